@@ -1,0 +1,1 @@
+"""What survives a crash: the database, locators, artifacts and the spool."""

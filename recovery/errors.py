@@ -1,0 +1,54 @@
+"""The errors that Heeler shows: what happened, what to do next, and an exit code."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    REFUSED = 3
+    TIMED_OUT = 4
+    NEEDS_OPERATOR = 5
+
+
+class HeelerError(Exception):
+    """Something went wrong that a person can understand and act on."""
+
+    exit = Exit.FAILED
+
+    def __init__(self, code: str, message: str, next: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.next = next
+
+
+class BadInput(HeelerError):
+    exit = Exit.BAD_INPUT
+
+
+class Refused(HeelerError):
+    """A rule or a limit forbids it."""
+
+    exit = Exit.REFUSED
+
+
+class TimedOut(HeelerError):
+    """The wait is over, and the work goes on."""
+
+    exit = Exit.TIMED_OUT
+
+
+def explain(error: Exception) -> HeelerError:
+    """Any exception, in the form that is shown to people."""
+    if isinstance(error, HeelerError):
+        return error
+    if isinstance(error, OSError):
+        where = f": {error.filename}" if error.filename else ""
+        return HeelerError("system", f"{error.strerror or error}{where}")
+    return HeelerError(
+        "internal",
+        f"Unexpected {type(error).__name__}: {error}",
+        "This is a fault in Heeler. `heeler doctor` names the log to attach to a report.",
+    )

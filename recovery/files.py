@@ -1,0 +1,25 @@
+"""Private files that are written whole or not at all."""
+
+import os
+from pathlib import Path
+
+
+def make_folder(folder: Path) -> Path:
+    """Create a folder and its missing parents, all for the user's eyes only."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def write_whole(path: Path, data: bytes, mode: int = 0o600) -> None:
+    draft = make_folder(path.parent) / f".{path.name}.{os.getpid()}.tmp"
+    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
+    try:
+        with os.fdopen(os.open(draft, flags, mode), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,123 @@
+"""Where Heeler keeps things."""
+
+import os
+import stat
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from .errors import HeelerError
+
+# A unix socket's path is limited to 104 bytes on macOS and 108 on Linux.
+_LONGEST_SOCKET_FOLDER = 80
+
+
+@dataclass(frozen=True)
+class Home:
+    state: Path
+    config_file: Path
+
+    @classmethod
+    def at(cls, folder: Path) -> Self:
+        folder = folder.expanduser().resolve()
+        return cls(folder, folder / "config.toml")
+
+    @classmethod
+    def locate(cls) -> Self:
+        if folder := os.environ.get("HEELER_HOME"):
+            return cls.at(Path(folder))
+        import platformdirs
+
+        return cls(
+            platformdirs.user_state_path("heeler").resolve(),
+            platformdirs.user_config_path("heeler") / "config.toml",
+        )
+
+    def variables(self) -> dict[str, str]:
+        """What a process in another folder needs in its environment to find this home."""
+        return {"HEELER_HOME": str(self.state)} if self.config_file.parent == self.state else {}
+
+    @property
+    def database(self) -> Path:
+        return self.state / "heeler.db"
+
+    @property
+    def log(self) -> Path:
+        return self.state / "supervisor.log"
+
+    @property
+    def lock(self) -> Path:
+        return self.state / "supervisor.lock"
+
+    @property
+    def shutdown_marker(self) -> Path:
+        """Present after `heeler shutdown`, when only a command may start the supervisor."""
+        return self.state / "shut-down"
+
+    @property
+    def spool(self) -> Path:
+        return self.state / "spool"
+
+    @property
+    def locators(self) -> Path:
+        return self.state / "recovery"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.state / "artifacts"
+
+    @property
+    def worktrees(self) -> Path:
+        return self.state / "worktrees"
+
+    @property
+    def scratch(self) -> Path:
+        return self.state / "scratch"
+
+    @property
+    def trash(self) -> Path:
+        return self.state / "trash"
+
+    @property
+    def environments(self) -> Path:
+        return self.state / "environments"
+
+    @property
+    def bin(self) -> Path:
+        """Holds `heeler` alone, so that putting it on a pane's PATH shadows nothing else."""
+        return self.state / "bin"
+
+    def run_folder(self, run: str) -> Path:
+        return self.state / "runs" / run
+
+    @property
+    def socket(self) -> Path:
+        return self.sockets / "supervisor.sock"
+
+    @property
+    def tmux_socket(self) -> Path:
+        return self.sockets / "tmux.sock"
+
+    @cached_property
+    def sockets(self) -> Path:
+        folder = self.state / "sockets"
+        if len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER:
+            return folder
+        import hashlib
+
+        # Not TMPDIR: it may be long too, and it differs between callers.
+        digest = hashlib.sha256(os.fsencode(self.state)).hexdigest()[:16]
+        return _private_folder(Path("/tmp") / f"heeler-{os.getuid()}-{digest}")
+
+
+def _private_folder(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise HeelerError(
+            "unsafe_folder",
+            f"{folder} is not a private folder of yours, so Heeler will not keep sockets there.",
+            "Remove it, or set HEELER_HOME to a shorter path.",
+        )
+    return folder

@@ -1,0 +1,102 @@
+"""Calls the supervisor, starting it if need be. Blocking: a screen calls it from a thread."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ...recovery.errors import BadInput, HeelerError
+from ...recovery.home import Home
+from .. import environments
+from ..startup import connect, connect_or_start
+from .declaration import Answer, Operation
+from .wire import Reply, Request
+
+_TRIES = 3
+
+
+class Disconnected(HeelerError):
+    def __init__(self) -> None:
+        super().__init__(
+            "disconnected",
+            "The supervisor ended before it answered.",
+            "Run `heeler status` to see what was done.",
+        )
+
+
+class ShutDown(HeelerError):
+    def __init__(self) -> None:
+        super().__init__("shut_down", "Heeler was shut down.", "Any command starts it again.")
+
+
+class Client:
+    def __init__(self, home: Home, cwd: Path | None = None) -> None:
+        self.home = home
+        self.cwd = cwd or Path.cwd()
+        self._open: set[socket.socket] = set()
+        self._closed = False
+
+    def call(self, operation: Operation[Answer]) -> Answer:
+        """Perform an operation. If the supervisor dies meanwhile, a repeatable one goes on."""
+        for attempt in range(_TRIES if operation.repeatable else 1):
+            with suppress(Disconnected):
+                return next(self.stream(operation, resuming=attempt > 0))
+        raise Disconnected
+
+    def stream(self, operation: Operation[Answer], *, resuming: bool = False) -> Iterator[Answer]:
+        """Each answer as it comes, and then `Disconnected`.
+
+        A call that is `resuming` an earlier one raises `ShutDown` rather than undo a shutdown.
+        """
+        request = self._encode(operation)
+        if self._closed:
+            raise Disconnected
+        with self._connect(resuming) as connection, connection.makefile("rb") as replies:
+            self._open.add(connection)
+            try:
+                connection.sendall(request)
+                while not self._closed and (line := replies.readline()).endswith(b"\n"):
+                    yield _answer(line, operation)
+            except ConnectionError:
+                pass
+            finally:
+                self._open.discard(connection)
+        raise Disconnected
+
+    def close(self) -> None:
+        """End every call, in whichever thread it waits, with `Disconnected`."""
+        self._closed = True
+        for connection in list(self._open):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def _encode(self, operation: Operation[Any]) -> bytes:
+        try:
+            request = Request(
+                command=operation.command,
+                arguments=msgspec.Raw(msgspec.json.encode(operation)),
+                pid=os.getpid(),
+                cwd=str(self.cwd),
+                environment=environments.pack(os.environ),
+            )
+            return msgspec.json.encode(request) + b"\n"
+        except UnicodeEncodeError:
+            raise BadInput("not_text", "An argument or the folder's name is not UTF-8.") from None
+
+    def _connect(self, resuming: bool) -> socket.socket:
+        if connection := connect(self.home):
+            return connection
+        if resuming and self.home.shutdown_marker.exists():
+            raise ShutDown
+        return connect_or_start(self.home)
+
+
+def _answer(line: bytes, operation: Operation[Answer]) -> Answer:
+    reply = msgspec.json.decode(line, type=Reply)
+    if reply.failure:
+        raise reply.failure.error()
+    return msgspec.json.decode(reply.answer, type=operation.answer_type())

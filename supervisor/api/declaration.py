@@ -1,0 +1,64 @@
+"""How an operation is declared. The socket, the CLI, the palette and the docs all read this."""
+
+import inspect
+from enum import StrEnum
+from typing import Any, ClassVar, Generic, TypeVar, get_args
+
+from msgspec import Meta, Struct
+
+Answer = TypeVar("Answer")
+
+
+class Callers(StrEnum):
+    """Who may call an operation."""
+
+    ANYONE = "anyone"
+    OPERATOR = "the operator"
+
+
+class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Its fields are the arguments, its docstring the description, and `Answer` the reply."""
+
+    command: ClassVar[str]
+    callers: ClassVar[Callers] = Callers.ANYONE
+    repeatable: ClassVar[bool] = False
+    """Asking twice is harmless, so a client asks again if the supervisor dies meanwhile."""
+    internal: ClassVar[bool] = False
+    """It serves Heeler's own screens and is no command."""
+
+    def __init_subclass__(cls) -> None:
+        OPERATIONS[cls.command] = cls
+
+    @classmethod
+    def answer_type(cls) -> Any:
+        return get_args(vars(cls)["__orig_bases__"][0])[0]
+
+    @classmethod
+    def description(cls) -> str:
+        return inspect.cleandoc(cls.__doc__ or "")
+
+    @classmethod
+    def summary(cls) -> str:
+        return cls.description().partition("\n")[0]
+
+
+OPERATIONS: dict[str, type[Operation[Any]]] = {}
+
+
+class Upload(Struct, frozen=True):
+    """A file that the caller read, since the supervisor cannot see its pipes."""
+
+    name: str
+    data: bytes
+
+
+def argument(metavar: str, description: str) -> Meta:
+    return Meta(description=description, extra={"metavar": metavar, "positional": True})
+
+
+def option(metavar: str, description: str) -> Meta:
+    return Meta(description=description, extra={"metavar": metavar})
+
+
+def flag(description: str) -> Meta:
+    return Meta(description=description)

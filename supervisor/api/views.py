@@ -1,0 +1,207 @@
+"""What operations answer with. Scripts depend on these fields: add, but never rename."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from ..plans.records import Attempt, Evidence, Phase, StepKind
+from ..plans.states import BlockKind, PlanState, StepStatus
+from ..runs.records import Retained, Usage
+from ..runs.states import Outcome, RunState
+
+
+class View(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class RunView(View, frozen=True, kw_only=True):
+    id: str
+    name: str
+    state: RunState
+    profile: str
+    agent: str
+    owner: str
+    repo: str
+    cwd: str
+    artifact: str
+    created: datetime
+    model: str | None = None
+    plan: str | None = None
+    step: str | None = None
+    pid: int | None = None
+    pane: str | None = None
+    """Its tmux pane, for as long as there is one."""
+    window: str | None = None
+    tag: str = ""
+    """The pane's `@heeler_tag` option. Pane ids are reused; a pane without this tag is not its."""
+    worktree: str | None = None
+    branch: str | None = None
+    locator: str | None = None
+    turn: int = 0
+    result: str | None = None
+    outcome: Outcome | None = None
+    delivery: str | None = None
+    reason: str | None = None
+    """Why it is blocked, lost or failed."""
+    exit_code: int | None = None
+    retained: tuple[Retained, ...] = ()
+    next: str | None = None
+    usage: Usage | None = None
+    ended: datetime | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class RunList(View, frozen=True, kw_only=True):
+    runs: list[RunView]
+
+
+class ResultView(View, frozen=True, kw_only=True):
+    run: str
+    turn: int
+    outcome: Outcome | None
+    result: str | None
+    artifact: str
+
+
+class ScreenView(View, frozen=True, kw_only=True):
+    run: str
+    live: bool
+    screen: str
+
+
+class FileChange(View, frozen=True, kw_only=True):
+    path: str
+    added: int | None
+    """None for a binary file."""
+    removed: int | None
+
+
+class DiffView(View, frozen=True, kw_only=True):
+    run: str
+    base: str
+    files: list[FileChange]
+    diff: str
+
+
+class HandoffView(View, frozen=True, kw_only=True):
+    summary: str
+    metadata: dict[str, Any]
+    branch: str | None
+    commit: str | None
+    evidence: tuple[Evidence, ...]
+
+
+class StepView(View, frozen=True, kw_only=True):
+    plan: str
+    name: str
+    kind: StepKind
+    status: StepStatus
+    stage: int = 1
+    """One more than the highest stage among its blockers."""
+    title: str | None = None
+    text: str = ""
+    needs: tuple[str, ...] = ()
+    touches: tuple[str, ...] = ()
+    verify: tuple[str, ...] = ()
+    workspace: str = "worktree"
+    phase: Phase | None = None
+    holder: str | None = None
+    run: str | None = None
+    worktree: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    commits: tuple[str, ...] = ()
+    opened: datetime | None = None
+    closed: datetime | None = None
+    reason: str | None = None
+    block_kind: BlockKind | None = None
+    held_by: str | None = None
+    attempts: tuple[Attempt, ...] = ()
+    handoff: HandoffView | None = None
+    evidence: tuple[Evidence, ...] = ()
+
+    @property
+    def address(self) -> str:
+        return f"{self.plan}/{self.name}"
+
+
+class PlanView(View, frozen=True, kw_only=True):
+    id: str
+    name: str
+    repo: str
+    state: PlanState
+    created: datetime
+    steps: list[StepView]
+    """Every blocker comes before its dependents."""
+    base: str | None = None
+    parallel: int = 8
+    warnings: tuple[str, ...] = ()
+
+
+class PlanList(View, frozen=True, kw_only=True):
+    plans: list[PlanView]
+
+
+class Validation(View, frozen=True, kw_only=True):
+    valid: bool
+    name: str
+    steps: list[StepView]
+
+
+class Event(View, frozen=True, kw_only=True):
+    seq: int
+    time: datetime
+    kind: str
+    run: str | None = None
+    plan: str | None = None
+    step: str | None = None
+    detail: dict[str, Any] = {}
+
+
+class EventList(View, frozen=True, kw_only=True):
+    events: list[Event]
+
+
+class Update(View, frozen=True, kw_only=True):
+    """What changed since the last update. A plan lists only its changed steps."""
+
+    full: bool
+    """It replaces everything known so far. The first of every connection does."""
+    runs: list[RunView]
+    plans: list[PlanView]
+
+
+class InfoView(View, frozen=True, kw_only=True):
+    version: str
+    home: str
+    supervisor_pid: int
+    tmux_socket: str
+    tmux_pid: int | None
+    config: str
+
+
+class ChoicesView(View, frozen=True, kw_only=True):
+    """What can be started from the caller's folder."""
+
+    repo: str
+    branch: str | None
+    agents: list[str]
+    default_agent: str | None
+    profiles: list[str]
+
+
+class Check(View, frozen=True, kw_only=True):
+    name: str
+    ok: bool
+    detail: str
+    next: str | None = None
+
+
+class DoctorView(View, frozen=True, kw_only=True):
+    ok: bool
+    checks: list[Check]
+
+
+class Acknowledged(View, frozen=True, kw_only=True):
+    ok: bool = True

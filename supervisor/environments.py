@@ -1,0 +1,63 @@
+"""Callers' environments: carried to runs in private files, and kept out of everything else."""
+
+import os
+from collections.abc import Mapping
+
+from ..recovery.files import write_whole
+from ..recovery.home import Home
+
+Environment = dict[str, str]
+
+# These tie a process to the multiplexer, terminal, agent or repository around its caller.
+_TIES = {
+    *("TMUX", "TMUX_PANE", "STY", "WINDOW", "WINDOWID", "COLUMNS", "LINES", "TERMCAP"),
+    *("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID", "PWD", "OLDPWD"),
+    *("KITTY_WINDOW_ID", "KITTY_PID", "WEZTERM_PANE", "ITERM_SESSION_ID"),
+    *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT"),
+    *("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CODEX_THREAD_ID", "CODEX_SANDBOX"),
+    *("CODEX_SANDBOX_NETWORK_DISABLED", "PI_SESSION_ID", "PI_SESSION_FILE"),
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"),
+    *("HEELER_RUN", "HEELER_PLAN", "HEELER_STEP", "HEELER_TAG"),
+}
+_TIE_PREFIXES = ("ZELLIJ", "HERDR_")
+
+# What the supervisor needs to find programs, its folders and the user's git configuration.
+_BASICS = {
+    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR"),
+    *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "LD_LIBRARY_PATH", "PYTHONPATH"),
+    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
+}
+
+
+def untied(environment: Mapping[str, str]) -> Environment:
+    return {
+        name: value
+        for name, value in environment.items()
+        if name not in _TIES and not name.startswith(_TIE_PREFIXES)
+    }
+
+
+def clean(home: Home) -> Environment:
+    """The supervisor's own environment, which holds none of its first caller's secrets."""
+    return {name: os.environ[name] for name in _BASICS if name in os.environ} | home.variables()
+
+
+def pack(environment: Mapping[str, str]) -> bytes:
+    return b"\0".join(os.fsencode(f"{name}={value}") for name, value in environment.items())
+
+
+def unpack(data: bytes) -> Environment:
+    pairs = (os.fsdecode(entry).partition("=") for entry in data.split(b"\0") if entry)
+    return {name: value for name, _, value in pairs}
+
+
+def keep(home: Home, key: str, environment: Mapping[str, str]) -> None:
+    write_whole(home.environments / key, pack(untied(environment)))
+
+
+def recall(home: Home, key: str) -> Environment:
+    return unpack((home.environments / key).read_bytes())
+
+
+def forget(home: Home, key: str) -> None:
+    (home.environments / key).unlink(missing_ok=True)

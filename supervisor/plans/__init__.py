@@ -1,0 +1,1 @@
+"""Plans: their files, their graph, and how their steps move."""

@@ -1,0 +1,1 @@
+"""Runs: their launch, their turns and their clean-up."""

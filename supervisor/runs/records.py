@@ -1,0 +1,118 @@
+"""What is stored about a run."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from .states import Outcome, RunState
+
+OPERATOR = "operator"
+
+Access = Literal["read", "research", "write", "lead"]
+WorkspaceKind = Literal["worktree", "scratch", "dir"]
+
+
+class Workspace(Struct, frozen=True, kw_only=True):
+    """The folder that a run works in."""
+
+    kind: WorkspaceKind
+    path: str
+    branch: str | None = None
+    start: str | None = None
+    """The commit that its own work starts from."""
+
+
+class Process(Struct, frozen=True):
+    """A pid is reused; together with its start time it names one process."""
+
+    pid: int
+    started: float
+
+
+class Pane(Struct, frozen=True, kw_only=True):
+    id: str
+    window: str
+    process: Process
+
+
+class Retained(Struct, frozen=True, kw_only=True):
+    """Something that clean-up kept, and why."""
+
+    kind: Literal["worktree", "conversation", "processes", "artifact"]
+    path: str | None
+    reason: str
+
+
+class Usage(Struct, frozen=True, kw_only=True):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = None
+    """US dollars, where the agent reports it."""
+
+
+class Cause(StrEnum):
+    """Why a run is stopped."""
+
+    EXITED = "exited"
+    """Its agent ended, or could not start."""
+    FINISHED = "finished"
+    """Its owner has no more use for it."""
+    ASKED = "asked"
+    SHUTDOWN = "shutdown"
+
+
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    name: str
+    tag: str
+    """Marks its pane and every process that it starts."""
+    state: RunState
+    profile: str
+    agent: str
+    model: str | None
+    access: Access
+    owner: str
+    repo: str
+    workspace: Workspace
+    environment: str
+    """The key of its caller's environment in the environment files."""
+    created: datetime
+    plan: str | None = None
+    step: str | None = None
+    pane: Pane | None = None
+    turn: int = 0
+    """The number of its latest turn; 0 before the first."""
+    outcome: Outcome | None = None
+    """Of the latest turn; None while that is open."""
+    reason: str | None = None
+    exit_code: int | None = None
+    usage: Usage | None = None
+    conversation: str | None = None
+    signal: str | None = None
+    """The spool file applied last, which a crash may have left undeleted."""
+    cause: Cause | None = None
+    discard: bool = False
+    ended: datetime | None = None
+    """When its pane and all its processes were known to be gone."""
+    tip: str | None = None
+    """The last commit of its worktree, once that is removed."""
+    retained: tuple[Retained, ...] = ()
+    next: str | None = None
+
+    @property
+    def turn_open(self) -> bool:
+        return self.turn > 0 and self.outcome is None
+
+
+class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    run: str
+    number: int
+    prompt: str
+    opened: datetime
+    result: str | None = None
+    outcome: Outcome | None = None
+    closed: datetime | None = None

@@ -1,0 +1,42 @@
+"""A run's states, and the moves between them."""
+
+from enum import StrEnum
+
+
+class RunState(StrEnum):
+    STARTING = "starting"
+    WORKING = "working"
+    BLOCKED = "blocked"
+    IDLE = "idle"
+    LOST = "lost"
+    STOPPING = "stopping"
+    RETAINED = "retained"
+    CLOSED = "closed"
+
+    @property
+    def live(self) -> bool:
+        """Its agent is running, or about to."""
+        return self in _LIVE
+
+
+_LIVE = {RunState.STARTING, RunState.WORKING, RunState.BLOCKED, RunState.IDLE}
+_FROM_LIVE = {RunState.WORKING, RunState.BLOCKED, RunState.IDLE, RunState.LOST, RunState.STOPPING}
+
+RUN_MOVES: dict[RunState, set[RunState]] = {
+    RunState.STARTING: _FROM_LIVE,
+    RunState.WORKING: _FROM_LIVE - {RunState.WORKING},
+    RunState.BLOCKED: _FROM_LIVE - {RunState.BLOCKED},
+    RunState.IDLE: _FROM_LIVE - {RunState.IDLE},
+    RunState.LOST: {RunState.STOPPING},
+    RunState.STOPPING: {RunState.RETAINED, RunState.CLOSED},
+    RunState.RETAINED: {RunState.STOPPING},
+    RunState.CLOSED: set(),
+}
+
+
+class Outcome(StrEnum):
+    """How a turn ended."""
+
+    OK = "ok"
+    FAILED = "failed"
+    ABORTED = "aborted"

@@ -1,0 +1,1 @@
+"""tmux, git and processes, each behind one interface."""

@@ -1,0 +1,3 @@
+"""Heeler's version."""
+
+VERSION = "0.1.0"
