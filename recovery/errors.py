@@ -17,11 +17,19 @@ class HeelerError(Exception):
 
     exit = Exit.FAILED
 
-    def __init__(self, code: str, message: str, next: str | None = None) -> None:
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        next: str | None = None,
+        problems: tuple[tuple[int, str], ...] = (),
+    ) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
         self.next = next
+        self.problems = problems
+        """For a bad file: each line number, and what is wrong there."""
 
 
 class BadInput(HeelerError):

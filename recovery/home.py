@@ -12,6 +12,8 @@ from .errors import HeelerError
 # A unix socket's path is limited to 104 bytes on macOS and 108 on Linux.
 _LONGEST_SOCKET_FOLDER = 80
 
+_STATE, _CONFIG = "HEELER_STATE_DIR", "HEELER_CONFIG_FILE"
+
 
 @dataclass(frozen=True)
 class Home:
@@ -27,6 +29,9 @@ class Home:
     def locate(cls) -> Self:
         if folder := os.environ.get("HEELER_HOME"):
             return cls.at(Path(folder))
+        state, config_file = os.environ.get(_STATE), os.environ.get(_CONFIG)
+        if state and config_file:
+            return cls(Path(state), Path(config_file))
         import platformdirs
 
         return cls(
@@ -35,8 +40,10 @@ class Home:
         )
 
     def variables(self) -> dict[str, str]:
-        """What a process in another folder needs in its environment to find this home."""
-        return {"HEELER_HOME": str(self.state)} if self.config_file.parent == self.state else {}
+        """What lets a process find this home from another folder, or with another HOME."""
+        if self.config_file.parent == self.state:
+            return {"HEELER_HOME": str(self.state)}
+        return {_STATE: str(self.state), _CONFIG: str(self.config_file)}
 
     @property
     def database(self) -> Path:

@@ -19,18 +19,19 @@ class Request(Struct, frozen=True, kw_only=True):
     """NUL-separated, as a variable may hold any bytes."""
 
 
-class Failure(Struct, frozen=True, kw_only=True):
+class Failure(Struct, frozen=True):
     exit: Exit
     code: str
     message: str
     next: str | None
+    problems: tuple[tuple[int, str], ...]
 
     @classmethod
     def of(cls, error: HeelerError) -> Self:
-        return cls(exit=error.exit, code=error.code, message=error.message, next=error.next)
+        return cls(error.exit, error.code, error.message, error.next, error.problems)
 
     def error(self) -> HeelerError:
-        error = HeelerError(self.code, self.message, self.next)
+        error = HeelerError(self.code, self.message, self.next, self.problems)
         error.exit = self.exit
         return error
 

@@ -88,6 +88,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The number of its latest turn; 0 before the first."""
     outcome: Outcome | None = None
     """Of the latest turn; None while that is open."""
+    archived: int = 0
+    """The last turn whose result is in the artifact."""
     reason: str | None = None
     exit_code: int | None = None
     usage: Usage | None = None
@@ -106,6 +108,11 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def turn_open(self) -> bool:
         return self.turn > 0 and self.outcome is None
+
+    @property
+    def results(self) -> int:
+        """How many of its turns have ended."""
+        return self.turn - self.turn_open
 
 
 class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -1,0 +1,28 @@
+"""Where hooks and launchers leave word for the supervisor, whether or not it is running.
+
+The folder is flat, with the run in each file's name: a watch on a new subfolder begins too late
+to see a file that is written at once.
+"""
+
+import json
+import os
+import time
+from pathlib import Path
+
+from .files import write_whole
+from .home import Home
+
+
+def post(home: Home, run: str, signal: dict[str, object]) -> None:
+    name = f"{run}.{time.time_ns():020}.{os.getpid()}.json"
+    write_whole(home.spool / name, json.dumps(signal).encode())
+
+
+def pending(home: Home, run: str = "*") -> list[Path]:
+    """A run's unread files, oldest first."""
+    return sorted(home.spool.glob(f"{run}.*.json"))
+
+
+def run_of(path: Path) -> str:
+    """The run that a spool file, locator or artifact is named after."""
+    return path.name.partition(".")[0]

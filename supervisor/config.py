@@ -1,0 +1,131 @@
+"""The user's configuration: agents, profiles and limits."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from ..recovery.errors import BadInput
+from . import text
+from .runs.records import Access
+
+Positive = Annotated[int, Meta(gt=0)]
+
+
+class Section(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class AgentConfig(Section, frozen=True, kw_only=True):
+    command: Annotated[tuple[str, ...], Meta(min_length=1)]
+    """The program and its arguments, in which `{prompt_file}` and `{model}` are filled in."""
+
+
+class Profile(Section, frozen=True, kw_only=True):
+    agent: str | None = None
+    model: str | None = None
+    access: Access = "write"
+    preamble: str = ""
+    """Goes before the first prompt."""
+    args: tuple[str, ...] = ()
+    """More arguments for the agent's program."""
+    env: dict[str, str] = {}
+
+
+class Limits(Section, frozen=True, kw_only=True):
+    live_runs: Positive = 64
+    working_steps: Positive = 8
+    """For a plan that does not set `parallel`."""
+    plan_steps: Positive = 10_000
+    plan_file_bytes: Positive = 5 * 2**20
+    prompt_bytes: Positive = 2**20
+    message_bytes: Positive = 64 * 2**10
+    """Also for a handoff or a note."""
+    verify_seconds: Positive = 3600
+
+
+BUILT_IN_PROFILES = {
+    "worker": Profile(access="write"),
+    "scout": Profile(access="read"),
+    "researcher": Profile(access="research"),
+}
+
+
+class Config(Section, frozen=True, kw_only=True):
+    default_agent: str | None = None
+    agents: dict[str, AgentConfig] = {}
+    profiles: dict[str, Profile] = field(default_factory=BUILT_IN_PROFILES.copy)
+    limits: Limits = Limits()
+
+    def profile(self, name: str) -> Profile:
+        if name not in self.profiles:
+            raise BadInput(
+                "unknown_profile",
+                f"There is no profile `{name}`.{text.nearest(name, self.profiles)}",
+                f"The profiles are {', '.join(self.profiles)}.",
+            )
+        return self.profiles[name]
+
+
+def load(file: Path) -> Config:
+    if not file.exists():
+        return Config()
+    source = text.decode(str(file), file.read_bytes())
+    try:
+        table = tomllib.loads(source)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput("bad_config", f"{file}: {error}.", "Mend the file.") from None
+    reader = _Reader(file, source)
+    agents = {
+        name: reader.section(AgentConfig, values, "agents", name)
+        for name, values in reader.table(table.pop("agents", {}), "agents").items()
+    }
+    profiles = dict(BUILT_IN_PROFILES)
+    for name, values in reader.table(table.pop("profiles", {}), "profiles").items():
+        inherited = msgspec.to_builtins(profiles.get(name, Profile()))
+        given = reader.table(values, "profiles", name)
+        profiles[name] = reader.section(Profile, inherited | given, "profiles", name)
+    limits = reader.section(Limits, table.pop("limits", {}), "limits")
+    top = reader.section(Config, table)
+    return msgspec.structs.replace(top, agents=agents, profiles=profiles, limits=limits)
+
+
+_S = TypeVar("_S", bound=Section)
+
+
+class _Reader:
+    """Turns TOML tables into sections, or into errors that name the line."""
+
+    def __init__(self, file: Path, source: str) -> None:
+        self._file = file
+        self._source = source
+
+    def table(self, value: Any, *path: str) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise self._error(path, f"`{'.'.join(path)}` must be a table.")
+        return value
+
+    def section(self, kind: type[_S], value: Any, *path: str) -> _S:
+        known = kind.__struct_fields__
+        for key in self.table(value, *path):
+            if key not in known:
+                raise self._error((*path, key), f"Unknown key `{key}`.{text.nearest(key, known)}")
+        try:
+            return msgspec.convert(value, kind, strict=False)
+        except msgspec.ValidationError as error:
+            problem, _, where = str(error).partition(" - at `$.")
+            path = (*path, *re.findall(r"^\w+", where))
+            raise self._error(path, f"`{'.'.join(path)}`: {problem}.") from None
+
+    def _error(self, path: tuple[str, ...], problem: str) -> BadInput:
+        # tomllib keeps no positions, so the path's keys are looked for one after another.
+        position = 0
+        for key in path:
+            pattern = re.compile(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[=.\]]")
+            found = pattern.search(self._source, position)
+            position = found.start() if found else position
+        line = self._source.count("\n", 0, position) + 1
+        return BadInput("bad_config", f"{self._file}:{line}: {problem}", "Mend the file.")

@@ -1,0 +1,35 @@
+"""What every part of the supervisor works with."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..recovery.home import Home
+from . import config, environments
+from .store import Store
+from .system.git.command import MARK, Git
+from .system.tmux import Tmux
+
+
+@dataclass
+class Engine:
+    home: Home
+    store: Store
+    tmux: Tmux
+    settings: config.Config = field(default_factory=config.Config)
+    """The last configuration that could be read, so that a slip in the file stops no plan."""
+    shutting_down: bool = False
+    finished: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when the supervisor should exit."""
+    git_is_ours: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once the git commands that a killed supervisor left running have ended."""
+
+    def reload_settings(self) -> config.Config:
+        self.settings = config.load(self.home.config_file)
+        return self.settings
+
+    def git(self, folder: Path | str, environment: Mapping[str, str] | None = None) -> Git:
+        """git as the caller's own shell would run it, where there is a caller."""
+        chosen = environments.untied(environment) if environment else environments.clean(self.home)
+        return Git(Path(folder), {**chosen, MARK: str(self.home.state)})

@@ -1,0 +1,48 @@
+"""Runs one task at a time for each record, to close the gap between that record and the world."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+_RETRY_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
+
+
+class Reconciler:
+    """`advance` looks at a record and does what is due. Waking it for nothing is harmless."""
+
+    def __init__(self, advance: Callable[[str], Awaitable[None]]) -> None:
+        self._advance = advance
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._due: set[str] = set()
+        self.failures: dict[str, Exception] = {}
+        """Why the latest pass for a key broke off. It will be tried again."""
+
+    def wake(self, key: str) -> None:
+        self._due.add(key)
+        if key not in self._tasks:
+            self._tasks[key] = asyncio.create_task(self._work(key))
+
+    async def _work(self, key: str) -> None:
+        try:
+            while key in self._due:
+                self._due.discard(key)
+                await self._advance(key)
+            self.failures.pop(key, None)
+        except Exception as error:
+            if str(error) != str(self.failures.get(key)):
+                log.exception("could not advance %s", key)
+            self.failures[key] = error
+            asyncio.get_running_loop().call_later(_RETRY_SECONDS, self.wake, key)
+        finally:
+            del self._tasks[key]
+
+    async def rest(self) -> None:
+        """Wait until nothing is being done."""
+        while self._tasks:
+            await asyncio.wait(self._tasks.values())
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._tasks)

@@ -1,0 +1,1 @@
+"""Everything that Heeler asks of git."""

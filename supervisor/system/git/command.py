@@ -1,0 +1,71 @@
+"""Runs git in one folder: with argument lists and a time-out, and never with a prompt."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from ....recovery.errors import HeelerError
+from .. import commands
+
+# Long, because checking out a large repository through its hooks and filters takes minutes.
+_TIMEOUT = 600.0
+
+MARK = "HEELER_GIT"
+"""Holds the state folder in the environment of the supervisor's git commands."""
+
+
+class GitError(HeelerError):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    environment: Mapping[str, str] = field(repr=False)
+
+    def at(self, folder: Path | str) -> Self:
+        return replace(self, folder=Path(folder))
+
+    def with_variables(self, **variables: str) -> Self:
+        return replace(self, environment={**self.environment, **variables})
+
+    async def attempt(self, *arguments: str) -> commands.Completed:
+        try:
+            return await commands.run(
+                ["git", "--no-optional-locks", "-C", str(self.folder), *arguments],
+                cwd="/",
+                environment={**self.environment, "GIT_TERMINAL_PROMPT": "0"},
+                timeout=_TIMEOUT,
+            )
+        except FileNotFoundError:
+            raise HeelerError("no_git", "git is not on PATH.", "Install git 2.38+.") from None
+
+    async def succeeds(self, *arguments: str) -> bool:
+        return (await self.attempt(*arguments)).code == 0
+
+    async def raw(self, *arguments: str) -> bytes:
+        done = await self.attempt(*arguments)
+        if done.code:
+            said = (done.err + done.out).decode(errors="replace").strip()
+            cause = f"no end within {_TIMEOUT:.0f} s" if done.timed_out else said
+            verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
+            raise GitError("git", f"git {verb} failed: {cause or f'exit {done.code}'}")
+        return done.out
+
+    async def text(self, *arguments: str) -> str:
+        return (await self.raw(*arguments)).decode(errors="replace").removesuffix("\n")
+
+    async def words(self, *arguments: str) -> list[str]:
+        return (await self.text(*arguments)).split()
+
+    async def entries(self, *arguments: str) -> list[str]:
+        """The output of a command that was given -z."""
+        return [os.fsdecode(entry) for entry in (await self.raw(*arguments)).split(b"\0") if entry]
+
+
+def listed(names: list[str], most: int = 10) -> str:
+    """File names for a message."""
+    shown = ", ".join(os.fsencode(name).decode(errors="replace") for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

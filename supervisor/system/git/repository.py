@@ -1,0 +1,109 @@
+"""Questions about a repository: where it is, what a name points at, and what changed."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from .command import Git, GitError
+
+
+class Location(NamedTuple):
+    repo: str
+    """The main working tree, which names the repository from any of its worktrees."""
+    checkout: str
+
+
+class Change(NamedTuple):
+    path: str
+    added: int | None
+    removed: int | None
+
+
+async def locate(git: Git) -> Location | None:
+    try:
+        found = await git.text(
+            "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-toplevel"
+        )
+    except GitError:
+        return None
+    common, own, checkout = found.split("\n", 2)
+    if common == own:
+        return Location(checkout, checkout)
+    return Location(common.removesuffix("/.git"), checkout)
+
+
+async def resolve(git: Git, name: str = "HEAD") -> str | None:
+    done = await git.attempt("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+    return None if done.code else done.out.decode().strip()
+
+
+async def current_branch(git: Git) -> str | None:
+    done = await git.attempt("symbolic-ref", "--short", "-q", "HEAD")
+    return None if done.code else done.out.decode(errors="replace").strip()
+
+
+async def branches(git: Git, prefix: str) -> list[str]:
+    return await git.words("for-each-ref", "--format=%(refname:strip=2)", f"refs/heads/{prefix}")
+
+
+async def contains(git: Git, commit: str, ancestor: str) -> bool:
+    return await git.succeeds("merge-base", "--is-ancestor", ancestor, commit)
+
+
+async def commits_between(git: Git, start: str, end: str) -> list[str]:
+    return await git.words("rev-list", "--reverse", "--topo-order", f"{start}..{end}")
+
+
+async def uncommitted(git: Git) -> list[str]:
+    """Changed and untracked paths, whatever the user's configuration hides from `git status`."""
+    return [entry[3:] for entry in await _status(git)]
+
+
+async def ignored(git: Git) -> list[str]:
+    entries = await _status(git, "--ignored=matching")
+    return [entry[3:].rstrip("/") for entry in entries if entry.startswith("!!")]
+
+
+async def _status(git: Git, *more: str) -> list[str]:
+    everything = ("--untracked-files=normal", "--ignore-submodules=none", "--no-renames")
+    return await git.entries("status", "--porcelain", "-z", *everything, *more)
+
+
+async def git_folder(git: Git) -> Path:
+    return Path(await git.text("rev-parse", "--absolute-git-dir"))
+
+
+async def unfinished_operation(git: Git) -> str | None:
+    markers = {
+        "MERGE_HEAD": "merge",
+        "rebase-merge": "rebase",
+        "rebase-apply": "rebase",
+        "CHERRY_PICK_HEAD": "cherry-pick",
+        "REVERT_HEAD": "revert",
+    }
+    folder = await git_folder(git)
+    return next((name for marker, name in markers.items() if (folder / marker).exists()), None)
+
+
+async def diff(git: Git, *commits: str) -> tuple[list[Change], str]:
+    plain = ("diff", "--no-color", "--no-ext-diff", "--no-renames")
+    counts = (await git.text(*plain, "--numstat", "-z", *commits, "--")).split("\0")[:-1]
+    changes = [
+        Change(path, *(None if count == "-" else int(count) for count in (added, removed)))
+        for added, removed, path in (entry.split("\t", 2) for entry in counts)
+    ]
+    prefixes = ("--src-prefix=a/", "--dst-prefix=b/")
+    patch = await git.raw("-c", "core.quotePath=false", *plain, *prefixes, *commits, "--")
+    return changes, patch.decode(errors="replace")
+
+
+async def diff_working_tree(git: Git, start: str) -> tuple[list[Change], str]:
+    """Everything since `start`, new files included, without touching the real index."""
+    with tempfile.TemporaryDirectory() as folder:
+        index, copy = await git_folder(git) / "index", Path(folder) / "index"
+        if index.exists():
+            shutil.copy2(index, copy)
+        git = git.with_variables(GIT_INDEX_FILE=str(copy))
+        await git.attempt("add", "--intent-to-add", "--ignore-errors", "--", ":/")
+        return await diff(git, start)

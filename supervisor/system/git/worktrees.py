@@ -1,0 +1,111 @@
+"""Adds and removes worktrees, and finds what a removal would lose. Nothing here is forced."""
+
+import asyncio
+from collections import defaultdict
+from pathlib import Path
+
+from ....recovery.files import make_folder
+from . import repository
+from .command import Git, GitError, listed
+
+# git's own bookkeeping of worktrees breaks when two changes to one repository overlap.
+_changing: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+_MAKES_COMMITS = ("commit", "cherry-pick", "revert", "merge", "pull", "am")
+
+
+async def is_worktree(repo: Git, path: Path) -> bool:
+    found = await repository.locate(repo.at(path))
+    return found == (str(repo.folder), str(path.resolve()))
+
+
+async def ensure(repo: Git, path: Path, branch: str, commit: str) -> None:
+    """Have `branch` checked out at `path`. A branch that does not exist yet starts at `commit`."""
+    if path.exists() and await is_worktree(repo, path):
+        if (await repository.git_folder(repo.at(path)) / "index").exists():
+            return
+        await _check_out(repo.at(path))
+        return
+    make_folder(path.parent)
+    fresh = not await repository.resolve(repo, f"refs/heads/{branch}")
+    if not fresh and not path.exists():
+        await forget(repo, path)
+    where = ["--no-track", "-b", branch, str(path), commit] if fresh else [str(path), branch]
+    try:
+        async with _changing[repo.folder]:
+            await repo.raw("worktree", "add", "--quiet", "--no-checkout", *where)
+        # Outside the lock, so that slow hooks and filters hold up no other run.
+        await _check_out(repo.at(path))
+    except GitError:
+        async with _changing[repo.folder]:
+            await repo.attempt("worktree", "remove", str(path))
+        if fresh and not path.exists():
+            await repo.attempt("update-ref", "-d", f"refs/heads/{branch}", commit)
+        raise
+
+
+async def _check_out(git: Git) -> None:
+    """The half of `git worktree add` that --no-checkout leaves out."""
+    await git.raw("reset", "--hard", "--quiet", "--no-recurse-submodules")
+    head = await git.text("rev-parse", "HEAD")
+    await git.raw(
+        "hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1"
+    )
+
+
+async def remove(repo: Git, path: Path) -> None:
+    async with _changing[repo.folder]:
+        await repo.raw("worktree", "remove", str(path))
+
+
+async def forget(repo: Git, path: Path) -> None:
+    """Drop git's record of a worktree whose folder is gone, unless that alone holds its HEAD."""
+    async with _changing[repo.folder]:
+        listing = await repo.attempt("worktree", "list", "--porcelain", "-z")
+        for record in listing.out.split(b"\0\0"):
+            if record.startswith(b"worktree " + bytes(path) + b"\0") and b"\0branch " in record:
+                await repo.attempt("worktree", "remove", str(path))
+
+
+async def unsaved(git: Git) -> str | None:
+    """Why the work in this worktree is not all committed, if it is not."""
+    if paths := await repository.uncommitted(git):
+        return f"it has uncommitted changes: {listed(paths)}"
+    if operation := await repository.unfinished_operation(git):
+        return f"a {operation} is unfinished in it"
+    return None
+
+
+async def at_risk(git: Git) -> str | None:
+    """What removing this worktree would lose, apart from ignored files."""
+    if reason := await unsaved(git):
+        return reason
+    if hidden := await _hidden_from_status(git):
+        return f"git was told not to look for changes in {listed(hidden)}"
+    if commits := await _stranded(git):
+        return f"no branch holds its commits {listed([commit[:10] for commit in commits])}"
+    return None
+
+
+async def _hidden_from_status(git: Git) -> list[str]:
+    entries = await git.entries("ls-files", "-v", "-z")
+    marked = (entry[2:] for entry in entries if entry[0] == "S" or entry[0].islower())
+    return [name for name in marked if (git.folder / name).exists()]
+
+
+async def _stranded(git: Git) -> list[str]:
+    """Commits made here that only this worktree's HEAD or its reflog can reach."""
+    walk = ("log", "--walk-reflogs", "--no-show-signature")
+    moves = (await git.text(*walk, "--format=%H %gs", "HEAD", "--")).split("\n")
+    entries = (move.partition(" ") for move in moves)
+    made = {commit for commit, _, action in entries if action.startswith(_MAKES_COMMITS)}
+    shared = ("--branches", "--tags", "--remotes")
+    loose = await git.words("rev-list", "HEAD", *made, "--not", *shared, "--")
+    if not loose:
+        return []
+    # What was amended or rebased away stays in its branch's reflog, which outlives the worktree.
+    replaced = set(await git.words(*walk, "--format=%H", "--branches")).intersection(loose)
+    made -= replaced
+    if await git.text("rev-parse", "HEAD") in loose:
+        return loose
+    return await git.words("rev-list", "HEAD", *made, "--not", *shared, *replaced, "--")

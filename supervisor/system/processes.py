@@ -1,0 +1,141 @@
+"""Process inspection: who a process is, who descends from it, and ending them all."""
+
+import asyncio
+import os
+import signal
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+
+import psutil
+
+from ..runs.records import Process
+
+TAG_VARIABLE = "HEELER_TAG"
+
+_GRACE = 2.0
+_PATIENCE = 10.0
+
+
+def _identify(process: psutil.Process) -> Process:
+    if not psutil.LINUX:
+        return Process(process.pid, process.create_time())
+    # Linux derives a start time from the wall clock, which gets set. Time since boot is steady.
+    while True:
+        boot = psutil.boot_time()
+        started = psutil.Process(process.pid).create_time()
+        if boot == psutil.boot_time():
+            return Process(process.pid, round(started - boot, 2))
+
+
+def identify(pid: int) -> Process | None:
+    """The living process with this pid."""
+    with suppress(psutil.Error, ValueError):
+        process = psutil.Process(pid)
+        if process.status() != psutil.STATUS_ZOMBIE:
+            return _identify(process)
+    return None
+
+
+def alive(process: Process) -> bool:
+    return identify(process.pid) == process
+
+
+def ancestry(pid: int) -> Iterator[int]:
+    """A pid, then its parent's, and so on."""
+    with suppress(psutil.Error):
+        while pid > 1:
+            yield pid
+            pid = psutil.Process(pid).ppid()
+
+
+def _carries(process: psutil.Process, variable: str, value: str) -> bool:
+    with suppress(psutil.Error, OSError):
+        return process.environ().get(variable) == value
+    return False
+
+
+def family(tag: str, root: Process | None, spare: Collection[int] = ()) -> list[psutil.Process]:
+    """A root, every process that carries the tag, and all their descendants.
+
+    The tag finds those that left the tree. This process and `spare` are left out with their
+    descendants, because a supervisor that a hook brought back descends from that hook's pane.
+    """
+    root_pid = root.pid if root and alive(root) else None
+    children: dict[int, list[psutil.Process]] = defaultdict(list)
+    queue: list[psutil.Process] = []
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            with process.oneshot():
+                if pid == os.getpid() or pid in spare or process.status() == psutil.STATUS_ZOMBIE:
+                    continue
+                children[process.ppid()].append(process)
+            if pid == root_pid or _carries(process, TAG_VARIABLE, tag):
+                queue.append(process)
+    found: dict[int, psutil.Process] = {}
+    while queue:
+        process = queue.pop()
+        if found.setdefault(process.pid, process) is process:
+            queue += children.pop(process.pid, [])
+    return list(found.values())
+
+
+async def end_family(
+    tag: str, root: Process | None, spare: Collection[int] = (), *, keep_root: bool = False
+) -> list[int]:
+    """Ask a family to end, then kill what is left. Returns the pids that outlive even that."""
+    began = time.monotonic()
+    asked: set[psutil.Process] = set()
+    while True:
+        found = await asyncio.to_thread(family, tag, root, spare)
+        # A child that ignores the request may be orphaned by its parent's end, and bear no tag.
+        members = {*found, *(process for process in asked if _running(process))}
+        # The root goes last: while it lives, orphans are handed to it and can still be found.
+        others = {member for member in members if not root or member.pid != root.pid}
+        targets = others if others or keep_root else members
+        waited = time.monotonic() - began
+        if not targets or waited > _PATIENCE:
+            return sorted(process.pid for process in targets)
+        for process in targets:
+            if waited > _GRACE or not others:
+                _send(process, signal.SIGKILL)
+            elif process not in asked:
+                _send(process, signal.SIGTERM, signal.SIGHUP, signal.SIGCONT)
+        asked |= targets
+        for _ in range(20):
+            await asyncio.sleep(0.005)
+            if not any(map(_running, targets)):
+                break
+
+
+def _running(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _send(process: psutil.Process, *signals: signal.Signals) -> None:
+    with suppress(psutil.Error):
+        for number in signals:
+            process.send_signal(number)
+
+
+def leaders(program: str, variable: str, value: str) -> list[Process]:
+    """A program's processes that lead a session and have this value in their environment."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            leads = process.name() == program and os.getsid(process.pid) == process.pid
+            if leads and _carries(process, variable, value):
+                found.append(_identify(process))
+    return found
+
+
+def kill_own_children(ending: Sequence[str]) -> None:
+    """Kill this process's children whose command line ends with these words."""
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if child.cmdline()[-len(ending) :] == list(ending):
+                child.kill()

@@ -1,0 +1,143 @@
+"""Heeler's private tmux server: one window for each run."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import libtmux
+from libtmux.exc import TmuxCommandNotFound
+
+from ...recovery.errors import HeelerError
+from . import processes
+from .attach import SESSION, TAG_OPTION
+
+_TIMEOUT = 10.0
+_NO_SERVER = ("no server running", "error connecting to", "server exited", "lost server")
+_PANE = f"#{{pane_id}} #{{window_id}} #{{pane_pid}} #{{pane_dead}} #{{{TAG_OPTION}}}"
+
+
+class TmuxSilent(HeelerError):
+    """Nothing may be concluded about any pane."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "tmux_silent",
+            f"tmux did not answer within {_TIMEOUT:.0f} s.",
+            "Heeler keeps trying. `heeler doctor` shows whether it is back.",
+        )
+
+
+class NoServer(HeelerError):
+    pass
+
+
+class FoundPane(NamedTuple):
+    id: str
+    window: str
+    pid: int
+    dead: bool
+    tag: str
+
+
+def _pane(line: str) -> FoundPane:
+    pane, window, pid, dead, tag = line.split(" ", 4)
+    return FoundPane(pane, window, int(pid), dead == "1", tag)
+
+
+class Tmux:
+    def __init__(self, socket: Path) -> None:
+        config = Path(__file__).with_name("tmux.conf")
+        self._server = libtmux.Server(socket_path=socket, config_file=str(config))
+        self._threads = ThreadPoolExecutor(8, "tmux")
+        self._starting = asyncio.Lock()
+        self.pid: int | None = None
+        """The server's, when it last answered."""
+
+    async def _command(self, *words: str) -> list[str]:
+        # libtmux has no time-outs, so it runs in a thread and a stuck client is killed.
+        # -u keeps tmux from replacing what is not ASCII when there is no locale.
+        loop = asyncio.get_running_loop()
+        call = loop.run_in_executor(self._threads, self._server.cmd, "-u", *words)
+        try:
+            result = await asyncio.wait_for(call, _TIMEOUT)
+        except TimeoutError:
+            processes.kill_own_children(words)
+            raise TmuxSilent from None
+        except TmuxCommandNotFound:
+            raise HeelerError("no_tmux", "tmux is not installed.", "Install tmux 3.3+.") from None
+        if result.returncode < 0:
+            raise TmuxSilent
+        if result.stderr:
+            kind = NoServer if result.stderr[0].startswith(_NO_SERVER) else HeelerError
+            raise kind("tmux", f"tmux {words[0]}: {' '.join(result.stderr)}")
+        return result.stdout
+
+    async def server_pid(self) -> int | None:
+        try:
+            self.pid = int((await self._command("display-message", "-p", "#{pid}"))[0])
+        except NoServer:
+            self.pid = None
+        return self.pid
+
+    async def ensure_server(self) -> None:
+        async with self._starting:
+            try:
+                sessions = await self._command("list-sessions", "-F", "#{session_name}")
+            except NoServer:
+                sessions = []
+            if SESSION not in sessions:
+                # The placeholder window keeps the session, and so the cockpit's client, alive.
+                await self._command("new-session", "-d", "-s", SESSION, "-n", "placeholder")
+            if SESSION not in sessions or not self.pid:
+                await self.server_pid()
+
+    async def open_window(self, name: str, tag: str, command: Sequence[str]) -> FoundPane:
+        """`name` must be plain: tmux expands formats in it, and `#(…)` executes."""
+        await self.ensure_server()
+        created = await self._command(
+            *("new-window", "-d", "-t", f"={SESSION}:", "-n", name, "-P", "-F", _PANE),
+            *("-e", f"{processes.TAG_VARIABLE}={tag}", *command, ";"),
+            *("set-option", "-p", "-t", f"={SESSION}:={name}", TAG_OPTION, tag),
+        )
+        return _pane(created[0])._replace(tag=tag)
+
+    async def find(self, tag: str) -> FoundPane | None:
+        """Pane ids are reused after a restart, so only the tag tells whose a pane is."""
+        try:
+            lines = await self._command("list-panes", "-a", "-F", _PANE)
+        except NoServer:
+            return None
+        except HeelerError as error:
+            if "no current target" in error.message:
+                return None
+            raise
+        return next((pane for pane in map(_pane, lines) if pane.tag == tag), None)
+
+    async def screen(self, pane: str) -> str:
+        """What a pane shows, with its colours."""
+        return "\n".join(await self._command("capture-pane", "-p", "-e", "-t", pane))
+
+    async def printed(self, pane: str) -> str:
+        """A pane's history and screen as plain text, with wrapped lines joined again."""
+        lines = await self._command(
+            *("display-message", "-p", "-t", pane, "#{history_size} #{history_limit}", ";"),
+            *("capture-pane", "-p", "-J", "-S", "-", "-t", pane),
+        )
+        size, limit = map(int, lines[0].split())
+        text = "\n".join(line.rstrip() for line in lines[1:]).strip("\n")
+        # A full history loses its oldest tenth.
+        return text if size < limit * 0.9 else f"[earlier output may have scrolled away]\n{text}"
+
+    async def close_window(self, window: str) -> None:
+        await self._command("kill-window", "-t", window)
+
+    async def kill_server(self) -> None:
+        if pid := await self.server_pid():
+            server = processes.identify(pid)
+            await self._command("kill-server")
+            for _ in range(500):
+                if not (server and processes.alive(server)):
+                    break
+                await asyncio.sleep(0.01)
