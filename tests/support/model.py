@@ -1,0 +1,332 @@
+"""A mock model server that gives Pi, Claude Code and Codex the replies that a test chooses.
+
+def respond(request):
+    if request.tool_result is None:
+        return Shell("git status")
+    return Say("All clean.")
+
+with MockModel(respond) as model:
+    ...
+    model.wait_for(lambda request: request.cli == "codex")
+"""
+
+import json
+import threading
+import traceback
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+# The usage that every reply reports.
+INPUT_TOKENS = 100
+OUTPUT_TOKENS = 20
+
+
+@dataclass(frozen=True)
+class Say:
+    text: str
+
+
+@dataclass(frozen=True)
+class Shell:
+    """Runs a command. With `escalate`, asks to run it outside the CLI's sandbox."""
+
+    command: str
+    escalate: bool = False
+
+
+@dataclass(frozen=True)
+class Write:
+    """Creates a file with the CLI's editing tool. Codex always ends it with a newline."""
+
+    path: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """Calls a tool by its plain name, whatever the CLI has made of it and its MCP server."""
+
+    tool: str
+    arguments: dict = field(default_factory=dict)
+    server: str | None = None
+
+
+@dataclass(frozen=True)
+class Fail:
+    status: int = 400
+    message: str = "the mock model failed"
+
+
+class Hold:
+    """Keeps the CLI waiting until the test calls `release`, and then gives it `reply`."""
+
+    def __init__(self, reply):
+        self.reply = reply
+        self.released = False
+
+    def release(self):
+        self.released = True
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str  # user, assistant, system, or tool for a tool's result
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    cli: str
+    model: str
+    system: str
+    messages: list[Message]
+    tools: list[str]  # an MCP tool is mcp__SERVER__TOOL; one left to tool search is absent
+    body: dict = field(repr=False)
+
+    @property
+    def news(self):
+        """The messages since the model last spoke."""
+        spoken = [i for i, message in enumerate(self.messages) if message.role == "assistant"]
+        return self.messages[spoken[-1] + 1 :] if spoken else self.messages
+
+    @property
+    def prompt(self):
+        """The latest user text, which outlasts tool calls.
+
+        Before it come the CLI's own notes and any prompts that an error or Esc left unanswered.
+        """
+        texts = []
+        for message in reversed(self.messages):
+            if message.role == "user":
+                texts.insert(0, message.text)
+            elif message.role == "assistant" and texts:
+                break
+        return "\n".join(texts)
+
+    @property
+    def tool_result(self):
+        """What the model's last tool call returned, or None if its last reply was no call."""
+        return next((message.text for message in self.news if message.role == "tool"), None)
+
+    def count(self, text):
+        """How often the model has been told `text` in this conversation."""
+        return sum(m.text.count(text) for m in self.messages if m.role != "assistant")
+
+    def offered(self, tool, server=None):
+        """The name under which a tool is offered, or None."""
+        return next((n for n in (f"mcp__{server}__{tool}", tool) if n in self.tools), None)
+
+
+class MockModel:
+    """Serves both APIs on loopback. `respond` maps a Request to a reply and may be replaced."""
+
+    def __init__(self, respond=lambda request: Say("ok")):
+        self.respond = respond
+        self.requests = []
+        self._errors = []
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.model = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self._closed.set()
+        self._server.shutdown()
+        self._server.server_close()
+        assert not self._errors, self._errors[0]
+
+    def wait_for(self, matches, timeout=60):
+        """The first request, past or future, for which `matches` is true."""
+        with self._changed:
+            found = self._changed.wait_for(
+                lambda: next(filter(matches, self.requests), None), timeout
+            )
+        assert found, f"no such request among {[r.prompt[-200:] for r in self.requests]}"
+        return found
+
+    def _reply(self, request):
+        if aside := _side_reply(request):
+            return aside
+        with self._changed:
+            self.requests.append(request)
+            self._changed.notify_all()
+        try:
+            reply = self.respond(request)
+            while isinstance(reply, Hold):
+                while not reply.released and not self._closed.wait(0.02):
+                    pass
+                reply = reply.reply
+            return reply if isinstance(reply, Say | Fail) else _native_call(request, reply)
+        except Exception:
+            self._errors.append(traceback.format_exc())
+            return Fail(400, "the test's respond function raised")
+
+
+def _side_reply(request):
+    """Answers what a CLI asks for itself, which stays out of the log."""
+    body = request.body
+    if "format" in body.get("output_config", {}) or "format" in (body.get("text") or {}):
+        return Say('{"title": "A test"}')
+    return None
+
+
+def _native_call(request, reply):
+    """The call in the CLI's own terms. A tool that is not offered is still called."""
+    match reply, request.cli:
+        case Shell(command), "pi":
+            return Call("bash", {"command": command})
+        case Shell(command, escalate), "claude":
+            outside = {"dangerouslyDisableSandbox": True}
+            return Call("Bash", {"command": command, **(outside if escalate else {})})
+        case Shell(command, escalate), "codex":
+            outside = {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+            return Call("exec_command", {"cmd": command, **(outside if escalate else {})})
+        case Write(path, content), "pi":
+            return Call("write", {"path": str(path), "content": content})
+        case Write(path, content), "claude":
+            return Call("Write", {"file_path": str(path), "content": content})
+        case Write(path, content), "codex":
+            lines = "".join(f"+{line}\n" for line in content.splitlines())
+            patch = f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n"
+            return Call("apply_patch", {"input": patch})
+        case Call(tool, arguments, server), _:
+            fallback = f"mcp__{server}__{tool}" if server else tool
+            return Call(request.offered(tool, server) or fallback, arguments)
+    raise TypeError(f"not a reply: {reply!r}")
+
+
+def _text(content):
+    if isinstance(content, str):
+        return content
+    return "\n".join(block["text"] for block in content or () if "text" in block)
+
+
+def _new_id(prefix):
+    return f"{prefix}_{uuid.uuid4().hex}"
+
+
+def _read_anthropic(body, headers):
+    messages = []
+    for message in body["messages"]:
+        content = message["content"]
+        blocks = [] if isinstance(content, str) else content
+        for block in blocks:
+            if block["type"] == "tool_result":
+                messages.append(Message("tool", _text(block.get("content"))))
+        calls = tuple(Call(b["name"], b["input"]) for b in blocks if b["type"] == "tool_use")
+        if _text(content) or calls:
+            messages.append(Message(message["role"], _text(content), calls))
+    cli = "claude" if headers.get("User-Agent", "").startswith("claude") else "pi"
+    tools = [tool["name"] for tool in body.get("tools", ())]
+    return Request(cli, body["model"], _text(body.get("system")), messages, tools, body)
+
+
+def _stream_anthropic(request, reply):
+    if isinstance(reply, Say):
+        block = {"type": "text", "text": ""}
+        delta = {"type": "text_delta", "text": reply.text}
+    else:
+        block = {"type": "tool_use", "id": _new_id("toolu"), "name": reply.tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "content": []}
+    stop = {"stop_reason": "end_turn" if isinstance(reply, Say) else "tool_use"}
+    return [
+        {"type": "message_start", "message": {**message, "model": request.model, "usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": stop, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def _read_openai(body, headers):
+    messages = []
+    for item in body["input"]:
+        match item.get("type", "message"):
+            case "message":
+                role = "system" if item["role"] == "developer" else item["role"]
+                messages.append(Message(role, _text(item["content"])))
+            case "function_call":
+                name = "__".join(filter(None, (item.get("namespace"), item["name"])))
+                call = Call(name, json.loads(item["arguments"]))
+                messages.append(Message("assistant", calls=(call,)))
+            case "custom_tool_call":
+                call = Call(item["name"], {"input": item["input"]})
+                messages.append(Message("assistant", calls=(call,)))
+            case "function_call_output" | "custom_tool_call_output":
+                messages.append(Message("tool", _text(item["output"])))
+    tools = []
+    for tool in body.get("tools", ()):
+        if tool["type"] == "namespace":
+            tools += [f"{tool['name']}__{inner['name']}" for inner in tool["tools"]]
+        else:
+            tools.append(tool.get("name", tool["type"]))
+    return Request("codex", body["model"], body.get("instructions", ""), messages, tools, body)
+
+
+def _stream_openai(request, reply):
+    if isinstance(reply, Say):
+        content = [{"type": "output_text", "text": reply.text}]
+        item = {"type": "message", "role": "assistant", "id": _new_id("msg"), "content": content}
+    elif reply.tool == "apply_patch":
+        item = {"type": "custom_tool_call", "call_id": _new_id("call"), "name": reply.tool}
+        item["input"] = reply.arguments["input"]
+    else:
+        namespace, _, name = reply.tool.rpartition("__")
+        item = {"type": "function_call", "call_id": _new_id("call"), "name": name}
+        item |= {"namespace": namespace or None, "arguments": json.dumps(reply.arguments)}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    response = {"id": _new_id("resp"), "usage": {**usage, "total_tokens": sum(usage.values())}}
+    return [
+        {"type": "response.created", "response": {"id": response["id"]}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": response},
+    ]
+
+
+_ROUTES = {
+    "/v1/messages": (_read_anthropic, _stream_anthropic),
+    "/v1/responses": (_read_openai, _stream_openai),
+}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        route = _ROUTES.get(self.path.partition("?")[0])
+        if route is None:
+            return self._fail(Fail(404, f"no route {self.path}"))
+        read, stream = route
+        request = read(json.loads(body), self.headers)
+        reply = self.server.model._reply(request)
+        if isinstance(reply, Fail):
+            return self._fail(reply)
+        events = [f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in stream(request, reply)]
+        return self._send(200, "text/event-stream", "".join(events))
+
+    def _fail(self, failure):
+        kind = "api_error" if failure.status >= 500 else "invalid_request_error"
+        error = {"type": "error", "error": {"type": kind, "message": failure.message}}
+        self._send(failure.status, "application/json", json.dumps(error))
+
+    def _send(self, status, content_type, text):
+        # A CLI that was interrupted during a Hold has hung up.
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Type", content_type)
+            self.send_header("Content-Length", str(len(text.encode())))
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+    def log_message(self, format, *args):
+        pass

@@ -1,0 +1,113 @@
+"""A throwaway user whose Pi, Claude Code and Codex all talk to the mock model."""
+
+import json
+import socket
+from pathlib import Path
+
+BIN = Path(__file__).resolve().parents[2] / ".agents" / "bin"
+CLIS = ("pi", "claude", "codex")
+MODELS = {"pi": "claude-sonnet-4-6", "claude": "claude-sonnet-4-6", "codex": "gpt-5.5"}
+KEY = "made-up-key"
+
+
+class RealAgents:
+    """Builds a home under `root`. A bare `pi`, `claude` or `codex` then works in `env`.
+
+    `env` is the whole environment: merging it with os.environ would hand a CLI real keys.
+    """
+
+    def __init__(self, root, model_url):
+        _require_isolation()
+        self.home = Path(root).resolve() / "home"
+        # Beside the home, because sandboxes let an agent write anywhere in TMPDIR.
+        temporary = self.home.with_name("tmp")
+        for folder in (self.home, temporary):
+            folder.mkdir(mode=0o700, parents=True)
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{BIN}:/usr/local/bin:/usr/bin:/bin",
+            "SHELL": "/bin/bash",
+            "TERM": "xterm-256color",
+            "LANG": "C.UTF-8",
+            "TMPDIR": str(temporary),
+            "XDG_RUNTIME_DIR": str(temporary),
+        }
+        self._write(".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
+        self._configure_pi(model_url)
+        self._configure_claude(model_url)
+        self._configure_codex(model_url)
+
+    def trust(self, repository):
+        """Answers the folder trust dialogs in advance, for the repository's worktrees too."""
+        path = str(Path(repository).resolve())
+        state = json.loads((self.home / ".claude.json").read_text())
+        state.setdefault("projects", {})[path] = {"hasTrustDialogAccepted": True}
+        self._write(".claude.json", json.dumps(state))
+        with (self.home / ".codex/config.toml").open("a") as config:
+            config.write(f'\n[projects.{json.dumps(path)}]\ntrust_level = "trusted"\n')
+
+    def _configure_pi(self, url):
+        self.env["PI_OFFLINE"] = "1"
+        provider = {"baseUrl": url, "apiKey": KEY}
+        self._write(".pi/agent/models.json", json.dumps({"providers": {"anthropic": provider}}))
+        settings = {
+            "defaultProvider": "anthropic",
+            "defaultModel": MODELS["pi"],
+            "retry": {"maxRetries": 1, "baseDelayMs": 10},
+        }
+        self._write(".pi/agent/settings.json", json.dumps(settings))
+
+    def _configure_claude(self, url):
+        self.env["CLAUDE_CODE_TMPDIR"] = self.env["TMPDIR"]
+        self._write(".claude.json", json.dumps({"hasCompletedOnboarding": True}))
+        variables = {
+            "ANTHROPIC_BASE_URL": url,
+            # ANTHROPIC_API_KEY would raise a dialog.
+            "ANTHROPIC_AUTH_TOKEN": KEY,
+            "CLAUDE_CODE_MAX_RETRIES": "0",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+        settings = {"model": MODELS["claude"], "env": variables}
+        self._write(".claude/settings.json", json.dumps(settings))
+
+    def _configure_codex(self, url):
+        config = _CODEX_CONFIG.format(model=MODELS["codex"], url=url, key=KEY)
+        self._write(".codex/config.toml", config)
+
+    def _write(self, name, text):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+_CODEX_CONFIG = """\
+model = "{model}"
+model_provider = "mock"
+check_for_update_on_startup = false
+
+# Declines the offer of a newer model, whose tools the mock does not speak.
+[notice.model_migrations]
+"{model}" = "gpt-6-sol"
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+wire_api = "responses"
+experimental_bearer_token = "{key}"
+request_max_retries = 0
+stream_max_retries = 0
+
+# Test repositories live in /tmp, where the sandbox would otherwise allow every write.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+"""
+
+
+def _require_isolation():
+    if others := [name for _, name in socket.if_nameindex() if name != "lo"]:
+        raise RuntimeError(
+            f"Real agents must not reach a network, but found {', '.join(others)}. "
+            "Run the tests under scripts/loopback-only."
+        )
+    if missing := [cli for cli in CLIS if not (BIN / cli).exists()]:
+        raise RuntimeError(f"Not installed: {', '.join(missing)}. Run scripts/install-agents.")
