@@ -29,6 +29,10 @@ class RunView(View, frozen=True, kw_only=True):
     model: str | None = None
     plan: str | None = None
     step: str | None = None
+    parent: str | None = None
+    """The run that started it."""
+    task: str | None = None
+    """The prompt of its first turn, cut short."""
     pid: int | None = None
     pane: str | None = None
     """Its tmux pane, for as long as there is one."""
