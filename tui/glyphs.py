@@ -40,7 +40,7 @@ def step_glyph(step: StepView) -> str:
 
 def run_glyph(run: RunView) -> str:
     """A closed run is marked by how its last turn ended."""
-    if run.state is RunState.CLOSED and run.outcome in OUTCOME_GLYPHS:
+    if run.state is RunState.CLOSED and run.outcome and run.outcome in OUTCOME_GLYPHS:
         return OUTCOME_GLYPHS[run.outcome]
     return RUN_GLYPHS[run.state]
 

@@ -1,0 +1,149 @@
+"""Everything that a key can do in the cockpit. The keys, footer, palette and help all read this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..supervisor.api import operations
+from ..supervisor.api.views import StepView
+from ..supervisor.runs.states import RunState
+from .alerts import awaits_approval, is_stuck
+from .viewpoint import Viewpoint
+from .wording import standing
+
+COME_BACK = "ctrl+]"
+
+Refusal = Callable[[Viewpoint], str | None]
+
+
+@dataclass(frozen=True)
+class Action:
+    id: str
+    """The cockpit's `action_<id>` performs it."""
+    keys: tuple[str, ...]
+    description: str
+    refusal: Refusal = lambda view: None
+    """Why it cannot act just now."""
+    hint: str | None = None
+    """Its word in the footer, where it appears while it can act."""
+
+
+def gate_in_question(view: Viewpoint) -> StepView | None:
+    """The selected gate, or else the only one that awaits approval."""
+    if (step := view.subject.step) and step.kind == "gate":
+        return step if awaits_approval(step) else None
+    steps = (view.overview.subject(key).step for key in view.alerts)
+    gates = [step for step in steps if step and awaits_approval(step)]
+    return gates[0] if len(gates) == 1 else None
+
+
+def _needs_gate(view: Viewpoint) -> str | None:
+    if gate_in_question(view):
+        return None
+    if (step := view.subject.step) and step.kind == "gate":
+        return f"{step.name} is not open for approval. {standing(view.subject)}"
+    return "Select a gate that awaits approval."
+
+
+def _needs_run(view: Viewpoint) -> str | None:
+    _, step, run = view.subject
+    if run:
+        return None
+    if step is None:
+        return "Select a step or a run first."
+    return f"{step.name} has no run. {standing(view.subject)}"
+
+
+def _needs_pane(view: Viewpoint) -> str | None:
+    if (run := view.subject.run) is None:
+        return _needs_run(view)
+    if not run.state.live:
+        return f"{view.subject.name} has ended; this is its last screen."
+    return None if run.pane else f"{view.subject.name} is still starting."
+
+
+def _needs_open_run(view: Viewpoint) -> str | None:
+    if (run := view.subject.run) and run.state in (RunState.CLOSED, RunState.STOPPING):
+        return f"{view.subject.name} is already {run.state}."
+    return _needs_run(view)
+
+
+def _needs_stuck_step(view: Viewpoint) -> str | None:
+    if (step := view.subject.step) is None:
+        return "Select a failed or blocked step."
+    return None if is_stuck(step) else f"{step.name} is {step.status}, not failed or blocked."
+
+
+def _needs_alert(view: Viewpoint) -> str | None:
+    if view.can_go_back or view.alerts.keys() - {view.selected}:
+        return None
+    return "Nothing else needs you." if view.alerts else "Nothing needs you."
+
+
+def _needs_choices(view: Viewpoint) -> str | None:
+    return None if view.overview.choices else "The supervisor has not answered yet."
+
+
+def _needs_tile(view: Viewpoint) -> str | None:
+    return None if view.tiles else "There are no tiles yet."
+
+
+def _needs_zoomable(view: Viewpoint) -> str | None:
+    return None if view.zoomed else _needs_run(view)
+
+
+def _needs_plan(view: Viewpoint) -> str | None:
+    return None if view.subject.plan else "Select a plan or one of its steps."
+
+
+def _needs_ended_tile(view: Viewpoint) -> str | None:
+    ended = any(not view.runs[key].state.live for key in view.tiles)
+    return None if ended else "No tile shows an ended run."
+
+
+GROUPS: dict[str, tuple[Action, ...]] = {
+    "Act": (
+        Action("approve", ("a",), operations.Approve.summary(), _needs_gate, "approve"),
+        Action("reject", ("A",), operations.Reject.summary(), _needs_gate, "reject"),
+        Action("retry", ("r",), operations.StepRetry.summary(), _needs_stuck_step, "retry"),
+        Action("type", ("enter",), f"Type into the pane, until {COME_BACK}.", _needs_pane, "type"),
+        Action(
+            "alert", ("tab",), "Go to what needs you next, then back.", _needs_alert, "next alert"
+        ),
+        Action("new_run", ("n",), operations.Start.summary(), _needs_choices, "new"),
+        Action(
+            "zoom", ("z",), "Give the pane the whole screen, or undo that.", _needs_zoomable, "zoom"
+        ),
+        Action("diff", ("d",), "Show a run's changes, committed or not.", _needs_run, "diff"),
+        Action("attach", ("o",), operations.Attach.summary(), _needs_pane, "attach"),
+        Action("stop", ("x",), operations.Stop.summary(), _needs_open_run, "stop"),
+    ),
+    "Move": (
+        Action("down", ("j", "down"), "Select the next row of the rail."),
+        Action("up", ("k", "up"), "Select the previous row."),
+        Action("first", ("g", "home"), "Select the first row."),
+        Action("last", ("G", "end"), "Select the last row."),
+        Action("next_tile", ("l", "right"), "Select the next tile.", _needs_tile),
+        Action("previous_tile", ("h", "left"), "Select the previous tile.", _needs_tile),
+        Action("history_up", ("pageup",), "Scroll up through the pane's history.", _needs_run),
+        Action("history_down", ("pagedown",), "Scroll back down.", _needs_run),
+    ),
+    "Look": (
+        Action("inspector", ("i",), "Hide or show the inspector."),
+        Action("enlarge", ("I",), "Let the inspector cover the grid, or undo that."),
+        Action("next_tab", ("]",), "Show the inspector's next tab."),
+        Action("previous_tab", ("[",), "Show its previous tab."),
+        Action("read_on", ("J",), "Scroll the inspector down."),
+        Action("read_back", ("K",), "Scroll the inspector up."),
+        Action("fold", ("space",), "Fold or unfold the plan.", _needs_plan),
+        Action("clear", ("c",), "Clear away the tiles of ended runs.", _needs_ended_tile),
+        Action("back", ("escape",), "Leave zoom, history and the large inspector."),
+    ),
+    "Heeler": (
+        Action("help", ("?",), "Show the keys and glyphs."),
+        Action("palette", ("ctrl+p", ":"), "Find an action, a step or a run by name."),
+        Action("quit", ("q", "ctrl+q", "ctrl+c"), "Close the cockpit. The agents go on."),
+    ),
+}
+
+ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
+BY_KEY = {key: action for action in ACTIONS.values() for key in action.keys}

@@ -1,0 +1,52 @@
+"""What needs the operator, most urgent first."""
+
+from collections.abc import Set
+from enum import IntEnum
+
+from ..supervisor.api.views import RunView, StepView
+from ..supervisor.plans.states import StepStatus
+from ..supervisor.runs.records import OPERATOR
+from ..supervisor.runs.states import RunState
+from .overview import Key, Overview, run_key, step_key
+
+
+class Urgency(IntEnum):
+    QUESTION = 0
+    APPROVAL = 1
+    FAILURE = 2
+    RESIDUE = 3
+    UNREAD = 4
+
+
+def awaits_approval(step: StepView) -> bool:
+    return step.kind == "gate" and step.status is StepStatus.READY
+
+
+def is_stuck(step: StepView) -> bool:
+    return step.status in (StepStatus.FAILED, StepStatus.BLOCKED)
+
+
+def result_id(run: RunView) -> tuple[str, int] | None:
+    """Names the result that a run has for the operator, if it has one."""
+    return (run.id, run.turn) if run.outcome and run.owner == OPERATOR else None
+
+
+def alerts(overview: Overview, seen: Set[tuple[str, int]]) -> dict[Key, Urgency]:
+    found: list[tuple[Key, Urgency]] = []
+    for plan in overview.plans.values():
+        for step in plan.view.steps:
+            if awaits_approval(step):
+                found.append((step_key(step), Urgency.APPROVAL))
+            elif is_stuck(step):
+                found.append((step_key(step), Urgency.FAILURE))
+    for run in overview.current_runs().values():
+        if run.state is RunState.BLOCKED:
+            found.append((run_key(run), Urgency.QUESTION))
+        elif run.state in (RunState.LOST, RunState.RETAINED):
+            found.append((run_key(run), Urgency.RESIDUE))
+        elif (result := result_id(run)) and result not in seen:
+            found.append((run_key(run), Urgency.UNREAD))
+    queue: dict[Key, Urgency] = {}
+    for key, urgency in sorted(found, key=lambda alert: alert[1]):
+        queue.setdefault(key, urgency)
+    return queue

@@ -1,0 +1,81 @@
+"""Opens the cockpit in the terminal."""
+
+import asyncio
+import gc
+import os
+import signal
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from textual import events
+from textual.app import App
+from textual.screen import Screen
+from textual.widget import AwaitMount
+
+from ..recovery.errors import BadInput, HeelerError
+from ..supervisor.api.client import Client
+from .driver import ExactDriver, Keystroke
+from .mirror.panes import Mirror
+from .screens.cockpit import Cockpit, Guide
+
+
+def open_cockpit(client: Client, select: str | None = None, *, guide: Guide | None = None) -> None:
+    """Show the cockpit until the operator quits or the terminal closes. `client` stays usable.
+
+    `select` is a run's id. `guide` is given a plan, with all its steps, whenever that changes.
+    What it returns, one line or several, stays in a banner until it returns something else.
+    """
+    if not (os.isatty(0) and os.isatty(2)):
+        raise BadInput("no_terminal", "The cockpit needs a terminal.", "Try `heeler status`.")
+    own = Client(client.home, client.cwd)
+    app = CockpitApp(own, Mirror(client.home.tmux_socket), select=select, guide=guide)
+    # Frames make much short-lived garbage, and each full collection is a pause between keys.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    app.run()
+    if app.return_code:
+        raise HeelerError("internal", "The cockpit failed. The agents go on.", "Open it again.")
+
+
+class CockpitApp(App[None], inherit_bindings=False):
+    CSS_PATH = "cockpit.tcss"
+    TITLE = "heeler"
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(
+        self,
+        client: Client,
+        mirror: Mirror,
+        *,
+        select: str | None = None,
+        guide: Guide | None = None,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        super().__init__(driver_class=ExactDriver)
+        self.theme = "ansi-dark"
+        self._make_cockpit = lambda: Cockpit(client, mirror, clock, select, guide)
+
+    def get_default_screen(self) -> Screen[None]:
+        return self._make_cockpit()
+
+    def on_mount(self) -> None:
+        if not self.is_headless:
+            for ending in (signal.SIGHUP, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(ending, self.exit)
+
+    async def on_event(self, event: events.Event) -> None:
+        # The cockpit takes keys here, ahead of Textual's bindings and queues. So none is kept
+        # from an agent, and each meets the state that the one before it left.
+        if (
+            not isinstance(event, events.Key | events.Paste)
+            or event.is_forwarded
+            or not isinstance(cockpit := self.screen, Cockpit)
+        ):
+            await super().on_event(event)
+        elif isinstance(event, events.Paste):
+            cockpit.paste(event.text)
+        else:
+            sequence = event.sequence if isinstance(event, Keystroke) else event.character
+            cockpit.press(event, sequence or "")
+            if self.screen is not cockpit:
+                await AwaitMount(self.screen, [self.screen])

@@ -1,0 +1,1 @@
+"""Shows tmux panes as cells, and sends them keys."""

@@ -1,0 +1,176 @@
+"""Keeps the visible panes' frames fresh, by polling each as often as it deserves."""
+
+import asyncio
+import math
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import commands
+from .commands import Frame, Pane
+from .control import Control
+
+_AFTER_A_KEY = (0.002, 0.01, 0.025, 0.05)
+_RECONNECT = 0.5
+_STALLED = 3.0
+
+
+def next_look(now: float, changed: float, typed: float) -> float:
+    """When to capture a pane again, given when it last changed and last got a key."""
+    for delay in _AFTER_A_KEY:
+        if now < typed + delay:
+            return typed + delay
+    quiet = now - max(changed, typed)
+    period = 1 / 30 if now - typed < 2 else 0.1 if quiet < 2 else 0.2 if quiet < 10 else 0.4
+    # On a common beat, panes share one round trip and one repaint.
+    return (math.floor(now / period + 0.01) + 1) * period
+
+
+@dataclass
+class _Watched:
+    size: tuple[int, int]
+    sized: bool = False
+    """It was given this size once. Insisting would start a fight with a second cockpit."""
+    frame: Frame | None = None
+    top: int | None = None
+    """The line of history at the top of the tile, or None to follow the screen."""
+    captured: int | None = None
+    """What `top` was when the frame was taken."""
+    due: float = 0.0
+    changed: float = 0.0
+    typed: float = -math.inf
+
+
+class Mirror:
+    def __init__(self, server: Path) -> None:
+        self.on_frame: Callable[[Pane], None] = lambda pane: None
+        self._server = server
+        self._watched: dict[Pane, _Watched] = {}
+        self._control: Control | None = None
+        self._wake = asyncio.Event()
+        self._asked: float | None = None
+
+    @property
+    def stalled(self) -> bool:
+        """tmux is there, but does not answer."""
+        return self._asked is not None and time.monotonic() - self._asked > _STALLED
+
+    def show(self, sizes: Mapping[Pane, tuple[int, int]]) -> None:
+        """Follow these panes, at these sizes, and no others."""
+        self._watched = {
+            pane: self._watched.get(pane) or _Watched(size) for pane, size in sizes.items()
+        }
+        for pane, watched in self._watched.items():
+            if watched.size != sizes[pane] or watched.frame is None:
+                watched.size = sizes[pane]
+                self._look_again(watched)
+
+    def frame(self, pane: Pane) -> Frame | None:
+        return watched.frame if (watched := self._watched.get(pane)) else None
+
+    def reclaim(self) -> None:
+        """Size every window again, after something else has."""
+        for watched in self._watched.values():
+            self._look_again(watched)
+
+    def press(self, pane: Pane, sequence: str) -> None:
+        self._send(pane, [commands.press(pane, sequence)])
+
+    def paste(self, pane: Pane, text: str) -> None:
+        self._send(pane, commands.paste(pane, text, f"cockpit-{os.getpid()}"))
+
+    def scroll(self, pane: Pane, lines: int | None) -> None:
+        """Move through a pane's history, upwards if negative. None returns to its screen."""
+        if (watched := self._watched.get(pane)) and (frame := watched.frame):
+            top = frame.history if watched.top is None else watched.top
+            following = lines is None or max(0, top + lines) >= frame.history
+            watched.top = None if following else max(0, top + (lines or 0))
+            self._look_again(watched)
+
+    async def run(self) -> None:
+        """Until cancelled. tmux may be absent, die and come back."""
+        while True:
+            while not self._watched:
+                await self._sleep(None)
+            control = Control()
+            try:
+                self._asked = time.monotonic()
+                if await control.open(self._server):
+                    self._control = control
+                    self.reclaim()
+                    while control.connected:
+                        await self._look(control)
+            finally:
+                self._control = self._asked = None
+                control.close()
+            await asyncio.sleep(_RECONNECT)
+
+    def _send(self, pane: Pane, request: list[str]) -> None:
+        if self._control:
+            self._control.request(request)
+        if watched := self._watched.get(pane):
+            watched.typed, watched.top = time.monotonic(), None
+            self._look_again(watched, watched.typed + _AFTER_A_KEY[0])
+
+    def _look_again(self, watched: _Watched, when: float = 0.0) -> None:
+        watched.sized = False
+        watched.due = min(watched.due, when)
+        self._wake.set()
+
+    async def _look(self, control: Control) -> None:
+        self._asked = None
+        soonest = min((watched.due for watched in self._watched.values()), default=None)
+        await self._sleep(None if soonest is None else soonest - time.monotonic())
+        now = time.monotonic()
+        due = [
+            (pane, watched, _back(watched))
+            for pane, watched in self._watched.items()
+            if watched.due <= now + 0.001
+        ]
+        if not due:
+            return
+        request: list[str] = []
+        for pane, watched, back in due:
+            watched.due = next_look(now, watched.changed, watched.typed)
+            request += commands.capture(pane, back, watched.size[1])
+        self._asked = now
+        replies = await control.request(request)
+        if replies is None or len(replies) != len(request):
+            return
+        for at, (pane, watched, back) in enumerate(due):
+            if frame := commands.frame(pane, replies[2 * at], replies[2 * at + 1], back):
+                self._take(control, pane, watched, frame)
+
+    def _take(self, control: Control, pane: Pane, watched: _Watched, frame: Frame) -> None:
+        if frame.attached:
+            watched.sized = False
+        elif not watched.sized:
+            watched.sized = True
+            if frame.window != watched.size:
+                control.request([commands.resize(pane, *watched.size)])
+                watched.due = 0.0
+        before = watched.frame
+        if before and frame.back and watched.top == watched.captured:
+            # A page of history holds still, though tmux counts from a bottom that output moves.
+            frame = frame._replace(lines=before.lines)
+        watched.captured = before.history - frame.back if before and frame.back else None
+        if frame != before:
+            watched.frame, watched.changed = frame, time.monotonic()
+            self.on_frame(pane)
+
+    async def _sleep(self, seconds: float | None) -> None:
+        self._wake.clear()
+        if seconds is None:
+            await self._wake.wait()
+        elif seconds > 0:
+            alarm = asyncio.get_running_loop().call_later(seconds, self._wake.set)
+            await self._wake.wait()
+            alarm.cancel()
+
+
+def _back(watched: _Watched) -> int:
+    if watched.top is None or watched.frame is None:
+        return 0
+    return max(0, watched.frame.history - watched.top)

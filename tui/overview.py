@@ -1,0 +1,103 @@
+"""The cockpit's copy of the runs and plans, kept current from the supervisor's updates."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from ..supervisor.api.views import ChoicesView, PlanView, RunView, StepView, Update
+from .graph import Graph
+from .lanes import Row, draw_graph
+
+
+class Key(NamedTuple):
+    """Something that can be selected. A step stands for its latest run too."""
+
+    kind: Literal["plan", "step", "run"]
+    name: str
+    plan: str = ""
+
+
+def step_key(step: StepView) -> Key:
+    return Key("step", step.name, step.plan)
+
+
+def run_key(run: RunView) -> Key:
+    return Key("step", run.step, run.plan) if run.plan and run.step else Key("run", run.id)
+
+
+class Plan:
+    def __init__(self, view: PlanView) -> None:
+        self.view = view
+        self.steps: dict[str, StepView] = {}
+        self.take(view)
+
+    def take(self, changes: PlanView) -> None:
+        for step in changes.steps:
+            known = self.steps.get(step.name)
+            if known is None or known.needs != step.needs:
+                vars(self).pop("graph", None)
+                vars(self).pop("rows", None)
+            self.steps[step.name] = step
+        self.view = replace(changes, steps=list(self.steps.values()))
+        self.statuses = Counter(step.status for step in self.view.steps)
+
+    @property
+    def satisfied(self) -> int:
+        return sum(count for status, count in self.statuses.items() if status.satisfied)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph([(step.name, step.needs) for step in self.view.steps])
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return draw_graph(self.graph)
+
+
+class Subject(NamedTuple):
+    """What a key stands for just now."""
+
+    plan: Plan | None = None
+    step: StepView | None = None
+    run: RunView | None = None
+
+    @property
+    def name(self) -> str:
+        named = self.step or self.run or (self.plan and self.plan.view)
+        return named.name if named else ""
+
+
+class Overview:
+    def __init__(self) -> None:
+        self.loaded = False
+        self.choices: ChoicesView | None = None
+        self.runs: dict[str, RunView] = {}
+        self.plans: dict[str, Plan] = {}
+
+    def apply(self, update: Update) -> None:
+        if update.full:
+            self.loaded, self.runs, self.plans = True, {}, {}
+        self.runs |= {run.id: run for run in update.runs}
+        for view in update.plans:
+            if (plan := self.plans.get(view.name)) and plan.view.id == view.id:
+                plan.take(view)
+            else:
+                self.plans[view.name] = Plan(view)
+
+    def subject(self, key: Key | None) -> Subject:
+        if key is None:
+            return Subject()
+        if key.kind == "run":
+            return Subject(run=self.runs.get(key.name))
+        if key.kind == "plan":
+            return Subject(self.plans.get(key.name))
+        plan = self.plans.get(key.plan)
+        step = plan.steps.get(key.name) if plan else None
+        return Subject(plan, step, self.runs.get(step.run or "")) if step else Subject()
+
+    def current_runs(self) -> dict[Key, RunView]:
+        """Oldest first, without the runs of steps that have been tried again since."""
+        runs = sorted(self.runs.values(), key=lambda run: run.created)
+        return {key: run for run in runs if self.subject(key := run_key(run)).run is run}

@@ -1,0 +1,1 @@
+"""The cockpit, and what opens over it."""

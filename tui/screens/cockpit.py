@@ -1,0 +1,260 @@
+"""The cockpit's screen: it puts the widgets together and gives each key its action."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
+
+from ...recovery.errors import HeelerError
+from ...supervisor.api.client import Client, Disconnected
+from ...supervisor.api.operations import Choices
+from ...supervisor.api.views import ChoicesView, PlanView, Update
+from ...supervisor.system.attach import attach
+from .. import looks
+from ..actions import ACTIONS, BY_KEY, Action
+from ..alerts import Urgency
+from ..link import Fetched, Link
+from ..mirror.panes import Mirror
+from ..overview import Key
+from ..viewpoint import Viewpoint
+from ..widgets.bars import Banner, Footer, Header
+from ..widgets.grid import Grid, pane_of
+from ..widgets.inspector import Inspector
+from ..widgets.rail import Picked, Rail
+from .help import HelpScreen
+from .orders import Orders
+from .palette import Palette
+
+Guide = Callable[[PlanView], str | None]
+
+_COME_BACK = "ctrl+right_square_bracket"
+_CHOICES_EVERY = 15
+
+
+class Cockpit(Screen[None], inherit_bindings=False):
+    def __init__(
+        self,
+        client: Client,
+        mirror: Mirror,
+        clock: Callable[[], datetime],
+        select: str | None,
+        guide: Guide | None,
+    ) -> None:
+        super().__init__()
+        self.view = view = Viewpoint(select)
+        self._home = client.home
+        self._mirror = mirror
+        self._guide = guide
+        self._guidance: dict[str, str | None] = {}
+        self._trouble = ""
+        self._inspecting = True
+        self._enlarged = False
+        self._link = Link(client, self.call_later)
+        self._fetched = Fetched(self._link, self.redraw)
+        self._header, self._banner, self._footer = Header(view), Banner(), Footer(view)
+        self._rail = Rail(view, clock)
+        self._grid = Grid(view, mirror, self._fetched, clock)
+        self._inspector = Inspector(view, self._fetched)
+        self._orders = Orders(self.app, view, self._link, self._say)
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield Horizontal(self._rail, Vertical(self._grid, self._inspector))
+        yield self._banner
+        yield self._footer
+
+    def on_mount(self) -> None:
+        self.run_worker(self._mirror.run())
+        self.set_interval(1, self.redraw)
+        self.set_interval(_CHOICES_EVERY, self._read_choices)
+        # Once the grid knows how many tiles make a page.
+        self.call_after_refresh(self._link.follow, self._take, self._lose)
+
+    def on_unmount(self) -> None:
+        self._link.close()
+
+    def redraw(self) -> None:
+        view = self.view
+        if not self._footer.is_attached:
+            return
+        zoomed = view.zoomed and view.selected in view.runs
+        empty = view.overview.loaded and not view.entries
+        self._rail.display = not (zoomed or empty)
+        self._inspector.display = self._inspecting and not (zoomed or empty)
+        self._grid.display = not (self._enlarged and self._inspector.display)
+        self._inspector.set_class(self._enlarged, "enlarged")
+        trouble = self._trouble or ("tmux does not answer." if self._mirror.stalled else "")
+        guidance = "\n".join(filter(None, self._guidance.values()))
+        self._banner.say((trouble, looks.BAD) if trouble else (guidance, looks.ATTENTION))
+        for part in (self._header, self._rail, self._grid, self._inspector, self._footer):
+            part.redraw()
+
+    def press(self, key: events.Key, sequence: str) -> None:
+        view = self.view
+        if view.typing and key.key == _COME_BACK:
+            view.typing = None
+            self.redraw()
+        elif view.typing:
+            if sequence and (pane := pane_of(view.overview.runs.get(view.typing))):
+                self._mirror.press(pane, sequence)
+        elif action := BY_KEY.get(key.key) or BY_KEY.get(key.character or ""):
+            self.perform(action)
+
+    def paste(self, text: str) -> None:
+        if not self.view.typing:
+            self._say("To paste into a pane, press enter first.")
+        elif text and (pane := pane_of(self.view.overview.runs.get(self.view.typing))):
+            self._mirror.paste(pane, text)
+
+    def perform(self, action: Action) -> None:
+        refusal = action.refusal(self.view)
+        self._footer.flash(refusal or "")
+        if not refusal:
+            name = f"action_{action.id}"
+            (getattr(self._orders, name, None) or getattr(self, name))()
+            self.redraw()
+
+    def on_picked(self, picked: Picked) -> None:
+        if picked.key != self.view.selected:
+            self.view.typing = None
+        self.view.select(picked.key)
+        self.redraw()
+        if picked.twice:
+            self.perform(ACTIONS["fold" if picked.key.kind == "plan" else "type"])
+
+    def action_type(self) -> None:
+        self.view.stay()
+        self.view.typing = run.id if (run := self.view.subject.run) else None
+        self._enlarged = False
+        self._grid.leave_history()
+
+    def action_attach(self) -> None:
+        if (run := self.view.subject.run) and run.window:
+            self.view.stay()
+            # Without the batch, Textual paints while its writer is stopped, and hangs.
+            with self.app.batch_update(), self.app.suspend():
+                status = attach(self._home.tmux_socket, run.window)
+            self._mirror.reclaim()
+            if status:
+                self._say(f"tmux could not attach to {run.name}, or has ended.")
+
+    def action_zoom(self) -> None:
+        self.view.stay()
+        self.view.zoomed = not self.view.zoomed
+
+    def action_back(self) -> None:
+        self.view.zoomed = self._enlarged = False
+        self._grid.leave_history()
+
+    def action_alert(self) -> None:
+        self.view.next_alert()
+
+    def action_down(self) -> None:
+        self.view.move(1)
+
+    def action_up(self) -> None:
+        self.view.move(-1)
+
+    def action_first(self) -> None:
+        self.view.move(-len(self.view.entries))
+
+    def action_last(self) -> None:
+        self.view.move(len(self.view.entries))
+
+    def action_next_tile(self) -> None:
+        self.view.select(self._grid.neighbour(1))
+
+    def action_previous_tile(self) -> None:
+        self.view.select(self._grid.neighbour(-1))
+
+    def action_history_up(self) -> None:
+        self._page_history(-1)
+
+    def action_history_down(self) -> None:
+        self._page_history(1)
+
+    def action_inspector(self) -> None:
+        self._inspecting, self._enlarged = not self._inspecting, False
+
+    def action_enlarge(self) -> None:
+        self._inspecting, self._enlarged, self.view.zoomed = True, not self._enlarged, False
+
+    def action_next_tab(self) -> None:
+        self._inspecting = True
+        self._inspector.turn(1)
+
+    def action_previous_tab(self) -> None:
+        self._inspecting = True
+        self._inspector.turn(-1)
+
+    def action_read_on(self) -> None:
+        self._inspector.read(1)
+
+    def action_read_back(self) -> None:
+        self._inspector.read(-1)
+
+    def action_fold(self) -> None:
+        if plan := self.view.subject.plan:
+            self.view.fold(plan.view.name)
+
+    def action_clear(self) -> None:
+        self.view.clear_ended()
+
+    def action_help(self) -> None:
+        self.app.push_screen(HelpScreen())
+
+    def action_palette(self) -> None:
+        def chosen(target: Action | Key | None) -> None:
+            if isinstance(target, Action):
+                self.perform(target)
+            elif target:
+                self.view.select(target)
+                self.redraw()
+
+        self.view.stay()
+        self.app.push_screen(Palette(self.view), chosen)
+
+    def action_quit(self) -> None:
+        self.app.exit()
+
+    def _page_history(self, pages: int) -> None:
+        self.view.stay()
+        if self.view.selected:
+            self._footer.flash(self._grid.page_history(self.view.selected, pages) or "")
+
+    def _say(self, message: str) -> None:
+        self._footer.flash(message)
+        self.redraw()
+
+    def _take(self, update: Update) -> None:
+        view, before = self.view, self.view.alerts
+        view.apply(update)
+        self._trouble = ""
+        if update.full:
+            self._fetched.expire()
+            self._read_choices()
+        elif any(before.get(key) != kind < Urgency.UNREAD for key, kind in view.alerts.items()):
+            self.app.bell()
+        if self._guide:
+            for plan in update.plans:
+                self._guidance[plan.name] = self._guide(view.overview.plans[plan.name].view)
+        self.redraw()
+
+    def _lose(self, error: HeelerError) -> None:
+        gone = isinstance(error, Disconnected)
+        self._trouble = (
+            "The supervisor ended. Reconnecting…" if gone else f"{error.message} {error.next or ''}"
+        )
+        self.redraw()
+
+    def _read_choices(self) -> None:
+        """They hold the branch, which changes without the supervisor's knowing."""
+
+        def take(choices: ChoicesView) -> None:
+            self.view.overview.choices = choices
+            self._header.redraw()
+
+        self._link.look_up(Choices(), take, lambda error: None)

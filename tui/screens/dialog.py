@@ -1,0 +1,71 @@
+"""A box over the cockpit, and the simplest kind: a question."""
+
+from collections.abc import Iterator
+from typing import ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from ..widgets.lines import printable
+
+Answer = TypeVar("Answer")
+
+
+class Dialog(ModalScreen[Answer | None]):
+    """Answers None if it is cancelled."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "cancel", priority=True)]
+
+    def __init__(self, heading: str, keys: str) -> None:
+        super().__init__()
+        self._heading = heading
+        self._keys = keys
+
+    def fields(self) -> Iterator[Widget]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        box = Vertical(*self.fields(), classes="dialog")
+        # A plain string would be read as markup.
+        box.border_title = Content(printable(self._heading))
+        box.border_subtitle = Content(f"{self._keys} · esc cancel")
+        yield box
+
+    def on_mount(self) -> None:
+        # At once, not after the first paint, or keys typed ahead would be lost.
+        self.set_focus(next(iter(self.query("Input, TextArea")), None))
+
+    def answer(self, answer: Answer | None) -> None:
+        # A repeated key may arrive after the first has closed the dialog.
+        if self.is_active:
+            self.dismiss(answer)
+
+    def action_cancel(self) -> None:
+        self.answer(None)
+
+
+class Question(Dialog[str]):
+    """Answers with the note, which is empty if none was asked for or given."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,y", "agree"), Binding("n", "cancel")]
+
+    def __init__(self, verb: str, name: str, lines: list[str], note: str | None = None) -> None:
+        super().__init__(f"{verb} {name}?", f"enter {verb.lower()}")
+        self._lines = lines
+        self._note = note
+
+    def fields(self) -> Iterator[Widget]:
+        yield Static(Content("\n".join(map(printable, self._lines))))
+        if self._note:
+            yield Input(placeholder=self._note, compact=True, classes="note")
+
+    def action_agree(self) -> None:
+        self.answer("")
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.answer(event.value)

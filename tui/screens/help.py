@@ -1,0 +1,61 @@
+"""Every key and glyph."""
+
+from itertools import zip_longest
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+
+from .. import looks
+from ..actions import GROUPS
+from ..glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS
+from ..widgets.lines import Span, width_of, wrap
+from .pager import Pager, Rows
+
+_KEYS, _GLYPHS = 18, 30
+
+
+def _keys(width: int) -> list[list[Span]]:
+    rows: list[list[Span]] = []
+    for group, actions in GROUPS.items():
+        rows += [[], [(f" {group}", looks.STRONG)]]
+        for action in actions:
+            for at, part in enumerate(wrap(action.description, width - _KEYS - 1)):
+                keys = "" if at else " ".join(action.keys[:2])
+                rows.append([(f"   {keys}".ljust(_KEYS), looks.ACCENT), (part, looks.PLAIN)])
+    return rows
+
+
+def _glyphs() -> list[list[Span]]:
+    steps = [(glyph, looks.STEP_STYLES[status], status) for status, glyph in STEP_GLYPHS.items()]
+    runs = [(glyph, looks.RUN_STYLES[state], state) for state, glyph in RUN_GLYPHS.items()]
+    lanes = [
+        ("│", looks.UPSTREAM, "the selection waits for"),
+        ("│", looks.DOWNSTREAM, "waits for the selection"),
+    ]
+    groups = {
+        "Steps": [*steps, (GATE, looks.ATTENTION, "a gate to approve")],
+        "Runs": runs,
+        "Lanes": lanes,
+    }
+    rows: list[list[Span]] = []
+    for group, marks in groups.items():
+        rows += [[], [(f" {group}", looks.STRONG)]]
+        rows += [[(f"   {glyph} ", style), (word, looks.PLAIN)] for glyph, style, word in marks]
+    return rows
+
+
+def _rows(width: int) -> Rows:
+    if width < 110:
+        return [*_keys(width), *_glyphs()]
+    left = min(100, width - _GLYPHS)
+    return [
+        [*keys, (" " * (left - width_of(keys)), looks.PLAIN), *glyphs]
+        for keys, glyphs in zip_longest(_keys(left), _glyphs(), fillvalue=[])
+    ]
+
+
+class HelpScreen(Pager):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark", "dismiss")]
+
+    def __init__(self) -> None:
+        super().__init__([(" Help ", looks.SELECTED), (" Keys and glyphs", looks.STRONG)], _rows)

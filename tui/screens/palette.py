@@ -1,0 +1,120 @@
+"""Finds an action, a plan, a step or a run by name."""
+
+from collections.abc import Iterator
+from typing import ClassVar, NamedTuple
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.strip import Strip
+from textual.widget import Widget
+from textual.widgets import Input
+
+from .. import looks
+from ..actions import ACTIONS, Action
+from ..overview import Key
+from ..viewpoint import Viewpoint
+from ..widgets.canvas import Canvas
+from ..widgets.lines import line
+from .dialog import Dialog
+
+
+class Item(NamedTuple):
+    target: Action | Key
+    name: str
+    description: str
+    key: str = ""
+    available: bool = True
+
+
+def items(view: Viewpoint) -> list[Item]:
+    actions = [
+        Item(
+            action,
+            action.id.replace("_", " "),
+            refusal or action.description,
+            action.keys[0],
+            not refusal,
+        )
+        for action in ACTIONS.values()
+        for refusal in [action.refusal(view)]
+    ]
+    places = [
+        Item(
+            key,
+            view.overview.subject(key).name,
+            f"Go to this {key.kind}{f' of {key.plan}' if key.plan else ''}.",
+        )
+        for key in view.positions
+    ]
+    return [*sorted(actions, key=lambda item: not item.available), *places]
+
+
+def matching(everything: list[Item], query: str) -> list[Item]:
+    """Those with every word of the query. A match in the name comes first."""
+    query = query.casefold().strip()
+    found = [
+        item
+        for item in everything
+        if all(word in f"{item.name} {item.description}".casefold() for word in query.split())
+    ]
+    return sorted(
+        found,
+        key=lambda item: (
+            (name := item.name.casefold()) != query,
+            not name.startswith(query),
+            query not in name,
+        ),
+    )
+
+
+class Matches(Canvas):
+    def __init__(self, found: list[Item]) -> None:
+        super().__init__()
+        self.found = found
+        self.at = 0
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        if not self.found:
+            return [line(width, [(" Nothing matches.", looks.QUIET)])]
+        top = self.at // height * height
+        strips: list[Strip] = []
+        for at, item in enumerate(self.found[top : top + height], top):
+            styles = (
+                (looks.STRONG, looks.PLAIN, looks.ACCENT) if item.available else [looks.QUIET] * 3
+            )
+            name, rest, key = [looks.SELECTED] * 3 if at == self.at else styles
+            left = [(f" {item.name:14} ", name), (item.description, rest)]
+            strips.append(line(width, left, [(f" {item.key} ", key)], (" ", rest)))
+        return strips
+
+    def on_click(self, event: events.Click) -> None:
+        self.at = min(self.at - self.at % self.size.height + event.y, max(0, len(self.found) - 1))
+        self.redraw()
+
+
+class Palette(Dialog[Action | Key]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,ctrl+n,tab", "move(1)"),
+        Binding("up,ctrl+p", "move(-1)"),
+    ]
+
+    def __init__(self, view: Viewpoint) -> None:
+        super().__init__("Palette", "enter choose · ↑ ↓ move")
+        self._everything = items(view)
+        self._matches = Matches(self._everything)
+
+    def fields(self) -> Iterator[Widget]:
+        yield Input(placeholder="An action, a step or a run", compact=True)
+        yield self._matches
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._matches.found, self._matches.at = matching(self._everything, event.value), 0
+        self._matches.redraw()
+
+    def on_input_submitted(self) -> None:
+        if self._matches.found:
+            self.answer(self._matches.found[self._matches.at].target)
+
+    def action_move(self, step: int) -> None:
+        self._matches.at = (self._matches.at + step) % max(1, len(self._matches.found))
+        self._matches.redraw()

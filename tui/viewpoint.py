@@ -1,0 +1,146 @@
+"""Where the operator is: the selection, the tiles, and the way back from a round of alerts."""
+
+from ..supervisor.api.views import RunView, Update
+from ..supervisor.plans.states import PlanState, StepStatus
+from . import tiling
+from .alerts import Urgency, alerts, result_id
+from .outline import Entry, outline
+from .overview import Key, Overview, Subject, run_key
+
+
+class Viewpoint:
+    def __init__(self, wanted: str | None = None) -> None:
+        self.overview = Overview()
+        self.selected: Key | None = None
+        self.typing: str | None = None
+        """The run that has the keyboard."""
+        self.zoomed = False
+        self.folded: set[str] = set()
+        self.entries: list[Entry] = []
+        self.positions: dict[Key, int] = {}
+        self.runs: dict[Key, RunView] = {}
+        self.tiles: list[Key] = []
+        self.capacity = 1
+        """How many tiles make a page."""
+        self.alerts: dict[Key, Urgency] = {}
+        self._wanted = wanted
+        self._seen: set[tuple[str, int]] = set()
+        self._following = True
+        """Until the operator chooses something, the selection goes where the work is."""
+        self._guest: Key | None = None
+        """An ended run that has a tile only because it was selected."""
+        self._origin: Key | None = None
+        self._visited: set[Key] = set()
+
+    @property
+    def subject(self) -> Subject:
+        return self.overview.subject(self.selected)
+
+    @property
+    def can_go_back(self) -> bool:
+        return self._origin is not None
+
+    def apply(self, update: Update) -> None:
+        first, known = not self.overview.loaded, self.runs
+        self.overview.apply(update)
+        self.runs = self.overview.current_runs()
+        if first:
+            self._open()
+        # Between a retry and its run, a step keeps its tile.
+        self.runs |= {
+            key: known[key]
+            for key in self.tiles
+            if key not in self.runs and self.overview.subject(key).step
+        }
+        self.tiles = [key for key in self.tiles if key in self.runs]
+        for key, run in self.runs.items():
+            if key not in self.tiles and (run.state.live or not (update.full or key in known)):
+                self.tiles = tiling.seat(self.tiles, key, self.runs, self.capacity, self.selected)
+        self._arrange()
+        self.alerts = alerts(self.overview, self._seen)
+        self.want(self._wanted)
+        if self.selected not in self.positions or (self._following and not self._busy()):
+            self._show(self._liveliest())
+
+    def want(self, run_id: str | None) -> None:
+        """Select a run as soon as it is known."""
+        self._wanted = run_id
+        if (run := self.overview.runs.get(run_id or "")) and not self.typing:
+            self.select(run_key(run))
+
+    def select(self, key: Key) -> None:
+        """The operator's own choice."""
+        self._wanted, self._following = None, False
+        self._origin, self._visited = None, set()
+        self._show(key)
+        self._mark_seen()
+
+    def stay(self) -> None:
+        """The operator is working with the selection, so it must not move by itself."""
+        self._following = False
+        self._mark_seen()
+
+    def move(self, steps: int) -> None:
+        keys = list(self.positions)
+        if keys:
+            at = keys.index(self.selected) if self.selected and self.selected in keys else 0
+            self.select(keys[max(0, min(len(keys) - 1, at + steps))])
+
+    def next_alert(self) -> None:
+        """Visit each alert once, then return to where the round began."""
+        origin, visited = self._origin or self.selected, self._visited | {self.selected}
+        if ahead := [key for key in self.alerts if key not in visited]:
+            self.select(ahead[0])
+            self._origin, self._visited = origin, {key for key in visited if key}
+        elif origin:
+            self.select(origin)
+
+    def fold(self, plan: str) -> None:
+        self.folded ^= {plan}
+        self._arrange()
+        self.select(Key("plan", plan))
+
+    def clear_ended(self) -> None:
+        self.tiles = [key for key in self.tiles if self.runs[key].state.live]
+
+    def _open(self) -> None:
+        plans = sorted(
+            (plan.view for plan in self.overview.plans.values()), key=lambda p: p.created
+        )
+        self.folded = {plan.name for plan in plans[:-1] if plan.state is PlanState.DONE}
+        self.tiles = tiling.opening(self.runs, self.capacity)
+        ended = (run for run in self.runs.values() if not run.state.live)
+        self._seen = {result for run in ended if (result := result_id(run))}
+
+    def _arrange(self) -> None:
+        self.entries = outline(self.overview, self.folded)
+        self.positions = {entry.key: at for at, entry in enumerate(self.entries) if entry.key}
+
+    def _show(self, key: Key | None) -> None:
+        self.selected = key
+        if key and key.plan in self.folded:
+            self.folded.remove(key.plan)
+            self._arrange()
+        if key in self.runs and key and key not in self.tiles:
+            guest = self._guest
+            if guest in self.tiles and guest and not self.runs[guest].state.live:
+                self.tiles[self.tiles.index(guest)] = key
+            else:
+                self.tiles = tiling.seat(self.tiles, key, self.runs, self.capacity, None)
+            self._guest = key
+
+    def _mark_seen(self) -> None:
+        if (run := self.subject.run) and (result := result_id(run)) and result not in self._seen:
+            self._seen.add(result)
+            self.alerts = alerts(self.overview, self._seen)
+
+    def _busy(self) -> bool:
+        _, step, run = self.subject
+        working = step.status is StepStatus.WORKING if step else bool(run and run.state.live)
+        return working or self.selected in self.alerts
+
+    def _liveliest(self) -> Key | None:
+        live = (key for key in self.tiles if self.runs[key].state.live)
+        pressing = (key for key, urgency in self.alerts.items() if urgency < Urgency.RESIDUE)
+        current = [self.selected] if self.selected in self.positions else []
+        return next(iter([*live, *pressing, *current, *self.positions]), None)

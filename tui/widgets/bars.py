@@ -1,0 +1,143 @@
+"""The header, the footer, and the banner between the grid and the footer."""
+
+from collections import Counter
+from pathlib import PurePath
+
+from textual.geometry import Size
+from textual.strip import Strip
+
+from ...supervisor.plans.states import StepStatus
+from ...supervisor.runs.states import Outcome, RunState
+from .. import looks
+from ..actions import ACTIONS, COME_BACK, Action
+from ..alerts import Urgency
+from ..glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS
+from ..viewpoint import Viewpoint
+from ..wording import spending
+from .canvas import Canvas
+from .lines import Span, line, width_of, wrap
+
+_ALERTS = {
+    Urgency.QUESTION: (RUN_GLYPHS[RunState.BLOCKED], "asking", looks.ATTENTION),
+    Urgency.APPROVAL: (GATE, "to approve", looks.ATTENTION),
+    Urgency.FAILURE: (STEP_GLYPHS[StepStatus.FAILED], "stuck", looks.BAD),
+    Urgency.RESIDUE: (RUN_GLYPHS[RunState.RETAINED], "left over", looks.ATTENTION),
+    Urgency.UNREAD: (RUN_GLYPHS[RunState.IDLE], "unread", looks.GOOD),
+}
+
+
+class Header(Canvas):
+    def __init__(self, view: Viewpoint) -> None:
+        super().__init__()
+        self._view = view
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        left: list[Span] = [(" heeler ", looks.SELECTED)]
+        if choices := self._view.overview.choices:
+            left.append((f" {PurePath(choices.repo).name}", looks.STRONG))
+            left.append((f" · {choices.branch} " if choices.branch else " ", looks.QUIET))
+        right = self._counts(words=True)
+        if width_of(left) + width_of(right) > width:
+            right = self._counts(words=False)
+        return [line(width, left, right)]
+
+    def _counts(self, words: bool) -> list[Span]:
+        overview = self._view.overview
+        runs = overview.runs.values()
+        working = sum(run.state in (RunState.STARTING, RunState.WORKING) for run in runs)
+        done = sum(plan.satisfied for plan in overview.plans.values()) + sum(
+            run.step is None and run.outcome is Outcome.OK and not run.state.live for run in runs
+        )
+        alerts = Counter(self._view.alerts.values())
+        counts = [
+            (working, RUN_GLYPHS[RunState.WORKING], "working", looks.BUSY),
+            *((alerts[urgency], *_ALERTS[urgency]) for urgency in Urgency),
+            (done, STEP_GLYPHS[StepStatus.DONE], "done", looks.GOOD),
+        ]
+        spans: list[Span] = []
+        for count, glyph, word, style in counts:
+            if count:
+                spans += [(f"  {glyph} {count}", style), (f" {word}" * words, looks.QUIET)]
+        spent = spending(run.usage for run in runs)
+        return [*spans, (f"   {spent} " if spent else " ", looks.QUIET)]
+
+
+class Banner(Canvas):
+    """Says what is wrong with the connection, or what a guide has to say."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: Span = ("", looks.PLAIN)
+        self.display = False
+
+    def say(self, said: Span) -> None:
+        if said != self._said:
+            self._said, self.display = said, bool(said[0])
+            self.refresh(layout=True)
+            self.redraw()
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(wrap(self._said[0], width - 3))
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        text, style = self._said
+        return [
+            line(width, [("▌ ", style), (part, looks.PLAIN if at else style)])
+            for at, part in enumerate(wrap(text, width - 3))
+        ]
+
+
+class Footer(Canvas):
+    def __init__(self, view: Viewpoint) -> None:
+        super().__init__()
+        self._view = view
+        self._flash = ""
+
+    def flash(self, message: str) -> None:
+        """Show a message in place of the keys, for a while or until it is replaced."""
+        if message != self._flash:
+            self._flash = message
+            self.redraw()
+            if message:
+                self.set_timer(5, lambda: self._flash == message and self.flash(""))
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        view = self._view
+        if view.typing:
+            return [self._typing(width, view.typing)]
+        if self._flash:
+            return [line(width, [(f" {self._flash}", looks.ATTENTION)])]
+        right = [*_hint(ACTIONS["help"]), *_hint(ACTIONS["quit"])]
+        left: list[Span] = []
+        for action in ACTIONS.values():
+            fits = width_of([*left, *_hint(action), *right]) < width
+            if action.hint and fits and not action.refusal(view):
+                left += _hint(action)
+        return [line(width, left, right)]
+
+    def _typing(self, width: int, run_id: str) -> Strip:
+        run, name = self._view.overview.runs.get(run_id), self._view.subject.name
+        if run and run.state.live:
+            left = [
+                (" TYPING ", looks.TYPING + looks.REVERSE),
+                (f" Every key goes to {name}.", looks.PLAIN),
+            ]
+        else:
+            # Giving the keyboard back unasked would turn the rest of a sentence into commands.
+            left = [
+                (" ENDED ", looks.ATTENTION + looks.REVERSE),
+                (f" {name} takes no more keys.", looks.PLAIN),
+            ]
+        return line(width, left, hints((COME_BACK, "comes back")))
+
+
+def hints(*pairs: tuple[str, str]) -> list[Span]:
+    return [
+        span
+        for key, meaning in pairs
+        for span in ((f" {key}", looks.ACCENT), (f" {meaning} ", looks.PLAIN))
+    ]
+
+
+def _hint(action: Action) -> list[Span]:
+    return hints((action.keys[0], action.hint or action.id))

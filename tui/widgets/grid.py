@@ -1,0 +1,201 @@
+"""The grid: the page of tiles that holds the selection."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from ...recovery.errors import HeelerError
+from ...supervisor.api.operations import Peek
+from ...supervisor.api.views import RunView
+from .. import looks, tiling
+from ..actions import COME_BACK
+from ..link import Fetched
+from ..mirror.commands import Frame, Pane
+from ..mirror.panes import Mirror
+from ..overview import Key
+from ..viewpoint import Viewpoint
+from ..wording import brief
+from .lines import Span, printable
+from .tile import Border, Tile, Wheeled
+from .welcome import Welcome
+
+_WHEEL_LINES = 3
+
+
+def pane_of(run: RunView | None) -> Pane | None:
+    return Pane(run.pane, run.tag) if run and run.pane and run.state.live else None
+
+
+class Grid(Widget):
+    def __init__(
+        self, view: Viewpoint, mirror: Mirror, fetched: Fetched, clock: Callable[[], datetime]
+    ) -> None:
+        super().__init__()
+        self._view = view
+        self._mirror = mirror
+        self._fetched = fetched
+        self._clock = clock
+        self._welcome = Welcome(view)
+        self._tiles: list[Tile] = []
+        self._placed: dict[Key, tuple[Tile, tiling.Box]] = {}
+        self._page = 0
+        self._pages = 1
+        self._last_frames: dict[str, Frame] = {}
+        """Shown from when a run ends until its last screen has been fetched."""
+        self._back: dict[str, int] = {}
+        """How far each ended run's last screen is scrolled."""
+        mirror.on_frame = self._on_frame
+
+    def compose(self) -> ComposeResult:
+        yield self._welcome
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def redraw(self) -> None:
+        view = self._view
+        placed = self._place() if self.display and self.size.area else {}
+        while len(self._tiles) < len(placed):
+            self._tiles.append(Tile())
+            self.mount(self._tiles[-1])
+        self._placed = {
+            key: (tile, placed[key]) for key, tile in zip(placed, self._tiles, strict=False)
+        }
+        for tile in self._tiles[len(placed) :]:
+            tile.display = False
+        for key, (tile, box) in self._placed.items():
+            tile.key, tile.display = key, True
+            tile.styles.offset = (box.x, box.y)
+            tile.styles.width, tile.styles.height = box.width, box.height
+        runs = {view.runs[key]: box for key, box in placed.items()}
+        self._mirror.show(
+            {
+                pane: (max(1, box.width - 2), max(1, box.height - 2))
+                for run, box in runs.items()
+                if (pane := pane_of(run))
+            }
+        )
+        for memory in (self._last_frames, self._back):
+            for run_id in memory.keys() - {run.id for run in runs}:
+                del memory[run_id]
+        for key in placed:
+            self._paint(key)
+        self._welcome.display = not placed
+        self._welcome.redraw()
+
+    def neighbour(self, step: int) -> Key:
+        """The tile after or before the selected one, in reading order, through the pages."""
+        view = self._view
+        order = tiling.reading_order(len(view.tiles), *self.size)
+        keys = [view.tiles[at] for at in order]
+        if view.selected not in keys or view.selected is None:
+            return next(iter(self._placed), keys[0])
+        return keys[(keys.index(view.selected) + step) % len(keys)]
+
+    def page_history(self, key: Key, pages: int) -> str | None:
+        """Returns why it cannot, if it cannot."""
+        if key not in self._placed:
+            return "Its tile is not in view."
+        frame = self._frame(key)
+        if pages < 0 and frame.alternate:
+            return "This program keeps its own history. Press enter to give it the keys."
+        if pages < 0 and frame.back >= frame.history:
+            return "There is nothing further up."
+        self._scroll_history(key, pages * max(1, self._placed[key][1].height - 3))
+        return None
+
+    def leave_history(self) -> None:
+        self._back.clear()
+        for key in self._placed:
+            if pane := pane_of(self._view.runs[key]):
+                self._mirror.scroll(pane, None)
+
+    def on_wheeled(self, wheel: Wheeled) -> None:
+        if wheel.key not in self._placed:
+            return
+        pane = pane_of(self._view.runs[wheel.key])
+        if pane and self._frame(wheel.key).wants_mouse:
+            x, y = max(1, wheel.at.x), max(1, wheel.at.y)
+            self._mirror.press(pane, f"\x1b[<{64 if wheel.up else 65};{x};{y}M")
+        elif not self._frame(wheel.key).alternate:
+            self._scroll_history(wheel.key, -_WHEEL_LINES if wheel.up else _WHEEL_LINES)
+
+    def _scroll_history(self, key: Key, lines: int) -> None:
+        run, frame = self._view.runs[key], self._frame(key)
+        if pane := pane_of(run):
+            self._mirror.scroll(pane, lines)
+        else:
+            self._back[run.id] = max(0, min(frame.history, frame.back - lines))
+            self._paint(key)
+
+    def _place(self) -> dict[Key, tiling.Box]:
+        view, (width, height) = self._view, self.size
+        if view.zoomed and view.selected in view.runs and view.selected:
+            self._pages = 1
+            return {view.selected: tiling.Box(0, 0, width, height)}
+        view.capacity = capacity = tiling.largest_shape(width, height).capacity
+        self._pages = max(1, -(-len(view.tiles) // capacity))
+        if view.selected in view.tiles and view.selected:
+            self._page = view.tiles.index(view.selected) // capacity
+        self._page = min(self._page, self._pages - 1)
+        keys = view.tiles[self._page * capacity :][:capacity]
+        return dict(zip(keys, tiling.boxes(len(keys), width, height), strict=True))
+
+    def _on_frame(self, pane: Pane) -> None:
+        for key in self._placed:
+            if pane_of(self._view.runs.get(key)) == pane:
+                self._paint(key)
+
+    def _paint(self, key: Key) -> None:
+        frame = self._frame(key)
+        self._placed[key][0].show(self._border(key, frame), frame)
+
+    def _frame(self, key: Key) -> Frame:
+        run = self._view.runs[key]
+        if (pane := pane_of(run)) and (frame := self._mirror.frame(pane)):
+            self._last_frames[run.id] = frame
+        last = self._last_frames.get(run.id, Frame(()))
+        if run.state.live:
+            return last
+        peeked = self._fetched.get(Peek(run.id, color=True), run.state)
+        if peeked is None or isinstance(peeked, HeelerError) or not peeked.screen.strip():
+            return Frame(last.lines)
+        lines = peeked.screen.split("\n")
+        while lines and not printable(lines[-1]).strip():
+            lines.pop()
+        history = max(0, len(lines) - (self._placed[key][1].height - 2))
+        back = min(history, self._back.get(run.id, 0))
+        return Frame(tuple(lines[history - back :]), history=history, back=back)
+
+    def _border(self, key: Key, frame: Frame) -> Border:
+        view = self._view
+        run, step = view.runs[key], view.overview.subject(key).step
+        selected, typing = key == view.selected, run.id == view.typing
+        glyph, state_style = looks.mark(step, run)
+        style = state_style if key in view.alerts else looks.QUIET
+        style = looks.TYPING if typing else looks.ACCENT if selected else style
+        name_style = style if selected else looks.STRONG if run.state.live else looks.PLAIN
+        notes: list[Span] = []
+        if frame.back:
+            notes.append((f" ↑ {frame.back} of {frame.history} lines ", looks.ATTENTION))
+        elif typing:
+            notes.append((f" typing · {COME_BACK} comes back ", style))
+        elif not run.state.live:
+            notes.append((" last screen ", looks.QUIET))
+        elif frame.attached:
+            notes.append((" attached elsewhere ", looks.QUIET))
+        if self._pages > 1 and key == next(reversed(self._placed)):
+            notes.append((f" page {self._page + 1}/{self._pages} ", looks.ACCENT))
+        return Border(
+            title=(
+                (f" {step.name if step else run.name}", name_style),
+                (f" · {run.agent} ", looks.QUIET),
+            ),
+            state=((f" {glyph} {brief(step, run, self._clock())}".rstrip() + " ", state_style),),
+            foot=tuple(notes),
+            style=style,
+            heavy=selected,
+            typing=typing,
+        )

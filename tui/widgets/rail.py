@@ -1,0 +1,173 @@
+"""The rail: every plan as a graph, one row a step, and then the lone runs."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import NamedTuple
+
+from rich.style import Style
+from textual import events
+from textual.message import Message
+from textual.strip import Strip
+
+from .. import looks
+from ..graph import Graph
+from ..lanes import TRACED, Row
+from ..outline import Entry
+from ..overview import Key, Plan
+from ..viewpoint import Viewpoint
+from ..wording import brief
+from .canvas import Canvas
+from .lines import Span, line
+
+_MARGIN = 2
+"""Rows kept in view beyond the selection."""
+
+
+class Picked(Message):
+    """The operator clicked on something that can be selected."""
+
+    def __init__(self, key: Key, twice: bool) -> None:
+        super().__init__()
+        self.key = key
+        self.twice = twice
+
+
+class _Lit(NamedTuple):
+    """What the selected step waits for and what waits for it, itself included."""
+
+    graph: Graph | None = None
+    step: str = ""
+    upstream: int = 0
+    downstream: int = 0
+
+
+class Rail(Canvas):
+    """Only the rows in view are drawn, however many there are."""
+
+    def __init__(self, view: Viewpoint, clock: Callable[[], datetime]) -> None:
+        super().__init__()
+        self._view = view
+        self._clock = clock
+        self._top = 0
+        self._revealed: tuple[int | None, int] | None = None
+        self._lit = _Lit()
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        self._light_up()
+        self._scroll(height)
+        entries = self._view.entries
+        shown = entries[self._top : self._top + height]
+        widest: dict[Plan | None, int] = {}
+        for entry in shown:
+            if entry.row:
+                lanes = min(len(entry.row.text), TRACED, width // 3)
+                widest[entry.plan] = max(widest.get(entry.plan, 0), lanes)
+        strips = [self._entry(entry, width - 1, widest.get(entry.plan, 0)) for entry in shown]
+        thumb = range(0)
+        if len(entries) > height:
+            length = max(1, height * height // len(entries))
+            start = (height - length) * self._top // (len(entries) - height)
+            thumb = range(start, start + length)
+        return [
+            Strip.join([strip, line(1, [("▐" if y in thumb else " ", looks.QUIET)])])
+            for y, strip in enumerate(strips)
+        ]
+
+    def on_click(self, event: events.Click) -> None:
+        for entry in self._view.entries[self._top + event.y :][:1]:
+            if entry.key:
+                self.post_message(Picked(entry.key, event.chain == 2))
+
+    def on_mouse_scroll_down(self) -> None:
+        self._top += 3
+        self.redraw()
+
+    def on_mouse_scroll_up(self) -> None:
+        self._top -= 3
+        self.redraw()
+
+    def _scroll(self, height: int) -> None:
+        view = self._view
+        at = view.positions.get(view.selected) if view.selected else None
+        if at is not None and (at, height) != self._revealed:
+            self._top = max(min(self._top, at - _MARGIN), at + _MARGIN + 1 - height)
+        self._revealed = (at, height)
+        self._top = max(0, min(self._top, len(view.entries) - height))
+
+    def _light_up(self) -> None:
+        plan, step, _ = self._view.subject
+        if not (plan and step):
+            self._lit = _Lit()
+        elif (self._lit.graph, self._lit.step) != (graph := plan.graph, step.name):
+            at = graph.position[step.name]
+            self._lit = _Lit(graph, step.name, graph.upstream[at], graph.downstream(at))
+
+    def _entry(self, entry: Entry, width: int, lanes: int) -> Strip:
+        key, plan, row = entry.key, entry.plan, entry.row
+        lit = self._lit if plan and plan.graph is self._lit.graph else _Lit()
+        if key is None:
+            left = _lanes(row, lanes, lit) if row else [(entry.heading, looks.STRONG)]
+            return line(width, [(" ", looks.PLAIN), *left])
+        selected = key == self._view.selected
+        pointer = ("▌" if selected else " ", looks.ACCENT)
+        if key.kind == "plan" and plan:
+            return self._plan(plan, width, pointer, selected)
+        _, step, run = self._view.overview.subject(key)
+        glyph, style = looks.mark(step, run)
+        name_style = looks.STRONG if key in self._view.alerts else looks.PLAIN
+        if row and plan:
+            left = _lanes(row, lanes, lit, (glyph, style))
+            bit = 1 << plan.graph.position[key.name]
+            name_style = _lit_style(bit & lit.upstream, bit & lit.downstream, name_style)
+        else:
+            left = [("  " * entry.depth, looks.PLAIN), (glyph, style)]
+        name = step.name if step else run.name if run else ""
+        note = brief(step, run, self._clock())
+        note_style = style if key in self._view.alerts else looks.QUIET
+        if selected:
+            bar = looks.SELECTED
+            return line(
+                width,
+                [pointer, *left, (" ", looks.PLAIN), (f" {name}", bar)],
+                [(f" {note} ", bar)],
+                (" ", bar),
+            )
+        return line(width, [pointer, *left, (f"  {name}", name_style)], [(f" {note} ", note_style)])
+
+    def _plan(self, plan: Plan, width: int, pointer: Span, selected: bool) -> Strip:
+        name, total, length = plan.view.name, len(plan.steps), max(4, width // 5)
+        filled = length * plan.satisfied // max(1, total)
+        style = looks.PLAN_STYLES[plan.view.state]
+        fold = "▸" if name in self._view.folded else "▾"
+        return line(
+            width,
+            [pointer, (fold, style), (f" {name} ", looks.SELECTED if selected else looks.STRONG)],
+            [
+                (f" {plan.satisfied}/{total} ", looks.QUIET),
+                ("━" * filled, style),
+                ("─" * (length - filled) + " ", looks.QUIET),
+            ],
+        )
+
+
+def _lit_style(upstream: object, downstream: object, otherwise: Style) -> Style:
+    return looks.UPSTREAM if upstream else looks.DOWNSTREAM if downstream else otherwise
+
+
+def _lanes(row: Row, width: int, lit: _Lit, glyph: Span | None = None) -> list[Span]:
+    spans: list[Span] = [
+        (
+            character,
+            _lit_style(
+                sources and targets & lit.upstream,
+                targets and sources & lit.downstream,
+                looks.QUIET,
+            ),
+        )
+        for character, (sources, targets) in zip(row.text[:width], row.wires, strict=False)
+    ]
+    if len(row.text) > width:
+        spans[-1] = ("┆", looks.QUIET)
+    if glyph and row.column is not None:
+        spans[min(row.column, width - 1)] = glyph
+    return [*spans, (" " * (width - len(spans)), looks.PLAIN)]

@@ -1,0 +1,179 @@
+"""What each of the inspector's tabs says about a plan, a step or a run."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from rich.style import Style
+
+from ...recovery.errors import HeelerError
+from ...supervisor.api.operations import Events, Result
+from ...supervisor.api.views import RunView, StepView
+from .. import looks
+from ..glyphs import duration
+from ..link import Fetched
+from ..overview import Plan, Subject
+from ..wording import listing, spending
+
+_LATEST_EVENTS = 200
+
+
+class Paragraph(NamedTuple):
+    text: str
+    style: Style = looks.PLAIN
+    label: str = ""
+    """Stands to the left of the text, which wraps beside it."""
+    label_style: Style = looks.QUIET
+
+
+def text(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
+    plan, step, run = subject
+    if step:
+        if step.title:
+            yield Paragraph(step.title, looks.STRONG)
+        if step.text:
+            yield Paragraph(step.text, label="$ " if step.kind == "run" else "")
+        if step.kind == "gate" and plan:
+            yield from _handoffs([plan.steps[need] for need in step.needs])
+    elif plan:
+        yield from _labelled(
+            [
+                (each.name, each.title or each.text.partition("\n")[0] or each.kind)
+                for each in plan.view.steps
+            ]
+        )
+    elif run:
+        task = run.task or "It has no task; it takes what is typed into its pane."
+        yield Paragraph(task, looks.PLAIN if run.task else looks.QUIET)
+
+
+def facts(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
+    plan, step, run = subject
+    found: list[tuple[str, object]] = []
+    if plan and step:
+        found += _step_facts(plan, step)
+    elif plan:
+        view = plan.view
+        found += [("repository", view.repo), ("base", view.base), ("parallel", view.parallel)]
+        found += [("created", f"{view.created.astimezone():%Y-%m-%d %H:%M}")]
+        found += [("warning", warning) for warning in view.warnings]
+    if run:
+        found += _run_facts(run)
+    yield from _labelled(list(dict.fromkeys(found)))
+
+
+def log(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
+    plan, step, run = subject
+    if step:
+        answer = fetched.get(Events(step=step.address), (step, run))
+    elif plan:
+        answer = fetched.get(Events(plan=plan.view.name), plan.statuses)
+    else:
+        answer = fetched.get(Events(run=run.id), run) if run else None
+    if isinstance(answer, HeelerError):
+        yield Paragraph(answer.message, looks.BAD)
+    elif answer:
+        for event in reversed(answer.events[-_LATEST_EVENTS:]):
+            about = f"{event.step}  " if event.step and not (step or run) else ""
+            detail = "  ".join(
+                f"{name}={_short(value)}"
+                for name, value in event.detail.items()
+                if value is not None
+            )
+            yield Paragraph(
+                f"{about}{event.kind}  {detail}", label=f"{event.time.astimezone():%H:%M:%S}  "
+            )
+
+
+def result(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
+    plan, step, run = subject
+    if plan and not step:
+        yield from _handoffs(plan.view.steps)
+    summary = step.handoff.summary if step and step.handoff else ""
+    if summary:
+        yield Paragraph(summary, looks.STRONG)
+    if step and step.handoff:
+        yield from _labelled(
+            [(name, _short(value)) for name, value in step.handoff.metadata.items()]
+        )
+    if step and step.reason:
+        yield Paragraph(step.reason)
+    if run and run.result and run.result != summary:
+        whole = fetched.get(Result(run.id), (run.turn, run.outcome))
+        known = whole and not isinstance(whole, HeelerError) and whole.result
+        yield Paragraph(known or run.result)
+
+
+def evidence(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
+    if (step := subject.step) is None:
+        return
+    for item in step.evidence:
+        mark, style = ("✓ ", looks.GOOD) if item.exit_code == 0 else ("✗ ", looks.BAD)
+        where = f" on {item.commit[:8]}" if item.commit else ""
+        outcome = f"exit {item.exit_code} after {duration(item.seconds)}{where}"
+        yield Paragraph(f"{item.command}  ({outcome})", looks.STRONG, mark, style)
+        if item.output.strip():
+            yield Paragraph(item.output, label="  ")
+    for command in step.verify[len(step.evidence) :]:
+        yield Paragraph(f"{command}  (not run yet)", looks.QUIET, "○ ")
+    for number, attempt in enumerate(step.attempts, 1):
+        yield Paragraph(attempt.reason, label=f"attempt {number}  ")
+
+
+class Tab(NamedTuple):
+    name: str
+    paragraphs: Callable[[Subject, Fetched], Iterator[Paragraph]]
+    when_empty: str
+
+
+TABS = (
+    Tab("Text", text, "It has no text."),
+    Tab("Facts", facts, ""),
+    Tab("Log", log, "Nothing yet."),
+    Tab("Result", result, "No result yet."),
+    Tab("Evidence", evidence, "No evidence. It comes from a step's verify commands."),
+)
+
+
+def _step_facts(plan: Plan, step: StepView) -> list[tuple[str, object]]:
+    dependents = [each.name for each in plan.view.steps if step.name in each.needs]
+    return [
+        ("needs", listing(step.needs, 20)),
+        ("needed by", listing(dependents, 20)),
+        ("touches", ", ".join(step.touches)),
+        ("branch", step.branch),
+        ("commit", step.commit and step.commit[:12]),
+        ("verify", "\n".join(step.verify)),
+        ("attempt", len(step.attempts) + 1 if step.attempts else None),
+        ("step", f"{step.address} ({step.kind})"),
+    ]
+
+
+def _run_facts(run: RunView) -> list[tuple[str, object]]:
+    return [
+        ("agent", " · ".join(filter(None, (run.agent, run.model, run.profile)))),
+        ("usage", spending([run.usage])),
+        ("branch", run.branch),
+        ("run", f"{run.id} ({run.state})"),
+        ("exit code", run.exit_code),
+        ("delivery", run.delivery),
+        *(("retained", f"{kept.path or kept.kind}: {kept.reason}") for kept in run.retained),
+        ("next", run.next),
+        *(("warning", warning) for warning in run.warnings),
+        ("folder", run.cwd),
+        ("artifact", run.artifact),
+    ]
+
+
+def _handoffs(steps: list[StepView]) -> Iterator[Paragraph]:
+    return _labelled([(step.name, step.handoff and step.handoff.summary) for step in steps])
+
+
+def _labelled(pairs: list[tuple[str, object]]) -> Iterator[Paragraph]:
+    known = [(label[:24], str(value)) for label, value in pairs if value not in (None, "")]
+    width = max((len(label) for label, _ in known), default=0) + 2
+    return (Paragraph(value, label=label.ljust(width)) for label, value in known)
+
+
+def _short(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,38 @@
+"""What the grid says while it has no tiles."""
+
+from textual.strip import Strip
+
+from .. import looks
+from ..actions import ACTIONS
+from ..viewpoint import Viewpoint
+from .canvas import Canvas
+from .lines import Span, line, width_of
+
+_WAYS_TO_START = (
+    (ACTIONS["new_run"].keys[0], "Start an agent on a task, in its own worktree"),
+    (ACTIONS["help"].keys[0], "See every key"),
+    ("", ""),
+    ("heeler plan run FILE", "Run a plan of steps, from another terminal"),
+    ("heeler demo", "Watch a plan run on a throwaway repository"),
+)
+
+
+class Welcome(Canvas):
+    def __init__(self, view: Viewpoint) -> None:
+        super().__init__()
+        self._view = view
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        rows: list[list[Span]]
+        if not self._view.overview.loaded:
+            rows = [[("Connecting…", looks.QUIET)]]
+        elif self._view.entries:
+            rows = [[("No run is live. Each gets a tile here.", looks.QUIET)]]
+        else:
+            rows = [[("Nothing is running in this repository yet.", looks.STRONG)], []]
+            rows += [
+                [(f"{how:22}", looks.ACCENT), (what, looks.PLAIN)] for how, what in _WAYS_TO_START
+            ]
+        indent = (" " * max(0, (width - max(map(width_of, rows))) // 2), looks.PLAIN)
+        above = [line(width)] * max(0, (height - len(rows)) // 2)
+        return [*above, *(line(width, [indent, *row]) for row in rows)]

@@ -1,0 +1,110 @@
+"""Says in words how a plan, a step or a run stands."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from ..supervisor.api.views import RunView, StepView
+from ..supervisor.plans.states import StepStatus
+from ..supervisor.runs.records import Usage
+from ..supervisor.runs.states import Outcome, RunState
+from .alerts import awaits_approval
+from .glyphs import amount, duration
+from .overview import Plan, Subject
+
+
+def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
+    """A word, or else how long it has taken."""
+    if run and run.state is RunState.BLOCKED:
+        return "needs you"
+    if step:
+        if awaits_approval(step):
+            return "approval"
+        if step.status is StepStatus.WORKING and step.phase != "running":
+            return step.phase or ""
+        if step.status is StepStatus.WORKING and run and run.state is RunState.IDLE:
+            return "idle"
+        if step.status in (StepStatus.WORKING, StepStatus.DONE, StepStatus.VERIFIED):
+            return "approved" if step.kind == "gate" else _taken(step.opened, step.closed or now)
+        return "" if step.status is StepStatus.WAITING else step.status
+    if run is None:
+        return ""
+    if run.state in (RunState.WORKING, RunState.CLOSED):
+        return _taken(run.created, run.ended or now)
+    return "result" if run.state is RunState.IDLE and run.outcome else run.state
+
+
+def standing(subject: Subject) -> str:
+    """One sentence: what it is doing, or why it is not."""
+    plan, step, run = subject
+    if plan and step and not (run and run.state is RunState.BLOCKED):
+        return _step_standing(plan, step, run)
+    if run:
+        return _run_standing(run)
+    if plan:
+        counts = (
+            f"{plan.statuses[status]} {status}" for status in StepStatus if plan.statuses[status]
+        )
+        return f"{plan.view.state.replace('_', ' the ').capitalize()}: {', '.join(counts)}."
+    return ""
+
+
+def listing(names: Sequence[str], most: int = 4) -> str:
+    shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if names[most:] else names
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if shown[1:] else "".join(shown)
+
+
+def spending(usages: Iterable[Usage | None]) -> str:
+    """Tokens, and dollars where the agents report them."""
+    known = [usage for usage in usages if usage]
+    tokens = sum(usage.input_tokens + usage.output_tokens for usage in known)
+    cost = sum(usage.cost or 0 for usage in known)
+    parts = (f"{amount(tokens)} tokens" if tokens else "", f"${cost:.2f}" if cost else "")
+    return "  ".join(parts).strip()
+
+
+def _taken(start: datetime | None, end: datetime) -> str:
+    return duration((end - start).total_seconds()) if start else ""
+
+
+def _because(what: str, reason: str | None) -> str:
+    return f"{what}: {reason}" if reason else f"{what}."
+
+
+def _step_standing(plan: Plan, step: StepView, run: RunView | None) -> str:
+    match step.status:
+        case StepStatus.WAITING:
+            unfinished = [need for need in step.needs if not plan.steps[need].status.satisfied]
+            return f"Waits for {listing(unfinished)}." if unfinished else "About to be ready."
+        case StepStatus.READY if step.kind == "gate":
+            return "Waits for your approval."
+        case StepStatus.READY if plan.statuses[StepStatus.WORKING] >= plan.view.parallel:
+            return f"Ready, but the plan works on only {plan.view.parallel} at a time."
+        case StepStatus.READY:
+            return _because("Ready to start", step.reason)
+        case StepStatus.HELD:
+            return f"Held behind {step.held_by}, which failed."
+        case StepStatus.WORKING if step.phase == "preparing":
+            return "Preparing its workspace."
+        case StepStatus.WORKING if step.phase == "verifying":
+            return f"Said done. Verifying with {listing(step.verify, 2)}."
+        case StepStatus.WORKING if run and run.state is RunState.IDLE:
+            return "Its agent is idle, and has not said that the step is done."
+        case StepStatus.DONE | StepStatus.VERIFIED:
+            word = "Approved" if step.kind == "gate" else step.status.capitalize()
+            return _because(word, step.handoff.summary if step.handoff else None)
+        case _:
+            return _because(step.status.capitalize(), step.reason)
+
+
+def _run_standing(run: RunView) -> str:
+    match run.state:
+        case RunState.BLOCKED:
+            return _because("Needs you", run.reason)
+        case RunState.RETAINED:
+            return _because("Retained", "; ".join(kept.reason for kept in run.retained))
+        case RunState.IDLE | RunState.CLOSED if run.outcome is Outcome.FAILED:
+            return _because("Failed", run.reason or run.result)
+        case RunState.IDLE | RunState.CLOSED:
+            return _because(run.state.capitalize(), run.result or run.reason)
+        case _:
+            return _because(run.state.capitalize(), run.reason)
