@@ -117,7 +117,9 @@ class Request:
 
     def offered(self, tool, server=None):
         """The name under which a tool is offered, or None."""
-        return next((n for n in (f"mcp__{server}__{tool}", tool) if n in self.tools), None)
+        # Claude Code puts a plugin's name before its server's; a Pi extension adds no prefix.
+        ending = f"_{server}__{tool}"
+        return next((name for name in self.tools if name == tool or name.endswith(ending)), None)
 
 
 class MockModel:
