@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -39,6 +39,8 @@ MIGRATIONS = [
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
+        with suppress(FileExistsError):
+            path.touch(mode=0o600, exist_ok=False)
         with self._explained():
             self.connection = sqlite3.connect(path, isolation_level=None)
             self._migrate()

@@ -51,6 +51,8 @@ class Journal:
             (after, *given.values()),
         )
         return [
-            Entry(seq, datetime.fromisoformat(time), kind, run, plan, step, msgspec.json.decode(raw))
+            Entry(
+                seq, datetime.fromisoformat(time), kind, run, plan, step, msgspec.json.decode(raw)
+            )
             for seq, time, kind, run, plan, step, raw in rows
         ]

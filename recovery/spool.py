@@ -7,13 +7,14 @@ to see a file that is written at once.
 import json
 import os
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from .files import write_whole
 from .home import Home
 
 
-def post(home: Home, run: str, signal: dict[str, object]) -> None:
+def post(home: Home, run: str, signal: Mapping[str, object]) -> None:
     name = f"{run}.{time.time_ns():020}.{os.getpid()}.json"
     write_whole(home.spool / name, json.dumps(signal).encode())
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..recovery.home import Home
 from . import config, environments
+from .reconciler import Reconciler
 from .store import Store
 from .system.git.command import MARK, Git
 from .system.tmux import Tmux
@@ -24,6 +25,12 @@ class Engine:
     """Set when the supervisor should exit."""
     git_is_ours: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once the git commands that a killed supervisor left running have ended."""
+    reconcilers: list[Reconciler] = field(default_factory=list)
+
+    async def rest(self) -> None:
+        """Wait until no reconciler has anything in hand."""
+        while tasks := [task for reconciler in self.reconcilers for task in reconciler.tasks]:
+            await asyncio.wait(tasks)
 
     def reload_settings(self) -> config.Config:
         self.settings = config.load(self.home.config_file)

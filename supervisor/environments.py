@@ -1,7 +1,7 @@
 """Callers' environments: carried to runs in private files, and kept out of everything else."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from ..recovery.files import write_whole
 from ..recovery.home import Home
@@ -57,6 +57,12 @@ def keep(home: Home, key: str, environment: Mapping[str, str]) -> None:
 
 def recall(home: Home, key: str) -> Environment:
     return unpack((home.environments / key).read_bytes())
+
+
+def forget_all_but(home: Home, needed: Container[str]) -> None:
+    for file in home.environments.glob("*"):
+        if file.name not in needed:
+            file.unlink()
 
 
 def forget(home: Home, key: str) -> None:

@@ -16,8 +16,7 @@ class Reconciler:
         self._advance = advance
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._due: set[str] = set()
-        self.failures: dict[str, Exception] = {}
-        """Why the latest pass for a key broke off. It will be tried again."""
+        self._failures: dict[str, Exception] = {}
 
     def wake(self, key: str) -> None:
         self._due.add(key)
@@ -29,20 +28,15 @@ class Reconciler:
             while key in self._due:
                 self._due.discard(key)
                 await self._advance(key)
-            self.failures.pop(key, None)
+            self._failures.pop(key, None)
         except Exception as error:
-            if str(error) != str(self.failures.get(key)):
+            if str(error) != str(self._failures.get(key)):
                 log.exception("could not advance %s", key)
-            self.failures[key] = error
+            self._failures[key] = error
             asyncio.get_running_loop().call_later(_RETRY_SECONDS, self.wake, key)
         finally:
             del self._tasks[key]
 
-    async def rest(self) -> None:
-        """Wait until nothing is being done."""
-        while self._tasks:
-            await asyncio.wait(self._tasks.values())
-
     @property
-    def busy(self) -> bool:
-        return bool(self._tasks)
+    def tasks(self) -> list[asyncio.Task[None]]:
+        return list(self._tasks.values())

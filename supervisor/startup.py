@@ -59,7 +59,10 @@ def start(home: Home) -> socket.socket | None:
         home.shutdown_marker.unlink(missing_ok=True)
         make_folder(home.sockets)
         home.socket.unlink(missing_ok=True)
-        with socket.socket(socket.AF_UNIX) as listener, open(home.log, "ab", opener=_private) as log:
+        with (
+            socket.socket(socket.AF_UNIX) as listener,
+            open(home.log, "ab", opener=_private) as log,
+        ):
             listener.bind(str(home.socket))
             home.socket.chmod(0o600)
             listener.listen(socket.SOMAXCONN)

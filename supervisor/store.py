@@ -16,12 +16,16 @@ from .runs.records import Run, Turn
 from .runs.states import RunState
 
 
-@dataclass
+@dataclass(eq=False)
 class Changes:
     """What one or more transactions touched: run ids, and step addresses, each in order."""
 
     runs: dict[str, None] = field(default_factory=dict)
     steps: dict[str, None] = field(default_factory=dict)
+
+    def absorb(self, other: "Changes") -> None:
+        self.runs |= other.runs
+        self.steps |= other.steps
 
 
 class Store:
@@ -74,9 +78,9 @@ class Store:
         finally:
             self._changes = None
         if self._written:
-            self.announce(changes)
+            self._announce(changes)
 
-    def announce(self, changes: Changes) -> None:
+    def _announce(self, changes: Changes) -> None:
         for listener in self.listeners:
             listener(changes)
         self._committed.set()
@@ -115,6 +119,12 @@ class Store:
             self._database.put("plans", plan.name, json.encode(plan))
             self.journal.append(event, None, plan.name, None, detail)
             self._index_plan(plan)
+
+    def note(self, event: str, **detail: Any) -> None:
+        """Journal something that changes no record."""
+        with self.transaction():
+            self._written = True
+            self.journal.append(event, None, None, None, detail)
 
     def put_turn(self, turn: Turn) -> None:
         """Turns stay on disk alone, since their texts can be large."""

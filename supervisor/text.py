@@ -1,6 +1,5 @@
 """Text from people and agents: read, bounded, and turned into safe names."""
 
-import difflib
 import re
 from collections.abc import Callable, Iterable
 
@@ -29,6 +28,8 @@ def check_size(what: str, size: int, limit: int, setting: str) -> None:
 
 def nearest(word: str, known: Iterable[str]) -> str:
     """A sentence to append that suggests what a mistyped word meant, or nothing."""
+    import difflib
+
     by_lower_case = {name.lower(): name for name in known}
     matches = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     return f" Did you mean `{by_lower_case[matches[0]]}`?" if matches else ""
@@ -59,3 +60,9 @@ def printable(text: str) -> str:
 
 def tail(text: str, most: int) -> str:
     return text if len(text) <= most else f"…{text[-most:]}"
+
+
+def without_styles(screen: str) -> str:
+    """A tmux capture, less the colours, links and character-set shifts that `-e` adds."""
+    plain = re.sub(r"\x1b\[[0-9;:]*m|\x1b\].*?(?:\x1b\\|\x07)|[\x0e\x0f]", "", screen)
+    return "\n".join(line.rstrip() for line in plain.split("\n")).rstrip()

@@ -2,9 +2,10 @@
 
 import inspect
 from enum import StrEnum
-from typing import Any, ClassVar, Generic, TypeVar, get_args
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
 
 from msgspec import Meta, Struct
+from msgspec.structs import fields
 
 Answer = TypeVar("Answer")
 
@@ -14,6 +15,15 @@ class Callers(StrEnum):
 
     ANYONE = "anyone"
     OPERATOR = "the operator"
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: Any
+    required: bool
+    description: str
+    metavar: str
+    positional: bool
 
 
 class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -34,11 +44,21 @@ class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unkno
         return get_args(vars(cls)["__orig_bases__"][0])[0]
 
     @classmethod
+    def parameters(cls) -> list[Parameter]:
+        found = []
+        for field in fields(cls):
+            kind, meta = get_args(field.type)
+            extra = meta.extra or {}
+            shape = extra.get("metavar", ""), extra.get("positional", False)
+            found.append(Parameter(field.name, kind, field.required, meta.description, *shape))
+        return found
+
+    @classmethod
     def description(cls) -> str:
         return inspect.cleandoc(cls.__doc__ or "")
 
     @classmethod
-    def summary(cls) -> str:
+    def headline(cls) -> str:
         return cls.description().partition("\n")[0]
 
 

@@ -28,6 +28,11 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     agent: str | None = None
     model: str | None = None
 
+    @property
+    def place(self) -> str:
+        """Its workspace, as a plan file writes it."""
+        return f"dir:{self.dir}" if self.dir else self.workspace
+
 
 class PlanSpec(Struct, frozen=True, kw_only=True):
     name: str

@@ -101,9 +101,13 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ended: datetime | None = None
     """When its pane and all its processes were known to be gone."""
     tip: str | None = None
-    """The last commit of its worktree, once that is removed."""
+    """The last commit in its workspace when it was cleaned up."""
     retained: tuple[Retained, ...] = ()
     next: str | None = None
+
+    @property
+    def worktree(self) -> str | None:
+        return self.workspace.path if self.workspace.kind == "worktree" else None
 
     @property
     def turn_open(self) -> bool:

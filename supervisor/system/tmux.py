@@ -48,6 +48,7 @@ def _pane(line: str) -> FoundPane:
 
 class Tmux:
     def __init__(self, socket: Path) -> None:
+        self._socket = socket
         config = Path(__file__).with_name("tmux.conf")
         self._server = libtmux.Server(socket_path=socket, config_file=str(config))
         self._threads = ThreadPoolExecutor(8, "tmux")
@@ -75,6 +76,10 @@ class Tmux:
         return result.stdout
 
     async def server_pid(self) -> int | None:
+        async with self._starting:
+            return await self._ask_pid()
+
+    async def _ask_pid(self) -> int | None:
         try:
             self.pid = int((await self._command("display-message", "-p", "#{pid}"))[0])
         except NoServer:
@@ -90,8 +95,9 @@ class Tmux:
             if SESSION not in sessions:
                 # The placeholder window keeps the session, and so the cockpit's client, alive.
                 await self._command("new-session", "-d", "-s", SESSION, "-n", "placeholder")
+                self._socket.chmod(0o600)
             if SESSION not in sessions or not self.pid:
-                await self.server_pid()
+                await self._ask_pid()
 
     async def open_window(self, name: str, tag: str, command: Sequence[str]) -> FoundPane:
         """`name` must be plain: tmux expands formats in it, and `#(…)` executes."""

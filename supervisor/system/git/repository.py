@@ -23,7 +23,11 @@ class Change(NamedTuple):
 async def locate(git: Git) -> Location | None:
     try:
         found = await git.text(
-            "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-toplevel"
+            "rev-parse",
+            "--path-format=absolute",
+            "--git-common-dir",
+            "--git-dir",
+            "--show-toplevel",
         )
     except GitError:
         return None
@@ -34,7 +38,9 @@ async def locate(git: Git) -> Location | None:
 
 
 async def resolve(git: Git, name: str = "HEAD") -> str | None:
-    done = await git.attempt("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+    done = await git.attempt(
+        "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}"
+    )
     return None if done.code else done.out.decode().strip()
 
 
@@ -51,8 +57,9 @@ async def contains(git: Git, commit: str, ancestor: str) -> bool:
     return await git.succeeds("merge-base", "--is-ancestor", ancestor, commit)
 
 
-async def commits_between(git: Git, start: str, end: str) -> list[str]:
-    return await git.words("rev-list", "--reverse", "--topo-order", f"{start}..{end}")
+async def commits_between(git: Git, start: str | None, end: str) -> list[str]:
+    span = f"{start}..{end}" if start else end
+    return await git.words("rev-list", "--reverse", "--topo-order", span)
 
 
 async def uncommitted(git: Git) -> list[str]:

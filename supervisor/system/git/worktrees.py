@@ -24,8 +24,7 @@ async def ensure(repo: Git, path: Path, branch: str, commit: str) -> None:
     if path.exists() and await is_worktree(repo, path):
         if (await repository.git_folder(repo.at(path)) / "index").exists():
             return
-        await _check_out(repo.at(path))
-        return
+        raise GitError("git", f"git was interrupted while creating {path}. Delete it and retry.")
     make_folder(path.parent)
     fresh = not await repository.resolve(repo, f"refs/heads/{branch}")
     if not fresh and not path.exists():
@@ -33,9 +32,9 @@ async def ensure(repo: Git, path: Path, branch: str, commit: str) -> None:
     where = ["--no-track", "-b", branch, str(path), commit] if fresh else [str(path), branch]
     try:
         async with _changing[repo.folder]:
-            await repo.raw("worktree", "add", "--quiet", "--no-checkout", *where)
-        # Outside the lock, so that slow hooks and filters hold up no other run.
-        await _check_out(repo.at(path))
+            await repo.raw("-c", "core.hooksPath=/dev/null", "worktree", "add", "--quiet", *where)
+        # Outside the lock, so that a slow hook holds up no other run.
+        await _run_checkout_hook(repo.at(path))
     except GitError:
         async with _changing[repo.folder]:
             await repo.attempt("worktree", "remove", str(path))
@@ -44,9 +43,7 @@ async def ensure(repo: Git, path: Path, branch: str, commit: str) -> None:
         raise
 
 
-async def _check_out(git: Git) -> None:
-    """The half of `git worktree add` that --no-checkout leaves out."""
-    await git.raw("reset", "--hard", "--quiet", "--no-recurse-submodules")
+async def _run_checkout_hook(git: Git) -> None:
     head = await git.text("rev-parse", "HEAD")
     await git.raw(
         "hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1"

@@ -1,0 +1,89 @@
+"""Every agent by name, and the choice of one for a run."""
+
+import shutil
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...recovery.errors import BadInput
+from .. import text
+from ..config import AgentConfig, Config, Profile
+from ..startup import python_module
+from .adapter import Agent
+from .configured import Configured
+from .shell import Shell
+
+# In the order in which they are tried when nothing names an agent.
+CODING_AGENTS: tuple[Agent, ...] = ()
+
+_DEMO = AgentConfig(command=(*python_module("supervisor.agents.demo"), "{prompt_file}"))
+
+
+class Choice(NamedTuple):
+    profile_name: str
+    profile: Profile
+    agent: Agent
+    model: str | None
+
+
+def agents(config: Config) -> dict[str, Agent]:
+    configured = (Configured(*entry) for entry in {"demo": _DEMO, **config.agents}.items())
+    return {agent.name: agent for agent in (*CODING_AGENTS, Shell(), *configured)}
+
+
+def named(config: Config, name: str) -> Agent:
+    known = agents(config)
+    if name not in known:
+        raise BadInput(
+            "unknown_agent",
+            f"There is no agent `{name}`.{text.nearest(name, known)}",
+            f"The agents are {', '.join(known)}. The configuration can add more.",
+        )
+    return known[name]
+
+
+def installed(agent: Agent, environment: Mapping[str, str]) -> bool:
+    # A relative path is relative to a workspace that does not exist yet.
+    relative = "/" in agent.program and not agent.program.startswith("/")
+    return relative or bool(shutil.which(agent.program, path=environment.get("PATH")))
+
+
+def default(config: Config, environment: Mapping[str, str]) -> str | None:
+    found = (agent.name for agent in CODING_AGENTS if installed(agent, environment))
+    return config.default_agent or next(found, None)
+
+
+def choose(
+    config: Config,
+    environment: Mapping[str, str],
+    profile_name: str,
+    agent_name: str | None,
+    model: str | None,
+) -> Choice:
+    """What is asked for, else what the profile says, else the default."""
+    profile = config.profile(profile_name)
+    environment = {**environment, **profile.env}
+    name = agent_name or profile.agent or default(config, environment)
+    if not name:
+        programs = ", ".join(agent.program for agent in CODING_AGENTS)
+        raise BadInput(
+            "no_agent",
+            f"No agent is named, and none of {programs} is on PATH.",
+            "Install one, name another (`shell` runs a script), or set default_agent.",
+        )
+    agent = named(config, name)
+    if not installed(agent, environment):
+        raise BadInput(
+            "agent_missing",
+            f"The agent `{name}` needs `{agent.program}`, which is not on PATH or not executable.",
+            "Install it, or choose another agent.",
+        )
+    return Choice(profile_name, profile, agent, model or settings_for(profile, name).model)
+
+
+def settings_for(profile: Profile, agent: str) -> Profile:
+    """A profile, less the model and arguments that it meant for another agent."""
+    if profile.agent in (None, agent):
+        return profile
+    return replace(profile, model=None, args=())

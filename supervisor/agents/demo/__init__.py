@@ -1,0 +1,1 @@
+"""The `demo` agent: scripted, but it really edits, tests and commits."""

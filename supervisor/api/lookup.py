@@ -1,0 +1,62 @@
+"""Finds the run, plan or step that a caller names."""
+
+from ...recovery.errors import BadInput
+from .. import text
+from ..plans.records import Plan, Step
+from ..runs.records import Run
+from .calls import Call
+
+
+def run(call: Call, name: str) -> Run:
+    store = call.store
+    if name in store.runs:
+        return store.runs[name]
+    named = [run for run in store.runs.values() if run.name == name]
+    rivals = [run.id for run in named if run.id in store.open_runs]
+    if len(rivals) > 1:
+        raise BadInput(
+            "ambiguous", f"Several runs are named `{name}`.", f"Use an id: {', '.join(rivals)}."
+        )
+    if named:
+        return store.runs[rivals[0]] if rivals else named[-1]
+    if name.partition("/")[0] in store.plans and "/" in name:
+        if latest := step(call, name).run:
+            return store.runs[latest]
+        raise BadInput("unknown_run", f"The step `{name}` has no run yet.")
+    known = [word for run in store.open_runs.values() for word in (run.id, run.name)]
+    raise BadInput(
+        "unknown_run",
+        f"There is no run `{name}`.{text.nearest(name, known)}",
+        "`heeler status --all` lists them.",
+    )
+
+
+def plan(call: Call, name: str) -> Plan:
+    plans = call.store.plans
+    if name not in plans:
+        raise BadInput(
+            "unknown_plan",
+            f"There is no plan `{name}`.{text.nearest(name, plans)}",
+            "`heeler plan list --all` lists them.",
+        )
+    return plans[name]
+
+
+def step(call: Call, address: str | None) -> Step:
+    own = call.store.step_of(call.run) if call.run else None
+    if own and address is None:
+        return own
+    if address and "/" in address:
+        plan_name, _, name = address.partition("/")
+    elif address and own:
+        plan_name, name = own.plan, address
+    else:
+        raise BadInput("no_step", "Outside a step's run, name the step as PLAN/STEP.")
+    steps = call.store.graphs[plan(call, plan_name).name].steps
+    if name not in steps:
+        raise BadInput(
+            "unknown_step",
+            f"The plan `{plan_name}` has no step `{name}`.{text.nearest(name, steps)}",
+            f"`heeler plan status {plan_name}` lists them.",
+        )
+    return steps[name]

@@ -1,0 +1,123 @@
+"""Turns records into the views that callers get."""
+
+import shlex
+from collections.abc import Iterable
+
+from ..engine import Engine
+from ..plans.records import Plan, Step
+from ..plans.states import StepStatus
+from ..runs import traces
+from ..runs.records import Run
+from ..runs.states import RunState
+from ..store import Store
+from .views import HandoffView, PlanView, RunView, StepView
+
+
+def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
+    """`most` cuts the result short."""
+    result = engine.store.turn(run.id, run.turn).result if run.outcome else None
+    step = engine.store.step_of(run)
+    next_command = run.next
+    if run.state is RunState.LOST:
+        retry = step and f"heeler step retry {shlex.quote(step.address)}"
+        next_command = retry or f"heeler stop {run.id}"
+    closed = run.state is RunState.CLOSED
+    return RunView(
+        id=run.id,
+        name=run.name,
+        state=run.state,
+        profile=run.profile,
+        agent=run.agent,
+        model=run.model,
+        owner=run.owner,
+        plan=run.plan,
+        step=run.step,
+        repo=run.repo,
+        cwd=run.workspace.path,
+        pid=run.pane and run.pane.process.pid,
+        pane=run.pane and run.pane.id,
+        window=run.pane and run.pane.window,
+        tag=run.tag,
+        worktree=run.worktree,
+        branch=run.workspace.branch,
+        artifact=str(traces.artifact_path(engine.home, run)),
+        locator=None if closed else str(traces.locator_path(engine.home, run)),
+        turn=run.turn,
+        result=result and result[:most],
+        outcome=run.outcome,
+        reason=run.reason,
+        exit_code=run.exit_code,
+        retained=run.retained,
+        next=next_command,
+        usage=run.usage,
+        created=run.created,
+        ended=run.ended,
+    )
+
+
+def step_view(store: Store, step: Step) -> StepView:
+    spec, workspace = step.spec, step.workspace
+    branch = workspace and workspace.branch
+    handoff = step.handoff and HandoffView(
+        summary=step.handoff.summary,
+        metadata=step.handoff.metadata,
+        branch=branch,
+        commit=step.commit,
+        evidence=step.evidence,
+    )
+    return StepView(
+        plan=step.plan,
+        name=step.name,
+        kind=spec.kind,
+        status=step.status,
+        stage=step.stage,
+        title=spec.title,
+        text=spec.text,
+        needs=spec.needs,
+        verify=spec.verify,
+        workspace=spec.place,
+        phase=step.phase,
+        holder=step.run if step.phase in ("running", "verifying") else None,
+        run=step.run,
+        worktree=workspace.path if workspace and branch else None,
+        branch=branch,
+        commit=step.commit,
+        commits=step.commits,
+        opened=step.opened,
+        closed=step.closed,
+        reason=_reason(store, step),
+        block_kind=step.block_kind,
+        held_by=step.held_by,
+        attempts=step.attempts,
+        handoff=handoff,
+        evidence=step.evidence,
+    )
+
+
+def _reason(store: Store, step: Step) -> str | None:
+    if step.status is StepStatus.HELD:
+        return f"Held behind `{step.held_by}`, which failed."
+    run = store.runs[step.run] if step.run and step.phase == "running" else None
+    if run and run.state is RunState.IDLE:
+        return "Its agent is idle and has not said done" + (
+            f": {run.reason}" if run.reason else "."
+        )
+    if run and run.state is RunState.BLOCKED:
+        return f"Its agent needs a person: {run.reason}"
+    return step.reason
+
+
+def plan_view(store: Store, plan: Plan, only: Iterable[str] | None = None) -> PlanView:
+    graph = store.graphs[plan.name]
+    return PlanView(
+        id=plan.name,
+        name=plan.name,
+        repo=plan.repo,
+        state=graph.state,
+        base=plan.base,
+        parallel=plan.parallel,
+        created=plan.created,
+        steps=[
+            step_view(store, graph.steps[name]) for name in (graph.steps if only is None else only)
+        ],
+    )

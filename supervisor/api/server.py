@@ -1,0 +1,104 @@
+"""Serves the operations on the supervisor's socket."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
+from typing import Any
+
+import msgspec
+
+from ...recovery.errors import BadInput, HeelerError, explain
+from ..engine import Engine
+from . import handlers as handlers
+from .calls import HANDLERS, Call
+from .declaration import OPERATIONS, Operation
+from .wire import LARGEST_UPLOAD, Failure, Reply, Request
+
+LONGEST_LINE = 2 * LARGEST_UPLOAD
+
+log = logging.getLogger(__name__)
+
+
+class Server:
+    def __init__(self, engine: Engine, read_spool: Callable[[], None]) -> None:
+        self._engine = engine
+        self._read_spool = read_spool
+        self._writers: set[asyncio.StreamWriter] = set()
+
+    async def flush(self) -> None:
+        """Let the last answers out."""
+        for _ in range(200):
+            await asyncio.sleep(0.005)
+            if not any(writer.transport.get_write_buffer_size() for writer in self._writers):
+                return
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._writers.add(writer)
+        try:
+            line = await reader.readline()
+            self._read_spool()
+            if line:
+                await self._answer(line, reader, writer)
+        except ConnectionError:
+            pass
+        except Exception as error:
+            if not isinstance(error, HeelerError):
+                log.exception("a call failed")
+            refuse(writer, explain(error))
+        # The caller of `shutdown` learns that the supervisor is gone when its connection closes.
+        if self._engine.finished.is_set():
+            with suppress(ConnectionError):
+                await reader.read()
+        self._writers.discard(writer)
+        writer.close()
+
+    async def _answer(
+        self, line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        request, operation = _decode(line)
+        call = Call.of(self._engine, request)
+        call.check_allowed(type(operation))
+        answering = asyncio.create_task(_send(HANDLERS[type(operation)](call, operation), writer))
+        if operation.repeatable:
+            # Only these are safe to drop when their caller hangs up. The others are seen through.
+            hung_up = asyncio.create_task(_hang_up(reader))
+            await asyncio.wait([answering, hung_up], return_when=asyncio.FIRST_COMPLETED)
+            hung_up.cancel()
+            if answering.cancel():
+                return
+        await answering
+
+
+def refuse(writer: asyncio.StreamWriter, error: HeelerError) -> None:
+    writer.write(msgspec.json.encode(Reply(failure=Failure.of(error))) + b"\n")
+
+
+def _decode(line: bytes) -> tuple[Request, Operation[Any]]:
+    try:
+        request = msgspec.json.decode(line, type=Request)
+        kind = OPERATIONS.get(request.command)
+        if not kind or kind not in HANDLERS:
+            raise BadInput("unknown_operation", f"The supervisor has no `{request.command}`.")
+        return request, msgspec.json.decode(request.arguments, type=kind)
+    except msgspec.DecodeError as error:
+        raise BadInput("bad_request", f"The request is not valid: {error}.") from None
+
+
+async def _hang_up(reader: asyncio.StreamReader) -> None:
+    with suppress(ConnectionError):
+        await reader.read(1)
+
+
+async def _send(answers: Any, writer: asyncio.StreamWriter) -> None:
+    async def write(answer: object) -> None:
+        reply = Reply(answer=msgspec.Raw(msgspec.json.encode(answer)))
+        writer.write(msgspec.json.encode(reply) + b"\n")
+        await writer.drain()
+
+    if isinstance(answers, AsyncGenerator):
+        async with aclosing(answers):
+            async for answer in answers:
+                await write(answer)
+    else:
+        await write(await answers)

@@ -1,0 +1,106 @@
+"""Checks what Heeler depends on. It runs in the caller, so it works when the supervisor cannot."""
+
+import asyncio
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from ..recovery.errors import HeelerError, explain
+from ..recovery.home import Home
+from . import config, startup
+from .agents import catalog
+from .agents.adapter import Agent
+from .api.views import Check, DoctorView
+from .system import commands
+from .system.tmux import Tmux
+
+_LOW_DISK = 200 * 2**20
+
+
+def examine(home: Home) -> DoctorView:
+    checks = asyncio.run(_checks(home))
+    return DoctorView(ok=all(check.ok for check in checks), checks=checks)
+
+
+async def _checks(home: Home) -> list[Check]:
+    try:
+        settings = config.load(home.config_file)
+        if settings.default_agent:
+            catalog.named(settings, settings.default_agent)
+        for profile in settings.profiles.values():
+            if profile.agent:
+                catalog.named(settings, profile.agent)
+        exists = "" if home.config_file.exists() else " (absent, so the defaults apply)"
+        configuration = Check(name="configuration", ok=True, detail=f"{home.config_file}{exists}")
+    except (HeelerError, OSError) as error:
+        settings = config.Config()
+        configuration = Check(name="configuration", ok=False, detail=explain(error).message)
+    agents = catalog.agents(settings)
+    wanted = {
+        settings.default_agent,
+        *settings.agents,
+        *(p.agent for p in settings.profiles.values()),
+    }
+    names = dict.fromkeys([*(agent.name for agent in catalog.CODING_AGENTS), *settings.agents])
+    found = await asyncio.gather(
+        _program("tmux", "-V", (3, 3)),
+        _program("git", "--version", (2, 38)),
+        *(_agent(agents[name], needed=name in wanted) for name in names),
+    )
+    return [*found, configuration, await _supervisor(home), _disk(home)]
+
+
+async def _program(program: str, flag: str, oldest: tuple[int, ...]) -> Check:
+    advice = f"Install {program} {'.'.join(map(str, oldest))} or later."
+    if not shutil.which(program):
+        return Check(name=program, ok=False, detail="Not on PATH.", next=advice)
+    done = await commands.run([program, flag], cwd="/", environment=os.environ, timeout=20)
+    version = re.search(r"(\d+(?:\.\d+)+)\w*", (done.out + done.err).decode(errors="replace"))
+    if done.code or not version:
+        return Check(
+            name=program, ok=False, detail=f"`{program} {flag}` gave no version.", next=advice
+        )
+    if tuple(map(int, version[1].split("."))) < oldest:
+        return Check(name=program, ok=False, detail=f"{version[0]} is too old.", next=advice)
+    return Check(name=program, ok=True, detail=version[0])
+
+
+async def _agent(agent: Agent, *, needed: bool) -> Check:
+    if not catalog.installed(agent, os.environ):
+        detail = f"Not installed: `{agent.program}` is not on PATH."
+        return Check(name=agent.name, ok=not needed, detail=detail)
+    if agent.oldest_version:
+        return await _program(agent.program, "--version", agent.oldest_version)
+    return Check(name=agent.name, ok=True, detail=agent.program)
+
+
+async def _supervisor(home: Home) -> Check:
+    if connection := startup.connect(home):
+        connection.close()
+    state = "Running" if connection else "Not running; any command starts it"
+    try:
+        await Tmux(home.tmux_socket).server_pid()
+    except HeelerError as error:
+        return Check(name="supervisor", ok=False, detail=f"{state}, but {error.message}")
+    return Check(name="supervisor", ok=True, detail=f"{state}. Its log is {home.log}.")
+
+
+def _disk(home: Home) -> Check:
+    existing = next(folder for folder in (home.state, *home.state.parents) if folder.exists())
+    free = shutil.disk_usage(existing).free
+    parts = {"worktrees": home.worktrees, "artifacts": home.artifacts, "trash": home.trash}
+    used = ", ".join(f"{name} {_size(folder) / 2**20:,.0f} MB" for name, folder in parts.items())
+    detail = f"{free / 2**30:,.1f} GB free for {home.state}; {used}."
+    low = free < _LOW_DISK
+    return Check(name="disk", ok=not low, detail=detail, next="Free some space." if low else None)
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += Path(parent, name).lstat().st_size
+    return total

@@ -1,0 +1,150 @@
+"""Reads YAML or JSON into nodes that keep their line and their text exactly as written.
+
+Nothing is guessed to be a number or a truth value, so `name: no` and `name: 1.10` stay names.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import yaml
+
+from ..recovery.errors import BadInput
+from . import text
+
+_DEEPEST = 20
+_MOST_NODES = 500_000
+_MOST_TEXT = 64 * 2**20
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    line: int
+    value: "str | list[Node] | dict[str, Node] | None"
+
+
+class Problems:
+    """Collects everything that is wrong with one file."""
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._found: list[tuple[int, str]] = []
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    def add(self, line: int, problem: str) -> None:
+        self._found.append((line, problem))
+
+    def error(self) -> BadInput:
+        found = tuple(sorted(dict.fromkeys(self._found), key=lambda problem: problem[0]))
+        lines = (f"{self._file}:{line}: {problem}" for line, problem in found)
+        return BadInput("invalid_file", "\n".join(lines), problems=found)
+
+
+def parse(name: str, data: bytes, problems: Problems) -> Node:
+    source = text.decode(name, data)
+    if source.lstrip().startswith("{"):
+        # JSON writes an emoji as two escapes, which YAML does not accept.
+        source = re.sub(r"(?i)\\\\|\\u(d[89ab]\w\w)\\u(d[c-f]\w\w)", _joined_escape, source)
+    try:
+        return _Builder(problems).document(yaml.parse(source, yaml.CSafeLoader))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        begun = error.context_mark.line + 1 if error.context_mark else line
+        since = f" ({error.context}, from line {begun})" if begun != line else ""
+        hint = _hint(source.split("\n")[line - 1 : line], error.problem or "")
+        problems.add(line, f"Not valid YAML: {error.problem}{since}.{hint}")
+    except yaml.reader.ReaderError as error:
+        line = source.encode().count(b"\n", 0, error.position) + 1
+        problems.add(line, "Not valid YAML: there is a control character.")
+    raise problems.error()
+
+
+def _joined_escape(found: re.Match[str]) -> str:
+    if not found[1]:
+        return found[0]
+    return bytes.fromhex(found[1] + found[2]).decode("utf-16-be")
+
+
+def _hint(lines: list[str], problem: str) -> str:
+    if any(re.match(r" *\t", line) for line in lines):
+        return " Indent with spaces, not tabs."
+    if "mapping values are not allowed" in problem:
+        return " Put quotes around a value that has `: ` in it."
+    return ""
+
+
+class _Builder:
+    def __init__(self, problems: Problems) -> None:
+        self._problems = problems
+        self._anchors: dict[str, tuple[Node, int, int]] = {}
+        # Both count an alias as everything that it stands for.
+        self._nodes = 0
+        self._text = 0
+
+    def document(self, events: Iterator[yaml.Event]) -> Node:
+        roots = [self._node(e, events, 0) for e in events if isinstance(e, yaml.NodeEvent)]
+        filled = [root for root in roots if root.value is not None] or [Node(1, None)]
+        for extra in filled[1:]:
+            self._problems.add(extra.line, "A second document begins here; there can be only one.")
+        return filled[0]
+
+    def _refuse(self, line: int, problem: str) -> BadInput:
+        self._problems.add(line, problem)
+        return self._problems.error()
+
+    def _node(self, event: yaml.NodeEvent, events: Iterator[yaml.Event], depth: int) -> Node:
+        line = event.start_mark.line + 1 if event.start_mark else 1
+        if depth > _DEEPEST:
+            raise self._refuse(line, f"This is nested deeper than the limit of {_DEEPEST} levels.")
+        if self._nodes > _MOST_NODES or self._text > _MOST_TEXT:
+            limits = f"{_MOST_NODES:,} values or {_MOST_TEXT // 2**20} MB"
+            raise self._refuse(line, f"With its aliases, the file is over the limit of {limits}.")
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event.anchor or "", line)
+        nodes_before, text_before = self._nodes, self._text
+        self._nodes += 1
+        if isinstance(event, yaml.ScalarEvent):
+            self._text += len(event.value)
+            node = Node(line, None if not event.style and event.value in _NULLS else event.value)
+        else:
+            items = []
+            while isinstance(inner := next(events), yaml.NodeEvent):
+                items.append(self._node(inner, events, depth + 1))
+            is_list = isinstance(event, yaml.SequenceStartEvent)
+            node = Node(line, items if is_list else self._mapping(items))
+        if tag := getattr(event, "tag", None):
+            self._problems.add(line, f"YAML reads `{tag}` as a tag. Put quotes around the value.")
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._nodes - nodes_before, self._text - text_before
+        return node
+
+    def _alias(self, anchor: str, line: int) -> Node:
+        if anchor not in self._anchors:
+            raise self._refuse(line, f"The alias `*{anchor}` has no anchor before it.")
+        node, nodes, size = self._anchors[anchor]
+        self._nodes += nodes
+        self._text += size
+        return node
+
+    def _mapping(self, items: list[Node]) -> dict[str, Node]:
+        own: dict[str, Node] = {}
+        merged: dict[str, Node] = {}
+        for key, value in zip(items[::2], items[1::2], strict=True):
+            if not isinstance(key.value, str):
+                self._problems.add(key.line, "A key must be plain text.")
+            elif key.value == "<<":
+                for source in value.value if isinstance(value.value, list) else [value]:
+                    if isinstance(source.value, dict):
+                        merged = source.value | merged
+                    else:
+                        self._problems.add(key.line, "`<<` takes a mapping.")
+            elif key.value in own:
+                first = own[key.value].line
+                self._problems.add(key.line, f"`{key.value}` is already given on line {first}.")
+            else:
+                # A problem with a value is reported at its key, where people look for it.
+                own[key.value] = Node(key.line, value.value)
+        return merged | own

@@ -1,0 +1,73 @@
+"""Takes typed values out of one mapping in a document, noting each problem with its line."""
+
+from collections.abc import Collection
+
+from . import text
+from .documents import Node, Problems
+
+# Finding the nearest match is slow among thousands of names, and the first few make the point.
+_MOST_SUGGESTIONS = 20
+
+
+class Fields:
+    def __init__(self, node: Node, problems: Problems) -> None:
+        self.line = node.line
+        self.nodes = node.value if isinstance(node.value, dict) else {}
+        self._problems = problems
+
+    def problem(self, key: str, message: str) -> None:
+        self._problems.add(self.nodes[key].line if key in self.nodes else self.line, message)
+
+    def allow_only(self, known: Collection[str], not_built: Collection[str] = ()) -> None:
+        for key in self.nodes:
+            if key in not_built:
+                self.problem(key, f"`{key}` is not supported by this version of Heeler.")
+            elif key not in known:
+                hint = suggestion(key, [*known, *not_built], self._problems)
+                self.problem(key, f"Unknown key `{key}`.{hint}")
+
+    def text(self, key: str) -> str | None:
+        value = self.nodes[key].value if key in self.nodes else None
+        if value is None or isinstance(value, str):
+            return value
+        self.problem(key, f"`{key}` must be text. Put quotes around it if it starts with [ or {{.")
+        return None
+
+    def word(self, key: str) -> str | None:
+        return (self.text(key) or "").strip() or None
+
+    def one_of(self, key: str, known: Collection[str]) -> str | None:
+        """One of the known words, in any case."""
+        if (word := self.word(key)) is None or word in known:
+            return word
+        if matches := [name for name in known if name.lower() == word.lower()]:
+            return matches[0]
+        hint = suggestion(word, known, self._problems) or f" Use one of: {', '.join(known)}."
+        self.problem(key, f"Unknown {key} `{word}`.{hint}")
+        return None
+
+    def count(self, key: str) -> int | None:
+        if (word := self.word(key)) is None:
+            return None
+        if word.isdecimal() and len(word) < 10 and int(word) > 0:
+            return int(word)
+        self.problem(key, f"`{key}` must be a whole number from 1 up, not `{word}`.")
+        return None
+
+    def texts(self, key: str) -> list[tuple[int, str]]:
+        """A list of texts with their lines. A lone text is a list of one."""
+        node = self.nodes.get(key)
+        if not node or node.value is None:
+            return []
+        found = []
+        for item in node.value if isinstance(node.value, list) else [node]:
+            if isinstance(item.value, str) and item.value.strip():
+                found.append((item.line, item.value.strip()))
+            else:
+                advice = "Put quotes around one that has `: ` in it."
+                self._problems.add(item.line, f"Each entry of `{key}` must be text. {advice}")
+        return found
+
+
+def suggestion(word: str, known: Collection[str], problems: Problems) -> str:
+    return text.nearest(word[:200], known) if len(problems) < _MOST_SUGGESTIONS else ""

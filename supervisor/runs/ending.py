@@ -1,0 +1,88 @@
+"""Ends a run's processes and pane, keeping its last screen and any result that raced the end."""
+
+import asyncio
+from collections.abc import Awaitable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...recovery.errors import HeelerError
+from ...recovery.files import write_whole
+from ...recovery.home import Home
+from ...recovery.journal import now
+from ..engine import Engine
+from ..system import processes
+from ..system.tmux import NoServer
+from . import launcher, listening, moves
+from .launch import forget_environment
+from .records import Cause, Process, Run
+from .states import Outcome, RunState
+
+
+class Survivors(HeelerError):
+    def __init__(self, pids: list[int]) -> None:
+        super().__init__("survivors", f"processes {', '.join(map(str, pids))} cannot be killed")
+
+
+def last_screen_file(home: Home, run: Run) -> Path:
+    return home.run_folder(run.id) / "screen"
+
+
+async def end(engine: Engine, run: Run) -> None:
+    """Raises `TmuxSilent` before it has touched anything."""
+    home, tmux = engine.home, engine.tmux
+    folder = home.run_folder(run.id)
+    pane = await tmux.find(run.tag)
+    # Its launcher is proven by the start time in the record, or else by the pane's tag.
+    root = run.pane and run.pane.process
+    if not root and pane and not pane.dead:
+        root = processes.identify(pane.pid)
+    spare = [tmux.pid] if tmux.pid else []
+    write_whole(folder / launcher.STOPPING, b"")
+    screen = None
+    if pane and run.exit_code is None:
+        # Now, because a full-screen agent wipes its screen as it leaves.
+        screen = await _read(tmux.screen(pane.id))
+        await processes.end_family(run.tag, root, spare, keep_root=True)
+        await _last_word(root)
+    if survivors := await processes.end_family(run.tag, root, spare):
+        raise Survivors(survivors)
+    run = listening.drain(engine, run.id)
+    printed = ""
+    if pane:
+        screen = screen or await _read(tmux.screen(pane.id))
+        write_whole(last_screen_file(home, run), screen.encode())
+        printed = await _read(tmux.printed(pane.id)) if run.turn_open or not run.turn else ""
+    _settle_turn(engine, engine.store.runs[run.id], printed)
+    if pane:
+        with suppress(NoServer):
+            await tmux.close_window(pane.window)
+    (folder / launcher.ORDERS).unlink(missing_ok=True)
+    forget_environment(engine, run)
+    engine.store.put_run(replace(engine.store.runs[run.id], pane=None, ended=now()), "run.ended")
+
+
+async def _read(capture: Awaitable[str]) -> str:
+    with suppress(NoServer):
+        return await capture
+    return ""
+
+
+async def _last_word(root: Process | None) -> None:
+    """Give the launcher time to say that the agent had ended by itself."""
+    for _ in range(300):
+        if not (root and processes.alive(root)):
+            return
+        await asyncio.sleep(0.01)
+
+
+def _settle_turn(engine: Engine, run: Run, printed: str) -> None:
+    """A program that ends without reporting a result has printed it."""
+    if run.exit_code is not None and (run.turn_open or not run.turn):
+        outcome = Outcome.FAILED if run.exit_code else Outcome.OK
+        moves.close_turn(engine.store, run, printed, outcome)
+    elif run.turn_open and run.cause is Cause.EXITED:
+        moves.close_turn(engine.store, run, run.reason or printed, Outcome.FAILED)
+    elif run.turn_open and run.state is not RunState.LOST:
+        moves.close_turn(engine.store, run, printed, Outcome.ABORTED)

@@ -1,0 +1,98 @@
+"""Takes a run from `starting` to a live pane, at most once however often it is interrupted."""
+
+import json
+import os
+
+from msgspec.structs import replace
+
+from ...recovery.errors import HeelerError, explain
+from ...recovery.files import write_whole
+from .. import environments
+from ..agents import catalog
+from ..agents.adapter import Launch
+from ..engine import Engine
+from ..startup import python_module
+from ..system import processes
+from ..system.tmux import FoundPane, TmuxSilent
+from . import launcher, listening, moves, workspaces
+from .records import Cause, Pane, Process, Run
+from .states import RunState
+
+
+async def launch(engine: Engine, run: Run) -> None:
+    store = engine.store
+    folder = engine.home.run_folder(run.id)
+    try:
+        found = await engine.tmux.find(run.tag) if folder.exists() else None
+        if not found and (folder / launcher.LAUNCHED).exists():
+            # It ran, and its pane is gone. Whatever it left in the spool still counts.
+            if (run := listening.drain(engine, run.id)).state.live:
+                listening.lose(store, run)
+            return
+        found = found or await _open_pane(engine, run)
+    except TmuxSilent:
+        raise
+    except (HeelerError, OSError) as error:
+        reason = f"could not start: {explain(error).message}"
+        with store.transaction():
+            run = store.put_run(replace(store.runs[run.id], reason=reason), None)
+            moves.stop(store, run, Cause.EXITED)
+        return
+    if not found:
+        return
+    # A launcher that is already gone gets a start time that no process has.
+    process = processes.identify(found.pid) or Process(found.pid, -1)
+    with store.transaction():
+        pane = Pane(id=found.id, window=found.window, process=process)
+        run = store.put_run(replace(store.runs[run.id], pane=pane), "run.launched", pid=found.pid)
+        agent = catalog.agents(engine.settings).get(run.agent)
+        if not (agent and agent.announces_itself):
+            listening.carry_on(store, run)
+    forget_environment(engine, run)
+
+
+def forget_environment(engine: Engine, run: Run) -> None:
+    """Its own, that is. A step's is its plan's to forget."""
+    environments.forget(engine.home, run.id)
+
+
+async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
+    environment = environments.recall(engine.home, run.environment)
+    if not run.step and run.workspace.branch and run.workspace.start:
+        await workspaces.prepare(
+            engine, run.repo, run.workspace, [run.workspace.start], environment
+        )
+    if engine.store.runs[run.id].state is not RunState.STARTING:
+        return None
+    folder = engine.home.run_folder(run.id)
+    profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
+    plan = Launch(run, profile, folder, folder / "prompt")
+    write_whole(
+        plan.prompt_file, (engine.store.turn(run.id, 1).prompt if run.turn else "").encode()
+    )
+    invocation = catalog.named(engine.settings, run.agent).invocation(plan)
+    orders = {
+        "command": invocation.command,
+        "cwd": run.workspace.path,
+        "environment": run_environment(engine, run) | invocation.environment,
+    }
+    write_whole(folder / launcher.ORDERS, json.dumps(orders).encode())
+    command = [*python_module("supervisor.runs.launcher"), run.id]
+    return await engine.tmux.open_window(run.id, run.tag, command)
+
+
+def run_environment(engine: Engine, run: Run) -> environments.Environment:
+    """Its caller's environment, then its profile's, then what ties it to Heeler."""
+    environment = environments.recall(engine.home, run.environment)
+    environment |= engine.settings.profile(run.profile).env
+    path = environment.get("PATH", os.defpath)
+    step = {"HEELER_PLAN": run.plan, "HEELER_STEP": run.step} if run.plan and run.step else {}
+    return {
+        **environment,
+        **engine.home.variables(),
+        **step,
+        "HEELER_RUN": run.id,
+        processes.TAG_VARIABLE: run.tag,
+        "PATH": f"{engine.home.bin}{os.pathsep}{path}",
+        "PWD": run.workspace.path,
+    }

@@ -1,0 +1,118 @@
+"""The first process in a run's pane: starts the agent once, and records how it ended.
+
+tmux cannot do this alone. Its commands are too short for a prompt, its panes get the server's
+environment, and it sometimes loses both the exit status and the last output.
+"""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import termios
+import tty
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+
+from ...recovery.home import Home
+from .reporting import report
+
+ORDERS = "launch.json"
+LAUNCHED = "launched"
+STOPPING = "stopping"
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class _Launcher:
+    def __init__(self, home: Home, run: str) -> None:
+        self._home = home
+        self._run = run
+        self._folder = home.run_folder(run)
+        self._agent: subprocess.Popen[bytes] | None = None
+        self._hung_up = False
+
+    def run(self) -> None:
+        try:
+            (self._folder / LAUNCHED).touch(mode=0o600, exist_ok=False)
+        except FileExistsError:
+            return
+        _adopt_orphans()
+        # Handlers, because an ignored signal would stay ignored in the agent.
+        for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._on_signal)
+        code = self._run_agent(self._folder / ORDERS)
+        stopped = (self._folder / STOPPING).exists()
+        if not self._hung_up:
+            try:
+                _wait_until_tmux_has_read_everything()
+            except (OSError, termios.error):
+                self._hang_up()
+            else:
+                self._report({"signal": "exit", "code": code, "stopped": stopped})
+        # Stay while the agent's children do, so that they can be found and ended.
+        with suppress(ChildProcessError):
+            while True:
+                os.wait()
+
+    def _run_agent(self, file: Path) -> int:
+        orders = json.loads(file.read_bytes())
+        file.unlink()
+        environment = {"TERM": os.environ["TERM"], **orders["environment"]}
+        try:
+            self._agent = subprocess.Popen(orders["command"], cwd=orders["cwd"], env=environment)
+        except OSError as error:
+            print(f"Heeler could not start the agent: {error}", flush=True)
+            return 127
+        while True:
+            pid, status = os.wait()
+            if pid == self._agent.pid:
+                self._agent.returncode = code = os.waitstatus_to_exitcode(status)
+                return code if code >= 0 else 128 - code
+
+    def _on_signal(self, number: int, _frame: FrameType | None) -> None:
+        if number == signal.SIGHUP:
+            self._hang_up()
+        # The terminal sends the other two to the agent itself.
+        if number in (signal.SIGTERM, signal.SIGHUP) and self._agent:
+            with suppress(ProcessLookupError):
+                if self._agent.returncode is None:
+                    os.kill(self._agent.pid, number)
+
+    def _hang_up(self) -> None:
+        if not self._hung_up:
+            self._hung_up = True
+            # Whoever ended tmux may be ending Heeler too, so this does not start a supervisor.
+            self._report({"signal": "hangup"}, revive=False)
+
+    def _report(self, what: dict[str, object], *, revive: bool = True) -> None:
+        if self._folder.is_dir():
+            report(self._home, self._run, what, revive=revive)
+
+
+def _adopt_orphans() -> None:
+    """Become the parent of any descendant that detaches itself."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _wait_until_tmux_has_read_everything() -> None:
+    """Ask the terminal for its status. It answers only after all earlier output."""
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    os.tcsetpgrp(0, os.getpgrp())
+    tty.setcbreak(0, termios.TCSAFLUSH)
+    os.set_blocking(1, True)
+    os.write(1, b"\x1b[5n")
+    heard = b""
+    while b"\x1b[0n" not in heard and select.select([0], [], [], 2)[0]:
+        if not (data := os.read(0, 1024)):
+            raise OSError("the terminal is gone")
+        heard += data
+
+
+if __name__ == "__main__":
+    _Launcher(Home.locate(), sys.argv[1]).run()

@@ -1,0 +1,71 @@
+"""Applies a run's spooled signals to its record, each exactly once."""
+
+import logging
+
+import msgspec
+from msgspec.structs import replace
+
+from ...recovery import spool
+from ..engine import Engine
+from ..store import Store
+from . import moves, signals
+from .records import Cause, Run
+from .states import Outcome, RunState
+
+log = logging.getLogger(__name__)
+
+
+def drain(engine: Engine, run_id: str) -> Run:
+    store = engine.store
+    for file in spool.pending(engine.home, run_id):
+        run = store.runs[run_id]
+        if file.name != run.signal and not run.ended:
+            try:
+                data = file.read_bytes().decode(errors="replace")
+                signal = msgspec.json.decode(data, type=signals.Signal)
+            except msgspec.DecodeError as error:
+                log.warning("unreadable signal %s: %s", file.name, error)
+                file.rename(file.with_suffix(".unreadable"))
+                continue
+            with store.transaction():
+                conversation = signal.conversation or run.conversation
+                run = store.put_run(replace(run, signal=file.name, conversation=conversation), None)
+                _apply(store, run, signal)
+        file.unlink()
+    return store.runs[run_id]
+
+
+def _apply(store: Store, run: Run, signal: signals.Signal) -> None:
+    match signal:
+        case signals.Result(text=text, outcome=outcome, usage=usage):
+            # Also while it is being stopped: a result that raced with the stop is rescued.
+            if run.state.live or run.turn_open:
+                run = moves.close_turn(store, replace(run, usage=usage or run.usage), text, outcome)
+            if run.state.live:
+                reason = text.partition("\n")[0][:200] if outcome is Outcome.FAILED else None
+                moves.move(store, run, RunState.IDLE, reason=reason)
+        case signals.Exit(code=code, stopped=False):
+            run = store.put_run(replace(run, exit_code=code), "run.exited", code=code)
+            moves.stop(store, run, Cause.EXITED)
+        case _ if not run.state.live:
+            pass
+        case signals.Hangup():
+            lose(store, run)
+        case signals.Working(prompt=prompt):
+            run = run if run.turn_open else moves.open_turn(store, run, prompt)
+            moves.move(store, run, RunState.WORKING, reason=None)
+        case signals.Blocked(reason=reason):
+            moves.move(store, run, RunState.BLOCKED, reason=reason[:500] or "waiting for a person")
+        case signals.Ready() | signals.Unblocked():
+            carry_on(store, run)
+        case signals.Exit():
+            pass
+
+
+def carry_on(store: Store, run: Run) -> None:
+    if run.state in (RunState.STARTING, RunState.BLOCKED):
+        moves.move(store, run, RunState.WORKING if run.turn_open else RunState.IDLE, reason=None)
+
+
+def lose(store: Store, run: Run) -> Run:
+    return moves.move(store, run, RunState.LOST, reason="its pane went away unasked")

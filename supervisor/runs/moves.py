@@ -1,0 +1,102 @@
+"""The changes that can happen to a run's record. Each is checked and journalled here."""
+
+import secrets
+from collections.abc import Container
+from typing import Any
+
+from msgspec.structs import replace
+
+from ...recovery.journal import now
+from ..agents.catalog import Choice
+from ..plans.records import Step
+from ..store import Store
+from .records import Cause, Run, Turn, Workspace
+from .states import RUN_MOVES, Outcome, RunState
+
+
+def new_id(taken: Container[str]) -> str:
+    while (run_id := f"r{secrets.token_hex(3)}") in taken:
+        pass
+    return run_id
+
+
+def create(
+    store: Store,
+    run_id: str,
+    *,
+    name: str,
+    choice: Choice,
+    owner: str,
+    repo: str,
+    workspace: Workspace,
+    environment: str,
+    task: str,
+    step: Step | None = None,
+) -> Run:
+    """Record the intent to start a run. The reconciler does the rest."""
+    run = Run(
+        id=run_id,
+        name=name,
+        tag=secrets.token_hex(16),
+        state=RunState.STARTING,
+        profile=choice.profile_name,
+        agent=choice.agent.name,
+        model=choice.model,
+        access=choice.profile.access,
+        owner=owner,
+        repo=repo,
+        workspace=workspace,
+        environment=environment,
+        created=now(),
+        plan=step and step.plan,
+        step=step and step.name,
+    )
+    if task and choice.profile.preamble and choice.agent.reads_prose:
+        task = f"{choice.profile.preamble.rstrip()}\n\n{task}"
+    with store.transaction():
+        store.put_run(run, "run.starting", name=name, agent=run.agent, branch=workspace.branch)
+        return open_turn(store, run, task) if task else run
+
+
+def move(store: Store, run: Run, state: RunState, **changes: Any) -> Run:
+    moved = replace(run, state=state, **changes)
+    if state is run.state:
+        return run if moved == run else store.put_run(moved, None)
+    if state not in RUN_MOVES[run.state]:
+        raise ValueError(f"run {run.id} cannot go from {run.state} to {state}")
+    return store.put_run(
+        moved,
+        f"run.{state}",
+        reason=moved.reason,
+        cause=changes.get("cause"),
+        retained=moved.retained or None,
+    )
+
+
+def open_turn(store: Store, run: Run, prompt: str) -> Run:
+    run = replace(run, turn=run.turn + 1, outcome=None)
+    with store.transaction():
+        store.put_turn(Turn(run=run.id, number=run.turn, prompt=prompt, opened=now()))
+        return store.put_run(run, "turn.opened", turn=run.turn)
+
+
+def close_turn(store: Store, run: Run, result: str, outcome: Outcome) -> Run:
+    with store.transaction():
+        run = run if run.turn_open else open_turn(store, run, "")
+        turn = store.turn(run.id, run.turn)
+        store.put_turn(replace(turn, result=result, outcome=outcome, closed=now()))
+        run = replace(run, outcome=outcome)
+        return store.put_run(run, "turn.closed", turn=run.turn, outcome=outcome)
+
+
+def stop(store: Store, run: Run, cause: Cause, *, discard: bool = False) -> Run:
+    """Record the intent to stop a run. Callers that overlap share one attempt."""
+    if run.state is RunState.CLOSED:
+        return run
+    if run.state is RunState.STOPPING and cause is not Cause.ASKED:
+        return run
+    discard = discard or (run.state is RunState.STOPPING and run.discard)
+    # What a blocked agent was asking no longer matters. Why it was lost or failed still does.
+    reason = None if run.state is RunState.BLOCKED else run.reason
+    changes = {"cause": cause, "discard": discard, "reason": reason, "retained": (), "next": None}
+    return move(store, run, RunState.STOPPING, **changes)

@@ -1,0 +1,92 @@
+"""Makes a run's workspace, and gives it up without losing anything in it."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ...recovery import trash
+from ...recovery.errors import HeelerError
+from ...recovery.files import make_folder
+from ...recovery.home import Home
+from .. import text
+from ..engine import Engine
+from ..system.git import merging, repository, worktrees
+from ..system.git.command import listed
+from .records import Run, Workspace
+
+
+class Conflict(HeelerError):
+    def __init__(self, files: list[str], worktree: str) -> None:
+        message = f"The commits of its blockers conflict in {listed(files, 50)}."
+        super().__init__("conflict", message, f"Settle the merge in {worktree}, then retry.")
+
+
+def worktree(home: Home, repo: str, group: str, slug: str, start: str | None = None) -> Workspace:
+    """`group` is a plan's slug, or `runs` for the runs of no step."""
+    path = home.worktrees / text.slug(Path(repo).name) / group / slug
+    return Workspace(kind="worktree", path=str(path), branch=f"heeler/{group}/{slug}", start=start)
+
+
+async def prepare(
+    engine: Engine,
+    repo: str,
+    workspace: Workspace,
+    commits: Sequence[str],
+    environment: Mapping[str, str],
+) -> str | None:
+    """Make the folder, a worktree with all of `commits` merged in, and return its HEAD.
+
+    Safe to repeat, whether after a crash, a conflict or a failed attempt.
+    """
+    path = Path(workspace.path)
+    git = engine.git(repo, environment)
+    if workspace.kind == "scratch":
+        make_folder(path)
+        return None
+    if workspace.branch:
+        await engine.git_is_ours.wait()
+        tips = await merging.independent(git, commits)
+        await worktrees.ensure(git, path, workspace.branch, tips[0])
+        message = f"Merge blockers into {workspace.branch}"
+        if files := await merging.merge_all(git.at(path), tips, message):
+            raise Conflict(files, workspace.path)
+    elif not path.is_dir():
+        raise HeelerError("no_folder", f"{path} is not a folder.")
+    return await repository.resolve(git.at(path))
+
+
+async def last_commit(engine: Engine, run: Run) -> str | None:
+    if run.workspace.kind == "scratch":
+        return None
+    git = engine.git(run.repo)
+    if head := await repository.resolve(git.at(run.workspace.path)):
+        return head
+    return run.workspace.branch and await repository.resolve(git, run.workspace.branch)
+
+
+async def release(engine: Engine, run: Run) -> str | None:
+    """Remove what is Heeler's and holds no work. Returns why a worktree had to stay."""
+    path = Path(run.workspace.path)
+    if run.workspace.kind == "scratch" and path.is_dir() and not any(path.iterdir()):
+        path.rmdir()
+    if run.workspace.kind != "worktree":
+        return None
+    await engine.git_is_ours.wait()
+    repo = engine.git(run.repo)
+    if not path.exists():
+        await worktrees.forget(repo, path)
+        return None
+    if not await worktrees.is_worktree(repo, path):
+        return f"it is no longer a worktree of {run.repo}"
+    if reason := await worktrees.at_risk(repo.at(path)):
+        return reason
+    ignored = [name for name in await repository.ignored(repo.at(path)) if not trash.is_cache(name)]
+    keepsakes = engine.home.trash / run.id
+    await asyncio.to_thread(trash.move, ignored, path, keepsakes)
+    try:
+        await worktrees.remove(repo, path)
+    except HeelerError:
+        if path.is_dir():
+            await asyncio.to_thread(trash.move, ignored, keepsakes, path)
+        raise
+    return None

@@ -1,0 +1,62 @@
+"""Opens the database, and runs the server and the supervision until told to finish."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+from contextlib import suppress
+
+from ..recovery.database import Database
+from ..recovery.errors import HeelerError, explain
+from ..recovery.home import Home
+from .api.server import LONGEST_LINE, Server, refuse
+from .engine import Engine
+from .store import Store
+from .supervision import Supervision
+from .system.tmux import Tmux
+
+log = logging.getLogger(__name__)
+
+
+def serve(listener: int) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    asyncio.run(_serve(Home.locate(), socket.socket(fileno=listener)))
+
+
+async def _serve(home: Home, listener: socket.socket) -> None:
+    try:
+        database = Database(home.database)
+        engine = Engine(home, Store(database), Tmux(home.tmux_socket))
+        supervision = Supervision(engine)
+        supervision.begin()
+    except Exception as error:
+        log.exception("cannot start")
+        await _refuse_for_a_moment(listener, explain(error))
+        return
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, engine.finished.set)
+    server = Server(engine, supervision.read_spool)
+    listening = await asyncio.start_unix_server(
+        server.serve, sock=listener, limit=LONGEST_LINE, backlog=socket.SOMAXCONN
+    )
+    await supervision.run()
+    listening.close()
+    await server.flush()
+    database.close()
+    # Whatever is still under way is taken up again by the next supervisor, as after a crash.
+    os._exit(0)
+
+
+async def _refuse_for_a_moment(listener: socket.socket, error: HeelerError) -> None:
+    """Tell whoever started this supervisor why there is none."""
+    told = asyncio.Event()
+
+    async def tell(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        await reader.readline()
+        refuse(writer, error)
+        writer.close()
+        told.set()
+
+    async with await asyncio.start_unix_server(tell, sock=listener, limit=LONGEST_LINE):
+        with suppress(TimeoutError):
+            await asyncio.wait_for(told.wait(), 5)

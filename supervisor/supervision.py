@@ -1,0 +1,134 @@
+"""Wires events to reconcilers. Start-up is the same as any other moment: everything is woken."""
+
+import asyncio
+import logging
+import os
+import shlex
+import time
+from contextlib import suppress
+from functools import partial
+
+from ..recovery import spool, trash, watching
+from ..recovery.errors import HeelerError
+from ..recovery.files import write_whole
+from . import environments
+from .engine import Engine
+from .plans import gater
+from .plans import lifecycle as step_lifecycle
+from .plans.states import PlanState, StepStatus
+from .reconciler import Reconciler
+from .runs import lifecycle as run_lifecycle
+from .startup import python_module
+from .store import Changes
+from .system import processes
+from .system.git.command import MARK
+from .version import VERSION
+
+_SWEEP_SECONDS = 1.0
+_TRASH_SECONDS = 3600
+_GIT_PATIENCE = 60
+
+log = logging.getLogger(__name__)
+
+
+class Supervision:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._runs = Reconciler(partial(run_lifecycle.advance, engine))
+        self._steps = Reconciler(partial(step_lifecycle.advance, engine))
+        self._gater = Reconciler(self._gate)
+        engine.reconcilers += [self._runs, self._steps, self._gater]
+
+    def begin(self) -> None:
+        engine, store = self._engine, self._engine.store
+        command = shlex.join(python_module("tui"))
+        write_whole(engine.home.bin / "heeler", f'#!/bin/sh\nexec {command} "$@"\n'.encode(), 0o700)
+        with suppress(HeelerError):
+            engine.reload_settings()
+        store.note("supervisor.started", pid=os.getpid(), version=VERSION)
+        store.listeners.append(self._on_change)
+        working = (
+            step for graph in store.graphs.values() for step in graph.having(StepStatus.WORKING)
+        )
+        steps = dict.fromkeys(step.address for step in working)
+        self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
+        self._forget_environments()
+
+    async def run(self) -> None:
+        """Until the engine is finished."""
+        chores = [self._start_tmux(), self._await_earlier_git(), self._sweep()]
+        tasks = [asyncio.create_task(chore) for chore in chores]
+        await self._watch()
+        await self._engine.finished.wait()
+        for task in tasks:
+            task.cancel()
+
+    def read_spool(self) -> None:
+        for file in spool.pending(self._engine.home):
+            self._wake_run(spool.run_of(file))
+
+    def _wake_run(self, run: str) -> None:
+        if run in self._engine.store.runs:
+            self._runs.wake(run)
+
+    def _on_change(self, changes: Changes) -> None:
+        store = self._engine.store
+        for run in changes.runs:
+            self._runs.wake(run)
+            if step := store.step_of(store.runs[run]):
+                self._steps.wake(step.address)
+        steps = [store.step(address) for address in changes.steps]
+        for step in steps:
+            if step.run:
+                self._runs.wake(step.run)
+            if step.run or step.phase:
+                self._steps.wake(step.address)
+        self._gater.wake("")
+        if any(store.graphs[plan].state is PlanState.DONE for plan in {s.plan for s in steps}):
+            self._forget_environments()
+
+    async def _gate(self, _: str) -> None:
+        gater.open_gates(self._engine)
+
+    def _forget_environments(self) -> None:
+        store = self._engine.store
+        unfinished = (graph for graph in store.graphs.values() if graph.state is not PlanState.DONE)
+        needed = {step.environment for graph in unfinished for step in graph.steps.values()}
+        environments.forget_all_but(self._engine.home, needed | store.open_runs.keys())
+
+    async def _start_tmux(self) -> None:
+        with suppress(HeelerError):  # The first run will say what is wrong with it.
+            await self._engine.tmux.ensure_server()
+
+    async def _await_earlier_git(self) -> None:
+        """git goes on when its supervisor is killed. Repeating its work meanwhile would collide."""
+        mark = str(self._engine.home.state)
+        earlier = await asyncio.to_thread(processes.leaders, "git", MARK, mark)
+        deadline = time.monotonic() + _GIT_PATIENCE
+        while any(map(processes.alive, earlier)) and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+        self._engine.git_is_ours.set()
+
+    async def _watch(self) -> None:
+        try:
+            async for runs in watching.changed_runs(self._engine.home, self._engine.finished):
+                for run in runs:
+                    self._wake_run(run)
+        except (OSError, RuntimeError) as error:
+            log.warning("cannot watch files, so only the sweep notices changes: %s", error)
+
+    async def _sweep(self) -> None:
+        """The safety net, for what sends no event."""
+        engine = self._engine
+        trash_is_due = 0.0
+        # Without its socket nobody can reach this supervisor, and its lock keeps another out.
+        while engine.home.socket.exists():
+            self.read_spool()
+            for run in list(engine.store.open_runs.values()):
+                if run_lifecycle.needs_a_look(run):
+                    self._runs.wake(run.id)
+            if time.monotonic() >= trash_is_due:
+                trash_is_due = time.monotonic() + _TRASH_SECONDS
+                asyncio.get_running_loop().run_in_executor(None, trash.empty_expired, engine.home)
+            await asyncio.sleep(_SWEEP_SECONDS)
+        engine.finished.set()

@@ -1,0 +1,197 @@
+"""Drives the real `heeler` program against a home and a repository of the test's own."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from heeler.recovery.home import Home
+from heeler.supervisor import startup
+from support.repos import GIT_ENVIRONMENT, make_repo
+from support.waiting import until
+
+PROGRAM = str(Path(sys.executable).with_name("heeler"))
+
+
+def alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Heeler:
+    def __init__(self, folder, home="home"):
+        self.folder = folder
+        self.home = Home.at(folder / home)
+        self.repo = make_repo(folder / "shop")
+        (folder / "user").mkdir()
+        (folder / "programs").mkdir()
+        # Only what the tests need is on PATH, so that no agent of the developer's can be started.
+        for program in ("git", "tmux", "vim", "less"):
+            if found := shutil.which(program):
+                (folder / "programs" / program).symlink_to(found)
+        self.environment = {
+            "PATH": f"{folder / 'programs'}:/usr/bin:/bin",
+            "HOME": str(folder / "user"),
+            "LANG": "C.UTF-8",
+            "HEELER_HOME": str(self.home.state),
+            **GIT_ENVIRONMENT,
+        }
+
+    def spawn(self, *arguments, cwd=None, env=None, **options):
+        """`env` adds variables, or with None removes them."""
+        merged = self.environment | (env or {})
+        return subprocess.Popen(
+            [PROGRAM, *map(str, arguments)],
+            cwd=cwd or self.repo,
+            env={name: value for name, value in merged.items() if value is not None},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            **options,
+        )
+
+    def cli(self, *arguments, code=0, input=None, **options):
+        """Run a command, and check its exit code unless `code` is None."""
+        with self.spawn(*arguments, **options) as process:
+            try:
+                out, err = process.communicate(input, timeout=120)
+            finally:
+                process.kill()
+        assert code in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
+        assert "Traceback" not in err
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+    def __call__(self, *arguments, **options):
+        """A command's JSON."""
+        return json.loads(self.cli("--json", *arguments, **options).stdout)
+
+    def error(self, *arguments, code, **options):
+        return self(*arguments, code=code, **options)["error"]
+
+    def configure(self, toml):
+        self.home.state.mkdir(mode=0o700, exist_ok=True, parents=True)
+        with self.home.config_file.open("a") as file:
+            file.write(toml + "\n")
+
+    def agent(self, name, script):
+        """Configure an agent that is an `sh` script, with its prompt's file as $1."""
+        command = json.dumps(["sh", "-c", script, name, "{prompt_file}"])
+        self.configure(f"[agents.{name}]\ncommand = {command}")
+
+    def shell(self, script, *arguments, **options):
+        return self("start", "--agent", "shell", *arguments, "--", script, **options)
+
+    def plan_file(self, *steps, name="work", **top):
+        file = self.folder / "plan.json"
+        file.write_text(json.dumps({"name": name, **top, "steps": steps}, indent=1))
+        return file
+
+    def start_plan(self, *steps, **top):
+        return self("plan", "run", self.plan_file(*steps, **top))
+
+    def run_plan(self, *steps, code=0, **top):
+        """Run a plan until it rests, and return its steps by name."""
+        return by_name(self("plan", "run", self.plan_file(*steps, **top), "--wait", code=code))
+
+    def wait_plan(self, name="work", code=0):
+        return by_name(self("plan", "wait", name, code=code))
+
+    def until_run(self, run, **wanted):
+        return self._until(("status", run["id"] if isinstance(run, dict) else run), wanted)
+
+    def until_step(self, address, **wanted):
+        return self._until(("step", "show", address), wanted)
+
+    def _until(self, command, wanted):
+        def matching():
+            found = self(*command)
+            return wanted.items() <= found.items() and found
+
+        return until(matching, lambda: f"{wanted} in {self(*command)}")
+
+    def until_screen(self, run, text):
+        def screen():
+            return self("peek", run["id"] if isinstance(run, dict) else run)["screen"]
+
+        return until(
+            lambda: text in (shown := screen()) and shown, lambda: f"{text!r} in\n{screen()}"
+        )
+
+    def latch(self, name):
+        return Latch(self.folder / f"{name}.latch")
+
+    def events(self, *kinds):
+        return [event for event in self("events")["events"] if not kinds or event["kind"] in kinds]
+
+    def tmux(self, *arguments):
+        command = ["tmux", "-u", "-S", self.home.tmux_socket, *arguments]
+        done = subprocess.run(command, env=self.environment, capture_output=True, text=True)
+        return done.stdout.strip()
+
+    def kill_supervisor(self):
+        pid = self("info")["supervisor_pid"]
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: not alive(pid) and not self.supervisor_listens(), "the supervisor's end")
+
+    def supervisor_listens(self):
+        if connection := startup.connect(self.home):
+            connection.close()
+        return bool(connection)
+
+    def close(self):
+        """End every process that has this home, and fail if the supervisor logged a fault."""
+        if self.home.state.is_dir():
+            self.home.shutdown_marker.touch()
+        until(lambda: not self._kill_all(), "this test's processes to end")
+        if not self.home.sockets.is_relative_to(self.home.state):
+            shutil.rmtree(self.home.sockets)
+        log = self.home.log.read_text() if self.home.log.exists() else ""
+        assert self.expects_faults or "Traceback" not in log, log
+
+    expects_faults = False
+
+    def _kill_all(self):
+        mine = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if process.environ().get("HEELER_HOME") == str(self.home.state):
+                    mine += [process, *process.children(recursive=True)]
+        for process in mine:
+            with suppress(psutil.Error):
+                process.kill()
+        return mine
+
+
+class Latch:
+    """Holds a script at one point until the test lets it go on."""
+
+    def __init__(self, file):
+        self._file = file
+        self._reached = file.with_suffix(".reached")
+        self.script = (
+            f"touch {shlex.quote(str(self._reached))}; "
+            f"until [ -e {shlex.quote(str(file))} ]; do sleep 0.05; done"
+        )
+
+    def reached(self):
+        until(self._reached.exists, f"a script to reach {self._file.stem}")
+
+    def open(self):
+        self._file.touch()
+
+
+def by_name(plan):
+    return {step["name"]: step for step in plan["steps"]}
+
+
+def statuses(steps):
+    return {name: step["status"] for name, step in steps.items()}

@@ -1,0 +1,57 @@
+"""Real git repositories for tests, untouched by the configuration of whoever runs them."""
+
+import os
+import subprocess
+from pathlib import Path
+
+GIT_ENVIRONMENT = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_AUTHOR_NAME": "Test",
+    "GIT_AUTHOR_EMAIL": "test@example.com",
+    "GIT_COMMITTER_NAME": "Test",
+    "GIT_COMMITTER_EMAIL": "test@example.com",
+}
+
+
+def git(folder, *arguments):
+    environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, **GIT_ENVIRONMENT}
+    done = subprocess.run(
+        ["git", "-C", folder, *arguments], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def commit(folder, files, message="Change files"):
+    for name, content in files.items():
+        (Path(folder) / name).parent.mkdir(parents=True, exist_ok=True)
+        (Path(folder) / name).write_text(content)
+    git(folder, "add", "--all")
+    git(folder, "commit", "--message", message)
+    return git(folder, "rev-parse", "HEAD")
+
+
+def make_repo(folder, branch="main"):
+    folder.mkdir(parents=True)
+    git(folder, "init", "--initial-branch", branch)
+    commit(folder, {"README.md": "A shop.\n", ".gitignore": ".env\nnode_modules/\n"}, "Begin")
+    return folder
+
+
+def files_on(repo, revision):
+    return set(
+        git(repo, "-c", "core.quotePath=false", "ls-tree", "-r", "--name-only", revision).split(
+            "\n"
+        )
+    )
+
+
+def worktrees(repo):
+    """The linked ones."""
+    lines = git(repo, "worktree", "list", "--porcelain").split("\n")
+    return [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")][1:]
+
+
+def commits(name, content="x"):
+    """A script that commits one file."""
+    return f"echo {content} > {name} && git add {name} && git commit -qm 'Add {name}'"

@@ -1,0 +1,5 @@
+"""`python -m heeler.tui` is `heeler`."""
+
+from .main import main
+
+main()

@@ -1,0 +1,146 @@
+"""Builds the command tree from the declared operations."""
+
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import click
+import msgspec
+
+from ...recovery.errors import BadInput, Refused
+from ...supervisor.api import operations
+from ...supervisor.api.declaration import OPERATIONS, Operation, Upload
+from ...supervisor.api.wire import LARGEST_UPLOAD
+from ...supervisor.text import nearest
+from ...supervisor.version import VERSION
+from .console import Console
+from .performers import perform
+
+_GROUPS = {
+    "plan": "Check, start and follow plans.",
+    "step": "Show, finish and retry a plan's steps.",
+}
+
+
+def _json_flag() -> click.Option:
+    return click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
+
+
+def _upload(name: str) -> Upload:
+    try:
+        with click.open_file(name, "rb") as file:
+            data = file.read(LARGEST_UPLOAD + 1)
+    except OSError as error:
+        raise BadInput("unreadable_file", f"Cannot read {name}: {error.strerror}.") from None
+    if len(data) > LARGEST_UPLOAD:
+        raise Refused(
+            "limit", f"{name} is over the limit of {LARGEST_UPLOAD:,} bytes for any file."
+        )
+    return Upload(name, data)
+
+
+def _json_object(source: str) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(source, type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise click.BadParameter(f"this is not a JSON object: {error}.") from None
+
+
+def _seconds(source: str) -> float:
+    if not 0 <= (seconds := float(source)) < 1e9:
+        raise click.BadParameter(f"{source} is not a number of seconds.")
+    return seconds
+
+
+def _converter(kind: Any) -> Any:
+    if get_origin(kind) in (Union, UnionType):
+        (kind,) = (member for member in get_args(kind) if member is not NoneType)
+    if get_origin(kind) is Literal:
+        return click.Choice(get_args(kind), case_sensitive=False)
+    special = {Upload: _upload, dict: _json_object, float: _seconds}
+    return special.get(get_origin(kind) or kind, kind)
+
+
+class _Command(click.Command):
+    def __init__(self, operation: type[Operation[Any]]) -> None:
+        parameters: list[click.Parameter] = []
+        self._arguments: list[tuple[str, str]] = []
+        for field in operation.parameters():
+            names = [f"--{field.name.replace('_', '-')}"]
+            kind = _converter(field.type)
+            if field.positional:
+                metavar = field.metavar if field.required else f"[{field.metavar}]"
+                parameters.append(
+                    click.Argument(
+                        [field.name], required=field.required, type=kind, metavar=metavar
+                    )
+                )
+                self._arguments.append((field.metavar, field.description))
+            elif kind is bool:
+                parameters.append(click.Option(names, is_flag=True, help=field.description))
+            else:
+                parameters.append(
+                    click.Option(names, type=kind, metavar=field.metavar, help=field.description)
+                )
+        super().__init__(
+            operation.command.split()[-1],
+            params=[*parameters, _json_flag()],
+            help=operation.description(),
+            short_help=operation.headline(),
+        )
+        self._operation = operation
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self._arguments:
+            with formatter.section("Arguments"):
+                formatter.write_dl(self._arguments)
+        super().format_options(ctx, formatter)
+
+    def invoke(self, ctx: click.Context) -> int:
+        given = {name: value for name, value in ctx.params.items() if value is not None}
+        as_json = given.pop("as_json") or ctx.find_root().params["as_json"]
+        return perform(Console(as_json), self._operation(**given))
+
+
+class _Group(click.Group):
+    """Builds only the command that is asked for, which keeps each call quick."""
+
+    prefix = ""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        public = (command for command, operation in OPERATIONS.items() if not operation.internal)
+        below = (name.removeprefix(self.prefix) for name in public if name.startswith(self.prefix))
+        return list(dict.fromkeys(name.split()[0] for name in below))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if operation := OPERATIONS.get(self.prefix + cmd_name):
+            return None if operation.internal else _Command(operation)
+        if not self.prefix and cmd_name in _GROUPS:
+            group = _Group(cmd_name, help=_GROUPS[cmd_name], no_args_is_help=False)
+            group.prefix = f"{cmd_name} "
+            return group
+        return None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in (known := self.list_commands(ctx)):
+            ctx.fail(f"There is no command `{args[0]}`.{nearest(args[0], known)}")
+        return super().resolve_command(ctx, args)
+
+
+class _Heeler(_Group):
+    def invoke(self, ctx: click.Context) -> int:
+        code = super().invoke(ctx)
+        if ctx.invoked_subcommand:
+            return code
+        return perform(Console(ctx.params["as_json"]), operations.Ui())
+
+
+heeler = _Heeler(
+    "heeler",
+    help="A terminal supervisor for coding agents. Without a command, it opens the cockpit.",
+    params=[_json_flag()],
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+click.version_option(VERSION, prog_name="heeler", message="%(prog)s %(version)s")(heeler)

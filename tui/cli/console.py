@@ -1,0 +1,81 @@
+"""A command's surroundings: the supervisor to call, and people or a script to answer."""
+
+import sys
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ...recovery.errors import BadInput, Exit, HeelerError
+from ...recovery.home import Home
+from ...supervisor.api.client import Client
+from ...supervisor.api.views import View
+from ...supervisor.text import printable
+
+
+class Console:
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.home = Home.locate()
+
+    @cached_property
+    def client(self) -> Client:
+        try:
+            return Client(self.home, Path.cwd())
+        except FileNotFoundError:
+            raise BadInput("no_folder", "The current folder no longer exists.") from None
+
+    def show(self, view: View) -> Exit:
+        self.warn(view)
+        if self.as_json:
+            print_json(view)
+        else:
+            from .render import render
+
+            self.say(render(view))
+        return Exit.OK
+
+    def show_exactly(self, view: View, text: str) -> Exit:
+        """For output that a script may keep: only a terminal is shielded from what is in it."""
+        if self.as_json:
+            return self.show(view)
+        if text:
+            print(
+                printable(text) if sys.stdout.isatty() else text,
+                end="" if text[-1] == "\n" else "\n",
+            )
+        return Exit.OK
+
+    def warn(self, view: View) -> None:
+        for warning in getattr(view, "warnings", ()):
+            print(f"Warning: {printable(warning)}", file=sys.stderr)
+
+    def say(self, text: str) -> None:
+        """Words for people. They go to standard error while standard output is for JSON."""
+        if text:
+            print(printable(text), file=sys.stderr if self.as_json else sys.stdout)
+
+    @property
+    def on_terminal(self) -> bool:
+        return sys.stdin.isatty() and sys.stdout.isatty()
+
+    def need_terminal(self, instead: str) -> None:
+        if not self.on_terminal:
+            raise BadInput("no_terminal", "This needs a terminal.", instead)
+
+
+def print_json(value: Any) -> None:
+    print(msgspec.json.encode(value).decode())
+
+
+def print_error(error: HeelerError, as_json: bool, about: View | None = None) -> Exit:
+    """`about` is the run or plan whose fields go beside the error, so that a script can go on."""
+    message = error.message.encode(errors="replace").decode()
+    print(printable("\n".join(filter(None, [message, error.next]))), file=sys.stderr)
+    if as_json:
+        fields: dict[str, Any] = {"code": error.code, "message": message, "next": error.next}
+        if error.problems:
+            fields["problems"] = [{"line": line, "message": text} for line, text in error.problems]
+        print_json({**(msgspec.structs.asdict(about) if about else {}), "error": fields})
+    return error.exit

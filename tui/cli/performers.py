@@ -1,0 +1,38 @@
+"""Finds what to do for a command. Most only ask the supervisor and show its answer."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from ...supervisor.api import operations
+from ...supervisor.api.declaration import Operation
+from .console import Console
+
+# The commands that do more, and where. Each module loads only when it is needed.
+_PERFORMERS: dict[type[Operation[Any]], str] = {
+    operations.Ui: ".general:ui",
+    operations.Demo: "..demo.tour:demo",
+    operations.Doctor: ".general:doctor",
+    operations.Events: ".general:events",
+    operations.Shutdown: ".general:shutdown",
+    operations.Start: ".runs:start",
+    operations.Status: ".runs:status",
+    operations.Wait: ".runs:wait",
+    operations.Result: ".runs:result",
+    operations.Peek: ".runs:peek",
+    operations.Diff: ".runs:diff",
+    operations.Attach: ".runs:attach",
+    operations.Report: ".runs:report",
+    operations.PlanValidate: ".plans:validate",
+    operations.PlanRun: ".plans:run",
+    operations.PlanWait: ".plans:wait",
+}
+
+
+def perform(console: Console, operation: Operation[Any]) -> int:
+    """Returns the exit code."""
+    if type(operation) not in _PERFORMERS:
+        return console.show(console.client.call(operation))
+    module, _, name = _PERFORMERS[type(operation)].partition(":")
+    performer: Callable[[Console, Any], int] = getattr(import_module(module, __package__), name)
+    return performer(console, operation)

@@ -1,0 +1,91 @@
+"""A plan's progress while a command waits: redrawn on a terminal, a line a change in a pipe."""
+
+import sys
+import threading
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ...recovery.errors import HeelerError
+from ...supervisor.api.client import Client, Disconnected
+from ...supervisor.api.operations import Watch
+from ...supervisor.api.views import PlanView, StepView
+from ...supervisor.plans.states import StepStatus
+from ...supervisor.text import printable
+from . import render
+from .console import Console
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_COLOURS = {"green": "✓✦", "cyan": "◐", "red": "✗", "yellow": "!◇"}
+
+
+class Progress:
+    def __init__(self, console: Console, plan: str) -> None:
+        self._console = console
+        self._client = Client(console.home, console.client.cwd)
+        self._watch = Watch(plan=plan)
+        self._plan: PlanView | None = None
+        self._redrawn = sys.stdout.isatty() and not console.as_json
+        self._over = threading.Event()
+        self._thread = threading.Thread(target=self._follow, daemon=True)
+        self._stack = ExitStack()
+
+    def __enter__(self) -> None:
+        if self._redrawn:
+            from rich.live import Live
+
+            self._stack.enter_context(Live(get_renderable=self._picture, transient=True))
+        self._thread.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._over.set()
+        self._client.close()
+        self._thread.join()
+        self._stack.close()
+
+    def _follow(self) -> None:
+        # The command's own call reports errors. This only shows what it can.
+        with suppress(HeelerError):
+            while True:
+                with suppress(Disconnected):
+                    for update in self._client.stream(self._watch, resuming=True):
+                        for plan in update.plans:
+                            self._absorb(plan)
+                if self._over.wait(0.1):
+                    return
+
+    def _absorb(self, changed: PlanView) -> None:
+        steps = {step.name: step for step in self._plan.steps} if self._plan else {}
+        for step in changed.steps:
+            earlier = steps.get(step.name)
+            is_news = (
+                _line(step) != _line(earlier) if earlier else step.status is not StepStatus.WAITING
+            )
+            if is_news and not self._redrawn:
+                self._console.say(_line(step))
+            steps[step.name] = step
+        self._plan = replace(changed, steps=list(steps.values()))
+
+    def _picture(self) -> "Text":
+        from rich import get_console
+        from rich.text import Text
+
+        lines = render.plan_lines(self._plan) if self._plan else []
+        if self._plan and len(lines) >= get_console().height:
+            astir = (step for step in self._plan.steps if step.status in _ASTIR)
+            lines = [lines[0], *map(_line, astir)]
+        picture = Text(printable("\n".join(lines)), no_wrap=True, overflow="ellipsis")
+        for colour, glyphs in _COLOURS.items():
+            picture.highlight_regex(f"[{glyphs}](?=[ ─│])", colour)
+        return picture
+
+
+_ASTIR = (StepStatus.WORKING, StepStatus.BLOCKED, StepStatus.FAILED)
+
+
+def _line(step: StepView) -> str:
+    reason = f": {render.first_line(step.reason)}" if step.reason else ""
+    return f"{step.address} {render.status_word(step)}{reason}"

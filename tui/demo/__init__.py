@@ -1,0 +1,1 @@
+"""`heeler demo`: a small plan on a throwaway repository."""
