@@ -12,6 +12,8 @@ from ..runs.states import RunState
 from ..store import Store
 from .views import HandoffView, PlanView, RunView, StepView
 
+_LONGEST_TASK = 4000
+
 
 def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
     """`most` cuts the result short."""
@@ -43,6 +45,7 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
         artifact=str(traces.artifact_path(engine.home, run)),
         locator=None if closed else str(traces.locator_path(engine.home, run)),
         turn=run.turn,
+        task=engine.store.turn(run.id, 1).prompt[:_LONGEST_TASK] if run.turn else None,
         result=result and result[:most],
         outcome=run.outcome,
         reason=run.reason,
