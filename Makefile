@@ -1,0 +1,46 @@
+# Every target sets up what it needs.
+BIN := .venv/bin
+READY := .venv/ready
+READY_DEV := .venv/ready-dev
+
+.PHONY: demo test test-agents lint format docs snapshots tmux
+
+demo: $(READY) tmux
+	$(BIN)/heeler demo
+
+test: $(READY_DEV) tmux
+	scripts/install-programs vim less
+	$(BIN)/pytest -n auto --maxprocesses 8
+
+test-agents: $(READY_DEV) tmux
+	scripts/install-agents
+	scripts/loopback-only $(BIN)/pytest -m agents -n 2 tests/agents
+
+lint: $(READY_DEV)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+format: $(READY_DEV)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+docs: $(READY_DEV)
+	$(BIN)/python scripts/reference.py > docs/reference.md
+
+snapshots: $(READY_DEV)
+	$(BIN)/pytest snapshots --snapshot-update
+
+tmux:
+	@scripts/install-programs git tmux
+
+$(BIN)/pip:
+	scripts/make-venv .venv
+
+$(READY): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(READY_DEV): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ $(READY)
