@@ -25,6 +25,13 @@ class Action:
     """Why it cannot act just now."""
     hint: str | None = None
     """Its word in the footer, where it appears while it can act."""
+    for_gates: bool = False
+    """The footer offers it only while a gate is selected, so that it is clear which is meant."""
+
+    def offered(self, view: Viewpoint) -> bool:
+        step = view.subject.step
+        fitting = not self.for_gates or (step is not None and step.kind == "gate")
+        return bool(self.hint) and fitting and not self.refusal(view)
 
 
 def gate_in_question(view: Viewpoint) -> StepView | None:
@@ -102,20 +109,24 @@ def _needs_ended_tile(view: Viewpoint) -> str | None:
 
 GROUPS: dict[str, tuple[Action, ...]] = {
     "Act": (
-        Action("approve", ("a",), operations.Approve.summary(), _needs_gate, "approve"),
-        Action("reject", ("A",), operations.Reject.summary(), _needs_gate, "reject"),
-        Action("retry", ("r",), operations.StepRetry.summary(), _needs_stuck_step, "retry"),
+        Action(
+            "approve", ("a",), operations.Approve.headline(), _needs_gate, "approve", for_gates=True
+        ),
+        Action(
+            "reject", ("A",), operations.Reject.headline(), _needs_gate, "reject", for_gates=True
+        ),
+        Action("retry", ("r",), operations.StepRetry.headline(), _needs_stuck_step, "retry"),
         Action("type", ("enter",), f"Type into the pane, until {COME_BACK}.", _needs_pane, "type"),
         Action(
             "alert", ("tab",), "Go to what needs you next, then back.", _needs_alert, "next alert"
         ),
-        Action("new_run", ("n",), operations.Start.summary(), _needs_choices, "new"),
+        Action("new_run", ("n",), operations.Start.headline(), _needs_choices, "new"),
         Action(
             "zoom", ("z",), "Give the pane the whole screen, or undo that.", _needs_zoomable, "zoom"
         ),
         Action("diff", ("d",), "Show a run's changes, committed or not.", _needs_run, "diff"),
-        Action("attach", ("o",), operations.Attach.summary(), _needs_pane, "attach"),
-        Action("stop", ("x",), operations.Stop.summary(), _needs_open_run, "stop"),
+        Action("attach", ("o",), operations.Attach.headline(), _needs_pane, "attach"),
+        Action("stop", ("x",), operations.Stop.headline(), _needs_open_run, "stop"),
     ),
     "Move": (
         Action("down", ("j", "down"), "Select the next row of the rail."),

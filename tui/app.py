@@ -51,7 +51,7 @@ class CockpitApp(App[None], inherit_bindings=False):
         guide: Guide | None = None,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
-        super().__init__(driver_class=ExactDriver)
+        super().__init__(driver_class=ExactDriver, ansi_color=True)
         self.theme = "ansi-dark"
         self._make_cockpit = lambda: Cockpit(client, mirror, clock, select, guide)
 

@@ -1,6 +1,6 @@
 """Which run has which tile, and where each tile is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from ..supervisor.api.views import RunView
@@ -68,12 +68,13 @@ def reading_order(count: int, width: int, height: int) -> list[int]:
     return order
 
 
-def opening(runs: Mapping[Key, RunView], capacity: int) -> list[Key]:
-    """The tiles that the cockpit opens with."""
-    ended = [key for key, run in runs.items() if not run.state.live]
-    room = max(0, min(capacity, _AT_FIRST) - (len(runs) - len(ended)))
-    dropped = set(ended[: max(0, len(ended) - room)])
-    return [key for key in runs if key not in dropped]
+def opening(runs: Mapping[Key, RunView], alerts: Container[Key], capacity: int) -> list[Key]:
+    """The tiles to open with: every live run, and ended ones where there is room."""
+    chosen = {key for key, run in runs.items() if run.state.live}
+    for key in sorted(runs, key=lambda key: key in alerts)[::-1]:
+        if len(chosen) < (capacity if key in alerts else min(capacity, _AT_FIRST)):
+            chosen.add(key)
+    return [key for key in runs if key in chosen]
 
 
 def seat(

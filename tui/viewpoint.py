@@ -1,5 +1,7 @@
 """Where the operator is: the selection, the tiles, and the way back from a round of alerts."""
 
+from itertools import chain
+
 from ..supervisor.api.views import RunView, Update
 from ..supervisor.plans.states import PlanState, StepStatus
 from . import tiling
@@ -108,9 +110,9 @@ class Viewpoint:
             (plan.view for plan in self.overview.plans.values()), key=lambda p: p.created
         )
         self.folded = {plan.name for plan in plans[:-1] if plan.state is PlanState.DONE}
-        self.tiles = tiling.opening(self.runs, self.capacity)
         ended = (run for run in self.runs.values() if not run.state.live)
         self._seen = {result for run in ended if (result := result_id(run))}
+        self.tiles = tiling.opening(self.runs, alerts(self.overview, self._seen), self.capacity)
 
     def _arrange(self) -> None:
         self.entries = outline(self.overview, self.folded)
@@ -143,4 +145,5 @@ class Viewpoint:
         live = (key for key in self.tiles if self.runs[key].state.live)
         pressing = (key for key, urgency in self.alerts.items() if urgency < Urgency.RESIDUE)
         current = [self.selected] if self.selected in self.positions else []
-        return next(iter([*live, *pressing, *current, *self.positions]), None)
+        latest = (key for key in reversed(self.tiles) if key in self.positions)
+        return next(chain(live, pressing, current, latest, self.positions), None)

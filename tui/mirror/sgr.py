@@ -14,6 +14,7 @@ _TOKEN = re.compile(
     r"|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?"
     r"|[\x00-\x1f\x7f-\x9f]"
 )
+_PIECE = re.compile(f"{_TOKEN.pattern}|(?P<character>.)")
 _LINE_DRAWING = str.maketrans("`afgjklmnopqrstuvwxyz{|}~,+.-0", "◆▒°±┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·←→↓↑█")
 _SET = {
     1: "bold",
@@ -60,6 +61,26 @@ def parse(line: str, pen: Pen) -> tuple[list[Segment], Pen]:
             column = sum(cell_len(segment.text) for segment in segments)
             segments.append(Segment(" " * (8 - column % 8), _style(pen)))
     return segments, pen
+
+
+@lru_cache(maxsize=32)
+def refold(screen: str, width: int) -> tuple[str, ...]:
+    """A saved screen's lines, broken to a width that it was not drawn for, less its blank end."""
+    lines: list[str] = []
+    used = 0
+    for captured in screen.split("\n"):
+        lines.append("")
+        column = 0
+        for piece in _PIECE.finditer(captured.rstrip(" ")):
+            cells = cell_len(piece["character"] or "")
+            if column + cells > width:
+                lines.append("")
+                column = 0
+            lines[-1] += piece[0]
+            column += cells
+            if (piece["character"] or "").strip():
+                used = len(lines)
+    return tuple(lines[:used])
 
 
 @lru_cache(maxsize=2048)

@@ -255,6 +255,6 @@ class Cockpit(Screen[None], inherit_bindings=False):
 
         def take(choices: ChoicesView) -> None:
             self.view.overview.choices = choices
-            self._header.redraw()
+            self.redraw()
 
         self._link.look_up(Choices(), take, lambda error: None)

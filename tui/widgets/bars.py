@@ -111,7 +111,7 @@ class Footer(Canvas):
         left: list[Span] = []
         for action in ACTIONS.values():
             fits = width_of([*left, *_hint(action), *right]) < width
-            if action.hint and fits and not action.refusal(view):
+            if fits and action.offered(view):
                 left += _hint(action)
         return [line(width, left, right)]
 

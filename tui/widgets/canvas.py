@@ -5,6 +5,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from ..looks import QUIET
 from .lines import line
 
 
@@ -48,6 +49,8 @@ class Canvas(Widget):
         strips = self._drawn[crop.y : crop.bottom]
         if crop.width != width:
             strips = [strip.crop(crop.x, crop.right) for strip in strips]
+        if not self.screen.is_active:
+            strips = [strip.apply_style(QUIET) for strip in strips]
         for colours in self.app.get_line_filters():
             strips = [strip.apply_filter(colours, Color(0, 0, 0)) for strip in strips]
         return strips

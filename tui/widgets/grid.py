@@ -14,10 +14,11 @@ from ..actions import COME_BACK
 from ..link import Fetched
 from ..mirror.commands import Frame, Pane
 from ..mirror.panes import Mirror
+from ..mirror.sgr import refold
 from ..overview import Key
 from ..viewpoint import Viewpoint
 from ..wording import brief
-from .lines import Span, printable
+from .lines import Span
 from .tile import Border, Tile, Wheeled
 from .welcome import Welcome
 
@@ -162,12 +163,11 @@ class Grid(Widget):
         peeked = self._fetched.get(Peek(run.id, color=True), run.state)
         if peeked is None or isinstance(peeked, HeelerError) or not peeked.screen.strip():
             return Frame(last.lines)
-        lines = peeked.screen.split("\n")
-        while lines and not printable(lines[-1]).strip():
-            lines.pop()
-        history = max(0, len(lines) - (self._placed[key][1].height - 2))
+        box = self._placed[key][1]
+        lines = refold(peeked.screen, box.width - 2)
+        history = max(0, len(lines) - (box.height - 2))
         back = min(history, self._back.get(run.id, 0))
-        return Frame(tuple(lines[history - back :]), history=history, back=back)
+        return Frame(lines[history - back :], history=history, back=back)
 
     def _border(self, key: Key, frame: Frame) -> Border:
         view = self._view

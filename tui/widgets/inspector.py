@@ -46,7 +46,7 @@ class Inspector(Canvas):
         room = height - 3
         rows = list(islice(self._rows(width - 4), self._top + room + 1))
         self._top = max(0, min(self._top, len(rows) - room))
-        more = "J more ↓" if len(rows) > self._top + room else "K back ↑" if self._top else ""
+        more = "J more ↓ · " if len(rows) > self._top + room else "K back ↑ · " if self._top else ""
         inside = [[(f"{glyph} {sentence}", style)], *rows[self._top :][:room]]
         inside += [[]] * (height - 2 - len(inside))
         rule, edge = ("─", looks.QUIET), looks.QUIET
@@ -61,7 +61,7 @@ class Inspector(Canvas):
             line(
                 width,
                 [("╰", edge)],
-                [(f" {more} " if more else "", looks.QUIET), ("╯", edge)],
+                [(f" {more}[ ] tabs · I size ", looks.QUIET), ("╯", edge)],
                 rule,
             ),
         ]

@@ -17,7 +17,7 @@ from ..overview import Key, Plan
 from ..viewpoint import Viewpoint
 from ..wording import brief
 from .canvas import Canvas
-from .lines import Span, line
+from .lines import Span, line, width_of
 
 _MARGIN = 2
 """Rows kept in view beyond the selection."""
@@ -123,20 +123,24 @@ class Rail(Canvas):
             left = [("  " * entry.depth, looks.PLAIN), (glyph, style)]
         name = step.name if step else run.name if run else ""
         note = brief(step, run, self._clock())
+        if width_of([*left, (name + note, style)]) + 5 > width:
+            # The glyph says much the same, and nothing else says the name.
+            note = ""
+        note = f" {note} " if note else ""
         note_style = style if key in self._view.alerts else looks.QUIET
         if selected:
             bar = looks.SELECTED
             return line(
                 width,
                 [pointer, *left, (" ", looks.PLAIN), (f" {name}", bar)],
-                [(f" {note} ", bar)],
+                [(note, bar)],
                 (" ", bar),
             )
-        return line(width, [pointer, *left, (f"  {name}", name_style)], [(f" {note} ", note_style)])
+        return line(width, [pointer, *left, (f"  {name}", name_style)], [(note, note_style)])
 
     def _plan(self, plan: Plan, width: int, pointer: Span, selected: bool) -> Strip:
         name, total, length = plan.view.name, len(plan.steps), max(4, width // 5)
-        filled = length * plan.satisfied // max(1, total)
+        filled = max(min(1, plan.satisfied), length * plan.satisfied // max(1, total))
         style = looks.PLAN_STYLES[plan.view.state]
         fold = "▸" if name in self._view.folded else "▾"
         return line(

@@ -1,0 +1,82 @@
+"""Pictures of the cockpit. After a change, run pytest with --snapshot-update and look at them."""
+
+import pytest
+
+from heeler.supervisor.api.client import ShutDown
+from support import scenes
+
+SMALL, MEDIUM, LARGE = (80, 24), (120, 40), (200, 50)
+
+
+@pytest.fixture
+def picture(snap_compare):
+    def compare(app, size, keys="", showing=()):
+        async def prepare(pilot):
+            await scenes.see(pilot, "shop · main")
+            await pilot.press(*keys.split())
+            await scenes.see(pilot, *showing)
+            for field in app.screen.query("Input, TextArea"):
+                field.cursor_blink = False
+
+        return snap_compare(app, terminal_size=size, run_before=prepare)
+
+    return compare
+
+
+@pytest.mark.parametrize("size", [SMALL, MEDIUM, LARGE], ids=["80x24", "120x40", "200x50"])
+def test_a_plan_at_work(picture, size):
+    last_screen = ["11 passed"] if size == LARGE else []
+    assert picture(scenes.cockpit(scenes.busy()), size, showing=last_screen)
+
+
+def test_nothing_running(picture):
+    assert picture(scenes.cockpit(scenes.update()), SMALL)
+
+
+def test_no_color(picture, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert picture(scenes.cockpit(scenes.busy()), SMALL)
+
+
+@pytest.mark.parametrize(
+    ("keys", "showing"),
+    [
+        pytest.param("tab enter", "TYPING", id="typing"),
+        pytest.param("z", "Editing", id="zoom"),
+        pytest.param("j j I [", "exit 1", id="evidence"),
+        pytest.param("I ]", "heeler/checkout/api", id="facts"),
+        pytest.param("] ]", "step.working", id="log"),
+        pytest.param("r", "not failed or blocked", id="refusal"),
+        pytest.param("a", "Approve checkout/docs?", id="approve"),
+        pytest.param("x", "Stop api?", id="stop"),
+        pytest.param("n", "New run", id="new_run"),
+        pytest.param("d", "Unprocessable", id="diff"),
+        pytest.param("question_mark", "Keys and glyphs", id="help"),
+        pytest.param("ctrl+p r e", "retry", id="palette"),
+    ],
+)
+def test_after(picture, keys, showing):
+    assert picture(scenes.cockpit(scenes.busy()), SMALL, keys, [showing])
+
+
+def test_shut_down(picture):
+    app = scenes.cockpit(scenes.busy(), then=ShutDown())
+    assert picture(app, SMALL, showing=["was shut down"])
+
+
+def test_a_wide_fan_over_two_pages(picture):
+    names = [f"port-{number:02}" for number in range(50)]
+    steps = [
+        scenes.step("survey", "done"),
+        *(scenes.step(name, "working", ["survey"], opened=scenes.ago(75)) for name in names[:12]),
+        *(scenes.step(name, "ready", ["survey"]) for name in names[12:]),
+        scenes.step("join", needs=names),
+    ]
+    runs = [scenes.run(name, plan="checkout") for name in names[:12]]
+    assert picture(scenes.cockpit(scenes.update(runs, [scenes.plan(steps)])), LARGE)
+
+
+def test_text_stays_text(picture):
+    nasty = "[bold red]x[/] \x1b]0;title\x07\x1b[2J"
+    lone = scenes.run(nasty, "blocked", reason=nasty, task=nasty, pane="%odd")
+    assert picture(scenes.cockpit(scenes.update([lone])), SMALL, "x", ["Stop [bold red]x[/]"])

@@ -1,0 +1,189 @@
+"""Fixed runs, plans and screens, and a cockpit that shows them at a fixed time."""
+
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from heeler.recovery.home import Home
+from heeler.supervisor.api import operations, views
+from heeler.supervisor.api.client import Client, Disconnected
+from heeler.supervisor.plans.records import Evidence
+from heeler.supervisor.plans.states import PlanState, StepStatus
+from heeler.supervisor.runs.records import Usage
+from heeler.supervisor.runs.states import Outcome, RunState
+from heeler.tui.app import CockpitApp
+from heeler.tui.mirror.commands import Frame
+from heeler.tui.mirror.panes import Mirror
+
+NOW = datetime(2030, 1, 1, 12, tzinfo=UTC)
+
+
+def ago(seconds):
+    return NOW - timedelta(seconds=seconds)
+
+
+def run(name, state="working", age=60, **fields):
+    state = RunState(state)
+    defaults = {
+        "profile": "worker",
+        "agent": "pi",
+        "owner": "plan" if "plan" in fields else "operator",
+        "step": name if "plan" in fields else None,
+        "repo": "/code/shop",
+        "cwd": f"/state/worktrees/{name}",
+        "artifact": f"/state/artifacts/{name}.md",
+        "pane": f"%{name}" if state.live else None,
+        "turn": 1,
+    }
+    return views.RunView(id=name, name=name, state=state, created=ago(age), **defaults | fields)
+
+
+def step(name, status="waiting", needs=(), **fields):
+    defaults = {"plan": "checkout", "kind": "prompt"}
+    if status == "working":
+        defaults |= {"phase": "running", "run": name}
+    return views.StepView(
+        name=name, status=StepStatus(status), needs=tuple(needs), **defaults | fields
+    )
+
+
+def plan(steps, state="running", name="checkout"):
+    return views.PlanView(
+        id=name, name=name, repo="/code/shop", state=PlanState(state), created=ago(900), steps=steps
+    )
+
+
+def update(runs=(), plans=(), full=True):
+    return views.Update(full=full, runs=list(runs), plans=list(plans))
+
+
+def handoff(summary):
+    return views.HandoffView(summary=summary, metadata={}, branch=None, commit=None, evidence=())
+
+
+def busy():
+    fan = ("api", "web", "client")
+    usage = Usage(input_tokens=41_000, output_tokens=5_200, cost=0.91)
+    steps = [
+        step("schema", "verified", opened=ago(440), closed=ago(256), handoff=handoff("Added it.")),
+        step(
+            "api",
+            "working",
+            ["schema"],
+            opened=ago(252),
+            text="Add POST /orders. Reject an empty cart with 422, and keep the handler thin.",
+            branch="heeler/checkout/api",
+            verify=("pytest tests/api",),
+        ),
+        step("web", "working", ["schema"], opened=ago(250), text="Build the checkout page."),
+        step(
+            "client",
+            "failed",
+            ["schema"],
+            run="client",
+            reason="`npm test` exited with 1.",
+            verify=("npm run lint", "npm test"),
+            evidence=(
+                Evidence(
+                    command="npm run lint", exit_code=0, output="", commit="a" * 40, seconds=2
+                ),
+                Evidence(
+                    command="npm test", exit_code=1, output="1 failed", commit="a" * 40, seconds=9
+                ),
+            ),
+        ),
+        step("tests", "held", fan, held_by="client"),
+        step("docs", "ready", ["schema"], kind="gate", text="Are the new tables right?"),
+        step("notes", "waiting", ["docs"]),
+    ]
+    runs = [
+        run("api", age=252, plan="checkout", usage=usage, branch="heeler/checkout/api"),
+        run("web", "blocked", 250, plan="checkout", reason="Run `npm install`?"),
+        run("client", "closed", 248, plan="checkout", outcome=Outcome.OK),
+        run("auth-map", "idle", 100, outcome=Outcome.OK, result="In middleware.py.", usage=usage),
+        run("scout", age=40, parent="auth-map", owner="parent"),
+    ]
+    return update(runs, [plan(steps)])
+
+
+SCREENS = {
+    "api": "\x1b[1mEditing\x1b[0m orders/api.py\n\x1b[32m+ def create(cart):\n+     ...\x1b[0m\n注文 ✓",
+    "web": "Run \x1b[36mnpm install\x1b[39m?\n\x1b[7m> 1. Yes\x1b[27m   2. No",
+    "client": "\x1b[31mFAIL\x1b[39m orders.test.ts\n1 failed, 11 passed",
+    "auth-map": "Tokens are checked in \x1b[38;2;255;135;0mmiddleware.py\x1b[0m.",
+}
+
+DIFF = """diff --git a/orders/api.py b/orders/api.py
+index 1111111..2222222 100644
+--- a/orders/api.py
++++ b/orders/api.py
+@@ -7,3 +7,4 @@ class Orders:
+     def create(self, cart):
+-        return None
++        if not cart:
++            raise Unprocessable("[bold]empty[/]")
+         return self.store.add(cart)
+"""
+
+
+class Recorded(Client):
+    """Answers from a scene. After its one update it stays silent, or raises `then`."""
+
+    def __init__(self, scene, then=None):
+        super().__init__(Home.at(Path("/state")), Path("/code/shop"))
+        self._scene, self._then, self._done = scene, then, threading.Event()
+
+    def stream(self, operation, *, resuming=False):
+        match operation:
+            case operations.Watch():
+                if not resuming:
+                    yield self._scene
+                if self._then:
+                    raise self._then
+                self._done.wait()
+            case operations.Choices():
+                yield views.ChoicesView(
+                    repo="/code/shop",
+                    branch="main",
+                    agents=["pi", "shell"],
+                    default_agent="pi",
+                    profiles=["scout", "researcher", "worker", "lead"],
+                )
+            case operations.Peek(run=name):
+                yield views.ScreenView(run=name, live=False, screen=SCREENS.get(name, ""))
+            case operations.Diff(run=name):
+                files = [views.FileChange(path="orders/api.py", added=2, removed=1)]
+                yield views.DiffView(run=name, base="b" * 40, files=files, diff=DIFF)
+            case operations.Events():
+                event = views.Event(seq=1, time=ago(252), kind="step.working", detail={"turn": 1})
+                yield views.EventList(events=[event])
+        raise Disconnected
+
+    def close(self):
+        self._done.set()
+
+
+class Still(Mirror):
+    def frame(self, pane):
+        lines = SCREENS.get(pane.id[1:], f"{pane.id[1:]} is working").split("\n")
+        return Frame((*lines, "\x1b[0m> "), cursor=(2, len(lines)))
+
+    async def run(self):
+        pass
+
+
+def cockpit(scene, then=None, **options):
+    return CockpitApp(Recorded(scene, then), Still(Path()), clock=lambda: NOW, **options)
+
+
+def shown(app):
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+async def see(pilot, *texts):
+    deadline = time.monotonic() + 30
+    await pilot.pause()
+    while not all(text in shown(pilot.app) for text in texts):
+        assert time.monotonic() < deadline, f"{texts} is not in:\n{shown(pilot.app)}"
+        await pilot.pause()

@@ -1,0 +1,112 @@
+"""A real terminal for a test to type into and read: a pane of a tmux server of its own."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from support.heeler import PROGRAM, alive
+from support.waiting import until
+
+_PATIENCE = 60
+_CONFIGURATION = """
+set -s escape-time 0
+set -g status off
+set -g remain-on-exit on
+set -g default-terminal tmux-256color
+"""
+
+
+class Terminal:
+    """Use it in a `with`, which ends the program and the server."""
+
+    def __init__(self, command, *, cwd, env, size=(120, 40)):
+        # Not under tmp_path, which is too long for a socket.
+        self._folder = Path(tempfile.mkdtemp(prefix="terminal-", dir="/tmp"))
+        self._env = {name: value for name, value in env.items() if name != "TMUX"}
+        self._env |= {"LANG": "C.UTF-8", "COLORTERM": "truecolor"}
+        self.socket = self._folder / "tmux.sock"
+        configuration = self._folder / "tmux.conf"
+        configuration.write_text(_CONFIGURATION)
+        self.tmux(
+            *("-f", configuration, "new-session", "-d", "-x", size[0], "-y", size[1]),
+            *("env", *command),
+            cwd=cwd,
+        )
+        self._server, self.process = (
+            psutil.Process(int(pid))
+            for pid in self.tmux("display", "-p", "#{pid} #{pane_pid}").split()
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+        try:
+            self.until(lambda: not alive(self.process.pid), "the program to end with its terminal")
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                self.process.kill()
+            shutil.rmtree(self._folder)
+
+    def close(self):
+        """Close the terminal under the program, as closing its window would."""
+        if alive(self._server.pid):
+            self.tmux("kill-server")
+            self.until(lambda: not alive(self._server.pid), "the terminal to close")
+
+    def tmux(self, *arguments, cwd=None, stdin=None):
+        return subprocess.run(
+            ["tmux", "-u", "-S", os.fspath(self.socket), *map(str, arguments)],
+            cwd=cwd,
+            env=self._env,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            check=True,
+            timeout=_PATIENCE,
+        ).stdout
+
+    def press(self, *keys):
+        """Keys by their tmux names: Enter, Escape, C-], PPage, j."""
+        self.tmux("send-keys", *keys)
+
+    def type(self, text):
+        """Exactly these characters, so also any escape sequence that a key would send."""
+        self.tmux("send-keys", "-H", *text.encode().hex(" ").split())
+
+    def paste(self, text):
+        self.tmux("load-buffer", "-", ";", "paste-buffer", "-d", "-p", stdin=text)
+
+    def resize(self, width, height):
+        self.tmux("resize-window", "-x", width, "-y", height)
+
+    def screen(self, *, color=False):
+        return self.tmux("capture-pane", "-p", *(["-e", "-N"] if color else []))
+
+    def see(self, *texts, without=()):
+        """Wait until the screen has all these texts and none of the others, and return it."""
+
+        def matching():
+            screen = self.screen()
+            wanted = all(text in screen for text in texts)
+            return screen if wanted and not any(text in screen for text in without) else None
+
+        return self.until(matching, f"{texts} without {without}")
+
+    def until(self, condition, what="a condition"):
+        """Wait for something true and return it. A failure shows the screen."""
+        return until(
+            condition, lambda: f"{what}:\n{self.screen() if alive(self._server.pid) else ''}"
+        )
+
+
+def open_heeler(heeler, *arguments, size=(120, 40), env=None):
+    """The real `heeler` program in a terminal, in the `heeler` fixture's repository."""
+    variables = heeler.environment | (env or {})
+    return Terminal([PROGRAM, *arguments], cwd=heeler.repo, env=variables, size=size)

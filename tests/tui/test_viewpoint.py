@@ -1,0 +1,98 @@
+import asyncio
+
+from heeler.supervisor.runs.states import Outcome
+from heeler.tui.overview import Key
+from heeler.tui.viewpoint import Viewpoint
+from heeler.tui.wording import standing
+from support import scenes
+from support.scenes import plan, run, step, update
+
+
+def viewing(scene, capacity=4, wanted=None):
+    view = Viewpoint(wanted)
+    view.capacity = capacity
+    view.apply(scene)
+    return view
+
+
+def tiles(view):
+    return "".join(key.name for key in view.tiles)
+
+
+def test_an_ended_run_keeps_its_tile_until_the_page_is_full():
+    view = viewing(update([run("a"), run("b"), run("c")]))
+    view.apply(update([run("b", "closed"), run("d")], full=False))
+    assert tiles(view) == "abcd"
+    view.apply(update([run("e"), run("f")], full=False))
+    assert tiles(view) == "aecdf"
+
+
+def test_browsing_ended_runs_borrows_one_tile():
+    view = viewing(update([run(name, "closed") for name in "abcdefg"]), capacity=9)
+    assert tiles(view) == "defg"
+    for name in "abc":
+        view.select(Key("run", name))
+        assert tiles(view) == f"defg{name}"
+
+
+def test_a_retry_runs_in_the_same_tile():
+    steps = [step("a", "failed", run="a"), step("b", "working")]
+    runs = [run("a", "closed", plan="checkout"), run("b", plan="checkout")]
+    view = viewing(update(runs, [plan(steps)]))
+    view.apply(update([], [plan([step("a", "ready")])], full=False))
+    again = run("a2", age=1, plan="checkout", step="a")
+    view.apply(update([again], [plan([step("a", "working", run="a2")])], full=False))
+    assert tiles(view) == "ab"
+    assert view.runs[view.tiles[0]].id == "a2"
+
+
+def test_the_selection_follows_the_work_until_the_operator_chooses():
+    view = viewing(update([run("a")]))
+    view.apply(update([run("a", "closed"), run("b")], full=False))
+    assert view.subject.name == "b"
+    view.move(0)
+    view.apply(update([run("b", "closed"), run("c")], full=False))
+    assert view.subject.name == "b"
+
+
+def test_tab_visits_alerts_by_urgency_and_then_comes_back():
+    view = viewing(scenes.busy(), wanted="scout")
+    visited = []
+    for _ in range(5):
+        view.next_alert()
+        visited.append(view.subject.name)
+    assert visited == ["web", "docs", "client", "auth-map", "scout"]
+
+
+def test_a_result_is_unread_until_it_is_selected():
+    view = viewing(update([run("a"), run("b")]))
+    view.apply(update([run("b", "idle", outcome=Outcome.OK)], full=False))
+    assert list(view.alerts) == [Key("run", "b")]
+    view.next_alert()
+    assert not view.alerts
+    view.apply(update([run("b", "idle", outcome=Outcome.OK, turn=2)], full=False))
+    assert list(view.alerts) == [Key("run", "b")]
+
+
+def test_it_says_why_a_step_has_not_started():
+    overview = viewing(scenes.busy()).overview
+    said = [
+        standing(overview.subject(Key("step", name, "checkout"))) for name in ("notes", "tests")
+    ]
+    assert said == ["Waits for docs.", "Held behind client, which failed."]
+
+
+def test_five_thousand_steps_can_be_walked_and_folded():
+    steps = [step("s0", "done")]
+    steps += [step(f"s{n}", needs=[f"s{max(0, n - 3)}"]) for n in range(1, 5000)]
+
+    async def story():
+        async with scenes.cockpit(update([], [plan(steps)])).run_test(size=(120, 40)) as pilot:
+            await scenes.see(pilot, "1/5000")
+            await pilot.press("G", "k")
+            await scenes.see(pilot, "s4999", "Waits for s4995.")
+            await pilot.press("space")
+            await scenes.see(pilot, "▸ checkout")
+            assert "s4999" not in scenes.shown(pilot.app)
+
+    asyncio.run(story())
