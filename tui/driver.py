@@ -20,7 +20,7 @@ from textual.message import Message
 from .keyboard import Pasted, Splitter, normalise
 
 _PAUSE = 0.015
-_REPORT = re.compile(r"\x1b\[(?:<[\d;]+[Mm]|[IO]|\?\d+;\d\$y|48;[\d;:]+t)")
+_REPORT = re.compile(r"\x1b\[(?:<[-\d;]+[Mm]|[IO]|\?\d+;\d\$y|48;[\d;:]+t)")
 # Ask both families of terminal to tell Shift-Enter from Enter, and to leave plain text alone.
 _EXTENDED_KEYS_ON, _EXTENDED_KEYS_OFF = "\x1b[=1u\x1b[>4;1m", "\x1b[>4m"
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
 
 _SEQUENCE = re.compile(
-    r"\x1b?\x1b(?:\[[0-?]*[ -/]*[@-~]|O[@-~])|\x1b[^\x1b\[O]|[^\x1b]|\x1b(?=\x1b)", re.DOTALL
+    r"\x1b?\x1b(?:\[[ -?]*[@-~]|O[@-~])|\x1b[^\x1b\[O]|[^\x1b]|\x1b(?=\x1b)", re.DOTALL
 )
-_UNFINISHED = re.compile(r"\x1b?\x1b(?:\[[0-?]*[ -/]*|O)?")
+_UNFINISHED = re.compile(r"\x1b?\x1b(?:\[[ -?]*|O)?")
 _KITTY = re.compile(r"\x1b\[(?P<code>\d{1,7})[\d:]*(?:;(?P<modifiers>\d{0,3})[\d:;]*)?u")
 _XTERM = re.compile(r"\x1b\[27;(?P<modifiers>\d{1,3});(?P<code>\d{1,7})~")
 _FUNCTION = re.compile(r"\x1b\[(?P<code>\d+);(?P<modifiers>\d{1,3})(?P<final>[A-Z~])")

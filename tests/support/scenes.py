@@ -108,7 +108,9 @@ def busy():
 
 
 SCREENS = {
-    "api": "\x1b[1mEditing\x1b[0m orders/api.py\n\x1b[32m+ def create(cart):\n+     ...\x1b[0m\n注文 ✓",
+    "api": (
+        "\x1b[1mEditing\x1b[0m orders/api.py\n\x1b[32m+ def create(cart):\n+     ...\x1b[0m\n注文 ✓"
+    ),
     "web": "Run \x1b[36mnpm install\x1b[39m?\n\x1b[7m> 1. Yes\x1b[27m   2. No",
     "client": "\x1b[31mFAIL\x1b[39m orders.test.ts\n1 failed, 11 passed",
     "auth-map": "Tokens are checked in \x1b[38;2;255;135;0mmiddleware.py\x1b[0m.",

@@ -308,3 +308,23 @@ def test_it_ends_with_its_terminal(heeler, hangup):
         terminal.close()
         terminal.until(lambda: not any(map(alive, started)) and not heeler.tmux("list-clients"))
     assert heeler("status", run["id"])["state"] == "working"
+
+
+def test_the_mouse_selects_and_scrolls(heeler, cockpit):
+    shell(heeler)
+    heeler.shell("seq -f 'row %g.' 100; exec cat", "--name", "rows")
+    terminal = cockpit()
+    lines = terminal.see("row 100.", "┏ sh").split("\n")
+    y = next(y for y, line in enumerate(lines, 1) if "row 100." in line)
+    terminal.type(f"\x1b[<0;100;{y}M\x1b[<0;100;{y}m\x1b[<64;100;{y}M")
+    terminal.see("┏ rows", "↑ 3 of", without=["row 100."])
+
+
+def test_it_carries_on_when_tmux_dies(heeler, cockpit):
+    heeler.start_plan({"name": "long", "run": "echo $((6 * 7)) pid $$; exec cat"})
+    terminal = cockpit()
+    first = re.search(r"42 pid \d+", terminal.see("42 pid"))[0]
+    heeler.tmux("kill-server")
+    terminal.see("r retry")
+    terminal.press("r")
+    terminal.see("42 pid", "enter type", without=[first])

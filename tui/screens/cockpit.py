@@ -236,7 +236,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         if update.full:
             self._fetched.expire()
             self._read_choices()
-        elif any(before.get(key) != kind < Urgency.UNREAD for key, kind in view.alerts.items()):
+        elif any(urgency < Urgency.UNREAD for _, urgency in view.alerts.items() - before.items()):
             self.app.bell()
         if self._guide:
             for plan in update.plans:
