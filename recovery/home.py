@@ -91,6 +91,10 @@ class Home:
         return self.state / "environments"
 
     @property
+    def contacts(self) -> Path:
+        return self.state / "contacts"
+
+    @property
     def bin(self) -> Path:
         """Holds `heeler` alone, so that putting it on a pane's PATH shadows nothing else."""
         return self.state / "bin"

@@ -21,7 +21,15 @@ class Section(Struct, frozen=True, kw_only=True):
 
 class AgentConfig(Section, frozen=True, kw_only=True):
     command: Annotated[tuple[str, ...], Meta(min_length=1)]
-    """The program and its arguments, in which `{prompt_file}` and `{model}` are filled in."""
+    """The program and its arguments."""
+    resume: tuple[str, ...] = ()
+    """The command that continues a conversation, if its transcript exists."""
+    send: tuple[str, ...] = ()
+    """The command that hands `{message_file}` to the running agent."""
+    transcript: str | None = None
+    """The file in which it records each message that it takes."""
+    input_prompt: str | None = None
+    """Without `send`: allows typing, while it is idle and the cursor's line shows just this."""
 
 
 class Profile(Section, frozen=True, kw_only=True):
@@ -33,12 +41,15 @@ class Profile(Section, frozen=True, kw_only=True):
     args: tuple[str, ...] = ()
     """More arguments for the agent's program."""
     env: dict[str, str] = {}
+    allow: tuple[str, ...] = ()
+    """The commands that it may run unasked, each as its first words: `git commit`, `pytest`."""
 
 
 class Limits(Section, frozen=True, kw_only=True):
     live_runs: Positive = 64
     working_steps: Positive = 8
     """For a plan that does not set `parallel`."""
+    workers_per_parent: Positive = 1
     plan_steps: Positive = 10_000
     plan_file_bytes: Positive = 5 * 2**20
     prompt_bytes: Positive = 2**20
@@ -51,11 +62,14 @@ BUILT_IN_PROFILES = {
     "worker": Profile(access="write"),
     "scout": Profile(access="read"),
     "researcher": Profile(access="research"),
+    "lead": Profile(access="lead"),
 }
 
 
 class Config(Section, frozen=True, kw_only=True):
     default_agent: str | None = None
+    stop_subagents_on_abort: bool = False
+    """Aborting a parent's turn stops its subagents, besides cancelling its wait."""
     agents: dict[str, AgentConfig] = {}
     profiles: dict[str, Profile] = field(default_factory=BUILT_IN_PROFILES.copy)
     limits: Limits = Limits()

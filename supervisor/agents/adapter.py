@@ -1,35 +1,86 @@
 """What Heeler needs to know about a program in order to drive it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
+import msgspec
+
+from ...recovery.contacts import Contact
+from ...recovery.errors import BadInput
+from ...recovery.home import Home
 from ..config import Profile
 from ..runs.records import Run
+from ..runs.signals import Signal
+from ..runs.states import RunState
+from ..startup import python_module
+
+SKILL = Path(__file__).with_name("skills") / "heeler-subagents"
+"""The folder of the skill that teaches a parent when and how to delegate."""
+
+TOOL_SERVER = "heeler"
+TOOL_VARIABLES = ("HEELER_RUN", "HEELER_HOME", "HEELER_STATE_DIR", "HEELER_CONFIG_FILE")
+"""What the tool server needs of an agent's environment in order to find its supervisor."""
+LONGEST_TOOL_CALL = 330
+"""Seconds. A tool may wait for five minutes."""
+
+FINISH_WITH_TOOLS = (
+    "When the step is complete, call the `step_done` tool with a summary of what later steps "
+    "should know. If you cannot complete it, call `step_fail` and say why."
+)
+
+
+def tool_command(*, integrated: bool = False) -> list[str]:
+    return [*python_module("tui"), "mcp", *(["--integrated"] if integrated else [])]
+
+
+def conversation_folder(home: Home, run: Run) -> Path:
+    """Where an agent may keep its conversation. A revived run has its predecessor's."""
+    return home.run_folder(run.first or run.id) / "conversation"
 
 
 @dataclass(frozen=True)
 class Launch:
+    home: Home
     run: Run
+    """Its `conversation` is a fresh UUID, or the one to continue if `resumes`."""
     profile: Profile
-    folder: Path
-    """The run's own private folder."""
-    prompt_file: Path
-    """Empty when the run has no task."""
+    environment: Mapping[str, str]
+    git_folder: Path | None
+    """A worktree's own folder inside the repository's `.git`."""
 
     @property
-    def conversation_folder(self) -> Path:
-        return conversation_folder(self.folder)
+    def folder(self) -> Path:
+        """The run's own private folder."""
+        return self.home.run_folder(self.run.id)
+
+    @property
+    def prompt_file(self) -> Path:
+        """Empty when the run has no task."""
+        return self.folder / "prompt"
+
+    @property
+    def resumes(self) -> bool:
+        return bool(self.run.transcript and Path(self.run.transcript).is_file())
+
+    @property
+    def has_tools(self) -> bool:
+        return self.run.access == "lead" or bool(self.run.step)
 
 
 @dataclass(frozen=True)
 class Invocation:
     command: list[str]
     environment: dict[str, str] = field(default_factory=dict)
+    stdin: Path | None = None
+    """A file to read instead of the terminal."""
 
 
-def conversation_folder(run_folder: Path) -> Path:
-    return run_folder / "conversation"
+class _Stamped(msgspec.Struct):
+    timestamp: datetime
 
 
 class Agent(ABC):
@@ -40,7 +91,13 @@ class Agent(ABC):
     announces_itself = False
     """It signals once it is past its start-up dialogs. Any other counts as started at once."""
     reads_prose = True
-    """Preambles and briefings may be added to its task."""
+    """It holds a conversation, so preambles and briefings may be added to its task."""
+    has_channel = False
+    """`send` works."""
+    longest_message: int | None = None
+    """In characters. A longer result is cut short, and its artifact has the rest."""
+    input_prompt: str | None = None
+    """Without a channel, a message may be typed while the cursor's line shows just this."""
     how_to_finish = (
         'When the step is complete, run `heeler step done --summary "what later steps should '
         'know"`. If you cannot complete it, run `heeler step fail --note "why"`.'
@@ -48,3 +105,40 @@ class Agent(ABC):
 
     @abstractmethod
     def invocation(self, launch: Launch) -> Invocation: ...
+
+    def contact(self, home: Home, run: Run) -> Contact | None:
+        """A live run's contact, for an agent that writes none itself."""
+        return None
+
+    async def send(self, contact: Contact, text: str) -> None:
+        """Hand a message to the conversation's own channel, which must then not lose it.
+
+        It may wait for as long as that takes. `HeelerError` or `OSError` means that the message
+        did not go in, so that it is safe to send again.
+        """
+        raise NotImplementedError
+
+    def receipt(self, line: bytes, sent: datetime) -> datetime | None:
+        """When the model was given the message in this transcript line, if the line shows that."""
+        return msgspec.json.decode(line, type=_Stamped).timestamp
+
+    def observe(self, contact: Contact, state: RunState) -> Signal | None:
+        """What has happened without a signal, if anything. Asked each second, so it is quick."""
+        return None
+
+    def rescue(self, transcript: Path, since: datetime) -> str | None:
+        """The final text of a turn that began after `since` and ended, but was never signalled."""
+        return None
+
+    def conversation_in(self, meta: Mapping[str, Any]) -> str | None:
+        """The conversation that a tool call's `_meta` names, where one process holds several."""
+        return None
+
+    def integration(
+        self, environment: Mapping[str, str], *, remove: bool
+    ) -> dict[Path, str | None]:
+        """What each of the user's files must hold for this agent to be a parent; None is no file.
+
+        It only reads. With `remove`, what they must hold for that to be undone.
+        """
+        raise BadInput("no_integration", f"Heeler cannot set up `{self.name}` as a parent.")

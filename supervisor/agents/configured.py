@@ -1,22 +1,79 @@
 """Any program from the configuration. It talks back with `heeler report` and `heeler step`."""
 
-import os.path
+import os
 import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
 
+from ...recovery.contacts import Contact
+from ...recovery.errors import HeelerError
+from ...recovery.files import make_folder, write_whole
+from ...recovery.home import Home
+from .. import text as texts
 from ..config import AgentConfig
-from .adapter import Agent, Invocation, Launch
+from ..runs.records import Run
+from ..system import commands
+from .adapter import Agent, Invocation, Launch, conversation_folder
+
+_SEND_SECONDS = 60
 
 
 class Configured(Agent):
     def __init__(self, name: str, config: AgentConfig) -> None:
         self.name = name
-        self.program = os.path.expanduser(config.command[0])  # noqa: PTH111 (Path drops a "./")
-        self._arguments = config.command[1:]
+        self.program = _filled(config.command, {})[0]
+        self.has_channel = bool(config.send)
+        self.input_prompt = config.input_prompt
+        self._config = config
 
     def invocation(self, launch: Launch) -> Invocation:
-        values = {"prompt_file": str(launch.prompt_file), "model": launch.run.model or ""}
-        arguments = [
-            re.sub(r"\{(prompt_file|model)\}", lambda found: values[found[1]], word)
-            for word in self._arguments
-        ]
-        return Invocation([self.program, *arguments, *launch.profile.args])
+        make_folder(conversation_folder(launch.home, launch.run))
+        command = (launch.resumes and self._config.resume) or self._config.command
+        values = _values(launch.home, launch.run)
+        return Invocation([*_filled(command, values), *launch.profile.args])
+
+    def contact(self, home: Home, run: Run) -> Contact | None:
+        if not run.pane:
+            return None
+        values = _values(home, run)
+        transcript = self._config.transcript and _filled([self._config.transcript], values)[0]
+        transcript = transcript and str(Path(run.workspace.path, transcript))
+        channel = {**values, "cwd": run.workspace.path}
+        return Contact(
+            self.name, run.conversation, run.pane.process.pid, run.id, transcript, channel
+        )
+
+    async def send(self, contact: Contact, text: str) -> None:
+        write_whole(Path(contact.channel["message_file"]), text.encode())
+        done = await commands.run(
+            _filled(self._config.send, contact.channel),
+            cwd=contact.channel["cwd"],
+            environment={**os.environ, "HEELER_RUN": contact.run or ""},
+            timeout=_SEND_SECONDS,
+            tail=2000,
+        )
+        if done.code:
+            said = texts.tail(done.out.decode(errors="replace").strip(), 200)
+            raise HeelerError("send", f"its `send` command exited {done.code}: {said}")
+
+    def receipt(self, line: bytes, sent: datetime) -> datetime:
+        return sent
+
+
+def _values(home: Home, run: Run) -> dict[str, str]:
+    return {
+        "prompt_file": str(home.run_folder(run.id) / "prompt"),
+        "message_file": str(home.run_folder(run.id) / "message"),
+        "model": run.model or "",
+        "conversation": run.conversation,
+        "conversation_folder": str(conversation_folder(home, run)),
+    }
+
+
+def _filled(words: Sequence[str], values: Mapping[str, str]) -> list[str]:
+    first = os.path.expanduser(words[0])  # noqa: PTH111 (Path drops a "./")
+    return [
+        re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), word)
+        for word in (first, *words[1:])
+    ]

@@ -76,7 +76,7 @@ async def _release(engine: Engine, run: Run) -> str | None:
 
 def _unfinished_conversation(engine: Engine, run: Run) -> Retained | None:
     """All that is left of a turn without a result. Only an explicit discard drops it."""
-    folder = conversation_folder(engine.home.run_folder(run.id))
+    folder = conversation_folder(engine.home, run)
     if run.step or run.outcome is not Outcome.ABORTED or not any(folder.glob("*")):
         return None
     if run.discard:

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from ...recovery.errors import HeelerError, explain
 from ...recovery.files import write_whole
+from ...recovery.journal import now
 from .. import environments
 from ..agents import catalog
 from ..agents.adapter import Launch
 from ..engine import Engine
 from ..startup import python_module
 from ..system import processes
+from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
 from . import launcher, listening, moves, workspaces
 from .records import Cause, Pane, Process, Run
@@ -43,7 +45,7 @@ async def launch(engine: Engine, run: Run) -> None:
     # A launcher that is already gone gets a start time that no process has.
     process = processes.identify(found.pid) or Process(found.pid, -1)
     with store.transaction():
-        pane = Pane(id=found.id, window=found.window, process=process)
+        pane = Pane(id=found.id, window=found.window, process=process, opened=now())
         run = store.put_run(replace(store.runs[run.id], pane=pane), "run.launched", pid=found.pid)
         agent = catalog.agents(engine.settings).get(run.agent)
         if not (agent and agent.announces_itself):
@@ -62,11 +64,12 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
         await workspaces.prepare(
             engine, run.repo, run.workspace, [run.workspace.start], environment
         )
+    git_folder = await repository.git_folder(engine.git(run.worktree)) if run.worktree else None
     if engine.store.runs[run.id].state is not RunState.STARTING:
         return None
     folder = engine.home.run_folder(run.id)
     profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
-    plan = Launch(run, profile, folder, folder / "prompt")
+    plan = Launch(engine.home, run, profile, run_environment(engine, run), git_folder)
     write_whole(
         plan.prompt_file, (engine.store.turn(run.id, 1).prompt if run.turn else "").encode()
     )
@@ -74,7 +77,8 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     orders = {
         "command": invocation.command,
         "cwd": run.workspace.path,
-        "environment": run_environment(engine, run) | invocation.environment,
+        "environment": {**plan.environment, **invocation.environment},
+        "stdin": invocation.stdin and str(invocation.stdin),
     }
     write_whole(folder / launcher.ORDERS, json.dumps(orders).encode())
     command = [*python_module("supervisor.runs.launcher"), run.id]

@@ -62,7 +62,10 @@ class _Launcher:
         file.unlink()
         environment = {"TERM": os.environ["TERM"], **orders["environment"]}
         try:
-            self._agent = subprocess.Popen(orders["command"], cwd=orders["cwd"], env=environment)
+            stdin = orders["stdin"] and os.open(orders["stdin"], os.O_RDONLY)
+            self._agent = subprocess.Popen(
+                orders["command"], cwd=orders["cwd"], env=environment, stdin=stdin
+            )
         except OSError as error:
             print(f"Heeler could not start the agent: {error}", flush=True)
             return 127
@@ -89,7 +92,7 @@ class _Launcher:
 
     def _report(self, what: dict[str, object], *, revive: bool = True) -> None:
         if self._folder.is_dir():
-            report(self._home, self._run, what, revive=revive)
+            report(self._home, self._run, what, revive=revive, patient=revive)
 
 
 def _adopt_orphans() -> None:

@@ -28,8 +28,12 @@ def drain(engine: Engine, run_id: str) -> Run:
                 file.rename(file.with_suffix(".unreadable"))
                 continue
             with store.transaction():
-                conversation = signal.conversation or run.conversation
-                run = store.put_run(replace(run, signal=file.name, conversation=conversation), None)
+                if isinstance(signal, signals.Ready) and signal.conversation:
+                    run = replace(
+                        run, conversation=signal.conversation, transcript=signal.transcript
+                    )
+                usage = signal.usage or run.usage
+                run = store.put_run(replace(run, signal=file.name, usage=usage), None)
                 _apply(store, run, signal)
         file.unlink()
     return store.runs[run_id]
@@ -37,10 +41,10 @@ def drain(engine: Engine, run_id: str) -> Run:
 
 def _apply(store: Store, run: Run, signal: signals.Signal) -> None:
     match signal:
-        case signals.Result(text=text, outcome=outcome, usage=usage):
+        case signals.Result(text=text, outcome=outcome):
             # Also while it is being stopped: a result that raced with the stop is rescued.
             if run.state.live or run.turn_open:
-                run = moves.close_turn(store, replace(run, usage=usage or run.usage), text, outcome)
+                run = moves.close_turn(store, run, text, outcome)
             if run.state.live:
                 reason = text.partition("\n")[0][:200] if outcome is Outcome.FAILED else None
                 moves.move(store, run, RunState.IDLE, reason=reason)
@@ -58,7 +62,7 @@ def _apply(store: Store, run: Run, signal: signals.Signal) -> None:
             moves.move(store, run, RunState.BLOCKED, reason=reason[:500] or "waiting for a person")
         case signals.Ready() | signals.Unblocked():
             carry_on(store, run)
-        case signals.Exit():
+        case signals.Exit() | signals.Left() | signals.Spent():
             pass
 
 

@@ -1,6 +1,7 @@
 """The changes that can happen to a run's record. Each is checked and journalled here."""
 
 import secrets
+import uuid
 from collections.abc import Container
 from typing import Any
 
@@ -48,6 +49,7 @@ def create(
         workspace=workspace,
         environment=environment,
         created=now(),
+        conversation=str(uuid.uuid4()),
         plan=step and step.plan,
         step=step and step.name,
     )

@@ -35,6 +35,7 @@ class Pane(Struct, frozen=True, kw_only=True):
     id: str
     window: str
     process: Process
+    opened: datetime
 
 
 class Retained(Struct, frozen=True, kw_only=True):
@@ -81,6 +82,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     environment: str
     """The key of its caller's environment in the environment files."""
     created: datetime
+    conversation: str
+    """Heeler proposes this id. An agent that chooses its own says so when it is ready."""
     plan: str | None = None
     step: str | None = None
     pane: Pane | None = None
@@ -93,7 +96,13 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reason: str | None = None
     exit_code: int | None = None
     usage: Usage | None = None
-    conversation: str | None = None
+    transcript: str | None = None
+    settled: datetime | None = None
+    """When its agent last said that a turn was over."""
+    first: str | None = None
+    """For a revived run, the one that began its conversation."""
+    successor: str | None = None
+    """The run that revived it, and has its workspace and conversation now."""
     signal: str | None = None
     """The spool file applied last, which a crash may have left undeleted."""
     cause: Cause | None = None

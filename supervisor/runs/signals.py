@@ -1,4 +1,4 @@
-"""What a pane can tell the supervisor through the spool."""
+"""What an agent or its launcher can tell the supervisor through the spool."""
 
 from msgspec import Struct
 
@@ -9,10 +9,22 @@ from .states import Outcome
 class _Signal(Struct, frozen=True, kw_only=True, tag_field="signal", tag=str.lower):
     conversation: str | None = None
     """The agent's own name for its conversation, where it has one."""
+    usage: Usage | None = None
+    """For the whole run so far."""
 
 
 class Ready(_Signal, frozen=True):
-    """The agent is past its start-up dialogs."""
+    """The agent is past its start-up dialogs, or has opened another conversation."""
+
+    transcript: str | None = None
+
+
+class Left(_Signal, frozen=True):
+    """The agent has closed this conversation."""
+
+
+class Spent(_Signal, frozen=True):
+    """Only `usage` is news."""
 
 
 class Working(_Signal, frozen=True):
@@ -29,10 +41,10 @@ class Unblocked(_Signal, frozen=True):
 
 
 class Result(_Signal, frozen=True):
-    text: str
+    """The turn has settled. If it failed, `text` is the cause; Esc makes it aborted."""
+
+    text: str = ""
     outcome: Outcome = Outcome.OK
-    usage: Usage | None = None
-    """For the whole run so far."""
 
 
 class Exit(_Signal, frozen=True):
@@ -45,4 +57,4 @@ class Hangup(_Signal, frozen=True):
     """Its terminal went away."""
 
 
-Signal = Ready | Working | Blocked | Unblocked | Result | Exit | Hangup
+Signal = Ready | Left | Spent | Working | Blocked | Unblocked | Result | Exit | Hangup

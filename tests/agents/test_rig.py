@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from support.model import Fail, Hold, MockModel, Say, Shell, Write
+from support.model import Fail, Hold, Say, Shell, Write
 from support.real_agents import CLIS, RealAgents
 
 pytestmark = [pytest.mark.agents, pytest.mark.parametrize("cli", CLIS)]
@@ -47,12 +47,6 @@ class Terminal:
         for process in [*server.children(recursive=True), server]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-
-
-@pytest.fixture
-def model():
-    with MockModel() as model:
-        yield model
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Makes docs/cockpit.png from `heeler demo` in a real terminal: python docs/picture.py"""
+"""Makes docs/cockpit.png from `heeler demo` in a real terminal: python scripts/picture.py"""
 
 import io
 import sys
@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-DOCS = Path(__file__).resolve().parent
+DOCS = Path(__file__).resolve().parents[1] / "docs"
 sys.path.insert(0, str(DOCS.parent / "tests"))
 
 from support.heeler import Heeler  # noqa: E402

@@ -1,0 +1,64 @@
+"""The agent's side of an adapter: what a hook tells Heeler, and asks it.
+
+A hook runs on every turn, so this imports little and signals need no supervisor.
+"""
+
+import os
+from contextlib import suppress
+
+from ...recovery import contacts
+from ...recovery.errors import HeelerError
+from ...recovery.home import Home
+from ..runs.reporting import report
+
+
+class Hook:
+    """Speaks for one conversation: a run's, or with no run, one that the user started."""
+
+    def __init__(self, run: str | None, conversation: str) -> None:
+        self._home = Home.locate()
+        self._run = run
+        self._conversation = conversation
+        # Inside a pane, an integrated hook fires for the run's agent, which has hooks of its own,
+        # and for any agent that it starts.
+        self._foreign = not run and "HEELER_RUN" in os.environ
+
+    def arrive(self, agent: str, pid: int, transcript: str | None, channel: dict[str, str]) -> None:
+        """The conversation is open in this process, and past the start-up dialogs."""
+        if not self._foreign:
+            contact = (agent, self._conversation, pid, self._run, transcript, channel)
+            contacts.write(self._home, contacts.Contact(*contact))
+            self.signal("ready", transcript=transcript)
+
+    def leave(self) -> None:
+        """The conversation is closed, or replaced by another."""
+        if not self._foreign:
+            contacts.path(self._home, self._conversation).unlink(missing_ok=True)
+            self.signal("left")
+
+    def signal(self, name: str, **fields: object) -> None:
+        """One of `runs.signals`, by its name in lower case."""
+        if self._run:
+            report(self._home, self._run, {"signal": name, **self._named(fields)}, patient=True)
+        elif self._has_delegated():
+            # What the user and their own agent say to each other is not Heeler's to keep.
+            kept = {key: fields[key] for key in fields.keys() & {"outcome"}}
+            report(self._home, self._conversation, {"signal": name, **self._named(kept)})
+
+    def _named(self, fields: dict[str, object]) -> dict[str, object]:
+        return {**fields, "conversation": self._conversation}
+
+    def catalog(self) -> tuple[str, int]:
+        """The text that reminds a parent of its subagents, and how many of them are open."""
+        if self._has_delegated():
+            from ..api.client import Client
+            from ..api.tools import Catalog
+
+            with suppress(HeelerError):
+                asked = Catalog(conversation=self._conversation)
+                answer = next(Client(self._home).stream(asked, resuming=True))
+                return answer.text, answer.open
+        return "", 0
+
+    def _has_delegated(self) -> bool:
+        return not self._foreign and (self._home.artifacts / self._conversation).is_dir()
