@@ -16,6 +16,7 @@ _DEEPEST = 20
 _MOST_NODES = 500_000
 _MOST_TEXT = 64 * 2**20
 _NULLS = ("", "~", "null", "Null", "NULL")
+_CUT_SHORT = re.compile(r" (#\w\S{0,20})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +49,16 @@ def parse(name: str, data: bytes, problems: Problems) -> Node:
     if source.lstrip().startswith("{"):
         # JSON writes an emoji as two escapes, which YAML does not accept.
         source = re.sub(r"(?i)\\\\|\\u(d[89ab]\w\w)\\u(d[c-f]\w\w)", _joined_escape, source)
+        # JSON may hold these as they are, which YAML refuses or takes for line breaks.
+        source = re.sub(r"[\x7f-\x9f\u2028\u2029]", lambda raw: f"\\u{ord(raw[0]):04x}", source)
+    lines = re.split(r"[\n\r\x85\u2028\u2029]", source)
     try:
-        return _Builder(problems).document(yaml.parse(source, yaml.CSafeLoader))
+        return _Builder(lines, problems).document(yaml.parse(source, yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         begun = error.context_mark.line + 1 if error.context_mark else line
         since = f" ({error.context}, from line {begun})" if begun != line else ""
-        hint = _hint(source.split("\n")[line - 1 : line], error.problem or "")
+        hint = _hint(lines[line - 1 : line], error.problem or "")
         problems.add(line, f"Not valid YAML: {error.problem}{since}.{hint}")
     except yaml.reader.ReaderError as error:
         line = source.encode().count(b"\n", 0, error.position) + 1
@@ -77,7 +81,8 @@ def _hint(lines: list[str], problem: str) -> str:
 
 
 class _Builder:
-    def __init__(self, problems: Problems) -> None:
+    def __init__(self, lines: list[str], problems: Problems) -> None:
+        self._lines = lines
         self._problems = problems
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         # Both count an alias as everything that it stands for.
@@ -108,6 +113,7 @@ class _Builder:
         self._nodes += 1
         if isinstance(event, yaml.ScalarEvent):
             self._text += len(event.value)
+            self._check_text(event, line)
             node = Node(line, None if not event.style and event.value in _NULLS else event.value)
         else:
             items = []
@@ -120,6 +126,18 @@ class _Builder:
         if event.anchor:
             self._anchors[event.anchor] = node, self._nodes - nodes_before, self._text - text_before
         return node
+
+    def _check_text(self, event: yaml.ScalarEvent, line: int) -> None:
+        if "\0" in event.value:
+            self._problems.add(line, "There is a NUL character, which no program can be given.")
+        # `prompt: Fix #12` would silently become "Fix".
+        end = event.end_mark if event.value and not event.style else None
+        if end and (cut := _CUT_SHORT.match(self._lines[end.line], end.column)):
+            self._problems.add(
+                end.line + 1,
+                f"`{cut[1]}` begins a comment, which cuts the value short. "
+                "Put quotes around the value, or a space after the `#`.",
+            )
 
     def _alias(self, anchor: str, line: int) -> Node:
         if anchor not in self._anchors:

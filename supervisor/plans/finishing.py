@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...recovery.errors import Refused
+from .. import environments
 from ..engine import Engine
 from ..system.git import repository, worktrees
 from . import flow, moves
@@ -19,7 +20,8 @@ async def checked(engine: Engine, step: Step) -> Step:
     workspace = step.workspace
     if not workspace or workspace.kind == "scratch":
         return step
-    git = engine.git(workspace.path)
+    # What counts as clean depends on the caller's git configuration and filters.
+    git = engine.git(workspace.path, environments.recall(engine.home, step.environment))
     place, head = await repository.locate(git), await repository.resolve(git)
     if workspace.kind == "worktree":
         if (

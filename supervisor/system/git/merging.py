@@ -14,6 +14,7 @@ _PLAIN = [
         "commit.gpgSign=false",
         "merge.verifySignatures=false",
         "merge.autoStash=false",
+        "pull.twohead=ort",
         "rerere.enabled=false",
         "gc.auto=0",
         "maintenance.auto=false",

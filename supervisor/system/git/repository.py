@@ -10,7 +10,7 @@ from .command import Git, GitError
 
 class Location(NamedTuple):
     repo: str
-    """The main working tree, which names the repository from any of its worktrees."""
+    """The same from any of its worktrees: the main one, or git's folder where that knows none."""
     checkout: str
 
 
@@ -23,18 +23,18 @@ class Change(NamedTuple):
 async def locate(git: Git) -> Location | None:
     try:
         found = await git.text(
-            "rev-parse",
-            "--path-format=absolute",
-            "--git-common-dir",
-            "--git-dir",
-            "--show-toplevel",
+            "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel"
         )
     except GitError:
         return None
-    common, own, checkout = found.split("\n", 2)
-    if common == own:
-        return Location(checkout, checkout)
-    return Location(common.removesuffix("/.git"), checkout)
+    common, checkout = found.split("\n", 1)
+    if common.endswith("/.git"):
+        return Location(common.removesuffix("/.git"), checkout)
+    # A submodule's git folder records its main working tree. A bare or separate one has no record.
+    try:
+        return Location(await git.at(common).text("rev-parse", "--show-toplevel"), checkout)
+    except GitError:
+        return Location(common, checkout)
 
 
 async def resolve(git: Git, name: str = "HEAD") -> str | None:

@@ -23,6 +23,7 @@ async def ensure(repo: Git, path: Path, branch: str, commit: str) -> None:
     """Have `branch` checked out at `path`. A branch that does not exist yet starts at `commit`."""
     if path.exists() and await is_worktree(repo, path):
         if (await repository.git_folder(repo.at(path)) / "index").exists():
+            await _run_checkout_hook(repo.at(path))
             return
         raise GitError("git", f"git was interrupted while creating {path}. Delete it and retry.")
     make_folder(path.parent)
@@ -44,10 +45,14 @@ async def ensure(repo: Git, path: Path, branch: str, commit: str) -> None:
 
 
 async def _run_checkout_hook(git: Git) -> None:
+    """Until it has passed once. One that fails after writing files leaves its worktree behind."""
+    if (passed := await repository.git_folder(git) / "heeler-checked-out").exists():
+        return
     head = await git.text("rev-parse", "HEAD")
     await git.raw(
         "hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1"
     )
+    passed.touch()
 
 
 async def remove(repo: Git, path: Path) -> None:
