@@ -120,7 +120,9 @@ class Heeler:
 
     def until_screen(self, run, text):
         def screen():
-            return self("peek", run["id"] if isinstance(run, dict) else run)["screen"]
+            # A step has no run, and so no screen, until its workspace is ready.
+            answer = self("peek", run["id"] if isinstance(run, dict) else run, code=None)
+            return answer.get("screen", "")
 
         return until(
             lambda: text in (shown := screen()) and shown, lambda: f"{text!r} in\n{screen()}"

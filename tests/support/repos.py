@@ -52,6 +52,14 @@ def worktrees(repo):
     return [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")][1:]
 
 
+def hook(repo, name, script):
+    file = Path(repo, ".git/hooks", name)
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o700)
+    return file
+
+
 def commits(name, content="x"):
     """A script that commits one file."""
     return f"echo {content} > {name} && git add {name} && git commit -qm 'Add {name}'"
