@@ -1,7 +1,5 @@
 """The commands on plans that do more than show the supervisor's answer."""
 
-from contextlib import nullcontext
-
 from ...recovery.errors import BadInput, Exit, HeelerError
 from ...supervisor.api import operations, views
 from ...supervisor.plans.states import PlanState, StepStatus
@@ -52,8 +50,7 @@ def wait(console: Console, asked: operations.PlanWait) -> int:
     from .progress import Progress
 
     try:
-        with nullcontext() if console.as_json else Progress(console, asked.plan):
-            plan = console.client.call(asked)
+        plan = console.client.call(asked) if console.as_json else Progress(console).wait(asked)
     except HeelerError as error:
         if error.exit is not Exit.TIMED_OUT:
             raise

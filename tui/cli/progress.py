@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...recovery.errors import HeelerError
 from ...supervisor.api.client import Client, Disconnected
-from ...supervisor.api.operations import Watch
+from ...supervisor.api.operations import PlanWait, Watch
 from ...supervisor.api.views import PlanView, StepView
 from ...supervisor.plans.states import StepStatus
 from ...supervisor.text import printable
@@ -23,38 +23,41 @@ _COLOURS = {"green": "✓✦", "cyan": "◐", "red": "✗", "yellow": "!◇"}
 
 
 class Progress:
-    def __init__(self, console: Console, plan: str) -> None:
+    def __init__(self, console: Console) -> None:
         self._console = console
-        self._client = Client(console.home, console.client.cwd)
-        self._watch = Watch(plan=plan)
         self._plan: PlanView | None = None
         self._redrawn = sys.stdout.isatty() and not console.as_json
-        self._over = threading.Event()
-        self._thread = threading.Thread(target=self._follow, daemon=True)
-        self._stack = ExitStack()
 
-    def __enter__(self) -> None:
-        if self._redrawn:
-            from rich.live import Live
+    def wait(self, asked: PlanWait) -> PlanView:
+        client, over = Client(self._console.home, self._console.client.cwd), threading.Event()
+        follower = threading.Thread(
+            target=self._follow, args=(client, Watch(plan=asked.plan), over), daemon=True
+        )
+        with ExitStack() as stack:
+            if self._redrawn:
+                from rich.live import Live
 
-            self._stack.enter_context(Live(get_renderable=self._picture, transient=True))
-        self._thread.start()
+                stack.enter_context(Live(get_renderable=self._picture, transient=True))
+            follower.start()
+            try:
+                plan = self._console.client.call(asked)
+            finally:
+                over.set()
+                client.close()
+                follower.join()
+        # The answer may overtake the last updates.
+        self._absorb(plan)
+        return plan
 
-    def __exit__(self, *_: object) -> None:
-        self._over.set()
-        self._client.close()
-        self._thread.join()
-        self._stack.close()
-
-    def _follow(self) -> None:
+    def _follow(self, client: Client, watch: Watch, over: threading.Event) -> None:
         # The command's own call reports errors. This only shows what it can.
         with suppress(HeelerError):
             while True:
                 with suppress(Disconnected):
-                    for update in self._client.stream(self._watch, resuming=True):
+                    for update in client.stream(watch, resuming=True):
                         for plan in update.plans:
                             self._absorb(plan)
-                if self._over.wait(0.1):
+                if over.wait(0.1):
                     return
 
     def _absorb(self, changed: PlanView) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from importlib.resources import files
+from pathlib import Path
 
 from ...recovery.errors import Exit
 from ...supervisor.api import operations
@@ -29,9 +29,11 @@ and run `heeler plan run plan.yaml`, then `heeler`."""
 
 
 def demo(console: Console, asked: operations.Demo) -> int:
+    # A supervisor outlives the demo, so it must not start with the demo's git configuration.
+    console.client.call(operations.Info())
     os.environ.update(shop.variables())
     console.client = client = Client(console.home, shop.make())
-    source = files(__package__).joinpath("plan.yaml").read_bytes()
+    source = Path(__file__).with_name("plan.yaml").read_bytes()
     plan = client.call(operations.PlanRun(file=Upload("demo.yaml", source)))
     if asked.headless or console.as_json or not console.on_terminal:
         _headless(console, plan.name)
@@ -53,12 +55,10 @@ def demo(console: Console, asked: operations.Demo) -> int:
 
 def _headless(console: Console, name: str) -> None:
     console.say("This demo's agent is scripted, but it really edits, tests and commits.\n")
-    with Progress(console, name):
-        while gate := _ready_gate(console.client.call(operations.PlanWait(plan=name))):
-            console.say(
-                f"Nobody is at the keyboard, so the demo approves its own gate, {gate.name}."
-            )
-            console.client.call(operations.Approve(step=gate.address, note="Approved by the demo."))
+    progress = Progress(console)
+    while gate := _ready_gate(progress.wait(operations.PlanWait(plan=name))):
+        console.say(f"Nobody is at the keyboard, so the demo approves its own gate, {gate.name}.")
+        console.client.call(operations.Approve(step=gate.address, note="Approved by the demo."))
 
 
 def _ready_gate(plan: PlanView) -> StepView | None:
