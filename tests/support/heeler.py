@@ -28,6 +28,7 @@ def alive(pid):
 
 class Heeler:
     def __init__(self, folder, home="home"):
+        self.program = PROGRAM
         self.folder = folder
         self.home = Home.at(folder / home)
         self.repo = make_repo(folder / "shop")
@@ -49,7 +50,7 @@ class Heeler:
         """`env` adds variables, or with None removes them."""
         merged = self.environment | (env or {})
         return subprocess.Popen(
-            [PROGRAM, *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             cwd=cwd or self.repo,
             env={name: value for name, value in merged.items() if value is not None},
             stdin=subprocess.PIPE,
@@ -141,8 +142,11 @@ class Heeler:
 
     def kill_supervisor(self):
         pid = self("info")["supervisor_pid"]
-        os.kill(pid, signal.SIGKILL)
-        until(lambda: not alive(pid) and not self.supervisor_listens(), "the supervisor's end")
+        # Its files close later than it looks dead, and a waiting command may replace it at once.
+        with startup.connect(self.home) as connection, suppress(ConnectionError):
+            os.kill(pid, signal.SIGKILL)
+            connection.recv(1)
+        until(lambda: not alive(pid), "the supervisor's end")
 
     def supervisor_listens(self):
         if connection := startup.connect(self.home):
