@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .files import write_whole
+from .files import refuse_link, write_whole
 from .home import Home
 
 
@@ -38,4 +38,5 @@ def render(run: str, facts: Mapping[str, str | None], sections: Sequence[Section
 
 
 def write(file: Path, run: str, facts: Mapping[str, str | None], turns: Sequence[Section]) -> None:
+    refuse_link(file.parent)
     write_whole(file, render(run, facts, turns).encode())

@@ -1,14 +1,16 @@
 """The SQLite database: records by key, beside the journal, under a schema version."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
 from .errors import HeelerError
+from .files import write_whole
 
-Table = Literal["runs", "turns", "plans", "steps"]
+Table = Literal["runs", "turns", "plans", "steps", "parents", "deliveries"]
 
 # Entry N takes the schema from version N to N + 1. A released entry never changes.
 MIGRATIONS = [
@@ -17,6 +19,8 @@ MIGRATIONS = [
     CREATE TABLE turns (key TEXT PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE plans (key TEXT PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE steps (key TEXT PRIMARY KEY, body TEXT NOT NULL);
+    CREATE TABLE parents (key TEXT PRIMARY KEY, body TEXT NOT NULL);
+    CREATE TABLE deliveries (key TEXT PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE journal (
         seq INTEGER PRIMARY KEY,
         time TEXT NOT NULL,
@@ -36,25 +40,59 @@ MIGRATIONS = [
 ]
 
 
+class Damaged(Exception):
+    pass
+
+
+def set_aside(path: Path) -> Path:
+    """Move a damaged database, with its write-ahead log, to a name that nothing else has."""
+    aside = path.with_name(f"{path.name}.{time.time_ns()}.damaged")
+    for suffix in ("-wal", "-shm", ""):
+        with suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+    return aside
+
+
+def set_aside_files(path: Path) -> list[Path]:
+    return sorted(path.parent.glob(f"{path.name}.*.damaged"))
+
+
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         with suppress(FileExistsError):
             path.touch(mode=0o600, exist_ok=False)
         with self._explained():
+            version = self._inspect()
             self.connection = sqlite3.connect(path, isolation_level=None)
-            self._migrate()
+            self._migrate(version)
 
-    def _migrate(self) -> None:
-        (version,) = self.connection.execute("PRAGMA user_version").fetchone()
+    def _inspect(self) -> int:
+        """Its schema version. This only reads, so data that is refused stays as it was."""
+        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as reader:
+            try:
+                (version,) = reader.execute("PRAGMA user_version").fetchone()
+                (verdict,) = reader.execute("PRAGMA quick_check(1)").fetchone()
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                    raise Damaged(str(error)) from error
+                raise
         if version > len(MIGRATIONS):
             raise HeelerError(
                 "newer_data",
                 f"{self.path} has schema version {version}, from a newer Heeler than this one.",
                 "Upgrade Heeler. The data was not touched.",
             )
+        if verdict != "ok":
+            raise Damaged(verdict)
+        return version
+
+    def _migrate(self, version: int) -> None:
         self.connection.execute("PRAGMA journal_mode = WAL")
         self.connection.execute("PRAGMA synchronous = FULL")
+        if 0 < version < len(MIGRATIONS):
+            backup = self.path.with_name(f"{self.path.name}.v{version}.backup")
+            write_whole(backup, self.connection.serialize())
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             self.connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT")
 

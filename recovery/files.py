@@ -1,5 +1,6 @@
 """Private files that are written whole or not at all."""
 
+import errno
 import os
 from pathlib import Path
 
@@ -10,6 +11,11 @@ def make_folder(folder: Path) -> Path:
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
     return folder
+
+
+def refuse_link(folder: Path) -> None:
+    if folder.is_symlink():
+        raise OSError(errno.ELOOP, "Heeler does not follow this symlink", str(folder))
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o600) -> None:

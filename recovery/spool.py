@@ -8,6 +8,7 @@ import json
 import os
 import time
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 
 from .files import write_whole
@@ -21,9 +22,13 @@ def post(home: Home, run: str, signal: Mapping[str, object]) -> None:
 
 def pending(home: Home, run: str = "*") -> list[Path]:
     """A run's unread files, oldest first."""
-    return sorted(home.spool.glob(f"{run}.*.json"))
+    return sorted(home.spool.glob(f"{run}.{'[0-9]' * 20}.*.json"))
 
 
 def run_of(path: Path) -> str:
     """The run that a spool file, locator or artifact is named after."""
     return path.name.partition(".")[0]
+
+
+def time_of(file: Path) -> datetime:
+    return datetime.fromtimestamp(int(file.name.split(".")[1]) / 1e9, UTC)

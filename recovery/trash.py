@@ -1,14 +1,15 @@
 """The trash: a removed worktree's ignored files, such as `.env`, kept for a week."""
 
+import os
 import shutil
-import time
 from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePath
 
 from .files import make_folder
 from .home import Home
 
-KEPT_SECONDS = 7 * 24 * 3600
+KEPT = timedelta(days=7)
 
 _CACHES = {
     *("node_modules", "__pycache__", ".venv", ".tox", ".nox", ".gradle", ".next", ".turbo"),
@@ -30,7 +31,33 @@ def move(names: Iterable[str], source: Path, target: Path) -> None:
         shutil.move(source / name, destination)
 
 
-def empty_expired(home: Home) -> None:
-    for folder in home.trash.glob("*"):
-        if not folder.is_symlink() and time.time() - folder.stat().st_mtime > KEPT_SECONDS:
-            shutil.rmtree(folder, ignore_errors=True)
+def folders(home: Home) -> list[Path]:
+    """One for each run, named by its id."""
+    return sorted(each for each in home.trash.glob("*") if each.is_dir() and not each.is_symlink())
+
+
+def files(folder: Path) -> list[str]:
+    """Relative paths. A symlink counts as a file."""
+    found = []
+    for parent, inner, names in os.walk(folder):
+        links = [name for name in inner if Path(parent, name).is_symlink()]
+        found += [str(Path(parent, name).relative_to(folder)) for name in (*names, *links)]
+    return sorted(found)
+
+
+def expiry(folder: Path) -> datetime:
+    return datetime.fromtimestamp(folder.stat().st_mtime, UTC) + KEPT
+
+
+def restore(folder: Path, target: Path) -> list[str]:
+    move(names := files(folder), folder, target)
+    shutil.rmtree(folder)
+    return names
+
+
+def empty(home: Home, *, everything: bool = False) -> list[str]:
+    """Delete what has expired, and return its runs."""
+    due = [each for each in folders(home) if everything or expiry(each) < datetime.now(UTC)]
+    for folder in due:
+        shutil.rmtree(folder)
+    return [folder.name for folder in due]

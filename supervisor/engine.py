@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..recovery.home import Home
 from . import config, environments
+from .delegation.claims import Claims
 from .reconciler import Reconciler
 from .store import Store
 from .system.git.command import MARK, Git
@@ -26,6 +27,11 @@ class Engine:
     git_is_ours: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once the git commands that a killed supervisor left running have ended."""
     reconcilers: list[Reconciler] = field(default_factory=list)
+    """Those whose work a shutdown waits for."""
+    claims: Claims = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.claims = Claims(self.store.touch)
 
     async def rest(self) -> None:
         """Wait until no reconciler has anything in hand."""

@@ -62,6 +62,10 @@ def recall(home: Home, key: str) -> Environment:
     return unpack((home.environments / key).read_bytes())
 
 
+def recall_if_kept(home: Home, key: str) -> Environment | None:
+    return recall(home, key) if (home.environments / key).exists() else None
+
+
 def forget_all_but(home: Home, needed: Container[str]) -> None:
     for file in home.environments.glob("*"):
         if file.name not in needed:

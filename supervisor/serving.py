@@ -7,7 +7,9 @@ import signal
 import socket
 from contextlib import suppress
 
-from ..recovery.database import Database
+import msgspec
+
+from ..recovery.database import Damaged, Database, set_aside
 from ..recovery.errors import HeelerError, explain
 from ..recovery.home import Home
 from .api.server import LONGEST_LINE, Server, refuse
@@ -26,8 +28,7 @@ def serve(listener: int) -> None:
 
 async def _serve(home: Home, listener: socket.socket) -> None:
     try:
-        database = Database(home.database)
-        engine = Engine(home, Store(database), Tmux(home.tmux_socket))
+        engine = Engine(home, _open_store(home), Tmux(home.tmux_socket))
         supervision = Supervision(engine)
         supervision.begin()
     except Exception as error:
@@ -42,9 +43,19 @@ async def _serve(home: Home, listener: socket.socket) -> None:
     await supervision.run()
     listening.close()
     await server.flush()
-    database.close()
+    engine.store.close()
     # Whatever is still under way is taken up again by the next supervisor, as after a crash.
     os._exit(0)
+
+
+def _open_store(home: Home) -> Store:
+    try:
+        return Store(Database(home.database))
+    except (Damaged, msgspec.DecodeError) as error:
+        aside = set_aside(home.database)
+        store = Store(Database(home.database))
+        store.note("database.set_aside", path=str(aside), reason=str(error))
+        return store
 
 
 async def _refuse_for_a_moment(listener: socket.socket, error: HeelerError) -> None:

@@ -1,15 +1,17 @@
 """The records, in memory and in the database. Each change is stored with its journal entry."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from msgspec import json
+from msgspec import Struct, json
 
-from ..recovery.database import Database
+from ..recovery.database import Database, Table
 from ..recovery.journal import Journal
+from .delegation.records import Delivery, Parent
 from .plans.graph import Graph
 from .plans.records import Plan, Step
 from .runs.records import Run, Turn
@@ -18,10 +20,11 @@ from .runs.states import RunState
 
 @dataclass(eq=False)
 class Changes:
-    """What one or more transactions touched: run ids, and step addresses, each in order."""
+    """What one or more transactions touched: run ids, step addresses and parents, each in order."""
 
     runs: dict[str, None] = field(default_factory=dict)
     steps: dict[str, None] = field(default_factory=dict)
+    parents: dict[str, None] = field(default_factory=dict)
 
     def absorb(self, other: "Changes") -> None:
         self.runs |= other.runs
@@ -33,6 +36,8 @@ class Store:
         self._database = database
         self.journal = Journal(database)
         self.listeners: list[Callable[[Changes], None]] = []
+        self.consequences: list[Callable[[Run], None]] = []
+        """Each is given a run that was just stored, and may add to the same transaction."""
         self._changes: Changes | None = None
         self._written = False
         self._committed = asyncio.Event()
@@ -43,6 +48,17 @@ class Store:
         self.open_runs: dict[str, Run] = {}
         self.plans: dict[str, Plan] = {}
         self.graphs: dict[str, Graph] = {}
+        self.parents: dict[str, Parent] = {}
+        self.held_parents: dict[str, Parent] = {}
+        self.deliveries: dict[str, Delivery] = {}
+        self.awaiting: dict[str, dict[str, Delivery]] = {}
+        """The open deliveries, by receiver."""
+        self._owned: dict[str, dict[str, None]] = defaultdict(dict)
+        self._deliveries_of: dict[str, dict[str, Delivery]] = defaultdict(dict)
+        for body in self._database.all("parents"):
+            self._index_parent(json.decode(body, type=Parent))
+        for body in self._database.all("deliveries"):
+            self._index_delivery(json.decode(body, type=Delivery))
         for body in self._database.all("runs"):
             self._index_run(json.decode(body, type=Run))
         for body in self._database.all("plans"):
@@ -55,6 +71,21 @@ class Store:
         self.runs[run.id] = self.open_runs[run.id] = run
         if run.state is RunState.CLOSED:
             del self.open_runs[run.id]
+        self._owned[run.owner][run.id] = None
+
+    def _index_parent(self, parent: Parent) -> None:
+        self.parents[parent.id] = self.held_parents[parent.id] = parent
+        if not parent.held:
+            del self.held_parents[parent.id]
+
+    def _index_delivery(self, delivery: Delivery) -> None:
+        self.deliveries[delivery.id] = self._deliveries_of[delivery.run][delivery.id] = delivery
+        awaiting = self.awaiting.setdefault(delivery.to, {})
+        awaiting[delivery.id] = delivery
+        if not delivery.open:
+            del awaiting[delivery.id]
+        if not awaiting:
+            del self.awaiting[delivery.to]
 
     def _index_plan(self, plan: Plan) -> None:
         self.plans[plan.name] = plan
@@ -93,21 +124,50 @@ class Store:
         while not condition():
             await self.changed()
 
+    def _put(self, table: Table, key: str, record: Struct) -> None:
+        self._written = True
+        self._database.put(table, key, json.encode(record))
+
     def put_run(self, run: Run, event: str | None, **detail: Any) -> Run:
         """`event` is None only for bookkeeping that tells nothing new."""
         with self.transaction() as changes:
-            self._written = True
-            self._database.put("runs", run.id, json.encode(run))
+            self._put("runs", run.id, run)
             if event:
                 self.journal.append(event, run.id, run.plan, run.step, detail)
             self._index_run(run)
             changes.runs[run.id] = None
+            for consequence in self.consequences:
+                consequence(run)
         return run
+
+    def touch(self, *runs: str) -> None:
+        """Tell the listeners of a change that is not stored."""
+        self._announce(Changes(runs=dict.fromkeys(runs)))
+
+    def put_parent(self, parent: Parent, event: str | None, **detail: Any) -> Parent:
+        with self.transaction() as changes:
+            self._put("parents", parent.id, parent)
+            if event:
+                self.journal.append(event, parent.run, None, None, {"parent": parent.id, **detail})
+            self._index_parent(parent)
+            changes.parents[parent.id] = None
+            changes.runs |= dict.fromkeys(r.id for r in self.owned_by(parent.id, open_only=True))
+        return parent
+
+    def put_delivery(self, delivery: Delivery, event: str | None) -> Delivery:
+        with self.transaction() as changes:
+            self._put("deliveries", delivery.id, delivery)
+            if event:
+                facts = ("id", "kind", "turn", "to", "trouble")
+                detail = {fact: getattr(delivery, fact) for fact in facts}
+                self.journal.append(event, delivery.run, None, None, detail)
+            self._index_delivery(delivery)
+            changes.runs[delivery.run] = None
+        return delivery
 
     def put_step(self, step: Step, event: str, **detail: Any) -> Step:
         with self.transaction() as changes:
-            self._written = True
-            self._database.put("steps", step.address, json.encode(step))
+            self._put("steps", step.address, step)
             self.journal.append(event, step.run, step.plan, step.name, detail)
             self.graphs[step.plan].put(step)
             changes.steps[step.address] = None
@@ -115,8 +175,7 @@ class Store:
 
     def put_plan(self, plan: Plan, event: str, **detail: Any) -> None:
         with self.transaction():
-            self._written = True
-            self._database.put("plans", plan.name, json.encode(plan))
+            self._put("plans", plan.name, plan)
             self.journal.append(event, None, plan.name, None, detail)
             self._index_plan(plan)
 
@@ -140,5 +199,18 @@ class Store:
     def step_of(self, run: Run) -> Step | None:
         return self.graphs[run.plan].steps[run.step] if run.plan and run.step else None
 
+    def owned_by(self, owner: str, *, open_only: bool = False) -> list[Run]:
+        among = self.open_runs if open_only else self.runs
+        return [among[run] for run in self._owned.get(owner, ()) if run in among]
+
+    def deliveries_of(self, run: str) -> list[Delivery]:
+        return list(self._deliveries_of.get(run, {}).values())
+
+    def open_deliveries(self, to: str) -> list[Delivery]:
+        return list(self.awaiting.get(to, {}).values())
+
     def live_runs(self) -> int:
         return sum(run.state.live for run in self.open_runs.values())
+
+    def close(self) -> None:
+        self._database.close()

@@ -12,12 +12,15 @@ from ..recovery import spool, trash, watching
 from ..recovery.errors import HeelerError
 from ..recovery.files import write_whole
 from . import environments
+from .delegation import children, courier, parents
 from .engine import Engine
 from .plans import gater
 from .plans import lifecycle as step_lifecycle
 from .plans.states import PlanState, StepStatus
 from .reconciler import Reconciler
+from .residue import first_pass
 from .runs import lifecycle as run_lifecycle
+from .runs import observing, reaching
 from .startup import python_module
 from .store import Changes
 from .system import processes
@@ -37,26 +40,35 @@ class Supervision:
         self._runs = Reconciler(partial(run_lifecycle.advance, engine))
         self._steps = Reconciler(partial(step_lifecycle.advance, engine))
         self._gater = Reconciler(self._gate)
+        self._parents = Reconciler(partial(parents.advance, engine))
+        self._couriers = Reconciler(partial(courier.advance, engine))
         engine.reconcilers += [self._runs, self._steps, self._gater]
 
     def begin(self) -> None:
         engine, store = self._engine, self._engine.store
         command = shlex.join(python_module("tui"))
-        write_whole(engine.home.bin / "heeler", f'#!/bin/sh\nexec {command} "$@"\n'.encode(), 0o700)
+        script = f'#!/bin/sh\nexec {command} "$@"\n'.encode()
+        # On a full disk it must still start, to show what there is and to empty the trash.
+        with suppress(HeelerError, OSError):
+            write_whole(engine.home.bin / "heeler", script, 0o700)
+            store.note("supervisor.started", pid=os.getpid(), version=VERSION)
         with suppress(HeelerError):
             engine.reload_settings()
-        store.note("supervisor.started", pid=os.getpid(), version=VERSION)
         store.listeners.append(self._on_change)
+        store.consequences.append(partial(children.post, store))
         working = (
             step for graph in store.graphs.values() for step in graph.having(StepStatus.WORKING)
         )
         steps = dict.fromkeys(step.address for step in working)
         self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
+        for receiver in store.awaiting:
+            self._wake(receiver)
         self._forget_environments()
 
     async def run(self) -> None:
         """Until the engine is finished."""
         chores = [self._start_tmux(), self._await_earlier_git(), self._sweep()]
+        chores.append(first_pass.run(self._engine))
         tasks = [asyncio.create_task(chore) for chore in chores]
         await self._watch()
         await self._engine.finished.wait()
@@ -65,18 +77,29 @@ class Supervision:
 
     def read_spool(self) -> None:
         for file in spool.pending(self._engine.home):
-            self._wake_run(spool.run_of(file))
+            self._wake(spool.run_of(file))
 
-    def _wake_run(self, run: str) -> None:
-        if run in self._engine.store.runs:
-            self._runs.wake(run)
+    def _wake(self, key: str) -> None:
+        """Whatever has this id: a run or a parent, and the courier for either."""
+        store = self._engine.store
+        if key in store.runs:
+            self._runs.wake(key)
+        if key in store.parents:
+            self._parents.wake(key)
+        if key in store.awaiting:
+            self._couriers.wake(key)
 
     def _on_change(self, changes: Changes) -> None:
         store = self._engine.store
-        for run in changes.runs:
-            self._runs.wake(run)
-            if step := store.step_of(store.runs[run]):
+        for run in (store.runs[run_id] for run_id in changes.runs):
+            for key in (run.id, run.owner, run.conversation):
+                self._wake(key)
+            if run.state.at_rest:
+                environments.forget(self._engine.home, run.id)
+            if step := store.step_of(run):
                 self._steps.wake(step.address)
+        for parent in changes.parents:
+            self._wake(parent)
         steps = [store.step(address) for address in changes.steps]
         for step in steps:
             if step.run:
@@ -113,7 +136,8 @@ class Supervision:
         try:
             async for runs in watching.changed_runs(self._engine.home, self._engine.finished):
                 for run in runs:
-                    self._wake_run(run)
+                    self._wake(run)
+                self._engine.store.touch()
         except (OSError, RuntimeError) as error:
             log.warning("cannot watch files, so only the sweep notices changes: %s", error)
 
@@ -123,12 +147,22 @@ class Supervision:
         trash_is_due = 0.0
         # Without its socket nobody can reach this supervisor, and its lock keeps another out.
         while engine.home.socket.exists():
-            self.read_spool()
-            for run in list(engine.store.open_runs.values()):
-                if run_lifecycle.needs_a_look(run):
-                    self._runs.wake(run.id)
+            try:
+                self._look_around()
+            except Exception:
+                log.exception("the sweep failed")
             if time.monotonic() >= trash_is_due:
                 trash_is_due = time.monotonic() + _TRASH_SECONDS
-                asyncio.get_running_loop().run_in_executor(None, trash.empty_expired, engine.home)
+                asyncio.get_running_loop().run_in_executor(None, trash.empty, engine.home)
+                reaching.live_contacts(engine.home)
             await asyncio.sleep(_SWEEP_SECONDS)
         engine.finished.set()
+
+    def _look_around(self) -> None:
+        store = self._engine.store
+        self.read_spool()
+        for parent in store.held_parents:
+            self._wake(parent)
+        for run in store.open_runs.values():
+            if run.id in store.awaiting or observing.needs_a_look(self._engine, run):
+                self._wake(run.id)

@@ -1,5 +1,6 @@
 """Text from people and agents: read, bounded, and turned into safe names."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 
@@ -66,3 +67,9 @@ def without_styles(screen: str) -> str:
     """A tmux capture, less the colours, links and character-set shifts that `-e` adds."""
     plain = re.sub(r"\x1b\[[0-9;:]*m|\x1b\].*?(?:\x1b\\|\x07)|[\x0e\x0f]", "", screen)
     return "\n".join(line.rstrip() for line in plain.split("\n")).rstrip()
+
+
+def listed(names: list[str], most: int = 10) -> str:
+    """File names for a message."""
+    shown = ", ".join(os.fsencode(name).decode(errors="replace") for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

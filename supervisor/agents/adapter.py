@@ -1,11 +1,12 @@
 """What Heeler needs to know about a program in order to drive it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -39,7 +40,7 @@ def tool_command(*, integrated: bool = False) -> list[str]:
 
 def conversation_folder(home: Home, run: Run) -> Path:
     """Where an agent may keep its conversation. A revived run has its predecessor's."""
-    return home.run_folder(run.first or run.id) / "conversation"
+    return home.run_folder(run.origin) / "conversation"
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,16 @@ class Invocation:
     environment: dict[str, str] = field(default_factory=dict)
     stdin: Path | None = None
     """A file to read instead of the terminal."""
+
+
+_Entry = TypeVar("_Entry")
+
+
+def entries_from_the_end(transcript: Path, kind: type[_Entry]) -> Iterator[_Entry]:
+    """The lines of a JSON Lines transcript that have this shape, the latest first."""
+    for line in reversed(transcript.read_bytes().splitlines()):
+        with suppress(msgspec.DecodeError):
+            yield msgspec.json.decode(line, type=kind)
 
 
 class _Stamped(msgspec.Struct):

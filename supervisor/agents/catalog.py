@@ -12,10 +12,11 @@ from ..config import AgentConfig, Config, Profile
 from ..startup import python_module
 from .adapter import Agent
 from .configured import Configured
+from .pi.adapter import Pi
 from .shell import Shell
 
 # In the order in which they are tried when nothing names an agent.
-CODING_AGENTS: tuple[Agent, ...] = ()
+CODING_AGENTS: tuple[Agent, ...] = (Pi(),)
 
 _DEMO = AgentConfig(command=(*python_module("supervisor.agents.demo"), "{prompt_file}"))
 

@@ -1,6 +1,5 @@
 """One call to the supervisor: who made it, from where, and which function answers it."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +7,13 @@ from typing import Any, Self, TypeVar
 
 from ...recovery.errors import Refused
 from .. import environments
+from ..delegation.records import Parent
 from ..engine import Engine
 from ..runs.origin import Origin
 from ..runs.records import Run
 from ..store import Store
-from ..system import processes
 from ..system.git import repository
+from . import callers
 from .declaration import Callers, Operation
 from .wire import Request
 
@@ -23,31 +23,29 @@ class Call:
     engine: Engine
     cwd: Path
     environment: environments.Environment
-    by_agent: bool
-    run: Run | None
-    """The run that the caller is part of."""
+    caller: callers.Caller
 
     @classmethod
     def of(cls, engine: Engine, request: Request) -> Self:
-        """A caller is an agent if it has a run's token or descends from a pane or the supervisor.
-
-        This guards against mistakes. Whoever has a shell can get round it.
-        """
         environment = environments.unpack(request.environment)
-        ancestors = list(processes.ancestry(request.pid))
-        around = (
-            run
-            for run in engine.store.open_runs.values()
-            if run.pane and run.pane.process.pid in ancestors and processes.alive(run.pane.process)
-        )
-        run = engine.store.runs.get(environment.get("HEELER_RUN", "")) or next(around, None)
-        return cls(
-            engine, Path(request.cwd), environment, bool(run) or os.getpid() in ancestors, run
-        )
+        caller = callers.identify(engine, request, environment)
+        return cls(engine, Path(request.cwd), environment, caller)
 
     @property
     def store(self) -> Store:
         return self.engine.store
+
+    @property
+    def by_agent(self) -> bool:
+        return self.caller.by_agent
+
+    @property
+    def run(self) -> Run | None:
+        return self.caller.run
+
+    @property
+    def parent(self) -> Parent | None:
+        return self.caller.parent
 
     async def origin(self) -> Origin:
         return await Origin.of(self.engine.git(self.cwd, self.environment))
@@ -57,12 +55,20 @@ class Call:
         return found.repo if found else str(self.cwd)
 
     def check_allowed(self, operation: type[Operation[Any]]) -> None:
-        if self.by_agent and operation.callers is Callers.OPERATOR:
+        if self.caller.among(operation.callers):
+            return
+        if operation.callers in (Callers.OWNER, Callers.PARENT):
             raise Refused(
-                "operator_only",
-                f"Only the operator may use `{operation.command}`, and this comes from an agent.",
-                "Ask the operator to do it.",
+                "not_a_parent",
+                f"Only {operation.callers} may use `{operation.command}`. "
+                "A subagent or a step's agent cannot delegate.",
+                "Do the work yourself, or say in your result what else is needed.",
             )
+        raise Refused(
+            "operator_only",
+            f"Only the operator may use `{operation.command}`, and this comes from an agent.",
+            "Ask the operator to do it.",
+        )
 
     def check_open(self) -> None:
         if self.engine.shutting_down:

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,9 +15,10 @@ from ...recovery.home import Home
 from .. import environments
 from ..startup import connect, connect_or_start
 from .declaration import Answer, Operation
-from .wire import Reply, Request
+from .wire import RESTARTING, Reply, Request, ToolSession
 
 _TRIES = 3
+_RESTART_SECONDS = 30
 
 
 class Disconnected(HeelerError):
@@ -34,8 +36,11 @@ class ShutDown(HeelerError):
 
 
 class Client:
-    def __init__(self, home: Home, cwd: Path | None = None) -> None:
+    def __init__(
+        self, home: Home, cwd: Path | None = None, tools: ToolSession | None = None
+    ) -> None:
         self.home = home
+        self._tools = tools
         self.cwd = cwd or Path.cwd()
         self._open: set[socket.socket] = set()
         self._closed = False
@@ -53,8 +58,30 @@ class Client:
         A call that is `resuming` an earlier one raises `ShutDown` rather than undo a shutdown.
         """
         request = self._encode(operation)
-        if self._closed:
-            raise Disconnected
+        deadline = time.monotonic() + _RESTART_SECONDS
+        while not self._closed:
+            try:
+                yield from self._exchange(request, operation, resuming)
+                break
+            except HeelerError as error:
+                if error.code != RESTARTING or time.monotonic() > deadline:
+                    raise
+                self._await_vacancy(deadline)
+        raise Disconnected
+
+    def _await_vacancy(self, deadline: float) -> None:
+        """Until the outdated supervisor has closed its socket."""
+        with suppress(FileNotFoundError):
+            outdated = self.home.socket.stat().st_ctime_ns
+            while time.monotonic() < deadline and (connection := connect(self.home)):
+                connection.close()
+                if self.home.socket.stat().st_ctime_ns != outdated:
+                    return
+                time.sleep(0.02)
+
+    def _exchange(
+        self, request: bytes, operation: Operation[Answer], resuming: bool
+    ) -> Iterator[Answer]:
         with self._connect(resuming) as connection, connection.makefile("rb") as replies:
             self._open.add(connection)
             try:
@@ -65,7 +92,6 @@ class Client:
                 pass
             finally:
                 self._open.discard(connection)
-        raise Disconnected
 
     def close(self) -> None:
         """End every call, in whichever thread it waits, with `Disconnected`."""
@@ -82,6 +108,7 @@ class Client:
                 pid=os.getpid(),
                 cwd=str(self.cwd),
                 environment=environments.pack(os.environ),
+                tools=self._tools,
             )
             return msgspec.json.encode(request) + b"\n"
         except UnicodeEncodeError:

@@ -14,7 +14,11 @@ class Callers(StrEnum):
     """Who may call an operation."""
 
     ANYONE = "anyone"
+    OWNER = "the operator or a parent"
     OPERATOR = "the operator"
+    APPROVER = "the operator, and never through an agent of their own"
+    PARENT = "a parent"
+    WORKER = "a step's agent"
 
 
 class Parameter(NamedTuple):
@@ -34,10 +38,16 @@ class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unkno
     repeatable: ClassVar[bool] = False
     """Asking twice is harmless, so a client asks again if the supervisor dies meanwhile."""
     internal: ClassVar[bool] = False
-    """It serves Heeler's own screens and is no command."""
+    """It is no command."""
+    tool_for: ClassVar[Callers | None] = None
+    """Who is offered it as an agent tool."""
 
     def __init_subclass__(cls) -> None:
         OPERATIONS[cls.command] = cls
+
+    @classmethod
+    def tool_name(cls) -> str:
+        return cls.command.replace(" ", "_")
 
     @classmethod
     def answer_type(cls) -> Any:
@@ -50,7 +60,9 @@ class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unkno
             kind, meta = get_args(field.type)
             extra = meta.extra or {}
             shape = extra.get("metavar", ""), extra.get("positional", False)
-            found.append(Parameter(field.name, kind, field.required, meta.description, *shape))
+            found.append(
+                Parameter(field.encode_name, kind, field.required, meta.description, *shape)
+            )
         return found
 
     @classmethod

@@ -1,5 +1,7 @@
 """Finds the run, plan or step that a caller names."""
 
+from collections.abc import Mapping
+
 from ...recovery.errors import BadInput
 from .. import text
 from ..plans.records import Plan, Step
@@ -8,10 +10,24 @@ from .calls import Call
 
 
 def run(call: Call, name: str) -> Run:
-    store = call.store
-    if name in store.runs:
-        return store.runs[name]
-    named = [run for run in store.runs.values() if run.name == name]
+    """A parent finds only its own subagents, each as the run that has revived it."""
+    found = _run(call, name)
+    while call.parent and found.successor:
+        found = call.store.runs[found.successor]
+    return found
+
+
+def visible_runs(call: Call) -> Mapping[str, Run]:
+    if not call.parent:
+        return call.store.runs
+    return {run.id: run for run in call.store.owned_by(call.parent.id)}
+
+
+def _run(call: Call, name: str) -> Run:
+    store, visible = call.store, visible_runs(call)
+    if name in visible:
+        return visible[name]
+    named = [run for run in visible.values() if run.name == name]
     rivals = [run.id for run in named if run.id in store.open_runs]
     if len(rivals) > 1:
         raise BadInput(
@@ -19,6 +35,8 @@ def run(call: Call, name: str) -> Run:
         )
     if named:
         return store.runs[rivals[0]] if rivals else named[-1]
+    if call.parent:
+        raise BadInput("unknown_run", f"You have no subagent `{name}`.")
     if name.partition("/")[0] in store.plans and "/" in name:
         if latest := step(call, name).run:
             return store.runs[latest]

@@ -11,6 +11,8 @@ StepRef = Annotated[str, argument("STEP", "A step, as PLAN/STEP.")]
 OwnStep = Annotated[str | None, argument("STEP", "PLAN/STEP; inside a step's run, that step.")]
 PlanFile = Annotated[Upload, argument("FILE", "A plan in YAML or JSON; - is standard input.")]
 Timeout = Annotated[float | None, option("S", "Stop waiting after S seconds; the work goes on.")]
+WaitFlag = Annotated[bool, flag("Wait for the result.")]
+Discard = Annotated[bool, flag("Drop a conversation that has no result. This cannot be undone.")]
 
 
 class Ui(Operation[views.Acknowledged], frozen=True):
@@ -84,7 +86,7 @@ class Start(Operation[views.RunView], frozen=True):
     """
 
     command = "start"
-    callers = Callers.OPERATOR
+    callers = Callers.OWNER
     task: Annotated[str | None, argument("TASK", "Without one, the agent waits for typing.")] = None
     task_file: Annotated[Upload | None, option("F", "Read the task from a file.")] = None
     profile: Annotated[str, option("P", "The profile.")] = "worker"
@@ -92,7 +94,22 @@ class Start(Operation[views.RunView], frozen=True):
     model: Annotated[str | None, option("M", "The model, instead of the profile's.")] = None
     name: Annotated[str | None, option("N", "A name for the run and its branch.")] = None
     base: Annotated[str | None, option("REF", "Start the worktree here, not at HEAD.")] = None
-    wait: Annotated[bool, flag("Wait for the result.")] = False
+    owner_pid: Annotated[
+        int | None,
+        option("PID", "Make this process the owner. When it ends, the run is an orphan."),
+    ] = None
+    wait: WaitFlag = False
+    timeout: Timeout = None
+
+
+class Send(Operation[views.RunView], frozen=True):
+    """Send a follow-up, which begins a new turn in the same conversation."""
+
+    command = "send"
+    callers = Callers.OWNER
+    run: RunRef
+    message: Annotated[str, argument("MESSAGE", "What to tell the agent.")]
+    wait: WaitFlag = False
     timeout: Timeout = None
 
 
@@ -150,10 +167,81 @@ class Stop(Operation[views.RunView], frozen=True):
     """Stop a run with all its processes, and clean up. Unsaved work is retained."""
 
     command = "stop"
-    callers = Callers.OPERATOR
+    callers = Callers.OWNER
     repeatable = True
     run: RunRef
-    discard_incomplete: Annotated[bool, flag("Drop a conversation that has no result.")] = False
+    discard_incomplete: Discard = False
+
+
+class Recover(Operation[views.RecoveryView], frozen=True):
+    """List what runs have left behind, each with its one safe next action, or clean one up."""
+
+    command = "recover"
+    callers = Callers.OWNER
+    repeatable = True
+    run: Annotated[str | None, argument("RUN", "The run to clean up.")] = None
+    discard_incomplete: Discard = False
+
+
+class WatchResidue(Operation[views.RecoveryView], frozen=True):
+    """Follow the residue of every repository."""
+
+    command = "watch residue"
+    internal = True
+    repeatable = True
+
+
+class Revive(Operation[views.RunList], frozen=True):
+    """Continue a lost or stopped run's conversation in the same worktree, as a new run."""
+
+    command = "revive"
+    callers = Callers.OPERATOR
+    run: Annotated[str | None, argument("RUN", "A run's id or name, or a step as PLAN/STEP.")] = (
+        None
+    )
+    all: Annotated[bool, flag("Every run that was lost or shut down, except scripts.")] = False
+
+
+class Trash(Operation[views.TrashList], frozen=True):
+    """List the ignored files, such as .env, that were kept from removed worktrees."""
+
+    command = "trash"
+    repeatable = True
+
+
+class TrashRestore(Operation[views.Restored], frozen=True):
+    """Put a run's files back from the trash, in its worktree, which is made again for them."""
+
+    command = "trash restore"
+    callers = Callers.OPERATOR
+    run: Annotated[str, argument("RUN", "A run's id or name.")]
+    to: Annotated[str | None, option("DIR", "Put them in this folder instead.")] = None
+
+
+class Gc(Operation[views.TrashList], frozen=True):
+    """Empty what has been in the trash for seven days, and closed runs' files of that age."""
+
+    command = "gc"
+    callers = Callers.OPERATOR
+    all: Annotated[bool, flag("Empty the whole trash, however new.")] = False
+
+
+class Mcp(Operation[views.Acknowledged], frozen=True):
+    """Serve the agent tools over standard input and output."""
+
+    command = "mcp"
+    integrated: Annotated[
+        bool, flag("Offer nothing inside a run, whose agent has a server of its own.")
+    ] = False
+
+
+class Integrate(Operation[views.IntegrationView], frozen=True):
+    """Set up an agent that you start yourself as a parent. Shows the change and asks first."""
+
+    command = "integrate"
+    agent: Annotated[str, argument("AGENT", "claude, codex or pi.")]
+    remove: Annotated[bool, flag("Undo it.")] = False
+    yes: Annotated[bool, flag("Do not ask.")] = False
 
 
 class Report(Operation[views.Acknowledged], frozen=True):
@@ -161,7 +249,7 @@ class Report(Operation[views.Acknowledged], frozen=True):
 
     command = "report"
     state: Annotated[
-        Literal["working", "blocked"] | None, option("STATE", "working or blocked.")
+        Literal["working", "blocked", "idle"] | None, option("STATE", "working, blocked or idle.")
     ] = None
     note: Annotated[str | None, option("TEXT", "What it is blocked on.")] = None
     result: Annotated[str | None, option("TEXT", "End the turn with this result.")] = None
@@ -218,6 +306,7 @@ class StepShow(Operation[views.StepView], frozen=True):
     """Show a step with its text, handoff and evidence."""
 
     command = "step show"
+    tool_for = Callers.WORKER
     repeatable = True
     step: OwnStep = None
 
@@ -226,6 +315,7 @@ class StepDone(Operation[views.StepView], frozen=True):
     """Say that a step is done. Commit first: its worktree must be clean."""
 
     command = "step done"
+    tool_for = Callers.WORKER
     repeatable = True
     step: OwnStep = None
     summary: Annotated[str, option("TEXT", "What the next steps should know.")] = ""
@@ -236,6 +326,7 @@ class StepFail(Operation[views.StepView], frozen=True):
     """Give up on a step, which holds its dependents."""
 
     command = "step fail"
+    tool_for = Callers.WORKER
     step: OwnStep = None
     note: Annotated[str, option("TEXT", "Why.")] = ""
 
@@ -255,7 +346,7 @@ class Approve(Operation[views.StepView], frozen=True):
     """Approve a gate, for the commits that have reached it."""
 
     command = "approve"
-    callers = Callers.OPERATOR
+    callers = Callers.APPROVER
     step: StepRef
     note: Annotated[str, option("TEXT", "What the next steps should know.")] = ""
 
@@ -264,6 +355,6 @@ class Reject(Operation[views.StepView], frozen=True):
     """Reject a gate, which fails it and holds its dependents."""
 
     command = "reject"
-    callers = Callers.OPERATOR
+    callers = Callers.APPROVER
     step: StepRef
     note: Annotated[str, option("TEXT", "Why.")] = ""

@@ -1,11 +1,12 @@
 """Turns records into the views that callers get."""
 
-import shlex
 from collections.abc import Iterable
 
+from ..delegation import children
 from ..engine import Engine
 from ..plans.records import Plan, Step
 from ..plans.states import StepStatus
+from ..residue import advice
 from ..runs import traces
 from ..runs.records import Run
 from ..runs.states import RunState
@@ -18,11 +19,9 @@ _LONGEST_TASK = 4000
 def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
     """`most` cuts the result short."""
     result = engine.store.turn(run.id, run.turn).result if run.outcome else None
-    step = engine.store.step_of(run)
-    next_command = run.next
-    if run.state is RunState.LOST:
-        retry = step and f"heeler step retry {shlex.quote(step.address)}"
-        next_command = retry or f"heeler stop {run.id}"
+    parent = engine.store.parents.get(run.owner)
+    deliveries = [each for each in engine.store.deliveries_of(run.id) if each.kind != "notice"]
+    expected = (each for each in deliveries if each.to == run.id or (parent and parent.held))
     closed = run.state is RunState.CLOSED
     return RunView(
         id=run.id,
@@ -51,7 +50,13 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
         reason=run.reason,
         exit_code=run.exit_code,
         retained=run.retained,
-        next=next_command,
+        next=advice.for_run(engine, run).command,
+        parent=parent and parent.run,
+        delivery=deliveries[-1].state if deliveries else None,
+        trouble=next((each.trouble for each in expected if each.trouble), None),
+        orphaned=children.is_orphan(engine.store, run),
+        conversation=None if run.discarded else run.conversation,
+        successor=run.successor,
         usage=run.usage,
         created=run.created,
         ended=run.ended,

@@ -9,11 +9,12 @@ from typing import Any
 import msgspec
 
 from ...recovery.errors import BadInput, HeelerError, explain
+from .. import version
 from ..engine import Engine
 from . import handlers as handlers
 from .calls import HANDLERS, Call
 from .declaration import OPERATIONS, Operation
-from .wire import LARGEST_UPLOAD, Failure, Reply, Request
+from .wire import LARGEST_UPLOAD, RESTARTING, Failure, Reply, Request
 
 LONGEST_LINE = 2 * LARGEST_UPLOAD
 
@@ -56,6 +57,10 @@ class Server:
     async def _answer(
         self, line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
+        if version.outdated(_version(line)) and not self._engine.shutting_down:
+            # Runs do not depend on this process. The caller starts the next one.
+            self._engine.finished.set()
+            raise HeelerError(RESTARTING, "The supervisor is restarting after an upgrade.")
         request, operation = _decode(line)
         call = Call.of(self._engine, request)
         call.check_allowed(type(operation))
@@ -72,6 +77,18 @@ class Server:
 
 def refuse(writer: asyncio.StreamWriter, error: HeelerError) -> None:
     writer.write(msgspec.json.encode(Reply(failure=Failure.of(error))) + b"\n")
+
+
+class _Versioned(msgspec.Struct):
+    """All that is certain of a later version's request."""
+
+    version: str = ""
+
+
+def _version(line: bytes) -> str:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(line, type=_Versioned).version
+    return ""
 
 
 def _decode(line: bytes) -> tuple[Request, Operation[Any]]:

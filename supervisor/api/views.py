@@ -3,8 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from ...recovery.residue import Action, ResidueClass
+from ..delegation.records import DeliveryState
 from ..plans.records import Attempt, Evidence, Phase, StepKind
 from ..plans.states import BlockKind, PlanState, StepStatus
 from ..runs.records import Retained, Usage
@@ -45,7 +47,14 @@ class RunView(View, frozen=True, kw_only=True):
     turn: int = 0
     result: str | None = None
     outcome: Outcome | None = None
-    delivery: str | None = None
+    delivery: DeliveryState | None = None
+    """Of its latest result or follow-up, whichever is later."""
+    trouble: str | None = None
+    """Why a message from it or to it cannot get through."""
+    orphaned: bool = False
+    conversation: str | None = None
+    successor: str | None = None
+    """The run that revived it."""
     reason: str | None = None
     """Why it is blocked, lost or failed."""
     exit_code: int | None = None
@@ -58,6 +67,53 @@ class RunView(View, frozen=True, kw_only=True):
 
 class RunList(View, frozen=True, kw_only=True):
     runs: list[RunView]
+    warnings: tuple[str, ...] = ()
+
+
+class Residue(View, frozen=True, kw_only=True):
+    run: str
+    kind: ResidueClass = field(name="class")
+    reason: str
+    next: str
+    action: Action | None = None
+    """What `next` does, if it is Heeler's to do."""
+    evidence: tuple[str, ...] = ()
+    name: str | None = None
+    owner: str | None = None
+    repo: str | None = None
+    step: str | None = None
+    """As PLAN/STEP."""
+    worktree: str | None = None
+    artifact: str | None = None
+
+
+class RecoveryView(View, frozen=True, kw_only=True):
+    residue: list[Residue]
+    cleaned: RunView | None = None
+
+
+class TrashEntry(View, frozen=True, kw_only=True):
+    run: str
+    path: str
+    files: list[str]
+    expires: datetime
+
+
+class TrashList(View, frozen=True, kw_only=True):
+    trash: list[TrashEntry]
+    emptied: list[str] = []
+    """The runs whose files `gc` has just deleted."""
+
+
+class Restored(View, frozen=True, kw_only=True):
+    run: str
+    path: str
+    files: list[str]
+
+
+class IntegrationView(View, frozen=True, kw_only=True):
+    agent: str
+    changed: list[str]
 
 
 class ResultView(View, frozen=True, kw_only=True):

@@ -1,13 +1,26 @@
 """The socket's messages: one JSON request a connection, then one or more JSON replies."""
 
-from typing import Self
+from typing import Any, Self
 
 from msgspec import Raw, Struct
 
 from ...recovery.errors import Exit, HeelerError
+from ..version import VERSION
+
+RESTARTING = "restarting"
+"""The failure with which an outdated supervisor ends. It has done nothing for the request."""
 
 # The most that a request may hold, whatever the configured limits say.
 LARGEST_UPLOAD = 64 * 2**20
+
+
+class ToolSession(Struct, frozen=True, kw_only=True):
+    """Marks a request as coming from `heeler mcp`."""
+
+    id: str
+    integrated: bool
+    meta: dict[str, Any] = {}
+    """What the agent sent beside this call's arguments."""
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -17,6 +30,8 @@ class Request(Struct, frozen=True, kw_only=True):
     cwd: str
     environment: bytes
     """NUL-separated, as a variable may hold any bytes."""
+    version: str = VERSION
+    tools: ToolSession | None = None
 
 
 class Failure(Struct, frozen=True):

@@ -106,3 +106,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def address(self) -> str:
         return f"{self.plan}/{self.spec.name}"
+
+    @property
+    def interrupted(self) -> bool:
+        """Its pane was lost, or Heeler was shut down under it."""
+        return self.block_kind is BlockKind.TRANSIENT

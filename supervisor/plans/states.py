@@ -19,6 +19,10 @@ class StepStatus(StrEnum):
         """Its dependents need not wait for it."""
         return self in (StepStatus.DONE, StepStatus.VERIFIED, StepStatus.DROPPED)
 
+    @property
+    def mendable(self) -> bool:
+        return self in (StepStatus.FAILED, StepStatus.BLOCKED)
+
 
 _S = StepStatus
 
@@ -28,8 +32,9 @@ STEP_MOVES: dict[StepStatus, set[StepStatus]] = {
     # Only a gate goes from ready straight to done or failed.
     _S.READY: {_S.WORKING, _S.DONE, _S.FAILED},
     _S.WORKING: {_S.DONE, _S.VERIFIED, _S.FAILED, _S.BLOCKED},
-    _S.BLOCKED: {_S.READY},
-    _S.FAILED: {_S.READY},
+    # A retry goes through ready, and a revival straight to working.
+    _S.BLOCKED: {_S.READY, _S.WORKING},
+    _S.FAILED: {_S.READY, _S.WORKING},
     _S.DONE: set(),
     _S.VERIFIED: set(),
     _S.DROPPED: set(),

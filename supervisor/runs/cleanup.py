@@ -1,9 +1,13 @@
 """Cleans up after an ended run: closes it, or retains it with what was kept and why."""
 
+import asyncio
 import shlex
 import shutil
 
+from msgspec.structs import replace
+
 from ...recovery.errors import HeelerError, explain
+from ..agents import catalog
 from ..agents.adapter import conversation_folder
 from ..engine import Engine
 from ..plans.records import Step
@@ -19,8 +23,9 @@ def still_checked(run: Run, step: Step | None) -> bool:
 
 
 def _handed_on(run: Run, step: Step | None) -> bool:
-    """A later attempt at its step has the workspace now."""
-    return bool(step and (step.run != run.id or step.status is StepStatus.WORKING))
+    """A later run has the workspace now."""
+    retried = step and (step.run != run.id or step.status is StepStatus.WORKING)
+    return bool(run.successor or retried)
 
 
 async def clean_up(engine: Engine, run: Run) -> None:
@@ -51,13 +56,24 @@ async def clean_up(engine: Engine, run: Run) -> None:
     if store.runs[run.id].cause is not run.cause:
         return  # The operator asked meanwhile, which may allow more. That change wakes it again.
     run = store.runs[run.id]
-    if conversation := _unfinished_conversation(engine, run):
-        kept.append(conversation)
+    if _unfinished(engine, run) and run.discard:
+        run = store.put_run(replace(run, discarded=True, transcript=None), "run.discarded")
+    if _unfinished(engine, run):
+        reason = "its turn has no complete result"
+        kept.append(Retained(kind="conversation", path=run.transcript, reason=reason))
         next_command = next_command or f"heeler stop {run.id} --discard-incomplete"
+    if run.discarded or (not kept and _served(engine, run)):
+        try:
+            await asyncio.to_thread(_remove_conversation, engine, run)
+        except OSError as error:
+            reason = f"it could not be removed: {explain(error).message}"
+            kept.append(Retained(kind="conversation", path=None, reason=reason))
+            next_command = f"heeler stop {run.id}"
+    run = store.runs[run.id]
     if kept:
         moves.move(store, run, RunState.RETAINED, tip=tip, retained=tuple(kept), next=next_command)
     else:
-        traces.locator_path(engine.home, run).unlink(missing_ok=True)
+        traces.drop_locator(engine.home, run)
         moves.move(store, run, RunState.CLOSED, tip=tip)
 
 
@@ -74,12 +90,22 @@ async def _release(engine: Engine, run: Run) -> str | None:
         return explain(error).message
 
 
-def _unfinished_conversation(engine: Engine, run: Run) -> Retained | None:
-    """All that is left of a turn without a result. Only an explicit discard drops it."""
-    folder = conversation_folder(engine.home, run)
-    if run.step or run.outcome is not Outcome.ABORTED or not any(folder.glob("*")):
-        return None
-    if run.discard:
+def _unfinished(engine: Engine, run: Run) -> bool:
+    """Its conversation is all that is left of a turn. Only an explicit discard drops it."""
+    if run.outcome is not Outcome.ABORTED or run.step or run.successor or run.discarded:
+        return False
+    agent = catalog.agents(engine.settings).get(run.agent)
+    # A configured agent may keep a history that Heeler knows nothing of.
+    return bool(run.transcript or (agent and agent.reads_prose and not agent.announces_itself))
+
+
+def _served(engine: Engine, run: Run) -> bool:
+    """A subagent's conversation has no use once its results are archived."""
+    revivable = run.successor or run.cause is Cause.SHUTDOWN
+    return run.owner in engine.store.parents and not revivable
+
+
+def _remove_conversation(engine: Engine, run: Run) -> None:
+    """Only what Heeler's own folder holds. An agent's folders are the user's."""
+    if (folder := conversation_folder(engine.home, run)).exists():
         shutil.rmtree(folder)
-        return None
-    return Retained(kind="conversation", path=str(folder), reason="its turn has no complete result")

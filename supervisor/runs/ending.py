@@ -11,11 +11,11 @@ from ...recovery.errors import HeelerError
 from ...recovery.files import write_whole
 from ...recovery.home import Home
 from ...recovery.journal import now
+from ..agents import catalog
 from ..engine import Engine
 from ..system import processes
 from ..system.tmux import NoServer
-from . import launcher, listening, moves
-from .launch import forget_environment
+from . import launcher, listening, moves, reaching
 from .records import Cause, Process, Run
 from .states import Outcome, RunState
 
@@ -48,7 +48,9 @@ async def end(engine: Engine, run: Run) -> None:
         await _last_word(root)
     if survivors := await processes.end_family(run.tag, root, spare):
         raise Survivors(survivors)
-    run = listening.drain(engine, run.id)
+    await _rescue(engine, listening.drain(engine, run.id))
+    run = engine.store.runs[run.id]
+    reaching.forget_contact(home, run)
     printed = ""
     if pane:
         screen = screen or await _read(tmux.screen(pane.id))
@@ -59,8 +61,17 @@ async def end(engine: Engine, run: Run) -> None:
         with suppress(NoServer):
             await tmux.close_window(pane.window)
     (folder / launcher.ORDERS).unlink(missing_ok=True)
-    forget_environment(engine, run)
     engine.store.put_run(replace(engine.store.runs[run.id], pane=None, ended=now()), "run.ended")
+
+
+async def _rescue(engine: Engine, run: Run) -> None:
+    """An agent may have had its last word when its hook was killed."""
+    store, agent = engine.store, catalog.agents(engine.settings).get(run.agent)
+    if agent and run.turn_open and run.transcript and Path(run.transcript).is_file():
+        since = store.turn(run.id, run.turn).opened
+        text = await asyncio.to_thread(agent.rescue, Path(run.transcript), since)
+        if text is not None and store.runs[run.id].turn_open:
+            moves.close_turn(store, store.runs[run.id], text, Outcome.OK)
 
 
 async def _read(capture: Awaitable[str]) -> str:

@@ -46,21 +46,20 @@ async def launch(engine: Engine, run: Run) -> None:
     process = processes.identify(found.pid) or Process(found.pid, -1)
     with store.transaction():
         pane = Pane(id=found.id, window=found.window, process=process, opened=now())
-        run = store.put_run(replace(store.runs[run.id], pane=pane), "run.launched", pid=found.pid)
+        run = replace(store.runs[run.id], pane=pane)
         agent = catalog.agents(engine.settings).get(run.agent)
+        if contact := agent and agent.contact(engine.home, run):
+            run = replace(run, transcript=contact.transcript)
+        run = store.put_run(run, "run.launched", pid=found.pid)
         if not (agent and agent.announces_itself):
             listening.carry_on(store, run)
-    forget_environment(engine, run)
-
-
-def forget_environment(engine: Engine, run: Run) -> None:
-    """Its own, that is. A step's is its plan's to forget."""
-    environments.forget(engine.home, run.id)
 
 
 async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     environment = environments.recall(engine.home, run.environment)
-    if not run.step and run.workspace.branch and run.workspace.start:
+    if run.first:
+        await workspaces.reopen(engine, run, environment)
+    elif not run.step and run.workspace.branch and run.workspace.start:
         await workspaces.prepare(
             engine, run.repo, run.workspace, [run.workspace.start], environment
         )

@@ -2,16 +2,11 @@
 
 from contextlib import suppress
 
-from ...recovery.journal import now
 from ..engine import Engine
-from ..system import processes
-from . import cleanup, ending, listening, moves, traces
+from . import cleanup, ending, listening, moves, observing, traces
 from .launch import launch
 from .records import Cause, Retained, Run
 from .states import RunState
-
-# How long an agent may stay silent after its launch before it counts as held by a dialog.
-_SILENCE_SECONDS = 10
 
 
 async def advance(engine: Engine, run_id: str) -> None:
@@ -23,7 +18,9 @@ async def advance(engine: Engine, run_id: str) -> None:
     if run.state is RunState.CLOSED:
         return
     run = _keep_traces(engine, run)
-    if run.state in (RunState.STOPPING, RunState.LOST) and not run.ended:
+    if run.state.live:
+        await observing.observe(engine, run)
+    elif run.state in (RunState.STOPPING, RunState.LOST) and not run.ended:
         try:
             await ending.end(engine, run)
         except ending.Survivors as error:
@@ -38,30 +35,11 @@ def _unlaunched(run: Run) -> bool:
     return run.state is RunState.STARTING and not run.pane
 
 
-def _launcher_gone(run: Run) -> bool:
-    return bool(run.state.live and run.pane and not processes.alive(run.pane.process))
-
-
-def _silent(run: Run) -> bool:
-    waited = (now() - run.created).total_seconds()
-    return run.state is RunState.STARTING and bool(run.pane) and waited > _SILENCE_SECONDS
-
-
-def needs_a_look(run: Run) -> bool:
-    """Whether something happened to it that sends no event."""
-    return _launcher_gone(run) or _silent(run)
-
-
 def _listen(engine: Engine, run_id: str) -> Run:
     # In this order, since a launcher's last word is in the spool before it is gone.
-    gone = _launcher_gone(engine.store.runs[run_id])
+    gone = observing.launcher_gone(engine.store.runs[run_id])
     run = listening.drain(engine, run_id)
-    if gone and run.state.live:
-        return listening.lose(engine.store, run)
-    if _silent(run):
-        reason = "it has not got going; a dialog may be waiting in its pane"
-        return moves.move(engine.store, run, RunState.BLOCKED, reason=reason)
-    return run
+    return listening.lose(engine.store, run) if gone and run.state.live else run
 
 
 def _keep_traces(engine: Engine, run: Run) -> Run:

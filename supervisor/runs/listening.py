@@ -1,11 +1,15 @@
 """Applies a run's spooled signals to its record, each exactly once."""
 
 import logging
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from ...recovery import spool
+from ...recovery.home import Home
 from ..engine import Engine
 from ..store import Store
 from . import moves, signals
@@ -15,36 +19,43 @@ from .states import Outcome, RunState
 log = logging.getLogger(__name__)
 
 
+def spooled(home: Home, key: str) -> Iterator[tuple[Path, signals.Signal]]:
+    """Each unread signal. Its file goes when the next is asked for, so never before it is used."""
+    for file in spool.pending(home, key):
+        try:
+            data = file.read_bytes().decode(errors="replace")
+            signal = msgspec.json.decode(data, type=signals.Signal)
+        except msgspec.DecodeError as error:
+            log.warning("unreadable signal %s: %s", file.name, error)
+            file.rename(file.with_suffix(".unreadable"))
+        else:
+            yield file, signal
+            file.unlink()
+
+
 def drain(engine: Engine, run_id: str) -> Run:
     store = engine.store
-    for file in spool.pending(engine.home, run_id):
+    for file, signal in spooled(engine.home, run_id):
         run = store.runs[run_id]
         if file.name != run.signal and not run.ended:
-            try:
-                data = file.read_bytes().decode(errors="replace")
-                signal = msgspec.json.decode(data, type=signals.Signal)
-            except msgspec.DecodeError as error:
-                log.warning("unreadable signal %s: %s", file.name, error)
-                file.rename(file.with_suffix(".unreadable"))
-                continue
-            with store.transaction():
-                if isinstance(signal, signals.Ready) and signal.conversation:
-                    run = replace(
-                        run, conversation=signal.conversation, transcript=signal.transcript
-                    )
-                usage = signal.usage or run.usage
-                run = store.put_run(replace(run, signal=file.name, usage=usage), None)
-                _apply(store, run, signal)
-        file.unlink()
+            apply(store, replace(run, signal=file.name), signal, spool.time_of(file))
     return store.runs[run_id]
 
 
-def _apply(store: Store, run: Run, signal: signals.Signal) -> None:
+def apply(store: Store, run: Run, signal: signals.Signal, at: datetime) -> None:
+    run = replace(run, usage=signal.usage or run.usage)
+    if isinstance(signal, signals.Ready) and signal.conversation:
+        run = replace(run, conversation=signal.conversation, transcript=signal.transcript)
+    with store.transaction():
+        _act(store, store.put_run(run, None), signal, at)
+
+
+def _act(store: Store, run: Run, signal: signals.Signal, at: datetime) -> None:
     match signal:
         case signals.Result(text=text, outcome=outcome):
             # Also while it is being stopped: a result that raced with the stop is rescued.
-            if run.state.live or run.turn_open:
-                run = moves.close_turn(store, run, text, outcome)
+            if run.state.live or (run.turn_open and outcome is not Outcome.ABORTED):
+                run = moves.close_turn(store, replace(run, settled=at), text, outcome)
             if run.state.live:
                 reason = text.partition("\n")[0][:200] if outcome is Outcome.FAILED else None
                 moves.move(store, run, RunState.IDLE, reason=reason)

@@ -33,6 +33,7 @@ def create(
     environment: str,
     task: str,
     step: Step | None = None,
+    continues: Run | None = None,
 ) -> Run:
     """Record the intent to start a run. The reconciler does the rest."""
     run = Run(
@@ -49,7 +50,9 @@ def create(
         workspace=workspace,
         environment=environment,
         created=now(),
-        conversation=str(uuid.uuid4()),
+        conversation=continues.conversation if continues else str(uuid.uuid4()),
+        transcript=continues and continues.transcript,
+        first=continues and continues.origin,
         plan=step and step.plan,
         step=step and step.name,
     )

@@ -5,7 +5,8 @@ from typing import Self
 
 from ...recovery.errors import BadInput
 from ..system.git import repository
-from ..system.git.command import Git, listed
+from ..system.git.command import Git
+from ..text import listed
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The spool file applied last, which a crash may have left undeleted."""
     cause: Cause | None = None
     discard: bool = False
+    """The stop in hand may drop its conversation."""
+    discarded: bool = False
     ended: datetime | None = None
     """When its pane and all its processes were known to be gone."""
     tip: str | None = None
@@ -117,6 +119,11 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def worktree(self) -> str | None:
         return self.workspace.path if self.workspace.kind == "worktree" else None
+
+    @property
+    def origin(self) -> str:
+        """The same for a run and all that revive it."""
+        return self.first or self.id
 
     @property
     def turn_open(self) -> bool:

@@ -18,6 +18,11 @@ class RunState(StrEnum):
         """Its agent is running, or about to."""
         return self in _LIVE
 
+    @property
+    def at_rest(self) -> bool:
+        """Nothing more will happen to it unasked."""
+        return self in (RunState.LOST, RunState.RETAINED, RunState.CLOSED)
+
 
 _LIVE = {RunState.STARTING, RunState.WORKING, RunState.BLOCKED, RunState.IDLE}
 _FROM_LIVE = {RunState.WORKING, RunState.BLOCKED, RunState.IDLE, RunState.LOST, RunState.STOPPING}
@@ -30,7 +35,8 @@ RUN_MOVES: dict[RunState, set[RunState]] = {
     RunState.LOST: {RunState.STOPPING},
     RunState.STOPPING: {RunState.RETAINED, RunState.CLOSED},
     RunState.RETAINED: {RunState.STOPPING},
-    RunState.CLOSED: set(),
+    # Restoring its trash makes its worktree again.
+    RunState.CLOSED: {RunState.RETAINED},
 }
 
 

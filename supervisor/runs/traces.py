@@ -1,5 +1,7 @@
 """A run's locator and artifact, written from its record."""
 
+import os.path
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,26 +20,43 @@ def locator_path(home: Home, run: Run) -> Path:
     return locators.path(home, run.owner, run.id)
 
 
+def locator(home: Home, run: Run) -> locators.Locator:
+    return locators.Locator(
+        run=run.id,
+        owner=run.owner,
+        repo=run.repo,
+        worktree=run.worktree,
+        branch=run.workspace.branch,
+        artifact=str(artifact_path(home, run)),
+        tag=run.tag,
+    )
+
+
+def locator_agrees(home: Home, run: Run) -> bool:
+    """Nothing at its place contradicts the journal."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return locators.read(locator_path(home, run)) == locator(home, run)
+    return True
+
+
+def drop_locator(home: Home, run: Run) -> None:
+    """One that somebody changed stays, to be reported."""
+    if locator_agrees(home, run):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            locator_path(home, run).unlink()
+
+
 def keep_locator(home: Home, run: Run) -> None:
     """Write it if it is missing. One that somebody changed is left as it is."""
     file = locator_path(home, run)
     if not (file.exists() or file.is_symlink()):
-        locator = locators.Locator(
-            run=run.id,
-            owner=run.owner,
-            repo=run.repo,
-            worktree=run.worktree,
-            branch=run.workspace.branch,
-            artifact=str(artifact_path(home, run)),
-            tag=run.tag,
-        )
-        locators.write(home, locator)
+        locators.write(home, locator(home, run))
 
 
 def archive(engine: Engine, run: Run) -> Run:
     """Bring the artifact up to date, if it lacks a result or is missing."""
     file = artifact_path(engine.home, run)
-    if run.archived == run.results and file.exists():
+    if run.archived == run.results and os.path.lexists(file):
         return run
     facts = {
         "Name": run.name,

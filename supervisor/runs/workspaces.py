@@ -8,10 +8,10 @@ from ...recovery import trash
 from ...recovery.errors import HeelerError
 from ...recovery.files import make_folder
 from ...recovery.home import Home
-from .. import text
+from .. import environments, text
 from ..engine import Engine
 from ..system.git import merging, repository, worktrees
-from ..system.git.command import listed
+from ..text import listed
 from .records import Run, Workspace
 
 
@@ -55,6 +55,19 @@ async def prepare(
     return await repository.resolve(git.at(path))
 
 
+async def reopen(engine: Engine, run: Run, environment: Mapping[str, str]) -> None:
+    """Have a workspace that was in use before as it was left, making it again if it has gone."""
+    workspace = run.workspace
+    if workspace.branch and workspace.start:
+        await engine.git_is_ours.wait()
+        git = engine.git(run.repo, environment)
+        await worktrees.ensure(
+            git, Path(workspace.path), workspace.branch, run.tip or workspace.start
+        )
+    else:
+        await prepare(engine, run.repo, workspace, [], environment)
+
+
 async def last_commit(engine: Engine, run: Run) -> str | None:
     if run.workspace.kind == "scratch":
         return None
@@ -72,7 +85,8 @@ async def release(engine: Engine, run: Run) -> str | None:
     if run.workspace.kind != "worktree":
         return None
     await engine.git_is_ours.wait()
-    repo = engine.git(run.repo)
+    # Its caller's git configuration and PATH decide what is ignored, and which filters run.
+    repo = engine.git(run.repo, environments.recall_if_kept(engine.home, run.environment))
     if not path.exists():
         await worktrees.forget(repo, path)
         return None

@@ -42,6 +42,14 @@ def alive(process: Process) -> bool:
     return identify(process.pid) == process
 
 
+def began_before(pid: int, moment: float) -> bool:
+    """Whether a living process has had this pid since a moment on the wall clock."""
+    with suppress(psutil.Error):
+        # Linux rounds the time of boot, and so every start time, to a second.
+        return bool(identify(pid)) and psutil.Process(pid).create_time() < moment + 1
+    return False
+
+
 def ancestry(pid: int) -> Iterator[int]:
     """A pid, then its parent's, and so on."""
     with suppress(psutil.Error):

@@ -111,15 +111,17 @@ class Tmux:
 
     async def find(self, tag: str) -> FoundPane | None:
         """Pane ids are reused after a restart, so only the tag tells whose a pane is."""
+        return next((pane for pane in await self.panes() if pane.tag == tag), None)
+
+    async def panes(self) -> list[FoundPane]:
         try:
-            lines = await self._command("list-panes", "-a", "-F", _PANE)
+            return [_pane(line) for line in await self._command("list-panes", "-a", "-F", _PANE)]
         except NoServer:
-            return None
+            return []
         except HeelerError as error:
             if "no current target" in error.message:
-                return None
+                return []
             raise
-        return next((pane for pane in map(_pane, lines) if pane.tag == tag), None)
 
     async def screen(self, pane: str) -> str:
         """What a pane shows, with its colours."""
@@ -135,6 +137,24 @@ class Tmux:
         text = "\n".join(line.rstrip() for line in lines[1:]).strip("\n")
         # A full history loses its oldest tenth.
         return text if size < limit * 0.9 else f"[earlier output may have scrolled away]\n{text}"
+
+    async def cursor_line(self, pane: str) -> str | None:
+        """The line that the cursor is on; None while the pane is in copy mode."""
+        head, *lines = await self._command(
+            *("display-message", "-p", "-t", pane, "#{pane_in_mode} #{cursor_y}", ";"),
+            *("capture-pane", "-p", "-t", pane),
+        )
+        in_mode, y = map(int, head.split())
+        return None if in_mode else "".join(lines[y : y + 1])
+
+    async def submit(self, pane: str, file: Path) -> None:
+        """Paste a file's text, and press Enter."""
+        buffer = f"message{pane}"
+        await self._command(
+            *("load-buffer", "-b", buffer, str(file).replace("#", "##"), ";"),
+            *("paste-buffer", "-d", "-p", "-b", buffer, "-t", pane, ";"),
+            *("send-keys", "-t", pane, "Enter"),
+        )
 
     async def close_window(self, window: str) -> None:
         await self._command("kill-window", "-t", window)

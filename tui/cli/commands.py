@@ -123,6 +123,9 @@ class _Group(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        # `trash` is a command, and so is `trash restore`.
+        if args[0] in OPERATIONS and args[1:] and (inner := OPERATIONS.get(" ".join(args[:2]))):
+            return inner.command, _Command(inner), args[2:]
         if args[0] not in (known := self.list_commands(ctx)):
             ctx.fail(f"There is no command `{args[0]}`.{nearest(args[0], known)}")
         return super().resolve_command(ctx, args)

@@ -11,7 +11,8 @@ from unicodedata import east_asian_width
 import msgspec
 
 from ...supervisor.api import views
-from ...supervisor.plans.states import PlanState, StepStatus
+from ...supervisor.plans.states import BlockKind, PlanState, StepStatus
+from ...supervisor.text import listed
 from .. import lanes
 from ..glyphs import amount, duration, run_glyph, step_glyph
 
@@ -37,6 +38,8 @@ def _(run: views.RunView) -> str:
         ("step", run.step and f"{run.plan}/{run.step}"),
         ("branch", run.branch),
         ("folder", run.cwd if run.state.live else None),
+        ("owner", run.owner + " (gone)" * run.orphaned if run.delivery or run.orphaned else None),
+        ("delivery", " ".join(filter(None, [run.delivery, run.trouble and f"({run.trouble})"]))),
         ("artifact", run.artifact),
         ("tokens", tokens),
         ("cost", usage and usage.cost and f"${usage.cost:.2f}"),
@@ -62,11 +65,41 @@ def _(view: views.RunList) -> str:
             run.agent,
             run.state,
             _elapsed(run.created, run.ended),
-            first_line(run.retained[0].reason if run.retained else run.reason or run.outcome),
+            first_line(run.retained[0].reason if run.retained else _remark(run)),
         )
         for run in view.runs
     ]
     return "\n".join(_table([("  RUN", "NAME", "AGENT", "STATE", "TIME", ""), *rows]))
+
+
+def _remark(run: views.RunView) -> str | None:
+    return run.trouble or run.reason or ("orphaned" if run.orphaned else run.outcome)
+
+
+@render.register
+def _(view: views.RecoveryView) -> str:
+    def block(residue: views.Residue) -> str:
+        head = "  ".join(filter(None, [residue.run, residue.step or residue.name, residue.kind]))
+        lines = [residue.reason, *(f"- {fact}" for fact in residue.evidence), residue.next]
+        return "\n  ".join([head, *lines])
+
+    return "\n\n".join(map(block, view.residue)) or "Nothing needs recovering."
+
+
+@render.register
+def _(view: views.TrashList) -> str:
+    rows = [
+        (entry.run, f"{entry.expires.astimezone():%Y-%m-%d}", listed(entry.files, 5))
+        for entry in view.trash
+    ]
+    emptied = [f"Emptied the trash of {', '.join(view.emptied)}."] if view.emptied else []
+    kept = _table([("RUN", "KEPT UNTIL", "FILES"), *rows]) if rows else ["The trash is empty."]
+    return "\n".join([*emptied, *kept])
+
+
+@render.register
+def _(view: views.Restored) -> str:
+    return f"Restored {listed(view.files)} to {view.path}"
 
 
 @render.register
@@ -74,7 +107,9 @@ def _(plan: views.PlanView) -> str:
     advice = []
     for step in plan.steps:
         address = shlex.quote(step.address)
-        if step.status in (StepStatus.FAILED, StepStatus.BLOCKED):
+        if step.block_kind is BlockKind.TRANSIENT and step.kind == "prompt":
+            advice.append(f"{step.name}: {step.reason}\n  heeler revive {address}")
+        elif step.status.mendable:
             advice.append(f"{step.name}: {step.reason}\n  heeler step retry {address}")
         elif step.kind == "gate" and step.status is StepStatus.READY:
             advice.append(f"{step.name} waits for you:\n  heeler approve {address}")

@@ -8,7 +8,7 @@ from ...supervisor.runs.states import Outcome
 from .console import Console, print_error
 
 
-def start(console: Console, asked: operations.Start) -> int:
+def start(console: Console, asked: operations.Start | operations.Send) -> int:
     if asked.timeout is not None and not asked.wait:
         raise BadInput("usage", "--timeout needs --wait.")
     run = console.client.call(asked)
@@ -76,7 +76,8 @@ def report(console: Console, asked: operations.Report) -> int:
     if [asked.state, asked.result, asked.result_file].count(None) != 2:
         raise BadInput("usage", "Give one of --state, --result and --result-file.")
     if asked.state:
-        signal = {"signal": asked.state, "reason": _as_text(os.fsencode(asked.note or ""))}
+        name = "ready" if asked.state == "idle" else asked.state
+        signal = {"signal": name, "reason": _as_text(os.fsencode(asked.note or ""))}
     else:
         data = asked.result_file.data if asked.result_file else os.fsencode(asked.result or "")
         outcome = Outcome.FAILED if asked.failed else Outcome.OK

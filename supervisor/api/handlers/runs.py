@@ -1,111 +1,36 @@
-"""Operations on runs."""
+"""Operations that show a run."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from ....recovery.errors import BadInput, HeelerError, Refused
-from ... import environments, text
-from ...agents import catalog
-from ...plans import gater
-from ...runs import ending, moves, traces, workspaces
-from ...runs.records import OPERATOR, Cause, Run, Workspace
+from ....recovery import database
+from ....recovery.errors import BadInput, HeelerError
+from ... import text
+from ...runs import ending, traces, workspaces
 from ...runs.states import RunState
 from ...system.git import repository
-from .. import lookup, operations, views, waiting
+from .. import lookup, operations, views
 from ..calls import Call, handles
 from ..presenting import run_view
-
-_STOP_PATIENCE = 60
-
-
-@handles(operations.Start)
-async def start(call: Call, asked: operations.Start) -> views.RunView:
-    engine, store = call.engine, call.store
-    settings = engine.reload_settings()
-    task = _task(asked, settings.limits.prompt_bytes)
-    choice = catalog.choose(settings, call.environment, asked.profile, asked.agent, asked.model)
-    origin = await call.origin()
-    run_id = moves.new_id(store.runs)
-    name = " ".join((asked.name or _name_from(task) or choice.agent.name).split())[:100]
-    if choice.profile.access == "write":
-        slug, commit = f"{text.slug(name)}-{run_id}", await origin.base_commit(asked.base)
-        workspace = workspaces.worktree(engine.home, origin.repo, "runs", slug, commit)
-    elif asked.base:
-        raise BadInput("no_worktree", f"--base needs a worktree, and a {asked.profile} has none.")
-    else:
-        head = await repository.resolve(origin.git)
-        workspace = Workspace(kind="dir", path=str(call.cwd), start=head)
-    warnings = await origin.warnings() if workspace.branch else ()
-    call.check_open()
-    if gater.taken_places(store) >= (limit := settings.limits.live_runs):
-        raise Refused(
-            "limit",
-            f"The limit of {limit} live runs is reached.",
-            "Stop one, or raise limits.live_runs in the configuration.",
-        )
-    environments.keep(engine.home, run_id, call.environment)
-    moves.create(
-        store,
-        run_id,
-        name=name,
-        choice=choice,
-        owner=OPERATOR,
-        repo=origin.repo,
-        workspace=workspace,
-        environment=run_id,
-        task=task,
-    )
-    await store.until(lambda: store.runs[run_id].pane or _at_rest(store.runs[run_id]))
-    run = store.runs[run_id]
-    if run.cause is Cause.EXITED and run.exit_code is None:
-        raise HeelerError("not_started", f"{run.id} {run.reason}", run.next)
-    return replace(run_view(engine, run), warnings=warnings)
-
-
-def _task(asked: operations.Start, limit: int) -> str:
-    if asked.task is not None and asked.task_file:
-        raise BadInput("usage", "Give a task or --task-file, not both.")
-    data = asked.task_file.data if asked.task_file else (asked.task or "").encode()
-    text.check_size("The task", len(data), limit, "prompt_bytes")
-    task = text.decode(asked.task_file.name, data) if asked.task_file else asked.task or ""
-    return task if task.strip() else ""
-
-
-def _name_from(task: str) -> str:
-    return "-".join(re.findall(r"\w+", task[:200].lower())[:3])[:24]
-
-
-def _at_rest(run: Run) -> bool:
-    """Nothing more will happen to it unasked."""
-    return run.state in (RunState.RETAINED, RunState.CLOSED, RunState.LOST)
 
 
 @handles(operations.Status)
 async def status(call: Call, asked: operations.Status) -> views.RunList:
     if asked.run:
         runs = [lookup.run(call, asked.run)]
-    elif asked.all:
-        runs = list(call.store.runs.values())
+    elif asked.all or call.parent:
+        visible = lookup.visible_runs(call).values()
+        runs = [run for run in visible if asked.all or run.id in call.store.open_runs]
     else:
         repo = await call.repo()
         runs = [run for run in call.store.open_runs.values() if run.repo == repo]
-    return views.RunList(runs=[run_view(call.engine, run) for run in runs])
-
-
-@handles(operations.Wait)
-async def wait(call: Call, asked: operations.Wait) -> views.RunView:
-    run_id = lookup.run(call, asked.run).id
-
-    def answered() -> bool:
-        run = call.store.runs[run_id]
-        return _at_rest(run) or (run.state.live and run.archived == run.turn > 0)
-
-    what = f"{run_id} has no result"
-    await waiting.until(call, answered, asked.timeout, what, f"heeler wait {run_id}")
-    return run_view(call.engine, call.store.runs[run_id])
+    aside = database.set_aside_files(call.engine.home.database)
+    warnings = (
+        f"A damaged database was set aside as {file}. See `heeler recover`." for file in aside
+    )
+    return views.RunList(
+        runs=[run_view(call.engine, run) for run in runs], warnings=tuple(warnings)
+    )
 
 
 @handles(operations.Result)
@@ -153,14 +78,3 @@ async def diff(call: Call, asked: operations.Diff) -> views.DiffView:
         changes, patch = await repository.diff(git, workspace.start, end or workspace.start)
     files = [views.FileChange(**change._asdict()) for change in changes]
     return views.DiffView(run=run.id, base=workspace.start, files=files, diff=patch)
-
-
-@handles(operations.Stop)
-async def stop(call: Call, asked: operations.Stop) -> views.RunView:
-    store = call.store
-    run = moves.stop(
-        store, lookup.run(call, asked.run), Cause.ASKED, discard=asked.discard_incomplete
-    )
-    what, again = f"{run.id} is still stopping", f"heeler stop {run.id}"
-    await waiting.until(call, lambda: _at_rest(store.runs[run.id]), _STOP_PATIENCE, what, again)
-    return run_view(call.engine, store.runs[run.id])

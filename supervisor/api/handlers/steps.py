@@ -59,7 +59,7 @@ async def fail(call: Call, asked: operations.StepFail) -> views.StepView:
 async def retry(call: Call, asked: operations.StepRetry) -> views.StepView:
     call.engine.reload_settings()
     step = lookup.step(call, asked.step)
-    if step.status not in (StepStatus.FAILED, StepStatus.BLOCKED):
+    if not step.status.mendable:
         raise _wrong_status(step, "be retried")
     environment = step.environment
     if not asked.keep_environment and step.spec.kind != "gate":
@@ -117,12 +117,13 @@ def _ready_gate(call: Call, address: str, note: str, verb: str) -> Step:
 
 
 def _wrong_status(step: Step, verb: str) -> Refused:
-    mendable = step.status in (StepStatus.FAILED, StepStatus.BLOCKED)
     status = "still being prepared" if step.phase == "preparing" else step.status
     return Refused(
         "wrong_status",
         f"`{step.address}` is {status}, so it cannot {verb}.",
-        f"To try it again: heeler step retry {shlex.quote(step.address)}" if mendable else None,
+        f"To try it again: heeler step retry {shlex.quote(step.address)}"
+        if step.status.mendable
+        else None,
     )
 
 

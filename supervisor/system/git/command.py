@@ -63,9 +63,3 @@ class Git:
     async def entries(self, *arguments: str) -> list[str]:
         """The output of a command that was given -z."""
         return [os.fsdecode(entry) for entry in (await self.raw(*arguments)).split(b"\0") if entry]
-
-
-def listed(names: list[str], most: int = 10) -> str:
-    """File names for a message."""
-    shown = ", ".join(os.fsencode(name).decode(errors="replace") for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

@@ -5,8 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from ....recovery.files import make_folder
+from ...text import listed
 from . import repository
-from .command import Git, GitError, listed
+from .command import Git, GitError
 
 # git's own bookkeeping of worktrees breaks when two changes to one repository overlap.
 _changing: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)

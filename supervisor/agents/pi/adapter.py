@@ -1,0 +1,97 @@
+"""Starts Pi with Heeler's extension, and talks to that."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ....recovery.contacts import Contact
+from ....recovery.errors import HeelerError
+from ....recovery.files import make_folder, write_whole
+from ...startup import python_module
+from .. import adapter
+from ..adapter import Agent, Invocation, Launch
+
+_READING = ["read", "grep", "find", "ls"]
+_TOOLS = {"read": _READING, "research": [*_READING, "web_fetch"]}
+
+
+class _Message(msgspec.Struct, rename="camel"):
+    role: str
+    content: Any = ()
+    stop_reason: str | None = None
+
+
+class _Entry(msgspec.Struct):
+    timestamp: datetime
+    message: _Message | None = None
+
+
+class Pi(Agent):
+    name = program = "pi"
+    oldest_version = (1, 10)
+    announces_itself = has_channel = True
+    how_to_finish = adapter.FINISH_WITH_TOOLS
+
+    def invocation(self, launch: Launch) -> Invocation:
+        run, extension = launch.run, launch.folder / "heeler.ts"
+        settings = _loader(
+            run=run.id,
+            prompt=str(launch.prompt_file),
+            tools=launch.has_tools and adapter.tool_command(),
+            skill=run.access == "lead" and str(adapter.SKILL),
+            web=run.access == "research",
+            confined=run.access == "write" and run.workspace.path,
+            allow=launch.profile.allow,
+        )
+        write_whole(extension, settings.encode())
+        sessions = make_folder(adapter.conversation_folder(launch.home, run))
+        command = [self.program, "--extension", str(extension), "--session-dir", str(sessions)]
+        command += ["--session-id", run.conversation]
+        if run.access != "lead":
+            # Each worktree is a new folder, where Pi would ask whether to trust its `.pi`.
+            command.append("--no-approve")
+        if tools := _TOOLS.get(run.access):
+            command += ["--tools", ",".join([*tools, f"mcp__{adapter.TOOL_SERVER}__*"])]
+        if run.model:
+            command += ["--model", run.model]
+        return Invocation([*command, *launch.profile.args])
+
+    async def send(self, contact: Contact, text: str) -> None:
+        reader, writer = await asyncio.open_unix_connection(contact.channel["socket"])
+        with closing(writer):
+            writer.write(json.dumps(text).encode() + b"\n")
+            answer = (await reader.readline()).decode().strip()
+        # With no answer Pi has ended, and only its transcript can tell whether it took this.
+        if answer not in ("", "taken"):
+            raise HeelerError("send", answer)
+
+    def rescue(self, transcript: Path, since: datetime) -> str | None:
+        entries = adapter.entries_from_the_end(transcript, _Entry)
+        last = next((entry for entry in entries if entry.message), None)
+        if last and last.message and last.message.stop_reason == "stop" and last.timestamp > since:
+            return "\n".join(part["text"] for part in last.message.content if "text" in part)
+        return None
+
+    def integration(
+        self, environment: Mapping[str, str], *, remove: bool
+    ) -> dict[Path, str | None]:
+        folder = environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
+        loader = _loader(tools=adapter.tool_command(integrated=True), skill=str(adapter.SKILL))
+        return {Path(folder).expanduser() / "extensions" / "heeler.ts": None if remove else loader}
+
+
+def _loader(**settings: object) -> str:
+    """An extension that loads the packaged one with these settings."""
+    hook = python_module("supervisor.agents.pi.hook")
+    given = {"hook": hook, "server": adapter.TOOL_SERVER, "timeout": adapter.LONGEST_TOOL_CALL}
+    given |= {name: value for name, value in settings.items() if value}
+    return (
+        f"import heeler from {json.dumps(str(Path(__file__).with_name('extension.ts')))};\n\n"
+        f"export default (pi) => heeler(pi, {json.dumps(given, indent=2)});\n"
+    )

@@ -1,0 +1,148 @@
+// Tells Heeler what Pi is doing, and gives Pi its messages, tools and catalog.
+
+import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { confine, offerWeb } from "./access.ts";
+import { Inbox, textOf } from "./inbox.ts";
+
+interface Settings {
+  hook: string[];
+  server: string;
+  timeout: number;
+  run?: string;
+  prompt?: string;
+  tools?: string[];
+  skill?: string;
+  web?: boolean;
+  confined?: string;
+  allow?: string[];
+}
+
+const OUTCOMES: Record<string, string> = { error: "failed", aborted: "aborted" };
+
+export default function heeler(pi: ExtensionAPI, settings: Settings) {
+  // Inside a run, the integrated copy would speak beside the run's own, or for a nested agent.
+  if (!settings.run && process.env.HEELER_RUN) return;
+
+  const inbox = new Inbox(pi);
+  let asked: Promise<any> = Promise.resolve();
+  let conversation = "";
+  let prompt = "";
+  let working = false;
+  let last: any;
+  let catalog = "";
+
+  // One at a time, so that signals keep their order.
+  function ask(what: string, fields: object = {}): Promise<any> {
+    const request = JSON.stringify({ do: what, run: settings.run, conversation, ...fields }, wellFormed);
+    const [program, ...words] = settings.hook;
+    const next = () =>
+      new Promise((resolve, reject) => {
+        const hook = execFile(program, words, (error, answer) =>
+          error ? reject(error) : resolve(JSON.parse(answer)),
+        );
+        hook.stdin?.on("error", () => {}).end(request);
+      });
+    return (asked = asked.then(next, next));
+  }
+
+  if (settings.tools) {
+    const [command, ...args] = settings.tools;
+    pi.registerMcpServer(settings.server, { command, args, exposure: "direct", timeout: settings.timeout });
+  }
+  if (settings.skill) pi.on("resources_discover", () => ({ skillPaths: [settings.skill] }));
+  if (settings.web) offerWeb(pi);
+  if (settings.confined) confine(pi, settings.confined, settings.allow);
+
+  pi.on("session_start", async (event, ctx) => {
+    conversation = ctx.sessionManager.getSessionId();
+    const socket = await ask("socket");
+    await inbox.open(socket, ctx);
+    if (settings.skill) [catalog] = await ask("catalog");
+    const task = event.reason === "startup" && settings.prompt && readFileSync(settings.prompt, "utf8");
+    await ask("arrive", { transcript: ctx.sessionManager.getSessionFile(), channel: { socket } });
+    if (task) inbox.add(task, (refusal) => refusal && ask("result", { text: refusal, outcome: "failed" }));
+  });
+
+  pi.on("session_shutdown", async (event) => {
+    inbox.close();
+    if (event.reason !== "reload") await ask("leave");
+  });
+
+  pi.on("before_agent_start", (event) => {
+    prompt = event.prompt;
+  });
+
+  // A retry after an API error starts the agent again within the same turn.
+  pi.on("agent_start", () => {
+    if (!working) ask("working", { prompt }).catch(() => {});
+    working = true;
+    last = undefined;
+  });
+
+  pi.on("agent_end", (event) => {
+    last = event.messages.findLast((message) => message.role === "assistant");
+  });
+
+  pi.on("agent_settled", async (event, ctx) => {
+    const outcome = event.aborted ? "aborted" : (OUTCOMES[last?.stopReason] ?? "ok");
+    const text = outcome === "failed" ? (last.errorMessage ?? "") : textOf(last);
+    working = false;
+    prompt = catalog = "";
+    inbox.paused = true;
+    await ask("result", { text, outcome, usage: spent(ctx) }).finally(() => inbox.resume());
+  });
+
+  pi.on("ui_prompt_start", (event) => void ask("blocked", { reason: event.title ?? "" }).catch(() => {}));
+  pi.on("ui_prompt_end", () => void ask("unblocked").catch(() => {}));
+
+  if (!settings.skill) return;
+
+  pi.on("session_compact", async () => {
+    [catalog] = await ask("catalog");
+  });
+
+  // For one turn, and never stored.
+  pi.on("context", (event) => {
+    if (!catalog) return;
+    return { messages: [{ role: "user", content: catalog, timestamp: Date.now() }, ...event.messages] };
+  });
+
+  async function mayLeave(_event: unknown, ctx: ExtensionContext) {
+    const [, open] = await ask("catalog");
+    if (!open) return;
+    const consequence = "They finish their turns. Their results wait until you resume this conversation.";
+    const agreed = ctx.hasUI && (await ctx.ui.confirm(`Leave ${open} open subagent(s)?`, consequence));
+    return { cancel: !agreed };
+  }
+  pi.on("session_before_switch", mayLeave);
+  pi.on("session_before_fork", mayLeave);
+
+  pi.on("session_before_tree", async (_event, ctx) => {
+    const [, open] = await ask("catalog");
+    if (!open) return;
+    ctx.ui.notify(`${open} subagent(s) would report to a branch that you have left. Stop them first.`, "warning");
+    return { cancel: true };
+  });
+}
+
+// Half of a surrogate pair is not JSON that Heeler can read.
+function wellFormed(_key: string, value: unknown) {
+  return typeof value === "string" ? value.toWellFormed() : value;
+}
+
+function spent(ctx: ExtensionContext) {
+  const usages = ctx.sessionManager
+    .getEntries()
+    .filter((entry: any) => Date.parse(entry.timestamp) >= performance.timeOrigin)
+    .flatMap((entry: any) => entry.message?.usage ?? entry.usage ?? []);
+  const total = (part: (usage: any) => number) => usages.reduce((sum, usage) => sum + (part(usage) ?? 0), 0);
+  return {
+    input_tokens: total((usage) => usage.input),
+    output_tokens: total((usage) => usage.output),
+    cache_read_tokens: total((usage) => usage.cacheRead),
+    cache_write_tokens: total((usage) => usage.cacheWrite),
+    cost: total((usage) => usage.cost?.total),
+  };
+}

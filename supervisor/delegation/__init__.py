@@ -1,0 +1,1 @@
+"""Parents, their subagents, and the messages that reach an agent."""

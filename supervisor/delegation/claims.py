@@ -1,0 +1,41 @@
+"""The runs whose next result a waiting call will return, so that no message repeats it.
+
+Claims are not stored: one lasts only as long as the connection of the call that waits.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_RESERVED_SECONDS = 5
+
+
+class Claims:
+    def __init__(self, released: Callable[[str], None]) -> None:
+        self._released = released
+        self._held: Counter[str] = Counter()
+        self._reserved: dict[str, asyncio.TimerHandle] = {}
+
+    def __contains__(self, run: str) -> bool:
+        return run in self._held or run in self._reserved
+
+    def reserve(self, run: str) -> None:
+        """Bridge the moment between the call that begins a turn and the one that waits for it."""
+        loop = asyncio.get_running_loop()
+        self._reserved.setdefault(run, loop.call_later(_RESERVED_SECONDS, self._lapse, run))
+
+    def _lapse(self, run: str) -> None:
+        if timer := self._reserved.pop(run, None):
+            timer.cancel()
+            self._released(run)
+
+    @contextmanager
+    def hold(self, run: str) -> Iterator[None]:
+        self._held[run] += 1
+        self._lapse(run)
+        try:
+            yield
+        finally:
+            self._held -= Counter([run])
+            self._released(run)

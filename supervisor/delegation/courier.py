@@ -1,0 +1,90 @@
+"""Takes one receiver's deliveries to it, in order and one at a time."""
+
+import asyncio
+from functools import partial
+
+from ...recovery.errors import HeelerError, explain
+from ...recovery.journal import now
+from ..engine import Engine
+from ..runs import listening, signals
+from ..runs.states import RunState
+from ..system.tmux import TmuxSilent
+from . import envelope, moves, receipts, typed_input
+from .presence import Presence, presence
+from .records import Delivery, DeliveryState
+
+_NO_CHANNEL = "its parent takes no messages, and must collect it with subagent_status"
+_PAUSES_FOR_A_RECEIPT = (0.02, 0.05, 0.1, 0.2, 0.3)
+_RETRY_SECONDS = 2
+
+
+async def advance(engine: Engine, to: str) -> None:
+    store = engine.store
+    for delivery in store.open_deliveries(to):
+        if delivery.state is not DeliveryState.QUEUED:
+            await receipts.follow(engine, delivery)
+        if (delivery := store.deliveries[delivery.id]).open and _moot(engine, delivery):
+            moves.move(store, delivery, DeliveryState.DROPPED)
+    waiting = store.open_deliveries(to)
+    if any(each.state is DeliveryState.SENT and not each.trouble for each in waiting):
+        return
+    queued = [each for each in waiting if each.state is DeliveryState.QUEUED]
+    due = [each for each in queued if each.kind == "follow_up" or each.run not in engine.claims]
+    if not due or engine.shutting_down or not (receiver := presence(engine, to)):
+        return
+    if not receiver.reachable:
+        for delivery in due:
+            moves.trouble(store, delivery, _NO_CHANNEL)
+    elif receiver.contact and not _resting(due[0]):
+        await _send(engine, receiver, due[0])
+
+
+def _moot(engine: Engine, delivery: Delivery) -> bool:
+    run = engine.store.runs[delivery.run]
+    if delivery.kind == "follow_up":
+        return not run.state.live
+    stands = run.state in (RunState.LOST, RunState.RETAINED) and not run.successor
+    return delivery.kind == "notice" and delivery.state is DeliveryState.QUEUED and not stands
+
+
+def _resting(delivery: Delivery) -> bool:
+    """Its last try failed a moment ago."""
+    tried = delivery.trouble and delivery.sent
+    return bool(tried and (now() - tried).total_seconds() < _RETRY_SECONDS)
+
+
+async def _send(engine: Engine, receiver: Presence, delivery: Delivery) -> None:
+    store, agent, contact, run = engine.store, receiver.agent, receiver.contact, receiver.run
+    assert agent and contact
+    text = envelope.message(engine, delivery, agent.longest_message)
+    hand_over = partial(agent.send, contact, text)
+    if run and not agent.has_channel:
+        if receiver.busy:
+            return
+        obstacle = await typed_input.obstacle(engine, run, agent)
+        if store.deliveries[delivery.id] != delivery or store.runs[run.id] != run:
+            return
+        if obstacle:
+            moves.trouble(store, delivery, obstacle)
+            return
+        hand_over = partial(typed_input.type_in, engine, run, text)
+    with store.transaction():
+        delivery = moves.dispatch(store, delivery, DeliveryState.SENT, contact)
+        if run and not agent.has_channel:
+            # Nothing more may be typed until it has reported itself idle again.
+            listening.apply(store, run, signals.Working(prompt=text), now())
+    try:
+        await hand_over()
+    except TmuxSilent:
+        raise
+    except (HeelerError, OSError) as error:
+        moves.move(store, delivery, DeliveryState.QUEUED, trouble=explain(error).message)
+        return
+    if not delivery.transcript:
+        receipts.confirm(engine, delivery, delivery.sent or now())
+        return
+    moves.move(store, delivery, DeliveryState.SENT, handed=True)
+    for pause in _PAUSES_FOR_A_RECEIPT:
+        if (delivery := store.deliveries[delivery.id]).state is DeliveryState.SENT:
+            await asyncio.sleep(pause)
+            await receipts.follow(engine, delivery)

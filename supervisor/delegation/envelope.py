@@ -1,0 +1,85 @@
+"""The texts that reach an agent: results, notices, follow-ups and the catalog of artifacts."""
+
+import html
+import re
+from collections.abc import Mapping, Sequence
+
+from ...recovery.home import Home
+from .. import text
+from ..engine import Engine
+from ..runs import traces
+from ..runs.records import Run
+from ..runs.states import RunState
+from .records import Delivery
+
+_OUR_TAGS = re.compile(r"<(?=[\s/]*subagent_)", re.IGNORECASE)
+_ROOM_FOR_THE_ENVELOPE = 4000
+_MOST_IN_CATALOG = 100
+
+
+def defused(words: str) -> str:
+    """Text that can neither close an envelope, nor open one, nor steer a terminal."""
+    return _OUR_TAGS.sub("&lt;", text.printable(words))
+
+
+def _element(tag: str, attributes: Mapping[str, object], body: str) -> str:
+    listed = "".join(
+        f' {name}="{html.escape(" ".join(text.printable(str(value)).splitlines()))}"'
+        for name, value in attributes.items()
+        if value
+    )
+    return f"<{tag}{listed}>\n{defused(body)}\n</{tag}>"
+
+
+def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
+    run = engine.store.runs[delivery.run]
+    turn = engine.store.turn(run.id, delivery.turn) if delivery.turn else None
+    if turn and delivery.kind == "follow_up":
+        # The marker comes first, so that no agent takes the text for one of its own commands.
+        return f"[{delivery.marker}]\n{turn.prompt}"
+    attributes = {
+        "receipt": delivery.marker,
+        "run": run.id,
+        "name": run.name,
+        "profile": run.profile,
+        "turn": delivery.turn,
+        "outcome": turn and turn.outcome,
+        "artifact": traces.artifact_path(engine.home, run),
+        "worktree": run.worktree,
+        "branch": run.workspace.branch,
+    }
+    if not turn or delivery.kind == "notice":
+        return _element("subagent_notice", attributes | {"state": run.state}, _notice(run))
+    result = turn.result or ""
+    most = min(longest or 2**31, engine.settings.limits.prompt_bytes) - _ROOM_FOR_THE_ENVELOPE
+    if len(result) > most:
+        result = f"{result[:most]}\n[Cut short here. The artifact has the whole result.]"
+    return _element("subagent_result", attributes, result)
+
+
+def _notice(run: Run) -> str:
+    if run.state is RunState.LOST:
+        return f"Its terminal was lost. The user can continue it with `heeler revive {run.id}`."
+    kept = "".join(
+        f"Kept {item.path or item.kind}, because {item.reason}.\n" for item in run.retained
+    )
+    return f"{kept}Once that is settled, call subagent_stop again."
+
+
+def catalog(home: Home, runs: Sequence[Run]) -> str:
+    """Where a parent's results are, without their bodies."""
+    if not runs:
+        return ""
+    lines = [
+        "Your subagents' prompts and full results are in these files. "
+        "Read one before you rely on what you remember of it."
+    ]
+    if earlier := len(runs[:-_MOST_IN_CATALOG]):
+        lines.append(f"- {earlier} earlier ones in {traces.artifact_path(home, runs[0]).parent}")
+    for run in runs[-_MOST_IN_CATALOG:]:
+        facts = [run.profile, run.state, f"{run.results} of {run.turn} turns ended"]
+        facts += [f"branch {run.workspace.branch}"] if run.workspace.branch else []
+        lines.append(
+            f"- {run.id} {run.name} ({', '.join(facts)}): {traces.artifact_path(home, run)}"
+        )
+    return _element("subagent_catalog", {}, "\n".join(lines))

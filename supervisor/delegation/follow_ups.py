@@ -1,0 +1,60 @@
+"""Accepts a follow-up: a new turn in a run's conversation."""
+
+import asyncio
+from contextlib import suppress
+
+from ...recovery.errors import BadInput, Refused
+from .. import text
+from ..engine import Engine
+from ..runs import moves as run_moves
+from ..runs.records import Run
+from ..store import Store
+from . import moves
+from .presence import presence
+from .records import DeliveryState
+
+# A parent may answer a result before its transcript has shown the receipt.
+_RECEIPT_SECONDS = 3
+
+
+async def send(engine: Engine, run_id: str, message: str) -> Run:
+    store = engine.store
+    if not message.strip():
+        raise BadInput("usage", "The message is empty.")
+    limit = engine.settings.limits.message_bytes
+    text.check_size("The message", len(message.encode()), limit, "message_bytes")
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_RECEIPT_SECONDS):
+            await store.until(lambda: DeliveryState.SENT not in _results(store, run_id))
+    run = store.runs[run_id]
+    _check(engine, run)
+    with store.transaction():
+        run = run_moves.open_turn(store, run, message)
+        moves.queue(store, "follow_up", run, run.turn)
+    return run
+
+
+def _results(store: Store, run_id: str) -> set[DeliveryState]:
+    return {each.state for each in store.deliveries_of(run_id) if each.kind == "result"}
+
+
+def _check(engine: Engine, run: Run) -> None:
+    if not (receiver := presence(engine, run.id)):
+        again = f"`heeler revive {run.successor or run.id}` continues its conversation."
+        raise Refused("not_live", f"{run.id} is {run.state}, so it takes no message.", again)
+    if not receiver.reachable:
+        raise Refused(
+            "no_channel",
+            f"The agent `{run.agent}` has no channel for messages, and Heeler does not type blindly.",
+            "Type into its pane, or give the agent `send` or `input_prompt` in the configuration.",
+        )
+    if run.archived < run.turn:
+        raise Refused(
+            "turn_open", f"{run.id} has not finished turn {run.turn}.", "Wait for its result first."
+        )
+    if _results(engine.store, run.id) & {DeliveryState.QUEUED, DeliveryState.SENT}:
+        raise Refused(
+            "undelivered",
+            f"The result of {run.id} has not reached its parent yet.",
+            "Read that result first.",
+        )

@@ -1,0 +1,46 @@
+"""Whether a run or a parent is there to take a message, and through what."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from ...recovery.contacts import Contact
+from ..agents import catalog
+from ..agents.adapter import Agent
+from ..engine import Engine
+from ..runs import reaching
+from ..runs.records import Run
+from ..runs.states import Outcome, RunState
+
+
+class Presence(NamedTuple):
+    run: Run | None = None
+    agent: Agent | None = None
+    contact: Contact | None = None
+    busy: bool = False
+    outcome: Outcome | None = None
+    settled: datetime | None = None
+
+    @property
+    def reachable(self) -> bool:
+        """Its agent has some way to take a message."""
+        return bool(
+            self.agent and (self.agent.has_channel or (self.run and self.agent.input_prompt))
+        )
+
+
+def presence(engine: Engine, receiver: str) -> Presence | None:
+    """None while nothing has its conversation open."""
+    store = engine.store
+    agents = catalog.agents(engine.settings)
+    parent = store.parents.get(receiver)
+    if parent and not parent.run:
+        if not parent.lease:
+            return None
+        contact = reaching.live_contact(engine.home, parent.id)
+        agent = contact and agents.get(contact.agent)
+        return Presence(None, agent, contact, parent.busy, parent.outcome, parent.settled)
+    run = store.runs[parent.run if parent and parent.run else receiver]
+    if not run.state.live or (parent and run.conversation != parent.id):
+        return None
+    contact, busy = reaching.contact_of(engine, run), run.state is not RunState.IDLE
+    return Presence(run, agents.get(run.agent), contact, busy, run.outcome, run.settled)

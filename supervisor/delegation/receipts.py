@@ -1,0 +1,74 @@
+"""Follows a delivery that has left, until its receiver's transcript shows what became of it."""
+
+import asyncio
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from ...recovery.journal import now
+from ..agents import catalog
+from ..agents.adapter import Agent
+from ..engine import Engine
+from ..runs import moves as run_moves
+from ..runs.states import RunState
+from ..system import processes
+from . import moves
+from .presence import Presence, presence
+from .records import Delivery, DeliveryState
+
+# An agent writes its transcript a little late.
+_FLUSH_SECONDS = 3
+_OVERDUE_SECONDS = 20
+
+
+async def follow(engine: Engine, delivery: Delivery) -> None:
+    store = engine.store
+    # Both before the look: what holds of them then covers all that the transcript can show.
+    receiver, asked = presence(engine, delivery.to), now()
+    gone = not (delivery.taker and processes.alive(delivery.taker))
+    agent = catalog.agents(engine.settings).get(delivery.agent or "")
+    received = agent and await asyncio.to_thread(_receipt, agent, delivery)
+    if store.deliveries[delivery.id] != delivery:
+        return
+    if received:
+        confirm(engine, delivery, received)
+    elif not delivery.transcript:
+        why = "Heeler was interrupted while it sent this, and cannot tell whether it arrived"
+        moves.trouble(store, delivery, why)
+    elif gone or (not delivery.handed and _quiet(receiver, delivery, asked) > _FLUSH_SECONDS):
+        moves.move(store, delivery, DeliveryState.QUEUED)
+    elif _quiet(receiver, delivery, asked) > _OVERDUE_SECONDS:
+        moves.trouble(store, delivery, "its agent is idle, and has not taken the message")
+
+
+def confirm(engine: Engine, delivery: Delivery, received: datetime) -> None:
+    store = engine.store
+    state = DeliveryState.DELIVERED if delivery.state is DeliveryState.SENT else delivery.state
+    with store.transaction():
+        moves.move(store, delivery, state, received=received)
+        run = store.runs[delivery.run]
+        if delivery.kind == "follow_up" and run.state is RunState.IDLE and run.turn_open:
+            run_moves.move(store, run, RunState.WORKING, reason=None)
+
+
+def _quiet(receiver: Presence | None, delivery: Delivery, at: datetime) -> float:
+    """For how many seconds its receiver had been free to take it."""
+    if not (receiver and delivery.sent) or receiver.busy:
+        return 0
+    return (at - max(delivery.sent, receiver.settled or delivery.sent)).total_seconds()
+
+
+def _receipt(agent: Agent, delivery: Delivery) -> datetime | None:
+    if not (delivery.transcript and delivery.sent):
+        return None
+    marker = delivery.marker.encode()
+    with suppress(FileNotFoundError), Path(delivery.transcript).open("rb") as lines:
+        lines.seek(delivery.offset)
+        for line in lines:
+            # The last line may be half written.
+            with suppress(msgspec.DecodeError):
+                if marker in line and (received := agent.receipt(line, delivery.sent)):
+                    return received
+    return None

@@ -1,0 +1,1 @@
+"""What runs have left behind: finding it, and bringing it back."""

@@ -1,0 +1,45 @@
+"""The one safe next action for a run that the journal knows."""
+
+import shlex
+from typing import NamedTuple
+
+from ...recovery.residue import Action
+from ..agents import catalog
+from ..engine import Engine
+from ..runs.records import Cause, Run
+from ..runs.states import RunState
+
+
+class Advice(NamedTuple):
+    action: Action | None = None
+    command: str | None = None
+
+
+def is_script(engine: Engine, run: Run) -> bool:
+    """It has no conversation, so reviving it would do its work again."""
+    agent = catalog.agents(engine.settings).get(run.agent)
+    return bool(agent and not agent.reads_prose)
+
+
+def interrupted(engine: Engine, run: Run) -> bool:
+    """Its work was broken off by neither its agent nor its owner."""
+    if run.successor or run.discarded:
+        return False
+    if step := engine.store.step_of(run):
+        return step.run == run.id and step.interrupted
+    shut_down = run.cause is Cause.SHUTDOWN and any(k.kind == "conversation" for k in run.retained)
+    return run.state is RunState.LOST or shut_down
+
+
+def for_run(engine: Engine, run: Run) -> Advice:
+    if run.state not in (RunState.LOST, RunState.RETAINED):
+        return Advice()
+    if interrupted(engine, run) and not is_script(engine, run):
+        return Advice("revive", f"heeler revive {run.id}")
+    step = engine.store.step_of(run)
+    mendable = step and step.run == run.id and step.status.mendable
+    if step and mendable and run.cause is not Cause.ASKED:
+        return Advice("retry", f"heeler step retry {shlex.quote(step.address)}")
+    if [kept.kind for kept in run.retained] == ["conversation"] and not run.discarded:
+        return Advice("discard", run.next)
+    return Advice("recover", run.next or f"heeler recover {run.id}")

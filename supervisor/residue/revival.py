@@ -1,0 +1,88 @@
+"""Continues an ended run's conversation, in the same workspace, as a new run."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from ...recovery.errors import Refused
+from .. import environments
+from ..agents import catalog
+from ..engine import Engine
+from ..plans import creation
+from ..plans import moves as step_moves
+from ..plans.states import StepStatus
+from ..runs import moves
+from ..runs.records import Cause, Run
+from ..runs.states import Outcome, RunState
+from . import advice
+
+_GO_ON = (
+    "Your terminal was closed before you had finished, and has been opened again. What you had "
+    "done is still in your folder, but a command may have been cut short. Look at how things "
+    "stand, and finish this, without doing twice what is done:"
+)
+
+
+def due(engine: Engine) -> list[Run]:
+    """What `revive --all` takes. Parents come first, so that no subagent wakes as an orphan."""
+    store = engine.store
+    blocked = (step for graph in store.graphs.values() for step in graph.having(StepStatus.BLOCKED))
+    runs = store.open_runs | {step.run: store.runs[step.run] for step in blocked if step.run}
+    wanted = [run for run in runs.values() if advice.interrupted(engine, run)]
+    agents = (run for run in wanted if not advice.is_script(engine, run))
+    return sorted(agents, key=lambda run: (run.access != "lead", run.created))
+
+
+def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.Choice:
+    step = engine.store.step_of(run)
+    obstacles = {
+        f"it is {run.state}": not run.state.at_rest,
+        f"{run.successor} has revived it already": run.successor,
+        "its conversation was discarded": run.discarded,
+        "some of its processes could not be ended": not run.ended,
+        "its step has a later run": step and step.run != run.id,
+        f"its step is {step and step.status}": step and not step.status.mendable,
+    }
+    if why := next((why for why, holds in obstacles.items() if holds), None):
+        raise Refused("cannot_revive", f"{run.id} cannot be revived: {why}.")
+    return catalog.choose(engine.settings, environment, run.profile, run.agent, run.model)
+
+
+def revive(engine: Engine, run: Run, environment: Mapping[str, str]) -> Run:
+    store = engine.store
+    choice = check(engine, run, environment)
+    step, run_id = store.step_of(run), moves.new_id(store.runs)
+    key = creation.keep_environment(engine, environment) if step else run_id
+    if not step:
+        environments.keep(engine.home, key, environment)
+    with store.transaction():
+        revived = moves.create(
+            store,
+            run_id,
+            name=run.name,
+            choice=choice._replace(profile=replace(choice.profile, preamble="")),
+            owner=run.owner,
+            repo=run.repo,
+            workspace=run.workspace,
+            environment=key,
+            task=_task(engine, run),
+            step=step,
+            continues=run,
+        )
+        run = store.put_run(replace(run, successor=run_id), "run.revived", successor=run_id)
+        if run.state is not RunState.CLOSED:
+            moves.stop(store, run, Cause.FINISHED)
+        if step:
+            going_on = {"phase": "running", "run": run_id, "environment": key, "evidence": ()}
+            step_moves.move(store, step, StepStatus.WORKING, **going_on)
+    return revived
+
+
+def _task(engine: Engine, run: Run) -> str:
+    """The prompt that it had in hand. An agent that was waiting goes on waiting."""
+    script = advice.is_script(engine, run)
+    if not run.turn or not (run.step or script or run.outcome in (None, Outcome.ABORTED)):
+        return ""
+    # A step's instructions are in its first prompt.
+    prompt = engine.store.turn(run.id, 1 if run.step else run.turn).prompt
+    return prompt if script or prompt.startswith(_GO_ON) else f"{_GO_ON}\n\n{prompt}"

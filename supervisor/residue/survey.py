@@ -1,0 +1,116 @@
+"""Compares the journal with the disk and tmux, and lists what nobody is looking after."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ...recovery import database, inventory, locators, spool
+from ...recovery.errors import HeelerError
+from ...recovery.home import Home
+from ...recovery.locators import Locator
+from ...recovery.residue import Facts, LocatorFinding, ResidueClass, classify
+from ..api.views import Residue
+from ..engine import Engine
+from ..runs import traces
+from ..runs.records import Run
+from ..runs.states import RunState
+from ..system.tmux import FoundPane
+from . import wording
+
+
+class _Disk(NamedTuple):
+    locators: dict[Path, Locator | None]
+    artifacts: list[inventory.Found]
+    worktrees: list[inventory.Found]
+
+
+def _read_disk(home: Home) -> _Disk:
+    read: dict[Path, Locator | None] = {}
+    for file, regular in inventory.locators(home):
+        with suppress(FileNotFoundError):
+            read[file] = locators.read(file) if regular else None
+    return _Disk(read, inventory.artifacts(home), inventory.worktrees(home))
+
+
+async def survey(engine: Engine) -> list[Residue]:
+    # A run that closes meanwhile takes its files with it, so those open before are spared too.
+    before = dict(engine.store.open_runs)
+    panes = None
+    with suppress(HeelerError):
+        panes = await engine.tmux.panes()
+    disk = await asyncio.to_thread(_read_disk, engine.home)
+    store, home = engine.store, engine.home
+    found: list[Residue | None] = []
+    for run in store.open_runs.values():
+        file = traces.locator_path(home, run)
+        locator = (
+            _finding(home, file, disk.locators[file], run) if file in disk.locators else "absent"
+        )
+        found.append(_of_run(engine, run, locator, file, panes is not None))
+    own = {traces.locator_path(home, run) for run in (before | store.open_runs).values()}
+    artifacts = {spool.run_of(file): file for file, regular in disk.artifacts if regular}
+    strays = {file: locator for file, locator in disk.locators.items() if file not in own}
+    for file, locator in strays.items():
+        run = store.runs.get(name := spool.run_of(file))
+        finding = _finding(home, file, locator, run)
+        if run:
+            found.append(_of_run(engine, run, finding, file, True))
+        else:
+            facts = Facts(None, locator=finding, artifact=name in artifacts)
+            found.append(wording.stray(name, classify(facts), file, locator, artifacts.get(name)))
+    told = {spool.run_of(file) for file in strays} | store.runs.keys()
+    for file, regular in disk.artifacts:
+        if not regular:
+            found.append(wording.stray(spool.run_of(file), ResidueClass.MALFORMED, file))
+        elif (name := spool.run_of(file)) not in told:
+            kind = classify(Facts(None, artifact=file.suffix == ".md"))
+            found.append(wording.stray(name, kind, file, artifact=file))
+    runs = [*before.values(), *store.open_runs.values()]
+    found += _unaccounted(
+        engine, runs, [each for each in strays.values() if each], disk, panes or []
+    )
+    return [residue for residue in found if residue]
+
+
+def _finding(home: Home, file: Path, locator: Locator | None, run: Run | None) -> LocatorFinding:
+    if not locator:
+        return "malformed"
+    in_place = file == locators.path(home, locator.owner, locator.run)
+    return "agrees" if in_place and (not run or locator == traces.locator(home, run)) else "differs"
+
+
+def _of_run(
+    engine: Engine, run: Run, locator: LocatorFinding, file: Path, tmux_answers: bool
+) -> Residue | None:
+    parent = engine.store.parents.get(run.owner)
+    match run.state:
+        case RunState.STOPPING | RunState.LOST | RunState.RETAINED | RunState.CLOSED:
+            standing = run.state.value
+        case _:
+            standing = "live"
+    owner = parent and ("alive" if parent.held else "gone")
+    facts = Facts(standing, owner, locator, tmux_answers=tmux_answers)
+    kind = classify(facts)
+    return kind and wording.of_run(engine, run, kind, facts, file)
+
+
+def _unaccounted(
+    engine: Engine, runs: list[Run], strays: list[Locator], disk: _Disk, panes: list[FoundPane]
+) -> list[Residue | None]:
+    """Worktrees and panes that no run or step has, and that no locator has spoken for."""
+    store = engine.store
+    steps = (step for graph in store.graphs.values() for step in graph.steps.values())
+    known = {step.workspace.path for step in steps if step.workspace and not step.status.satisfied}
+    known |= {each.worktree for each in (*runs, *strays)}
+    tags = {"", *(each.tag for each in (*runs, *strays))}
+    unknown = ResidueClass.UNKNOWN
+    return [
+        *(
+            wording.stray(path.name, unknown, path, worktree=True)
+            for path, _ in disk.worktrees
+            if str(path) not in known and path.exists()
+        ),
+        *(wording.pane(engine.home, pane) for pane in panes if pane.tag not in tags),
+        *map(wording.damaged, database.set_aside_files(engine.home.database)),
+    ]
