@@ -9,15 +9,15 @@ steps:
   - name: lint
     run: |
       set -e
-      make -s .venv/ready-dev
+      make .venv/ready-dev
       .venv/bin/ruff check .
       .venv/bin/ruff format --check .
 
   - name: types
-    run: make -s .venv/ready-dev && .venv/bin/pyright
+    run: make .venv/ready-dev && .venv/bin/pyright
 
   - name: tests
-    run: make -s test
+    run: make test
 
   - name: passed
     needs: [lint, types, tests]

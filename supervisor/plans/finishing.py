@@ -41,6 +41,12 @@ async def checked(engine: Engine, step: Step) -> Step:
                 f"HEAD no longer contains {workspace.start[:10]}, where the step began.",
                 f"Run `git merge {workspace.start[:10]}`, and say done again.",
             )
+        if workspace.branch and not await worktrees.catch_up(git, workspace.branch, head):
+            raise Refused(
+                "left_branch",
+                f"HEAD lacks commits of the step's branch, {workspace.branch}.",
+                f"Run `git merge {workspace.branch}`, and say done again.",
+            )
     elif not (place and head) or head == workspace.start:
         return step
     commits = await repository.commits_between(git, workspace.start, head)

@@ -36,6 +36,12 @@ class Origin:
                 f"{self.checkout} is not a git repository, and a worktree needs one.{unusual}",
                 "Run this inside a repository, or `git init` and commit here.",
             )
+        if await repository.resolve(self.git, "refs/heads/heeler"):
+            raise BadInput(
+                "branch_in_the_way",
+                "git cannot keep Heeler's `heeler/…` branches beside your branch `heeler`.",
+                "Rename yours: git branch -m heeler NEW-NAME",
+            )
         if commit := await repository.resolve(self.git, base or "HEAD"):
             return commit
         if base:

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def alive(pid):
 class Heeler:
     def __init__(self, folder, home="home"):
         self.program = PROGRAM
+        self._deadlines = []
         self.folder = folder
         self.home = Home.at(folder / home)
         self.repo = make_repo(folder / "shop")
@@ -49,7 +51,7 @@ class Heeler:
     def spawn(self, *arguments, cwd=None, env=None, **options):
         """`env` adds variables, or with None removes them."""
         merged = self.environment | (env or {})
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [self.program, *map(str, arguments)],
             cwd=cwd or self.repo,
             env={name: value for name, value in merged.items() if value is not None},
@@ -59,12 +61,17 @@ class Heeler:
             encoding="utf-8",
             **options,
         )
+        # So that a test that reads from a stuck command fails instead of hanging.
+        self._deadlines.append(deadline := threading.Timer(120, process.kill))
+        deadline.daemon = True
+        deadline.start()
+        return process
 
     def cli(self, *arguments, code=0, input=None, **options):
         """Run a command, and check its exit code unless `code` is None."""
         with self.spawn(*arguments, **options) as process:
             try:
-                out, err = process.communicate(input, timeout=120)
+                out, err = process.communicate(input)
             finally:
                 process.kill()
         assert code in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
@@ -155,6 +162,8 @@ class Heeler:
 
     def close(self):
         """End every process that has this home, and fail if the supervisor logged a fault."""
+        for deadline in self._deadlines:
+            deadline.cancel()
         if self.home.state.is_dir():
             self.home.shutdown_marker.touch()
         until(lambda: not self._kill_all(), "this test's processes to end")

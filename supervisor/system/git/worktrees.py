@@ -56,6 +56,18 @@ async def _run_checkout_hook(git: Git) -> None:
     passed.touch()
 
 
+async def catch_up(git: Git, branch: str, head: str) -> bool:
+    """Bring a branch to the HEAD of a worktree that left it, unless it would lose commits."""
+    tip = await repository.resolve(git, f"refs/heads/{branch}")
+    if tip == head:
+        return True
+    if tip and not await repository.contains(git, head, tip):
+        return False
+    # Unlike update-ref, this refuses a branch that somebody has checked out.
+    await git.raw("branch", "--force", "--no-track", branch, head)
+    return True
+
+
 async def remove(repo: Git, path: Path) -> None:
     async with _changing[repo.folder]:
         await repo.raw("worktree", "remove", str(path))

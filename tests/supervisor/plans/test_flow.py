@@ -102,6 +102,19 @@ def test_a_conflict_names_its_files_and_a_retry_goes_on_once_it_is_settled(heele
     assert all(steps[name]["commit"] in history for name in "abc")
 
 
+def test_a_steps_branch_has_its_work_even_if_that_was_committed_elsewhere(heeler):
+    steps = heeler.run_plan(
+        {"name": "a", "run": f"git switch -qc feature && {commits('a')}"},
+        {"name": "b", "needs": "a", "run": f"git switch -q --detach && {commits('b')}"},
+        {"name": "c", "run": f"{commits('c')} && git switch -qc other HEAD^ && {commits('d')}"},
+        code=1,
+    )
+    assert files_on(heeler.repo, "heeler/work/a") == BASE | {"a"}
+    assert files_on(heeler.repo, "heeler/work/b") == BASE | {"a", "b"}
+    assert "HEAD lacks commits of the step's branch" in steps["c"]["reason"]
+    assert files_on(heeler.repo, "heeler/work/c") == BASE | {"c"}
+
+
 def test_a_plan_starts_from_its_base_and_takes_a_name_of_its_own(heeler):
     git(heeler.repo, "branch", "old")
     commit(heeler.repo, {"new": ""})

@@ -105,6 +105,23 @@ def test_failing_hooks_and_signing_lose_no_work_and_stay_out_of_heelers_merges(h
         assert Path(steps[name]["worktree"], name).read_text() == "x\n"
 
 
+def test_a_hook_that_prompts_does_so_in_the_pane_and_holds_up_nothing_else(heeler):
+    asking = hook(heeler.repo, "pre-commit", "echo Passphrase:; read answer </dev/tty")
+    run = heeler.shell(commits("work"))
+    heeler.until_screen(run, "Passphrase:")
+    asking.unlink()
+    heeler.shell(commits("other"), "--wait")
+    assert heeler("stop", run["id"])["state"] == "retained"
+    assert git(run["worktree"], "status", "--porcelain") == "A  work"
+
+
+def test_a_branch_that_is_in_the_way_of_heelers_is_named_before_anything_starts(heeler):
+    git(heeler.repo, "branch", "heeler")
+    for command in (["start", "--agent", "shell"], ["plan", "run", heeler.plan_file(*FAN_IN)]):
+        assert "git branch -m heeler" in heeler.error(*command, code=2)["next"]
+    assert heeler("status", "--all")["runs"] == heeler("plan", "list")["plans"] == []
+
+
 def test_heelers_merges_need_no_git_identity(heeler):
     git(heeler.repo, "config", "user.useConfigOnly", "true")
     for name, content in (("a", "1"), ("b", "2")):
