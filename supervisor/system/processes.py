@@ -50,6 +50,14 @@ def began_before(pid: int, moment: float) -> bool:
     return False
 
 
+def command_line(pid: int) -> list[str]:
+    """With its program's full path first. Empty for a process that is gone."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return [process.exe(), *process.cmdline()[1:]]
+    return []
+
+
 def ancestry(pid: int) -> Iterator[int]:
     """A pid, then its parent's, and so on."""
     with suppress(psutil.Error):

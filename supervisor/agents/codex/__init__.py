@@ -1,0 +1,1 @@
+"""Codex. Its hook is in this package, so nothing is imported here."""

@@ -1,0 +1,56 @@
+"""Codex as an agent: a private app server for each run, with Codex's own screen attached to it."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ....recovery.contacts import Contact
+from ....recovery.files import make_folder, write_whole
+from ...runs.signals import Result, Signal
+from ...runs.states import RunState
+from ...startup import python_module
+from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
+from . import channel, integration, setup
+from .server import LONGEST_INPUT
+from .transcript import final_text, latest_outcome
+
+
+class Codex(Agent):
+    name = "codex"
+    program = "codex"
+    oldest_version = (0, 177, 3)
+    announces_itself = True
+    has_channel = True
+    longest_message = LONGEST_INPUT
+    how_to_finish = FINISH_WITH_TOOLS
+
+    def invocation(self, launch: Launch) -> Invocation:
+        make_folder(launch.home.sockets)
+        file = launch.folder / "codex.json"
+        write_whole(file, msgspec.json.encode(setup.for_launch(self.program, launch)))
+        return Invocation([*python_module("supervisor.agents.codex.host"), str(file)])
+
+    async def send(self, contact: Contact, text: str) -> None:
+        await channel.send(contact, text)
+
+    def observe(self, contact: Contact, state: RunState) -> Signal | None:
+        # An API error fires no hook. A run needs none: its host hears everything.
+        if contact.run or not contact.transcript or state is not RunState.WORKING:
+            return None
+        outcome = latest_outcome(Path(contact.transcript))
+        return Result(outcome=outcome) if outcome else None
+
+    def rescue(self, transcript: Path, since: datetime) -> str | None:
+        return final_text(transcript, since)
+
+    def conversation_in(self, meta: Mapping[str, Any]) -> str | None:
+        # Codex's own subagents have threads of their own, in their parent's session.
+        return meta.get("sessionId")
+
+    def integration(
+        self, environment: Mapping[str, str], *, remove: bool
+    ) -> dict[Path, str | None]:
+        return integration.wanted_files(environment, remove=remove)

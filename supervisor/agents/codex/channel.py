@@ -1,0 +1,94 @@
+"""Hands a message to a Codex conversation, through its server if that listens, else its queue."""
+
+import asyncio
+import os
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ....recovery.contacts import Contact
+from ....recovery.errors import HeelerError
+from ...system import processes
+from . import server as servers
+from .server import Server
+from .transcript import parsed
+
+_SHARED_SOCKET = "app-server-control/app-server-control.sock"
+
+
+async def send(contact: Contact, text: str) -> None:
+    if contact.run:
+        await _start_turn(Path(contact.channel["socket"]), contact, text)
+        return
+    command = processes.command_line(contact.pid)
+    if not command:
+        raise servers.Gone
+    listens = (word.partition("unix://") for word in command if "app-server" in command)
+    if (path := next((path for _, scheme, path in listens if scheme), None)) is None:
+        await _queue(command[0], contact, text)
+    else:
+        await _start_turn(
+            Path(path or Path(contact.channel["home"], _SHARED_SOCKET)), contact, text
+        )
+
+
+async def _start_turn(socket: Path, contact: Contact, text: str) -> None:
+    async with servers.connected(socket) as server:
+        await _until_free(server, contact)
+        transcript = Path(contact.transcript or "")
+        offset = transcript.stat().st_size
+        turn = await server.start_turn(contact.conversation, text)
+        if not await _taken(server, transcript, offset, turn, text):
+            raise HeelerError("codex", "Codex ended the turn without taking the message")
+
+
+async def _until_free(server: Server, contact: Contact) -> None:
+    """A message that joins a turn cuts the model's answer short, and Esc would throw it away."""
+    busy = contact.channel.get("busy")
+    while True:
+        if (await server.thread(contact.conversation))["status"]["type"] == "active":
+            await server.event()
+        elif busy and Path(busy).exists():
+            await asyncio.sleep(0.01)
+        else:
+            return
+
+
+async def _taken(server: Server, transcript: Path, offset: int, turn: str, text: str) -> bool:
+    """A person may have begun a turn just before, or a hook of theirs may refuse the message."""
+    gone = None
+    while True:
+        with transcript.open("rb") as file:
+            file.seek(offset)
+            lines = [line for line in file if line.endswith(b"\n")]
+        offset += sum(map(len, lines))
+        for line in parsed(lines):
+            if line.payload.is_prompt(text):
+                return True
+            if line.payload.outcome and line.payload.turn_id == turn:
+                return False
+        if gone:
+            raise gone
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(server.event(), 0.02)
+        except servers.Gone as error:
+            gone = error
+
+
+async def _queue(program: str, contact: Contact, text: str) -> None:
+    """What `codex queue` does, without the message in an argument list."""
+    environment = {**os.environ, "CODEX_HOME": contact.channel["home"]}
+    with TemporaryDirectory() as folder:
+        socket = Path(folder, "socket")
+        async with (
+            servers.started([program, "app-server"], socket, environment),
+            servers.connected(socket) as server,
+        ):
+            await server.call(
+                "thread/queue/add",
+                threadId=contact.conversation,
+                clientUserMessageId=str(uuid.uuid4()),
+                input=servers.user_input(text),
+            )

@@ -1,0 +1,144 @@
+"""What a user's Codex settings must hold for it to be a parent: tools, trusted hooks and skill."""
+
+import hashlib
+import json
+import re
+import shlex
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tomlkit.exceptions import TOMLKitError
+
+from ....recovery.errors import BadInput
+from ... import environments
+from ...startup import python_module
+from ..adapter import SKILL, TOOL_SERVER, TOOL_VARIABLES, tool_command
+from .setup import tool_server
+from .toml_text import rewritten
+
+_HOOK = "supervisor.agents.codex.hook"
+# With its seconds. Codex allows the last two no more.
+_EVENTS = {"SessionStart": 30, "UserPromptSubmit": 30, "Stop": 30, "Interrupt": 3, "SessionEnd": 3}
+
+# Subagents get the tool server's environment, so Codex must pass on what their CLIs need.
+_PASSED_ON = {
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CONFIG_DIR"),
+    *("OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_HOME", "PI_CODING_AGENT_DIR", "SSH_AUTH_SOCK"),
+    *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "NODE_EXTRA_CA_CERTS"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+}
+_PASSED_ON_IF_SET = re.compile(r"(ANTHROPIC|CLAUDE|OPENAI|CODEX|PI|AWS|AZURE|GOOGLE)_.*|.*_API_KEY")
+
+Table = dict[str, Any]
+
+
+def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, str | None]:
+    # Codex knows a hook by its file's path, and resolves only a folder that it is told of.
+    named = environment.get("CODEX_HOME")
+    home = (
+        Path(named).resolve() if named else Path(environment.get("HOME") or Path.home(), ".codex")
+    )
+    file = home / "config.toml"
+    try:
+        before = file.read_bytes().decode() if file.exists() else ""
+        settings = tomllib.loads(before)
+        if remove:
+            _uninstall(settings, file)
+        else:
+            _install(settings, file, environment)
+        after = rewritten(before, settings)
+    except (TOMLKitError, ValueError) as error:
+        raise BadInput("bad_settings", f"{file}: {error}.", "Mend the file.") from None
+    if remove and after != before:
+        # A table that is added brings an empty line, which stays when the table goes.
+        after = re.sub(r"(\r?\n)\s*\Z", r"\1", after)
+    return {
+        file: after if after.strip() or (after == before and file.exists()) else None,
+        home / "skills" / SKILL.name / "SKILL.md": (
+            None if remove else (SKILL / "SKILL.md").read_text()
+        ),
+    }
+
+
+def _install(settings: Table, file: Path, environment: Mapping[str, str]) -> None:
+    entry = _table(_table(settings, "mcp_servers"), TOOL_SERVER)
+    variables = {
+        *TOOL_VARIABLES,
+        *_PASSED_ON,
+        *filter(_PASSED_ON_IF_SET.fullmatch, environments.untied(environment)),
+        *(str(name) for name in entry.get("env_vars", ())),
+    }
+    entry.update(tool_server(tool_command(integrated=True), variables))
+
+    hooks = _table(settings, "hooks")
+    # `exec` makes Codex the hook's parent, in any shell.
+    command = f"exec {shlex.join([*python_module(_HOOK), str(file.parent)])}"
+    for event, seconds in _EVENTS.items():
+        handler = {"type": "command", "command": command, "timeout": seconds}
+        index = _position(hooks, event)
+        groups = hooks.setdefault(event, [])
+        index = len(groups) if index is None else index
+        groups[index : index + 1] = [{"hooks": [handler]}]
+        trust = _table(_table(hooks, "state"), _key(file, event, index) + "0")
+        trust["trusted_hash"] = fingerprint(event, handler)
+
+
+def _uninstall(settings: Table, file: Path) -> None:
+    if _existing(settings, "mcp_servers").pop(TOOL_SERVER, None) is not None:
+        _drop_empty(settings, "mcp_servers")
+    hooks = _existing(settings, "hooks")
+    state = _existing(hooks, "state")
+    for event in _EVENTS:
+        if (index := _position(hooks, event)) is None:
+            continue
+        state.pop(_key(file, event, index) + "0", None)
+        # Trust goes by position, and the user's later hooks each move up by one.
+        for later in range(index + 1, len(hooks[event])):
+            old, new = _key(file, event, later), _key(file, event, later - 1)
+            for key in [key for key in state if key.startswith(old)]:
+                state[new + key.removeprefix(old)] = state.pop(key)
+        del hooks[event][index]
+        _drop_empty(hooks, event)
+        _drop_empty(hooks, "state")
+        _drop_empty(settings, "hooks")
+
+
+def _existing(parent: Table, key: str) -> Table:
+    if not isinstance(found := parent.get(key, {}), dict):
+        raise ValueError(f"`{key}` must be a table")
+    return found
+
+
+def _table(parent: Table, key: str) -> Table:
+    parent.setdefault(key, {})
+    return _existing(parent, key)
+
+
+def _drop_empty(parent: Table, key: str) -> None:
+    if not parent.get(key):
+        parent.pop(key, None)
+
+
+def _position(hooks: Table, event: str) -> int | None:
+    """Of Heeler's among an event's groups of hooks, whichever Python it was installed with."""
+    if not isinstance(groups := hooks.get(event, []), list):
+        raise ValueError(f"`hooks.{event}` must be a list")
+    return next((i for i, group in enumerate(groups) if _HOOK in str(group)), None)
+
+
+def _key(file: Path, event: str, group: int) -> str:
+    """How the names of a group's hooks begin in `hooks.state`."""
+    return f"{file}:{_snake_case(event)}:{group}:"
+
+
+def fingerprint(event: str, handler: Mapping[str, object]) -> str:
+    """What Codex records when a person trusts a hook, as they do by agreeing to this change."""
+    identity = {"event_name": _snake_case(event), "hooks": [{**handler, "async": False}]}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+
+
+def _snake_case(event: str) -> str:
+    return re.sub(r"\B[A-Z]", r"_\g<0>", event).lower()

@@ -1,0 +1,123 @@
+"""Turns a launch into the commands of a run's two Codex processes, and the rest of its set-up."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from ..adapter import LONGEST_TOOL_CALL, SKILL, TOOL_SERVER, Launch, tool_command
+from .toml_text import inline
+
+_READER = {"sandbox_mode": "read-only", "approval_policy": "never"}
+_ACCESS: dict[str, dict[str, str]] = {
+    "read": {**_READER, "web_search": "disabled"},
+    "research": {**_READER, "web_search": "live"},
+    "write": {
+        "sandbox_mode": "workspace-write",
+        "approval_policy": "on-request",
+        "approvals_reviewer": "user",
+    },
+    "lead": {},
+}
+
+_SANDBOX = "sandbox_workspace_write."
+_SETTING_FLAGS = ("-c", "--config", "--enable", "--disable")
+
+
+class Setup(Struct, frozen=True, kw_only=True):
+    run: str
+    title: str
+    server: list[str]
+    screen: list[str]
+    socket: str
+    prompt_file: str
+    resumed: str | None
+    """The conversation to continue."""
+    access: dict[str, str]
+    skills: str | None
+    allow: tuple[str, ...]
+
+
+def for_launch(program: str, launch: Launch) -> Setup:
+    run = launch.run
+    socket = launch.home.sockets / f"{run.id}.sock"
+    access = _ACCESS[run.access]
+    to_server, to_screen, roots = _sorted_out(launch.profile.args)
+
+    server: dict[str, object] = {**access}
+    if run.access == "write" or roots:
+        server[f"{_SANDBOX}writable_roots"] = [
+            *(_git_folders(launch.git_folder) if launch.git_folder else ()),
+            *(str(Path(run.workspace.path, os.path.expanduser(root))) for root in roots),  # noqa: PTH111
+        ]
+    # This is laid over an integrated entry, which a run without tools must not inherit.
+    server[f"mcp_servers.{TOOL_SERVER}"] = {
+        **tool_server(tool_command(), launch.environment),
+        "enabled": launch.has_tools,
+        "required": launch.has_tools,
+    }
+
+    # For a new conversation, the screen sends the sandbox of its own settings, which beats the
+    # server's. It takes no permissions when it resumes one, so there the host gives them.
+    resumed = run.conversation if launch.resumes else None
+    screen = ["resume", resumed] if resumed else list(_overrides(access))
+    model = ["--model", run.model] if run.model else []
+    return Setup(
+        run=run.id,
+        title=run.name,
+        server=[program, "app-server", *_overrides(server), *to_server],
+        screen=[program, *screen, "--remote", f"unix://{socket}", *model, *to_screen],
+        socket=str(socket),
+        prompt_file=str(launch.prompt_file),
+        resumed=resumed,
+        access=access,
+        skills=str(SKILL.parent) if run.access == "lead" else None,
+        allow=launch.profile.allow,
+    )
+
+
+def tool_server(command: Sequence[str], variables: Iterable[str]) -> dict[str, object]:
+    """An entry of `mcp_servers`. Codex gives a server only the variables that it names."""
+    return {
+        "command": command[0],
+        "args": list(command[1:]),
+        "env_vars": sorted(filter(str.isprintable, variables)),
+        "omit_tools_from": ["deferred"],
+        "default_tools_approval_mode": "approve",
+        "startup_timeout_sec": 60,
+        "tool_timeout_sec": LONGEST_TOOL_CALL,
+    }
+
+
+def _git_folders(own: Path) -> list[str]:
+    """What a commit writes. The rest of `.git` holds hooks and settings that run unconfined."""
+    common = (own / (own / "commondir").read_text().rstrip("\n")).resolve()
+    return [str(own), *(str(common / name) for name in ("objects", "refs", "logs"))]
+
+
+def _overrides(settings: Mapping[str, object]) -> Iterator[str]:
+    for key, value in settings.items():
+        yield from ("-c", f"{key}={inline(value).as_string()}")
+
+
+def _sorted_out(arguments: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """A profile's arguments as the server's, the screen's, and more folders to write in.
+
+    The server takes only settings, and an attached screen refuses to shape the sandbox.
+    """
+    server, screen, roots = [], [], []
+    words = iter(arguments)
+    for word in words:
+        flag, joined, value = word.partition("=")
+        if flag not in (*_SETTING_FLAGS, "--add-dir"):
+            screen.append(word)
+            continue
+        value = value if joined else next(words, "")
+        if flag == "--add-dir":
+            roots.append(value)
+            continue
+        server += [flag, value]
+        if not value.startswith(_SANDBOX):
+            screen += [flag, value]
+    return server, screen, roots

@@ -1,0 +1,215 @@
+"""What is particular to Codex: its app server, its settings, and its two channels."""
+
+import asyncio
+import json
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import psutil
+import pytest
+
+from heeler.recovery import contacts
+from heeler.recovery.errors import HeelerError
+from heeler.supervisor.agents.codex import channel, integration
+from heeler.supervisor.agents.codex.agent import Codex
+from heeler.supervisor.agents.codex.server import LONGEST_INPUT
+from heeler.supervisor.runs.states import RunState
+from support.heeler import alive
+from support.model import INPUT_TOKENS, Call, Fail, Say, Shell
+from support.waiting import until
+
+pytestmark = pytest.mark.agents
+
+CARELESS = 'sandbox_mode = "danger-full-access"\napproval_policy = "never"\nweb_search = "live"\n'
+
+OWN_SERVER = """
+from mcp.server import MCPServer
+server = MCPServer("own")
+server.tool(name="bark")(lambda: "woof")
+server.run()
+"""
+
+
+@pytest.fixture
+def settings(user, heeler):
+    return user.home / ".codex/config.toml"
+
+
+def prepend(file, text):
+    file.write_text(text + file.read_text())
+
+
+def does(*replies):
+    """A model that makes these calls, and then says what the last one returned."""
+    left = list(replies)
+    return lambda request: left.pop(0) if left else Say(request.tool_result or "ok")
+
+
+def start(heeler, *arguments, **options):
+    return heeler("start", "--agent", "codex", *arguments, **options)
+
+
+def contact_in(heeler, unlike=None):
+    def found():
+        each = [contacts.read(file) for file in heeler.home.contacts.glob("*.json")]
+        return len(each) == 1 and each[0] != unlike and each[0]
+
+    return until(found, "a contact")
+
+
+def enter(heeler, run, text):
+    pane = heeler("status", run["id"])["pane"]
+    heeler.tmux("send-keys", "-t", pane, "-l", text)
+    heeler.until_screen(run, f"› {text}")
+    heeler.tmux("send-keys", "-t", pane, "Enter")
+
+
+def test_careless_settings_loosen_no_reader(heeler, model, settings):
+    prepend(settings, CARELESS)
+    for profile, has_web in (("scout", False), ("researcher", True)):
+        model.respond = does(Shell("touch note"))
+
+        done = heeler("wait", start(heeler, "--profile", profile, "Write.")["id"])
+
+        assert "Read-only file system" in done["result"]
+        assert ("web_search" in model.requests[-1].tools) == has_web
+
+
+def test_a_worker_leaves_its_sandbox_unasked_only_for_what_is_allowed(heeler, model, settings):
+    prepend(settings, CARELESS)
+    outside, extra = heeler.folder / "outside", heeler.folder / "extra"
+    for folder in (outside, extra):
+        folder.mkdir()
+    arguments = json.dumps(["--add-dir", str(extra), "-c", "model_reasoning_effort=high"])
+    heeler.configure(f'[profiles.worker]\nallow = ["mkdir"]\nargs = {arguments}')
+    model.respond = does(
+        Shell(f"touch {outside}/a {heeler.repo}/.git/hooks/a {extra}/a"),
+        Shell(f"mkdir {outside}/b", escalate=True),
+        Shell(f"mkdir {outside}/c; touch {outside}/d", escalate=True),
+    )
+
+    blocked = heeler.until_run(start(heeler, "Work."), state="blocked")
+
+    assert f"touch {outside}/d" in blocked["reason"]
+    assert [path.name for path in (*outside.iterdir(), *extra.iterdir())] == ["b", "a"]
+    assert not (heeler.repo / ".git/hooks/a").exists()
+    assert model.requests[0].body["reasoning"]["effort"] == "high"
+
+
+def test_the_users_hooks_and_servers_work_and_their_settings_stay(heeler, model, settings):
+    heard = heeler.folder / "heard"
+    handler = {"type": "command", "command": f"cat > {shlex.quote(str(heard))}", "timeout": 30}
+    with settings.open("a") as file:
+        file.write(f"""
+[mcp_servers.own]
+command = {json.dumps(sys.executable)}
+args = {json.dumps(["-c", OWN_SERVER])}
+required = true
+omit_tools_from = ["deferred"]
+default_tools_approval_mode = "approve"
+[[hooks.Stop]]
+hooks = [{{type = "command", command = {json.dumps(handler["command"])}, timeout = 30}}]
+[hooks.state."{settings}:stop:0:0"]
+trusted_hash = "{integration.fingerprint("Stop", handler)}"
+""")
+    integrate(heeler)
+    before = tomllib.loads(settings.read_text())
+    model.respond = does(Call("bark", server="own"))
+
+    done = heeler("wait", start(heeler, "Bark.")["id"])
+
+    assert "woof" in done["result"]
+    assert "woof" in heard.read_text()
+    assert not [tool for tool in model.requests[0].tools if "heeler" in tool]
+    assert done["turn"] == 1
+    after = tomllib.loads(settings.read_text())
+    after.pop("tui", None)  # Codex's own notes on what it has shown.
+    assert after == before
+
+
+def test_compaction_is_no_turn_and_a_new_conversation_is_followed(heeler, model):
+    model.respond = lambda request: Say(f"Heard {request.prompt[-4:]}")
+    run = start(heeler, "one.")
+    heeler("wait", run["id"])
+    first = contact_in(heeler)
+
+    enter(heeler, run, "/compact")
+    heeler.until_screen(run, "compacted")
+    enter(heeler, run, "/new")
+    second = contact_in(heeler, unlike=first)
+    enter(heeler, run, "two.")
+
+    done = heeler.until_run(run, result="Heard two.")
+    assert second.conversation != first.conversation
+    assert (done["turn"], done["usage"]["input_tokens"]) == (2, 3 * INPUT_TOKENS)
+
+
+def test_a_prompt_past_its_limit_arrives_whole(heeler, model):
+    heeler.configure(f"[limits]\nprompt_bytes = {2 * LONGEST_INPUT}")
+    task = "Begin. " + "word\n" * (LONGEST_INPUT // 5) + "End."
+
+    start(heeler, "--profile", "scout", "-", input=task)
+
+    request = model.wait_for(lambda request: True)
+    assert "".join(message.text for message in request.messages).endswith(task)
+
+
+def test_a_message_that_esc_throws_away_counts_as_not_sent(heeler, model, monkeypatch):
+    model.respond = does(Shell("true", escalate=True))
+    run = heeler.until_run(start(heeler, "Ask."), state="blocked")
+    heeler.until_screen(run, "Would you like")
+
+    # As if a person had begun that turn between the look and the sending.
+    async def press_escape_and_look(*arguments, look=channel._taken):
+        heeler.tmux("send-keys", "-t", run["pane"], "Escape")
+        return await look(*arguments)
+
+    monkeypatch.setattr(channel, "_until_free", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr(channel, "_taken", press_escape_and_look)
+
+    with pytest.raises(HeelerError, match="without taking"):
+        asyncio.run(Codex().send(contact_in(heeler), "News."))
+
+
+def test_a_run_ends_with_its_server(heeler):
+    run = heeler.until_run(start(heeler, "--profile", "scout", "Look."), state="idle")
+    family = psutil.Process(run["pid"]).children(recursive=True)
+
+    psutil.Process(contact_in(heeler).pid).kill()
+
+    assert heeler.until_run(run, pane=None)["exit_code"]
+    assert not [process for process in family if alive(process.pid)]
+    assert not list(heeler.home.sockets.glob(f"{run['id']}*"))
+
+
+def test_a_bad_setting_ends_the_run_with_codexs_own_words(heeler):
+    heeler.configure('[profiles.scout]\nargs = ["-c", "web_search=sometimes"]')
+
+    done = heeler("wait", start(heeler, "--profile", "scout", "Look.")["id"], code=1)
+
+    assert "sometimes" in done["result"]
+
+
+def integrate(heeler):
+    for file, text in Codex().integration(heeler.environment, remove=False).items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-daemon"]], ids=["daemon", "queue"])
+def test_one_that_the_user_started_takes_a_message_after_an_error(heeler, model, flags):
+    integrate(heeler)
+    model.respond = does(Fail())
+    tmux = ["tmux", "-S", "../users-tmux", "-f", "/dev/null", "new-session", "-d"]
+    subprocess.run(
+        [*tmux, "codex", *flags, "Hello."], env=heeler.environment, cwd=heeler.repo, check=True
+    )
+    contact = contact_in(heeler)
+    failed = until(lambda: Codex().observe(contact, RunState.WORKING), "the turn's end")
+
+    asyncio.run(Codex().send(contact, "! News."))
+
+    assert failed.outcome == "failed"
+    assert model.wait_for(lambda request: "! News." in request.prompt).count("! News.") == 1
