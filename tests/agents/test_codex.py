@@ -149,11 +149,13 @@ def test_compaction_is_no_turn_and_a_new_conversation_is_followed(heeler, model)
 def test_a_prompt_past_its_limit_arrives_whole(heeler, model):
     heeler.configure(f"[limits]\nprompt_bytes = {2 * LONGEST_INPUT}")
     task = "Begin. " + "word\n" * (LONGEST_INPUT // 5) + "End."
+    (heeler.folder / "task").write_text(task)
 
-    start(heeler, "--profile", "scout", "-", input=task)
+    start(heeler, "--profile", "scout", "--task-file", heeler.folder / "task")
 
     request = model.wait_for(lambda request: True)
-    assert "".join(message.text for message in request.messages).endswith(task)
+    assert len(request.messages[-1].text) == LONGEST_INPUT
+    assert "".join(message.text for message in request.messages[-2:]) == task
 
 
 def test_a_message_that_esc_throws_away_counts_as_not_sent(heeler, model, monkeypatch):
