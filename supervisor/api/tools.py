@@ -168,7 +168,7 @@ class SubagentStatus(Operation[dict[str, Any]], frozen=True):
 
 
 class SubagentStop(Operation[Subagent], frozen=True, rename="camel"):
-    """Stop a subagent and clean up. It returns a result that you have not had, and loses no work."""
+    """Stop a subagent and clean up, losing no work. It returns a result that you have not had."""
 
     command = "subagent stop"
     internal = True

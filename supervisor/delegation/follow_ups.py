@@ -45,7 +45,7 @@ def _check(engine: Engine, run: Run) -> None:
     if not receiver.reachable:
         raise Refused(
             "no_channel",
-            f"The agent `{run.agent}` has no channel for messages, and Heeler does not type blindly.",
+            f"The agent `{run.agent}` takes no messages, and Heeler does not type blindly.",
             "Type into its pane, or give the agent `send` or `input_prompt` in the configuration.",
         )
     if run.archived < run.turn:

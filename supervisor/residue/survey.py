@@ -92,7 +92,7 @@ def _of_run(
     owner = parent and ("alive" if parent.held else "gone")
     facts = Facts(standing, owner, locator, tmux_answers=tmux_answers)
     kind = classify(facts)
-    return kind and wording.of_run(engine, run, kind, facts, file)
+    return wording.of_run(engine, run, kind, facts, file) if kind else None
 
 
 def _unaccounted(

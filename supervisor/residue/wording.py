@@ -85,10 +85,12 @@ def stray(
     worktree: bool = False,
 ) -> Residue | None:
     """Something on disk of which the journal has no run."""
+    if not kind:
+        return None
     folder = _text(path) if worktree else locator and locator.worktree
     evidence = ["no run in the journal has it", f"found: {_text(path)}"]
     evidence += [f"it names the worktree {folder}"] if folder and not worktree else []
-    return kind and Residue(
+    return Residue(
         run=_text(Path(name)),
         kind=kind,
         reason=_STRAY[kind],

@@ -2,13 +2,25 @@
 
 import pytest
 
+from heeler.supervisor.agents.catalog import CODING_AGENTS
 from support.model import MockModel
 from support.real_agents import RealAgents
+from support.script import Script
+
+
+@pytest.fixture(params=[agent.name for agent in CODING_AGENTS])
+def cli(request):
+    return request.param
 
 
 @pytest.fixture
-def model():
-    with MockModel() as model:
+def script():
+    return Script()
+
+
+@pytest.fixture
+def model(script):
+    with MockModel(script) as model:
         yield model
 
 

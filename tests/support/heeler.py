@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from heeler.recovery import contacts
 from heeler.recovery.home import Home
 from heeler.supervisor import startup
 from support.repos import GIT_ENVIRONMENT, make_repo
@@ -136,6 +137,11 @@ class Heeler:
             lambda: text in (shown := screen()) and shown, lambda: f"{text!r} in\n{screen()}"
         )
 
+    def until_saved(self, run, text):
+        """An agent writes its transcript a little late."""
+        transcript = Path(contacts.read(contacts.path(self.home, run["conversation"])).transcript)
+        until(lambda: transcript.exists() and text in transcript.read_text(), f"{text} on disk")
+
     def latch(self, name):
         return Latch(self.folder / f"{name}.latch")
 
@@ -146,6 +152,27 @@ class Heeler:
         command = ["tmux", "-u", "-S", self.home.tmux_socket, *arguments]
         done = subprocess.run(command, env=self.environment, capture_output=True, text=True)
         return done.stdout.strip()
+
+    def press(self, run, *keys):
+        """Keys by their tmux names, as a person would press them in the run's pane."""
+        self.tmux("send-keys", "-t", run["pane"], *keys)
+
+    def press_until(self, run, key, condition):
+        """A dialog ignores keys for its first moment, so that nobody answers it by accident."""
+        for _ in range(20):
+            self.press(run, key)
+            with suppress(AssertionError):
+                return until(condition, timeout=2)
+        raise AssertionError(f"{key} did nothing:\n{self('peek', run['id'])['screen']}")
+
+    def type(self, run, text):
+        self.press(run, "-l", text)
+        self.until_screen(run, text)
+
+    def kill_tmux(self):
+        pid = self("info")["tmux_pid"]
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: not alive(pid), "the tmux server's end")
 
     def kill_supervisor(self):
         pid = self("info")["supervisor_pid"]

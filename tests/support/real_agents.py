@@ -4,6 +4,8 @@ import json
 import socket
 from pathlib import Path
 
+from support.model import Shell, Write
+
 BIN = Path(__file__).resolve().parents[2] / ".agents" / "bin"
 CLIS = ("pi", "claude", "codex")
 MODELS = {"pi": "claude-sonnet-4-6", "claude": "claude-sonnet-4-6", "codex": "gpt-5.5"}
@@ -111,3 +113,8 @@ def _require_isolation():
         )
     if missing := [cli for cli in CLIS if not (BIN / cli).exists()]:
         raise RuntimeError(f"Not installed: {', '.join(missing)}. Run scripts/install-agents.")
+
+
+def needs_permission(cli, file):
+    """A worker's call that creates a file outside its folder, which each CLI asks about."""
+    return Shell(f"touch {file}", escalate=True) if cli == "codex" else Write(file, "x\n")

@@ -117,14 +117,15 @@ def _subagent(call: Call, run_id: str, taken: Delivery | None = None) -> tools.S
     run = call.store.runs[run_id]
     view = run_view(call.engine, run, most=0)
     shared = set(tools.Subagent.__struct_fields__) & set(view.__struct_fields__)
-    facts = {name: getattr(view, name) for name in shared} | {"result": None}
+    facts: dict[str, Any] = {name: getattr(view, name) for name in shared} | {"result": None}
     facts |= {"reason": view.trouble or (view.reason and envelope.defused(view.reason))}
     if taken:
         turn = call.store.turn(run.id, taken.turn)
         result = envelope.defused(turn.result or "")
         facts |= {"receipt": taken.marker, "turn": turn.number, "outcome": turn.outcome}
         facts |= {"result": result}
-    return tools.Subagent(**facts | {"next": _next(call, run, taken)})
+    facts["next"] = _next(call, run, taken)
+    return tools.Subagent(**facts)
 
 
 def _next(call: Call, run: Run, taken: Delivery | None) -> str | None:
