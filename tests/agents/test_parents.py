@@ -203,6 +203,6 @@ def test_an_agent_that_the_user_starts_is_a_parent_once_integrated(cli, family, 
         heeler.until_run(family.child, state="closed")
 
     assert family.model.requests[-1].count(FINDING) == 1
-    assert heeler("integrate", cli, "--yes")["changes"] == []
-    assert heeler("integrate", cli, "--remove", "--yes")["changes"]
-    assert heeler("integrate", cli, "--remove", "--yes")["changes"] == []
+    assert heeler("integrate", cli, "--yes")["changed"] == []
+    assert heeler("integrate", cli, "--remove", "--yes")["changed"]
+    assert heeler("integrate", cli, "--remove", "--yes")["changed"] == []
