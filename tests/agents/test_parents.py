@@ -180,7 +180,7 @@ def test_a_revived_parent_gets_the_result_that_it_missed_and_a_catalog(family, h
     heeler.until_run(parent, state="lost")
     family.child_answers()
 
-    [family.parent] = heeler("revive", parent["id"])["runs"]
+    family.parent = heeler("revive", parent["id"])
 
     assert family.told_once().count(RESULT) == 1
     reminded = family.model.wait_for(lambda request: request.count("<subagent_catalog>"))

@@ -17,7 +17,7 @@ def test_a_revived_run_has_its_conversation_and_its_worktree(cli, heeler, script
 
     heeler.kill_tmux()
     heeler.until_run(run, state="lost")
-    [revived] = heeler("revive", run["id"])["runs"]
+    revived = heeler("revive", run["id"])
     heeler.until_run(revived, state="idle")
 
     assert heeler("send", revived["id"], "RECALL it", "--wait")["result"] == "Still biscuit."
