@@ -2,6 +2,7 @@
 
 import errno
 import os
+from io import FileIO
 from pathlib import Path
 
 
@@ -16,6 +17,11 @@ def make_folder(folder: Path) -> Path:
 def refuse_link(folder: Path) -> None:
     if folder.is_symlink():
         raise OSError(errno.ELOOP, "Heeler does not follow this symlink", str(folder))
+
+
+def open_private(path: Path) -> FileIO:
+    """For appending, or to lock."""
+    return FileIO(path, "a", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o600) -> None:

@@ -15,8 +15,9 @@ from .files import write_whole
 from .home import Home
 
 
-def post(home: Home, run: str, signal: Mapping[str, object]) -> None:
-    name = f"{run}.{time.time_ns():020}.{os.getpid()}.json"
+def post(home: Home, run: str, signal: Mapping[str, object], at: float | None = None) -> None:
+    """`at` is when it happened, if that was earlier than now."""
+    name = f"{run}.{round(at * 1e9) if at else time.time_ns():020}.{os.getpid()}.json"
     write_whole(home.spool / name, json.dumps(signal).encode())
 
 

@@ -1,13 +1,12 @@
 """Reaches the supervisor's socket, and starts the supervisor when nobody listens there."""
 
 import fcntl
-import os
 import socket
 import sys
 import time
 
 from ..recovery.errors import HeelerError
-from ..recovery.files import make_folder
+from ..recovery.files import make_folder, open_private
 from ..recovery.home import Home
 from . import environments
 
@@ -51,7 +50,7 @@ def start(home: Home) -> socket.socket | None:
     import subprocess
 
     make_folder(home.state)
-    with open(home.lock, "ab", opener=_private) as lock:
+    with open_private(home.lock) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -61,7 +60,7 @@ def start(home: Home) -> socket.socket | None:
         home.socket.unlink(missing_ok=True)
         with (
             socket.socket(socket.AF_UNIX) as listener,
-            open(home.log, "ab", opener=_private) as log,
+            open_private(home.log) as log,
         ):
             listener.bind(str(home.socket))
             home.socket.chmod(0o600)
@@ -79,7 +78,3 @@ def start(home: Home) -> socket.socket | None:
                 check=False,
             )
             return connect(home)
-
-
-def _private(path: str | os.PathLike[str], flags: int) -> int:
-    return os.open(path, flags, 0o600)

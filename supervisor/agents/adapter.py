@@ -38,6 +38,11 @@ def tool_command(*, integrated: bool = False) -> list[str]:
     return [*python_module("tui"), "mcp", *(["--integrated"] if integrated else [])]
 
 
+def installed_skill(skills: Path, *, remove: bool) -> dict[Path, str | None]:
+    """The part of an integration that puts the skill in a user's folder of skills."""
+    return {skills / SKILL.name / "SKILL.md": None if remove else (SKILL / "SKILL.md").read_text()}
+
+
 def conversation_folder(home: Home, run: Run) -> Path:
     """Where an agent may keep its conversation. A revived run has its predecessor's."""
     return home.run_folder(run.origin) / "conversation"
@@ -52,6 +57,8 @@ class Launch:
     environment: Mapping[str, str]
     git_folder: Path | None
     """A worktree's own folder inside the repository's `.git`."""
+    git_excludes: Path | None = None
+    """The user's own file of patterns for git to ignore, if the agent `adds_git_excludes`."""
 
     @property
     def folder(self) -> Path:
@@ -105,6 +112,8 @@ class Agent(ABC):
     """It holds a conversation, so preambles and briefings may be added to its task."""
     has_channel = False
     """`send` works."""
+    adds_git_excludes = False
+    """It gives its git another `core.excludesFile`, and must keep what the user's says."""
     longest_message: int | None = None
     """In characters. A longer result is cut short, and its artifact has the rest."""
     input_prompt: str | None = None

@@ -11,13 +11,14 @@ from .. import text
 from ..config import AgentConfig, Config, Profile
 from ..startup import python_module
 from .adapter import Agent
+from .claude.agent import Claude
 from .codex.agent import Codex
 from .configured import Configured
 from .pi.adapter import Pi
 from .shell import Shell
 
 # In the order in which they are tried when nothing names an agent.
-CODING_AGENTS: tuple[Agent, ...] = (Codex(), Pi())
+CODING_AGENTS: tuple[Agent, ...] = (Claude(), Codex(), Pi())
 
 _DEMO = AgentConfig(command=(*python_module("supervisor.agents.demo"), "{prompt_file}"))
 

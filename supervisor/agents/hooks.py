@@ -25,10 +25,14 @@ class Hook:
 
     def arrive(self, agent: str, pid: int, transcript: str | None, channel: dict[str, str]) -> None:
         """The conversation is open in this process, and past the start-up dialogs."""
+        self.renew(agent, pid, transcript, channel)
+        self.signal("ready", transcript=transcript)
+
+    def renew(self, agent: str, pid: int, transcript: str | None, channel: dict[str, str]) -> None:
+        """Bring its contact up to date."""
         if not self._foreign:
             contact = (agent, self._conversation, pid, self._run, transcript, channel)
             contacts.write(self._home, contacts.Contact(*contact))
-            self.signal("ready", transcript=transcript)
 
     def leave(self) -> None:
         """The conversation is closed, or replaced by another."""
@@ -36,14 +40,15 @@ class Hook:
             contacts.path(self._home, self._conversation).unlink(missing_ok=True)
             self.signal("left")
 
-    def signal(self, name: str, **fields: object) -> None:
-        """One of `runs.signals`, by its name in lower case."""
+    def signal(self, name: str, *, at: float | None = None, **fields: object) -> None:
+        """One of `runs.signals`, by its name in lower case. `at` is its time, if not now."""
         if self._run:
-            report(self._home, self._run, {"signal": name, **self._named(fields)}, patient=True)
+            signal = {"signal": name, **self._named(fields)}
+            report(self._home, self._run, signal, patient=True, at=at)
         elif self._has_delegated():
             # What the user and their own agent say to each other is not Heeler's to keep.
             kept = {key: fields[key] for key in fields.keys() & {"outcome"}}
-            report(self._home, self._conversation, {"signal": name, **self._named(kept)})
+            report(self._home, self._conversation, {"signal": name, **self._named(kept)}, at=at)
 
     def _named(self, fields: dict[str, object]) -> dict[str, object]:
         return {**fields, "conversation": self._conversation}

@@ -64,15 +64,18 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
             engine, run.repo, run.workspace, [run.workspace.start], environment
         )
     git_folder = await repository.git_folder(engine.git(run.worktree)) if run.worktree else None
+    agent, environment = catalog.named(engine.settings, run.agent), run_environment(engine, run)
+    git = engine.git(run.workspace.path, environment)
+    excludes = await repository.excludes_file(git) if agent.adds_git_excludes else None
     if engine.store.runs[run.id].state is not RunState.STARTING:
         return None
     folder = engine.home.run_folder(run.id)
     profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
-    plan = Launch(engine.home, run, profile, run_environment(engine, run), git_folder)
+    plan = Launch(engine.home, run, profile, environment, git_folder, excludes)
     write_whole(
         plan.prompt_file, (engine.store.turn(run.id, 1).prompt if run.turn else "").encode()
     )
-    invocation = catalog.named(engine.settings, run.agent).invocation(plan)
+    invocation = agent.invocation(plan)
     orders = {
         "command": invocation.command,
         "cwd": run.workspace.path,

@@ -16,6 +16,7 @@ def report(
     *,
     revive: bool = True,
     patient: bool = False,
+    at: float | None = None,
 ) -> None:
     """Leave a signal, and see that there is a supervisor to read it, unless it was shut down.
 
@@ -23,7 +24,7 @@ def report(
     """
     while True:
         try:
-            spool.post(home, key, signal)
+            spool.post(home, key, signal, at)
             break
         except OSError as error:
             if not (patient and error.errno in (errno.ENOSPC, errno.EDQUOT)):

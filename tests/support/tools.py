@@ -13,7 +13,9 @@ class Tools:
         self._answers = {}
         client = {"name": "test", "version": "1"}
         self.answer(
-            self._ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+            self._ask(
+                "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client
+            )
         )
         self._write(method="notifications/initialized")
 

@@ -14,7 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 from ....recovery.errors import BadInput
 from ... import environments
 from ...startup import python_module
-from ..adapter import SKILL, TOOL_SERVER, TOOL_VARIABLES, tool_command
+from ..adapter import TOOL_SERVER, TOOL_VARIABLES, installed_skill, tool_command
 from .setup import tool_server
 from .toml_text import rewritten
 
@@ -56,9 +56,7 @@ def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, 
         after = re.sub(r"(\r?\n)\s*\Z", r"\1", after)
     return {
         file: after if after.strip() or (after == before and file.exists()) else None,
-        home / "skills" / SKILL.name / "SKILL.md": (
-            None if remove else (SKILL / "SKILL.md").read_text()
-        ),
+        **installed_skill(home / "skills", remove=remove),
     }
 
 

@@ -81,6 +81,13 @@ async def git_folder(git: Git) -> Path:
     return Path(await git.text("rev-parse", "--absolute-git-dir"))
 
 
+async def excludes_file(git: Git) -> Path:
+    """Where the user keeps patterns to ignore in every repository. It need not exist."""
+    folder = git.environment.get("XDG_CONFIG_HOME") or f"{git.environment.get('HOME', '')}/.config"
+    default = f"--default={folder}/git/ignore"
+    return git.folder / await git.text("config", "--type=path", default, "core.excludesFile")
+
+
 async def unfinished_operation(git: Git) -> str | None:
     markers = {
         "MERGE_HEAD": "merge",

@@ -31,7 +31,11 @@ def test_arguments_outside_the_contract_are_refused_and_start_nothing(heeler, to
         ("subagent_start", {**SCOUT, "profile": "scuot"}, "Did you mean `scout`?"),
         ("subagent_start", {**SCOUT, "profile": "lead"}, "cannot delegate"),
         ("subagent_send", {"id": "r1", "message": "x", "timeoutMs": 5}, "only with `wait: true`"),
-        ("subagent_stop", {"id": "r1", "discardIncompleteResult": False}, "discardIncompleteResult"),
+        (
+            "subagent_stop",
+            {"id": "r1", "discardIncompleteResult": False},
+            "discardIncompleteResult",
+        ),
         ("subagent_stop", {"id": "r1", "discardIncompleteResult": 1}, "discardIncompleteResult"),
         ("subagent_recover", {"id": "r1"}, "needs both"),
         ("subagent_recover", {"discardIncompleteResult": True}, "needs both"),

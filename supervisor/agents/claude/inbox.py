@@ -1,0 +1,45 @@
+"""Hands a message to the socket on which Claude Code takes messages from other sessions."""
+
+import asyncio
+import json
+from contextlib import closing, suppress
+
+from ....recovery.contacts import Contact
+from ....recovery.errors import HeelerError
+from ...system import processes
+from . import status
+
+# Claude Code hangs up on a line of 2**20 characters, and JSON may double a text.
+LONGEST_MESSAGE = 400_000
+
+
+async def send(contact: Contact, text: str) -> None:
+    if not contact.channel["socket"]:
+        raise HeelerError("send", "this Claude Code has no inbox: cross-session messaging is off")
+    await _until_no_dialog(contact)
+    frames = (
+        {"type": "auth", "token": contact.channel["token"]},
+        # Without `later`, it would be tucked into the result of whatever tool runs next.
+        {"type": "user", "priority": "later", "message": {"role": "user", "content": text}},
+    )
+    reader, writer = await asyncio.open_unix_connection(contact.channel["socket"])
+    with closing(writer):
+        for frame in frames:
+            writer.write(json.dumps(frame, ensure_ascii=False).encode(errors="replace") + b"\n")
+        await writer.drain()
+        # It never answers, but hangs up once it has read everything. By now it may have the
+        # message, so only its transcript can tell.
+        with suppress(OSError):
+            writer.write_eof()
+            await reader.read()
+
+
+async def _until_no_dialog(contact: Contact) -> None:
+    """The inbox is the process's, and a dialog such as /resume may change its conversation."""
+    process = processes.identify(contact.pid)
+    while (now := status.read(contact.channel["status"])).doing == "waiting":
+        if not (process and processes.alive(process)):
+            raise HeelerError("send", "Claude Code has ended")
+        await asyncio.sleep(0.05)
+    if now.conversation not in ("", contact.conversation):
+        raise HeelerError("send", "Claude Code has opened another conversation")

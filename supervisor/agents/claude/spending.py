@@ -1,0 +1,89 @@
+"""Adds up a run's tokens from its transcripts, and its cost from the status line.
+
+Hooks import this. A ledger remembers how far each transcript has been read.
+"""
+
+import fcntl
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ....recovery.files import open_private, write_whole
+
+_TOKENS = {
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "cache_read_tokens": "cache_read_input_tokens",
+    "cache_write_tokens": "cache_creation_input_tokens",
+}
+
+
+def entries_after(transcript: Path, offset: int, word: bytes) -> tuple[list[dict[str, Any]], int]:
+    """The whole lines past `offset` that hold this word, and the offset to go on from."""
+    entries = []
+    with suppress(FileNotFoundError), transcript.open("rb") as lines:
+        lines.seek(offset)
+        for line in lines:
+            if line.endswith(b"\n"):
+                offset += len(line)
+                with suppress(ValueError):
+                    entries += [json.loads(line)] if word in line else []
+    return entries, offset
+
+
+class Ledger:
+    def __init__(self, saved: dict[str, Any]) -> None:
+        self._tokens: dict[str, int] = saved.setdefault("tokens", dict.fromkeys(_TOKENS, 0))
+        self._files: dict[str, dict[str, Any]] = saved.setdefault("files", {})
+        self._costs: dict[str, float] = saved.setdefault("costs", {})
+        self._saved = saved
+
+    @property
+    def usage(self) -> dict[str, object]:
+        return {**self._tokens, "cost": self._saved.get("cost")}
+
+    def pass_over(self, transcript: Path) -> None:
+        """Leave out what a conversation spent before it was opened here."""
+        for file in _with_subagents(transcript):
+            costs, offset = entries_after(file, 0, b'"cost-state"')
+            self._files[str(file)] = {"offset": offset}
+            if file == transcript:
+                # Claude Code counts on from the last cost that it recorded.
+                totals = [each["totalCostUSD"] for each in costs if "totalCostUSD" in each]
+                self._costs[str(file)] = totals[-1] if totals else 0
+
+    def count_tokens(self, transcript: Path) -> None:
+        for file in _with_subagents(transcript):
+            read = self._files.setdefault(str(file), {"offset": 0})
+            entries, read["offset"] = entries_after(file, read["offset"], b'"usage"')
+            for reply in (each["message"] for each in entries if each.get("type") == "assistant"):
+                # A reply has a line for each of its blocks, each with its usage so far.
+                counted = read.get("usage", {}) if read.get("reply") == reply.get("id") else {}
+                usage = {ours: reply["usage"].get(theirs) or 0 for ours, theirs in _TOKENS.items()}
+                for name, count in usage.items():
+                    self._tokens[name] += count - counted.get(name, 0)
+                read.update(reply=reply.get("id"), usage=usage)
+
+    def count_cost(self, transcript: Path, total: float) -> None:
+        more = max(0, total - self._costs.get(str(transcript), 0))
+        self._costs[str(transcript)] = total
+        self._saved["cost"] = (self._saved.get("cost") or 0) + more
+
+
+def _with_subagents(transcript: Path) -> list[Path]:
+    return [transcript, *transcript.with_suffix("").glob("subagents/**/*.jsonl")]
+
+
+@contextmanager
+def ledger(folder: Path) -> Iterator[Ledger]:
+    """A run's ledger, for one process at a time, so that reported totals never go back."""
+    file = folder / "spending.json"
+    with open_private(folder / "spending.lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        before = file.read_text() if file.exists() else "{}"
+        saved = json.loads(before)
+        yield Ledger(saved)
+        if (after := json.dumps(saved)) != before:
+            write_whole(file, after.encode())

@@ -1,0 +1,37 @@
+"""Reads the file in which a Claude Code process says what it is doing. Hooks import this."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Status(NamedTuple):
+    doing: str = ""
+    """`busy`, `waiting`, `idle`, or `shell`: idle, with a command in the background."""
+    since: float = 0
+    conversation: str = ""
+    waiting_for: str = ""
+
+    @property
+    def resting(self) -> bool:
+        return self.doing in ("idle", "shell")
+
+
+def user_folder(environment: Mapping[str, str]) -> Path:
+    named = environment.get("CLAUDE_CONFIG_DIR")
+    return Path(named or Path(environment.get("HOME") or Path.home(), ".claude"))
+
+
+def file_of(environment: Mapping[str, str], pid: int) -> Path:
+    return user_folder(environment).absolute() / "sessions" / f"{pid}.json"
+
+
+def read(file: Path | str) -> Status:
+    """Empty while the file is missing or half written."""
+    with suppress(OSError, ValueError, KeyError):
+        said = json.loads(Path(file).read_bytes())
+        since = said["statusUpdatedAt"] / 1000
+        return Status(said["status"], since, said["sessionId"], said.get("waitingFor", ""))
+    return Status()
