@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 READY_DEV := .venv/ready-dev
 
-.PHONY: demo test test-agents lint format docs snapshots tmux
+.PHONY: demo test test-agents chaos lint format docs snapshots tmux
 
 demo: $(READY) tmux
 	$(BIN)/heeler demo
@@ -15,6 +15,9 @@ test: $(READY_DEV) tmux
 test-agents: $(READY_DEV) tmux
 	scripts/install-agents
 	scripts/loopback-only $(BIN)/pytest -m agents -n 2 tests/agents
+
+chaos: $(READY_DEV) tmux
+	CHAOS_KILLS=$${CHAOS_KILLS:-500} $(BIN)/pytest --capture=no tests/crashes/test_chaos.py
 
 lint: $(READY_DEV)
 	$(BIN)/ruff check .

@@ -12,17 +12,20 @@ _TRANSCRIPT = "{conversation_folder}/transcript"
 _TAKE = 'test ! -e "$2.deaf" || { echo deaf; exit 1; }; { cat "$1"; echo; } >>"$2"'
 
 
-def install(heeler):
-    """`puppet` takes messages into its transcript, and is the default agent."""
-    begin = ["sh", "-c", '{ cat "$1"; echo; } >>"$2"; sleep 999', "-", "{prompt_file}", _TRANSCRIPT]
+def takes_messages(heeler, name, script):
+    """Configure an agent that is an `sh` script, with its transcript as $1 and its prompt as $2."""
     heeler.configure(
-        f'''default_agent = "puppet"
-        [agents.puppet]
-        command = {json.dumps(begin)}
+        f'''[agents.{name}]
+        command = {json.dumps(["sh", "-c", script, "-", _TRANSCRIPT, "{prompt_file}"])}
         send = {json.dumps(["sh", "-c", _TAKE, "-", "{message_file}", _TRANSCRIPT])}
         transcript = "{_TRANSCRIPT}"
         '''
     )
+
+
+def install(heeler):
+    heeler.configure('default_agent = "puppet"')
+    takes_messages(heeler, "puppet", '{ cat "$2"; echo; } >>"$1"; sleep 999')
 
 
 class Puppet:
