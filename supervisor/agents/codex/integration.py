@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from ....recovery.errors import BadInput
@@ -16,7 +17,6 @@ from ... import environments
 from ...startup import python_module
 from ..adapter import TOOL_SERVER, TOOL_VARIABLES, installed_skill, tool_command
 from .setup import tool_server
-from .toml_text import rewritten
 
 _HOOK = "supervisor.agents.codex.hook"
 # With its seconds. Codex allows the last two no more.
@@ -43,12 +43,15 @@ def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, 
     file = home / "config.toml"
     try:
         before = file.read_bytes().decode() if file.exists() else ""
-        settings = tomllib.loads(before)
-        if remove:
-            _uninstall(settings, file)
-        else:
-            _install(settings, file, environment)
-        after = rewritten(before, settings)
+        data, document = tomllib.loads(before), tomlkit.parse(before)
+        for settings in (data, document):
+            if remove:
+                _uninstall(settings, file)
+            else:
+                _install(settings, file, environment)
+        # Among dotted keys, tomlkit can put a new table where it captures the keys after it.
+        if tomllib.loads(after := document.as_string()) != data:
+            raise ValueError("`hooks` and `mcp_servers` must be tables with [headers]")
     except (TOMLKitError, ValueError) as error:
         raise BadInput("bad_settings", f"{file}: {error}.", "Mend the file.") from None
     if remove and after != before:
@@ -61,26 +64,29 @@ def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, 
 
 
 def _install(settings: Table, file: Path, environment: Mapping[str, str]) -> None:
-    entry = _table(_table(settings, "mcp_servers"), TOOL_SERVER)
+    entry = _existing(_existing(settings, "mcp_servers"), TOOL_SERVER)
     variables = {
         *TOOL_VARIABLES,
         *_PASSED_ON,
         *filter(_PASSED_ON_IF_SET.fullmatch, environments.untied(environment)),
         *(str(name) for name in entry.get("env_vars", ())),
     }
-    entry.update(tool_server(tool_command(integrated=True), variables))
+    server = tool_server(tool_command(integrated=True), variables)
+    _merge(settings, {"mcp_servers": {TOOL_SERVER: server}})
 
-    hooks = _table(settings, "hooks")
     # `exec` makes Codex the hook's parent, in any shell.
     command = f"exec {shlex.join([*python_module(_HOOK), str(file.parent)])}"
     for event, seconds in _EVENTS.items():
         handler = {"type": "command", "command": command, "timeout": seconds}
-        index = _position(hooks, event)
-        groups = hooks.setdefault(event, [])
-        index = len(groups) if index is None else index
-        groups[index : index + 1] = [{"hooks": [handler]}]
-        trust = _table(_table(hooks, "state"), _key(file, event, index) + "0")
-        trust["trusted_hash"] = fingerprint(event, handler)
+        hooks = _existing(settings, "hooks")
+        if (index := _position(hooks, event)) is not None:
+            hooks[event][index]["hooks"][0].update(handler)
+        elif index := len(hooks.get(event, ())):
+            hooks[event].append({"hooks": [handler]})
+        else:
+            _merge(settings, {"hooks": {event: [{"hooks": [handler]}]}})
+        trust = {_key(file, event, index) + "0": {"trusted_hash": fingerprint(event, handler)}}
+        _merge(settings, {"hooks": {"state": trust}})
 
 
 def _uninstall(settings: Table, file: Path) -> None:
@@ -109,9 +115,12 @@ def _existing(parent: Table, key: str) -> Table:
     return found
 
 
-def _table(parent: Table, key: str) -> Table:
-    parent.setdefault(key, {})
-    return _existing(parent, key)
+def _merge(table: Table, wanted: Table) -> None:
+    for key, value in wanted.items():
+        if isinstance(value, dict) and key in table:
+            _merge(_existing(table, key), value)
+        elif table.get(key) != value:
+            table[key] = value
 
 
 def _drop_empty(parent: Table, key: str) -> None:

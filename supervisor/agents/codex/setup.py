@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+import tomlkit
 from msgspec import Struct
 
 from ..adapter import LONGEST_TOOL_CALL, SKILL, TOOL_SERVER, Launch, tool_command
-from .toml_text import inline
 
 _READER = {"sandbox_mode": "read-only", "approval_policy": "never"}
 _ACCESS: dict[str, dict[str, str]] = {
@@ -52,11 +52,9 @@ def for_launch(program: str, launch: Launch) -> Setup:
             *(str(Path(run.workspace.path, os.path.expanduser(root))) for root in roots),  # noqa: PTH111
         ]
     # This is laid over an integrated entry, which a run without tools must not inherit.
-    server[f"mcp_servers.{TOOL_SERVER}"] = {
-        **tool_server(tool_command(), launch.environment),
-        "enabled": launch.has_tools,
-        "required": launch.has_tools,
-    }
+    entry = tool_server(tool_command(), launch.environment)
+    entry |= {"enabled": launch.has_tools, "required": launch.has_tools}
+    server |= {f"mcp_servers.{TOOL_SERVER}.{key}": value for key, value in entry.items()}
 
     # For a new conversation, the screen sends the sandbox of its own settings, which beats the
     # server's. It takes no permissions when it resumes one, so there the host gives them.
@@ -98,7 +96,7 @@ def _git_folders(own: Path) -> list[str]:
 
 def _overrides(settings: Mapping[str, object]) -> Iterator[str]:
     for key, value in settings.items():
-        yield from ("-c", f"{key}={inline(value).as_string()}")
+        yield from ("-c", f"{key}={tomlkit.item(value).as_string()}")
 
 
 def _sorted_out(arguments: Sequence[str]) -> tuple[list[str], list[str], list[str]]:

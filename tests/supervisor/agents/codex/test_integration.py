@@ -34,11 +34,6 @@ command = "more"
 mcp_servers = { docs = { command = "docs" } }
 hooks = { Stop = [{ hooks = [{ type = "command", command = "chime" }] }] }
 """,
-    "dotted": """\
-mcp_servers.docs.command = "docs"
-hooks.Stop = [{ hooks = [{ type = "command", command = "chime" }] }]
-model = "m"
-""",
 }
 
 
@@ -122,3 +117,10 @@ def test_settings_that_make_no_sense_are_refused_by_name(file, content, remove):
 
     with pytest.raises(BadInput, match=r"config\.toml"):
         integrate(file, remove=remove)
+
+
+def test_dotted_keys_that_a_new_table_would_capture_are_refused(file):
+    file.write_text('mcp_servers.docs.command = "docs"\nhooks.state = {}\nmodel = "m"\n')
+
+    with pytest.raises(BadInput, match="headers"):
+        integrate(file)
