@@ -12,7 +12,7 @@ from ..config import AgentConfig, Config, Profile
 from ..startup import python_module
 from .adapter import Agent
 from .claude.agent import Claude
-from .codex.agent import Codex
+from .codex.adapter import Codex
 from .configured import Configured
 from .pi.adapter import Pi
 from .shell import Shell

@@ -13,7 +13,7 @@ import pytest
 from heeler.recovery import contacts
 from heeler.recovery.errors import HeelerError
 from heeler.supervisor.agents.codex import channel, integration
-from heeler.supervisor.agents.codex.agent import Codex
+from heeler.supervisor.agents.codex.adapter import Codex
 from heeler.supervisor.agents.codex.server import LONGEST_INPUT
 from heeler.supervisor.runs.states import RunState
 from support.heeler import alive

@@ -192,7 +192,7 @@ def test_an_agent_that_the_user_starts_is_a_parent_once_integrated(cli, family, 
     script.on("DELEGATE", family.delegation(), Say("I have asked."))
 
     with Terminal([cli], cwd=heeler.repo, env=heeler.environment, size=(160, 40)) as terminal:
-        terminal.see({"claude": "❯", "codex": MODELS[cli], "pi": MODELS[cli]}[cli])
+        terminal.see({"claude": "❯", "codex": MODELS[cli].upper(), "pi": MODELS[cli]}[cli])
         terminal.type("DELEGATE")
         terminal.see("DELEGATE")
         terminal.press("Enter")

@@ -86,6 +86,8 @@ _CODEX_CONFIG = """\
 model = "{model}"
 model_provider = "mock"
 check_for_update_on_startup = false
+# Tests type so fast that Codex would take their Enter for part of a paste.
+disable_paste_burst = true
 
 # Declines the offer of a newer model, whose tools the mock does not speak.
 [notice.model_migrations]

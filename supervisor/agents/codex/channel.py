@@ -38,9 +38,11 @@ async def _start_turn(socket: Path, contact: Contact, text: str) -> None:
         await _until_free(server, contact)
         transcript = Path(contact.transcript or "")
         offset = transcript.stat().st_size
-        turn = await server.start_turn(contact.conversation, text)
-        if not await _taken(server, transcript, offset, turn, text):
-            raise HeelerError("codex", "Codex ended the turn without taking the message")
+        # If Codex ends now, it may have the message. The courier then looks in its transcript.
+        with suppress(servers.Gone):
+            turn = await server.start_turn(contact.conversation, text)
+            if not await _taken(server, transcript, offset, turn, text):
+                raise HeelerError("codex", "Codex ended the turn without taking the message")
 
 
 async def _until_free(server: Server, contact: Contact) -> None:
@@ -57,7 +59,6 @@ async def _until_free(server: Server, contact: Contact) -> None:
 
 async def _taken(server: Server, transcript: Path, offset: int, turn: str, text: str) -> bool:
     """A person may have begun a turn just before, or a hook of theirs may refuse the message."""
-    gone = None
     while True:
         with transcript.open("rb") as file:
             file.seek(offset)
@@ -68,17 +69,15 @@ async def _taken(server: Server, transcript: Path, offset: int, turn: str, text:
                 return True
             if line.payload.outcome and line.payload.turn_id == turn:
                 return False
-        if gone:
-            raise gone
-        try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(server.event(), 0.02)
-        except servers.Gone as error:
-            gone = error
+        with suppress(TimeoutError):
+            await asyncio.wait_for(server.event(), 0.02)
 
 
 async def _queue(program: str, contact: Contact, text: str) -> None:
-    """What `codex queue` does, without the message in an argument list."""
+    """For a Codex with no socket, as after `-c` or `--no-daemon`. Esc pauses the queue.
+
+    This is what `codex queue` does, without the message in an argument list.
+    """
     environment = {**os.environ, "CODEX_HOME": contact.channel["home"]}
     with TemporaryDirectory() as folder:
         socket = Path(folder, "socket")

@@ -58,7 +58,7 @@ def latest_outcome(file: Path) -> Outcome | None:
 
 
 def final_text(file: Path, since: datetime) -> str | None:
-    """Of the first turn to end well after `since`."""
+    """Of the first turn that succeeded after `since`."""
     with file.open("rb") as lines:
         for line in parsed(line for line in lines if b'"task_complete"' in line):
             entry = line.payload

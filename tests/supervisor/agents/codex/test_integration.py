@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from heeler.recovery.errors import BadInput
-from heeler.supervisor.agents.codex.agent import Codex
+from heeler.supervisor.agents.codex.adapter import Codex
 
 SETTINGS = {
     "plain": '# Mine.\nmodel = "m"  # The best.\n',

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from heeler.recovery.contacts import Contact
-from heeler.supervisor.agents.codex.agent import Codex
+from heeler.supervisor.agents.codex.adapter import Codex
 from heeler.supervisor.runs.signals import Result
 from heeler.supervisor.runs.states import Outcome, RunState
 
@@ -38,7 +38,8 @@ def transcript(tmp_path):
     ("payloads", "signal"),
     [
         ([STARTED, FAILED, {"type": "token_count"}], Result(outcome=Outcome.FAILED)),
-        ([STARTED, {"content": "x" * 100_000}, ABORTED], Result(outcome=Outcome.ABORTED)),
+        ([STARTED, {"content": "x" * 100_000}, FAILED], Result(outcome=Outcome.FAILED)),
+        ([STARTED, done("of the turn before")], None),
         ([STARTED, FAILED, STARTED], None),
         ([FAILED, STARTED, {"content": "x" * 100_000}], None),
     ],

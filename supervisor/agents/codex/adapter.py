@@ -10,7 +10,7 @@ import msgspec
 from ....recovery.contacts import Contact
 from ....recovery.files import make_folder, write_whole
 from ...runs.signals import Result, Signal
-from ...runs.states import RunState
+from ...runs.states import Outcome, RunState
 from ...startup import python_module
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
 from . import channel, integration, setup
@@ -40,8 +40,9 @@ class Codex(Agent):
         # An API error fires no hook. A run needs none: its host hears everything.
         if contact.run or not contact.transcript or state is not RunState.WORKING:
             return None
-        outcome = latest_outcome(Path(contact.transcript))
-        return Result(outcome=outcome) if outcome else None
+        # Any other end may be the last turn's, since the transcript lags behind the hooks.
+        failed = latest_outcome(Path(contact.transcript)) is Outcome.FAILED
+        return Result(outcome=Outcome.FAILED) if failed else None
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         return final_text(transcript, since)
