@@ -4,14 +4,18 @@ import asyncio
 import os
 import re
 import shutil
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 from ..recovery.errors import HeelerError, explain
 from ..recovery.home import Home
+from ..recovery.residue import ResidueClass
 from . import config, startup
 from .agents import catalog
 from .agents.adapter import Agent
+from .api.client import Client
+from .api.operations import Recover
 from .api.views import Check, DoctorView
 from .system import commands
 from .system.tmux import Tmux
@@ -49,7 +53,14 @@ async def _checks(home: Home) -> list[Check]:
         _program("git", "--version", (2, 38)),
         *(_agent(agents[name], needed=name in wanted) for name in names),
     )
-    return [*found, configuration, await _supervisor(home), _disk(home)]
+    supervisor = await _supervisor(home)
+    return [
+        *found,
+        configuration,
+        supervisor,
+        *(_residue(home) if supervisor.ok else []),
+        _disk(home),
+    ]
 
 
 async def _program(program: str, flag: str, oldest: tuple[int, ...]) -> Check:
@@ -85,6 +96,20 @@ async def _supervisor(home: Home) -> Check:
     except HeelerError as error:
         return Check(name="supervisor", ok=False, detail=f"{state}, but {error.message}")
     return Check(name="supervisor", ok=True, detail=f"{state}. Its log is {home.log}.")
+
+
+def _residue(home: Home) -> list[Check]:
+    """Only a running supervisor is asked, and residue is no fault of the installation."""
+    if not (connection := startup.connect(home)):
+        return []
+    connection.close()
+    with suppress(HeelerError):
+        kinds = Counter(each.kind for each in Client(home).call(Recover()).residue)
+        del kinds[ResidueClass.LIVE_OWNER]
+        counts = ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
+        advice = "`heeler recover` lists it." if kinds else None
+        return [Check(name="residue", ok=True, detail=counts or "None.", next=advice)]
+    return []
 
 
 def _disk(home: Home) -> Check:

@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.heeler import Heeler  # noqa: E402
+from support.puppets import install  # noqa: E402
 
 
 @pytest.fixture
@@ -12,3 +13,8 @@ def heeler(tmp_path):
     driver = Heeler(tmp_path.resolve())
     yield driver
     driver.close()
+
+
+@pytest.fixture
+def puppets(heeler):
+    install(heeler)

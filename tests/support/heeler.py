@@ -5,10 +5,11 @@ import os
 import shlex
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -148,6 +149,19 @@ class Heeler:
     def events(self, *kinds):
         return [event for event in self("events")["events"] if not kinds or event["kind"] in kinds]
 
+    def until_event(self, kind):
+        return until(lambda: self.events(kind), f"the event {kind}")[-1]
+
+    def residue(self):
+        return {each["run"]: each["class"] for each in self("recover")["residue"]}
+
+    def until_residue(self, wanted):
+        until(lambda: self.residue() == wanted, lambda: f"{wanted} for {self.residue()}")
+
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.home.database, isolation_level=None)) as connection:
+            connection.execute(statement)
+
     def tmux(self, *arguments):
         command = ["tmux", "-u", "-S", self.home.tmux_socket, *arguments]
         done = subprocess.run(command, env=self.environment, capture_output=True, text=True)
@@ -182,6 +196,12 @@ class Heeler:
             connection.recv(1)
         until(lambda: not alive(pid), "the supervisor's end")
 
+    def kill_everything(self):
+        """As a power cut would."""
+        # Frozen first, so that none of them sees another end.
+        self._kill_all(signal.SIGSTOP)
+        until(lambda: not self._kill_all(), "this test's processes to end")
+
     def supervisor_listens(self):
         if connection := startup.connect(self.home):
             connection.close()
@@ -193,7 +213,7 @@ class Heeler:
             deadline.cancel()
         if self.home.state.is_dir():
             self.home.shutdown_marker.touch()
-        until(lambda: not self._kill_all(), "this test's processes to end")
+        self.kill_everything()
         if not self.home.sockets.is_relative_to(self.home.state):
             shutil.rmtree(self.home.sockets)
         log = self.home.log.read_text() if self.home.log.exists() else ""
@@ -201,7 +221,7 @@ class Heeler:
 
     expects_faults = False
 
-    def _kill_all(self):
+    def _kill_all(self, how=signal.SIGKILL):
         mine = []
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
@@ -209,7 +229,7 @@ class Heeler:
                     mine += [process, *process.children(recursive=True)]
         for process in mine:
             with suppress(psutil.Error):
-                process.kill()
+                process.send_signal(how)
         return mine
 
 

@@ -1,18 +1,11 @@
 import pytest
 
-from support import puppets
 from support.puppets import Puppet
 from support.tools import Tools
 
 
 @pytest.fixture
-def heeler(heeler):
-    puppets.install(heeler)
-    return heeler
-
-
-@pytest.fixture
-def lead(heeler):
+def lead(heeler, puppets):
     return Puppet.start(heeler, "--profile", "lead")
 
 

@@ -54,7 +54,7 @@ def test_a_subagent_gets_no_tools_and_the_command_line_refuses_it_too(heeler, de
         assert child(*command, code=3)["error"]["code"] == "not_a_parent"
 
 
-def test_a_steps_agent_gets_the_tools_of_its_step(heeler):
+def test_a_steps_agent_gets_the_tools_of_its_step(heeler, puppets):
     heeler.start_plan({"name": "a", "prompt": "Think."})
     run = heeler.until_run(heeler.until_step("work/a", phase="running")["run"], state="working")
     with Tools(heeler, run) as tools:
@@ -85,7 +85,7 @@ def test_a_parent_sees_only_its_own_runs(owner, heeler, tools, lead):
     assert heeler("status", other["id"])["state"] == "working"
 
 
-def test_a_client_that_takes_no_messages_collects_its_results_and_orphans_the_rest(heeler):
+def test_a_client_that_takes_no_messages_collects_its_results_and_orphans_the_rest(heeler, puppets):
     with Tools(heeler) as tools:
         script = {"profile": "scout", "agent": "shell", "task": "echo found"}
         assert tools("subagent_start", **script, wait=True)["result"] == "found"
