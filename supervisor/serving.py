@@ -32,7 +32,7 @@ async def _serve(home: Home, listener: socket.socket) -> None:
         supervision = Supervision(engine)
         supervision.begin()
     except Exception as error:
-        log.exception("cannot start")
+        log.error("cannot start: %s", error, exc_info=not isinstance(error, HeelerError))
         await _refuse_for_a_moment(listener, explain(error))
         return
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, engine.finished.set)
