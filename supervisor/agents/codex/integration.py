@@ -31,6 +31,10 @@ _PASSED_ON = {
 }
 _PASSED_ON_IF_SET = re.compile(r"(ANTHROPIC|CLAUDE|OPENAI|CODEX|PI|AWS|AZURE|GOOGLE)_.*|.*_API_KEY")
 
+# A first turn waits only a second for tools, and Codex does not start at all without a `required`
+# server. The number is odd so that removal can tell it from the user's own.
+_GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 9_999
+
 Table = dict[str, Any]
 
 
@@ -55,8 +59,8 @@ def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, 
     except (TOMLKitError, ValueError) as error:
         raise BadInput("bad_settings", f"{file}: {error}.", "Mend the file.") from None
     if remove and after != before:
-        # A table that is added brings an empty line, which stays when the table goes.
-        after = re.sub(r"(\r?\n)\s*\Z", r"\1", after)
+        # What is added at either end brings an empty line, which stays when it goes.
+        after = re.sub(r"(\r?\n)\s*\Z", r"\1", after).lstrip("\r\n")
     return {
         file: after if after.strip() or (after == before and file.exists()) else None,
         **installed_skill(home / "skills", remove=remove),
@@ -64,6 +68,7 @@ def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, 
 
 
 def _install(settings: Table, file: Path, environment: Mapping[str, str]) -> None:
+    settings.setdefault(_GRACE, _GRACE_MS)
     entry = _existing(_existing(settings, "mcp_servers"), TOOL_SERVER)
     variables = {
         *TOOL_VARIABLES,
@@ -90,6 +95,8 @@ def _install(settings: Table, file: Path, environment: Mapping[str, str]) -> Non
 
 
 def _uninstall(settings: Table, file: Path) -> None:
+    if settings.get(_GRACE) == _GRACE_MS:
+        del settings[_GRACE]
     if _existing(settings, "mcp_servers").pop(TOOL_SERVER, None) is not None:
         _drop_empty(settings, "mcp_servers")
     hooks = _existing(settings, "hooks")

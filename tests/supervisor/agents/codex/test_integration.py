@@ -10,6 +10,7 @@ from heeler.supervisor.agents.codex.adapter import Codex
 
 SETTINGS = {
     "plain": '# Mine.\nmodel = "m"  # The best.\n',
+    "patient": "mcp_optional_startup_grace_ms = 0\n",
     "windows": 'model = "m"\r\n\r\n[tui]\r\ntheme = "dark"\r\n',
     "tables": """\
 [mcp_servers.docs]
