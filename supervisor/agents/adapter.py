@@ -71,6 +71,12 @@ class Launch:
         return self.folder / "prompt"
 
     @property
+    def shared_git_folder(self) -> Path | None:
+        """The repository's `.git`, in which a worktree's commits are stored."""
+        own = self.git_folder
+        return own and (own / (own / "commondir").read_text().rstrip("\n")).resolve()
+
+    @property
     def resumes(self) -> bool:
         return bool(self.run.transcript and Path(self.run.transcript).is_file())
 

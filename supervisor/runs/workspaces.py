@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ...recovery import trash
@@ -77,11 +78,20 @@ async def last_commit(engine: Engine, run: Run) -> str | None:
     return run.workspace.branch and await repository.resolve(git, run.workspace.branch)
 
 
+def _remove_if_hollow(folder: Path) -> None:
+    """An agent may leave empty folders of its own in it."""
+    if all(each.is_dir() and not each.is_symlink() for each in folder.rglob("*")):
+        # Never a file, even one that has only just come.
+        for each in [*sorted(folder.rglob("*"), reverse=True), folder]:
+            with suppress(OSError):
+                each.rmdir()
+
+
 async def release(engine: Engine, run: Run) -> str | None:
     """Remove what is Heeler's and holds no work. Returns why a worktree had to stay."""
     path = Path(run.workspace.path)
-    if run.workspace.kind == "scratch" and path.is_dir() and not any(path.iterdir()):
-        path.rmdir()
+    if run.workspace.kind == "scratch" and path.is_dir():
+        await asyncio.to_thread(_remove_if_hollow, path)
     if run.workspace.kind != "worktree":
         return None
     await engine.git_is_ours.wait()

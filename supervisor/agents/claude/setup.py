@@ -56,7 +56,11 @@ def _settings(launch: Launch, given: Table) -> Table:
     if run.access in ("write", "lead"):
         allowed += [f"Bash({words} *)" for words in launch.profile.allow]
     if run.access == "write":
-        ours["sandbox"] = {"enabled": True, "autoAllowBashIfSandboxed": True}
+        ours["sandbox"] = {
+            "enabled": True,
+            "autoAllowBashIfSandboxed": True,
+            "filesystem": {"denyWrite": _checkout_state(launch.shared_git_folder)},
+        }
         # Both would make a worktree in the user's own checkout, and work there.
         ours["permissions"]["ask"] = ["EnterWorktree", "Agent(isolation:worktree)"]
     # Only a status line is told the cost, and there can be just one. So ours runs the user's.
@@ -64,6 +68,12 @@ def _settings(launch: Launch, given: Table) -> Table:
     command = settings.hook_command(run.id, own.get("command", ""))
     line = {**own, "type": "command", "command": command}
     return settings.merged(ours, given) | {"statusLine": line}
+
+
+def _checkout_state(git_folder: Path | None) -> list[str]:
+    """The sandbox opens most of `.git` to a worktree, and these are the user's own checkout's."""
+    files = (git_folder / "HEAD", git_folder / "index") if git_folder else ()
+    return [str(file) for file in files if file.exists()]
 
 
 def _own_status_line(launch: Launch, given: Table) -> Table:

@@ -32,6 +32,9 @@ def unsignalled(
             return signals.Unblocked()
         case RunState.WORKING if status.doing == "waiting" and age > _TO_ASK and contact.run:
             return signals.Blocked(reason=status.waiting_for)
+        # A message that is held for approval, say. A menu that the operator opened is no news.
+        case RunState.IDLE if status.waiting_for == "permission prompt" and age > _TO_ASK:
+            return signals.Blocked(reason=status.waiting_for) if contact.run else None
         case RunState.WORKING if status.resting and prompted and age > _TO_FLUSH:
             return _ended(
                 file, prompted, age, _TO_GIVE_UP if status.doing == "shell" else _TO_REPORT

@@ -48,7 +48,7 @@ def for_launch(program: str, launch: Launch) -> Setup:
     server: dict[str, object] = {**access}
     if run.access == "write" or roots:
         server[f"{_SANDBOX}writable_roots"] = [
-            *(_git_folders(launch.git_folder) if launch.git_folder else ()),
+            *_git_folders(launch),
             *(str(Path(run.workspace.path, os.path.expanduser(root))) for root in roots),  # noqa: PTH111
         ]
     # This is laid over an integrated entry, which a run without tools must not inherit.
@@ -88,10 +88,11 @@ def tool_server(command: Sequence[str], variables: Iterable[str]) -> dict[str, o
     }
 
 
-def _git_folders(own: Path) -> list[str]:
+def _git_folders(launch: Launch) -> list[str]:
     """What a commit writes. The rest of `.git` holds hooks and settings that run unconfined."""
-    common = (own / (own / "commondir").read_text().rstrip("\n")).resolve()
-    return [str(own), *(str(common / name) for name in ("objects", "refs", "logs"))]
+    if not (common := launch.shared_git_folder):
+        return []
+    return [str(launch.git_folder), *(str(common / name) for name in ("objects", "refs", "logs"))]
 
 
 def _overrides(settings: Mapping[str, object]) -> Iterator[str]:

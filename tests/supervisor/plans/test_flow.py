@@ -62,7 +62,7 @@ def test_scratch_and_dir_steps_hand_commits_on(heeler):
     steps = heeler.run_plan(
         {"name": "tree", "run": commits("tree")},
         {"name": "notes", "needs": "tree", "workspace": "scratch", "run": "ls >kept; pwd"},
-        {"name": "empty", "needs": "notes", "workspace": "scratch", "run": "pwd"},
+        {"name": "empty", "needs": "notes", "workspace": "scratch", "run": "mkdir -p a/b; pwd"},
         {"name": "look", "needs": "empty", "workspace": "dir:.", "run": "ls -1"},
         {"name": "here", "needs": "look", "workspace": "dir:.", "run": commits("here")},
         {"name": "last", "needs": "here", "run": "true"},
