@@ -84,13 +84,15 @@ def _install(settings: Table, file: Path, environment: Mapping[str, str]) -> Non
     for event, seconds in _EVENTS.items():
         handler = {"type": "command", "command": command, "timeout": seconds}
         hooks = _existing(settings, "hooks")
-        if (index := _position(hooks, event)) is not None:
-            hooks[event][index]["hooks"][0].update(handler)
-        elif index := len(hooks.get(event, ())):
-            hooks[event].append({"hooks": [handler]})
+        found, groups = _position(hooks, event), hooks.get(event, [])
+        group, index = found or (len(groups), 0)
+        if found:
+            _merge(groups[group]["hooks"][index], handler)
+        elif groups:
+            groups.append({"hooks": [handler]})
         else:
             _merge(settings, {"hooks": {event: [{"hooks": [handler]}]}})
-        trust = {_key(file, event, index) + "0": {"trusted_hash": fingerprint(event, handler)}}
+        trust = {_key(file, event, group, index): {"trusted_hash": fingerprint(event, handler)}}
         _merge(settings, {"hooks": {"state": trust}})
 
 
@@ -102,15 +104,19 @@ def _uninstall(settings: Table, file: Path) -> None:
     hooks = _existing(settings, "hooks")
     state = _existing(hooks, "state")
     for event in _EVENTS:
-        if (index := _position(hooks, event)) is None:
+        if not (ours := _position(hooks, event)):
             continue
-        state.pop(_key(file, event, index) + "0", None)
-        # Trust goes by position, and the user's later hooks each move up by one.
-        for later in range(index + 1, len(hooks[event])):
-            old, new = _key(file, event, later), _key(file, event, later - 1)
-            for key in [key for key in state if key.startswith(old)]:
-                state[new + key.removeprefix(old)] = state.pop(key)
-        del hooks[event][index]
+        theirs = [place for place in _handlers(hooks, event) if place != ours]
+        state.pop(_key(file, event, *ours), None)
+        group, index = ours
+        if len(handlers := hooks[event][group]["hooks"]) > 1:
+            del handlers[index]
+        else:
+            del hooks[event][group]
+        # Trust goes by position, and the user's later hooks have moved up.
+        for old, new in zip(theirs, _handlers(hooks, event), strict=True):
+            if old != new and (key := _key(file, event, *old)) in state:
+                state[_key(file, event, *new)] = state.pop(key)
         _drop_empty(hooks, event)
         _drop_empty(hooks, "state")
         _drop_empty(settings, "hooks")
@@ -135,16 +141,23 @@ def _drop_empty(parent: Table, key: str) -> None:
         parent.pop(key, None)
 
 
-def _position(hooks: Table, event: str) -> int | None:
-    """Of Heeler's among an event's groups of hooks, whichever Python it was installed with."""
-    if not isinstance(groups := hooks.get(event, []), list):
-        raise ValueError(f"`hooks.{event}` must be a list")
-    return next((i for i, group in enumerate(groups) if _HOOK in str(group)), None)
+def _handlers(hooks: Table, event: str) -> dict[tuple[int, int], Table]:
+    """An event's hooks, by their group and their place in it."""
+    try:
+        groups = [group.get("hooks", []) for group in hooks.get(event, [])]
+        return {(g, i): each for g, group in enumerate(groups) for i, each in enumerate(group)}
+    except (TypeError, AttributeError):
+        raise ValueError(f"`hooks.{event}` must be a list of tables") from None
 
 
-def _key(file: Path, event: str, group: int) -> str:
-    """How the names of a group's hooks begin in `hooks.state`."""
-    return f"{file}:{_snake_case(event)}:{group}:"
+def _position(hooks: Table, event: str) -> tuple[int, int] | None:
+    """Of Heeler's hook, whichever Python it was installed with."""
+    return next((at for at, each in _handlers(hooks, event).items() if _HOOK in str(each)), None)
+
+
+def _key(file: Path, event: str, group: int, index: int) -> str:
+    """A hook's name in `hooks.state`."""
+    return f"{file}:{_snake_case(event)}:{group}:{index}"
 
 
 def fingerprint(event: str, handler: Mapping[str, object]) -> str:

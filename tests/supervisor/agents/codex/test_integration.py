@@ -98,6 +98,16 @@ def test_a_hook_that_the_user_added_later_stays_trusted_after_removal(file):
     assert left == tomllib.loads(mine)
 
 
+def test_a_hook_that_the_user_put_in_heelers_group_is_kept(file):
+    mine = '[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "chime"\n'
+    file.write_text(integrate(file).replace("[[hooks.Stop]]\n", f"[[hooks.Stop]]\n{mine}"))
+
+    integrate(file)
+    left = tomllib.loads(integrate(file, remove=True))
+
+    assert left["hooks"]["Stop"] == [{"hooks": [{"type": "command", "command": "chime"}]}]
+
+
 def test_it_passes_on_the_names_of_keys_and_never_their_values(file):
     file.write_text('[mcp_servers.heeler]\nenv_vars = ["MINE"]\n')
 
