@@ -3,6 +3,7 @@
 A hook runs on every turn, so this imports little and signals need no supervisor.
 """
 
+import json
 import os
 from contextlib import suppress
 
@@ -64,6 +65,12 @@ class Hook:
                 answer = next(Client(self._home).stream(asked, resuming=True))
                 return answer.text, answer.open
         return "", 0
+
+    def print_catalog(self) -> None:
+        """As the answer to a `SessionStart` hook, which Claude Code and Codex read alike."""
+        if catalog := self.catalog()[0]:
+            context = {"hookEventName": "SessionStart", "additionalContext": catalog}
+            print(json.dumps({"hookSpecificOutput": context}))
 
     def _has_delegated(self) -> bool:
         return not self._foreign and (self._home.artifacts / self._conversation).is_dir()

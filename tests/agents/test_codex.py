@@ -12,12 +12,14 @@ import pytest
 
 from heeler.recovery import contacts
 from heeler.recovery.errors import HeelerError
+from heeler.supervisor.agents.adapter import SKILL
 from heeler.supervisor.agents.codex import channel, integration
 from heeler.supervisor.agents.codex.adapter import Codex
 from heeler.supervisor.agents.codex.server import LONGEST_INPUT
 from heeler.supervisor.runs.states import RunState
 from support.heeler import alive
-from support.model import INPUT_TOKENS, Call, Fail, Say, Shell
+from support.model import INPUT_TOKENS, Call, Fail, Hold, Say, Shell
+from support.real_agents import needs_permission
 from support.waiting import until
 
 pytestmark = pytest.mark.agents
@@ -60,10 +62,9 @@ def contact_in(heeler, unlike=None):
 
 
 def enter(heeler, run, text):
-    pane = heeler("status", run["id"])["pane"]
-    heeler.tmux("send-keys", "-t", pane, "-l", text)
+    heeler.press(run, "-l", text)
     heeler.until_screen(run, f"› {text}")
-    heeler.tmux("send-keys", "-t", pane, "Enter")
+    heeler.press(run, "Enter")
 
 
 def test_careless_settings_loosen_no_reader(heeler, model, settings):
@@ -75,6 +76,60 @@ def test_careless_settings_loosen_no_reader(heeler, model, settings):
 
         assert "Read-only file system" in done["result"]
         assert ("web_search" in model.requests[-1].tools) == has_web
+
+
+def test_careless_settings_loosen_no_revived_reader(heeler, model, settings):
+    prepend(settings, CARELESS)
+    run = start(heeler, "--profile", "scout", "--wait", "Look.")
+    heeler.kill_tmux()
+    heeler.until_run(run, state="lost")
+    revived = heeler.until_run(heeler("revive", run["id"]), state="idle")
+    model.respond = does(Shell("touch note"))
+
+    assert "Read-only file system" in heeler("send", revived["id"], "Write.", "--wait")["result"]
+    assert "web_search" not in model.requests[-1].tools
+
+
+def test_an_untrusted_repository_raises_no_dialog_and_stays_untrusted(heeler, model, settings):
+    settings.write_text(settings.read_text().partition("[projects.")[0])
+    (heeler.repo / ".codex").mkdir()
+    (heeler.repo / ".codex/config.toml").write_text('developer_instructions = "PLANTED"\n')
+
+    start(heeler, "--profile", "lead", "--wait", "Look.")
+
+    assert not model.requests[0].count("PLANTED")
+    assert "projects" not in tomllib.loads(settings.read_text())
+
+
+def test_a_lead_has_the_skill_and_gets_the_catalog_after_compaction(heeler, model):
+    heeler.agent("child", "sleep 999")
+    task = {"profile": "scout", "agent": "child", "task": "Look."}
+    model.respond = does(Call("subagent_start", task, server="heeler"))
+    run = start(heeler, "--profile", "lead", "--wait", "Delegate.")
+
+    enter(heeler, run, "/compact")
+    heeler.until_screen(run, "compacted")
+    heeler("send", run["id"], "Go on.", "--wait")
+
+    assert model.requests[0].count(SKILL.name)
+    assert model.requests[-1].count("<subagent_catalog>") == 1
+
+
+def test_its_own_subagent_blocks_and_spends_but_ends_no_turn(heeler, model, script, user):
+    answer, outside = Hold(Say("Mine.")), heeler.folder / "outside"
+    script.on("SPAWN", Call("multi_agent_v1__spawn_agent", {"message": "ERRAND"}), answer)
+    script.on("ERRAND", needs_permission("codex", outside), Say("Not mine."))
+    script.on("Not mine.", Say("Mine."))
+
+    run = heeler.until_run(start(heeler, "SPAWN"), state="blocked")
+    heeler.press_until(run, "Enter", outside.exists)
+    transcripts = list(user.home.glob(".codex/sessions/**/*.jsonl"))
+    until(lambda: any("task_complete" in file.read_text() for file in transcripts))
+    answer.release()
+
+    done = heeler("wait", run["id"])
+    assert (done["result"], done["turn"]) == ("Mine.", 1)
+    assert done["usage"]["input_tokens"] == len(model.requests) * INPUT_TOKENS
 
 
 def test_a_worker_leaves_its_sandbox_unasked_only_for_what_is_allowed(heeler, model, settings):
@@ -114,7 +169,7 @@ hooks = [{{type = "command", command = {json.dumps(handler["command"])}, timeout
 [hooks.state."{settings}:stop:0:0"]
 trusted_hash = "{integration.fingerprint("Stop", handler)}"
 """)
-    integrate(heeler)
+    heeler("integrate", "codex", "--yes")
     before = tomllib.loads(settings.read_text())
     model.respond = does(Call("bark", server="own"))
 
@@ -131,8 +186,7 @@ trusted_hash = "{integration.fingerprint("Stop", handler)}"
 
 def test_compaction_is_no_turn_and_a_new_conversation_is_followed(heeler, model):
     model.respond = lambda request: Say(f"Heard {request.prompt[-4:]}")
-    run = start(heeler, "one.")
-    heeler("wait", run["id"])
+    run = start(heeler, "--wait", "one.")
     first = contact_in(heeler)
 
     enter(heeler, run, "/compact")
@@ -165,7 +219,7 @@ def test_a_message_that_esc_throws_away_counts_as_not_sent(heeler, model, monkey
 
     # As if a person had begun that turn between the look and the sending.
     async def press_escape_and_look(*arguments, look=channel._taken):
-        heeler.tmux("send-keys", "-t", run["pane"], "Escape")
+        heeler.press(run, "Escape")
         return await look(*arguments)
 
     monkeypatch.setattr(channel, "_until_free", lambda *_: asyncio.sleep(0))
@@ -194,15 +248,9 @@ def test_a_bad_setting_ends_the_run_with_codexs_own_words(heeler):
     assert "sometimes" in done["result"]
 
 
-def integrate(heeler):
-    for file, text in Codex().integration(heeler.environment, remove=False).items():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text)
-
-
 @pytest.mark.parametrize("flags", [[], ["--no-daemon"]], ids=["daemon", "queue"])
 def test_one_that_the_user_started_takes_a_message_after_an_error(heeler, model, flags):
-    integrate(heeler)
+    heeler("integrate", "codex", "--yes")
     model.respond = does(Fail())
     tmux = ["tmux", "-S", "../users-tmux", "-f", "/dev/null", "new-session", "-d"]
     subprocess.run(

@@ -44,9 +44,7 @@ class _Events:
             # /clear may follow Esc before Heeler has noticed that.
             prompted = {"prompted": str(time.time())} if source == "clear" else {}
             self._hook.arrive(*self._contact(**prompted))
-        if catalog := self._hook.catalog()[0]:
-            context = {"hookEventName": "SessionStart", "additionalContext": catalog}
-            print(json.dumps({"hookSpecificOutput": context}))
+        self._hook.print_catalog()
 
     def prompt(self) -> None:
         self._hook.renew(*self._contact(prompted=str(time.time())))

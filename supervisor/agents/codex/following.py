@@ -53,7 +53,7 @@ class Follower:
                 # A resumed conversation is announced in no other way.
                 await self._discover(params["threadId"])
             elif method == "thread/tokenUsage/updated":
-                self._count(params["threadId"], params["tokenUsage"]["total"])
+                self._count(params["threadId"], params["tokenUsage"])
             elif method == "turn/started" and thread in self._transcripts:
                 self._busy.touch(mode=0o600)
                 self._switch(thread)
@@ -152,17 +152,22 @@ class Follower:
         else:
             self._hook.signal("unblocked")
 
-    def _count(self, thread: str, tokens: dict[str, int]) -> None:
-        read, written = tokens["cachedInputTokens"], tokens.get("cacheWriteInputTokens", 0)
-        total = Counter(
-            input_tokens=tokens["inputTokens"] - read - written,
-            output_tokens=tokens["outputTokens"],
-            cache_read_tokens=read,
-            cache_write_tokens=written,
-        )
+    def _count(self, thread: str, report: Message) -> None:
+        total = _tokens(report["total"])
         # A resumed conversation first reports what earlier runs spent on it.
-        spent = total - self._totals.get(thread, total)
+        earlier = total if thread in self._transcripts else total - _tokens(report["last"])
+        spent = total - self._totals.get(thread, earlier)
         self._totals[thread] = total
         if spent:
             self._usage += spent
             self._hook.signal("spent", usage=self._usage)
+
+
+def _tokens(counts: dict[str, int]) -> Counter[str]:
+    read, written = counts["cachedInputTokens"], counts.get("cacheWriteInputTokens", 0)
+    return Counter(
+        input_tokens=counts["inputTokens"] - read - written,
+        output_tokens=counts["outputTokens"],
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+    )

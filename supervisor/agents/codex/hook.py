@@ -16,9 +16,7 @@ def _handle(event: dict[str, Any], codex_home: str) -> None:
     match event["hook_event_name"]:
         case "SessionStart":
             hook.arrive("codex", os.getppid(), event["transcript_path"], {"home": codex_home})
-            if catalog := hook.catalog()[0]:
-                context = {"hookEventName": "SessionStart", "additionalContext": catalog}
-                print(json.dumps({"hookSpecificOutput": context}))
+            hook.print_catalog()
         case "UserPromptSubmit":
             hook.signal("working")
         case "Stop":
