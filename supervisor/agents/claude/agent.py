@@ -20,11 +20,14 @@ class Claude(Agent):
     longest_message = inbox.LONGEST_MESSAGE
     how_to_finish = FINISH_WITH_TOOLS
 
+    def __init__(self) -> None:
+        self._pace = inbox.Pace()
+
     def invocation(self, launch: Launch) -> Invocation:
         return setup.invocation(self.program, launch)
 
     async def send(self, contact: Contact, text: str) -> None:
-        await inbox.send(contact, text)
+        await inbox.send(contact, text, self._pace)
 
     def receipt(self, line: bytes, sent: datetime) -> datetime | None:
         return transcripts.receipt(line)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import closing, suppress
 
 from ....recovery.contacts import Contact
@@ -9,13 +10,32 @@ from ....recovery.errors import HeelerError
 from ...system import processes
 from . import status
 
-# Claude Code hangs up on a line of 2**20 characters, and JSON may double a text.
+# A line of a million characters is known to get through, and JSON may double a text.
 LONGEST_MESSAGE = 400_000
 
 
-async def send(contact: Contact, text: str) -> None:
+class Pace:
+    """An inbox takes 30 messages at once and then one in two seconds. It drops the rest unsaid.
+
+    This allows half that burst, as a supervisor that has just ended may have used the other half.
+    """
+
+    _BURST, _SECONDS_EACH = 15, 2.1
+
+    def __init__(self) -> None:
+        self._rested: dict[str, float] = {}
+
+    def delay(self, inbox: str, now: float) -> float:
+        """Books one message, and says for how many seconds to hold it back."""
+        self._rested = {key: then for key, then in self._rested.items() if then > now}
+        rested = self._rested[inbox] = self._rested.get(inbox, now) + self._SECONDS_EACH
+        return max(0, rested - now - self._BURST * self._SECONDS_EACH)
+
+
+async def send(contact: Contact, text: str, pace: Pace) -> None:
     if not contact.channel["socket"]:
         raise HeelerError("send", "this Claude Code has no inbox: cross-session messaging is off")
+    await asyncio.sleep(pace.delay(contact.channel["socket"], time.monotonic()))
     await _until_no_dialog(contact)
     frames = (
         {"type": "auth", "token": contact.channel["token"]},

@@ -42,7 +42,7 @@ class Ledger:
 
     @property
     def usage(self) -> dict[str, object]:
-        return {**self._tokens, "cost": self._saved.get("cost")}
+        return {**self._tokens, "cost": self._saved.get("cost") or None}
 
     def pass_over(self, transcript: Path) -> None:
         """Leave out what a conversation spent before it was opened here."""
