@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 from io import FileIO
 from pathlib import Path
 
@@ -22,6 +23,14 @@ def refuse_link(folder: Path) -> None:
 def open_private(path: Path) -> FileIO:
     """For appending, or to lock."""
     return FileIO(path, "a", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def read_plain(file: Path, most: int) -> bytes | None:
+    """A file's start, or None if it is a symlink, lies in one, or is no plain file."""
+    if file.parent.is_symlink() or not stat.S_ISREG(file.lstat().st_mode):
+        return None
+    with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
+        return opened.read(most)
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o600) -> None:

@@ -1,13 +1,11 @@
 """Locators: small files that point at open runs. They are hints, and never an authority."""
 
-import os
-import stat
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from .files import refuse_link, write_whole
+from .files import read_plain, refuse_link, write_whole
 from .home import Home
 
 _LARGEST = 2**16
@@ -37,10 +35,6 @@ def write(home: Home, locator: Locator) -> None:
 
 def read(file: Path) -> Locator | None:
     """None unless it is a plain file that holds a locator. Raises if there is nothing there."""
-    if file.parent.is_symlink() or not stat.S_ISREG(file.lstat().st_mode):
-        return None
-    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-    unreadable = (PermissionError, msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-    with suppress(*unreadable), os.fdopen(os.open(file, flags), "rb") as opened:
-        return msgspec.json.decode(opened.read(_LARGEST), type=Locator)
+    with suppress(PermissionError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return msgspec.json.decode(read_plain(file, _LARGEST) or b"", type=Locator)
     return None

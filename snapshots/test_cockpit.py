@@ -33,6 +33,10 @@ def test_nothing_running(picture):
     assert picture(scenes.cockpit(scenes.update()), SMALL)
 
 
+def test_no_residue(picture):
+    assert picture(scenes.cockpit(scenes.update()), SMALL, "4", ["Nothing is left over"])
+
+
 def test_no_color(picture, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     assert picture(scenes.cockpit(scenes.busy()), SMALL)
@@ -50,6 +54,9 @@ def test_no_color(picture, monkeypatch):
         pytest.param("a", "Approve checkout/docs?", id="approve"),
         pytest.param("x", "Stop api?", id="stop"),
         pytest.param("n", "New run", id="new_run"),
+        pytest.param("m", "Message api", id="message"),
+        pytest.param("4", "Add POST /orders", id="recovery"),
+        pytest.param("4 D", "Type r4f21aa", id="discard"),
         pytest.param("d", "Unprocessable", id="diff"),
         pytest.param("question_mark", "Keys and glyphs", id="help"),
         pytest.param("ctrl+p r e", "retry", id="palette"),

@@ -1,37 +1,15 @@
-"""Everything that a key can do in the cockpit. The keys, footer, palette and help all read this."""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+"""Everything that a key can do on the cockpit's own screen."""
 
 from ..supervisor.api import operations
 from ..supervisor.api.views import StepView
 from ..supervisor.runs.states import RunState
 from .alerts import awaits_approval, is_stuck
+from .keymap import Action, Keymap
 from .viewpoint import Viewpoint
 from .wording import standing
 
 COME_BACK = "ctrl+]"
-
-Refusal = Callable[[Viewpoint], str | None]
-
-
-@dataclass(frozen=True)
-class Action:
-    id: str
-    """The cockpit's `action_<id>` performs it."""
-    keys: tuple[str, ...]
-    description: str
-    refusal: Refusal = lambda view: None
-    """Why it cannot act just now."""
-    hint: str | None = None
-    """Its word in the footer, where it appears while it can act."""
-    for_gates: bool = False
-    """The footer offers it only while a gate is selected, so that it is clear which is meant."""
-
-    def offered(self, view: Viewpoint) -> bool:
-        step = view.subject.step
-        fitting = not self.for_gates or (step is not None and step.kind == "gate")
-        return bool(self.hint) and fitting and not self.refusal(view)
+REVIVE_ALL = "Revive every run that was lost or shut down, except scripts."
 
 
 def gate_in_question(view: Viewpoint) -> StepView | None:
@@ -41,6 +19,10 @@ def gate_in_question(view: Viewpoint) -> StepView | None:
     steps = (view.overview.subject(key).step for key in view.alerts)
     gates = [step for step in steps if step and awaits_approval(step)]
     return gates[0] if len(gates) == 1 else None
+
+
+def _on_gate(view: Viewpoint) -> bool:
+    return bool((step := view.subject.step) and step.kind == "gate")
 
 
 def _needs_gate(view: Viewpoint) -> str | None:
@@ -75,9 +57,21 @@ def _needs_open_run(view: Viewpoint) -> str | None:
 
 
 def _needs_stuck_step(view: Viewpoint) -> str | None:
+    if (run := view.subject.run) and run.action == "revive":
+        return None
     if (step := view.subject.step) is None:
-        return "Select a failed or blocked step."
+        return "Select a failed or blocked step, or a lost run."
     return None if is_stuck(step) else f"{step.name} is {step.status}, not failed or blocked."
+
+
+def _needs_lost_run(view: Viewpoint) -> str | None:
+    return None if view.revivable else "No run here was lost or shut down."
+
+
+def _needs_listener(view: Viewpoint) -> str | None:
+    if (run := view.subject.run) and run.state.live and not run.takes_messages:
+        return f"{view.subject.name} takes no messages. Press enter to type into its pane."
+    return _needs_pane(view)
 
 
 def _needs_alert(view: Viewpoint) -> str | None:
@@ -107,20 +101,24 @@ def _needs_ended_tile(view: Viewpoint) -> str | None:
     return None if ended else "No tile shows an ended run."
 
 
-GROUPS: dict[str, tuple[Action, ...]] = {
+_GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
     "Act": (
         Action(
-            "approve", ("a",), operations.Approve.headline(), _needs_gate, "approve", for_gates=True
+            "approve", ("a",), operations.Approve.headline(), _needs_gate, "approve", fits=_on_gate
         ),
         Action(
-            "reject", ("A",), operations.Reject.headline(), _needs_gate, "reject", for_gates=True
+            "reject", ("A",), operations.Reject.headline(), _needs_gate, "reject", fits=_on_gate
         ),
-        Action("retry", ("r",), operations.StepRetry.headline(), _needs_stuck_step, "retry"),
+        Action("revive_all", ("R",), REVIVE_ALL, _needs_lost_run, "revive all"),
+        Action(
+            "retry", ("r",), "Retry a stuck step, or revive a lost run.", _needs_stuck_step, "retry"
+        ),
         Action("type", ("enter",), f"Type into the pane, until {COME_BACK}.", _needs_pane, "type"),
         Action(
             "alert", ("tab",), "Go to what needs you next, then back.", _needs_alert, "next alert"
         ),
         Action("new_run", ("n",), operations.Start.headline(), _needs_choices, "new"),
+        Action("message", ("m",), operations.Send.headline(), _needs_listener, "message"),
         Action(
             "zoom", ("z",), "Give the pane the whole screen, or undo that.", _needs_zoomable, "zoom"
         ),
@@ -149,12 +147,6 @@ GROUPS: dict[str, tuple[Action, ...]] = {
         Action("clear", ("c",), "Clear away the tiles of ended runs.", _needs_ended_tile),
         Action("back", ("escape",), "Leave zoom, history and the large inspector."),
     ),
-    "Heeler": (
-        Action("help", ("?",), "Show the keys and glyphs."),
-        Action("palette", ("ctrl+p", ":"), "Find an action, a step or a run by name."),
-        Action("quit", ("q", "ctrl+q", "ctrl+c"), "Close the cockpit. The agents go on."),
-    ),
 }
 
-ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
-BY_KEY = {key: action for action in ACTIONS.values() for key in action.keys}
+KEYMAP = Keymap(_GROUPS)

@@ -6,7 +6,7 @@ from enum import IntEnum
 from ..supervisor.api.views import RunView, StepView
 from ..supervisor.plans.states import StepStatus
 from ..supervisor.runs.records import OPERATOR
-from ..supervisor.runs.states import RunState
+from ..supervisor.runs.states import Outcome, RunState
 from .overview import Key, Overview, run_key, step_key
 
 
@@ -26,6 +26,11 @@ def is_stuck(step: StepView) -> bool:
     return step.status in (StepStatus.FAILED, StepStatus.BLOCKED)
 
 
+def has_error(run: RunView) -> bool:
+    """Its turn failed, as at a rate limit, and it waits to be told what to do."""
+    return run.state is RunState.IDLE and run.outcome is Outcome.FAILED
+
+
 def result_id(run: RunView) -> tuple[str, int] | None:
     """Names the result that a run has for the operator, if it has one."""
     return (run.id, run.turn) if run.outcome and run.owner == OPERATOR else None
@@ -42,6 +47,8 @@ def alerts(overview: Overview, seen: Set[tuple[str, int]]) -> dict[Key, Urgency]
     for run in overview.current_runs().values():
         if run.state is RunState.BLOCKED:
             found.append((run_key(run), Urgency.QUESTION))
+        elif run.trouble or has_error(run):
+            found.append((run_key(run), Urgency.FAILURE))
         elif run.state in (RunState.LOST, RunState.RETAINED):
             found.append((run_key(run), Urgency.RESIDUE))
         elif (result := result_id(run)) and result not in seen:

@@ -16,7 +16,10 @@ from ..recovery.errors import BadInput, HeelerError
 from ..supervisor.api.client import Client
 from .driver import ExactDriver, Keystroke
 from .mirror.panes import Mirror
+from .overview import Key
 from .screens.cockpit import Cockpit, Guide
+from .screens.keyed import KeyedScreen
+from .screens.recovery import RecoveryScreen
 
 
 def open_cockpit(client: Client, select: str | None = None, *, guide: Guide | None = None) -> None:
@@ -27,8 +30,7 @@ def open_cockpit(client: Client, select: str | None = None, *, guide: Guide | No
     """
     if not (os.isatty(0) and os.isatty(2)):
         raise BadInput("no_terminal", "The cockpit needs a terminal.", "Try `heeler status`.")
-    own = Client(client.home, client.cwd)
-    app = CockpitApp(own, Mirror(client.home.tmux_socket), select=select, guide=guide)
+    app = CockpitApp(client.another(), Mirror(client.home.tmux_socket), select=select, guide=guide)
     # Frames make much short-lived garbage, and each full collection is a pause between keys.
     gc.freeze()
     gc.set_threshold(20_000)
@@ -53,10 +55,25 @@ class CockpitApp(App[None], inherit_bindings=False):
     ) -> None:
         super().__init__(driver_class=ExactDriver, ansi_color=True)
         self.theme = "ansi-dark"
-        self._make_cockpit = lambda: Cockpit(client, mirror, clock, select, guide)
+        self._client = client
+        self._make_cockpit = lambda: Cockpit(client, mirror, clock, select, guide, self._switch)
 
     def get_default_screen(self) -> Screen[None]:
-        return self._make_cockpit()
+        self._cockpit = self._make_cockpit()
+        return self._cockpit
+
+    def _switch(self, name: str, select: Key | None) -> None:
+        """The cockpit stays beneath the other screens, and so stays current."""
+        view = self._cockpit.view
+        if select:
+            view.select(select)
+        if name != self.screen.name:
+            view.typing = None
+            if self.screen is not self._cockpit:
+                self.pop_screen()
+            if name == "recovery":
+                self.push_screen(RecoveryScreen(view, self._switch, self._client.another()))
+        self._cockpit.redraw()
 
     def on_mount(self) -> None:
         if not self.is_headless:
@@ -64,18 +81,18 @@ class CockpitApp(App[None], inherit_bindings=False):
                 asyncio.get_running_loop().add_signal_handler(ending, self.exit)
 
     async def on_event(self, event: events.Event) -> None:
-        # The cockpit takes keys here, ahead of Textual's bindings and queues. So none is kept
+        # A numbered screen takes keys here, ahead of Textual's bindings and queues. So none is kept
         # from an agent, and each meets the state that the one before it left.
         if (
             not isinstance(event, events.Key | events.Paste)
             or event.is_forwarded
-            or not isinstance(cockpit := self.screen, Cockpit)
+            or not isinstance(screen := self.screen, KeyedScreen)
         ):
             await super().on_event(event)
         elif isinstance(event, events.Paste):
-            cockpit.paste(event.text)
+            screen.paste(event.text)
         else:
             sequence = event.sequence if isinstance(event, Keystroke) else event.character
-            cockpit.press(event, sequence or "")
-            if self.screen is not cockpit:
+            screen.press(event, sequence or "")
+            if self.screen is not screen:
                 await AwaitMount(self.screen, [self.screen])

@@ -9,11 +9,15 @@ from typing import Any
 from ..recovery.errors import HeelerError, explain
 from ..supervisor.api.client import Client, Disconnected
 from ..supervisor.api.declaration import Answer, Operation
-from ..supervisor.api.operations import Watch
-from ..supervisor.api.views import Update
 
 _SOON, _LATER = 0.2, 1.0
 _AT_ONCE, _KEPT = 4, 64
+
+
+def explain_loss(error: HeelerError) -> str:
+    if isinstance(error, Disconnected):
+        return "The supervisor ended. Reconnecting…"
+    return f"{error.message} {error.next or ''}"
 
 
 class Link:
@@ -24,7 +28,10 @@ class Link:
         self._closed = threading.Event()
 
     def follow(
-        self, on_update: Callable[[Update], None], on_trouble: Callable[[HeelerError], None]
+        self,
+        subscription: Operation[Answer],
+        on_update: Callable[[Answer], None],
+        on_trouble: Callable[[HeelerError], None],
     ) -> None:
         """Deliver updates until closed, through any number of restarts."""
 
@@ -32,7 +39,7 @@ class Link:
             resuming = False
             while not self._closed.is_set():
                 try:
-                    for update in self._client.stream(Watch(), resuming=resuming):
+                    for update in self._client.stream(subscription, resuming=resuming):
                         self._deliver(on_update, update)
                 except Exception as error:
                     self._deliver(on_trouble, explain(error))

@@ -39,6 +39,10 @@ class Viewpoint:
         return self.overview.subject(self.selected)
 
     @property
+    def revivable(self) -> list[RunView]:
+        return [run for run in self.runs.values() if run.action == "revive"]
+
+    @property
     def can_go_back(self) -> bool:
         return self._origin is not None
 

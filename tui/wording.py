@@ -5,9 +5,9 @@ from datetime import datetime
 
 from ..supervisor.api.views import RunView, StepView
 from ..supervisor.plans.states import StepStatus
-from ..supervisor.runs.records import Usage
+from ..supervisor.runs.records import OPERATOR, Usage
 from ..supervisor.runs.states import Outcome, RunState
-from .alerts import awaits_approval
+from .alerts import awaits_approval, has_error
 from .glyphs import amount, duration
 from .overview import Plan, Subject
 
@@ -16,6 +16,10 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
     """A word, or else how long it has taken."""
     if run and run.state is RunState.BLOCKED:
         return "needs you"
+    if run and run.trouble:
+        return "undelivered"
+    if run and run.state is RunState.IDLE and run.outcome is Outcome.FAILED:
+        return "error"
     if step:
         if awaits_approval(step):
             return "approval"
@@ -28,6 +32,10 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
         return "" if step.status is StepStatus.WAITING else step.status
     if run is None:
         return ""
+    if run.orphaned:
+        return "orphaned"
+    if run.state is RunState.IDLE and run.delivery and run.owner != OPERATOR:
+        return run.delivery
     if run.state in (RunState.WORKING, RunState.CLOSED):
         return _taken(run.created, run.ended or now)
     return "result" if run.state is RunState.IDLE and run.outcome else run.state
@@ -36,7 +44,9 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
 def standing(subject: Subject) -> str:
     """One sentence: what it is doing, or why it is not."""
     plan, step, run = subject
-    if plan and step and not (run and run.state is RunState.BLOCKED):
+    if run and run.trouble:
+        return _because("A message cannot get through", run.trouble)
+    if plan and step and not (run and (run.state is RunState.BLOCKED or has_error(run))):
         return _step_standing(plan, step, run)
     if run:
         return _run_standing(run)
@@ -46,6 +56,15 @@ def standing(subject: Subject) -> str:
         )
         return f"{plan.view.state.replace('_', ' the ').capitalize()}: {', '.join(counts)}."
     return ""
+
+
+def loss(runs: Sequence[RunView]) -> str:
+    if not runs:
+        return ""
+    verb, them = ("were", "them") if runs[1:] else ("was", "it")
+    how = "lost with tmux or the machine" if runs[0].state is RunState.LOST else "shut down"
+    names = listing([run.name for run in runs])
+    return f"{names} {verb} {how}. No work is gone: R revives {them}, and 4 shows more."
 
 
 def listing(names: Sequence[str], most: int = 4) -> str:

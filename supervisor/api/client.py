@@ -45,6 +45,10 @@ class Client:
         self._open: set[socket.socket] = set()
         self._closed = False
 
+    def another(self) -> "Client":
+        """One that can be closed by itself."""
+        return Client(self.home, self.cwd, self._tools)
+
     def call(self, operation: Operation[Answer]) -> Answer:
         """Perform an operation. If the supervisor dies meanwhile, a repeatable one goes on."""
         for attempt in range(_TRIES if operation.repeatable else 1):

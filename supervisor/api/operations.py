@@ -191,6 +191,16 @@ class WatchResidue(Operation[views.RecoveryView], frozen=True):
     repeatable = True
 
 
+class Preview(Operation[views.PreviewView], frozen=True):
+    """Read the start of an artifact."""
+
+    command = "preview"
+    internal = True
+    repeatable = True
+    callers = Callers.OPERATOR
+    artifact: str
+
+
 class Revive(Operation[views.RunList], frozen=True):
     """Continue a lost or stopped run's conversation in the same worktree, as a new run."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ..agents import catalog
 from ..delegation import children
 from ..engine import Engine
 from ..plans.records import Plan, Step
@@ -23,6 +24,8 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
     deliveries = [each for each in engine.store.deliveries_of(run.id) if each.kind != "notice"]
     expected = (each for each in deliveries if each.to == run.id or (parent and parent.held))
     closed = run.state is RunState.CLOSED
+    action, command = advice.for_run(engine, run)
+    agent = catalog.agents(engine.settings).get(run.agent)
     return RunView(
         id=run.id,
         name=run.name,
@@ -50,7 +53,9 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
         reason=run.reason,
         exit_code=run.exit_code,
         retained=run.retained,
-        next=advice.for_run(engine, run).command,
+        next=command,
+        action=action,
+        takes_messages=bool(agent and (agent.has_channel or agent.input_prompt)),
         parent=parent and parent.run,
         delivery=deliveries[-1].state if deliveries else None,
         trouble=next((each.trouble for each in expected if each.trouble), None),

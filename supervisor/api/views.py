@@ -60,6 +60,9 @@ class RunView(View, frozen=True, kw_only=True):
     exit_code: int | None = None
     retained: tuple[Retained, ...] = ()
     next: str | None = None
+    action: Action | None = None
+    """What `next` does."""
+    takes_messages: bool = False
     usage: Usage | None = None
     ended: datetime | None = None
     warnings: tuple[str, ...] = ()
@@ -90,6 +93,10 @@ class Residue(View, frozen=True, kw_only=True):
 class RecoveryView(View, frozen=True, kw_only=True):
     residue: list[Residue]
     cleaned: RunView | None = None
+
+
+class PreviewView(View, frozen=True, kw_only=True):
+    text: str
 
 
 class TrashEntry(View, frozen=True, kw_only=True):

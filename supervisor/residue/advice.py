@@ -32,10 +32,10 @@ def interrupted(engine: Engine, run: Run) -> bool:
 
 
 def for_run(engine: Engine, run: Run) -> Advice:
+    if run.state.at_rest and interrupted(engine, run) and not is_script(engine, run):
+        return Advice("revive", f"heeler revive {run.id}")
     if run.state not in (RunState.LOST, RunState.RETAINED):
         return Advice()
-    if interrupted(engine, run) and not is_script(engine, run):
-        return Advice("revive", f"heeler revive {run.id}")
     step = engine.store.step_of(run)
     mendable = step and step.run == run.id and step.status.mendable
     if step and mendable and run.cause is not Cause.ASKED:

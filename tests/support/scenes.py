@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from heeler.recovery.home import Home
+from heeler.recovery.residue import ResidueClass
 from heeler.supervisor.api import operations, views
 from heeler.supervisor.api.client import Client, Disconnected
 from heeler.supervisor.plans.records import Evidence
@@ -35,6 +36,7 @@ def run(name, state="working", age=60, **fields):
         "artifact": f"/state/artifacts/{name}.md",
         "pane": f"%{name}" if state.live else None,
         "turn": 1,
+        "takes_messages": True,
     }
     return views.RunView(id=name, name=name, state=state, created=ago(age), **defaults | fields)
 
@@ -129,6 +131,27 @@ index 1111111..2222222 100644
 """
 
 
+def residue(run, kind, reason, action=None, **fields):
+    next_command = f"heeler {action} {run}" if action else "Heeler leaves it alone."
+    return views.Residue(
+        run=run, kind=ResidueClass(kind), reason=reason, next=next_command, action=action, **fields
+    )
+
+
+RESIDUE = [
+    residue("r77c0de", "malformed", "It is not a plain file in Heeler's format."),
+    residue("r90b3e1", "retained", "It has uncommitted changes.", "recover", name="auth-map"),
+    residue(
+        *("r4f21aa", "lost", "Its pane went away unasked. Its work is where it was.", "revive"),
+        step="checkout/api",
+        repo="/code/shop",
+        evidence=("the journal has it lost", "turn 1 has no result"),
+        worktree="/state/worktrees/api",
+        artifact="/state/artifacts/r4f21aa.md",
+    ),
+]
+
+
 class Recorded(Client):
     """Answers from a scene. After its one update it stays silent, or raises `then`."""
 
@@ -144,6 +167,11 @@ class Recorded(Client):
                 if self._then:
                     raise self._then
                 self._done.wait()
+            case operations.WatchResidue():
+                yield views.RecoveryView(residue=RESIDUE if self._scene.runs else [])
+                self._done.wait()
+            case operations.Preview():
+                yield views.PreviewView(text="# Run r4f21aa\n\n## Turn 1\n\nAdd POST /orders.")
             case operations.Choices():
                 yield views.ChoicesView(
                     repo="/code/shop",
@@ -161,6 +189,9 @@ class Recorded(Client):
                 event = views.Event(seq=1, time=ago(252), kind="step.working", detail={"turn": 1})
                 yield views.EventList(events=[event])
         raise Disconnected
+
+    def another(self):
+        return Recorded(self._scene, self._then)
 
     def close(self):
         self._done.set()

@@ -3,23 +3,29 @@ import random
 
 import pytest
 
-from heeler.tui.actions import ACTIONS, BY_KEY
+from heeler.tui import actions, residue
 from heeler.tui.screens.cockpit import Cockpit
 from heeler.tui.screens.orders import Orders
+from heeler.tui.screens.recovery import RecoveryScreen
 from support import scenes
 
 
-def test_each_action_has_one_performer_and_each_key_one_action():
-    for action in ACTIONS.values():
-        name = f"action_{action.id}"
-        assert (name in vars(Cockpit)) != (name in vars(Orders))
-        assert all(BY_KEY[key] is action for key in action.keys)
+@pytest.mark.parametrize(
+    ("keymap", "performers"),
+    [(actions.KEYMAP, [Cockpit, Orders]), (residue.KEYMAP, [RecoveryScreen])],
+)
+def test_each_action_has_one_performer_and_each_key_one_action(keymap, performers):
+    for action in keymap.actions.values():
+        assert sum(hasattr(each, f"action_{action.id}") for each in performers) == 1
+        assert all(keymap.by_key[key] is action for key in action.keys)
 
 
 @pytest.mark.parametrize("scene", [scenes.busy, scenes.update], ids=["busy", "empty"])
 def test_no_order_of_actions_at_any_size_breaks_it(scene):
     rng = random.Random(3)
-    actions = [action for action in ACTIONS.values() if action.id not in ("quit", "attach")]
+    harmless = [
+        each for each in actions.KEYMAP.actions.values() if each.id not in ("quit", "attach")
+    ]
 
     async def story():
         app = scenes.cockpit(scene())
@@ -28,7 +34,7 @@ def test_no_order_of_actions_at_any_size_breaks_it(scene):
             cockpit = app.screen
             for size in [(1, 1), (12, 4), (30, 8), (60, 12), (250, 70), (80, 24)]:
                 await pilot.resize_terminal(*size)
-                for action in rng.sample(actions, len(actions)):
+                for action in rng.sample(harmless, len(harmless)):
                     cockpit.perform(action)
                     await pilot.pause(0)
                     cockpit.view.typing = None

@@ -4,23 +4,14 @@ import os
 import re
 import shutil
 import signal
-from contextlib import ExitStack
 
 import pytest
 
 from support.heeler import PROGRAM, alive
 from support.repos import commits
-from support.terminal import Terminal, open_heeler
+from support.terminal import Terminal
 
 RECORD = "stty raw -echo; printf '\\033[?2004hlistening'; exec cat > {}"
-
-
-@pytest.fixture
-def cockpit(heeler):
-    with ExitStack() as terminals:
-        yield lambda *arguments, **options: terminals.enter_context(
-            open_heeler(heeler, *arguments, **options)
-        )
 
 
 def shell(heeler, name="sh"):

@@ -6,27 +6,26 @@ from datetime import datetime
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.screen import Screen
 
 from ...recovery.errors import HeelerError
-from ...supervisor.api.client import Client, Disconnected
-from ...supervisor.api.operations import Choices
+from ...supervisor.api.client import Client
+from ...supervisor.api.operations import Choices, Watch
 from ...supervisor.api.views import ChoicesView, PlanView, Update
 from ...supervisor.system.attach import attach
 from .. import looks
-from ..actions import ACTIONS, BY_KEY, Action
+from ..actions import KEYMAP
 from ..alerts import Urgency
-from ..link import Fetched, Link
+from ..keymap import Action
+from ..link import Fetched, Link, explain_loss
 from ..mirror.panes import Mirror
-from ..overview import Key
 from ..viewpoint import Viewpoint
-from ..widgets.bars import Banner, Footer, Header
+from ..widgets.bars import Banner
 from ..widgets.grid import Grid, pane_of
 from ..widgets.inspector import Inspector
 from ..widgets.rail import Picked, Rail
-from .help import HelpScreen
+from ..wording import loss
+from .keyed import KeyedScreen, Switch
 from .orders import Orders
-from .palette import Palette
 
 Guide = Callable[[PlanView], str | None]
 
@@ -34,7 +33,7 @@ _COME_BACK = "ctrl+right_square_bracket"
 _CHOICES_EVERY = 15
 
 
-class Cockpit(Screen[None], inherit_bindings=False):
+class Cockpit(KeyedScreen[Viewpoint]):
     def __init__(
         self,
         client: Client,
@@ -42,9 +41,10 @@ class Cockpit(Screen[None], inherit_bindings=False):
         clock: Callable[[], datetime],
         select: str | None,
         guide: Guide | None,
+        switch: Switch,
     ) -> None:
-        super().__init__()
-        self.view = view = Viewpoint(select)
+        view = Viewpoint(select)
+        super().__init__("cockpit", view, switch, view, KEYMAP)
         self._home = client.home
         self._mirror = mirror
         self._guide = guide
@@ -54,31 +54,31 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._enlarged = False
         self._link = Link(client, self.call_later)
         self._fetched = Fetched(self._link, self.redraw)
-        self._header, self._banner, self._footer = Header(view), Banner(), Footer(view)
+        self._banner = Banner()
         self._rail = Rail(view, clock)
         self._grid = Grid(view, mirror, self._fetched, clock)
-        self._inspector = Inspector(view, self._fetched)
-        self._orders = Orders(self.app, view, self._link, self._say)
+        self._inspector = Inspector(lambda: view.subject, self._fetched)
+        self._orders = Orders(self, self._link)
 
     def compose(self) -> ComposeResult:
-        yield self._header
+        yield self.header
         yield Horizontal(self._rail, Vertical(self._grid, self._inspector))
         yield self._banner
-        yield self._footer
+        yield self.footer
 
     def on_mount(self) -> None:
         self.run_worker(self._mirror.run())
         self.set_interval(1, self.redraw)
         self.set_interval(_CHOICES_EVERY, self._read_choices)
         # Once the grid knows how many tiles make a page.
-        self.call_after_refresh(self._link.follow, self._take, self._lose)
+        self.call_after_refresh(self._link.follow, Watch(), self._take, self._lose)
 
     def on_unmount(self) -> None:
         self._link.close()
 
     def redraw(self) -> None:
         view = self.view
-        if not self._footer.is_attached:
+        if not self.footer.is_attached:
             return
         zoomed = view.zoomed and view.selected in view.runs
         empty = view.overview.loaded and not view.entries
@@ -87,9 +87,9 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._grid.display = not (self._enlarged and self._inspector.display)
         self._inspector.set_class(self._enlarged, "enlarged")
         trouble = self._trouble or ("tmux does not answer." if self._mirror.stalled else "")
-        guidance = "\n".join(filter(None, self._guidance.values()))
+        guidance = "\n".join(filter(None, [*self._guidance.values(), loss(view.revivable)]))
         self._banner.say((trouble, looks.BAD) if trouble else (guidance, looks.ATTENTION))
-        for part in (self._header, self._rail, self._grid, self._inspector, self._footer):
+        for part in (self.header, self._rail, self._grid, self._inspector, self.footer):
             part.redraw()
 
     def press(self, key: events.Key, sequence: str) -> None:
@@ -100,22 +100,17 @@ class Cockpit(Screen[None], inherit_bindings=False):
         elif view.typing:
             if sequence and (pane := pane_of(view.overview.runs.get(view.typing))):
                 self._mirror.press(pane, sequence)
-        elif action := BY_KEY.get(key.key) or BY_KEY.get(key.character or ""):
-            self.perform(action)
+        else:
+            super().press(key, sequence)
 
     def paste(self, text: str) -> None:
         if not self.view.typing:
-            self._say("To paste into a pane, press enter first.")
+            self.say("To paste into a pane, press enter first.")
         elif text and (pane := pane_of(self.view.overview.runs.get(self.view.typing))):
             self._mirror.paste(pane, text)
 
-    def perform(self, action: Action) -> None:
-        refusal = action.refusal(self.view)
-        self._footer.flash(refusal or "")
-        if not refusal:
-            name = f"action_{action.id}"
-            (getattr(self._orders, name, None) or getattr(self, name))()
-            self.redraw()
+    def performer(self, action: Action[Viewpoint]) -> Callable[[], object]:
+        return getattr(self._orders, f"action_{action.id}", None) or super().performer(action)
 
     def on_picked(self, picked: Picked) -> None:
         if picked.key != self.view.selected:
@@ -123,7 +118,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self.view.select(picked.key)
         self.redraw()
         if picked.twice:
-            self.perform(ACTIONS["fold" if picked.key.kind == "plan" else "type"])
+            self.perform(KEYMAP.actions["fold" if picked.key.kind == "plan" else "type"])
 
     def action_type(self) -> None:
         self.view.stay()
@@ -139,7 +134,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
                 status = attach(self._home.tmux_socket, run.window)
             self._mirror.reclaim()
             if status:
-                self._say(f"tmux could not attach to {run.name}, or has ended.")
+                self.say(f"tmux could not attach to {run.name}, or has ended.")
 
     def action_zoom(self) -> None:
         self.view.stay()
@@ -203,31 +198,10 @@ class Cockpit(Screen[None], inherit_bindings=False):
     def action_clear(self) -> None:
         self.view.clear_ended()
 
-    def action_help(self) -> None:
-        self.app.push_screen(HelpScreen())
-
-    def action_palette(self) -> None:
-        def chosen(target: Action | Key | None) -> None:
-            if isinstance(target, Action):
-                self.perform(target)
-            elif target:
-                self.view.select(target)
-                self.redraw()
-
-        self.view.stay()
-        self.app.push_screen(Palette(self.view), chosen)
-
-    def action_quit(self) -> None:
-        self.app.exit()
-
     def _page_history(self, pages: int) -> None:
         self.view.stay()
         if self.view.selected:
-            self._footer.flash(self._grid.page_history(self.view.selected, pages) or "")
-
-    def _say(self, message: str) -> None:
-        self._footer.flash(message)
-        self.redraw()
+            self.footer.flash(self._grid.page_history(self.view.selected, pages) or "")
 
     def _take(self, update: Update) -> None:
         view, before = self.view, self.view.alerts
@@ -244,10 +218,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self.redraw()
 
     def _lose(self, error: HeelerError) -> None:
-        gone = isinstance(error, Disconnected)
-        self._trouble = (
-            "The supervisor ended. Reconnecting…" if gone else f"{error.message} {error.next or ''}"
-        )
+        self._trouble = explain_loss(error)
         self.redraw()
 
     def _read_choices(self) -> None:

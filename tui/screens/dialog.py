@@ -54,10 +54,14 @@ class Question(Dialog[str]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,y", "agree"), Binding("n", "cancel")]
 
-    def __init__(self, verb: str, name: str, lines: list[str], note: str | None = None) -> None:
+    def __init__(
+        self, verb: str, name: str, lines: list[str], note: str | None = None, *, to_type: str = ""
+    ) -> None:
+        """For what cannot be undone, nothing counts as agreeing but `to_type`, typed."""
         super().__init__(f"{verb} {name}?", f"enter {verb.lower()}")
-        self._lines = lines
-        self._note = note
+        self._lines = [*lines, "", f"Type {to_type} to go on."] if to_type else lines
+        self._note = note or (to_type and " ")
+        self._to_type = to_type
 
     def fields(self) -> Iterator[Widget]:
         yield Static(Content("\n".join(map(printable, self._lines))))
@@ -65,7 +69,11 @@ class Question(Dialog[str]):
             yield Input(placeholder=self._note, compact=True, classes="note")
 
     def action_agree(self) -> None:
-        self.answer("")
+        if not self._to_type:
+            self.answer("")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.answer(event.value)
+        if self._to_type in ("", event.value.strip()):
+            self.answer(event.value)
+        else:
+            self.app.bell()

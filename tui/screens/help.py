@@ -1,22 +1,23 @@
 """Every key and glyph."""
 
+from functools import partial
 from itertools import zip_longest
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.binding import Binding, BindingType
 
 from .. import looks
-from ..actions import GROUPS
 from ..glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS
+from ..keymap import Keymap
 from ..widgets.lines import Span, width_of, wrap
 from .pager import Pager, Rows
 
 _KEYS, _GLYPHS = 18, 30
 
 
-def _keys(width: int) -> list[list[Span]]:
+def _keys(keymap: Keymap[Any], width: int) -> list[list[Span]]:
     rows: list[list[Span]] = []
-    for group, actions in GROUPS.items():
+    for group, actions in keymap.groups.items():
         rows += [[], [(f" {group}", looks.STRONG)]]
         for action in actions:
             for at, part in enumerate(wrap(action.description, width - _KEYS - 1)):
@@ -44,18 +45,19 @@ def _glyphs() -> list[list[Span]]:
     return rows
 
 
-def _rows(width: int) -> Rows:
+def _rows(keymap: Keymap[Any], width: int) -> Rows:
     if width < 110:
-        return [*_keys(width), *_glyphs()]
+        return [*_keys(keymap, width), *_glyphs()]
     left = min(100, width - _GLYPHS)
     return [
         [*keys, (" " * (left - width_of(keys)), looks.PLAIN), *glyphs]
-        for keys, glyphs in zip_longest(_keys(left), _glyphs(), fillvalue=[])
+        for keys, glyphs in zip_longest(_keys(keymap, left), _glyphs(), fillvalue=[])
     ]
 
 
 class HelpScreen(Pager):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark", "dismiss")]
 
-    def __init__(self) -> None:
-        super().__init__([(" Help ", looks.SELECTED), (" Keys and glyphs", looks.STRONG)], _rows)
+    def __init__(self, keymap: Keymap[Any]) -> None:
+        title = [(" Help ", looks.SELECTED), (" Keys and glyphs", looks.STRONG)]
+        super().__init__(title, partial(_rows, keymap))

@@ -3,32 +3,26 @@
 from collections.abc import Callable
 from typing import Any
 
-from textual.app import App
-
-from ...recovery.errors import HeelerError
 from ...supervisor.api import operations
 from ...supervisor.api.declaration import Operation
-from ...supervisor.api.views import DiffView, RunView, StepView
+from ...supervisor.api.views import DiffView, RunList, RunView, StepView
 from ...supervisor.runs.states import RunState
 from ..actions import gate_in_question
 from ..link import Link
 from ..overview import step_key
-from ..viewpoint import Viewpoint
-from ..widgets.lines import printable
 from ..wording import listing
+from . import run_forms
 from .dialog import Question
 from .diff import DiffScreen
-from .new_run import NewRun
+from .keyed import KeyedScreen
 
 
 class Orders:
-    def __init__(
-        self, app: App[None], view: Viewpoint, link: Link, say: Callable[[str], None]
-    ) -> None:
-        self._app = app
-        self._view = view
+    def __init__(self, screen: KeyedScreen[Any], link: Link) -> None:
+        self._screen = screen
+        self._app = screen.app
+        self._view = screen.view
         self._link = link
-        self._say = say
 
     def action_approve(self) -> None:
         self._decide(
@@ -39,9 +33,39 @@ class Orders:
         self._decide("Reject", "Rejected", operations.Reject, "Why (optional)")
 
     def action_retry(self) -> None:
-        if step := self._view.subject.step:
-            retry = operations.StepRetry(step.address, keep_environment=True)
-            self._order(retry, f"Trying {step.name} again.")
+        _, step, run = self._view.subject
+        if run and run.action == "revive":
+            self.revive(operations.Revive(run=run.id))
+        elif step:
+            self.retry(step.address)
+
+    def retry(self, address: str) -> None:
+        self._order(
+            operations.StepRetry(address, keep_environment=True), f"Trying {address} again."
+        )
+
+    def action_revive_all(self) -> None:
+        self.revive(operations.Revive(all=True))
+
+    def revive(self, operation: operations.Revive) -> None:
+        def revived(answer: RunList) -> None:
+            self._screen.say(f"Revived {listing([run.name for run in answer.runs]) or 'nothing'}.")
+            if answer.warnings:
+                self._screen.tell(*answer.warnings)
+            if answer.runs:
+                self._view.want(answer.runs[0].id)
+
+        self._screen.say("Reviving…")
+        self._link.call(operation, revived, self._screen.refused)
+
+    def action_message(self) -> None:
+        def sent(run: RunView | None) -> None:
+            if run:
+                self._screen.say(f"Sent to {run.name}.")
+
+        if run := self._view.subject.run:
+            self._view.stay()
+            self._app.push_screen(run_forms.follow_up(run, self._link), sent)
 
     def action_stop(self) -> None:
         subject = self._view.subject
@@ -49,15 +73,15 @@ class Orders:
             return
 
         def stopped(after: RunView) -> None:
-            self._say(f"Stopped {subject.name}.")
+            self._screen.say(f"Stopped {subject.name}.")
             if after.state is RunState.RETAINED:
                 reasons = [kept.reason for kept in after.retained]
-                self._tell(f"{subject.name} is retained", [*reasons, after.next], "warning")
+                self._screen.tell(f"{subject.name} is retained", *reasons, after.next)
 
         def stop(answer: str | None) -> None:
             if answer is not None:
-                self._say(f"Stopping {subject.name}…")
-                self._link.call(operations.Stop(run.id), stopped, self._refused)
+                self._screen.say(f"Stopping {subject.name}…")
+                self._link.call(operations.Stop(run.id), stopped, self._screen.refused)
 
         lines = ["This ends all its processes. Unsaved work is retained."]
         if subject.step and not subject.step.status.satisfied and run.state.live:
@@ -68,23 +92,23 @@ class Orders:
         subject = self._view.subject
 
         def show(diff: DiffView) -> None:
-            self._say("")
+            self._screen.say("")
             # By now the operator may have gone on to something else.
             if not self._view.typing and len(self._app.screen_stack) == 1:
                 self._app.push_screen(DiffScreen(subject.name, diff))
 
         if subject.run:
-            self._say(f"Reading the changes of {subject.name}…")
-            self._link.call(operations.Diff(subject.run.id), show, self._refused)
+            self._screen.say(f"Reading the changes of {subject.name}…")
+            self._link.call(operations.Diff(subject.run.id), show, self._screen.refused)
 
     def action_new_run(self) -> None:
         def started(run: RunView | None) -> None:
             if run:
                 self._view.want(run.id)
-                self._say(f"Started {run.name}.")
+                self._screen.say(f"Started {run.name}.")
 
         if choices := self._view.overview.choices:
-            self._app.push_screen(NewRun(choices, self._link), started)
+            self._app.push_screen(run_forms.new_run(choices, self._link), started)
 
     def _decide(
         self, verb: str, done: str, operation: Callable[[str, str], Operation[StepView]], note: str
@@ -107,12 +131,4 @@ class Orders:
         self._app.push_screen(Question(verb, gate.address, lines, note), decided)
 
     def _order(self, operation: Operation[Any], done: str) -> None:
-        self._link.call(operation, lambda _: self._say(done), self._refused)
-
-    def _refused(self, error: HeelerError) -> None:
-        self._say("")
-        self._tell("", [error.message, error.next], "error")
-
-    def _tell(self, title: str, lines: list[str | None], severity: Any) -> None:
-        message = "\n".join(printable(text) for text in (title, *lines) if text)
-        self._app.notify(message, severity=severity, timeout=10, markup=False)
+        self._link.call(operation, lambda _: self._screen.say(done), self._screen.refused)

@@ -1,7 +1,7 @@
 """Finds an action, a plan, a step or a run by name."""
 
 from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from textual import events
 from textual.binding import Binding, BindingType
@@ -10,7 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from .. import looks
-from ..actions import ACTIONS, Action
+from ..keymap import Action, Keymap, State
 from ..overview import Key
 from ..viewpoint import Viewpoint
 from ..widgets.canvas import Canvas
@@ -19,14 +19,14 @@ from .dialog import Dialog
 
 
 class Item(NamedTuple):
-    target: Action | Key
+    target: Action[Any] | Key
     name: str
     description: str
     key: str = ""
     available: bool = True
 
 
-def items(view: Viewpoint) -> list[Item]:
+def items(view: Viewpoint, state: State, keymap: Keymap[State]) -> list[Item]:
     actions = [
         Item(
             action,
@@ -35,8 +35,8 @@ def items(view: Viewpoint) -> list[Item]:
             action.keys[0],
             not refusal,
         )
-        for action in ACTIONS.values()
-        for refusal in [action.refusal(view)]
+        for action in keymap.actions.values()
+        for refusal in [action.refusal(state)]
     ]
     places = [
         Item(
@@ -92,15 +92,15 @@ class Matches(Canvas):
         self.redraw()
 
 
-class Palette(Dialog[Action | Key]):
+class Palette(Dialog[Action[Any] | Key]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,ctrl+n,tab", "move(1)"),
         Binding("up,ctrl+p", "move(-1)"),
     ]
 
-    def __init__(self, view: Viewpoint) -> None:
+    def __init__(self, everything: list[Item]) -> None:
         super().__init__("Palette", "enter choose · ↑ ↓ move")
-        self._everything = items(view)
+        self._everything = everything
         self._matches = Matches(self._everything)
 
     def fields(self) -> Iterator[Widget]:

@@ -1,17 +1,21 @@
 """The header, the footer, and the banner between the grid and the footer."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import PurePath
+from typing import Any
 
+from textual import events
 from textual.geometry import Size
 from textual.strip import Strip
 
 from ...supervisor.plans.states import StepStatus
 from ...supervisor.runs.states import Outcome, RunState
 from .. import looks
-from ..actions import ACTIONS, COME_BACK, Action
+from ..actions import COME_BACK
 from ..alerts import Urgency
 from ..glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS
+from ..keymap import SCREENS, Action, Keymap, State
 from ..viewpoint import Viewpoint
 from ..wording import spending
 from .canvas import Canvas
@@ -27,19 +31,41 @@ _ALERTS = {
 
 
 class Header(Canvas):
-    def __init__(self, view: Viewpoint) -> None:
+    def __init__(self, view: Viewpoint, screen: str, switch: Callable[[str, None], None]) -> None:
         super().__init__()
         self._view = view
+        self._shown = screen
+        self._switch = switch
+        self._tab_columns: dict[str, range] = {}
 
     def draw(self, width: int, height: int) -> list[Strip]:
         left: list[Span] = [(" heeler ", looks.SELECTED)]
         if choices := self._view.overview.choices:
             left.append((f" {PurePath(choices.repo).name}", looks.STRONG))
             left.append((f" · {choices.branch} " if choices.branch else " ", looks.QUIET))
-        right = self._counts(words=True)
-        if width_of(left) + width_of(right) > width:
-            right = self._counts(words=False)
+        for count_words, tab_words in ((True, True), (False, True), (False, False)):
+            tabs, right = self._tabs(tab_words), self._counts(count_words)
+            if width_of(left) + sum(map(width_of, tabs.values())) + width_of(right) <= width:
+                break
+        for name, tab in tabs.items():
+            self._tab_columns[name] = range(width_of(left), width_of(left) + width_of(tab))
+            left += tab
         return [line(width, left, right)]
+
+    def on_click(self, event: events.Click) -> None:
+        for name, columns in self._tab_columns.items():
+            if event.x in columns:
+                self._switch(name, None)
+
+    def _tabs(self, words: bool) -> dict[str, list[Span]]:
+        return {
+            name: [
+                (f"  {key}", looks.ACCENT),
+                (f" {name.title()}" * (words or shown), looks.STRONG if shown else looks.QUIET),
+            ]
+            for name, key in SCREENS.items()
+            for shown in [name == self._shown]
+        }
 
     def _counts(self, words: bool) -> list[Span]:
         overview = self._view.overview
@@ -88,9 +114,11 @@ class Banner(Canvas):
 
 
 class Footer(Canvas):
-    def __init__(self, view: Viewpoint) -> None:
+    def __init__(self, view: Viewpoint, state: State, keymap: Keymap[State]) -> None:
         super().__init__()
         self._view = view
+        self._offered = lambda: (each for each in keymap.actions.values() if each.offered(state))
+        self._always = [*_hint(keymap.actions["help"]), *_hint(keymap.actions["quit"])]
         self._flash = ""
 
     def flash(self, message: str) -> None:
@@ -107,13 +135,11 @@ class Footer(Canvas):
             return [self._typing(width, view.typing)]
         if self._flash:
             return [line(width, [(f" {self._flash}", looks.ATTENTION)])]
-        right = [*_hint(ACTIONS["help"]), *_hint(ACTIONS["quit"])]
         left: list[Span] = []
-        for action in ACTIONS.values():
-            fits = width_of([*left, *_hint(action), *right]) < width
-            if fits and action.offered(view):
+        for action in self._offered():
+            if width_of([*left, *_hint(action), *self._always]) < width:
                 left += _hint(action)
-        return [line(width, left, right)]
+        return [line(width, left, self._always)]
 
     def _typing(self, width: int, run_id: str) -> Strip:
         run, name = self._view.overview.runs.get(run_id), self._view.subject.name
@@ -139,5 +165,5 @@ def hints(*pairs: tuple[str, str]) -> list[Span]:
     ]
 
 
-def _hint(action: Action) -> list[Span]:
+def _hint(action: Action[Any]) -> list[Span]:
     return hints((action.keys[0], action.hint or action.id))

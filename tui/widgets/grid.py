@@ -17,7 +17,7 @@ from ..mirror.panes import Mirror
 from ..mirror.sgr import refold
 from ..overview import Key
 from ..viewpoint import Viewpoint
-from ..wording import brief
+from ..wording import brief, spending
 from .lines import Span
 from .tile import Border, Tile, Wheeled
 from .welcome import Welcome
@@ -186,6 +186,8 @@ class Grid(Widget):
             notes.append((" last screen ", looks.QUIET))
         elif frame.attached:
             notes.append((" attached elsewhere ", looks.QUIET))
+        if not notes and (spent := spending([run.usage])):
+            notes.append((f" {spent} ", looks.QUIET))
         if self._pages > 1 and key == next(reversed(self._placed)):
             notes.append((f" page {self._page + 1}/{self._pages} ", looks.ACCENT))
         return Border(

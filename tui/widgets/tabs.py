@@ -4,8 +4,6 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from rich.style import Style
-
 from ...recovery.errors import HeelerError
 from ...supervisor.api.operations import Events, Result
 from ...supervisor.api.views import RunView, StepView
@@ -14,16 +12,9 @@ from ..glyphs import duration
 from ..link import Fetched
 from ..overview import Plan, Subject
 from ..wording import listing, spending
+from .panel import Paragraph, labelled
 
 _LATEST_EVENTS = 200
-
-
-class Paragraph(NamedTuple):
-    text: str
-    style: Style = looks.PLAIN
-    label: str = ""
-    """Stands to the left of the text, which wraps beside it."""
-    label_style: Style = looks.QUIET
 
 
 def text(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
@@ -36,7 +27,7 @@ def text(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
         if step.kind == "gate" and plan:
             yield from _handoffs([plan.steps[need] for need in step.needs])
     elif plan:
-        yield from _labelled(
+        yield from labelled(
             [
                 (each.name, each.title or each.text.partition("\n")[0] or each.kind)
                 for each in plan.view.steps
@@ -59,7 +50,7 @@ def facts(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
         found += [("warning", warning) for warning in view.warnings]
     if run:
         found += _run_facts(run)
-    yield from _labelled(list(dict.fromkeys(found)))
+    yield from labelled(list(dict.fromkeys(found)))
 
 
 def log(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
@@ -93,7 +84,7 @@ def result(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
     if summary:
         yield Paragraph(summary, looks.STRONG)
     if step and step.handoff:
-        yield from _labelled(
+        yield from labelled(
             [(name, _short(value)) for name, value in step.handoff.metadata.items()]
         )
     if step and step.reason:
@@ -156,7 +147,8 @@ def _run_facts(run: RunView) -> list[tuple[str, object]]:
         ("branch", run.branch),
         ("run", f"{run.id} ({run.state})"),
         ("exit code", run.exit_code),
-        ("delivery", run.delivery),
+        ("delivery", (run.trouble and f"{run.delivery}: {run.trouble}") or run.delivery),
+        ("owner", f"{run.owner} (gone)" if run.orphaned else None),
         *(("retained", f"{kept.path or kept.kind}: {kept.reason}") for kept in run.retained),
         ("next", run.next),
         *(("warning", warning) for warning in run.warnings),
@@ -166,13 +158,7 @@ def _run_facts(run: RunView) -> list[tuple[str, object]]:
 
 
 def _handoffs(steps: list[StepView]) -> Iterator[Paragraph]:
-    return _labelled([(step.name, step.handoff and step.handoff.summary) for step in steps])
-
-
-def _labelled(pairs: list[tuple[str, object]]) -> Iterator[Paragraph]:
-    known = [(label[:24], str(value)) for label, value in pairs if value not in (None, "")]
-    width = max((len(label) for label, _ in known), default=0) + 2
-    return (Paragraph(value, label=label.ljust(width)) for label, value in known)
+    return labelled([(step.name, step.handoff and step.handoff.summary) for step in steps])
 
 
 def _short(value: Any) -> str:

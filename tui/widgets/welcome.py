@@ -3,14 +3,14 @@
 from textual.strip import Strip
 
 from .. import looks
-from ..actions import ACTIONS
+from ..actions import KEYMAP
 from ..viewpoint import Viewpoint
 from .canvas import Canvas
 from .lines import Span, line, width_of
 
 _WAYS_TO_START = (
-    (ACTIONS["new_run"].keys[0], "Start an agent on a task, in its own worktree"),
-    (ACTIONS["help"].keys[0], "See every key"),
+    (KEYMAP.actions["new_run"].keys[0], "Start an agent on a task, in its own worktree"),
+    (KEYMAP.actions["help"].keys[0], "See every key"),
     ("", ""),
     ("heeler plan run FILE", "Run a plan of steps, from another terminal"),
     ("heeler demo", "Watch a plan run on a throwaway repository"),

@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from pathlib import Path
 
 from ....recovery.errors import BadInput, HeelerError, Refused
+from ....recovery.files import read_plain
 from ....recovery.residue import ResidueClass
 from ...delegation import parents
 from ...residue import revival
@@ -19,6 +21,7 @@ from . import turns
 
 _BETWEEN_SURVEYS = 0.25
 _PATIENCE = 15
+_PREVIEW_BYTES = 2**15
 
 
 @handles(operations.Recover)
@@ -109,6 +112,14 @@ async def watch(call: Call, _: operations.WatchResidue) -> AsyncIterator[views.R
             await stirred.wait()
     finally:
         call.store.listeners.remove(stir)
+
+
+@handles(operations.Preview)
+async def preview(call: Call, asked: operations.Preview) -> views.PreviewView:
+    file = Path(asked.artifact)
+    ours = file.parent.parent == call.engine.home.artifacts
+    data = await asyncio.to_thread(read_plain, file, _PREVIEW_BYTES) if ours else None
+    return views.PreviewView(text=(data or b"").decode(errors="replace"))
 
 
 @handles(operations.Revive)

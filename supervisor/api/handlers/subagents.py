@@ -132,10 +132,13 @@ def _next(call: Call, run: Run, taken: Delivery | None) -> str | None:
     if run.state is RunState.RETAINED:
         own = call.parent and call.parent.id == run.owner
         return _as_tool(advice.for_run(call.engine, run).action, run.id, None if own else run.owner)
-    if taken or not run.turn_open or not run.state.live:
+    unread = any(each.run == run.id for each in call.store.open_deliveries(run.owner))
+    if taken or not (unread or (run.turn_open and run.state.live)):
         return None
     if _takes_messages(call, run):
-        return "Its result will come as a <subagent_result> message. Do not poll."
+        return (
+            "Its result will wake you as a <subagent_result> message. End your turn; do not poll."
+        )
     return "No message can reach you, so collect its result with subagent_status."
 
 

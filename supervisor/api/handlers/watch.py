@@ -44,8 +44,9 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
         yield update(True, _worth_showing(call, repo), dict.fromkeys(store.plans))
         while True:
             await store.until(lambda: unsent.runs or unsent.steps)
-            runs = [store.runs[run] for run in unsent.runs]
-            # A step's view tells of its run's state too.
+            # A step's view tells of its run's state too, and a run's of what its step needs.
+            theirs = (store.step(address).run for address in unsent.steps)
+            runs = [store.runs[run] for run in dict.fromkeys([*unsent.runs, *theirs]) if run]
             addresses = [*unsent.steps, *(f"{run.plan}/{run.step}" for run in runs if run.step)]
             unsent.runs, unsent.steps = {}, {}
             steps: dict[str, list[str]] = defaultdict(list)

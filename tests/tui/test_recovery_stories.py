@@ -1,0 +1,70 @@
+"""Subagents and residue, as an operator meets them in a real terminal."""
+
+from pathlib import Path
+
+import pytest
+
+from support.puppets import Puppet
+
+pytestmark = pytest.mark.usefixtures("puppets")
+
+
+def test_a_subagent_nests_under_its_parent_with_its_delivery_and_cost(heeler, cockpit):
+    lead = Puppet.start(heeler, "--profile", "lead", "--name", "boss")
+    child = Puppet(heeler, lead("start", "--profile", "scout", "--name", "kid", "Look."))
+    terminal = cockpit()
+    terminal.see("◐  boss", "  ◐  kid")
+
+    lead.deaf.touch()
+    child.signal("result", text="Seen.", usage={"input_tokens": 1200, "cost": 0.25})
+    terminal.see("undelivered", "1 stuck", "1.2k tokens  $0.25")
+    terminal.press("Tab")
+    terminal.see("A message cannot get through")
+    lead.deaf.unlink()
+    terminal.see("delivered", without=["undelivered", "stuck"])
+
+    terminal.press("m")
+    terminal.see("Message kid")
+    terminal.type("Look closer.\r")
+    child.hear("Look closer.")
+
+
+def test_one_key_brings_everything_back_after_tmux_is_killed(heeler, cockpit):
+    heeler.start_plan({"name": "build", "prompt": "Build."})
+    Puppet.start(heeler, "--name", "lone")
+    terminal = cockpit()
+    terminal.see("2 working")
+
+    heeler.kill_tmux()
+    terminal.see("were lost with tmux", "R revive all")
+    terminal.press("R")
+
+    terminal.see("2 working", without=["were lost", "left over"])
+    heeler.until_step("work/build", status="working")
+
+
+def test_the_recovery_screen_follows_the_disk_and_discards_only_for_the_typed_id(heeler, cockpit):
+    run = Puppet.start(heeler, "--name", "quitter", task="A task to preview.")
+    terminal = cockpit()
+    terminal.see("quitter")
+    terminal.press("4")
+    terminal.see("Nothing is left over.")
+
+    (torn := Path(run.run["locator"]).with_name("torn.json")).write_text("{")
+    terminal.see("malformed", "torn")
+    terminal.press("x")
+    terminal.see("Heeler leaves this alone.")
+    torn.unlink()
+    terminal.see("Nothing is left over.")
+
+    heeler("stop", run.id)
+    terminal.see("retained", "the journal has it retained", "A task to preview.")
+    terminal.press("Enter")
+    terminal.see(f"Type {run.id}")
+    terminal.type("y\r")
+    terminal.press("C-u")
+    assert run.status()["state"] == "retained"
+    terminal.type(f"{run.id}\r")
+    terminal.see("Nothing is left over.", f"Cleaned up {run.id}")
+    terminal.press("1")
+    terminal.see("Runs")

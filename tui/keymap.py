@@ -1,0 +1,41 @@
+"""What keys can do on one screen. The keys, footer, palette and help all read this."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+State = TypeVar("State")
+
+SCREENS = {"cockpit": "1", "recovery": "4"}
+
+
+@dataclass(frozen=True)
+class Action(Generic[State]):
+    id: str
+    """The screen's `action_<id>` performs it."""
+    keys: tuple[str, ...]
+    description: str
+    refusal: Callable[[State], str | None] = lambda state: None
+    """Why it cannot act just now."""
+    hint: str | None = None
+    """Its word in the footer, where it appears while it can act."""
+    fits: Callable[[State], bool] = lambda state: True
+    """The footer offers it only while this holds, so that it is clear what is meant."""
+
+    def offered(self, state: State) -> bool:
+        return bool(self.hint) and self.fits(state) and not self.refusal(state)
+
+
+_EVERYWHERE: tuple[Action[Any], ...] = (
+    *(Action(name, (key,), f"Show the {name.title()} screen.") for name, key in SCREENS.items()),
+    Action("help", ("?",), "Show the keys and glyphs."),
+    Action("palette", ("ctrl+p", ":"), "Find an action, a step or a run by name."),
+    Action("quit", ("q", "ctrl+q", "ctrl+c"), "Close the cockpit. The agents go on."),
+)
+
+
+class Keymap(Generic[State]):
+    def __init__(self, groups: Mapping[str, tuple[Action[State], ...]]) -> None:
+        self.groups = {**groups, "Heeler": _EVERYWHERE}
+        self.actions = {action.id: action for group in self.groups.values() for action in group}
+        self.by_key = {key: action for action in self.actions.values() for key in action.keys}

@@ -1,0 +1,88 @@
+"""What the numbered screens share: the header, the footer, and keys that come from a keymap."""
+
+from collections.abc import Callable
+from typing import Any, Generic
+
+from textual import events
+from textual.screen import Screen
+
+from ...recovery.errors import HeelerError
+from ..keymap import Action, Keymap, State
+from ..overview import Key
+from ..viewpoint import Viewpoint
+from ..widgets.bars import Footer, Header
+from ..widgets.lines import printable
+from .help import HelpScreen
+from .palette import Palette, items
+
+Switch = Callable[[str, Key | None], None]
+"""Shows a screen by its name, and selects something in the cockpit."""
+
+
+class KeyedScreen(Screen[None], Generic[State], inherit_bindings=False):
+    def __init__(
+        self, name: str, view: Viewpoint, switch: Switch, state: State, keymap: Keymap[State]
+    ) -> None:
+        super().__init__(name)
+        self.view = view
+        self.state = state
+        self.keymap = keymap
+        self.switch = switch
+        self.header = Header(view, name, switch)
+        self.footer = Footer(view, state, keymap)
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def performer(self, action: Action[State]) -> Callable[[], object]:
+        return getattr(self, f"action_{action.id}")
+
+    def press(self, key: events.Key, sequence: str) -> None:
+        by_key = self.keymap.by_key
+        if action := by_key.get(key.key) or by_key.get(key.character or ""):
+            self.perform(action)
+
+    def paste(self, text: str) -> None:
+        self.say("To paste into a pane, select it in the cockpit and press enter first.")
+
+    def perform(self, action: Action[State]) -> None:
+        refusal = action.refusal(self.state)
+        self.footer.flash(refusal or "")
+        if not refusal:
+            self.performer(action)()
+            self.redraw()
+
+    def say(self, message: str) -> None:
+        self.footer.flash(message)
+        self.redraw()
+
+    def tell(self, *lines: str | None, severity: Any = "warning") -> None:
+        """For what is too long for the footer."""
+        message = "\n".join(printable(text) for text in lines if text)
+        self.app.notify(message, severity=severity, timeout=10, markup=False)
+
+    def refused(self, error: HeelerError) -> None:
+        self.say("")
+        self.tell(error.message, error.next, severity="error")
+
+    def action_cockpit(self) -> None:
+        self.switch("cockpit", None)
+
+    def action_recovery(self) -> None:
+        self.switch("recovery", None)
+
+    def action_help(self) -> None:
+        self.app.push_screen(HelpScreen(self.keymap))
+
+    def action_palette(self) -> None:
+        def chosen(target: Action[State] | Key | None) -> None:
+            if isinstance(target, Action):
+                self.perform(target)
+            elif target:
+                self.switch("cockpit", target)
+
+        self.view.stay()
+        self.app.push_screen(Palette(items(self.view, self.state, self.keymap)), chosen)
+
+    def action_quit(self) -> None:
+        self.app.exit()

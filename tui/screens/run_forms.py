@@ -1,0 +1,38 @@
+"""The forms that start a run and send one a message."""
+
+from textual.widgets import Input
+
+from ...supervisor.api.operations import Send, Start
+from ...supervisor.api.views import ChoicesView, RunView
+from ..link import Link
+from .form import Choice, Form, Task
+
+_PROFILES_OWN = "default"
+
+
+def new_run(choices: ChoicesView, link: Link) -> Form[RunView]:
+    task = Task("What should it do?")
+    agent = Choice([_PROFILES_OWN, *choices.agents], _PROFILES_OWN)
+    profile = Choice(choices.profiles, Start().profile)
+    name = Input(placeholder="from the task", compact=True)
+    model = Input(placeholder="the profile's", compact=True)
+
+    def start() -> Start:
+        return Start(
+            task=task.text.strip() or None,
+            profile=profile.value,
+            agent=None if agent.value == _PROFILES_OWN else agent.value,
+            model=model.value.strip() or None,
+            name=name.value.strip() or None,
+        )
+
+    fields = {"Task": task, "Agent": agent, "Profile": profile, "Name": name, "Model": model}
+    note = f"The default agent is {choices.default_agent}." if choices.default_agent else ""
+    return Form("New run", "start", link, fields, start, note)
+
+
+def follow_up(run: RunView, link: Link) -> Form[RunView]:
+    text = Task("It begins a new turn.")
+    return Form(
+        f"Message {run.name}", "send", link, {"Text": text}, lambda: Send(run.id, text.text)
+    )

@@ -1,0 +1,105 @@
+"""The Recovery screen's table, and the details of the selected residue."""
+
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+
+from textual import events
+from textual.geometry import Size
+from textual.strip import Strip
+
+from ...recovery.residue import ResidueClass
+from ...supervisor.api.operations import Preview
+from ...supervisor.api.views import PreviewView, Residue
+from .. import looks
+from ..link import Fetched
+from ..residue import VERBS, ResidueList
+from .canvas import Canvas
+from .lines import Span, line
+from .panel import Panel, Paragraph, labelled
+
+_STYLES = {
+    ResidueClass.LOST: looks.BAD,
+    ResidueClass.ORPHANED: looks.ATTENTION,
+    ResidueClass.RETAINED: looks.ATTENTION,
+    ResidueClass.LIVE_OWNER: looks.QUIET,
+}
+
+
+class ResidueTable(Canvas):
+    def __init__(self, state: ResidueList, moved: Callable[[], None]) -> None:
+        super().__init__()
+        self._state = state
+        self._moved = moved
+        self._top = 0
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._state.items) + 2
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        state, room = self._state, max(1, height - 2)
+        if not state.items:
+            said = "Nothing is left over." if state.loaded else "Looking…"
+            return [
+                *[line(width)] * (height // 2),
+                line(width, [(said.center(width), looks.QUIET)]),
+            ]
+        self._top = state.at // room * room
+        place = f"{state.at + 1}/{len(state.items)}" if len(state.items) > room else ""
+        heading = [(text, looks.QUIET) for text in ("Class", "Run", "Repository", "Why", "Next")]
+        return [
+            line(width, (), [(f"{place} ", looks.QUIET)]),
+            _row(width, " ", heading),
+            *(
+                _row(width, "▌" if each is state.selected else " ", self._cells(each))
+                for each in state.items[self._top : self._top + room]
+            ),
+        ]
+
+    def _cells(self, each: Residue) -> list[Span]:
+        cells = [
+            (each.kind, _STYLES.get(each.kind, looks.PLAIN)),
+            (each.step or each.name or each.run, looks.STRONG),
+            (PurePath(each.repo or "").name, looks.PLAIN),
+            (each.reason, looks.QUIET),
+            (VERBS[each.action] if each.action else "leave", looks.PLAIN),
+        ]
+        return (
+            [(text, looks.SELECTED) for text, _ in cells] if each is self._state.selected else cells
+        )
+
+    def on_click(self, event: events.Click) -> None:
+        if event.y >= 2:
+            self._state.move(self._top + event.y - 2 - self._state.at)
+            self._moved()
+
+
+def _row(width: int, pointer: str, cells: list[Span]) -> Strip:
+    name, repo = min(32, width // 4), min(16, width // 6)
+    widths = (15, name, repo, max(0, width - 27 - name - repo), 10)
+    parts = [
+        line(room, [(f" {text}", style)], fill=(" ", style))
+        for room, (text, style) in zip(widths, cells, strict=True)
+    ]
+    return Strip.join([line(1, [(pointer, looks.ACCENT)]), *parts, line(1)]).crop(0, width)
+
+
+class ResidueDetails(Panel):
+    def __init__(self, state: ResidueList, fetched: Fetched) -> None:
+        super().__init__()
+        self._state = state
+        self._fetched = fetched
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        if not (each := self._state.selected):
+            return []
+        title = [(f" {each.run} ", looks.STRONG)]
+        return self.framed(width, height, each.run, title, self._paragraphs(each))
+
+    def _paragraphs(self, each: Residue) -> Iterator[Paragraph]:
+        yield Paragraph(each.reason, _STYLES.get(each.kind, looks.STRONG))
+        facts = [("next", each.next), ("evidence", "\n".join(each.evidence))]
+        yield from labelled([*facts, ("worktree", each.worktree), ("artifact", each.artifact)])
+        preview = each.artifact and self._fetched.get(Preview(each.artifact), each)
+        if isinstance(preview, PreviewView):
+            yield Paragraph("")
+            yield Paragraph(preview.text, label="▏ ")
