@@ -102,6 +102,10 @@ class Home:
     def run_folder(self, run: str) -> Path:
         return self.state / "runs" / run
 
+    def tools_marker(self, run: str) -> Path:
+        """Present once the run's agent has asked which tools it has."""
+        return self.run_folder(run) / "tools-offered"
+
     @property
     def socket(self) -> Path:
         return self.sockets / "supervisor.sock"

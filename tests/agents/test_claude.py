@@ -148,7 +148,8 @@ def test_a_folder_that_is_not_trusted_blocks_and_keeps_the_task(heeler, user, sc
     assert heeler.until_run(run, state="idle")["result"] == "Trusted."
 
 
-def test_a_lead_has_the_skill_and_reads_artifacts_after_compaction(heeler, script, model):
+def test_a_lead_has_tools_at_once_and_artifacts_after_compaction(heeler, script, model):
+    heeler("integrate", "claude", "--yes")
     script.on("LOOK", Say("Under the mat."))
     task = {"profile": "scout", "agent": "claude", "task": "LOOK"}
     script.on("DELEGATE", Call("subagent_start", task, server="heeler"))
@@ -165,6 +166,7 @@ def test_a_lead_has_the_skill_and_reads_artifacts_after_compaction(heeler, scrip
     heeler.until_screen(lead, "Compacted")
     heeler("send", lead["id"], "RECALL it", "--wait", "--timeout", 60)
 
-    assert model.requests[0].count("heeler-subagents")
+    first = model.requests[0]
+    assert first.count("heeler-subagents") and first.offered("subagent_start", "heeler")
     assert model.requests[-1].count("<subagent_catalog>") == 1
     assert "Under the mat." in model.requests[-1].tool_result

@@ -15,7 +15,11 @@ from ....recovery.home import Home
 from ..hooks import Hook
 from . import settling, spending, status
 
+TOOLS_FILE = "mcp.json"
+"""In the folder of a run that has Heeler's tools."""
+
 _SECONDS_TO_SHOW_A_DIALOG = 2
+_SECONDS_TO_CONNECT, _SECONDS_TO_LOAD = 20, 0.3
 
 
 class _Events:
@@ -69,7 +73,8 @@ class _RunEvents(_Events):
 
     def __init__(self, event: dict[str, Any], run: str) -> None:
         super().__init__(event, run)
-        self._folder = Home.locate().run_folder(run)
+        home = Home.locate()
+        self._folder, self._tools_marker = home.run_folder(run), home.tools_marker(run)
 
     def session_start(self) -> None:
         if self._event["source"] in ("resume", "fork"):
@@ -80,6 +85,18 @@ class _RunEvents(_Events):
     def prompt(self) -> None:
         settling.wait(self._folder)
         super().prompt()
+        if (self._folder / TOOLS_FILE).exists():
+            self._wait_for_tools()
+
+    def _wait_for_tools(self) -> None:
+        """Tools that come after the first request stay behind tool search, `alwaysLoad` or not."""
+        deadline = time.monotonic() + _SECONDS_TO_CONNECT
+        while not self._tools_marker.exists():
+            if time.monotonic() > deadline:
+                # They are not coming, so no later prompt should wait.
+                self._tools_marker.touch(mode=0o600)
+            time.sleep(0.02)
+        time.sleep(max(0, self._tools_marker.stat().st_mtime + _SECONDS_TO_LOAD - time.time()))
 
     def permission(self) -> None:
         """This runs beside the dialog, which another hook may yet make needless."""

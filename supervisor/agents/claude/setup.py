@@ -10,7 +10,7 @@ from ....recovery.errors import BadInput
 from ....recovery.files import write_whole
 from ..adapter import SKILL, TOOL_SERVER, Invocation, Launch, tool_command
 from . import placeholders, settings, status
-from .hook import RUN_EVENTS
+from .hook import RUN_EVENTS, TOOLS_FILE
 from .settings import Table
 
 _READING = ["Read", "Grep", "Glob"]
@@ -30,7 +30,7 @@ def invocation(program: str, launch: Launch) -> Invocation:
     command += ["--settings", _written(launch.folder / "settings.json", _settings(launch, given))]
     if launch.has_tools:
         servers = {"mcpServers": {TOOL_SERVER: settings.tool_server(tool_command())}}
-        command += ["--mcp-config", _written(launch.folder / "mcp.json", servers)]
+        command += ["--mcp-config", _written(launch.folder / TOOLS_FILE, servers)]
     if run.access == "lead":
         command += ["--plugin-dir", str(_plugin(launch.folder / "plugin"))]
     if run.model:

@@ -1,6 +1,7 @@
 """A parent's tools. Each is one of the operator's operations, answered in a parent's terms."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -22,6 +23,9 @@ from . import recovery, turns
 
 @handles(tools.Connect)
 async def connect(call: Call, _: tools.Connect) -> tools.Offer:
+    if run := call.caller.run:
+        with suppress(OSError):
+            call.engine.home.tools_marker(run.id).touch(mode=0o600)
     offered = (op for op in OPERATIONS.values() if op.tool_for and call.caller.among(op.tool_for))
     return tools.Offer(tools=[operation.tool_name() for operation in offered])
 
