@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 READY_DEV := .venv/ready-dev
 
-.PHONY: demo test test-agents chaos lint format docs snapshots tmux
+.PHONY: demo test test-agents chaos bench lint format docs snapshots tmux
 
 demo: $(READY) tmux
 	$(BIN)/heeler demo
@@ -18,6 +18,9 @@ test-agents: $(READY_DEV) tmux
 
 chaos: $(READY_DEV) tmux
 	CHAOS_KILLS=$${CHAOS_KILLS:-500} $(BIN)/pytest --capture=no tests/crashes/test_chaos.py
+
+bench: $(READY_DEV) tmux
+	$(BIN)/python benchmarks/latency.py
 
 lint: $(READY_DEV)
 	$(BIN)/ruff check .

@@ -1,0 +1,79 @@
+"""The manual says what the code does."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from heeler.recovery.residue import ResidueClass
+from heeler.supervisor import config
+from heeler.supervisor.delegation.records import DELIVERY_MOVES
+from heeler.supervisor.plans import planfile
+from heeler.supervisor.plans.states import STEP_MOVES
+from heeler.supervisor.runs.states import RUN_MOVES, RunState
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def blocks(language, text):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def test_the_reference_is_fresh():
+    printed = subprocess.check_output([sys.executable, "-X", "utf8", ROOT / "scripts/reference.py"])
+    assert page("docs/reference.md") == printed.decode(), "Run `make docs`."
+
+
+def test_every_link_leads_to_a_file_and_heading():
+    def leads(source, target, anchor):
+        file = source.parent / target if target else source
+        if not (anchor and file.exists()):
+            return file.exists()
+        headings = re.findall(r"^#+ (.*)", page(file).lower(), re.MULTILINE)
+        return anchor in (re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings)
+
+    links = [
+        (source, *link)
+        for source in PAGES
+        for link in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", page(source))
+    ]
+    assert links
+    assert [link for link in links if not leads(*link)] == []
+
+
+def test_the_readmes_plan_is_valid():
+    [source] = blocks("yaml", page("README.md"))
+    assert planfile.read("-", source.encode(), config.Config()).name == "search"
+
+
+def test_the_configurations_are_valid_and_every_key_is_explained(tmp_path):
+    for source in (block for each in PAGES for block in blocks("toml", page(each))):
+        (tmp_path / "config.toml").write_text(source, encoding="utf-8")
+        assert config.load(tmp_path / "config.toml") != config.Config()
+    keys = {key for kind in config.Section.__subclasses__() for key in kind.__struct_fields__}
+    manual = page("docs/configuration.md")
+    assert {key for key in keys if not re.search(rf"`{key}`|\[{key}[.\]]", manual)} == set()
+
+
+def test_every_class_of_residue_is_explained():
+    assert [kind for kind in ResidueClass if f"| `{kind}` |" not in page("docs/recovery.md")] == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "moves"),
+    [("Runs", RUN_MOVES), ("Steps", STEP_MOVES), ("Deliveries", DELIVERY_MOVES)],
+    ids=["runs", "steps", "deliveries"],
+)
+def test_a_state_diagram_has_exactly_the_moves_of_its_table(heading, moves):
+    diagram = blocks("mermaid", page("docs/architecture.md").partition(f"### {heading}\n")[2])[0]
+    groups = {"live": [state for state in RunState if state.live]}
+    arrows = re.findall(r"(\w+) --> (\w+)", diagram)
+    drawn = {(each, to) for start, to in arrows for each in groups.get(start, [start])}
+    assert drawn == {(start, to) for start, targets in moves.items() for to in targets}
