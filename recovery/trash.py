@@ -14,6 +14,7 @@ KEPT = timedelta(days=7)
 _CACHES = {
     *("node_modules", "__pycache__", ".venv", ".tox", ".nox", ".gradle", ".next", ".turbo"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".parcel-cache", ".DS_Store"),
+    ".cc-writes",
 }
 
 

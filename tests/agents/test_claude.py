@@ -1,12 +1,15 @@
 """What is particular to Claude Code."""
 
 import json
+import os
 import shlex
+import signal
 import sys
 from pathlib import Path
 
 import pytest
 
+from heeler.recovery import contacts
 from support.model import INPUT_TOKENS, Call, Hold, Say, Shell
 from support.repos import git
 from support.waiting import until
@@ -134,6 +137,18 @@ def test_a_workers_commands_are_confined_unless_its_profile_allows_them(heeler, 
     assert (stray.exists(), allowed.exists(), asked.exists()) == (False, True, False)
     assert git(heeler.repo, "status", "--porcelain") == ""
     assert git(heeler.repo, "show", "--name-only", "--format=", run["branch"]) == "inner/kept"
+
+
+def test_the_sandboxs_placeholders_are_not_taken_for_work(heeler, script):
+    script.on("WORK", Shell("tail -f /dev/null"))
+    run = start(heeler, "WORK")
+    until(Path(run["worktree"], ".bashrc").exists, "a placeholder")
+    conversation = contacts.path(heeler.home, run["conversation"])
+
+    os.kill(contacts.read(conversation).pid, signal.SIGKILL)
+
+    heeler.until_run(run, state="closed")
+    assert not Path(run["worktree"]).exists()
 
 
 def test_a_folder_that_is_not_trusted_blocks_and_keeps_the_task(heeler, user, script):

@@ -1,7 +1,9 @@
 """Questions about a repository: where it is, what a name points at, and what changed."""
 
 import shutil
+import stat
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,17 +66,38 @@ async def commits_between(git: Git, start: str | None, end: str) -> list[str]:
 
 async def uncommitted(git: Git) -> list[str]:
     """Changed and untracked paths, whatever the user's configuration hides from `git status`."""
-    return [entry[3:] for entry in await _status(git)]
+    return [entry[3:] for entry in await _status(git) if not entry.startswith("!!")]
 
 
 async def ignored(git: Git) -> list[str]:
     entries = await _status(git, "--ignored=matching")
-    return [entry[3:].rstrip("/") for entry in entries if entry.startswith("!!")]
+    names = {Path(entry[3:]) for entry in entries if entry.startswith("!!")}
+    # A folder of placeholders may hold one that git ignores anyway.
+    return sorted(str(name) for name in names if names.isdisjoint(name.parents))
 
 
 async def _status(git: Git, *more: str) -> list[str]:
     everything = ("--untracked-files=normal", "--ignore-submodules=none", "--no-renames")
-    return await git.entries("status", "--porcelain", "-z", *everything, *more)
+    entries = await git.entries("status", "--porcelain", "-z", *everything, *more)
+    return [
+        f"!!{entry[2:]}"
+        if entry.startswith("?? .") and _placeholder(git.folder / entry[3:])
+        else entry
+        for entry in entries
+    ]
+
+
+def _placeholder(path: Path) -> bool:
+    """An empty, read-only file, or a folder of nothing else. Such a dotfile counts as ignored.
+
+    A sandbox makes them to mount over while a command runs, and leaves them if it is killed.
+    """
+    with suppress(OSError):
+        found = path.lstat()
+        if stat.S_ISDIR(found.st_mode):
+            return all(map(_placeholder, path.iterdir()))
+        return found.st_mode == stat.S_IFREG | 0o444 and not found.st_size
+    return False
 
 
 async def git_folder(git: Git) -> Path:

@@ -66,6 +66,18 @@ def test_a_plan_works_in_any_shape_of_repository(heeler, shape):
     assert len(heeler("plan", "list")["plans"]) == 1
 
 
+@pytest.mark.parametrize(
+    ("script", "state"),
+    [
+        ("mkdir .dot && touch .rc .dot/a && chmod 444 .rc .dot/a", "closed"),
+        ("mkdir .dot && touch .dot/a .dot/mine && chmod 444 .dot/a", "retained"),
+        ("echo mine > .rc && chmod 444 .rc", "retained"),
+    ],
+)
+def test_only_empty_read_only_dotfiles_are_a_sandboxs_placeholders(heeler, script, state):
+    heeler.until_run(heeler.shell(script, "--wait"), state=state)
+
+
 def test_without_a_commit_to_start_from_nothing_runs_that_asked_for_a_worktree(heeler):
     folder = heeler.folder / "new"
     folder.mkdir()
