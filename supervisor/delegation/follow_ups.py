@@ -6,6 +6,7 @@ from contextlib import suppress
 from ...recovery.errors import BadInput, Refused
 from .. import text
 from ..engine import Engine
+from ..residue import advice
 from ..runs import moves as run_moves
 from ..runs.records import Run
 from ..store import Store
@@ -38,10 +39,18 @@ def _results(store: Store, run_id: str) -> set[DeliveryState]:
     return {each.state for each in store.deliveries_of(run_id) if each.kind == "result"}
 
 
+def _instead(engine: Engine, run: Run) -> str:
+    if run.successor:
+        return f"It goes on as {run.successor}."
+    if advice.is_script(engine, run) or advice.against_reviving(engine, run):
+        return "Start a new run."
+    return f"The operator can continue its conversation with `heeler revive {run.id}`."
+
+
 def _check(engine: Engine, run: Run) -> None:
     if not (receiver := presence(engine, run.id)):
-        again = f"`heeler revive {run.successor or run.id}` continues its conversation."
-        raise Refused("not_live", f"{run.id} is {run.state}, so it takes no message.", again)
+        refusal = f"{run.id} is {run.state}, so it takes no message."
+        raise Refused("not_live", refusal, _instead(engine, run))
     if not receiver.reachable:
         raise Refused(
             "no_channel",

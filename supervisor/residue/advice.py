@@ -1,10 +1,12 @@
 """The one safe next action for a run that the journal knows."""
 
 import shlex
+from pathlib import Path
 from typing import NamedTuple
 
 from ...recovery.residue import Action
 from ..agents import catalog
+from ..agents.adapter import conversation_folder
 from ..engine import Engine
 from ..runs.records import Cause, Run
 from ..runs.states import RunState
@@ -29,6 +31,27 @@ def interrupted(engine: Engine, run: Run) -> bool:
         return step.run == run.id and step.interrupted
     shut_down = run.cause is Cause.SHUTDOWN and any(k.kind == "conversation" for k in run.retained)
     return run.state is RunState.LOST or shut_down
+
+
+def against_reviving(engine: Engine, run: Run) -> str | None:
+    step = engine.store.step_of(run)
+    obstacles = {
+        f"it is {run.state}": not run.state.at_rest,
+        f"{run.successor} has revived it already": run.successor,
+        "its conversation was discarded": run.discarded,
+        "its conversation was cleaned away": _cleaned_away(engine, run),
+        "some of its processes could not be ended": not run.ended,
+        "its step has a later run": step and step.run != run.id,
+        f"its step is {step and step.status}": step and not step.status.mendable,
+    }
+    return next((why for why, holds in obstacles.items() if holds), None)
+
+
+def _cleaned_away(engine: Engine, run: Run) -> bool:
+    """Heeler's own folder held its conversation, until clean-up or `gc` removed that."""
+    folder = conversation_folder(engine.home, run)
+    held = run.transcript and Path(run.transcript).is_relative_to(folder)
+    return bool(held) and not folder.exists()
 
 
 def for_run(engine: Engine, run: Run) -> Advice:

@@ -29,21 +29,16 @@ def due(engine: Engine) -> list[Run]:
     blocked = (step for graph in store.graphs.values() for step in graph.having(StepStatus.BLOCKED))
     runs = store.open_runs | {step.run: store.runs[step.run] for step in blocked if step.run}
     wanted = [run for run in runs.values() if advice.interrupted(engine, run)]
-    agents = (run for run in wanted if not advice.is_script(engine, run))
-    return sorted(agents, key=lambda run: (run.access != "lead", run.created))
+    agents = {run.id: run for run in wanted if not advice.is_script(engine, run)}
+    # A parent that was idle, waiting for them, had no work to break off and so was closed.
+    latest = {run.conversation: run for run in store.runs.values() if run.access == "lead"}
+    parents = [latest[run.owner] for run in agents.values() if run.owner in latest]
+    agents |= {run.id: run for run in parents if run.cause is Cause.SHUTDOWN}
+    return sorted(agents.values(), key=lambda run: (run.access != "lead", run.created))
 
 
 def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.Choice:
-    step = engine.store.step_of(run)
-    obstacles = {
-        f"it is {run.state}": not run.state.at_rest,
-        f"{run.successor} has revived it already": run.successor,
-        "its conversation was discarded": run.discarded,
-        "some of its processes could not be ended": not run.ended,
-        "its step has a later run": step and step.run != run.id,
-        f"its step is {step and step.status}": step and not step.status.mendable,
-    }
-    if why := next((why for why, holds in obstacles.items() if holds), None):
+    if why := advice.against_reviving(engine, run):
         raise Refused("cannot_revive", f"{run.id} cannot be revived: {why}.")
     return catalog.choose(engine.settings, environment, run.profile, run.agent, run.model)
 

@@ -73,3 +73,41 @@ def test_a_revived_run_gets_its_revivers_environment_and_its_worktree_again(heel
 
     assert "Work" in heeler.until_screen(revived, "colour blue")
     assert heeler.error("revive", revived["id"], code=3)["code"] == "cannot_revive"
+
+
+def test_a_parent_that_was_shut_down_while_it_waited_comes_back_with_its_subagent(heeler):
+    lead, unneeded = (Puppet.start(heeler, "--profile", "lead") for _ in range(2))
+    child = Puppet(heeler, lead("start", "--profile", "scout", "Look."))
+    lead.answer("I will wait for it.")
+    unneeded.answer()
+    heeler("shutdown")
+
+    revived = heeler("revive", "--all")["runs"]
+
+    assert [run["id"] for run in revived] == [each.status()["successor"] for each in (lead, child)]
+    Puppet(heeler, revived[1], child.id).answer("Seen.")
+    lead.hear("Seen.")
+
+
+def test_a_conversation_that_was_cleaned_away_is_not_passed_off_as_revived(heeler):
+    lead = Puppet.start(heeler, "--profile", "lead")
+    child = Puppet(heeler, lead("start", "--profile", "scout", "Look."))
+    child.answer()
+    assert heeler("stop", child.id)["state"] == "closed"
+
+    assert "cleaned away" in heeler.error("revive", child.id, code=3)["message"]
+
+
+def test_a_refused_follow_up_suggests_reviving_only_where_that_continues_a_conversation(heeler):
+    kept, discarded = Puppet.start(heeler), Puppet.start(heeler)
+    heeler("stop", kept.id)
+    heeler("stop", discarded.id, "--discard-incomplete")
+    script = heeler.shell("true", "--wait")["id"]
+
+    def advice(run):
+        return heeler.error("send", run, "More.", code=3)["next"]
+
+    assert f"heeler revive {kept.id}" in advice(kept.id)
+    assert advice(discarded.id) == advice(script) == "Start a new run."
+    revived = heeler("revive", kept.id)["id"]
+    assert advice(kept.id) == f"It goes on as {revived}."
