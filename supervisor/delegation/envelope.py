@@ -15,6 +15,7 @@ from .records import Delivery
 _OUR_TAGS = re.compile(r"<(?=[\s/]*subagent_)", re.IGNORECASE)
 _ROOM_FOR_THE_ENVELOPE = 4000
 _MOST_IN_CATALOG = 100
+_CLEANUP = "Unless you follow up in this turn, a clean worktree is removed. The branch stays."
 
 
 def defused(words: str) -> str:
@@ -42,6 +43,7 @@ def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
         "run": run.id,
         "name": run.name,
         "profile": run.profile,
+        "owner": run.owner,
         "turn": delivery.turn,
         "outcome": turn and turn.outcome,
         "artifact": traces.artifact_path(engine.home, run),
@@ -50,6 +52,7 @@ def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
     }
     if not turn or delivery.kind == "notice":
         return _element("subagent_notice", attributes | {"state": run.state}, _notice(run))
+    attributes["cleanup"] = run.worktree and _CLEANUP
     result = turn.result or ""
     most = min(longest or 2**31, engine.settings.limits.prompt_bytes) - _ROOM_FOR_THE_ENVELOPE
     if len(result) > most:

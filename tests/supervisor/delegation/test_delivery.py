@@ -24,8 +24,9 @@ def test_a_result_is_archived_then_sent_with_where_the_work_is(heeler, lead, del
 
     assert lead.results() == ["Built."]
     facts = dict(re.findall(r'(\w+)="(.*?)"', lead.heard()))
-    wanted = {key: run[key] for key in ("artifact", "worktree", "branch")}
+    wanted = {key: run[key] for key in ("owner", "artifact", "worktree", "branch")}
     assert facts.items() >= {"run": run["id"], "turn": "1", **wanted}.items()
+    assert "worktree is removed" in facts["cleanup"]
     kinds = [event["kind"] for event in heeler.events() if event["run"] == child.id]
     assert kinds.index("turn.archived") < kinds.index("delivery.sent")
     assert "Built." in Path(run["artifact"]).read_text()
