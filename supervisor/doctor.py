@@ -56,6 +56,7 @@ async def _checks(home: Home) -> list[Check]:
     supervisor = await _supervisor(home)
     return [
         *found,
+        _default_agent(settings),
         configuration,
         supervisor,
         *(_residue(home) if supervisor.ok else []),
@@ -87,6 +88,13 @@ async def _agent(agent: Agent, *, needed: bool) -> Check:
     return Check(name=agent.name, ok=True, detail=agent.program)
 
 
+def _default_agent(settings: config.Config) -> Check:
+    """Plans of scripts need none, so having none is no fault."""
+    name = catalog.default(settings, os.environ)
+    advice = None if name else "Install claude, codex or pi, or set default_agent."
+    return Check(name="default agent", ok=True, detail=name or "None.", next=advice)
+
+
 async def _supervisor(home: Home) -> Check:
     if connection := startup.connect(home):
         connection.close()
@@ -108,7 +116,7 @@ def _residue(home: Home) -> list[Check]:
         del kinds[ResidueClass.LIVE_OWNER]
         counts = ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
         advice = "`heeler recover` lists it." if kinds else None
-        return [Check(name="residue", ok=True, detail=counts or "None.", next=advice)]
+        return [Check(name="residue", ok=True, detail=f"{counts or 'None'}.", next=advice)]
     return []
 
 

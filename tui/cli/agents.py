@@ -31,7 +31,10 @@ def integrate(console: Console, asked: operations.Integrate) -> int:
         console.say("\n".join(lines) + "\n")
     if changes and not asked.yes:
         print("Make this change? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        answer = sys.stdin.readline()
+        if not (sys.stdin.isatty() and answer.endswith("\n")):
+            print(file=sys.stderr)  # No terminal has echoed the end of the line.
+        if answer.strip().lower() not in ("y", "yes"):
             raise Refused("not_confirmed", "Nothing was changed.", "Answer y, or give --yes.")
         # The agent may have written to its files while the question stood.
         wanted = agent.integration(os.environ, remove=asked.remove)

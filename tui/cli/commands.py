@@ -94,6 +94,15 @@ class _Command(click.Command):
             with formatter.section("Arguments"):
                 formatter.write_dl(self._arguments)
         super().format_options(ctx, formatter)
+        prefix = f"{self._operation.command} "
+        below = [
+            (name.removeprefix(prefix), operation.headline())
+            for name, operation in OPERATIONS.items()
+            if name.startswith(prefix) and not operation.internal
+        ]
+        if below:
+            with formatter.section("Commands"):
+                formatter.write_dl(below)
 
     def invoke(self, ctx: click.Context) -> int:
         given = {name: value for name, value in ctx.params.items() if value is not None}

@@ -93,8 +93,10 @@ def _(view: views.TrashList) -> str:
         for entry in view.trash
     ]
     emptied = [f"Emptied the trash of {', '.join(view.emptied)}."] if view.emptied else []
-    kept = _table([("RUN", "KEPT UNTIL", "FILES"), *rows]) if rows else ["The trash is empty."]
-    return "\n".join([*emptied, *kept])
+    if not rows:
+        return "\n".join([*emptied, "The trash is empty."])
+    advice = "`heeler trash restore RUN` puts files back, and `heeler gc --all` deletes them all."
+    return "\n".join([*emptied, *_table([("RUN", "KEPT UNTIL", "FILES"), *rows]), "", advice])
 
 
 @render.register

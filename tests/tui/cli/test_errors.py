@@ -56,6 +56,7 @@ def test_every_command_has_help_and_takes_json():
     for name, operation in OPERATIONS.items():
         if not operation.internal:
             command, context = program, program.make_context("heeler", [])
-            for word in name.split():
-                command = command.get_command(context, word)
+            words = name.split()
+            while words:
+                _, command, words = command.resolve_command(context, words)
             assert "--json" in command.get_help(context), name
