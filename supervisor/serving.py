@@ -70,4 +70,5 @@ async def _refuse_for_a_moment(listener: socket.socket, error: HeelerError) -> N
 
     async with await asyncio.start_unix_server(tell, sock=listener, limit=LONGEST_LINE):
         with suppress(TimeoutError):
-            await asyncio.wait_for(told.wait(), 5)
+            async with asyncio.timeout(5):
+                await told.wait()

@@ -56,7 +56,8 @@ async def run(
     )
     try:
         with suppress(TimeoutError):
-            await asyncio.wait_for(collector.exited.wait(), timeout)
+            async with asyncio.timeout(timeout):
+                await collector.exited.wait()
     finally:
         if timed_out := not collector.exited.is_set():
             with suppress(ProcessLookupError, PermissionError):
@@ -64,7 +65,8 @@ async def run(
             await collector.exited.wait()
         # A background child may hold the pipes open for ever, so their end is not awaited long.
         with suppress(TimeoutError):
-            await asyncio.wait_for(collector.closed.wait(), 1)
+            async with asyncio.timeout(1):
+                await collector.closed.wait()
         transport.close()
     code = transport.get_returncode() or 0
     out, err = bytes(collector.output[1]), bytes(collector.output[2])

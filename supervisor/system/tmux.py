@@ -62,7 +62,8 @@ class Tmux:
         loop = asyncio.get_running_loop()
         call = loop.run_in_executor(self._threads, self._server.cmd, "-u", *words)
         try:
-            result = await asyncio.wait_for(call, _TIMEOUT)
+            async with asyncio.timeout(_TIMEOUT):
+                result = await call
         except TimeoutError:
             processes.kill_own_children(words)
             raise TmuxSilent from None

@@ -70,7 +70,8 @@ async def _taken(server: Server, transcript: Path, offset: int, turn: str, text:
             if line.payload.outcome and line.payload.turn_id == turn:
                 return False
         with suppress(TimeoutError):
-            await asyncio.wait_for(server.event(), 0.02)
+            async with asyncio.timeout(0.02):
+                await server.event()
 
 
 async def _queue(program: str, contact: Contact, text: str) -> None:

@@ -148,4 +148,5 @@ async def end(process: asyncio.subprocess.Process) -> None:
     for ask in (process.terminate, process.terminate, process.kill):
         with suppress(ProcessLookupError, TimeoutError):
             ask()
-            await asyncio.wait_for(process.wait(), _SECONDS_TO_END)
+            async with asyncio.timeout(_SECONDS_TO_END):
+                await process.wait()

@@ -68,7 +68,8 @@ async def _caught_up(call: Call) -> None:
 
 async def _briefly(call: Call, condition: Callable[[], object]) -> None:
     with suppress(TimeoutError):
-        await asyncio.wait_for(call.store.until(condition), _PATIENCE)
+        async with asyncio.timeout(_PATIENCE):
+            await call.store.until(condition)
 
 
 async def clean(call: Call, run_id: str, *, discard: bool) -> None:
