@@ -10,7 +10,7 @@ from typing import Literal
 from .errors import HeelerError
 from .files import write_whole
 
-Table = Literal["runs", "turns", "plans", "steps", "parents", "deliveries"]
+Table = Literal["runs", "turns", "plans", "steps", "parents", "deliveries", "messages"]
 
 # Entry N takes the schema from version N to N + 1. A released entry never changes.
 MIGRATIONS = [
@@ -21,6 +21,7 @@ MIGRATIONS = [
     CREATE TABLE steps (key TEXT PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE parents (key TEXT PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE deliveries (key TEXT PRIMARY KEY, body TEXT NOT NULL);
+    CREATE TABLE messages (key TEXT PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE journal (
         seq INTEGER PRIMARY KEY,
         time TEXT NOT NULL,
@@ -118,6 +119,9 @@ class Database:
             f"INSERT INTO {table} VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
             (key, body.decode()),
         )
+
+    def delete(self, table: Table, key: str) -> None:
+        self.connection.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
 
     def get(self, table: Table, key: str) -> str:
         query = f"SELECT body FROM {table} WHERE key = ?"

@@ -50,6 +50,8 @@ class Limits(Section, frozen=True, kw_only=True):
     working_steps: Positive = 8
     """For a plan that does not set `parallel`."""
     workers_per_parent: Positive = 1
+    depth: Positive = 3
+    """Of plans within plans."""
     plan_steps: Positive = 10_000
     plan_file_bytes: Positive = 5 * 2**20
     prompt_bytes: Positive = 2**20

@@ -1,5 +1,6 @@
 """Takes typed values out of one mapping in a document, noting each problem with its line."""
 
+import re
 from collections.abc import Collection
 
 from . import text
@@ -7,6 +8,9 @@ from .documents import Node, Problems
 
 # Finding the nearest match is slow among thousands of names, and the first few make the point.
 _MOST_SUGGESTIONS = 20
+
+_DURATION = r"(\d{1,9}+(?:\.\d+)?) ?(s(?:ec|econd)?|m(?:in|inute)?|h(?:r|our)?|d(?:ay)?|$)(?:(?<=[a-z]{2})s)? ?"
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class Fields:
@@ -18,13 +22,21 @@ class Fields:
     def problem(self, key: str, message: str) -> None:
         self._problems.add(self.nodes[key].line if key in self.nodes else self.line, message)
 
-    def allow_only(self, known: Collection[str], not_built: Collection[str] = ()) -> None:
+    def allow_only(self, known: Collection[str]) -> None:
         for key in self.nodes:
-            if key in not_built:
-                self.problem(key, f"`{key}` is not supported by this version of Heeler.")
-            elif key not in known:
-                hint = suggestion(key, [*known, *not_built], self._problems)
-                self.problem(key, f"Unknown key `{key}`.{hint}")
+            if key not in known:
+                self.problem(key, f"Unknown key `{key}`.{suggestion(key, known, self._problems)}")
+
+    def mappings(self, key: str, shape: str) -> "list[Fields]":
+        """`shape` says what each entry of the list must be."""
+        value = self.nodes[key].value if key in self.nodes else None
+        if not isinstance(value, list | None):
+            self.problem(key, f"`{key}` must be a list. {shape}")
+            return []
+        for node in value or ():
+            if not isinstance(node.value, dict):
+                self._problems.add(node.line, shape)
+        return [Fields(node, self._problems) for node in value or () if isinstance(node.value, dict)]
 
     def text(self, key: str) -> str | None:
         value = self.nodes[key].value if key in self.nodes else None
@@ -46,12 +58,27 @@ class Fields:
         self.problem(key, f"Unknown {key} `{word}`.{hint}")
         return None
 
-    def count(self, key: str) -> int | None:
+    def count(self, key: str, least: int = 1) -> int | None:
         if (word := self.word(key)) is None:
             return None
-        if word.isdecimal() and len(word) < 10 and int(word) > 0:
+        if word.isdecimal() and len(word) < 10 and int(word) >= least:
             return int(word)
-        self.problem(key, f"`{key}` must be a whole number from 1 up, not `{word}`.")
+        self.problem(key, f"`{key}` must be a whole number from {least} up, not `{word}`.")
+        return None
+
+    def truth(self, key: str) -> bool:
+        return self.one_of(key, ["true", "false", "yes", "no", "on", "off"]) in ("true", "yes", "on")
+
+    def seconds(self, key: str) -> float | None:
+        """A bare number is seconds."""
+        if (word := self.word(key)) is None:
+            return None
+        parts = re.findall(_DURATION, word.lower())
+        if re.fullmatch(f"(?:{_DURATION})+", word.lower()) and (
+            total := sum(float(number) * _UNITS[unit[:1]] for number, unit in parts)
+        ):
+            return total
+        self.problem(key, f"`{key}` must be a time such as 90s, 20m or 1h30m, not `{word}`.")
         return None
 
     def texts(self, key: str) -> list[tuple[int, str]]:

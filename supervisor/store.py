@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Struct, json
+from msgspec.structs import replace
 
 from ..recovery.database import Database, Table
 from ..recovery.journal import Journal
 from .delegation.records import Delivery, Parent
 from .plans.graph import Graph
-from .plans.records import Plan, Step
+from .plans.records import Message, Plan, Step
 from .runs.records import Run, Turn
 from .runs.states import RunState
 
@@ -25,10 +26,13 @@ class Changes:
     runs: dict[str, None] = field(default_factory=dict)
     steps: dict[str, None] = field(default_factory=dict)
     parents: dict[str, None] = field(default_factory=dict)
+    plans: dict[str, None] = field(default_factory=dict)
+    """Those that were stored or removed, or whose graph has another shape."""
 
     def absorb(self, other: "Changes") -> None:
         self.runs |= other.runs
         self.steps |= other.steps
+        self.plans |= other.plans
 
 
 class Store:
@@ -55,6 +59,11 @@ class Store:
         """The open deliveries, by receiver."""
         self._owned: dict[str, dict[str, None]] = defaultdict(dict)
         self._deliveries_of: dict[str, dict[str, Delivery]] = defaultdict(dict)
+        self.messages: dict[str, Message] = {}
+        self._inboxes: dict[str, dict[str, Message]] = defaultdict(dict)
+        self._threads: dict[str, dict[str, Message]] = defaultdict(dict)
+        for body in self._database.all("messages"):
+            self._index_message(json.decode(body, type=Message))
         for body in self._database.all("parents"):
             self._index_parent(json.decode(body, type=Parent))
         for body in self._database.all("deliveries"):
@@ -86,6 +95,10 @@ class Store:
             del awaiting[delivery.id]
         if not awaiting:
             del self.awaiting[delivery.to]
+
+    def _index_message(self, message: Message) -> None:
+        self.messages[message.id] = self._inboxes[message.to][message.id] = message
+        self._threads[message.about or ""][message.id] = message
 
     def _index_plan(self, plan: Plan) -> None:
         self.plans[plan.name] = plan
@@ -155,29 +168,67 @@ class Store:
         return parent
 
     def put_delivery(self, delivery: Delivery, event: str | None) -> Delivery:
+        parent = self.parents.get(delivery.to)
+        run = delivery.run or (parent.run if parent else delivery.to)
         with self.transaction() as changes:
             self._put("deliveries", delivery.id, delivery)
             if event:
                 facts = ("id", "kind", "turn", "to", "trouble")
                 detail = {fact: getattr(delivery, fact) for fact in facts}
-                self.journal.append(event, delivery.run, None, None, detail)
+                self.journal.append(event, run, None, None, detail)
             self._index_delivery(delivery)
-            changes.runs[delivery.run] = None
+            if run:
+                changes.runs[run] = None
+            if delivery.to in self.parents:
+                changes.parents[delivery.to] = None
         return delivery
+
+    def put_message(self, message: Message, event: str | None) -> None:
+        step = self.find_step(message.about or "")
+        with self.transaction() as changes:
+            self._put("messages", message.id, message)
+            if event:
+                detail = {"sender": message.sender, "to": message.to, "summary": message.summary}
+                self.journal.append(event, None, message.plan, step and step.name, detail)
+            self._index_message(message)
+            if step:
+                changes.steps[step.address] = None
 
     def put_step(self, step: Step, event: str, **detail: Any) -> Step:
         with self.transaction() as changes:
             self._put("steps", step.address, step)
             self.journal.append(event, step.run, step.plan, step.name, detail)
-            self.graphs[step.plan].put(step)
+            if self.graphs[step.plan].put(step):
+                changes.plans[step.plan] = None
             changes.steps[step.address] = None
         return step
 
     def put_plan(self, plan: Plan, event: str, **detail: Any) -> None:
-        with self.transaction():
+        with self.transaction() as changes:
             self._put("plans", plan.name, plan)
             self.journal.append(event, None, plan.name, None, detail)
             self._index_plan(plan)
+            changes.plans[plan.name] = None
+
+    def remove_plan(self, name: str) -> None:
+        """Its runs stay, as runs of no step. So do the messages that are for a parent."""
+        with self.transaction() as changes:
+            self._written = True
+            for run in [run for run in self.runs.values() if run.plan == name]:
+                self.put_run(replace(run, plan=None, step=None), None)
+            for message in [each for each in self.messages.values() if each.plan == name]:
+                del self._threads[message.about or ""][message.id]
+                if message.to in self.parents:
+                    self.put_message(replace(message, about=None), None)
+                else:
+                    self._database.delete("messages", message.id)
+                    del self.messages[message.id], self._inboxes[message.to][message.id]
+            for step in self.graphs.pop(name).steps.values():
+                self._database.delete("steps", step.address)
+                changes.steps.pop(step.address, None)
+            self._database.delete("plans", self.plans.pop(name).name)
+            self.journal.append("plan.removed", None, name, None, {})
+            changes.plans[name] = None
 
     def note(self, event: str, **detail: Any) -> None:
         """Journal something that changes no record."""
@@ -195,6 +246,16 @@ class Store:
     def step(self, address: str) -> Step:
         plan, _, name = address.partition("/")
         return self.graphs[plan].steps[name]
+
+    def find_step(self, address: str) -> Step | None:
+        plan, _, name = address.partition("/")
+        return self.graphs[plan].steps.get(name) if plan in self.graphs else None
+
+    def inbox(self, to: str) -> list[Message]:
+        return list(self._inboxes.get(to, {}).values())
+
+    def about(self, address: str) -> list[Message]:
+        return list(self._threads.get(address, {}).values())
 
     def step_of(self, run: Run) -> Step | None:
         return self.graphs[run.plan].steps[run.step] if run.plan and run.step else None

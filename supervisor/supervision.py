@@ -56,10 +56,9 @@ class Supervision:
             engine.reload_settings()
         store.listeners.append(self._on_change)
         store.consequences.append(partial(children.post, store))
-        working = (
-            step for graph in store.graphs.values() for step in graph.having(StepStatus.WORKING)
-        )
-        steps = dict.fromkeys(step.address for step in working)
+        every = (step for graph in store.graphs.values() for step in graph.steps.values())
+        due = (step for step in every if step.phase or step_lifecycle.leaves_a_workspace(store, step))
+        steps = dict.fromkeys(step.address for step in due)
         self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
         for receiver in store.awaiting:
             self._wake(receiver)
@@ -104,10 +103,10 @@ class Supervision:
         for step in steps:
             if step.run:
                 self._runs.wake(step.run)
-            if step.run or step.phase:
+            if step.workspace or step.phase:
                 self._steps.wake(step.address)
         self._gater.wake("")
-        if any(store.graphs[plan].state is PlanState.DONE for plan in {s.plan for s in steps}):
+        if any(store.graphs[plan].finished for plan in {step.plan for step in steps}):
             self._forget_environments()
 
     async def _gate(self, _: str) -> None:
@@ -115,7 +114,7 @@ class Supervision:
 
     def _forget_environments(self) -> None:
         store = self._engine.store
-        unfinished = (graph for graph in store.graphs.values() if graph.state is not PlanState.DONE)
+        unfinished = (graph for graph in store.graphs.values() if not graph.finished)
         needed = {step.environment for graph in unfinished for step in graph.steps.values()}
         environments.forget_all_but(self._engine.home, needed | store.open_runs.keys())
 
@@ -166,3 +165,6 @@ class Supervision:
         for run in store.open_runs.values():
             if run.id in store.awaiting or observing.needs_a_look(self._engine, run):
                 self._wake(run.id)
+        for step in gater.working(store):
+            if step_lifecycle.needs_a_look(store, step):
+                self._steps.wake(step.address)

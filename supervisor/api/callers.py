@@ -28,12 +28,17 @@ class Caller(NamedTuple):
     under_parent: bool = False
     """It is a command of an agent that the user started, which acts for them in all but gates."""
 
+    @property
+    def is_agent(self) -> bool:
+        """For whatever would get round a gate."""
+        return self.by_agent or self.under_parent
+
     def among(self, callers: Callers) -> bool:
         return {
             Callers.ANYONE: True,
             Callers.OWNER: not self.by_agent or bool(self.parent),
             Callers.OPERATOR: not self.by_agent,
-            Callers.APPROVER: not (self.by_agent or self.under_parent),
+            Callers.APPROVER: not self.is_agent,
             Callers.PARENT: bool(self.parent),
             Callers.WORKER: bool(self.run and self.run.step),
         }[callers]
@@ -48,7 +53,7 @@ def identify(engine: Engine, request: Request, environment: Mapping[str, str]) -
         (run for run in around if run.pane and processes.alive(run.pane.process)), None
     )
     if run and not (request.tools and request.tools.integrated):
-        leads = run.access == "lead" and run.state.live
+        leads = run.is_parent and run.state.live
         return Caller(True, run, _conversation(engine, run.conversation) if leads else None)
     if run or os.getpid() in ancestors:
         return Caller(True)

@@ -23,6 +23,7 @@ class Callers(StrEnum):
 
 class Parameter(NamedTuple):
     name: str
+    attribute: str
     type: Any
     required: bool
     description: str
@@ -39,15 +40,15 @@ class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unkno
     """Asking twice is harmless, so a client asks again if the supervisor dies meanwhile."""
     internal: ClassVar[bool] = False
     """It is no command."""
-    tool_for: ClassVar[Callers | None] = None
-    """Who is offered it as an agent tool."""
+    tool_for: ClassVar[tuple[Callers, ...]] = ()
+    """Who is offered it as an agent tool. A command that starts with `tool` is only that."""
 
     def __init_subclass__(cls) -> None:
         OPERATIONS[cls.command] = cls
 
     @classmethod
     def tool_name(cls) -> str:
-        return cls.command.replace(" ", "_")
+        return cls.command.removeprefix("tool ").replace(" ", "_")
 
     @classmethod
     def answer_type(cls) -> Any:
@@ -60,9 +61,8 @@ class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unkno
             kind, meta = get_args(field.type)
             extra = meta.extra or {}
             shape = extra.get("metavar", ""), extra.get("positional", False)
-            found.append(
-                Parameter(field.encode_name, kind, field.required, meta.description, *shape)
-            )
+            names = field.encode_name, field.name
+            found.append(Parameter(*names, kind, field.required, meta.description, *shape))
         return found
 
     @classmethod

@@ -112,7 +112,8 @@ class SubagentStart(Operation[Subagent], frozen=True, rename="camel"):
 
     command = "subagent start"
     internal = True
-    callers = tool_for = Callers.PARENT
+    callers = Callers.PARENT
+    tool_for = (Callers.PARENT,)
     profile: Annotated[
         str,
         Meta(
@@ -135,7 +136,8 @@ class SubagentSend(Operation[Subagent], frozen=True, rename="camel"):
 
     command = "subagent send"
     internal = True
-    callers = tool_for = Callers.PARENT
+    callers = Callers.PARENT
+    tool_for = (Callers.PARENT,)
     id: Id
     message: Annotated[str, Meta(min_length=1, description="What it should do next.")]
     wait: Wait = False
@@ -163,7 +165,8 @@ class SubagentStatus(Operation[dict[str, Any]], frozen=True):
     command = "subagent status"
     internal = True
     repeatable = True
-    callers = tool_for = Callers.PARENT
+    callers = Callers.PARENT
+    tool_for = (Callers.PARENT,)
     id: Annotated[str | UnsetType, Meta(description="The subagent's id.")] = UNSET
 
 
@@ -173,7 +176,8 @@ class SubagentStop(Operation[Subagent], frozen=True, rename="camel"):
     command = "subagent stop"
     internal = True
     repeatable = True
-    callers = tool_for = Callers.PARENT
+    callers = Callers.PARENT
+    tool_for = (Callers.PARENT,)
     id: Id
     discard_incomplete_result: Discard = UNSET
 
@@ -184,7 +188,8 @@ class SubagentRecover(Operation[Leftovers], frozen=True, rename="camel"):
     command = "subagent recover"
     internal = True
     repeatable = True
-    callers = tool_for = Callers.PARENT
+    callers = Callers.PARENT
+    tool_for = (Callers.PARENT,)
     parent_session_id: Annotated[str | UnsetType, Meta(description="Its owner, as listed.")] = UNSET
     id: Annotated[str | UnsetType, Meta(description="The run, as listed.")] = UNSET
     discard_incomplete_result: Discard = UNSET

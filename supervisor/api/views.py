@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from ...recovery.residue import Action, ResidueClass
 from ..delegation.records import DeliveryState
-from ..plans.records import Attempt, Evidence, Phase, StepKind
+from ..plans.records import Attempt, Evidence, Landing, LogLine, Message, Phase, StepKind
 from ..plans.states import BlockKind, PlanState, StepStatus
 from ..runs.records import Retained, Usage
 from ..runs.states import Outcome, RunState
@@ -187,6 +187,21 @@ class StepView(View, frozen=True, kw_only=True):
     attempts: tuple[Attempt, ...] = ()
     handoff: HandoffView | None = None
     evidence: tuple[Evidence, ...] = ()
+    repo: str | None = None
+    profile: str | None = None
+    agent: str | None = None
+    archetype: str | None = None
+    guard: tuple[str, ...] = ()
+    log: tuple[LogLine, ...] = ()
+    stale: tuple[str, ...] = ()
+    """It is built on older work of these steps."""
+    outside: tuple[str, ...] = ()
+    """The files that it changed outside its scope."""
+    sub_plan: str | None = None
+    alert: str | None = None
+    """Why it needs the operator, though it is working."""
+    heartbeat: datetime | None = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def address(self) -> str:
@@ -203,11 +218,38 @@ class PlanView(View, frozen=True, kw_only=True):
     """Every blocker comes before its dependents."""
     base: str | None = None
     parallel: int = 8
+    organisation: str | None = None
+    """Of its repository's remote."""
+    coordinator: str | None = None
+    """The run that coordinates it, while one does."""
+    goal: str | None = None
+    """For a sub-plan, the PLAN/STEP that it carries out."""
+    landings: tuple[Landing, ...] = ()
     warnings: tuple[str, ...] = ()
 
 
 class PlanList(View, frozen=True, kw_only=True):
     plans: list[PlanView]
+
+
+class StepList(View, frozen=True, kw_only=True):
+    steps: list[StepView]
+
+
+class Exported(View, frozen=True, kw_only=True):
+    plan: str
+    text: str
+
+
+class Sent(View, frozen=True, kw_only=True):
+    message: Message
+    reopened: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+class Inbox(View, frozen=True, kw_only=True):
+    messages: list[Message]
+    """Oldest first. `read` is as it was before this call."""
 
 
 class Validation(View, frozen=True, kw_only=True):
@@ -237,6 +279,9 @@ class Update(View, frozen=True, kw_only=True):
     """It replaces everything known so far. The first of every connection does."""
     runs: list[RunView]
     plans: list[PlanView]
+    reshaped: list[str] = []
+    """These plans list all their steps, in a new order."""
+    removed: list[str] = []
 
 
 class InfoView(View, frozen=True, kw_only=True):

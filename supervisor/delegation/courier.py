@@ -34,12 +34,19 @@ async def advance(engine: Engine, to: str) -> None:
         return
     if not receiver.reachable:
         for delivery in due:
-            moves.trouble(store, delivery, _NO_CHANNEL)
+            if delivery.message:  # It stays in the inbox.
+                moves.move(store, delivery, DeliveryState.DROPPED)
+            else:
+                moves.trouble(store, delivery, _NO_CHANNEL)
     elif receiver.contact and not _resting(due[0]):
         await _send(engine, receiver, due[0])
 
 
 def _moot(engine: Engine, delivery: Delivery) -> bool:
+    if delivery.message:
+        message, receiver = engine.store.messages.get(delivery.message), engine.store.runs.get(delivery.to)
+        read = not message or (message.read and delivery.state is DeliveryState.QUEUED)
+        return read or bool(receiver and not receiver.state.live)
     run = engine.store.runs[delivery.run]
     if delivery.kind == "follow_up":
         return not run.state.live

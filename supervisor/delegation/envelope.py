@@ -1,4 +1,4 @@
-"""The texts that reach an agent: results, notices, follow-ups and the catalog of artifacts."""
+"""The texts that reach an agent: results, notices, follow-ups, messages and the catalog."""
 
 import html
 import re
@@ -12,7 +12,7 @@ from ..runs.records import Run
 from ..runs.states import RunState
 from .records import Delivery
 
-_OUR_TAGS = re.compile(r"<(?=[\s/]*subagent_)", re.IGNORECASE)
+_OUR_TAGS = re.compile(r"<(?=[\s/]*(?:subagent_|plan_message))", re.IGNORECASE)
 _ROOM_FOR_THE_ENVELOPE = 4000
 _MOST_IN_CATALOG = 100
 _CLEANUP = "Unless you follow up in this turn, a clean worktree is removed. The branch stays."
@@ -33,6 +33,10 @@ def _element(tag: str, attributes: Mapping[str, object], body: str) -> str:
 
 
 def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
+    most = min(longest or 2**31, engine.settings.limits.prompt_bytes) - _ROOM_FOR_THE_ENVELOPE
+    if sent := engine.store.messages.get(delivery.message or ""):
+        attributes = {"receipt": delivery.marker, "from": sent.sender, "summary": sent.summary}
+        return _element("plan_message", attributes, _cut(sent.body, most, "Your inbox"))
     run = engine.store.runs[delivery.run]
     turn = engine.store.turn(run.id, delivery.turn) if delivery.turn else None
     if turn and delivery.kind == "follow_up":
@@ -53,11 +57,11 @@ def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
     if not turn or delivery.kind == "notice":
         return _element("subagent_notice", attributes | {"state": run.state}, _notice(run))
     attributes["cleanup"] = run.worktree and _CLEANUP
-    result = turn.result or ""
-    most = min(longest or 2**31, engine.settings.limits.prompt_bytes) - _ROOM_FOR_THE_ENVELOPE
-    if len(result) > most:
-        result = f"{result[:most]}\n[Cut short here. The artifact has the whole result.]"
-    return _element("subagent_result", attributes, result)
+    return _element("subagent_result", attributes, _cut(turn.result or "", most, "The artifact"))
+
+
+def _cut(body: str, most: int, whole: str) -> str:
+    return body if len(body) <= most else f"{body[:most]}\n[Cut short here. {whole} has it whole.]"
 
 
 def _notice(run: Run) -> str:

@@ -20,6 +20,11 @@ def queue(store: Store, kind: DeliveryKind, run: Run, turn: int) -> Delivery:
     return store.put_delivery(delivery, "delivery.queued")
 
 
+def announce(store: Store, message: str, to: str) -> Delivery:
+    delivery = Delivery(id=secrets.token_hex(8), kind="message", message=message, to=to)
+    return store.put_delivery(delivery, "delivery.queued")
+
+
 def move(store: Store, delivery: Delivery, state: DeliveryState, **changes: Any) -> Delivery:
     if state is not delivery.state and state not in DELIVERY_MOVES[delivery.state]:
         raise ValueError(f"delivery {delivery.id} cannot go from {delivery.state} to {state}")

@@ -41,7 +41,7 @@ def renew(engine: Engine, parent: Parent) -> Parent:
     """Bring its lease up to date. Only its own conversation, opened again, can take it back."""
     lease, lead = parent.lease, None
     if parent.kind == "conversation":
-        leads = (run for run in engine.store.open_runs.values() if run.access == "lead")
+        leads = (run for run in engine.store.open_runs.values() if run.is_parent)
         lead = next((r.id for r in leads if r.state.live and r.conversation == parent.id), None)
         contact = reaching.live_contact(engine.home, parent.id)
         lease = processes.identify(contact.pid) if contact and not contact.run else None

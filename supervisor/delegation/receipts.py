@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from ...recovery.journal import now
 from ..agents import catalog
@@ -48,8 +49,15 @@ def confirm(engine: Engine, delivery: Delivery, received: datetime) -> None:
     state = DeliveryState.DELIVERED if delivery.state is DeliveryState.SENT else delivery.state
     with store.transaction():
         moves.move(store, delivery, state, received=received)
-        run = store.runs[delivery.run]
-        if delivery.kind == "follow_up" and run.state is RunState.IDLE and run.turn_open:
+        if message := store.messages.get(delivery.message or ""):
+            store.put_message(replace(message, prompted=True), None)
+        if not (run := store.runs.get(delivery.to)) or run.state is not RunState.IDLE:
+            return
+        step = store.step_of(run)
+        woken = step and step.phase == "running" and (not run.settled or run.settled < received)
+        if message and woken and not run.turn_open:
+            run = run_moves.open_turn(store, run, f"[{delivery.marker}]\n{message.body}")
+        if run.turn_open:
             run_moves.move(store, run, RunState.WORKING, reason=None)
 
 

@@ -55,17 +55,21 @@ DELIVERY_MOVES: dict[DeliveryState, set[DeliveryState]] = {
     _D.DROPPED: set(),
 }
 
-DeliveryKind = Literal["result", "notice", "follow_up"]
+DeliveryKind = Literal["result", "notice", "follow_up", "message"]
+
+MARKER = "heeler-delivery-"
 
 
 class Delivery(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     kind: DeliveryKind
     """A notice tells a parent that its subagent was lost or retained."""
-    run: str
-    turn: int
     to: str
-    """A parent; for a follow-up, the run."""
+    """A parent or a run."""
+    run: str = ""
+    turn: int = 0
+    message: str | None = None
+    """For a message of a plan's, which has this instead of a run and a turn."""
     state: DeliveryState = DeliveryState.QUEUED
     sent: datetime | None = None
     agent: str | None = None
@@ -83,7 +87,7 @@ class Delivery(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def marker(self) -> str:
         """Stands in its text, and so in its receiver's transcript."""
-        return f"heeler-delivery-{self.id}"
+        return MARKER + self.id
 
     @property
     def open(self) -> bool:

@@ -6,7 +6,8 @@ import msgspec
 
 from ...recovery.artifacts import fenced
 from .. import text
-from .records import Attempt, Step
+from ..agents.adapter import Agent
+from .records import Attempt, Message, Step
 
 _OUTPUT_SHOWN = 4000
 
@@ -19,26 +20,77 @@ _WORKSPACES = {
     "scratch": "You work in a scratch folder of your own, outside the repository.",
     "dir": "You work in `{path}`, which is not yours alone. Leave what others did there as it is.",
 }
+_COORDINATING = (
+    "You coordinate this goal. Divide it into steps with the `plan_create` tool, or with `heeler "
+    "plan run FILE`; they start from your branch, so commit first what they need. Then end your "
+    "turn: a message wakes you when a step fails or asks, and when the sub-plan is done. Saying "
+    "that your step is done then merges its work into your branch. A small goal you may do yourself."
+)
+_CHECKING_IN = (
+    "Before you change anything, check in: send your coordinator what you mean to do, with the "
+    "`message_send` tool or `heeler message send TEXT`, and end your turn. Begin only when a "
+    "message gives you the go-ahead."
+)
+_LOG_LINES_SHOWN = 30
 
 
-def brief(step: Step, blockers: Sequence[Step], how_to_finish: str) -> str:
-    parts = [step.spec.text.rstrip()]
+def brief(
+    step: Step,
+    blockers: Sequence[Step],
+    mail: Sequence[Message],
+    conflicts: list[str],
+    agent: Agent,
+    *,
+    remembers: bool,
+) -> str:
+    """An agent that `remembers` has had the task before, in the conversation that it continues."""
+    parts = [f"The step `{step.name}` is open again." if remembers else step.spec.text.rstrip()]
+    if conflicts:
+        owed = " ".join(step.received.get(step.repo, ()))
+        parts += [
+            "## Settle this first",
+            f"The work of the steps before yours conflicts in {text.listed(conflicts, 50)}, and "
+            "your folder is in the middle of that merge. Settle it so that both sides keep their "
+            f"meaning, and commit. Then merge any of these that HEAD still lacks: {owed}",
+        ]
+    if mail:
+        parts += ["## Messages for you"]
+        parts += [f"From {message.sender}:\n{fenced(message.body)}" for message in mail]
     if blockers:
         parts += ["## Handoffs from the steps before yours", *map(_handoff, blockers)]
-    if step.attempts:
-        parts += [
-            "## Earlier attempts at this step",
-            "What they left in the folder is still there.",
-        ]
-        parts += [_attempt(number, tried) for number, tried in enumerate(step.attempts, 1)]
+    if not remembers:
+        parts += _history(step)
     parts += ["## How this step ends", f"This is the step `{step.name}` of the plan `{step.plan}`."]
+    return "\n\n".join([*parts, *_rules(step, agent)]) + "\n"
+
+
+def _history(step: Step) -> list[str]:
+    parts = []
+    if step.attempts:
+        parts += ["## Earlier attempts at this step", "What they left in the folder is still there."]
+        parts += [_attempt(number, tried) for number, tried in enumerate(step.attempts, 1)]
+    if step.log:
+        lines = (f"{line.by}: {line.text}" for line in step.log[-_LOG_LINES_SHOWN:])
+        parts += ["## The step's log", fenced("\n".join(lines))]
+    return parts
+
+
+def _rules(step: Step, agent: Agent) -> list[str]:
+    spec, parts = step.spec, []
     if place := step.workspace:
         parts.append(_WORKSPACES[place.kind].format(branch=place.branch, path=place.path))
-    parts.append(f"{how_to_finish} Later steps wait until you do one or the other.")
-    if step.spec.verify:
-        parts += ["These commands are then run there, and must pass:"]
-        parts += map(fenced, step.spec.verify)
-    return "\n\n".join(parts) + "\n"
+    if spec.touches:
+        parts.append(f"Change only these files, as others work beside you: {', '.join(spec.touches)}")
+    if spec.checkin and not step.go_ahead:
+        parts.append(_CHECKING_IN)
+    if spec.kind == "goal":
+        parts.append(_COORDINATING)
+    if step.sub_plan:
+        parts.append(f"Its sub-plan, `{step.sub_plan}`, exists already. Look at how that stands.")
+    parts.append(f"{agent.how_to_finish} Later steps wait until you do one or the other.")
+    if spec.verify:
+        parts += ["These commands are then run there, and must pass:", *map(fenced, spec.verify)]
+    return parts
 
 
 def _handoff(step: Step) -> str:

@@ -1,33 +1,103 @@
-"""Creates a plan from its spec, whole or not at all."""
+"""Creates a plan from its spec, or adds a spec's steps to one: whole or not at all."""
 
+import os.path
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
-from ...recovery.errors import BadInput
+from msgspec.structs import replace
+
+from ...recovery.errors import BadInput, Refused
 from ...recovery.journal import now
 from .. import environments, text
 from ..agents import catalog
 from ..engine import Engine
 from ..runs.origin import Origin
+from ..store import Store
 from ..system.git import repository
-from . import moves, ordering
-from .records import Plan, PlanSpec, Step
+from . import edges, moves, teams
+from .records import Plan, PlanSpec, Step, StepSpec
+from .states import StepStatus
+
+
+class Site(NamedTuple):
+    """Where the steps with one `project` work."""
+
+    origin: Origin
+    base: str | None
+    commit: str | None
+
+
+Sites = dict[str | None, Site]
+
+
+async def survey(
+    engine: Engine,
+    steps: Sequence[StepSpec],
+    origin: Origin,
+    base: str | None,
+    environment: Mapping[str, str],
+) -> Sites:
+    """Check that these steps can be started, and find the commits that they start from."""
+    started = [step for step in steps if step.started_by_gater]
+    for profile, agent in dict.fromkeys((step.profile, step.agent) for step in started):
+        catalog.choose(engine.settings, environment, profile or "worker", agent, None)
+    sites: Sites = {}
+    for project in dict.fromkeys([None, *(step.project for step in steps)]):
+        there = await _project(origin, project) if project else origin
+        wanted = base if there.repo == origin.repo else None
+        isolated = any(each.project == project and each.workspace == "worktree" for each in started)
+        if wanted or isolated:
+            commit = await there.base_commit(wanted)
+        else:
+            commit = await repository.resolve(there.git)
+        sites[project] = Site(there, wanted or there.branch, commit)
+    return sites
+
+
+async def _project(origin: Origin, project: str) -> Origin:
+    folder = os.path.join(origin.checkout, os.path.expanduser(project))  # noqa: PTH111, PTH118
+    if not (there := await Origin.of(origin.git.at(folder))).in_repository:
+        raise BadInput("no_repository", f"The project {folder} is not a git repository.")
+    return there
 
 
 async def create(
-    engine: Engine, spec: PlanSpec, origin: Origin, environment: Mapping[str, str]
+    engine: Engine,
+    spec: PlanSpec,
+    origin: Origin,
+    environment: Mapping[str, str],
+    *,
+    coordinator: str | None = None,
+    goal: str | None = None,
 ) -> Plan:
+    plan, sites = await draft(engine, spec, origin, environment)
+    plan = replace(plan, coordinator=None if goal else coordinator, goal=goal)
     store = engine.store
-    working = [step for step in spec.steps if step.kind != "gate"]
-    for profile, agent in dict.fromkeys((step.profile, step.agent) for step in working):
-        catalog.choose(engine.settings, environment, profile or "worker", agent, None)
-    base_commit, branches = None, []
-    if spec.base or any(step.workspace == "worktree" for step in working):
-        base_commit = await origin.base_commit(spec.base)
-        branches = await repository.branches(origin.git, "heeler/")
+    with kept_environment(engine, environment) as key, store.transaction():
+        if goal:
+            if (step := store.step(goal)).sub_plan:
+                raise Refused("has_sub_plan", f"`{goal}` has a sub-plan already: {step.sub_plan}.")
+            store.put_step(replace(step, sub_plan=plan.name), "step.sub_plan", sub_plan=plan.name)
+        store.put_plan(plan, "plan.created", repo=plan.repo, base=plan.base_commit)
+        add(engine, plan, spec, sites, key)
+    return store.plans[plan.name]
+
+
+async def draft(
+    engine: Engine, spec: PlanSpec, origin: Origin, environment: Mapping[str, str]
+) -> tuple[Plan, Sites]:
+    """A plan with a name of its own, which must be stored before anything is awaited."""
+    store = engine.store
+    sites = await survey(engine, spec.steps, origin, spec.base, environment)
+    remote = await repository.organisation(origin.git) if origin.in_repository else None
     # Case is ignored, because branches and folders differ only by it on some file systems.
-    used = {branch.split("/")[1].lower() for branch in branches}
-    used |= {"runs", *(plan.slug.lower() for plan in store.plans.values())}
+    used = {"runs"}
+    for site in (site for site in sites.values() if site.commit):
+        branches = await repository.branches(site.origin.git, "heeler/")
+        used |= {branch.split("/")[1].lower() for branch in branches}
+    used |= {plan.slug.lower() for plan in store.plans.values()}
     slug = text.unique(text.slug(spec.name), lambda candidate: candidate.lower() in used)
     name = spec.name + slug.removeprefix(text.slug(spec.name))
     if name in store.plans:
@@ -37,43 +107,77 @@ async def create(
         slug=slug,
         repo=origin.repo,
         checkout=origin.checkout,
-        base=spec.base or origin.branch,
-        base_commit=base_commit,
+        base=sites[None].base,
+        base_commit=sites[None].commit,
         parallel=spec.parallel or engine.settings.limits.working_steps,
+        defaults=spec.defaults,
+        organisation=remote,
         created=now(),
     )
-    key = keep_environment(engine, environment)
+    return plan, sites
+
+
+@contextmanager
+def kept_environment(engine: Engine, environment: Mapping[str, str]) -> Iterator[str]:
+    """Its key. The file goes again unless the block ends well."""
+    key = f"plan-{secrets.token_hex(8)}"
+    environments.keep(engine.home, key, environment)
     try:
-        _store(engine, plan, spec, key)
+        yield key
     except BaseException:
         environments.forget(engine.home, key)
         raise
-    return plan
 
 
-def keep_environment(engine: Engine, environment: Mapping[str, str]) -> str:
-    key = f"plan-{secrets.token_hex(8)}"
-    environments.keep(engine.home, key, environment)
-    return key
-
-
-def _store(engine: Engine, plan: Plan, spec: PlanSpec, environment: str) -> None:
+def add(engine: Engine, plan: Plan, spec: PlanSpec, sites: Sites, environment: str) -> None:
     store = engine.store
-    stages = ordering.stages(spec.steps)
-    slugs: set[str] = set()
+    graph = store.graphs[plan.name]
+    check_limits(engine, plan, spec.steps)
+    slugs = {step.slug.lower() for step in graph.steps.values()}
     with store.transaction():
-        store.put_plan(plan, "plan.created", repo=plan.repo, base=plan.base_commit)
-        graph = store.graphs[plan.name]
-        for step in spec.steps:
-            slug = text.unique(text.slug(step.name), lambda candidate: candidate.lower() in slugs)
+        for written in spec.steps:
+            if written.name in graph.steps:
+                raise Refused("name_taken", f"`{written.name}` was added meanwhile.", "Try again.")
+            slug = text.unique(text.slug(written.name), lambda each: each.lower() in slugs)
             slugs.add(slug.lower())
-            status, _ = moves.standing([graph.steps[name] for name in step.needs])
-            record = Step(
+            step = Step(
                 plan=plan.name,
-                spec=step,
+                spec=replace(written, needs=edges.through_dropped(graph, written.needs)),
                 slug=slug,
-                stage=stages[step.name],
-                status=status,
+                status=StepStatus.WAITING,
                 environment=environment,
+                repo=plan.repo,
             )
-            store.put_step(record, f"step.{status}")
+            step = sited(store, step, sites)
+            status, held_by = moves.standing(graph, step)
+            store.put_step(replace(step, status=status, held_by=held_by), f"step.{status}")
+        for name, blocker in spec.links:
+            edges.link(store, graph.steps[name], graph.steps[blocker])
+
+
+def sited(store: Store, step: Step, sites: Sites) -> Step:
+    """The step in its project's repository, which the plan then knows of."""
+    site, plan = sites[step.spec.project], store.plans[step.plan]
+    repo = site.origin.repo
+    if repo != plan.repo and repo not in plan.bases:
+        store.put_plan(replace(plan, bases=plan.bases | {repo: site.base}), "plan.project", repo=repo)
+    spec = replace(step.spec, project=step.spec.project and site.origin.checkout)
+    return replace(step, spec=spec, repo=repo, base=site.commit)
+
+
+def check_limits(engine: Engine, plan: Plan, new: Sequence[StepSpec]) -> None:
+    store, limits = engine.store, engine.settings.limits
+    names = store.graphs[plan.name].steps.keys() | {step.name for step in new}
+    if len(names) > limits.plan_steps:
+        raise Refused(
+            "limit",
+            f"The plan would have {len(names):,} steps, over the limit of {limits.plan_steps:,}.",
+            "Split the plan, or raise limits.plan_steps in the configuration.",
+        )
+    goal = next((step.name for step in new if step.kind == "goal"), None)
+    if goal and len(teams.lineage(store, plan)) >= limits.depth:
+        raise Refused(
+            "limit",
+            f"The goal `{goal}` would nest plans deeper than the limit of {limits.depth}.",
+            "Make it a `prompt` step, or raise limits.depth in the configuration.",
+        )

@@ -7,57 +7,135 @@ from msgspec.structs import replace
 from ...recovery.errors import Refused
 from .. import environments
 from ..engine import Engine
-from ..system.git import repository, worktrees
-from . import flow, moves
+from ..runs.records import Workspace
+from ..system.git import history, merging, repository, worktrees
+from ..system.git.command import Git
+from ..text import listed
+from . import attention, flow, moves, scope
 from .records import Step
 from .states import StepStatus
+
+_PINNED = ("commit", "commits", "passes", "outside", "handoff")
 
 
 async def checked(engine: Engine, step: Step) -> Step:
     """The step with its work pinned as it stands, or `Refused` with what to mend."""
-    received = flow.inflow(engine.store.graphs[step.plan].blockers(step))
-    step = replace(step, passes=received, commit=None, commits=(), evidence=())
-    workspace = step.workspace
-    if not workspace or workspace.kind == "scratch":
-        return step
-    # What counts as clean depends on the caller's git configuration and filters.
-    git = engine.git(workspace.path, environments.recall(engine.home, step.environment))
+    if attention.awaits_go_ahead(step):
+        raise Refused(
+            "no_go_ahead",
+            "The step has not had its go-ahead.",
+            "Check in with a message to your coordinator, end your turn, and wait for the answer.",
+        )
+    if step.sub_plan:
+        step = await _with_sub_plan(engine, step, step.sub_plan)
+    if step.workspace and step.workspace.branch:
+        await _check_worktree(_git(engine, step, step.workspace.path), step, step.workspace)
+    return await pinned(engine, step)
+
+
+def _git(engine: Engine, step: Step, folder: str) -> Git:
+    """What counts as clean depends on the caller's git configuration and filters."""
+    return engine.git(folder, environments.recall_if_kept(engine.home, step.environment))
+
+
+async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
+    """A goal step takes its sub-plan's work as if from a blocker."""
+    graph = engine.store.graphs[name]
+    if open_steps := [each.name for each in graph.ordered() if not each.status.satisfied]:
+        raise Refused(
+            "sub_plan_unfinished",
+            f"Its sub-plan `{name}` is not done: {listed(open_steps)}.",
+            "End your turn. You are told when that is done or needs you.",
+        )
+    if stale := [each.name for each in graph.ordered() if each.stale]:
+        raise Refused(
+            "stale", f"In `{name}`, {listed(stale)} built on older work.", "Reopen each by a message."
+        )
+    work = flow.finished_work(graph)
+    if (workspace := step.workspace) and workspace.branch and Path(workspace.path).is_dir():
+        git = _git(engine, step, workspace.path)
+        if not await worktrees.unsaved(git):
+            tips = await merging.independent(git, work.get(step.repo, ()))
+            if files := await merging.merge_all(git, tips, f"{history.OWN_MERGE} {workspace.branch}"):
+                raise Refused(
+                    "conflict",
+                    f"The work of `{name}` conflicts in {listed(files, 50)}.",
+                    f"Settle the merge in {workspace.path}, commit, and say done again.",
+                )
+    return replace(step, received=flow.joined([step.received, work]))
+
+
+async def _check_worktree(git: Git, step: Step, workspace: Workspace) -> None:
     place, head = await repository.locate(git), await repository.resolve(git)
-    if workspace.kind == "worktree":
-        if (
-            not (place and head and workspace.start)
-            or Path(place.checkout) != Path(workspace.path).resolve()
-        ):
-            raise Refused("no_worktree", f"The step's worktree, {workspace.path}, is gone.")
-        if reason := await worktrees.unsaved(git):
-            raise Refused(
-                "dirty_worktree",
-                f"The worktree is not clean: {reason}.",
-                "Commit or remove that, and say done again.",
-            )
-        if not await repository.contains(git, head, workspace.start):
-            raise Refused(
-                "lost_blockers",
-                f"HEAD no longer contains {workspace.start[:10]}, where the step began.",
-                f"Run `git merge {workspace.start[:10]}`, and say done again.",
-            )
-        if workspace.branch and not await worktrees.catch_up(git, workspace.branch, head):
-            raise Refused(
-                "left_branch",
-                f"HEAD lacks commits of the step's branch, {workspace.branch}.",
-                f"Run `git merge {workspace.branch}`, and say done again.",
-            )
-    elif not (place and head) or head == workspace.start:
+    if not (place and head and workspace.start) or Path(place.checkout) != git.folder.resolve():
+        raise Refused("no_worktree", f"The step's worktree, {workspace.path}, is gone.")
+    if reason := await worktrees.unsaved(git):
+        raise Refused(
+            "dirty_worktree",
+            f"The worktree is not clean: {reason}.",
+            "Commit or remove that, and say done again.",
+        )
+    owed = [workspace.start, *step.received.get(step.repo, ())]
+    if missing := await history.lacking(git, head, owed):
+        raise Refused(
+            "lost_blockers",
+            f"HEAD does not contain {missing[:10]}, which the step builds on.",
+            f"Run `git merge {missing[:10]}`, and say done again.",
+        )
+    if workspace.branch and not await worktrees.catch_up(git, workspace.branch, head):
+        raise Refused(
+            "left_branch",
+            f"HEAD lacks commits of the step's branch, {workspace.branch}.",
+            f"Run `git merge {workspace.branch}`, and say done again.",
+        )
+
+
+async def pinned(engine: Engine, step: Step) -> Step:
+    """The step with whatever work it has, unchecked."""
+    workspace, received = step.workspace, step.received
+    step = replace(step, passes=received, commit=None, commits=(), outside=())
+    at_hand = workspace and workspace.kind != "scratch" and Path(workspace.path).is_dir()
+    git = _git(engine, step, workspace.path if workspace and at_hand else step.repo)
+    if (workspace and workspace.kind == "scratch") or not (place := await repository.locate(git)):
         return step
-    commits = await repository.commits_between(git, workspace.start, head)
-    passes = flow.outflow(received, place.repo, head, merged=workspace.kind == "worktree")
-    return replace(step, commit=head, commits=tuple(commits), passes=passes)
+    tip = workspace and ("HEAD" if at_hand else workspace.branch)
+    head = await repository.resolve(git, tip) if tip else None
+    commits: list[str] = []
+    if workspace and head and (workspace.branch or head != workspace.start):
+        had = [*filter(None, [workspace.start]), *received.get(place.repo, ())]
+        merged = bool(workspace.branch) and not await history.lacking(git, head, had)
+        step = replace(step, commit=head, passes=flow.outflow(received, place.repo, head, merged=merged))
+        # Others commit in a claimant's own checkout too, so only a trailer counts there.
+        if workspace.branch or step.spec.kind != "text":
+            commits = await history.made_since(git, had, head)
+    if step.spec.kind == "text" and (named := (await history.by_trailer(git)).get(step.address)):
+        commits = list(dict.fromkeys([*commits, *named]))
+        tips = {place.repo: tuple(await merging.independent(git, named))}
+        step = replace(step, commit=step.commit or named[-1], passes=flow.joined([step.passes, tips]))
+    if step.spec.touches and commits:
+        changed = await history.files_changed(git, commits)
+        step = replace(step, outside=tuple(scope.outside(step.spec.touches, changed)[:200]))
+    return replace(step, commits=tuple(commits))
 
 
-def finish(engine: Engine, step: Step) -> Step:
+def same_stint(step: Step, now: Step | None) -> bool:
+    """Nothing has happened to it that a check of `step` would have to take in."""
+    facts = ("status", "phase", "run", "holder", "fixes", "spec", "workspace")
+    return bool(now) and all(getattr(step, fact) == getattr(now, fact) for fact in facts)
+
+
+def with_pins(step: Step, source: Step) -> Step:
+    return replace(step, evidence=(), **{name: getattr(source, name) for name in _PINNED})
+
+
+def finish(engine: Engine, checked: Step) -> Step:
     """Record a checked step as done, or as waiting for its `verify` commands."""
-    if not step.spec.verify:
-        return moves.move(engine.store, step, StepStatus.DONE)
-    return engine.store.put_step(
-        replace(step, phase="verifying"), "step.verifying", commit=step.commit
-    )
+    store = engine.store
+    step = with_pins(store.step(checked.address), checked)
+    with store.transaction():
+        if step.outside:
+            warning = f"It changed files outside its scope: {listed(list(step.outside))}."
+            step = moves.logged(store, step, "heeler", warning)
+        if not step.spec.verify:
+            return moves.move(store, step, StepStatus.DONE)
+        return store.put_step(replace(step, phase="verifying"), "step.verifying", commit=step.commit)

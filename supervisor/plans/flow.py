@@ -1,34 +1,56 @@
 """What flows along a plan's edges: commits, and handoffs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from .graph import Graph
-from .records import Step
+from .records import Commits, Step
+from .states import StepStatus
 
-Commits = dict[str, tuple[str, ...]]
 
-
-def inflow(blockers: Sequence[Step]) -> Commits:
-    """Every commit that these blockers pass on, by repository."""
+def joined(flows: Iterable[Commits]) -> Commits:
     found: dict[str, dict[str, None]] = {}
-    for blocker in blockers:
-        for repo, commits in blocker.passes.items():
+    for flow in flows:
+        for repo, commits in flow.items():
             found.setdefault(repo, {}).update(dict.fromkeys(commits))
     return {repo: tuple(commits) for repo, commits in found.items()}
 
 
+def inflow(graph: Graph, step: Step) -> Commits:
+    """Every commit that is passed on to this step."""
+    return joined(blocker.passes for blocker in graph.awaited(step))
+
+
 def outflow(received: Commits, repo: str, commit: str, *, merged: bool) -> Commits:
     """A worktree's commit stands for those that it merged. Any other joins them."""
-    earlier = () if merged else received.get(repo, ())
-    return received | {repo: tuple(dict.fromkeys((*earlier, commit)))}
+    return joined([received | {repo: ()} if merged else received, {repo: (commit,)}])
+
+
+def finished_work(graph: Graph) -> Commits:
+    """The pinned commits of the finished steps that no finished step has taken further."""
+    done = {step.name: step for step in graph.ordered() if has_work(step)}
+    last = (
+        step
+        for name, step in done.items()
+        if graph.built_on(name) or done.keys().isdisjoint(graph.dependents(name))
+    )
+    return joined(step.passes for step in last)
+
+
+def has_work(step: Step) -> bool:
+    return step.status in (StepStatus.DONE, StepStatus.VERIFIED)
+
+
+def fingerprint(step: Step) -> str:
+    """Differs whenever the commits that it passes on do."""
+    return " ".join(sorted(commit for commits in step.passes.values() for commit in commits))
 
 
 def handing_over(graph: Graph, step: Step) -> list[Step]:
     """The steps whose handoffs this one gets: its blockers, and those behind its gates."""
     found: dict[str, Step] = {}
-    queue = graph.blockers(step)
+    queue = graph.awaited(step)
     for blocker in queue:
-        if blocker.name not in found:
+        if blocker.name not in found and blocker.status is not StepStatus.DROPPED:
             found[blocker.name] = blocker
             queue += graph.blockers(blocker) if blocker.spec.kind == "gate" else []
     return list(found.values())

@@ -1,31 +1,61 @@
-"""Starts each step whose blockers are satisfied, as far as the limits leave room."""
+"""Starts each step whose blockers are satisfied, as far as limits and file scopes leave room."""
 
-from itertools import islice
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from ...recovery.journal import now
 from ..engine import Engine
 from ..store import Store
-from . import moves
+from . import moves, scope, teams
+from .records import Step
 from .states import StepStatus
+
+
+def working(store: Store) -> list[Step]:
+    return [step for graph in store.graphs.values() for step in graph.having(StepStatus.WORKING)]
 
 
 def taken_places(store: Store) -> int:
     """Live runs, and the steps that are about to have one."""
-    working = (step for graph in store.graphs.values() for step in graph.having(StepStatus.WORKING))
-    return store.live_runs() + sum(step.phase == "preparing" for step in working)
+    preparing = (step for step in working(store) if step.phase == "preparing")
+    return store.live_runs() + sum(not step.holder for step in preparing)
+
+
+def in_the_way(store: Store, step: Step, others: Iterable[Step]) -> str | None:
+    """Which of these working steps may touch a file that this one may."""
+    if not step.spec.touches:
+        return None
+    own = {step.address, *(goal.address for goal in teams.goals_above(store, store.plans[step.plan]))}
+    for other in others:
+        if other.repo == step.repo and other.address not in own:
+            if patterns := scope.overlap(step.spec.touches, other.spec.touches):
+                holder = f", which {other.holder.name} holds" if other.holder else ""
+                holder = holder or f", which the run {other.run} holds" * (other.phase == "running")
+                return f"`{patterns[0]}` overlaps `{patterns[1]}` of {other.address}{holder}."
+    return None
 
 
 def open_gates(engine: Engine) -> None:
     store = engine.store
-    eager = [name for name, graph in store.graphs.items() if graph.startable]
+    eager = [store.plans[name] for name, graph in store.graphs.items() if graph.startable]
     if engine.shutting_down or not eager:
         return
     places = engine.settings.limits.live_runs - taken_places(store)
-    for plan in eager:
-        graph = store.graphs[plan]
-        room = min(places, store.plans[plan].parallel - graph.count(StepStatus.WORKING))
-        for name in list(islice(graph.startable, max(room, 0))):
-            step = graph.steps[name]
+    scoped = [step for step in working(store) if step.spec.touches]
+    for plan in (plan for plan in eager if not teams.paused(store, plan)):
+        graph = store.graphs[plan.name]
+        running = sum(not step.holder for step in graph.having(StepStatus.WORKING))
+        room = min(places, plan.parallel - running)
+        for step in (graph.steps[name] for name in list(graph.startable if room > 0 else ())):
+            if obstacle := in_the_way(store, step, scoped):
+                if step.reason != (reason := f"It waits, because {obstacle}"):
+                    store.put_step(replace(step, reason=reason), "step.waits", reason=reason)
+                continue
             opened = step.opened or now()
-            moves.move(store, step, StepStatus.WORKING, phase="preparing", opened=opened)
-            places -= 1
+            scoped.append(
+                moves.move(store, step, StepStatus.WORKING, phase="preparing", opened=opened)
+            )
+            places, room = places - 1, room - 1
+            if not room:
+                break

@@ -1,14 +1,19 @@
 """Reconciles one step: does whatever its record and its run's say is due."""
 
+from pathlib import Path
+from typing import Any
+
 from msgspec.structs import replace
 
 from ...recovery.errors import HeelerError
 from .. import text
 from ..engine import Engine
 from ..runs import moves as run_moves
+from ..runs import workspaces
 from ..runs.records import Cause, Run
 from ..runs.states import Outcome, RunState
-from . import finishing, moves, starting, verification
+from ..store import Store
+from . import attention, finishing, holding, moves, starting, verification
 from .records import Handoff, Step
 from .states import BlockKind, StepStatus
 
@@ -17,32 +22,78 @@ _SUMMARY_FROM_OUTPUT = 2000
 
 async def advance(engine: Engine, address: str) -> None:
     store = engine.store
-    step = store.step(address)
-    run = store.runs[step.run] if step.run else None
-    if step.phase == "preparing":
+    if not (step := store.find_step(address)):
+        return
+    run = store.runs[step.run] if step.run and not step.holder else None
+    if step.holder and step.phase != "verifying" and holding.has_died(store, step.holder):
+        moves.requeue(store, step, reason="Its holder has gone.")
+    elif step.phase == "verifying" and run and run.cause is Cause.ASKED:
+        moves.move(store, step, StepStatus.FAILED, reason="It was stopped during verify.")
+    elif step.phase in ("preparing", "verifying"):
         if not engine.shutting_down:
-            await starting.start(engine, step)
-    elif not run:
-        pass
-    elif step.phase == "verifying":
-        if run.cause is Cause.ASKED:
-            moves.move(store, step, StepStatus.FAILED, reason="It was stopped during verify.")
-        elif not engine.shutting_down:
-            await verification.verify(engine, step, run)
-    elif step.phase == "running":
-        if run.state is RunState.LOST:
-            _interrupt(engine, step, "Its pane was lost.")
-        elif run.ended or run.state is RunState.RETAINED:
-            await _judge(engine, step, run)
-    elif run.state is RunState.IDLE or (run.state is RunState.LOST and step.status.satisfied):
-        # Done arrives in the middle of a turn. Only now that it has settled is the pane closed.
+            await (starting.start if step.phase == "preparing" else verification.verify)(engine, step)
+    elif step.phase == "running" and run:
+        await _follow(engine, step, run)
+    elif run and _has_served(store, step, run):
         run_moves.stop(store, run, Cause.FINISHED)
+    elif leaves_a_workspace(store, step):
+        await _give_workspace_back(engine, step)
+
+
+def needs_a_look(store: Store, step: Step) -> bool:
+    """For a working step: something is due that sends no event."""
+    if step.holder:
+        return holding.has_died(store, step.holder)
+    run = store.runs[step.run] if step.run and step.phase == "running" else None
+    return bool(run and (_overdue(step, run) or attention.is_due(store, step, run)))
+
+
+def _has_served(store: Store, step: Step, run: Run) -> bool:
+    """Done arrives in the middle of a turn. Only once that has settled is the pane closed."""
+    if run.state is RunState.IDLE:
+        return not any(not each.trouble for each in store.open_deliveries(run.id))
+    return run.state is RunState.LOST and step.status.satisfied
+
+
+def _overdue(step: Step, run: Run) -> bool:
+    limit = step.spec.timeout
+    return bool(limit and run.state.live and run.pane and run.pane.age > limit)
+
+
+async def _follow(engine: Engine, step: Step, run: Run) -> None:
+    store = engine.store
+    if run.state is RunState.LOST:
+        _interrupt(engine, step, "Its pane was lost.")
+    elif run.ended or run.state is RunState.RETAINED:
+        await _judge(engine, step, run)
+    elif _overdue(step, run):
+        with store.transaction():
+            reason = f"It timed out after {step.spec.timeout:g} s."
+            moves.move(store, step, StepStatus.FAILED, reason=reason)
+            run_moves.stop(store, run, Cause.FINISHED)
+    else:
+        attention.nudge(store, step, run)
 
 
 def _interrupt(engine: Engine, step: Step, reason: str) -> None:
-    moves.move(
-        engine.store, step, StepStatus.BLOCKED, block_kind=BlockKind.TRANSIENT, reason=reason
-    )
+    changes: dict[str, Any] = {"block_kind": BlockKind.TRANSIENT, "interrupted": True, "reason": reason}
+    moves.move(engine.store, step, StepStatus.BLOCKED, **changes)
+
+
+def leaves_a_workspace(store: Store, step: Step) -> bool:
+    """It is over, and has a worktree that no run will clean up."""
+    if not (step.status.satisfied and step.workspace and step.workspace.branch):
+        return False
+    looked_after = step.run in store.open_runs or store.plans[step.plan].abandoned
+    return not (looked_after or step.kept) and Path(step.workspace.path).exists()
+
+
+async def _give_workspace_back(engine: Engine, step: Step) -> None:
+    assert step.workspace
+    keepsakes = f"{engine.store.plans[step.plan].slug}-{step.slug}"
+    kept = await workspaces.release(engine, step.repo, step.workspace, step.environment, keepsakes)
+    if kept and (now := engine.store.find_step(step.address)):
+        engine.store.put_step(replace(now, kept=kept), "step.retained", reason=kept)
 
 
 async def _judge(engine: Engine, step: Step, run: Run) -> None:
@@ -59,13 +110,13 @@ async def _judge(engine: Engine, step: Step, run: Run) -> None:
         except HeelerError as error:
             reason = error.message
         else:
-            if store.step(step.address) == step:
+            if finishing.same_stint(step, store.find_step(step.address)):
                 finishing.finish(engine, replace(checked, handoff=handoff))
             return
     else:
         reason = _failure(step, run, printed)
-    if store.step(step.address) == step:
-        moves.move(store, step, StepStatus.FAILED, reason=reason)
+    if finishing.same_stint(step, store.find_step(step.address)):
+        moves.move(store, store.step(step.address), StepStatus.FAILED, reason=reason)
 
 
 def _failure(step: Step, run: Run, printed: str) -> str:

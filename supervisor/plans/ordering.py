@@ -28,9 +28,11 @@ def cycles(needs: Mapping[str, Sequence[str]]) -> list[list[str]]:
 
 
 def blockers_first(steps: Sequence[StepSpec]) -> tuple[StepSpec, ...]:
-    """As near to the written order as the edges allow."""
+    """As near to the written order as the edges allow. Blockers that are not among them are free."""
     position = {step.name: index for index, step in enumerate(steps)}
-    sorter = TopologicalSorter({step.name: step.needs for step in steps})
+    sorter = TopologicalSorter(
+        {step.name: [name for name in step.needs if name in position] for step in steps}
+    )
     sorter.prepare()
     free: list[int] = []
     ordered = []

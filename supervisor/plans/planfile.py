@@ -1,51 +1,57 @@
 """Reads a plan file into a `PlanSpec`, or refuses it with every problem and its line."""
 
-import re
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
-from typing import get_args
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ...recovery.errors import Refused
 from .. import documents, text
-from ..agents import catalog
 from ..config import Config
 from ..documents import Node, Problems
 from ..fields import Fields, suggestion
-from ..runs.records import WorkspaceKind
-from . import ordering
-from .records import PlanSpec, StepKind, StepSpec
+from . import ordering, stepfile
+from .records import Defaults, PlanSpec, StepSpec
 
-_KINDS: tuple[StepKind, ...] = get_args(StepKind)
-_AGENT_KEYS = ("profile", "agent", "model")
-_PLAN_KEYS = ("name", "base", "parallel", "steps", "$schema", *_AGENT_KEYS)
-_STEP_KEYS = ("name", "title", "needs", "verify", "workspace", *_KINDS, *_AGENT_KEYS)
-_NOT_FOR: dict[StepKind, tuple[str, ...]] = {
-    "prompt": (),
-    "run": ("agent", "model"),
-    "gate": ("verify", "workspace", *_AGENT_KEYS),
-}
+# The second name of each pair comes with `nodes` and `edges`.
+PLAN_KEYS = ("name", "orchestrator", "base", "base_branch", "parallel", "$schema")
+PLAN_KEYS += ("steps", "nodes", "edges", *stepfile.AGENT_KEYS)
 
-# Reserved, and refused by name so that nobody takes them to have an effect.
-_PLAN_KEYS_NOT_BUILT = ("nodes", "edges")
-_KINDS_NOT_BUILT = ("goal", "text")
-_STEP_KEYS_NOT_BUILT = (
-    *_KINDS_NOT_BUILT,
-    *("touches", "retries", "archetype", "project", "guard", "checkin", "timeout", "on_conflict"),
-)
-
-_LONGEST_NAME = 100
+_COORDINATORS = ("coord", "coordinator")
 
 
-def read(file: str, data: bytes, config: Config) -> PlanSpec:
+class Existing(NamedTuple):
+    """The plan that a file's steps are to join."""
+
+    name: str | None = None
+    needs: Mapping[str, Sequence[str]] = {}
+    defaults: Defaults = Defaults()
+    coordinator: str | None = None
+
+
+class _Edge(NamedTuple):
+    line: int
+    step: str
+    blocker: str
+
+
+def read(file: str, data: bytes, config: Config, existing: Existing | None = None) -> PlanSpec:
     text.check_size(file, len(data), config.limits.plan_file_bytes, "plan_file_bytes")
-    return _Reader(file, config).plan(data)
+    return _Reader(file, config, existing or Existing()).plan(data)
 
 
 class _Reader:
-    def __init__(self, file: str, config: Config) -> None:
+    def __init__(self, file: str, config: Config, existing: Existing) -> None:
         self._file = file
         self._config = config
-        self._agents = catalog.agents(config)
+        self._existing = existing
+        self._reader = stepfile.StepReader(config)
         self._problems = Problems(file)
+        self._steps: dict[str, StepSpec] = {}
+        self._lines: dict[str, int] = {}
+        self._renamed: dict[str, str] = {}
+        self._edges: list[_Edge] = []
 
     def plan(self, data: bytes) -> PlanSpec:
         root = documents.parse(self._file, data, self._problems)
@@ -53,136 +59,108 @@ class _Reader:
             self._problems.add(root.line, "A plan is a mapping with a `steps` list.")
             raise self._problems.error()
         fields = Fields(root, self._problems)
-        fields.allow_only(_PLAN_KEYS, _PLAN_KEYS_NOT_BUILT)
-        name = self._name(fields) or _name_of_file(self._file)
-        base, parallel = fields.word("base"), fields.count("parallel")
-        steps = self._steps(fields)
+        fields.allow_only(PLAN_KEYS)
+        name = stepfile.name_in(fields) or stepfile.name_in(fields, "orchestrator")
+        base, parallel = fields.word("base") or fields.word("base_branch"), fields.count("parallel")
+        own = self._reader.choices(fields)
+        defaults = self._existing.defaults if own == Defaults() else own
+        self._read_steps(fields, defaults)
+        for edge in fields.mappings("edges", "An edge is a mapping of `blocked` and `blocker`."):
+            edge.allow_only(("blocked", "blocker"))
+            blocked = edge.word("blocked") or ""
+            self._edges.append(
+                _Edge(edge.line, self._renamed.get(blocked, blocked), edge.word("blocker") or "")
+            )
+        needs = self._needs()
         if self._problems:
             raise self._problems.error()
+        steps = [replace(step, needs=tuple(needs[step.name])) for step in self._steps.values()]
         return PlanSpec(
-            name=name, base=base, parallel=parallel, steps=ordering.blockers_first(steps)
+            name=name or _name_of_file(self._file),
+            base=base,
+            parallel=parallel,
+            defaults=defaults,
+            steps=ordering.blockers_first(steps),
+            links=tuple(
+                (step, blocker)
+                for step, had in self._existing.needs.items()
+                for blocker in needs[step]
+                if blocker not in had
+            ),
+            renamed=self._renamed,
         )
 
-    def _steps(self, plan: Fields) -> list[StepSpec]:
-        defaults = self._agent_keys(plan)
-        nodes = plan.nodes.get("steps", Node(plan.line, None)).value
-        if not isinstance(nodes, list) or not nodes:
+    def _read_steps(self, plan: Fields, defaults: Defaults) -> None:
+        shape = "A step is a mapping with a `name`."
+        steps, nodes = plan.mappings("steps", shape), plan.mappings("nodes", shape)
+        if not (steps or nodes or self._problems or (self._existing.name and "edges" in plan.nodes)):
             plan.problem("steps", "A plan needs `steps`: a list of at least one step.")
-            return []
-        if len(nodes) > (limit := self._config.limits.plan_steps):
+        if (count := len(steps) + len(nodes)) > (limit := self._config.limits.plan_steps):
             raise Refused(
                 "limit",
-                f"{self._file} has {len(nodes):,} steps, over the limit of {limit:,}.",
+                f"{self._file} has {count:,} steps, over the limit of {limit:,}.",
                 "Split the plan, or raise limits.plan_steps in the configuration.",
             )
-        steps: dict[str, StepSpec] = {}
-        lines: dict[str, int] = {}
-        wanted: list[tuple[int, str]] = []
-        for node in nodes:
-            if not isinstance(node.value, dict):
-                self._problems.add(node.line, "A step is a mapping with a `name`.")
-                continue
-            fields = Fields(node, self._problems)
-            needs = fields.texts("needs")
-            wanted += needs
-            step = self._step(fields, tuple(dict.fromkeys(name for _, name in needs)), defaults)
-            if step.name in steps:
-                fields.problem(
-                    "name", f"`{step.name}` is a duplicate of the step on line {lines[step.name]}."
-                )
-            elif step.name:
-                steps[step.name], lines[step.name] = step, node.line
-        for line, name in wanted:
-            if name not in steps:
-                hint = suggestion(name, steps, self._problems)
-                self._problems.add(line, f"There is no step `{name}`.{hint}")
-        for walk in ordering.cycles({name: step.needs for name, step in steps.items()}):
-            spelled = " -> ".join(walk)
-            self._problems.add(lines[walk[0]], f"A cycle, each needing the next: {spelled}.")
-        return list(steps.values())
+        read = [(fields, self._reader.step(fields, defaults)) for fields in (*steps, *map(_as_step, nodes))]
+        taken = {step.name for _, step in read} | self._existing.needs.keys()
+        for at, (fields, step) in enumerate(read):
+            first = self._lines.get(self._renamed.get(step.name, step.name))
+            if first and at < len(steps):
+                fields.problem("name", f"`{step.name}` is a duplicate of the step on line {first}.")
+            elif first or step.name in self._existing.needs:
+                taken.add(name := text.unique(step.name, taken.__contains__))
+                self._renamed |= {} if first else {step.name: name}
+                step = replace(step, name=name)
+            if step.name:
+                self._steps.setdefault(step.name, step)
+                self._lines.setdefault(step.name, fields.line)
+                self._edges += [_Edge(line, step.name, name) for line, name in fields.texts("needs")]
 
-    def _step(
-        self, fields: Fields, needs: tuple[str, ...], defaults: dict[str, str | None]
-    ) -> StepSpec:
-        fields.allow_only(_STEP_KEYS, _STEP_KEYS_NOT_BUILT)
-        if not (name := self._name(fields)):
-            fields.problem("name", "This step needs a `name`.")
-        kind = self._kind(fields)
-        for key in _NOT_FOR[kind]:
-            if key in fields.nodes and (key, fields.nodes[key].value) != ("agent", "shell"):
-                fields.problem(key, f"`{key}` means nothing for a `{kind}` step.")
-        own = self._agent_keys(fields)
-        chosen = {key: own[key] or defaults[key] for key in _AGENT_KEYS}
-        # The plan's choices give way to a profile of the step's own that makes them.
-        profile = self._config.profiles[own["profile"]] if own["profile"] else None
-        if profile and profile.agent:
-            chosen |= {"agent": own["agent"], "model": own["model"]}
-        elif (profile and profile.model) or own["agent"] not in (
-            None,
-            defaults["agent"] or own["agent"],
-        ):
-            chosen["model"] = own["model"]
-        workspace, folder = self._workspace(fields)
-        return StepSpec(
-            name=name or "",
-            kind=kind,
-            text=self._text(fields, kind),
-            title=fields.word("title"),
-            needs=needs,
-            verify=tuple(command for _, command in fields.texts("verify")),
-            workspace=workspace,
-            dir=folder,
-            profile=None if kind == "gate" else chosen["profile"] or "worker",
-            agent={"prompt": chosen["agent"], "run": "shell", "gate": None}[kind],
-            model=chosen["model"] if kind == "prompt" else None,
-        )
+    def _needs(self) -> dict[str, list[str]]:
+        """Of every step, those that the plan has already among them."""
+        needs: dict[str, dict[str, None]] = {name: {} for name in self._steps}
+        needs |= {name: dict.fromkeys(had) for name, had in self._existing.needs.items()}
+        lines = dict(self._lines)
+        for line, step, written in self._edges:
+            step = step.removeprefix(f"{self._existing.name}/")
+            # With the plan's name before it, it is the step that had the name first.
+            blocker = self._renamed.get(written, written).removeprefix(f"{self._existing.name}/")
+            for name in (name for name in (step, blocker) if name not in needs):
+                self._problems.add(line, self._unknown(name, needs))
+            if step in needs and blocker in needs:
+                needs[step][blocker] = None
+                lines.setdefault(step, line)
+        found = {name: list(blockers) for name, blockers in needs.items()}
+        for walk in ordering.cycles(found):
+            line = next(lines[name] for name in walk if name in lines)
+            self._problems.add(line, f"A cycle, each needing the next: {' -> '.join(walk)}.")
+        return found
 
-    def _name(self, fields: Fields) -> str | None:
-        name = fields.word("name")
-        if name and (re.search(r"[/\x00-\x1f\x7f-\x9f]", name) or len(name) > _LONGEST_NAME):
-            rule = f"one line of at most {_LONGEST_NAME} characters, without `/`"
-            fields.problem("name", f"A name is {rule}.")
-        return name
+    def _unknown(self, name: str, known: Mapping[str, object]) -> str:
+        if not name:
+            return "An edge needs the names of both its steps."
+        if "/" in name:
+            return f"`{name}` is not in this plan, and an edge cannot cross plans."
+        if name in (*_COORDINATORS, self._existing.coordinator):
+            return f"`{name}` is the coordinator, which no step can wait for."
+        return f"There is no step `{name}`.{suggestion(name, known, self._problems)}"
 
-    def _kind(self, fields: Fields) -> StepKind:
-        kinds: list[StepKind] = [kind for kind in _KINDS if kind in fields.nodes]
-        if len(kinds) > 1:
-            fields.problem(kinds[1], f"A step is one thing, but this has {' and '.join(kinds)}.")
-        elif not kinds and not any(kind in fields.nodes for kind in _KINDS_NOT_BUILT):
-            fields.problem("name", "This step needs one of `prompt`, `run` and `gate`.")
-        return kinds[0] if kinds else "prompt"
 
-    def _text(self, fields: Fields, kind: StepKind) -> str:
-        if kind not in fields.nodes:
-            return ""
-        if isinstance(value := fields.nodes[kind].value, str | None) and not (value or "").strip():
-            fields.problem(kind, f"`{kind}` is empty.")
-        elif kind == "gate":
-            fields.one_of("gate", ["human"])
-        elif isinstance(value, str) and len(value.encode()) > self._config.limits.prompt_bytes:
-            limit = f"{self._config.limits.prompt_bytes:,} bytes (limits.prompt_bytes)"
-            fields.problem(kind, f"`{kind}` is over the limit of {limit}.")
-        else:
-            return fields.text(kind) or ""
-        return ""
-
-    def _agent_keys(self, fields: Fields) -> dict[str, str | None]:
-        return {
-            "profile": fields.one_of("profile", self._config.profiles),
-            "agent": fields.one_of("agent", self._agents),
-            "model": fields.word("model"),
-        }
-
-    def _workspace(self, fields: Fields) -> tuple[WorkspaceKind, str | None]:
-        kind, colon, folder = (fields.word("workspace") or "").partition(":")
-        if colon and kind.lower() == "dir":
-            if not folder.strip():
-                fields.problem("workspace", "`dir:` needs a path, as in `dir:.`.")
-            return "dir", folder.strip()
-        word = fields.one_of("workspace", ["worktree", "scratch", "dir:PATH"])
-        return "scratch" if word == "scratch" else "worktree", None
+def _as_step(node: Fields) -> Fields:
+    """A node says with `kind` what a step says by having `prompt` or `goal`."""
+    kind = node.one_of("kind", ["worker", "subcoord"])
+    unused = {"kind", *(key for key in ("prompt", "goal") if not node.word(key))}
+    if kind == "subcoord":
+        unused.add("prompt")
+        if "goal" in unused:
+            node.problem("kind", "A `subcoord` needs a `goal`.")
+        elif context := node.word("prompt"):
+            goal = node.nodes["goal"]
+            node.nodes = node.nodes | {"goal": Node(goal.line, f"{goal.value}\n\n{context}")}
+    node.nodes = {key: value for key, value in node.nodes.items() if key not in unused}
+    return node
 
 
 def _name_of_file(file: str) -> str:
     stem = PurePath(file).stem.removesuffix(".plan")
-    return "plan" if file == "-" else text.printable(stem)[:_LONGEST_NAME].strip() or "plan"
+    return "plan" if file == "-" else text.printable(stem)[: stepfile.LONGEST_NAME].strip() or "plan"

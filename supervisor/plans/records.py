@@ -5,11 +5,15 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ..runs.records import Workspace, WorkspaceKind
+from ..runs.records import Process, Workspace, WorkspaceKind
 from .states import BlockKind, StepStatus
 
-StepKind = Literal["prompt", "run", "gate"]
-Phase = Literal["preparing", "running", "verifying"]
+StepKind = Literal["prompt", "run", "goal", "gate", "text"]
+Phase = Literal["preparing", "running", "claimed", "verifying"]
+OnConflict = Literal["block", "resolve"]
+
+Commits = dict[str, tuple[str, ...]]
+"""By repository."""
 
 
 class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -18,7 +22,7 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     kind: StepKind
     text: str = ""
-    """The prompt or the script."""
+    """The prompt, script, goal or description."""
     title: str | None = None
     needs: tuple[str, ...] = ()
     verify: tuple[str, ...] = ()
@@ -27,6 +31,18 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     profile: str | None = None
     agent: str | None = None
     model: str | None = None
+    archetype: str | None = None
+    project: str | None = None
+    touches: tuple[str, ...] = ()
+    guard: tuple[str, ...] = ()
+    retries: int = 0
+    checkin: bool = False
+    timeout: float | None = None
+    on_conflict: OnConflict = "block"
+
+    @property
+    def started_by_gater(self) -> bool:
+        return self.kind not in ("gate", "text")
 
     @property
     def place(self) -> str:
@@ -34,9 +50,22 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return f"dir:{self.dir}" if self.dir else self.workspace
 
 
+class Defaults(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a plan chooses for the steps that do not, those added later included."""
+
+    profile: str | None = None
+    agent: str | None = None
+    model: str | None = None
+
+
 class PlanSpec(Struct, frozen=True, kw_only=True):
     name: str
     steps: tuple[StepSpec, ...]
+    links: tuple[tuple[str, str], ...] = ()
+    """New blockers for steps that the plan already has, each as the step and then its blocker."""
+    renamed: dict[str, str] = {}
+    """The names that were taken, and what those steps are called instead."""
+    defaults: Defaults = Defaults()
     base: str | None = None
     parallel: int | None = None
 
@@ -62,6 +91,48 @@ class Attempt(Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
 
 
+class LogLine(Struct, frozen=True, kw_only=True):
+    time: datetime
+    by: str
+    text: str
+
+
+class Holder(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Who has claimed a step. With neither a parent nor a lease, the claim never expires."""
+
+    name: str
+    parent: str | None = None
+    lease: Process | None = None
+
+
+class Landing(Struct, frozen=True, kw_only=True):
+    repo: str
+    into: str
+    commit: str
+    """The base's tip afterwards, or the head of the pull request."""
+    work: tuple[str, ...]
+    """The pinned commits that went in."""
+    time: datetime
+    url: str | None = None
+
+
+class Message(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    plan: str
+    sender: str
+    """A step's address, `coordinator`, `operator` or `heeler`."""
+    to: str
+    """A step's address, a parent, or `operator`."""
+    about: str | None = None
+    """The address of the step that it concerns."""
+    summary: str
+    body: str
+    time: datetime
+    read: bool = False
+    prompted: bool = False
+    """It has gone to its step's agent, in a prompt or through its channel."""
+
+
 class Plan(Struct, frozen=True, kw_only=True):
     name: str
     slug: str
@@ -73,15 +144,29 @@ class Plan(Struct, frozen=True, kw_only=True):
     base_commit: str | None
     parallel: int
     created: datetime
+    defaults: Defaults = Defaults()
+    organisation: str | None = None
+    """Of its repository's remote."""
+    bases: dict[str, str | None] = {}
+    """The base branch in each other repository that its steps work in."""
+    coordinator: str | None = None
+    """The parent that made it."""
+    goal: str | None = None
+    """For a sub-plan, the address of the step whose agent coordinates it."""
+    paused: bool = False
+    abandoned: bool = False
+    landings: tuple[Landing, ...] = ()
 
 
 class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     plan: str
     spec: StepSpec
     slug: str
-    stage: int
     status: StepStatus
     environment: str
+    repo: str
+    base: str | None = None
+    """The commit that it starts from if no blocker passes it one."""
     phase: Phase | None = None
     """How far a working step has come."""
     reason: str | None = None
@@ -92,8 +177,29 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     workspace: Workspace | None = None
     commit: str | None = None
     commits: tuple[str, ...] = ()
-    passes: dict[str, tuple[str, ...]] = {}
-    """The commits that it hands to its dependents, by repository."""
+    received: Commits = {}
+    """What its blockers were passing on when it last started."""
+    passes: Commits = {}
+    """What it hands to its dependents."""
+    stale: dict[str, str] = {}
+    """The earlier steps that were reopened after it started, each with the fingerprint it had."""
+    outside: tuple[str, ...] = ()
+    """The files that it changed outside its scope."""
+    kept: str | None = None
+    """Why its worktree could not be removed, where it has no run to say so."""
+    holder: Holder | None = None
+    log: tuple[LogLine, ...] = ()
+    sub_plan: str | None = None
+    interrupted: bool = False
+    """Its pane was lost, or Heeler was shut down under it."""
+    resumes: bool = False
+    """Its next run continues its last one's conversation."""
+    fixes: int = 0
+    """How often a failed `verify` has gone back to its agent."""
+    go_ahead: bool = False
+    nudges: int = 0
+    """How often Heeler has spoken up about its idle agent: first to it, then about it."""
+    heartbeat: datetime | None = None
     handoff: Handoff | None = None
     evidence: tuple[Evidence, ...] = ()
     opened: datetime | None = None
@@ -108,6 +214,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return f"{self.plan}/{self.spec.name}"
 
     @property
-    def interrupted(self) -> bool:
-        """Its pane was lost, or Heeler was shut down under it."""
-        return self.block_kind is BlockKind.TRANSIENT
+    def held_by_whom(self) -> str | None:
+        """The name of its claimant, or the id of its run."""
+        if self.holder:
+            return self.holder.name
+        return self.run if self.phase in ("running", "verifying") else None

@@ -1,4 +1,4 @@
-"""Takes a step that the gater chose to a run: its workspace, its blockers' commits, its prompt."""
+"""Takes a step that was chosen or claimed to its start: workspace, blockers' commits, guard, run."""
 
 import os.path
 from pathlib import Path
@@ -13,54 +13,110 @@ from ..runs import moves as run_moves
 from ..runs import workspaces
 from ..runs.records import Cause, Run, Workspace
 from ..runs.states import RunState
-from . import briefing, flow, moves
-from .records import Plan, Step
+from . import briefing, finishing, flow, messages, moves, proving
+from .records import Evidence, Plan, Step
 from .states import BlockKind, StepStatus
+
+
+class _GuardFailed(HeelerError):
+    def __init__(self, proof: Evidence) -> None:
+        said = proof.output.strip().rpartition("\n")[2][-200:]
+        message = f"Its guard failed: `{proof.command}` exited {proof.exit_code}. {said}"
+        super().__init__("guard", message.strip())
+        self.proof = proof
 
 
 async def start(engine: Engine, step: Step) -> None:
     store = engine.store
-    if step.run and not _out_of_the_way(engine, step, store.runs[step.run]):
+    earlier = store.runs[step.run] if step.run else None
+    if earlier and not _out_of_the_way(engine, step, earlier):
         return
     plan, graph = store.plans[step.plan], store.graphs[step.plan]
-    workspace = step.workspace or _workspace(engine, plan, step)
+    workspace = step.workspace or workspace_for(engine, plan, step)
     if not step.workspace:
-        step = store.put_step(
-            replace(step, workspace=workspace), "step.preparing", path=workspace.path
-        )
-    commits = flow.inflow(graph.blockers(step)).get(plan.repo, ())
+        step = store.put_step(replace(step, workspace=workspace), "step.preparing", path=workspace.path)
+    received, spec = flow.inflow(graph, step), step.spec
+
+    def overtaken() -> bool:
+        same = finishing.same_stint(step, store.find_step(step.address))
+        return not same or engine.shutting_down or flow.inflow(graph, step) != received
+
     try:
         environment = environments.recall(engine.home, step.environment)
-        spec = step.spec
-        choice = catalog.choose(
-            engine.settings, environment, spec.profile or "worker", spec.agent, spec.model
-        )
-        wanted = [*commits, plan.base_commit] if plan.base_commit else commits
-        head = await workspaces.prepare(engine, plan.repo, workspace, wanted, environment)
+        choice = None if step.holder else _choice(engine, step, earlier, environment)
+        head, conflicts = await _prepare(engine, step, received.get(step.repo, ()), environment)
+        for command in spec.guard:
+            if (proof := await proving.prove(engine, step, command, overtaken)) and proof.exit_code:
+                raise _GuardFailed(proof)
     except (HeelerError, OSError) as error:
-        if store.step(step.address) == step:
-            _give_up(engine, step, explain(error))
+        if not overtaken():
+            _give_up(engine, store.step(step.address), explain(error))
         return
-    if store.step(step.address) != step or engine.shutting_down:
+    if overtaken():
         return
-    step = replace(step, workspace=(workspace := replace(workspace, start=workspace.start or head)))
-    task = spec.text
-    if choice.agent.reads_prose:
-        task = briefing.brief(step, flow.handing_over(graph, step), choice.agent.how_to_finish)
+    begun = workspace.start if workspace.branch or step.run else None
+    workspace = replace(workspace, start=begun or head)
+    step = replace(store.step(step.address), workspace=workspace, received=received, stale={})
+    if choice:
+        _launch(engine, step, choice, earlier and store.runs[earlier.id], conflicts)
+    else:
+        store.put_step(replace(step, phase="claimed"), "step.claimed", holder=step.held_by_whom)
+
+
+def _choice(
+    engine: Engine, step: Step, earlier: Run | None, environment: environments.Environment
+) -> catalog.Choice:
+    spec = step.spec
+    agent = spec.agent or (earlier.agent if earlier and step.resumes else None)
+    return catalog.choose(engine.settings, environment, spec.profile or "worker", agent, spec.model)
+
+
+async def _prepare(
+    engine: Engine, step: Step, commits: tuple[str, ...], environment: environments.Environment
+) -> tuple[str | None, list[str]]:
+    """Its workspace's HEAD, and the files in which it must settle a conflict first."""
+    assert step.workspace
+    plan = engine.store.plans[step.plan]
+    # A later base than the plan's is for the steps that begin a line of work.
+    base = step.base if not commits or step.repo != plan.repo else plan.base_commit
+    wanted = [*commits, base] if base else commits
+    try:
+        return await workspaces.prepare(engine, step.repo, step.workspace, wanted, environment), []
+    except workspaces.Conflict as conflict:
+        if step.spec.on_conflict == "block":
+            raise
+        return conflict.head, conflict.files
+
+
+def _launch(
+    engine: Engine, step: Step, choice: catalog.Choice, earlier: Run | None, conflicts: list[str]
+) -> None:
+    store, agent = engine.store, choice.agent
+    assert step.workspace
+    if not (earlier and step.resumes and earlier.agent == agent.name and not earlier.discarded):
+        earlier = None
+    task, mail = step.spec.text, messages.unprompted(store, step)
+    if agent.reads_prose:
+        remembers = earlier and agent.announces_itself and Path(earlier.transcript or "").is_file()
+        blockers = flow.handing_over(store.graphs[step.plan], step)
+        task = briefing.brief(step, blockers, mail, conflicts, agent, remembers=bool(remembers))
     with store.transaction():
         run = run_moves.create(
             store,
             run_moves.new_id(store.runs),
             name=step.name,
             choice=choice,
-            owner=f"plan-{plan.slug}",
-            repo=plan.repo,
-            workspace=workspace,
+            owner=f"plan-{store.plans[step.plan].slug}",
+            repo=step.repo,
+            workspace=step.workspace,
             environment=step.environment,
             task=task,
             step=step,
+            continues=earlier,
         )
-        store.put_step(replace(step, run=run.id, phase="running"), "step.started", commit=head)
+        messages.mark(store, mail, read=False)
+        begun = replace(step, run=run.id, phase="running", resumes=False, nudges=0, heartbeat=None)
+        store.put_step(begun, "step.started", commit=step.workspace.start)
 
 
 def _out_of_the_way(engine: Engine, step: Step, earlier: Run) -> bool:
@@ -71,24 +127,31 @@ def _out_of_the_way(engine: Engine, step: Step, earlier: Run) -> bool:
         return False
     if earlier.state is RunState.CLOSED or (kept and "worktree" not in kept):
         return True
-    run_moves.stop(engine.store, earlier, Cause.FINISHED)
+    # A conversation that is to go on first gets to the end of its turn.
+    agent = catalog.agents(engine.settings).get(earlier.agent)
+    talking = agent and agent.announces_itself and earlier.state.live and earlier.turn_open
+    if not (step.resumes and talking):
+        run_moves.stop(engine.store, earlier, Cause.FINISHED)
     return False
 
 
 def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
     reason = f"{error.message} {error.next}" if error.next else error.message
+    store, blocked = engine.store, StepStatus.BLOCKED
     if isinstance(error, workspaces.Conflict):
-        kind = BlockKind.NEEDS_INPUT
-        moves.move(engine.store, step, StepStatus.BLOCKED, block_kind=kind, reason=reason)
+        moves.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)
+    elif isinstance(error, _GuardFailed):
+        kind, evidence = BlockKind.DEPENDENCY, (error.proof,)
+        moves.move(store, step, blocked, block_kind=kind, reason=reason, evidence=evidence)
     else:
-        moves.move(engine.store, step, StepStatus.FAILED, reason=f"It could not start: {reason}")
+        moves.move(store, step, StepStatus.FAILED, reason=f"It could not start: {reason}")
 
 
-def _workspace(engine: Engine, plan: Plan, step: Step) -> Workspace:
+def workspace_for(engine: Engine, plan: Plan, step: Step) -> Workspace:
     home, kind = engine.home, step.spec.workspace
     if kind == "worktree":
-        return workspaces.worktree(home, plan.repo, plan.slug, step.slug)
+        return workspaces.worktree(home, step.repo, plan.slug, step.slug)
     if kind == "scratch":
         return Workspace(kind=kind, path=str(home.scratch / plan.slug / step.slug))
-    folder = plan.checkout / Path(os.path.expanduser(step.spec.dir or "."))  # noqa: PTH111
-    return Workspace(kind=kind, path=str(folder.resolve()))
+    written = os.path.expanduser(step.spec.dir or ".")  # noqa: PTH111
+    return Workspace(kind=kind, path=str(Path(step.spec.project or plan.checkout, written).resolve()))

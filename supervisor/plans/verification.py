@@ -1,86 +1,72 @@
-"""Runs a step's `verify` commands, and keeps what happened as evidence."""
-
-import asyncio
-import time
+"""Runs a step's `verify` commands, and hands a failure back to its agent while retries last."""
 
 from msgspec.structs import replace
 
+from ...recovery.artifacts import fenced
 from ...recovery.errors import HeelerError, explain
+from .. import text
 from ..engine import Engine
-from ..runs.launch import run_environment
-from ..runs.records import Cause, Run
-from ..system import commands, processes
-from ..system.git import repository
-from . import moves
+from ..runs.records import Cause
+from ..store import Store
+from . import mending, messages, moves, proving
 from .records import Evidence, Step
 from .states import StepStatus
 
-_OUTPUT_KEPT = 64 * 2**10
+_OUTPUT_SHOWN = 8000
 
 
-async def verify(engine: Engine, step: Step, run: Run) -> None:
-    """Run the next command, or give the verdict. It gives way to any change to the step."""
+async def verify(engine: Engine, step: Step) -> None:
+    """Run the next command, or give the verdict. It gives way to any change of the step's course."""
     store = engine.store
 
     def overtaken() -> bool:
-        asked = store.runs[run.id].cause is Cause.ASKED
-        return store.step(step.address) != step or asked or engine.shutting_down
+        now = store.find_step(step.address)
+        if not now or (now.phase, now.commit, now.evidence) != (step.phase, step.commit, step.evidence):
+            return True
+        asked = step.run and not step.holder and store.runs[step.run].cause is Cause.ASKED
+        return bool(asked or engine.shutting_down)
 
-    tag = f"{run.tag}-verify"
-    # A supervisor that was killed leaves its command running.
-    await processes.end_family(tag, None)
-    checking = asyncio.create_task(_evidence(engine, step, run, tag))
-    watching = asyncio.create_task(store.until(overtaken))
     try:
-        await asyncio.wait([checking, watching], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        checking.cancel()
-        watching.cancel()
-        await asyncio.wait([checking])
-        await processes.end_family(tag, None)
-    if overtaken():
-        return
-    try:
-        proof = checking.result()
+        proof = await proving.prove(engine, step, step.spec.verify[len(step.evidence)], overtaken)
     except (HeelerError, OSError) as error:
         reason = f"verify could not run: {explain(error).message}"
-        moves.move(store, step, StepStatus.FAILED, reason=reason)
+        moves.move(store, store.step(step.address), StepStatus.FAILED, reason=reason)
+        return
+    if not proof:
         return
     with store.transaction():
-        step = replace(step, evidence=(*step.evidence, proof))
+        step = replace(store.step(step.address), evidence=(*step.evidence, proof))
         detail = {"command": proof.command, "exit_code": proof.exit_code, "commit": proof.commit}
         store.put_step(step, "step.evidence", **detail)
-        if reason := _fault(step, proof):
+        if not (reason := _fault(step, proof)):
+            if len(step.evidence) == len(step.spec.verify):
+                moves.move(store, step, StepStatus.VERIFIED)
+        elif step.fixes < step.spec.retries:
+            _hand_back(store, step, reason, proof)
+        else:
             moves.move(store, step, StepStatus.FAILED, reason=reason)
-        elif len(step.evidence) == len(step.spec.verify):
-            moves.move(store, step, StepStatus.VERIFIED)
 
 
 def _fault(step: Step, proof: Evidence) -> str | None:
     if proof.exit_code:
         return f"verify failed: `{proof.command}` exited {proof.exit_code}."
-    if step.spec.workspace == "worktree" and proof.commit != step.commit:
+    if step.workspace and step.workspace.branch and proof.commit != step.commit:
         return "HEAD moved after the step said done, so verify did not check the pinned commit."
     return None
 
 
-async def _evidence(engine: Engine, step: Step, run: Run, tag: str) -> Evidence:
-    command = step.spec.verify[len(step.evidence)]
-    limit = engine.settings.limits.verify_seconds
-    git = engine.git(run.workspace.path)
-    commit = None if run.workspace.kind == "scratch" else await repository.resolve(git)
-    began = time.monotonic()
-    done = await commands.run(
-        ["/bin/sh", "-c", command],
-        cwd=run.workspace.path,
-        environment=run_environment(engine, run) | {processes.TAG_VARIABLE: tag},
-        timeout=limit,
-        tail=_OUTPUT_KEPT,
+def _hand_back(store: Store, step: Step, reason: str, proof: Evidence) -> None:
+    """An agent that is still there is told. Any other is started again, and so is a script."""
+    run = store.runs[step.run] if step.run else None
+    listening = bool(run and run.state.live and run.takes_messages)
+    phase = "claimed" if step.holder else "running" if listening else "preparing"
+    step = moves.logged(store, step, messages.HEELER, f"{reason} It goes back to be mended.")
+    changes = {"phase": phase, "fixes": step.fixes + 1, "nudges": 0, "resumes": not listening}
+    if step.spec.kind == "run":
+        changes |= {"attempts": mending.with_attempt(step, reason), "resumes": False}
+    store.put_step(replace(step, **moves.UNDONE | changes), "step.handed_back", reason=reason)
+    body = (
+        f"{reason} Mend that, commit, and say again that the step is done. This is retry "
+        f"{step.fixes + 1} of {step.spec.retries}.\n\n{fenced(text.tail(proof.output, _OUTPUT_SHOWN))}"
     )
-    output = done.out.decode(errors="replace")
-    if done.timed_out:
-        output += f"\n[stopped at the limit of {limit} s, limits.verify_seconds]"
-    seconds = round(time.monotonic() - began, 3)
-    return Evidence(
-        command=command, exit_code=done.code, output=output, commit=commit, seconds=seconds
-    )
+    messages.post(store, step.plan, messages.HEELER, step.address, body, about=step.address, summary=reason)

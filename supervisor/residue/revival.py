@@ -1,6 +1,8 @@
 """Continues an ended run's conversation, in the same workspace, as a new run."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -8,8 +10,9 @@ from ...recovery.errors import Refused
 from .. import environments
 from ..agents import catalog
 from ..engine import Engine
-from ..plans import creation
+from ..plans import creation, flow
 from ..plans import moves as step_moves
+from ..plans.records import Step
 from ..plans.states import StepStatus
 from ..runs import moves
 from ..runs.records import Cause, Run
@@ -34,7 +37,7 @@ def due(engine: Engine) -> list[Run]:
     latest = {run.conversation: run for run in store.runs.values() if run.access == "lead"}
     parents = [latest[run.owner] for run in agents.values() if run.owner in latest]
     agents |= {run.id: run for run in parents if run.cause is Cause.SHUTDOWN}
-    return sorted(agents.values(), key=lambda run: (run.access != "lead", run.created))
+    return sorted(agents.values(), key=lambda run: (not run.is_parent, run.created))
 
 
 def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.Choice:
@@ -43,19 +46,25 @@ def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.C
     return catalog.choose(engine.settings, environment, run.profile, run.agent, run.model)
 
 
+def _rewired(engine: Engine, step: Step) -> bool:
+    graph = engine.store.graphs[step.plan]
+    free = step_moves.standing(graph, step)[0] is StepStatus.READY
+    return not step.stale and (not free or flow.inflow(graph, step) != step.received)
+
+
 def revive(engine: Engine, run: Run, environment: Mapping[str, str]) -> Run:
     store = engine.store
     choice = check(engine, run, environment)
     step, run_id = store.step_of(run), moves.new_id(store.runs)
-    key = creation.keep_environment(engine, environment) if step else run_id
     if not step:
-        environments.keep(engine.home, key, environment)
-    with store.transaction():
+        environments.keep(engine.home, run_id, environment)
+    keeping = creation.kept_environment(engine, environment) if step else nullcontext(run_id)
+    with keeping as key, store.transaction():
         revived = moves.create(
             store,
             run_id,
             name=run.name,
-            choice=choice._replace(profile=replace(choice.profile, preamble="")),
+            choice=choice,
             owner=run.owner,
             repo=run.repo,
             workspace=run.workspace,
@@ -64,11 +73,10 @@ def revive(engine: Engine, run: Run, environment: Mapping[str, str]) -> Run:
             step=step,
             continues=run,
         )
-        run = store.put_run(replace(run, successor=run_id), "run.revived", successor=run_id)
-        if run.state is not RunState.CLOSED:
-            moves.stop(store, run, Cause.FINISHED)
+        moves.stop(store, store.runs[run.id], Cause.FINISHED)
         if step:
-            going_on = {"phase": "running", "run": run_id, "environment": key, "evidence": ()}
+            going_on: dict[str, Any] = {"phase": "running", "run": run_id, "environment": key}
+            going_on |= {"evidence": (), "nudges": 0}
             step_moves.move(store, step, StepStatus.WORKING, **going_on)
     return revived
 

@@ -101,13 +101,16 @@ def _unaccounted(
     """Worktrees and panes that no run or step has, and that no locator has spoken for."""
     store = engine.store
     steps = (step for graph in store.graphs.values() for step in graph.steps.values())
-    known = {step.workspace.path for step in steps if step.workspace and not step.status.satisfied}
+    theirs = {step.workspace.path: step for step in steps if step.workspace}
+    known = {path for path, step in theirs.items() if not step.status.satisfied}
     known |= {each.worktree for each in (*runs, *strays)}
     tags = {"", *(each.tag for each in (*runs, *strays))}
     unknown = ResidueClass.UNKNOWN
     return [
         *(
-            wording.stray(path.name, unknown, path, worktree=True)
+            wording.of_step(engine, theirs[str(path)], path)
+            if str(path) in theirs
+            else wording.stray(path.name, unknown, path, worktree=True)
             for path, _ in disk.worktrees
             if str(path) not in known and path.exists()
         ),

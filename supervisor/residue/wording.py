@@ -8,6 +8,7 @@ from ...recovery.locators import Locator
 from ...recovery.residue import Facts, ResidueClass
 from ..api.views import Residue
 from ..engine import Engine
+from ..plans.records import Step
 from ..runs import traces
 from ..runs.records import Run
 from ..system.tmux import FoundPane
@@ -72,6 +73,24 @@ def of_run(engine: Engine, run: Run, kind: ResidueClass, facts: Facts, locator: 
         step=run.step and f"{run.plan}/{run.step}",
         worktree=run.worktree,
         artifact=str(traces.artifact_path(engine.home, run)),
+    )
+
+
+def of_step(engine: Engine, step: Step, worktree: Path) -> Residue | None:
+    """The worktree of a step that is over, and has no open run."""
+    abandoned = engine.store.plans[step.plan].abandoned
+    if not (why := step.kept or (abandoned and "its plan was abandoned")):
+        return None
+    remove = shlex.join(["git", "-C", step.repo, "worktree", "remove", str(worktree)])
+    return Residue(
+        run=step.address,
+        kind=ResidueClass.RETAINED,
+        reason=f"Kept its worktree, because {why}.",
+        next=f"Commit or move what you want to keep, then: {remove}",
+        evidence=(f"the journal has its step {step.status}", f"kept: {_text(worktree)}"),
+        repo=step.repo,
+        step=step.address,
+        worktree=_text(worktree),
     )
 
 

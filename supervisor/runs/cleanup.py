@@ -45,12 +45,16 @@ async def clean_up(engine: Engine, run: Run) -> None:
     next_command = None
     if _handed_on(run, step):
         pass
+    elif step and store.plans[step.plan].abandoned and run.cause is not Cause.ASKED:
+        if run.worktree:
+            kept.append(Retained(kind="worktree", path=run.worktree, reason="its plan was abandoned"))
+            next_command = f"heeler stop {run.id}"
     elif step and not step.status.satisfied and run.cause is not Cause.ASKED:
         if run.worktree:
             reason = f"its step is {step.status}, and a retry goes on here"
             kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
             next_command = f"heeler step retry {shlex.quote(step.address)}"
-    elif reason := await _release(engine, run):
+    elif reason := await workspaces.release(engine, run.repo, run.workspace, run.environment, run.id):
         kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
         next_command = f"Commit or move what you want to keep, then: heeler stop {run.id}"
     if store.runs[run.id].cause is not run.cause:
@@ -81,13 +85,6 @@ def retain(engine: Engine, run: Run, kept: Retained) -> None:
     """Break off the clean-up. Stopping the run again takes it up."""
     run = engine.store.runs[run.id]
     moves.move(engine.store, run, RunState.RETAINED, retained=(kept,), next=f"heeler stop {run.id}")
-
-
-async def _release(engine: Engine, run: Run) -> str | None:
-    try:
-        return await workspaces.release(engine, run)
-    except (HeelerError, OSError) as error:
-        return explain(error).message
 
 
 def _unfinished(engine: Engine, run: Run) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 from msgspec.structs import replace
 
@@ -12,12 +13,13 @@ from .. import environments
 from ..agents import catalog
 from ..agents.adapter import Launch
 from ..engine import Engine
+from ..plans.records import Step
 from ..startup import python_module
 from ..system import processes
 from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
 from . import launcher, listening, moves, workspaces
-from .records import Cause, Pane, Process, Run
+from .records import Cause, Pane, Process, Run, Workspace
 from .states import RunState
 
 
@@ -45,7 +47,7 @@ async def launch(engine: Engine, run: Run) -> None:
     # A launcher that is already gone gets a start time that no process has.
     process = processes.identify(found.pid) or Process(found.pid, -1)
     with store.transaction():
-        pane = Pane(id=found.id, window=found.window, process=process, opened=now())
+        pane = Pane(id=found.id, window=found.window, process=process, opened=time.monotonic())
         run = replace(store.runs[run.id], pane=pane)
         agent = catalog.agents(engine.settings).get(run.agent)
         if contact := agent and agent.contact(engine.home, run):
@@ -88,17 +90,28 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
 
 
 def run_environment(engine: Engine, run: Run) -> environments.Environment:
+    step = engine.store.step_of(run)
+    environment = _environment(engine, run.environment, run.profile, run.workspace, step)
+    return environment | {"HEELER_RUN": run.id, processes.TAG_VARIABLE: run.tag}
+
+
+def step_environment(engine: Engine, step: Step) -> environments.Environment:
+    """For its `guard` and `verify` commands."""
+    assert step.workspace
+    if step.run and step.phase == "verifying" and not step.holder:
+        return run_environment(engine, engine.store.runs[step.run])
+    return _environment(engine, step.environment, step.spec.profile, step.workspace, step)
+
+
+def _environment(
+    engine: Engine, key: str, profile: str | None, workspace: Workspace, step: Step | None
+) -> environments.Environment:
     """Its caller's environment, then its profile's, then what ties it to Heeler."""
-    environment = environments.recall(engine.home, run.environment)
-    environment |= engine.settings.profile(run.profile).env
-    path = environment.get("PATH", os.defpath)
-    step = {"HEELER_PLAN": run.plan, "HEELER_STEP": run.step} if run.plan and run.step else {}
-    return {
-        **environment,
-        **engine.home.variables(),
-        **step,
-        "HEELER_RUN": run.id,
-        processes.TAG_VARIABLE: run.tag,
-        "PATH": f"{engine.home.bin}{os.pathsep}{path}",
-        "PWD": run.workspace.path,
-    }
+    environment = environments.recall(engine.home, key)
+    environment |= engine.settings.profile(profile).env if profile else {}
+    if step:
+        environment |= {"HEELER_PLAN": step.plan, "HEELER_STEP": step.name}
+    if step and step.spec.archetype:
+        environment["HEELER_ARCHETYPE"] = step.spec.archetype
+    path = f"{engine.home.bin}{os.pathsep}{environment.get('PATH', os.defpath)}"
+    return {**environment, **engine.home.variables(), "PATH": path, "PWD": workspace.path}

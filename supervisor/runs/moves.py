@@ -55,11 +55,15 @@ def create(
         first=continues and continues.origin,
         plan=step and step.plan,
         step=step and step.name,
+        coordinates=bool(step and step.spec.kind == "goal"),
+        takes_messages=bool(choice.agent.has_channel or choice.agent.input_prompt),
     )
-    if task and choice.profile.preamble and choice.agent.reads_prose:
+    if task and choice.profile.preamble and choice.agent.reads_prose and not continues:
         task = f"{choice.profile.preamble.rstrip()}\n\n{task}"
     with store.transaction():
         store.put_run(run, "run.starting", name=name, agent=run.agent, branch=workspace.branch)
+        if continues:
+            store.put_run(replace(continues, successor=run_id), "run.revived", successor=run_id)
         return open_turn(store, run, task) if task else run
 
 

@@ -22,8 +22,7 @@ def launcher_gone(run: Run) -> bool:
 
 
 def _silence(run: Run) -> float:
-    starting = run.state is RunState.STARTING and run.pane
-    return (now() - starting.opened).total_seconds() if starting else 0
+    return run.pane.age if run.state is RunState.STARTING and run.pane else 0
 
 
 def _unsignalled(engine: Engine, run: Run) -> Signal | None:

@@ -1,5 +1,6 @@
 """What is stored about a run."""
 
+import time
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
@@ -35,7 +36,12 @@ class Pane(Struct, frozen=True, kw_only=True):
     id: str
     window: str
     process: Process
-    opened: datetime
+    opened: float
+    """On the monotonic clock, which stands still in sleep. No pane outlives a reboot."""
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self.opened
 
 
 class Retained(Struct, frozen=True, kw_only=True):
@@ -86,6 +92,9 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Heeler proposes this id. An agent that chooses its own says so when it is ready."""
     plan: str | None = None
     step: str | None = None
+    coordinates: bool = False
+    """It is a goal step's, and so a parent whatever its access."""
+    takes_messages: bool = False
     pane: Pane | None = None
     turn: int = 0
     """The number of its latest turn; 0 before the first."""
@@ -119,6 +128,10 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def worktree(self) -> str | None:
         return self.workspace.path if self.workspace.kind == "worktree" else None
+
+    @property
+    def is_parent(self) -> bool:
+        return self.access == "lead" or self.coordinates
 
     @property
     def origin(self) -> str:

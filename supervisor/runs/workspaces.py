@@ -6,20 +6,23 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...recovery import trash
-from ...recovery.errors import HeelerError
+from ...recovery.errors import HeelerError, explain
 from ...recovery.files import make_folder
 from ...recovery.home import Home
 from .. import environments, text
 from ..engine import Engine
-from ..system.git import merging, repository, worktrees
+from ..system.git import history, merging, repository, worktrees
+from ..system.git.command import Git
 from ..text import listed
 from .records import Run, Workspace
 
 
 class Conflict(HeelerError):
-    def __init__(self, files: list[str], worktree: str) -> None:
+    def __init__(self, files: list[str], worktree: str, head: str | None) -> None:
         message = f"The commits of its blockers conflict in {listed(files, 50)}."
         super().__init__("conflict", message, f"Settle the merge in {worktree}, then retry.")
+        self.files = files
+        self.head = head
 
 
 def worktree(home: Home, repo: str, group: str, slug: str, start: str | None = None) -> Workspace:
@@ -48,9 +51,9 @@ async def prepare(
         await engine.git_is_ours.wait()
         tips = await merging.independent(git, commits)
         await worktrees.ensure(git, path, workspace.branch, tips[0])
-        message = f"Merge blockers into {workspace.branch}"
+        message = f"{history.OWN_MERGE} {workspace.branch}"
         if files := await merging.merge_all(git.at(path), tips, message):
-            raise Conflict(files, workspace.path)
+            raise Conflict(files, workspace.path, await repository.resolve(git.at(path)))
     elif not path.is_dir():
         raise HeelerError("no_folder", f"{path} is not a folder.")
     return await repository.resolve(git.at(path))
@@ -87,25 +90,33 @@ def _remove_if_hollow(folder: Path) -> None:
                 each.rmdir()
 
 
-async def release(engine: Engine, run: Run) -> str | None:
+async def release(
+    engine: Engine, repo: str, workspace: Workspace, environment: str, trash_name: str
+) -> str | None:
     """Remove what is Heeler's and holds no work. Returns why a worktree had to stay."""
-    path = Path(run.workspace.path)
-    if run.workspace.kind == "scratch" and path.is_dir():
+    # Its caller's git configuration and PATH decide what is ignored, and which filters run.
+    git = engine.git(repo, environments.recall_if_kept(engine.home, environment))
+    try:
+        return await _release(engine, git, workspace, engine.home.trash / trash_name)
+    except (HeelerError, OSError) as error:
+        return explain(error).message
+
+
+async def _release(engine: Engine, repo: Git, workspace: Workspace, keepsakes: Path) -> str | None:
+    path = Path(workspace.path)
+    if workspace.kind == "scratch" and path.is_dir():
         await asyncio.to_thread(_remove_if_hollow, path)
-    if run.workspace.kind != "worktree":
+    if workspace.kind != "worktree":
         return None
     await engine.git_is_ours.wait()
-    # Its caller's git configuration and PATH decide what is ignored, and which filters run.
-    repo = engine.git(run.repo, environments.recall_if_kept(engine.home, run.environment))
     if not path.exists():
         await worktrees.forget(repo, path)
         return None
     if not await worktrees.is_worktree(repo, path):
-        return f"it is no longer a worktree of {run.repo}"
+        return f"it is no longer a worktree of {repo.folder}"
     if reason := await worktrees.at_risk(repo.at(path)):
         return reason
     ignored = [name for name in await repository.ignored(repo.at(path)) if not trash.is_cache(name)]
-    keepsakes = engine.home.trash / run.id
     await asyncio.to_thread(trash.move, ignored, path, keepsakes)
     try:
         await worktrees.remove(repo, path)

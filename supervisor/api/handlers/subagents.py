@@ -26,7 +26,7 @@ async def connect(call: Call, _: tools.Connect) -> tools.Offer:
     if run := call.caller.run:
         with suppress(OSError):
             call.engine.home.tools_marker(run.id).touch(mode=0o600)
-    offered = (op for op in OPERATIONS.values() if op.tool_for and call.caller.among(op.tool_for))
+    offered = (op for op in OPERATIONS.values() if any(map(call.caller.among, op.tool_for)))
     return tools.Offer(tools=[operation.tool_name() for operation in offered])
 
 

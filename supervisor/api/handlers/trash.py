@@ -80,4 +80,4 @@ async def gc(call: Call, asked: operations.Gc) -> views.TrashList:
 def _forgettable(call: Call, run: Run) -> bool:
     """Its prompt file, last screen and conversation may go. Its artifact stays."""
     old = run.state is RunState.CLOSED and run.ended and now() - run.ended > trash.KEPT
-    return bool(old) and (not run.plan or call.store.graphs[run.plan].state is PlanState.DONE)
+    return bool(old) and (not run.plan or call.store.graphs[run.plan].finished)

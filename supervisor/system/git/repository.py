@@ -1,5 +1,6 @@
 """Questions about a repository: where it is, what a name points at, and what changed."""
 
+import re
 import shutil
 import stat
 import tempfile
@@ -59,9 +60,13 @@ async def contains(git: Git, commit: str, ancestor: str) -> bool:
     return await git.succeeds("merge-base", "--is-ancestor", ancestor, commit)
 
 
-async def commits_between(git: Git, start: str | None, end: str) -> list[str]:
-    span = f"{start}..{end}" if start else end
-    return await git.words("rev-list", "--reverse", "--topo-order", span)
+async def organisation(git: Git) -> str | None:
+    """The owner in the address of `origin`, or else of the first remote."""
+    listing = await git.attempt("config", "--get-regexp", r"^remote\..*\.url$")
+    urls = dict(line.partition(" ")[::2] for line in listing.out.decode(errors="replace").splitlines())
+    url = urls.get("remote.origin.url") or next(iter(urls.values()), "")
+    found = re.fullmatch(r"(?:\w+://[^/]+/|[^/]+:)(.+)/[^/]+/?", url)
+    return found[1] if found and not url.startswith("file:") else None
 
 
 async def uncommitted(git: Git) -> list[str]:

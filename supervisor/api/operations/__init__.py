@@ -1,0 +1,8 @@
+"""Every operation, declared once. The CLI imports these on each call, so they stay light."""
+
+# isort: off
+from .general import *
+from .runs import *
+from .recovery import *
+from .plans import *
+from .steps import *

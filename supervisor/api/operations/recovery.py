@@ -1,0 +1,70 @@
+"""Operations on residue and the trash."""
+
+from typing import Annotated
+
+from .. import views
+from ..declaration import Callers, Operation, argument, flag, option
+from .arguments import Discard
+
+
+class Recover(Operation[views.RecoveryView], frozen=True):
+    """List what runs have left behind, each with its one safe next action, or clean one up."""
+
+    command = "recover"
+    callers = Callers.OWNER
+    repeatable = True
+    run: Annotated[str | None, argument("RUN", "The run to clean up.")] = None
+    discard_incomplete: Discard = False
+
+
+class WatchResidue(Operation[views.RecoveryView], frozen=True):
+    """Follow the residue of every repository."""
+
+    command = "watch residue"
+    internal = True
+    repeatable = True
+
+
+class Preview(Operation[views.PreviewView], frozen=True):
+    """Read the start of an artifact."""
+
+    command = "preview"
+    internal = True
+    repeatable = True
+    callers = Callers.OPERATOR
+    artifact: str
+
+
+class Revive(Operation[views.RunList], frozen=True):
+    """Continue a lost or stopped run's conversation in the same worktree, as a new run."""
+
+    command = "revive"
+    callers = Callers.OPERATOR
+    run: Annotated[str | None, argument("RUN", "A run's id or name, or a step as PLAN/STEP.")] = (
+        None
+    )
+    all: Annotated[bool, flag("Every run that was lost or shut down, except scripts.")] = False
+
+
+class Trash(Operation[views.TrashList], frozen=True):
+    """List the ignored files, such as .env, that were kept from removed worktrees."""
+
+    command = "trash"
+    repeatable = True
+
+
+class TrashRestore(Operation[views.Restored], frozen=True):
+    """Put a run's files back from the trash, in its worktree, which is made again for them."""
+
+    command = "trash restore"
+    callers = Callers.OPERATOR
+    run: Annotated[str, argument("RUN", "A run's id or name.")]
+    to: Annotated[str | None, option("DIR", "Put them in this folder instead.")] = None
+
+
+class Gc(Operation[views.TrashList], frozen=True):
+    """Empty what has been in the trash for seven days, and closed runs' files of that age."""
+
+    command = "gc"
+    callers = Callers.OPERATOR
+    all: Annotated[bool, flag("Empty the whole trash, however new.")] = False

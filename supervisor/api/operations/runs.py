@@ -1,0 +1,114 @@
+"""Operations on runs."""
+
+from typing import Annotated, Literal
+
+from .. import views
+from ..declaration import Callers, Operation, Upload, argument, flag, option
+from .arguments import Discard, RunRef, Timeout, WaitFlag
+
+
+class Start(Operation[views.RunView], frozen=True):
+    """Start a run.
+
+    A worker gets its own worktree and branch. A scout or researcher runs in the current folder.
+    """
+
+    command = "start"
+    callers = Callers.OWNER
+    task: Annotated[str | None, argument("TASK", "Without one, the agent waits for typing.")] = None
+    task_file: Annotated[Upload | None, option("F", "Read the task from a file.")] = None
+    profile: Annotated[str, option("P", "The profile.")] = "worker"
+    agent: Annotated[str | None, option("A", "The agent, instead of the profile's.")] = None
+    model: Annotated[str | None, option("M", "The model, instead of the profile's.")] = None
+    name: Annotated[str | None, option("N", "A name for the run and its branch.")] = None
+    base: Annotated[str | None, option("REF", "Start the worktree here, not at HEAD.")] = None
+    owner_pid: Annotated[
+        int | None,
+        option("PID", "Make this process the owner. When it ends, the run is an orphan."),
+    ] = None
+    wait: WaitFlag = False
+    timeout: Timeout = None
+
+
+class Send(Operation[views.RunView], frozen=True):
+    """Send a follow-up, which begins a new turn in the same conversation."""
+
+    command = "send"
+    callers = Callers.OWNER
+    run: RunRef
+    message: Annotated[str, argument("MESSAGE", "What to tell the agent.")]
+    wait: WaitFlag = False
+    timeout: Timeout = None
+
+
+class Status(Operation[views.RunList], frozen=True):
+    """Show a run, or this repository's open runs."""
+
+    command = "status"
+    repeatable = True
+    run: Annotated[str | None, argument("RUN", "A run's id or name.")] = None
+    all: Annotated[bool, flag("Add closed runs and other repositories.")] = False
+
+
+class Wait(Operation[views.RunView], frozen=True):
+    """Wait until a run's turn has a result."""
+
+    command = "wait"
+    repeatable = True
+    run: RunRef
+    timeout: Timeout = None
+
+
+class Result(Operation[views.ResultView], frozen=True):
+    """Print a run's latest result."""
+
+    command = "result"
+    repeatable = True
+    run: RunRef
+
+
+class Peek(Operation[views.ScreenView], frozen=True):
+    """Print a run's screen, or the last one of an ended run."""
+
+    command = "peek"
+    repeatable = True
+    run: RunRef
+    color: Annotated[bool, flag("Keep the colours, as escape sequences.")] = False
+
+
+class Diff(Operation[views.DiffView], frozen=True):
+    """Print a run's changes, committed or not."""
+
+    command = "diff"
+    repeatable = True
+    run: RunRef
+
+
+class Attach(Operation[views.RunView], frozen=True):
+    """Show a run's real tmux pane, full screen. ctrl+] comes back."""
+
+    command = "attach"
+    run: RunRef
+
+
+class Stop(Operation[views.RunView], frozen=True):
+    """Stop a run with all its processes, and clean up. Unsaved work is retained."""
+
+    command = "stop"
+    callers = Callers.OWNER
+    repeatable = True
+    run: RunRef
+    discard_incomplete: Discard = False
+
+
+class Report(Operation[views.Acknowledged], frozen=True):
+    """Tell Heeler a configured agent's state or result, from inside its pane."""
+
+    command = "report"
+    state: Annotated[
+        Literal["working", "blocked", "idle"] | None, option("STATE", "working, blocked or idle.")
+    ] = None
+    note: Annotated[str | None, option("TEXT", "What it is blocked on.")] = None
+    result: Annotated[str | None, option("TEXT", "End the turn with this result.")] = None
+    result_file: Annotated[Upload | None, option("F", "Read the result from a file.")] = None
+    failed: Annotated[bool, flag("The result describes a failure.")] = False

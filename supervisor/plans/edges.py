@@ -1,0 +1,105 @@
+"""Adds and drops edges, so that there is never a cycle and no agent gets round a gate."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+
+from msgspec.structs import replace
+
+from ...recovery.errors import Refused
+from ..store import Store
+from . import moves
+from .graph import Graph, reach
+from .records import Step
+from .states import StepStatus
+
+
+def check_editable(step: Step, verb: str) -> None:
+    if not (step.status.unstarted or step.status.mendable):
+        raise Refused(
+            "wrong_status",
+            f"`{step.address}` is {step.status}, so it cannot be {verb}.",
+            "Only a step that has not started, or is failed or blocked, can be changed.",
+        )
+
+
+def through_dropped(graph: Graph, needs: Iterable[str]) -> tuple[str, ...]:
+    """These blockers, and those of any that are dropped, so that order survives."""
+    found = list(needs)
+    for name in found:
+        if (blocker := graph.steps[name]).status is StepStatus.DROPPED:
+            found += [each for each in blocker.spec.needs if each not in found]
+    return tuple(dict.fromkeys(found))
+
+
+def hand_on(store: Store, step: Step) -> None:
+    """Give a step's blockers to its dependents, before it stops standing between them."""
+    graph = store.graphs[step.plan]
+    for dependent in (graph.steps[name] for name in graph.dependents(step.name)):
+        needs = tuple(dict.fromkeys((*dependent.spec.needs, *step.spec.needs)))
+        _rewire(store, dependent, needs, "step.linked", through=step.name)
+
+
+def link(store: Store, step: Step, blocker: Step) -> Step:
+    graph = store.graphs[step.plan]
+    if blocker.name in step.spec.needs:
+        return step
+    check_editable(step, "linked")
+    needs = through_dropped(graph, (*step.spec.needs, blocker.name))
+    later = {name: graph.steps[name].spec.needs for name in graph.after(step.name)}
+    try:
+        TopologicalSorter(later | {step.name: needs}).prepare()
+    except CycleError as error:
+        walk = " -> ".join(reversed(error.args[1]))
+        raise Refused("cycle", f"That would make a cycle, each needing the next: {walk}.") from None
+    return _rewire(store, step, needs, "step.linked", blocker=blocker.name)
+
+
+def unlink(store: Store, step: Step, blocker: Step, *, by_agent: bool) -> Step:
+    if blocker.name not in step.spec.needs:
+        return step
+    check_editable(step, "unlinked")
+    if by_agent and (gate := _bypassed(store.graphs[step.plan], step, blocker)):
+        raise round_a_gate(gate)
+    needs = tuple(name for name in step.spec.needs if name != blocker.name)
+    return _rewire(store, step, needs, "step.unlinked", blocker=blocker.name)
+
+
+def round_a_gate(gate: Step) -> Refused:
+    return Refused(
+        "gate",
+        f"That would get round the gate `{gate.address}`, and this comes from an agent.",
+        "Ask the operator to do it.",
+    )
+
+
+def _bypassed(graph: Graph, step: Step, blocker: Step) -> Step | None:
+    """A gate that, without this edge, would cover less work or hold back fewer steps."""
+
+    def needs(name: str) -> list[str]:
+        return [n for n in graph.steps[name].spec.needs if (name, n) != (step.name, blocker.name)]
+
+    def dependents(name: str) -> list[str]:
+        return [n for n in graph.dependents(name) if (n, name) != (step.name, blocker.name)]
+
+    def matters(name: str) -> bool:
+        return graph.steps[name].status is not StepStatus.DROPPED
+
+    for name in filter(matters, {blocker.name, *graph.before(blocker.name)}):
+        if graph.steps[name].spec.kind == "gate" and step.name not in reach(name, dependents):
+            return graph.steps[name]
+    for name in filter(matters, {step.name, *graph.after(step.name)}):
+        is_gate = graph.steps[name].spec.kind == "gate"
+        if is_gate and any(map(matters, graph.before(name) - reach(name, needs))):
+            return graph.steps[name]
+    return None
+
+
+def _rewire(store: Store, step: Step, needs: tuple[str, ...], event: str, **detail: str) -> Step:
+    if needs == step.spec.needs:
+        return step
+    with store.transaction():
+        step = store.put_step(replace(step, spec=replace(step.spec, needs=needs)), event, **detail)
+        standing = moves.standing(store.graphs[step.plan], step)
+        if step.status.unstarted and standing != (step.status, step.held_by):
+            return moves.requeue(store, step)
+    return step

@@ -1,0 +1,42 @@
+"""Writes a plan as a file that runs again, or as a diagram."""
+
+import yaml
+from msgspec.structs import replace
+
+from . import stepfile
+from .graph import Graph
+from .records import Plan
+from .states import StepStatus
+
+_SHAPES = {"gate": "{{%s}}", "goal": "[[%s]]", "text": "([%s])"}
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def as_file(plan: Plan, graph: Graph) -> str:
+    """Without its dropped steps, whose dependents have their blockers."""
+    kept = {step.name: step.spec for step in graph.ordered() if step.status is not StepStatus.DROPPED}
+    steps = [
+        stepfile.written(replace(spec, needs=tuple(name for name in spec.needs if name in kept)))
+        for spec in kept.values()
+    ]
+    top = {"name": plan.name, "base": plan.base, "parallel": plan.parallel, "steps": steps}
+    given = {key: value for key, value in top.items() if value is not None}
+    return yaml.dump(given, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)
+
+
+def as_mermaid(graph: Graph) -> str:
+    ids = {name: f"s{number}" for number, name in enumerate(graph.stages)}
+    lines = ["flowchart TD"]
+    for step in graph.ordered():
+        name = "".join(c if c.isalnum() or c in " -_." else f"#{ord(c)};" for c in step.name)
+        shape = _SHAPES.get(step.spec.kind, "[%s]") % f'"{name}<br>{step.status}"'
+        lines.append(f"  {ids[step.name]}{shape}")
+        lines += [f"  {ids[blocker]} --> {ids[step.name]}" for blocker in step.spec.needs]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,110 @@
+"""Messages between a plan's coordinator and its steps: kept in inboxes, and announced."""
+
+import secrets
+import shlex
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from ...recovery.journal import now
+from ..delegation import moves as deliveries
+from ..runs.records import OPERATOR
+from ..store import Store
+from .records import Message, Plan, Step
+from .states import StepStatus
+
+HEELER, COORDINATOR = "heeler", "coordinator"
+
+_LONGEST_SUMMARY = 200
+
+
+def coordinator_of(plan: Plan) -> str:
+    return plan.goal or plan.coordinator or OPERATOR
+
+
+def reaches_operator(store: Store, to: str) -> bool:
+    """Nobody else is there to read that inbox."""
+    if "/" in to:
+        step = store.step(to)
+        if step.spec.kind == "text":
+            return not (step.holder and step.holder.parent)
+        return step.spec.kind == "goal" and step.status.mendable
+    return to not in store.held_parents
+
+
+def post(
+    store: Store, plan: str, sender: str, to: str, body: str, *, about: str | None, summary: str = ""
+) -> Message:
+    message = Message(
+        id=f"m{secrets.token_hex(6)}",
+        plan=plan,
+        sender=sender,
+        to=to,
+        about=about,
+        summary=" ".join((summary or body.strip().partition("\n")[0]).split())[:_LONGEST_SUMMARY],
+        body=body,
+        time=now(),
+    )
+    with store.transaction():
+        store.put_message(message, "message.sent")
+        if receiver := _receiver(store, to):
+            deliveries.announce(store, message.id, receiver)
+    return message
+
+
+def _receiver(store: Store, to: str) -> str | None:
+    """A step that has nobody at work gets its messages in its next prompt."""
+    if "/" not in to:
+        return to if to in store.parents else None
+    step = store.step(to)
+    if step.holder:
+        return step.holder.parent
+    at_work = step.run and step.phase in ("running", "verifying")
+    return step.run if at_work and store.runs[step.run or ""].state.live else None
+
+
+def tell_holder(store: Store, step: Step, news: str) -> None:
+    """Call it before the step is taken from whoever holds it."""
+    if step.held_by_whom:
+        to = (step.holder and step.holder.parent) or step.address
+        body = f"{news} It is no longer yours: stop work on it, and end your turn."
+        told = post(store, step.plan, HEELER, to, body, about=step.address, summary=news)
+        # It is not for whoever has the step next.
+        mark(store, [told], read=False)
+
+
+def tell_coordinator(store: Store, step: Step, summary: str, body: str) -> None:
+    """The operator learns the same from the cockpit and `plan wait`."""
+    plan = store.plans[step.plan]
+    if (to := coordinator_of(plan)) != OPERATOR and not plan.abandoned:
+        post(store, plan.name, HEELER, to, f"{summary}\n{body}", about=step.address, summary=summary)
+
+
+def report(store: Store, was: Step, step: Step) -> None:
+    """Tell the coordinator of a change that it must act on."""
+    graph, plan = store.graphs[step.plan], store.plans[step.plan]
+    if step.status is was.status:
+        return
+    if step.interrupted:
+        again = f"The user can continue it with `heeler revive {shlex.quote(step.address)}`."
+        tell_coordinator(store, step, f"{step.address} was interrupted.", f"{step.reason} {again}")
+    elif step.status.mendable:
+        waiting = ", ".join(graph.dependents(step.name)[:20]) or "nothing"
+        advice = f"It holds up {waiting}. You can retry, update or cancel it, or message its agent."
+        tell_coordinator(store, step, f"{step.address} is {step.status}.", f"{step.reason}\n{advice}")
+    elif step.status.satisfied and not was.status.satisfied and graph.finished:
+        then = "Say that your own step is done." if plan.goal else "Check it, and land it."
+        tell_coordinator(store, step, f"The plan {plan.name} is done.", then)
+
+
+def unprompted(store: Store, step: Step) -> list[Message]:
+    """What its next prompt must carry."""
+    return [each for each in store.inbox(step.address) if not (each.read or each.prompted)]
+
+
+def mark(store: Store, messages: Iterable[Message], *, read: bool) -> None:
+    with store.transaction():
+        for message in messages:
+            marked = replace(message, read=True) if read else replace(message, prompted=True)
+            if marked != message:
+                store.put_message(marked, None)

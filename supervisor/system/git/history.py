@@ -1,0 +1,50 @@
+"""Questions about commits: which a step made, and what they changed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from . import repository
+from .command import Git
+
+TRAILER = "Heeler-Step"
+OWN_MERGE = "Merge blockers into"
+"""How the subject of each of Heeler's own merges begins."""
+
+_AT_ONCE = 2000
+
+
+async def lacking(git: Git, head: str, commits: Sequence[str]) -> str | None:
+    """One of these commits that `head` does not contain."""
+    if commits and await git.words("rev-list", "-1", *commits, "--not", head, "--"):
+        for commit in commits:
+            if not await repository.contains(git, head, commit):
+                return commit
+    return None
+
+
+async def made_since(git: Git, had: Sequence[str], head: str) -> list[str]:
+    """Oldest first, without Heeler's own merges."""
+    not_ours = ("--basic-regexp", f"--grep=^{OWN_MERGE} heeler/", "--invert-grep")
+    return await git.words("rev-list", "--reverse", "--topo-order", *not_ours, head, "--not", *had, "--")
+
+
+async def by_trailer(git: Git) -> dict[str, list[str]]:
+    """The commits on any branch that name a step, oldest first, by its PLAN/STEP."""
+    shape = f"--format=%H%x1f%(trailers:key={TRAILER},valueonly,unfold,separator=%x1f)"
+    search = ("--regexp-ignore-case", "--fixed-strings", f"--grep={TRAILER}:", "--no-show-signature")
+    everywhere = ["--branches", "--remotes", *(["HEAD"] if await repository.resolve(git) else [])]
+    found: dict[str, list[str]] = defaultdict(list)
+    for entry in await git.entries("log", "-z", "--reverse", shape, *search, *everywhere, "--"):
+        commit, *addresses = entry.split("\x1f")
+        for address in filter(None, map(str.strip, addresses)):
+            found[address].append(commit)
+    return dict(found)
+
+
+async def files_changed(git: Git, commits: Sequence[str]) -> list[str]:
+    shape = ("--no-walk", "--no-merges", "--format=", "--name-only", "--no-renames", "-z")
+    files: set[str] = set()
+    for at in range(0, len(commits), _AT_ONCE):
+        some = commits[at : at + _AT_ONCE]
+        files.update(await git.entries("log", "--no-show-signature", *shape, *some, "--"))
+    return sorted(files)
