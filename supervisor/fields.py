@@ -9,7 +9,8 @@ from .documents import Node, Problems
 # Finding the nearest match is slow among thousands of names, and the first few make the point.
 _MOST_SUGGESTIONS = 20
 
-_DURATION = r"(\d{1,9}+(?:\.\d+)?) ?(s(?:ec|econd)?|m(?:in|inute)?|h(?:r|our)?|d(?:ay)?|$)(?:(?<=[a-z]{2})s)? ?"
+_UNIT = r"(?:sec|second|min|minute|hr|hour|day)s?|[smhd]|$"
+_DURATION = rf"(\d{{1,9}}+(?:\.\d+)?) ?({_UNIT})(?![a-z]) ?"
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -36,7 +37,9 @@ class Fields:
         for node in value or ():
             if not isinstance(node.value, dict):
                 self._problems.add(node.line, shape)
-        return [Fields(node, self._problems) for node in value or () if isinstance(node.value, dict)]
+        return [
+            Fields(node, self._problems) for node in value or () if isinstance(node.value, dict)
+        ]
 
     def text(self, key: str) -> str | None:
         value = self.nodes[key].value if key in self.nodes else None
@@ -67,7 +70,11 @@ class Fields:
         return None
 
     def truth(self, key: str) -> bool:
-        return self.one_of(key, ["true", "false", "yes", "no", "on", "off"]) in ("true", "yes", "on")
+        return self.one_of(key, ["true", "false", "yes", "no", "on", "off"]) in (
+            "true",
+            "yes",
+            "on",
+        )
 
     def seconds(self, key: str) -> float | None:
         """A bare number is seconds."""

@@ -16,7 +16,6 @@ from .delegation import children, courier, parents
 from .engine import Engine
 from .plans import gater
 from .plans import lifecycle as step_lifecycle
-from .plans.states import PlanState, StepStatus
 from .reconciler import Reconciler
 from .residue import first_pass
 from .runs import lifecycle as run_lifecycle
@@ -57,7 +56,9 @@ class Supervision:
         store.listeners.append(self._on_change)
         store.consequences.append(partial(children.post, store))
         every = (step for graph in store.graphs.values() for step in graph.steps.values())
-        due = (step for step in every if step.phase or step_lifecycle.leaves_a_workspace(store, step))
+        due = (
+            step for step in every if step.phase or step_lifecycle.leaves_a_workspace(store, step)
+        )
         steps = dict.fromkeys(step.address for step in due)
         self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
         for receiver in store.awaiting:
@@ -99,7 +100,9 @@ class Supervision:
                 self._steps.wake(step.address)
         for parent in changes.parents:
             self._wake(parent)
-        steps = [store.step(address) for address in changes.steps]
+        if changes.plans.keys() - store.plans.keys():
+            self._forget_environments()
+        steps = [step for address in changes.steps if (step := store.find_step(address))]
         for step in steps:
             if step.run:
                 self._runs.wake(step.run)

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from heeler.supervisor import config
 from heeler.supervisor.delegation.records import DELIVERY_MOVES
 from heeler.supervisor.plans import planfile
 from heeler.supervisor.plans.states import STEP_MOVES
-from heeler.supervisor.runs.states import RUN_MOVES, RunState
+from heeler.supervisor.runs.states import RUN_MOVES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -73,7 +74,8 @@ def test_every_class_of_residue_is_explained():
 )
 def test_a_state_diagram_has_exactly_the_moves_of_its_table(heading, moves):
     diagram = blocks("mermaid", page("docs/architecture.md").partition(f"### {heading}\n")[2])[0]
-    groups = {"live": [state for state in RunState if state.live]}
+    boxes = re.findall(r"state (\w+) {(.*?)}", re.sub(": .*", "", diagram), re.DOTALL)
+    groups = {name: re.findall(r"\w+", inside) for name, inside in boxes}
     arrows = re.findall(r"(\w+) --> (\w+)", diagram)
-    drawn = {(each, to) for start, to in arrows for each in groups.get(start, [start])}
+    drawn = {pair for ends in arrows for pair in product(*(groups.get(e, [e]) for e in ends))}
     assert drawn == {(start, to) for start, targets in moves.items() for to in targets}

@@ -80,8 +80,10 @@ class Overview:
         if update.full:
             self.loaded, self.runs, self.plans = True, {}, {}
         self.runs |= {run.id: run for run in update.runs}
+        for name in update.removed:
+            self.plans.pop(name, None)
         for view in update.plans:
-            if (plan := self.plans.get(view.name)) and plan.view.id == view.id:
+            if (plan := self.plans.get(view.name)) and view.name not in update.reshaped:
                 plan.take(view)
             else:
                 self.plans[view.name] = Plan(view)

@@ -19,8 +19,8 @@ from ..runs.signals import Signal
 from ..runs.states import RunState
 from ..startup import python_module
 
-SKILL = Path(__file__).with_name("skills") / "heeler-subagents"
-"""The folder of the skill that teaches a parent when and how to delegate."""
+SKILLS = Path(__file__).with_name("skills")
+"""A folder for each skill that teaches a parent how to use its tools."""
 
 TOOL_SERVER = "heeler"
 TOOL_VARIABLES = ("HEELER_RUN", "HEELER_HOME", "HEELER_STATE_DIR", "HEELER_CONFIG_FILE")
@@ -38,9 +38,12 @@ def tool_command(*, integrated: bool = False) -> list[str]:
     return [*python_module("tui"), "mcp", *(["--integrated"] if integrated else [])]
 
 
-def installed_skill(skills: Path, *, remove: bool) -> dict[Path, str | None]:
+def installed_skills(skills: Path, *, remove: bool) -> dict[Path, str | None]:
     """The part of an integration that puts the skill in a user's folder of skills."""
-    return {skills / SKILL.name / "SKILL.md": None if remove else (SKILL / "SKILL.md").read_text()}
+    files = sorted(SKILLS.glob("*/SKILL.md"))
+    return {
+        skills / each.relative_to(SKILLS): None if remove else each.read_text() for each in files
+    }
 
 
 def conversation_folder(home: Home, run: Run) -> Path:

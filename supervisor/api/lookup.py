@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 from ...recovery.errors import BadInput
 from .. import text
+from ..plans import gater
 from ..plans.records import Plan, Step
 from ..runs.records import Run
+from . import authority
 from .calls import Call
 
 
@@ -60,17 +62,21 @@ def plan(call: Call, name: str) -> Plan:
     return plans[name]
 
 
-def step(call: Call, address: str | None) -> Step:
-    own = call.store.step_of(call.run) if call.run else None
+def step(call: Call, address: str | None, *, near: str | None = None) -> Step:
+    """A bare name is looked for in the plan `near`, or in the caller's own."""
+    graphs, own = call.store.graphs, authority.own_step(call) or _only_claim(call)
     if own and address is None:
         return own
+    coordinated = authority.own_plan(call)
+    around = [name for name in (near, coordinated and coordinated.name, own and own.plan) if name]
     if address and "/" in address:
         plan_name, _, name = address.partition("/")
-    elif address and own:
-        plan_name, name = own.plan, address
+    elif address and around:
+        name = address
+        plan_name = next((each for each in around if name in graphs[each].steps), around[0])
     else:
         raise BadInput("no_step", "Outside a step's run, name the step as PLAN/STEP.")
-    steps = call.store.graphs[plan(call, plan_name).name].steps
+    steps = graphs[plan(call, plan_name).name].steps
     if name not in steps:
         raise BadInput(
             "unknown_step",
@@ -78,3 +84,10 @@ def step(call: Call, address: str | None) -> Step:
             f"`heeler plan status {plan_name}` lists them.",
         )
     return steps[name]
+
+
+def _only_claim(call: Call) -> Step | None:
+    held = [
+        each for each in gater.working(call.store) if each.holder and authority.holds(call, each)
+    ]
+    return held[0] if len(held) == 1 else None

@@ -30,6 +30,10 @@ TOOLS = {op.tool_name(): op for op in OPERATIONS.values() if op.tool_for}
 def input_schema(operation: type[Operation[Any]]) -> dict[str, Any]:
     _, components = msgspec.json.schema_components([operation])
     schema = components[operation.__name__]
+    # Not every client follows a reference.
+    for field in schema["properties"].values():
+        if reference := field.pop("$ref", None):
+            field["enum"] = components[reference.rpartition("/")[2]]["enum"]
     return {key: value for key, value in schema.items() if key not in ("title", "description")}
 
 

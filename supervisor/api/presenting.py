@@ -1,10 +1,11 @@
 """Turns records into the views that callers get."""
 
 from collections.abc import Iterable
+from itertools import chain
 
-from ..agents import catalog
 from ..delegation import children
 from ..engine import Engine
+from ..plans import attention, teams
 from ..plans.records import Plan, Step
 from ..plans.states import StepStatus
 from ..residue import advice
@@ -23,9 +24,10 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
     parent = engine.store.parents.get(run.owner)
     deliveries = [each for each in engine.store.deliveries_of(run.id) if each.kind != "notice"]
     expected = (each for each in deliveries if each.to == run.id or (parent and parent.held))
+    due = (each for to in (run.id, run.conversation) for each in engine.store.open_deliveries(to))
+    expected = chain(expected, (each for each in due if each.message and run.state.live))
     closed = run.state is RunState.CLOSED
     action, command = advice.for_run(engine, run)
-    agent = catalog.agents(engine.settings).get(run.agent)
     return RunView(
         id=run.id,
         name=run.name,
@@ -55,7 +57,7 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
         retained=run.retained,
         next=command,
         action=action,
-        takes_messages=bool(agent and (agent.has_channel or agent.input_prompt)),
+        takes_messages=run.takes_messages,
         parent=parent and parent.run,
         delivery=deliveries[-1].state if deliveries else None,
         trouble=next((each.trouble for each in expected if each.trouble), None),
@@ -83,14 +85,26 @@ def step_view(store: Store, step: Step) -> StepView:
         name=step.name,
         kind=spec.kind,
         status=step.status,
-        stage=step.stage,
+        stage=store.graphs[step.plan].stages[step.name],
         title=spec.title,
         text=spec.text,
         needs=spec.needs,
+        touches=spec.touches,
         verify=spec.verify,
+        guard=spec.guard,
+        repo=step.repo,
+        profile=spec.profile,
+        agent=spec.agent,
+        archetype=spec.archetype,
+        log=step.log,
+        stale=tuple(step.stale),
+        outside=step.outside,
+        sub_plan=step.sub_plan,
+        alert=attention.alert(store, step),
+        heartbeat=step.heartbeat,
         workspace=spec.place,
         phase=step.phase,
-        holder=step.run if step.phase in ("running", "verifying") else None,
+        holder=step.held_by_whom,
         run=step.run,
         worktree=workspace.path if workspace and branch else None,
         branch=branch,
@@ -111,12 +125,23 @@ def _reason(store: Store, step: Step) -> str | None:
     if step.status is StepStatus.HELD:
         return f"Held behind `{step.held_by}`, which failed."
     run = store.runs[step.run] if step.run and step.phase == "running" else None
+    if run and run.state is RunState.IDLE and attention.awaits_go_ahead(step):
+        return "It waits for the go-ahead."
+    if (
+        run
+        and run.state is RunState.IDLE
+        and step.sub_plan
+        and not store.graphs[step.sub_plan].finished
+    ):
+        return f"It waits for its sub-plan, {step.sub_plan}."
     if run and run.state is RunState.IDLE:
         return "Its agent is idle and has not said done" + (
             f": {run.reason}" if run.reason else "."
         )
     if run and run.state is RunState.BLOCKED:
         return f"Its agent needs a person: {run.reason}"
+    if step.stale and not step.reason:
+        return f"It is built on older work of {', '.join(step.stale)}."
     return step.reason
 
 
@@ -126,11 +151,21 @@ def plan_view(store: Store, plan: Plan, only: Iterable[str] | None = None) -> Pl
         id=plan.name,
         name=plan.name,
         repo=plan.repo,
-        state=graph.state,
+        state=teams.state(store, plan),
         base=plan.base,
         parallel=plan.parallel,
         created=plan.created,
+        organisation=plan.organisation,
+        coordinator=_coordinator(store, plan),
+        goal=plan.goal,
+        landings=plan.landings,
         steps=[
-            step_view(store, graph.steps[name]) for name in (graph.steps if only is None else only)
+            step_view(store, graph.steps[name]) for name in (graph.stages if only is None else only)
         ],
     )
+
+
+def _coordinator(store: Store, plan: Plan) -> str | None:
+    if plan.goal:
+        return store.step(plan.goal).held_by_whom
+    return store.parents[plan.coordinator].run if plan.coordinator else None

@@ -1,10 +1,11 @@
-"""Waits for a condition on the records, for as long as the caller allows."""
+"""Waits for a condition on the records, or for the caller's consent."""
 
 import asyncio
 from collections.abc import Callable
 
-from ...recovery.errors import TimedOut
+from ...recovery.errors import Refused, TimedOut
 from .calls import Call
+from .wire import UNCONFIRMED
 
 
 async def until(
@@ -18,3 +19,9 @@ async def until(
         raise TimedOut(
             "timeout", f"{what} after {timeout:g} s.", f"The work goes on. To wait again: {again}"
         ) from None
+
+
+def confirm(yes: bool, warning: str) -> None:
+    """Refuse with a warning, which the caller shows as a question before it asks again."""
+    if not yes:
+        raise Refused(UNCONFIRMED, warning, "To go on, give --yes.")

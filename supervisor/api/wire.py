@@ -7,6 +7,7 @@ from msgspec import Raw, Struct
 from ...recovery.errors import Exit, HeelerError
 from ..version import VERSION
 
+UNCONFIRMED = "unconfirmed"
 RESTARTING = "restarting"
 """The failure with which an outdated supervisor ends. It has done nothing for the request."""
 

@@ -44,7 +44,10 @@ async def advance(engine: Engine, to: str) -> None:
 
 def _moot(engine: Engine, delivery: Delivery) -> bool:
     if delivery.message:
-        message, receiver = engine.store.messages.get(delivery.message), engine.store.runs.get(delivery.to)
+        message, receiver = (
+            engine.store.messages.get(delivery.message),
+            engine.store.runs.get(delivery.to),
+        )
         read = not message or (message.read and delivery.state is DeliveryState.QUEUED)
         return read or bool(receiver and not receiver.state.live)
     run = engine.store.runs[delivery.run]

@@ -48,10 +48,15 @@ def nudge(store: Store, step: Step, run: Run) -> None:
         return
     said = store.turn(run.id, run.turn).result or "(nothing)"
     if awaits_go_ahead(step):
-        if not any(each.sender == step.address and each.time > run.created for each in store.about(step.address)):
+        if not any(
+            each.sender == step.address and each.time > run.created
+            for each in store.about(step.address)
+        ):
             to = messages.coordinator_of(store.plans[step.plan])
             summary = f"{step.name} waits for the go-ahead."
-            messages.post(store, step.plan, step.address, to, said, about=step.address, summary=summary)
+            messages.post(
+                store, step.plan, step.address, to, said, about=step.address, summary=summary
+            )
     elif not _excused(store, step, run):
         with store.transaction():
             step = store.put_step(replace(step, nudges=step.nudges + 1), "step.idle")
@@ -68,7 +73,9 @@ def _remind(store: Store, step: Step) -> None:
         "it. Go on with it, or say that it is done, failed or blocked, as your first prompt tells."
     )
     summary = "You have not said that your step is done."
-    told = messages.post(store, step.plan, messages.HEELER, step.address, body, about=step.address, summary=summary)
+    told = messages.post(
+        store, step.plan, messages.HEELER, step.address, body, about=step.address, summary=summary
+    )
     messages.mark(store, [told], read=False)
 
 

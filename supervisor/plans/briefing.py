@@ -24,7 +24,7 @@ _COORDINATING = (
     "You coordinate this goal. Divide it into steps with the `plan_create` tool, or with `heeler "
     "plan run FILE`; they start from your branch, so commit first what they need. Then end your "
     "turn: a message wakes you when a step fails or asks, and when the sub-plan is done. Saying "
-    "that your step is done then merges its work into your branch. A small goal you may do yourself."
+    "that your step is done then merges its work into your branch. Do a small goal yourself."
 )
 _CHECKING_IN = (
     "Before you change anything, check in: send your coordinator what you mean to do, with the "
@@ -67,7 +67,10 @@ def brief(
 def _history(step: Step) -> list[str]:
     parts = []
     if step.attempts:
-        parts += ["## Earlier attempts at this step", "What they left in the folder is still there."]
+        parts += [
+            "## Earlier attempts at this step",
+            "What they left in the folder is still there.",
+        ]
         parts += [_attempt(number, tried) for number, tried in enumerate(step.attempts, 1)]
     if step.log:
         lines = (f"{line.by}: {line.text}" for line in step.log[-_LOG_LINES_SHOWN:])
@@ -80,7 +83,9 @@ def _rules(step: Step, agent: Agent) -> list[str]:
     if place := step.workspace:
         parts.append(_WORKSPACES[place.kind].format(branch=place.branch, path=place.path))
     if spec.touches:
-        parts.append(f"Change only these files, as others work beside you: {', '.join(spec.touches)}")
+        parts.append(
+            f"Change only these files, as others work beside you: {', '.join(spec.touches)}"
+        )
     if spec.checkin and not step.go_ahead:
         parts.append(_CHECKING_IN)
     if spec.kind == "goal":

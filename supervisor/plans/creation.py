@@ -160,7 +160,9 @@ def sited(store: Store, step: Step, sites: Sites) -> Step:
     site, plan = sites[step.spec.project], store.plans[step.plan]
     repo = site.origin.repo
     if repo != plan.repo and repo not in plan.bases:
-        store.put_plan(replace(plan, bases=plan.bases | {repo: site.base}), "plan.project", repo=repo)
+        store.put_plan(
+            replace(plan, bases=plan.bases | {repo: site.base}), "plan.project", repo=repo
+        )
     spec = replace(step.spec, project=step.spec.project and site.origin.checkout)
     return replace(step, spec=spec, repo=repo, base=site.commit)
 

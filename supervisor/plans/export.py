@@ -21,7 +21,9 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 def as_file(plan: Plan, graph: Graph) -> str:
     """Without its dropped steps, whose dependents have their blockers."""
-    kept = {step.name: step.spec for step in graph.ordered() if step.status is not StepStatus.DROPPED}
+    kept = {
+        step.name: step.spec for step in graph.ordered() if step.status is not StepStatus.DROPPED
+    }
     steps = [
         stepfile.written(replace(spec, needs=tuple(name for name in spec.needs if name in kept)))
         for spec in kept.values()

@@ -1,6 +1,7 @@
 """Finishes a step: the quick checks, and the pinning of its commit."""
 
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -49,14 +50,18 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
         )
     if stale := [each.name for each in graph.ordered() if each.stale]:
         raise Refused(
-            "stale", f"In `{name}`, {listed(stale)} built on older work.", "Reopen each by a message."
+            "stale",
+            f"In `{name}`, {listed(stale)} built on older work.",
+            "Reopen each by a message.",
         )
     work = flow.finished_work(graph)
     if (workspace := step.workspace) and workspace.branch and Path(workspace.path).is_dir():
         git = _git(engine, step, workspace.path)
         if not await worktrees.unsaved(git):
             tips = await merging.independent(git, work.get(step.repo, ()))
-            if files := await merging.merge_all(git, tips, f"{history.OWN_MERGE} {workspace.branch}"):
+            if files := await merging.merge_all(
+                git, tips, f"{history.OWN_MERGE} {workspace.branch}"
+            ):
                 raise Refused(
                     "conflict",
                     f"The work of `{name}` conflicts in {listed(files, 50)}.",
@@ -104,14 +109,18 @@ async def pinned(engine: Engine, step: Step) -> Step:
     if workspace and head and (workspace.branch or head != workspace.start):
         had = [*filter(None, [workspace.start]), *received.get(place.repo, ())]
         merged = bool(workspace.branch) and not await history.lacking(git, head, had)
-        step = replace(step, commit=head, passes=flow.outflow(received, place.repo, head, merged=merged))
+        step = replace(
+            step, commit=head, passes=flow.outflow(received, place.repo, head, merged=merged)
+        )
         # Others commit in a claimant's own checkout too, so only a trailer counts there.
         if workspace.branch or step.spec.kind != "text":
             commits = await history.made_since(git, had, head)
     if step.spec.kind == "text" and (named := (await history.by_trailer(git)).get(step.address)):
         commits = list(dict.fromkeys([*commits, *named]))
         tips = {place.repo: tuple(await merging.independent(git, named))}
-        step = replace(step, commit=step.commit or named[-1], passes=flow.joined([step.passes, tips]))
+        step = replace(
+            step, commit=step.commit or named[-1], passes=flow.joined([step.passes, tips])
+        )
     if step.spec.touches and commits:
         changed = await history.files_changed(git, commits)
         step = replace(step, outside=tuple(scope.outside(step.spec.touches, changed)[:200]))
@@ -124,18 +133,20 @@ def same_stint(step: Step, now: Step | None) -> bool:
     return bool(now) and all(getattr(step, fact) == getattr(now, fact) for fact in facts)
 
 
-def with_pins(step: Step, source: Step) -> Step:
-    return replace(step, evidence=(), **{name: getattr(source, name) for name in _PINNED})
+def pins_of(step: Step) -> dict[str, Any]:
+    return {name: getattr(step, name) for name in _PINNED} | {"evidence": ()}
 
 
 def finish(engine: Engine, checked: Step) -> Step:
     """Record a checked step as done, or as waiting for its `verify` commands."""
     store = engine.store
-    step = with_pins(store.step(checked.address), checked)
+    step = replace(store.step(checked.address), **pins_of(checked))
     with store.transaction():
         if step.outside:
             warning = f"It changed files outside its scope: {listed(list(step.outside))}."
             step = moves.logged(store, step, "heeler", warning)
         if not step.spec.verify:
             return moves.move(store, step, StepStatus.DONE)
-        return store.put_step(replace(step, phase="verifying"), "step.verifying", commit=step.commit)
+        return store.put_step(
+            replace(step, phase="verifying"), "step.verifying", commit=step.commit
+        )

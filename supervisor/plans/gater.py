@@ -26,13 +26,14 @@ def in_the_way(store: Store, step: Step, others: Iterable[Step]) -> str | None:
     """Which of these working steps may touch a file that this one may."""
     if not step.spec.touches:
         return None
-    own = {step.address, *(goal.address for goal in teams.goals_above(store, store.plans[step.plan]))}
-    for other in others:
-        if other.repo == step.repo and other.address not in own:
-            if patterns := scope.overlap(step.spec.touches, other.spec.touches):
-                holder = f", which {other.holder.name} holds" if other.holder else ""
-                holder = holder or f", which the run {other.run} holds" * (other.phase == "running")
-                return f"`{patterns[0]}` overlaps `{patterns[1]}` of {other.address}{holder}."
+    own = {
+        step.address,
+        *(goal.address for goal in teams.goals_above(store, store.plans[step.plan])),
+    }
+    for other in (each for each in others if each.repo == step.repo and each.address not in own):
+        if patterns := scope.overlap(step.spec.touches, other.spec.touches):
+            holder = f", which {other.held_by_whom} holds" if other.held_by_whom else ""
+            return f"`{patterns[0]}` overlaps `{patterns[1]}` of {other.address}{holder}."
     return None
 
 

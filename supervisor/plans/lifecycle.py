@@ -31,7 +31,9 @@ async def advance(engine: Engine, address: str) -> None:
         moves.move(store, step, StepStatus.FAILED, reason="It was stopped during verify.")
     elif step.phase in ("preparing", "verifying"):
         if not engine.shutting_down:
-            await (starting.start if step.phase == "preparing" else verification.verify)(engine, step)
+            await (starting.start if step.phase == "preparing" else verification.verify)(
+                engine, step
+            )
     elif step.phase == "running" and run:
         await _follow(engine, step, run)
     elif run and _has_served(store, step, run):
@@ -76,7 +78,11 @@ async def _follow(engine: Engine, step: Step, run: Run) -> None:
 
 
 def _interrupt(engine: Engine, step: Step, reason: str) -> None:
-    changes: dict[str, Any] = {"block_kind": BlockKind.TRANSIENT, "interrupted": True, "reason": reason}
+    changes: dict[str, Any] = {
+        "block_kind": BlockKind.TRANSIENT,
+        "interrupted": True,
+        "reason": reason,
+    }
     moves.move(engine.store, step, StepStatus.BLOCKED, **changes)
 
 

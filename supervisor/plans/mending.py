@@ -76,7 +76,9 @@ def drop(store: Store, step: Step, reason: str) -> Step:
             abandon(store, store.plans[step.sub_plan])
         edges.hand_on(store, step)
         changes = moves.UNDONE | {"reason": reason, "stale": {}}
-        return moves.move(store, store.step(step.address), StepStatus.DROPPED, by_hand=True, **changes)
+        return moves.move(
+            store, store.step(step.address), StepStatus.DROPPED, by_hand=True, **changes
+        )
 
 
 def abandon(store: Store, plan: Plan) -> None:

@@ -11,7 +11,6 @@ from ..delegation import moves as deliveries
 from ..runs.records import OPERATOR
 from ..store import Store
 from .records import Message, Plan, Step
-from .states import StepStatus
 
 HEELER, COORDINATOR = "heeler", "coordinator"
 
@@ -33,7 +32,14 @@ def reaches_operator(store: Store, to: str) -> bool:
 
 
 def post(
-    store: Store, plan: str, sender: str, to: str, body: str, *, about: str | None, summary: str = ""
+    store: Store,
+    plan: str,
+    sender: str,
+    to: str,
+    body: str,
+    *,
+    about: str | None,
+    summary: str = "",
 ) -> Message:
     message = Message(
         id=f"m{secrets.token_hex(6)}",
@@ -77,7 +83,9 @@ def tell_coordinator(store: Store, step: Step, summary: str, body: str) -> None:
     """The operator learns the same from the cockpit and `plan wait`."""
     plan = store.plans[step.plan]
     if (to := coordinator_of(plan)) != OPERATOR and not plan.abandoned:
-        post(store, plan.name, HEELER, to, f"{summary}\n{body}", about=step.address, summary=summary)
+        post(
+            store, plan.name, HEELER, to, f"{summary}\n{body}", about=step.address, summary=summary
+        )
 
 
 def report(store: Store, was: Step, step: Step) -> None:
@@ -91,7 +99,9 @@ def report(store: Store, was: Step, step: Step) -> None:
     elif step.status.mendable:
         waiting = ", ".join(graph.dependents(step.name)[:20]) or "nothing"
         advice = f"It holds up {waiting}. You can retry, update or cancel it, or message its agent."
-        tell_coordinator(store, step, f"{step.address} is {step.status}.", f"{step.reason}\n{advice}")
+        tell_coordinator(
+            store, step, f"{step.address} is {step.status}.", f"{step.reason}\n{advice}"
+        )
     elif step.status.satisfied and not was.status.satisfied and graph.finished:
         then = "Say that your own step is done." if plan.goal else "Check it, and land it."
         tell_coordinator(store, step, f"The plan {plan.name} is done.", then)

@@ -28,7 +28,7 @@ def cycles(needs: Mapping[str, Sequence[str]]) -> list[list[str]]:
 
 
 def blockers_first(steps: Sequence[StepSpec]) -> tuple[StepSpec, ...]:
-    """As near to the written order as the edges allow. Blockers that are not among them are free."""
+    """As near to the written order as the edges allow. Other blockers are left aside."""
     position = {step.name: index for index, step in enumerate(steps)}
     sorter = TopologicalSorter(
         {step.name: [name for name in step.needs if name in position] for step in steps}

@@ -18,7 +18,7 @@ from .records import Defaults, PlanSpec, StepSpec
 PLAN_KEYS = ("name", "orchestrator", "base", "base_branch", "parallel", "$schema")
 PLAN_KEYS += ("steps", "nodes", "edges", *stepfile.AGENT_KEYS)
 
-_COORDINATORS = ("coord", "coordinator")
+COORDINATORS = ("coord", "coordinator")
 
 
 class Existing(NamedTuple):
@@ -93,7 +93,9 @@ class _Reader:
     def _read_steps(self, plan: Fields, defaults: Defaults) -> None:
         shape = "A step is a mapping with a `name`."
         steps, nodes = plan.mappings("steps", shape), plan.mappings("nodes", shape)
-        if not (steps or nodes or self._problems or (self._existing.name and "edges" in plan.nodes)):
+        if not (
+            steps or nodes or self._problems or (self._existing.name and "edges" in plan.nodes)
+        ):
             plan.problem("steps", "A plan needs `steps`: a list of at least one step.")
         if (count := len(steps) + len(nodes)) > (limit := self._config.limits.plan_steps):
             raise Refused(
@@ -101,7 +103,10 @@ class _Reader:
                 f"{self._file} has {count:,} steps, over the limit of {limit:,}.",
                 "Split the plan, or raise limits.plan_steps in the configuration.",
             )
-        read = [(fields, self._reader.step(fields, defaults)) for fields in (*steps, *map(_as_step, nodes))]
+        read = [
+            (fields, self._reader.step(fields, defaults))
+            for fields in (*steps, *map(_as_step, nodes))
+        ]
         taken = {step.name for _, step in read} | self._existing.needs.keys()
         for at, (fields, step) in enumerate(read):
             first = self._lines.get(self._renamed.get(step.name, step.name))
@@ -114,7 +119,9 @@ class _Reader:
             if step.name:
                 self._steps.setdefault(step.name, step)
                 self._lines.setdefault(step.name, fields.line)
-                self._edges += [_Edge(line, step.name, name) for line, name in fields.texts("needs")]
+                self._edges += [
+                    _Edge(line, step.name, name) for line, name in fields.texts("needs")
+                ]
 
     def _needs(self) -> dict[str, list[str]]:
         """Of every step, those that the plan has already among them."""
@@ -141,7 +148,7 @@ class _Reader:
             return "An edge needs the names of both its steps."
         if "/" in name:
             return f"`{name}` is not in this plan, and an edge cannot cross plans."
-        if name in (*_COORDINATORS, self._existing.coordinator):
+        if name in (*COORDINATORS, self._existing.coordinator):
             return f"`{name}` is the coordinator, which no step can wait for."
         return f"There is no step `{name}`.{suggestion(name, known, self._problems)}"
 
@@ -163,4 +170,6 @@ def _as_step(node: Fields) -> Fields:
 
 def _name_of_file(file: str) -> str:
     stem = PurePath(file).stem.removesuffix(".plan")
-    return "plan" if file == "-" else text.printable(stem)[: stepfile.LONGEST_NAME].strip() or "plan"
+    return (
+        "plan" if file == "-" else text.printable(stem)[: stepfile.LONGEST_NAME].strip() or "plan"
+    )

@@ -1,4 +1,4 @@
-"""Takes a step that was chosen or claimed to its start: workspace, blockers' commits, guard, run."""
+"""Starts a step that was chosen or claimed: its workspace, blockers' commits, guard and run."""
 
 import os.path
 from pathlib import Path
@@ -34,7 +34,9 @@ async def start(engine: Engine, step: Step) -> None:
     plan, graph = store.plans[step.plan], store.graphs[step.plan]
     workspace = step.workspace or workspace_for(engine, plan, step)
     if not step.workspace:
-        step = store.put_step(replace(step, workspace=workspace), "step.preparing", path=workspace.path)
+        step = store.put_step(
+            replace(step, workspace=workspace), "step.preparing", path=workspace.path
+        )
     received, spec = flow.inflow(graph, step), step.spec
 
     def overtaken() -> bool:
@@ -154,4 +156,6 @@ def workspace_for(engine: Engine, plan: Plan, step: Step) -> Workspace:
     if kind == "scratch":
         return Workspace(kind=kind, path=str(home.scratch / plan.slug / step.slug))
     written = os.path.expanduser(step.spec.dir or ".")  # noqa: PTH111
-    return Workspace(kind=kind, path=str(Path(step.spec.project or plan.checkout, written).resolve()))
+    return Workspace(
+        kind=kind, path=str(Path(step.spec.project or plan.checkout, written).resolve())
+    )

@@ -24,6 +24,7 @@ NOT_FOR: dict[StepKind, tuple[str, ...]] = {
 }
 
 LONGEST_NAME = 100
+NAME_RULE = f"A name is one line of at most {LONGEST_NAME} characters, without `/`."
 
 
 class StepReader:
@@ -88,7 +89,9 @@ class StepReader:
         if len(kinds) > 1:
             fields.problem(kinds[1], f"A step is one thing, but this has {' and '.join(kinds)}.")
         elif not kinds:
-            fields.problem("name", "This step needs one of `prompt`, `run`, `goal`, `gate` and `text`.")
+            fields.problem(
+                "name", "This step needs one of `prompt`, `run`, `goal`, `gate` and `text`."
+            )
         return kinds[0] if kinds else "prompt"
 
     def _text(self, fields: Fields, kind: StepKind) -> str:
@@ -116,10 +119,14 @@ class StepReader:
         return "scratch" if word == "scratch" else "worktree", None
 
 
+def is_name(name: str) -> bool:
+    return 0 < len(name) <= LONGEST_NAME and not re.search(r"[/\x00-\x1f\x7f-\x9f]", name)
+
+
 def name_in(fields: Fields, key: str = "name") -> str | None:
     name = fields.word(key)
-    if name and (re.search(r"[/\x00-\x1f\x7f-\x9f]", name) or len(name) > LONGEST_NAME):
-        fields.problem(key, f"A name is one line of at most {LONGEST_NAME} characters, without `/`.")
+    if name and not is_name(name):
+        fields.problem(key, NAME_RULE)
     return name
 
 
@@ -133,9 +140,15 @@ def _touches(fields: Fields) -> tuple[str, ...]:
 
 def written(spec: StepSpec) -> dict[str, Any]:
     """As a plan file has it, without what is the default."""
-    keys = {key: getattr(spec, key, None) for key in KEYS if key not in (*KINDS, *NOT_FOR[spec.kind])}
+    keys = {
+        key: getattr(spec, key, None) for key in KEYS if key not in (*KINDS, *NOT_FOR[spec.kind])
+    }
     keys |= {"workspace": spec.place} if "workspace" in keys else {}
-    usual = {"workspace": "worktree", "on_conflict": "block", "profile": not spec.archetype and "worker"}
+    usual = {
+        "workspace": "worktree",
+        "on_conflict": "block",
+        "profile": not spec.archetype and "worker",
+    }
     given = {
         key: list(value) if isinstance(value, tuple) else value
         for key, value in keys.items()

@@ -16,12 +16,16 @@ _OUTPUT_SHOWN = 8000
 
 
 async def verify(engine: Engine, step: Step) -> None:
-    """Run the next command, or give the verdict. It gives way to any change of the step's course."""
+    """Run the next command, or give the verdict. It gives way if the step is taken elsewhere."""
     store = engine.store
 
     def overtaken() -> bool:
         now = store.find_step(step.address)
-        if not now or (now.phase, now.commit, now.evidence) != (step.phase, step.commit, step.evidence):
+        if not now or (now.phase, now.commit, now.evidence) != (
+            step.phase,
+            step.commit,
+            step.evidence,
+        ):
             return True
         asked = step.run and not step.holder and store.runs[step.run].cause is Cause.ASKED
         return bool(asked or engine.shutting_down)
@@ -65,8 +69,11 @@ def _hand_back(store: Store, step: Step, reason: str, proof: Evidence) -> None:
     if step.spec.kind == "run":
         changes |= {"attempts": mending.with_attempt(step, reason), "resumes": False}
     store.put_step(replace(step, **moves.UNDONE | changes), "step.handed_back", reason=reason)
+    output = fenced(text.tail(proof.output, _OUTPUT_SHOWN))
     body = (
         f"{reason} Mend that, commit, and say again that the step is done. This is retry "
-        f"{step.fixes + 1} of {step.spec.retries}.\n\n{fenced(text.tail(proof.output, _OUTPUT_SHOWN))}"
+        f"{step.fixes + 1} of {step.spec.retries}.\n\n{output}"
     )
-    messages.post(store, step.plan, messages.HEELER, step.address, body, about=step.address, summary=reason)
+    messages.post(
+        store, step.plan, messages.HEELER, step.address, body, about=step.address, summary=reason
+    )

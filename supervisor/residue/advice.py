@@ -8,6 +8,10 @@ from ...recovery.residue import Action
 from ..agents import catalog
 from ..agents.adapter import conversation_folder
 from ..engine import Engine
+from ..plans import flow
+from ..plans import moves as step_moves
+from ..plans.records import Step
+from ..plans.states import StepStatus
 from ..runs.records import Cause, Run
 from ..runs.states import RunState
 
@@ -43,8 +47,15 @@ def against_reviving(engine: Engine, run: Run) -> str | None:
         "some of its processes could not be ended": not run.ended,
         "its step has a later run": step and step.run != run.id,
         f"its step is {step and step.status}": step and not step.status.mendable,
+        "its step's blockers have changed, so retry that": step and _rewired(engine, step),
     }
     return next((why for why, holds in obstacles.items() if holds), None)
+
+
+def _rewired(engine: Engine, step: Step) -> bool:
+    graph = engine.store.graphs[step.plan]
+    free = step_moves.standing(graph, step)[0] is StepStatus.READY
+    return not step.stale and (not free or flow.inflow(graph, step) != step.received)
 
 
 def _cleaned_away(engine: Engine, run: Run) -> bool:

@@ -4,19 +4,16 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from msgspec.structs import replace
-
 from ...recovery.errors import Refused
 from .. import environments
 from ..agents import catalog
 from ..engine import Engine
-from ..plans import creation, flow
+from ..plans import creation
 from ..plans import moves as step_moves
-from ..plans.records import Step
 from ..plans.states import StepStatus
 from ..runs import moves
 from ..runs.records import Cause, Run
-from ..runs.states import Outcome, RunState
+from ..runs.states import Outcome
 from . import advice
 
 _GO_ON = (
@@ -44,12 +41,6 @@ def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.C
     if why := advice.against_reviving(engine, run):
         raise Refused("cannot_revive", f"{run.id} cannot be revived: {why}.")
     return catalog.choose(engine.settings, environment, run.profile, run.agent, run.model)
-
-
-def _rewired(engine: Engine, step: Step) -> bool:
-    graph = engine.store.graphs[step.plan]
-    free = step_moves.standing(graph, step)[0] is StepStatus.READY
-    return not step.stale and (not free or flow.inflow(graph, step) != step.received)
 
 
 def revive(engine: Engine, run: Run, environment: Mapping[str, str]) -> Run:

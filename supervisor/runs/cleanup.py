@@ -6,7 +6,7 @@ import shutil
 
 from msgspec.structs import replace
 
-from ...recovery.errors import HeelerError, explain
+from ...recovery.errors import explain
 from ..agents import catalog
 from ..agents.adapter import conversation_folder
 from ..engine import Engine
@@ -47,14 +47,18 @@ async def clean_up(engine: Engine, run: Run) -> None:
         pass
     elif step and store.plans[step.plan].abandoned and run.cause is not Cause.ASKED:
         if run.worktree:
-            kept.append(Retained(kind="worktree", path=run.worktree, reason="its plan was abandoned"))
+            kept.append(
+                Retained(kind="worktree", path=run.worktree, reason="its plan was abandoned")
+            )
             next_command = f"heeler stop {run.id}"
     elif step and not step.status.satisfied and run.cause is not Cause.ASKED:
         if run.worktree:
             reason = f"its step is {step.status}, and a retry goes on here"
             kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
             next_command = f"heeler step retry {shlex.quote(step.address)}"
-    elif reason := await workspaces.release(engine, run.repo, run.workspace, run.environment, run.id):
+    elif reason := await workspaces.release(
+        engine, run.repo, run.workspace, run.environment, run.id
+    ):
         kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
         next_command = f"Commit or move what you want to keep, then: heeler stop {run.id}"
     if store.runs[run.id].cause is not run.cause:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from ...recovery.errors import HeelerError, explain
 from ...recovery.files import write_whole
-from ...recovery.journal import now
 from .. import environments
 from ..agents import catalog
 from ..agents.adapter import Launch

@@ -2,11 +2,10 @@
 
 import difflib
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 
-from ...recovery.errors import Exit, Refused
+from ...recovery.errors import Exit
 from ...recovery.files import write_whole
 from ...supervisor import config, text
 from ...supervisor.agents import catalog
@@ -30,12 +29,7 @@ def integrate(console: Console, asked: operations.Integrate) -> int:
         lines = difflib.unified_diff(before, after, str(file), str(file), n=1, lineterm="")
         console.say("\n".join(lines) + "\n")
     if changes and not asked.yes:
-        print("Make this change? [y/N] ", end="", file=sys.stderr, flush=True)
-        answer = sys.stdin.readline()
-        if not (sys.stdin.isatty() and answer.endswith("\n")):
-            print(file=sys.stderr)  # No terminal has echoed the end of the line.
-        if answer.strip().lower() not in ("y", "yes"):
-            raise Refused("not_confirmed", "Nothing was changed.", "Answer y, or give --yes.")
+        console.confirm("Make this change?")
         # The agent may have written to its files while the question stood.
         wanted = agent.integration(os.environ, remove=asked.remove)
     for file in changes:

@@ -1,5 +1,6 @@
 """Builds the command tree from the declared operations."""
 
+from enum import EnumType
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -17,7 +18,8 @@ from .performers import perform
 
 _GROUPS = {
     "plan": "Check, start and follow plans.",
-    "step": "Show, finish and retry a plan's steps.",
+    "step": "Claim, finish, edit and retry a plan's steps.",
+    "message": "Write to a step or a coordinator, and read your inbox.",
 }
 
 
@@ -56,6 +58,8 @@ def _converter(kind: Any) -> Any:
         (kind,) = (member for member in get_args(kind) if member is not NoneType)
     if get_origin(kind) is Literal:
         return click.Choice(get_args(kind), case_sensitive=False)
+    if isinstance(kind, EnumType):
+        return click.Choice(list(kind), case_sensitive=False)
     special = {Upload: _upload, dict: _json_object, float: _seconds}
     return special.get(get_origin(kind) or kind, kind)
 
@@ -64,17 +68,28 @@ class _Command(click.Command):
     def __init__(self, operation: type[Operation[Any]]) -> None:
         parameters: list[click.Parameter] = []
         self._arguments: list[tuple[str, str]] = []
+        places = [field for field in operation.parameters() if field.positional]
+        shifts = len(places) == 2 and places[1].required and not places[0].required
+        self._shifts = [field.name for field in places] if shifts else None
         for field in operation.parameters():
-            names = [f"--{field.name.replace('_', '-')}"]
+            names = [f"--{field.name.replace('_', '-')}", field.attribute]
             kind = _converter(field.type)
             if field.positional:
                 metavar = field.metavar if field.required else f"[{field.metavar}]"
                 parameters.append(
                     click.Argument(
-                        [field.name], required=field.required, type=kind, metavar=metavar
+                        [field.name],
+                        required=field.required and not shifts,
+                        type=kind,
+                        metavar=metavar,
                     )
                 )
                 self._arguments.append((field.metavar, field.description))
+            elif get_origin(kind) is list:
+                many = {"multiple": True, "metavar": field.metavar}
+                parameters.append(
+                    click.Option(names, help=f"{field.description} Repeatable.", **many)
+                )
             elif kind is bool:
                 parameters.append(click.Option(names, is_flag=True, help=field.description))
             else:
@@ -105,7 +120,13 @@ class _Command(click.Command):
                 formatter.write_dl(below)
 
     def invoke(self, ctx: click.Context) -> int:
-        given = {name: value for name, value in ctx.params.items() if value is not None}
+        given = {name: value for name, value in ctx.params.items() if value not in (None, ())}
+        given |= {name: list(value) for name, value in given.items() if isinstance(value, tuple)}
+        # In `[STEP] TEXT`, a lone argument is the required one.
+        if self._shifts and self._shifts[1] not in given:
+            if self._shifts[0] not in given:
+                ctx.fail(f"Missing argument '{self._shifts[1].upper()}'.")
+            given[self._shifts[1]] = given.pop(self._shifts[0])
         as_json = given.pop("as_json") or ctx.find_root().params["as_json"]
         return perform(Console(as_json), self._operation(**given))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from ...recovery.errors import BadInput, Exit, HeelerError
+from ...recovery.errors import BadInput, Exit, HeelerError, Refused
 from ...recovery.home import Home
 from ...supervisor.api.client import Client
 from ...supervisor.api.views import View
@@ -55,6 +55,14 @@ class Console:
         """Words for people. They go to standard error while standard output is for JSON."""
         if text:
             print(printable(text), file=sys.stderr if self.as_json else sys.stdout)
+
+    def confirm(self, question: str) -> None:
+        print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        answer = sys.stdin.readline()
+        if not (sys.stdin.isatty() and answer.endswith("\n")):
+            print(file=sys.stderr)  # No terminal has echoed the end of the line.
+        if answer.strip().lower() not in ("y", "yes"):
+            raise Refused("not_confirmed", "Nothing was changed.", "Answer y, or give --yes.")
 
     @property
     def on_terminal(self) -> bool:

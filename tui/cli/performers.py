@@ -30,6 +30,10 @@ _PERFORMERS: dict[type[Operation[Any]], str] = {
     operations.Integrate: ".agents:integrate",
     operations.PlanValidate: ".plans:validate",
     operations.PlanRun: ".plans:run",
+    operations.PlanExport: ".plans:export",
+    operations.PlanRemove: ".plans:after_asking",
+    operations.StepSet: ".plans:after_asking",
+    operations.StepRelease: ".plans:after_asking",
     operations.PlanWait: ".plans:wait",
 }
 

@@ -1,8 +1,16 @@
 """The commands on plans that do more than show the supervisor's answer."""
 
+import sys
+from typing import Any
+
+from msgspec.structs import replace
+
 from ...recovery.errors import BadInput, Exit, HeelerError
 from ...supervisor.api import operations, views
+from ...supervisor.api.declaration import Operation
+from ...supervisor.api.wire import UNCONFIRMED
 from ...supervisor.plans.states import PlanState, StepStatus
+from ...supervisor.text import printable
 from .console import Console, print_error
 
 _EXITS = {
@@ -28,6 +36,7 @@ def validate(console: Console, asked: operations.PlanValidate) -> int:
             title=step.title,
             text=step.text,
             needs=step.needs,
+            touches=step.touches,
             verify=step.verify,
             workspace=step.place,
         )
@@ -58,3 +67,22 @@ def wait(console: Console, asked: operations.PlanWait) -> int:
         return print_error(error, console.as_json, plan)
     console.show(plan)
     return _EXITS.get(plan.state, Exit.FAILED)
+
+
+def export(console: Console, asked: operations.PlanExport) -> int:
+    answer = console.client.call(asked)
+    return console.show_exactly(answer, answer.text)
+
+
+def after_asking(console: Console, asked: Operation[Any]) -> int:
+    """A release loses nothing, so a script gets the warning without the question."""
+    try:
+        return console.show(console.client.call(asked))
+    except HeelerError as error:
+        if error.code != UNCONFIRMED:
+            raise
+        if isinstance(asked, operations.StepRelease) and not console.on_terminal:
+            print(f"Warning: {printable(error.message)}", file=sys.stderr)
+        else:
+            console.confirm(f"{error.message} Go on?")
+    return console.show(console.client.call(replace(asked, yes=True)))

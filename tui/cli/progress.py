@@ -46,7 +46,7 @@ class Progress:
                 client.close()
                 follower.join()
         # The answer may overtake the last updates.
-        self._absorb(plan)
+        self._absorb(plan, whole=True)
         return plan
 
     def _follow(self, client: Client, watch: Watch, over: threading.Event) -> None:
@@ -56,11 +56,11 @@ class Progress:
                 with suppress(Disconnected):
                     for update in client.stream(watch, resuming=True):
                         for plan in update.plans:
-                            self._absorb(plan)
+                            self._absorb(plan, whole=plan.name in update.reshaped)
                 if over.wait(0.1):
                     return
 
-    def _absorb(self, changed: PlanView) -> None:
+    def _absorb(self, changed: PlanView, *, whole: bool) -> None:
         steps = {step.name: step for step in self._plan.steps} if self._plan else {}
         for step in changed.steps:
             earlier = steps.get(step.name)
@@ -70,7 +70,7 @@ class Progress:
             if is_news and not self._redrawn:
                 self._console.say(_line(step))
             steps[step.name] = step
-        self._plan = replace(changed, steps=list(steps.values()))
+        self._plan = changed if whole else replace(changed, steps=list(steps.values()))
 
     def _picture(self) -> "Text":
         from rich import get_console

@@ -115,6 +115,12 @@ def _(plan: views.PlanView) -> str:
             advice.append(f"{step.name}: {step.reason}\n  heeler step retry {address}")
         elif step.kind == "gate" and step.status is StepStatus.READY:
             advice.append(f"{step.name} waits for you:\n  heeler approve {address}")
+        elif step.alert:
+            advice.append(f"{step.name}: {step.alert}\n  heeler message send {address} TEXT")
+    if any((step.kind, step.status) == ("text", StepStatus.READY) for step in plan.steps):
+        advice.append("To take a ready step: heeler step claim PLAN/STEP --as NAME")
+    if not plan.steps:
+        advice.append(f"It has no steps yet: heeler plan add {shlex.quote(plan.name)} FILE")
     if plan.state is PlanState.RUNNING:
         advice.append(f"Watch it with `heeler`, or `heeler plan wait {shlex.quote(plan.name)}`.")
     return "\n\n".join(["\n".join(plan_lines(plan)), *advice])
@@ -125,7 +131,9 @@ def plan_lines(plan: views.PlanView) -> list[str]:
         branch = step.branch if step.status.satisfied and step.commits else None
         time = _elapsed(step.opened, step.closed) if step.closed or step.phase else ""
         note = first_line(step.reason if step.status is not StepStatus.HELD else None)
-        return step.name, status_word(step), time, note[:60] or branch or ""
+        holder = step.holder if step.kind == "text" else None
+        below = step.sub_plan and f"sub-plan {step.sub_plan}"
+        return step.name, status_word(step), time, note[:60] or holder or below or branch or ""
 
     return [f"{plan.name}  {_count(plan)}  {plan.state}", *_rail(plan.steps, cells)]
 
@@ -150,7 +158,11 @@ def _(step: views.StepView) -> str:
         ("title", step.title),
         ("reason", step.reason),
         ("needs", ", ".join(step.needs)),
+        ("touches", ", ".join(step.touches)),
+        ("held by", step.holder if step.holder != step.run else None),
         ("run", step.run),
+        ("sub-plan", step.sub_plan),
+        ("worktree", step.worktree if not step.status.satisfied else None),
         ("branch", step.branch),
         ("commit", step.commit),
         ("commits", " ".join(commit[:10] for commit in step.commits)),
@@ -163,10 +175,38 @@ def _(step: views.StepView) -> str:
     if (handoff := step.handoff) and (handoff.summary or handoff.metadata):
         metadata = msgspec.json.encode(handoff.metadata).decode() if handoff.metadata else ""
         parts.append("Handoff:\n" + indent(f"{handoff.summary}\n{metadata}", "  "))
+    if step.log:
+        lines = (
+            f"{each.time.astimezone():%m-%d %H:%M}  {each.by}: {each.text}" for each in step.log
+        )
+        parts.append("Log:\n" + indent("\n".join(lines), "  "))
     for proof in step.evidence:
         output = indent("\n".join(proof.output.splitlines()[-20:]), "  ")
         parts.append(f"Evidence: `{proof.command}` exited {proof.exit_code}\n{output}")
     return "\n\n".join(part.rstrip() for part in parts)
+
+
+@render.register
+def _(view: views.StepList) -> str:
+    rows = [
+        (s.address, " ".join(s.touches), first_line(s.title or s.text)[:80]) for s in view.steps
+    ]
+    return "\n".join(_table(rows)) or "No step can be claimed now."
+
+
+@render.register
+def _(view: views.Sent) -> str:
+    return f"Sent, and {view.message.to} is reopened." if view.reopened else "Sent."
+
+
+@render.register
+def _(view: views.Inbox) -> str:
+    blocks = (
+        f"{'  ' if each.read else '● '}{each.time.astimezone():%m-%d %H:%M}  {each.sender}: "
+        f"{each.summary}\n{indent(each.body, '    ') if each.body != each.summary else ''}".rstrip()
+        for each in view.messages
+    )
+    return "\n".join(blocks) or "No messages."
 
 
 @render.register

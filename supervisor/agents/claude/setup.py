@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....recovery.errors import BadInput
 from ....recovery.files import write_whole
-from ..adapter import SKILL, TOOL_SERVER, Invocation, Launch, tool_command
+from ..adapter import TOOL_SERVER, Invocation, Launch, installed_skills, tool_command
 from . import placeholders, settings, status
 from .hook import RUN_EVENTS, TOOLS_FILE
 from .settings import Table
@@ -111,7 +111,8 @@ def _sorted_out(arguments: Sequence[str], workspace: Path) -> tuple[list[str], T
 def _plugin(folder: Path) -> Path:
     """A plugin is the one way to add a skill for one invocation."""
     _written(folder / ".claude-plugin" / "plugin.json", {"name": TOOL_SERVER})
-    write_whole(folder / "skills" / SKILL.name / "SKILL.md", (SKILL / "SKILL.md").read_bytes())
+    for file, skill in installed_skills(folder / "skills", remove=False).items():
+        write_whole(file, (skill or "").encode())
     return folder
 
 

@@ -15,7 +15,7 @@ from tomlkit.exceptions import TOMLKitError
 from ....recovery.errors import BadInput
 from ... import environments
 from ...startup import python_module
-from ..adapter import TOOL_SERVER, TOOL_VARIABLES, installed_skill, tool_command
+from ..adapter import TOOL_SERVER, TOOL_VARIABLES, installed_skills, tool_command
 from .setup import tool_server
 
 _HOOK = "supervisor.agents.codex.hook"
@@ -63,7 +63,7 @@ def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, 
         after = re.sub(r"(\r?\n)\s*\Z", r"\1", after).lstrip("\r\n")
     return {
         file: after if after.strip() or (after == before and file.exists()) else None,
-        **installed_skill(home / "skills", remove=remove),
+        **installed_skills(home / "skills", remove=remove),
     }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import tomlkit
 from msgspec import Struct
 
-from ..adapter import LONGEST_TOOL_CALL, SKILL, TOOL_SERVER, Launch, tool_command
+from ..adapter import LONGEST_TOOL_CALL, SKILLS, TOOL_SERVER, Launch, tool_command
 
 _READER = {"sandbox_mode": "read-only", "approval_policy": "never"}
 _ACCESS: dict[str, dict[str, str]] = {
@@ -70,7 +70,7 @@ def for_launch(program: str, launch: Launch) -> Setup:
         prompt_file=str(launch.prompt_file),
         resumed=resumed,
         access=access,
-        skills=str(SKILL.parent) if run.access == "lead" else None,
+        skills=str(SKILLS) if run.access == "lead" else None,
         allow=launch.profile.allow,
     )
 

@@ -44,7 +44,7 @@ class Pi(Agent):
             run=run.id,
             prompt=str(launch.prompt_file),
             tools=launch.has_tools and adapter.tool_command(),
-            skill=run.access == "lead" and str(adapter.SKILL),
+            skill=run.access == "lead" and str(adapter.SKILLS),
             web=run.access == "research",
             confined=run.access == "write" and run.workspace.path,
             allow=launch.profile.allow,
@@ -82,7 +82,7 @@ class Pi(Agent):
         self, environment: Mapping[str, str], *, remove: bool
     ) -> dict[Path, str | None]:
         folder = environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
-        loader = _loader(tools=adapter.tool_command(integrated=True), skill=str(adapter.SKILL))
+        loader = _loader(tools=adapter.tool_command(integrated=True), skill=str(adapter.SKILLS))
         return {Path(folder).expanduser() / "extensions" / "heeler.ts": None if remove else loader}
 
 

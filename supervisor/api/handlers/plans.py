@@ -1,45 +1,49 @@
-"""Operations on plans."""
+"""Operations that show, pause and end plans."""
 
-import asyncio
 import shlex
+from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
-from ...plans import creation, planfile
-from ...plans.states import PlanState
+from ....recovery.errors import Refused
+from ...plans import edges, export, gater, holding, mending, teams
+from ...plans.records import Plan
+from ...plans.states import StepStatus
+from ...runs import moves as run_moves
+from ...runs.records import Cause, Run
 from ...runs.states import RunState
-from .. import lookup, operations, views, waiting
+from ...text import listed
+from .. import authority, lookup, operations, tools, views, waiting
 from ..calls import Call, handles
-from ..presenting import plan_view
+from ..presenting import plan_view, step_view
+
+_STOP_PATIENCE = 120
 
 
-@handles(operations.PlanRun)
-async def run(call: Call, asked: operations.PlanRun) -> views.PlanView:
-    call.check_open()
-    settings = call.engine.reload_settings()
-    spec = await asyncio.to_thread(planfile.read, asked.file.name, asked.file.data, settings)
-    origin = await call.origin()
-    isolated = any(step.workspace == "worktree" and step.kind != "gate" for step in spec.steps)
-    warnings = await origin.warnings() if isolated and origin.in_repository else ()
-    plan = await creation.create(call.engine, spec, origin, call.environment)
-    return replace(plan_view(call.store, plan), warnings=warnings)
+def _runs(call: Call, plan: Plan) -> list[Run]:
+    names = {each.name for each in teams.family(call.store, plan)}
+    return [run for run in call.store.open_runs.values() if run.plan in names]
 
 
 @handles(operations.PlanWait)
 async def wait(call: Call, asked: operations.PlanWait) -> views.PlanView:
     store = call.store
-    plan = lookup.plan(call, asked.plan)
 
     def settled() -> bool:
-        if store.graphs[plan.name].state is PlanState.RUNNING:
+        if teams.astir(store, plan := lookup.plan(call, asked.plan)):
             return False
         # A script that goes on to use a branch must not find it still checked out.
-        runs = (run for run in store.open_runs.values() if run.plan == plan.name)
-        return not any(run.state in (RunState.STOPPING, RunState.IDLE) for run in runs)
+        ending = (
+            run for run in _runs(call, plan) if run.state in (RunState.STOPPING, RunState.IDLE)
+        )
+        return all(
+            step.phase and step.run == run.id for run in ending if (step := store.step_of(run))
+        )
 
-    again = f"heeler plan wait {shlex.quote(plan.name)}"
-    await waiting.until(call, settled, asked.timeout, f"`{plan.name}` is still running", again)
-    return plan_view(store, plan)
+    again = f"heeler plan wait {shlex.quote(asked.plan)}"
+    await waiting.until(call, settled, asked.timeout, f"`{asked.plan}` is still running", again)
+    return plan_view(store, store.plans[asked.plan])
 
 
 @handles(operations.PlanStatus)
@@ -47,8 +51,94 @@ async def status(call: Call, asked: operations.PlanStatus) -> views.PlanView:
     return plan_view(call.store, lookup.plan(call, asked.plan))
 
 
+@handles(tools.PlanOverview)
+async def overview(call: Call, asked: tools.PlanOverview) -> dict[str, Any]:
+    if plan := lookup.plan(call, asked.plan) if asked.plan else authority.own_plan(call):
+        return msgspec.to_builtins(tools.briefly(plan_view(call.store, plan)))
+    here = (await listing(call, operations.PlanList())).plans
+    return msgspec.to_builtins(views.PlanList(plans=list(map(tools.briefly, here))))
+
+
 @handles(operations.PlanList)
 async def listing(call: Call, asked: operations.PlanList) -> views.PlanList:
     repo = await call.repo()
     plans = (plan for plan in call.store.plans.values() if asked.all or plan.repo == repo)
     return views.PlanList(plans=[plan_view(call.store, plan) for plan in plans])
+
+
+@handles(operations.PlanReady)
+async def ready(call: Call, asked: operations.PlanReady) -> views.StepList:
+    store, repo = call.store, await call.repo()
+    here = [plan for plan in store.plans.values() if plan.repo == repo]
+    working = gater.working(store)
+    steps = (
+        step
+        for plan in ([lookup.plan(call, asked.plan)] if asked.plan else here)
+        for step in store.graphs[plan.name].ordered()
+        if step.status is StepStatus.READY and not holding.obstacle(store, step, working)
+    )
+    return views.StepList(steps=[step_view(store, step) for step in steps])
+
+
+@handles(operations.PlanExport)
+async def write_out(call: Call, asked: operations.PlanExport) -> views.Exported:
+    plan = lookup.plan(call, asked.plan)
+    graph = call.store.graphs[plan.name]
+    text = export.as_mermaid(graph) if asked.mermaid else export.as_file(plan, graph)
+    return views.Exported(plan=plan.name, text=text)
+
+
+@handles(operations.PlanPause)
+@handles(operations.PlanResume)
+async def pause(call: Call, asked: operations.PlanPause | operations.PlanResume) -> views.PlanView:
+    authority.check_coordinates(call, plan := lookup.plan(call, asked.plan))
+    mending.check_open(call.store, plan)
+    if (paused := isinstance(asked, operations.PlanPause)) != plan.paused:
+        event = "plan.paused" if paused else "plan.resumed"
+        call.store.put_plan(plan := replace(plan, paused=paused), event)
+    return plan_view(call.store, plan)
+
+
+@handles(operations.PlanAbandon)
+async def abandon(call: Call, asked: operations.PlanAbandon) -> views.PlanView:
+    store = call.store
+    authority.check_coordinates(call, plan := lookup.plan(call, asked.plan))
+    # An abandoned sub-plan lets its goal be done with the work that it has.
+    if plan.goal and call.caller.is_agent:
+        steps = (s for each in teams.family(store, plan) for s in store.graphs[each.name].ordered())
+        for gate in (s for s in steps if s.spec.kind == "gate" and not s.status.satisfied):
+            raise edges.round_a_gate(gate)
+    mending.abandon(store, plan)
+    await _at_rest(call, plan)
+    return plan_view(store, store.plans[plan.name])
+
+
+async def _at_rest(call: Call, plan: Plan) -> None:
+    def stopped() -> bool:
+        return all(run.state.at_rest for run in _runs(call, plan))
+
+    what = f"The runs of `{plan.name}` are still stopping"
+    await waiting.until(call, stopped, _STOP_PATIENCE, what, "repeat the command")
+
+
+@handles(operations.PlanRemove)
+async def remove(call: Call, asked: operations.PlanRemove) -> views.Acknowledged:
+    store, plan = call.store, lookup.plan(call, asked.plan)
+    if plan.goal:
+        top = teams.lineage(store, plan)[-1].name
+        raise Refused("sub_plan", f"`{plan.name}` is part of `{top}`, and goes only with that.")
+    steps = [s for each in teams.family(store, plan) for s in store.graphs[each.name].ordered()]
+    held = [f"{step.held_by_whom} ({step.name})" for step in steps if step.held_by_whom]
+    told = f" It is taken from {listed(held)}, who will be told." if held else ""
+    waiting.confirm(
+        asked.yes, f"This deletes `{plan.name}` and its {len(steps)} steps for good.{told}"
+    )
+    mending.abandon(store, plan)
+    # Asked, so that the worktrees that hold nothing go too.
+    for run in _runs(call, plan):
+        run_moves.stop(store, run, Cause.ASKED)
+    await _at_rest(call, plan)
+    with store.transaction():
+        for each in teams.family(store, lookup.plan(call, plan.name)):
+            store.remove_plan(each.name)
+    return views.Acknowledged()

@@ -1,99 +1,168 @@
-"""Operations on steps and gates."""
+"""Operations of whoever works on a step: claiming it, logging, and ending the stint."""
 
 import shlex
 
 import msgspec
 from msgspec.structs import replace
 
-from ....recovery.errors import Refused
+from ....recovery.errors import BadInput, HeelerError, Refused
+from ....recovery.journal import now
 from ... import text
-from ...plans import creation, finishing, flow, moves
-from ...plans.records import Attempt, Handoff, Step
+from ...delegation import parents
+from ...plans import creation, finishing, flow, holding, mending, moves, starting
+from ...plans.records import Handoff, Holder, Step
 from ...plans.states import StepStatus
 from ...runs import moves as run_moves
-from ...runs.records import Cause
-from .. import lookup, operations, views
+from ...runs.records import Cause, Workspace
+from ...system import processes
+from .. import authority, lookup, operations, tools, views, waiting
 from ..calls import Call, handles
 from ..presenting import step_view
 
 
+def shown(call: Call, step: Step) -> views.StepView:
+    """As it stands now."""
+    return step_view(call.store, call.store.step(step.address))
+
+
 @handles(operations.StepShow)
 async def show(call: Call, asked: operations.StepShow) -> views.StepView:
-    return step_view(call.store, lookup.step(call, asked.step))
+    return shown(call, lookup.step(call, asked.step))
 
 
+@handles(tools.PlanClaim)
+@handles(operations.StepClaim)
+async def claim(call: Call, asked: operations.StepClaim | tools.PlanClaim) -> views.StepView:
+    engine, store, parent = call.engine, call.store, call.parent
+    name = " ".join((asked.holder or (call.run.name if call.run else "")).split())[:100]
+    if not (name or parent):
+        raise BadInput("usage", "Say who claims it: --as NAME.")
+    check_size(call, "The text", (asked.text or "").encode())
+    pid = asked.owner_pid if isinstance(asked, operations.StepClaim) else None
+    if (lease := pid is not None and processes.identify(pid)) is None:
+        raise BadInput("no_process", f"There is no process {pid} to own the claim.")
+    origin, step = await call.origin(), lookup.step(call, asked.step)
+    plan = store.plans[step.plan]
+    if asked.worktree or step.spec.workspace != "worktree":
+        workspace = starting.workspace_for(engine, plan, step)
+    else:
+        folder = origin.checkout if origin.repo == step.repo else step.spec.project or plan.checkout
+        workspace = Workspace(kind="dir", path=folder)
+    if workspace.branch and not step.base:
+        raise BadInput("no_repository", f"{step.repo} had no commit for a worktree to start from.")
+    if step.workspace and step.workspace.branch:
+        workspace = step.workspace
+    holder = Holder(name=name or "agent", parent=parent and parent.id, lease=lease or None)
+    with creation.kept_environment(engine, call.environment) as key, store.transaction():
+        if parent:
+            parents.active(engine, parent)
+        spec = replace(step.spec, text=asked.text or step.spec.text)
+        holding.claim(store, replace(step, spec=spec, environment=key), holder, workspace)
+    await store.until(lambda: lookup.step(call, step.address).phase != "preparing")
+    if (step := store.step(step.address)).holder != holder:
+        raise HeelerError("not_started", f"`{step.address}` is {step.status}. {step.reason or ''}")
+    return shown(call, step)
+
+
+@handles(tools.PlanClose)
 @handles(operations.StepDone)
-async def done(call: Call, asked: operations.StepDone) -> views.StepView:
+async def done(call: Call, asked: operations.StepDone | tools.PlanClose) -> views.StepView:
     store = call.store
     handoff = Handoff(summary=asked.summary, metadata=asked.metadata or {})
-    _check_size(call, "The handoff", msgspec.json.encode(handoff))
-    while not (step := _own(call, asked.step)).status.satisfied:
-        if step.phase not in ("running", "verifying"):
-            raise _wrong_status(step, "be done")
+    check_size(call, "The handoff", msgspec.json.encode(handoff))
+    while not flow.has_work(step := _own(call, asked.step)):
+        if step.phase not in ("running", "claimed", "verifying"):
+            raise wrong_status(step, "be done")
         checked = replace(await finishing.checked(call.engine, step), handoff=handoff)
-        if store.step(step.address) != step:
+        if not finishing.same_stint(step, current := store.find_step(step.address)) or not current:
             continue
         if step.spec.kind == "run" and step.phase == "running":
             # A script's exit status has the last word.
-            return step_view(store, store.put_step(replace(step, handoff=handoff), "step.handoff"))
-        return step_view(store, finishing.finish(call.engine, checked))
-    return step_view(store, step)
+            step = store.put_step(replace(current, handoff=handoff), "step.handoff")
+        else:
+            step = finishing.finish(call.engine, checked)
+        break
+    outside = (
+        step.outside and f"It changed files outside its scope: {text.listed([*step.outside])}."
+    )
+    return replace(shown(call, step), warnings=(outside,) if outside else ())
 
 
 @handles(operations.StepFail)
 async def fail(call: Call, asked: operations.StepFail) -> views.StepView:
-    store = call.store
-    _check_size(call, "The note", asked.note.encode())
-    step = _own(call, asked.step)
-    if step.status is not StepStatus.WORKING:
-        raise _wrong_status(step, "fail")
     reason = asked.note or ("Its agent gave up." if call.by_agent else "The operator failed it.")
-    with store.transaction():
-        step = moves.move(store, step, StepStatus.FAILED, reason=reason)
-        if step.run and not call.by_agent and store.runs[step.run].state.live:
-            run_moves.stop(store, store.runs[step.run], Cause.FINISHED)
-    return step_view(store, step)
+    return _end_stint(call, _own(call, asked.step), StepStatus.FAILED, reason)
 
 
-@handles(operations.StepRetry)
-async def retry(call: Call, asked: operations.StepRetry) -> views.StepView:
-    call.engine.reload_settings()
-    step = lookup.step(call, asked.step)
-    if not step.status.mendable:
-        raise _wrong_status(step, "be retried")
-    environment = step.environment
-    if not asked.keep_environment and step.spec.kind != "gate":
-        environment = creation.keep_environment(call.engine, call.environment)
-    attempts = step.attempts
-    if step.run and all(attempt.run != step.run for attempt in attempts):
-        attempts += (Attempt(run=step.run, reason=step.reason or "", evidence=step.evidence),)
-    fresh = {"commit": None, "commits": (), "passes": {}, "handoff": None, "evidence": ()}
-    moves.move(
-        call.store, step, StepStatus.READY, environment=environment, attempts=attempts, **fresh
-    )
-    return step_view(call.store, call.store.step(step.address))
+@handles(operations.StepBlock)
+async def block(call: Call, asked: operations.StepBlock) -> views.StepView:
+    step = _own(call, asked.step)
+    reason = asked.note.strip() or f"Blocked by {authority.name_of(call)}."
+    return _end_stint(call, step, StepStatus.BLOCKED, reason, block_kind=asked.kind)
 
 
-@handles(operations.Approve)
-async def approve(call: Call, asked: operations.Approve) -> views.StepView:
+def _end_stint(
+    call: Call, step: Step, status: StepStatus, reason: str, **changes: object
+) -> views.StepView:
     store = call.store
-    step = _ready_gate(call, asked.step, asked.note, "be approved")
-    passes = flow.inflow(store.graphs[step.plan].blockers(step))
-    commits = tuple(commit for commits in passes.values() for commit in commits)
-    handoff = Handoff(summary=asked.note)
-    step = moves.move(store, step, StepStatus.DONE, passes=passes, commits=commits, handoff=handoff)
-    return step_view(store, step)
+    check_size(call, "The note", reason.encode())
+    on_hold = status is StepStatus.BLOCKED and step.status.unstarted
+    if not (step.status is StepStatus.WORKING or on_hold):
+        raise wrong_status(step, "fail" if status is StepStatus.FAILED else "be blocked")
+    with store.transaction():
+        if not call.by_agent and step.holder and step.holder.parent:
+            mending.dismiss(store, step, f"The operator has set {step.address} to {status}.")
+        elif not call.by_agent and step.run and store.runs[step.run].state.live:
+            run_moves.stop(store, store.runs[step.run], Cause.FINISHED)
+        moves.move(store, step, status, by_hand=on_hold, reason=reason, **changes)
+    return shown(call, step)
 
 
-@handles(operations.Reject)
-async def reject(call: Call, asked: operations.Reject) -> views.StepView:
-    step = _ready_gate(call, asked.step, asked.note, "be rejected")
-    reason = f"Rejected: {asked.note}" if asked.note else "Rejected by the operator."
-    return step_view(call.store, moves.move(call.store, step, StepStatus.FAILED, reason=reason))
+@handles(operations.StepRelease)
+async def release(call: Call, asked: operations.StepRelease) -> views.StepView:
+    store, step = call.store, lookup.step(call, asked.step)
+    check_size(call, "The note", asked.note.encode())
+    if not (holder := step.held_by_whom):
+        return shown(call, step)
+    with store.transaction():
+        if not authority.holds(call, step):
+            authority.check_coordinates(call, step)
+            waiting.confirm(
+                asked.yes,
+                f"{holder} holds `{step.address}`, and will be told that it is taken back.",
+            )
+            mending.dismiss(store, step, f"{step.address} was released.")
+        mending.again(
+            call.engine, step, call.environment, keep_environment=True, reason=asked.note or None
+        )
+    return shown(call, step)
+
+
+@handles(operations.StepLog)
+async def log(call: Call, asked: operations.StepLog) -> views.StepView:
+    check_size(call, "The note", asked.note.encode())
+    step = lookup.step(call, asked.step)
+    if not call.parent:
+        authority.check_holds(call, step)
+    if note := asked.note.strip():
+        speaks_for_it = step.holder and (authority.holds(call, step) or not step.holder.parent)
+        by = step.holder.name if step.holder and speaks_for_it else authority.name_of(call)
+        moves.logged(call.store, step, by, note)
+    return shown(call, step)
+
+
+@handles(operations.StepHeartbeat)
+async def heartbeat(call: Call, asked: operations.StepHeartbeat) -> views.Acknowledged:
+    if (step := _own(call, asked.step)).status is not StepStatus.WORKING:
+        raise wrong_status(step, "have a heartbeat")
+    call.store.put_step(
+        replace(step, heartbeat=now()), "step.heartbeat", note=asked.note[:500] or None
+    )
+    return views.Acknowledged()
 
 
 def _own(call: Call, address: str | None) -> Step:
-    """A step that the caller may finish."""
+    """A step whose stint the caller may end."""
     step = lookup.step(call, address)
     if step.spec.kind == "gate":
         raise Refused(
@@ -101,31 +170,19 @@ def _own(call: Call, address: str | None) -> Step:
             f"`{step.address}` is a gate, which only the operator's approval completes.",
             f"The operator can run: heeler approve {shlex.quote(step.address)}",
         )
-    if call.by_agent and not (call.run and call.run.id == step.run):
-        raise Refused("not_yours", f"`{step.address}` is not held by the run that this comes from.")
+    authority.check_holds(call, step)
     return step
 
 
-def _ready_gate(call: Call, address: str, note: str, verb: str) -> Step:
-    _check_size(call, "The note", note.encode())
-    step = lookup.step(call, address)
-    if step.spec.kind != "gate":
-        raise Refused("not_a_gate", f"`{step.address}` is not a gate, so it cannot {verb}.")
-    if step.status is not StepStatus.READY:
-        raise _wrong_status(step, verb)
-    return step
-
-
-def _wrong_status(step: Step, verb: str) -> Refused:
+def wrong_status(step: Step, verb: str) -> Refused:
     status = "still being prepared" if step.phase == "preparing" else step.status
-    return Refused(
-        "wrong_status",
-        f"`{step.address}` is {status}, so it cannot {verb}.",
-        f"To try it again: heeler step retry {shlex.quote(step.address)}"
-        if step.status.mendable
-        else None,
-    )
+    address, advice = shlex.quote(step.address), None
+    if step.status.mendable:
+        advice = f"To try it again: heeler step retry {address}"
+    elif (step.spec.kind, step.status) == ("text", StepStatus.READY):
+        advice = f"Claim it first: heeler step claim {address} --as NAME"
+    return Refused("wrong_status", f"`{step.address}` is {status}, so it cannot {verb}.", advice)
 
 
-def _check_size(call: Call, what: str, data: bytes) -> None:
+def check_size(call: Call, what: str, data: bytes) -> None:
     text.check_size(what, len(data), call.engine.settings.limits.message_bytes, "message_bytes")

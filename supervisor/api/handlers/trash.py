@@ -8,7 +8,6 @@ from ....recovery import trash
 from ....recovery.errors import BadInput, HeelerError
 from ....recovery.home import Home
 from ....recovery.journal import now
-from ...plans.states import PlanState
 from ...runs import moves, workspaces
 from ...runs.records import Retained, Run
 from ...runs.states import RunState

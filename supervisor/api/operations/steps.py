@@ -189,7 +189,7 @@ class StepSet(Operation[views.StepView], frozen=True):
     yes: Yes = False
 
 
-class MessageSend(Operation[views.Sent], frozen=True):
+class MessageSend(Operation[views.Sent], frozen=True, kw_only=True):
     """Send a message to a step, or as a worker to your coordinator.
 
     It gives a step that has checked in its go-ahead, and reopens one that has ended.
@@ -197,8 +197,8 @@ class MessageSend(Operation[views.Sent], frozen=True):
 
     command = "message send"
     tool_for = _BOTH
-    text: Annotated[str, argument("TEXT", "Its body.")]
     step: Annotated[str | None, argument("STEP", "A worker leaves it out.")] = None
+    text: Annotated[str, argument("TEXT", "Its body.")]
     summary: Annotated[str, option("TEXT", "One line. By default, the body's first.")] = ""
 
 

@@ -25,13 +25,20 @@ async def lacking(git: Git, head: str, commits: Sequence[str]) -> str | None:
 async def made_since(git: Git, had: Sequence[str], head: str) -> list[str]:
     """Oldest first, without Heeler's own merges."""
     not_ours = ("--basic-regexp", f"--grep=^{OWN_MERGE} heeler/", "--invert-grep")
-    return await git.words("rev-list", "--reverse", "--topo-order", *not_ours, head, "--not", *had, "--")
+    return await git.words(
+        "rev-list", "--reverse", "--topo-order", *not_ours, head, "--not", *had, "--"
+    )
 
 
 async def by_trailer(git: Git) -> dict[str, list[str]]:
     """The commits on any branch that name a step, oldest first, by its PLAN/STEP."""
     shape = f"--format=%H%x1f%(trailers:key={TRAILER},valueonly,unfold,separator=%x1f)"
-    search = ("--regexp-ignore-case", "--fixed-strings", f"--grep={TRAILER}:", "--no-show-signature")
+    search = (
+        "--regexp-ignore-case",
+        "--fixed-strings",
+        f"--grep={TRAILER}:",
+        "--no-show-signature",
+    )
     everywhere = ["--branches", "--remotes", *(["HEAD"] if await repository.resolve(git) else [])]
     found: dict[str, list[str]] = defaultdict(list)
     for entry in await git.entries("log", "-z", "--reverse", shape, *search, *everywhere, "--"):

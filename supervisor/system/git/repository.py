@@ -63,7 +63,7 @@ async def contains(git: Git, commit: str, ancestor: str) -> bool:
 async def organisation(git: Git) -> str | None:
     """The owner in the address of `origin`, or else of the first remote."""
     listing = await git.attempt("config", "--get-regexp", r"^remote\..*\.url$")
-    urls = dict(line.partition(" ")[::2] for line in listing.out.decode(errors="replace").splitlines())
+    urls = dict(re.findall(r"(\S+) (.*)", listing.out.decode(errors="replace")))
     url = urls.get("remote.origin.url") or next(iter(urls.values()), "")
     found = re.fullmatch(r"(?:\w+://[^/]+/|[^/]+:)(.+)/[^/]+/?", url)
     return found[1] if found and not url.startswith("file:") else None

@@ -1,14 +1,14 @@
-"""The operations that only agents call, and their answers."""
+"""A parent's tools for subagents, and their answers."""
 
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
-from ...recovery.residue import ResidueClass
-from ..delegation.records import DeliveryState
-from ..runs.records import Retained, Usage
-from ..runs.states import Outcome, RunState
-from .declaration import Callers, Operation
+from ....recovery.residue import ResidueClass
+from ...delegation.records import DeliveryState
+from ...runs.records import Retained, Usage
+from ...runs.states import Outcome, RunState
+from ..declaration import Callers, Operation
 
 LONGEST_WAIT_MS = 300_000
 

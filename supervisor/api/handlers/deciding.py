@@ -1,0 +1,109 @@
+"""What only the operator does to a step: deciding a gate, and setting a status by hand."""
+
+from msgspec.structs import replace
+
+from ....recovery.errors import BadInput, Refused
+from ....recovery.journal import now
+from ... import text
+from ...plans import edges, finishing, flow, mending, moves
+from ...plans.records import Handoff, Step
+from ...plans.states import BlockKind, StepStatus
+from ...runs.records import OPERATOR
+from .. import lookup, operations, views, waiting
+from ..calls import Call, handles
+from . import steps
+
+_STATUSES = {status.value: status for status in StepStatus if status is not StepStatus.HELD}
+_STATUSES |= {"closed": StepStatus.DONE, "on hold": StepStatus.BLOCKED}
+
+
+@handles(operations.Approve)
+async def approve(call: Call, asked: operations.Approve) -> views.StepView:
+    store = call.store
+    step = _ready_gate(call, asked.step, asked.note, "be approved")
+    passes = flow.inflow(store.graphs[step.plan], step)
+    commits = tuple(commit for commits in passes.values() for commit in commits)
+    handoff = Handoff(summary=asked.note)
+    moves.move(store, step, StepStatus.DONE, passes=passes, commits=commits, handoff=handoff)
+    return steps.shown(call, step)
+
+
+@handles(operations.Reject)
+async def reject(call: Call, asked: operations.Reject) -> views.StepView:
+    step = _ready_gate(call, asked.step, asked.note, "be rejected")
+    reason = f"Rejected: {asked.note}" if asked.note else "Rejected by the operator."
+    return steps.shown(call, moves.move(call.store, step, StepStatus.FAILED, reason=reason))
+
+
+def _ready_gate(call: Call, address: str, note: str, verb: str) -> Step:
+    steps.check_size(call, "The note", note.encode())
+    step = lookup.step(call, address)
+    if step.spec.kind != "gate":
+        raise Refused("not_a_gate", f"`{step.address}` is not a gate, so it cannot {verb}.")
+    if step.status is not StepStatus.READY:
+        raise steps.wrong_status(step, verb)
+    return step
+
+
+@handles(operations.StepSet)
+async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:
+    store, word = (
+        call.store,
+        " ".join(asked.status.lower().replace("_", " ").replace("-", " ").split()),
+    )
+    steps.check_size(call, "The note", asked.note.encode())
+    if not (status := _STATUSES.get(word)):
+        hint = text.nearest(word, _STATUSES)
+        raise BadInput("unknown_status", f"A step cannot be set to `{asked.status}`.{hint}")
+    step = lookup.step(call, asked.step)
+    mending.check_open(store, store.plans[step.plan])
+    if status is step.status or (status.unstarted and step.status.unstarted):
+        return steps.shown(call, step)
+    if holder := step.held_by_whom:
+        waiting.confirm(
+            asked.yes, f"{holder} holds `{step.address}`, and will be told that it is taken away."
+        )
+    if step.spec.kind == "gate" and status in (StepStatus.DONE, StepStatus.VERIFIED):
+        return await approve(call, operations.Approve(step.address, asked.note))
+    if status is StepStatus.WORKING:
+        return await steps.claim(call, operations.StepClaim(step.address, OPERATOR))
+    pins = step
+    if status in (StepStatus.DONE, StepStatus.VERIFIED) and not flow.has_work(step):
+        received = step.received if step.workspace else flow.inflow(store.graphs[step.plan], step)
+        pins = await finishing.pinned(call.engine, replace(step, received=received))
+        if not finishing.same_stint(step, store.find_step(step.address)):
+            return await set_status(call, asked)
+    with store.transaction():
+        said = f"set to {status}: {asked.note}" if asked.note else f"set to {status}"
+        _set(
+            call,
+            moves.logged(store, store.step(step.address), OPERATOR, said),
+            status,
+            pins,
+            asked.note,
+        )
+    return steps.shown(call, step)
+
+
+def _set(call: Call, step: Step, status: StepStatus, pins: Step, note: str) -> None:
+    store, reason = call.store, note or f"The operator set it to {status}."
+    if status is StepStatus.DROPPED:
+        mending.drop(store, step, reason)
+        return
+    mending.dismiss(store, step, f"The operator has set {step.address} to {status}.")
+    if status.unstarted:
+        mending.again(call.engine, step, call.environment, keep_environment=True, by_hand=True)
+    elif status.mendable:
+        kind = BlockKind.NEEDS_INPUT if status is StepStatus.BLOCKED else None
+        moves.move(
+            store, step, status, by_hand=True, reason=reason, block_kind=kind, **moves.UNDONE
+        )
+    elif flow.has_work(step):
+        moves.move(store, step, status, by_hand=True, closed=step.closed)
+    else:
+        graph = store.graphs[step.plan]
+        # It may lack its blockers' work, so its dependents take that from them.
+        if moves.standing(graph, step)[0] is not StepStatus.READY or step.status.mendable:
+            edges.hand_on(store, step)
+        pinned = finishing.pins_of(replace(pins, handoff=step.handoff or Handoff(summary=note)))
+        moves.move(store, step, status, by_hand=True, opened=step.opened or now(), **pinned)

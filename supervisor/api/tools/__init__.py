@@ -1,0 +1,5 @@
+"""The operations that only agents call."""
+
+# isort: off
+from .subagents import *
+from .plans import *
