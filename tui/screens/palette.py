@@ -51,11 +51,13 @@ def items(view: Viewpoint, state: State, keymap: Keymap[State]) -> list[Item]:
 
 def matching(everything: list[Item], query: str) -> list[Item]:
     """Those with every word of the query. A match in the name comes first."""
-    query = query.casefold().strip()
+    # Commands address a step as PLAN/STEP, and its description names the plan.
+    words = query.casefold().replace("/", " ").split()
+    query = query.casefold().rpartition("/")[2].strip()
     found = [
         item
         for item in everything
-        if all(word in f"{item.name} {item.description}".casefold() for word in query.split())
+        if all(word in f"{item.name} {item.description}".casefold() for word in words)
     ]
     return sorted(
         found,
