@@ -20,7 +20,8 @@ _CACHES = {
 
 def is_cache(name: str) -> bool:
     """Whether an ignored path is one that a tool makes again by itself."""
-    return name.endswith(".pyc") or not _CACHES.isdisjoint(PurePath(name).parts)
+    path = PurePath(name)
+    return path.suffix in (".pyc", ".egg-info") or not _CACHES.isdisjoint(path.parts)
 
 
 def move(names: Iterable[str], source: Path, target: Path) -> None:

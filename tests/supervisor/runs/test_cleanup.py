@@ -35,15 +35,17 @@ def test_a_worktree_with_work_that_only_it_holds_is_retained_with_the_reason(hee
 
 
 def test_amended_commits_and_ignored_files_keep_no_worktree(heeler):
+    (heeler.repo / ".git/info/exclude").write_text("*.egg-info/\n")
     run = heeler.shell(
         f"""{commits("a")} && git commit -q --amend -m Better
+        mkdir shop.egg-info; echo x >shop.egg-info/PKG-INFO
         mkdir -p web/node_modules; echo x >web/node_modules/lib.js; echo KEY=1 >web/.env""",
         "--wait",
     )
     assert (run["state"], worktrees(heeler.repo)) == ("closed", [])
     trash = heeler.home.trash / run["id"]
     assert (trash / "web/.env").read_text() == "KEY=1\n"
-    assert not (trash / "web/node_modules").exists()
+    assert {str(each.relative_to(trash)) for each in trash.rglob("*")} == {"web", "web/.env"}
 
 
 def test_nothing_is_removed_from_the_users_own_folder(heeler):
