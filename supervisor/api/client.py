@@ -26,7 +26,7 @@ class Disconnected(HeelerError):
         super().__init__(
             "disconnected",
             "The supervisor ended before it answered.",
-            "Run `heeler status` to see what was done.",
+            "`heeler status` shows what was done, and `heeler doctor` names the log.",
         )
 
 
