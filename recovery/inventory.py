@@ -40,5 +40,12 @@ def artifacts(home: Home) -> list[Found]:
     return list(_at_depth(home.artifacts, 2, folders=False))
 
 
+def artifacts_of(home: Home, owner: str) -> list[Path]:
+    """Only its plain Markdown files."""
+    folder = home.artifacts / owner
+    found = [] if folder.is_symlink() else _at_depth(folder, 1, folders=False)
+    return [file for file, regular in found if regular and file.suffix == ".md"]
+
+
 def worktrees(home: Home) -> list[Found]:
     return list(_at_depth(home.worktrees, 3, folders=True))

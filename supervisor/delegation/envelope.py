@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Mapping, Sequence
 
+from ...recovery import inventory
 from ...recovery.home import Home
 from .. import text
 from ..engine import Engine
@@ -15,7 +16,11 @@ from .records import Delivery
 _OUR_TAGS = re.compile(r"<(?=[\s/]*(?:subagent_|plan_message))", re.IGNORECASE)
 _ROOM_FOR_THE_ENVELOPE = 4000
 _MOST_IN_CATALOG = 100
-_CLEANUP = "Unless you follow up in this turn, a clean worktree is removed. The branch stays."
+
+CLEANUP = (
+    "When you end the turn in which you read its result, with no follow-up, a clean worktree is "
+    "removed. The branch stays."
+)
 
 
 def defused(words: str) -> str:
@@ -56,7 +61,7 @@ def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
     }
     if not turn or delivery.kind == "notice":
         return _element("subagent_notice", attributes | {"state": run.state}, _notice(run))
-    attributes["cleanup"] = run.worktree and _CLEANUP
+    attributes["cleanup"] = run.worktree and CLEANUP
     return _element("subagent_result", attributes, _cut(turn.result or "", most, "The artifact"))
 
 
@@ -73,9 +78,11 @@ def _notice(run: Run) -> str:
     return f"{kept}Once that is settled, call subagent_stop again."
 
 
-def catalog(home: Home, runs: Sequence[Run]) -> str:
+def catalog(home: Home, parent: str, runs: Sequence[Run]) -> str:
     """Where a parent's results are, without their bodies."""
-    if not runs:
+    known = {traces.artifact_path(home, run) for run in runs}
+    strays = sorted(set(inventory.artifacts_of(home, parent)) - known)
+    if not (runs or strays):
         return ""
     lines = [
         "Your subagents' prompts and full results are in these files. "
@@ -89,4 +96,6 @@ def catalog(home: Home, runs: Sequence[Run]) -> str:
         lines.append(
             f"- {run.id} {run.name} ({', '.join(facts)}): {traces.artifact_path(home, run)}"
         )
+    for file in strays[:_MOST_IN_CATALOG]:
+        lines.append(f"- {file.stem} (not in the journal, so it may be incomplete): {file}")
     return _element("subagent_catalog", {}, "\n".join(lines))

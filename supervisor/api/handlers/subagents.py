@@ -33,7 +33,7 @@ async def connect(call: Call, _: tools.Connect) -> tools.Offer:
 @handles(tools.Catalog)
 async def catalog(call: Call, asked: tools.Catalog) -> tools.CatalogView:
     runs = call.store.owned_by(asked.conversation)
-    text = envelope.catalog(call.engine.home, runs)
+    text = envelope.catalog(call.engine.home, asked.conversation, runs)
     return tools.CatalogView(text=text, open=sum(run.state.live for run in runs))
 
 
@@ -47,7 +47,8 @@ async def start(call: Call, asked: tools.SubagentStart) -> tools.Subagent:
         wait=asked.wait,
     )
     started = await turns.start(call, wanted)
-    return replace(_subagent(call, started.id), warnings=started.warnings)
+    warnings = (*started.warnings, *([envelope.CLEANUP] if started.worktree else []))
+    return replace(_subagent(call, started.id), warnings=warnings)
 
 
 @handles(tools.SubagentSend)
