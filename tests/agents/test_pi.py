@@ -1,0 +1,65 @@
+"""What Heeler's extension adds to Pi: a list of commands, the web, and care for subagents."""
+
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+
+from support.model import Call, Say, Shell
+
+pytestmark = pytest.mark.agents
+
+
+@pytest.mark.parametrize("stray", ["touch ok && mkdir no", "touch $(mkdir no)", "touch ok >no"])
+def test_a_worker_asks_before_a_command_that_its_profile_does_not_list(stray, heeler, script):
+    heeler.configure('[profiles.worker]\nallow = ["touch"]')
+    script.on("WORK", Shell("touch 'a; b' && touch c 2>&1"), Shell(stray), Say("Refused."))
+
+    run = heeler.until_run(heeler("start", "--agent", "pi", "WORK"), state="blocked")
+
+    assert stray in run["reason"]
+    heeler.until_screen(run, "Yes")
+    heeler.press(run, "Escape")
+    assert heeler("wait", run["id"])["result"] == "Refused."
+    made = {file.name for file in Path(run["worktree"]).iterdir()}
+    assert made - {".git", ".gitignore", "README.md"} == {"a; b", "c"}
+
+
+def test_a_researcher_fetches_a_page(heeler, script, model):
+    pages = partial(SimpleHTTPRequestHandler, directory=heeler.repo)
+    with HTTPServer(("127.0.0.1", 0), pages) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/README.md"
+        script.on("FETCH", Call("web_fetch", {"url": url}))
+        heeler("start", "--agent", "pi", "--profile", "researcher", "FETCH", "--wait")
+
+    assert model.requests[-1].tool_result == "HTTP 200\n\nA shop.\n"
+
+
+def test_a_parent_with_an_open_subagent_keeps_its_branch_and_asks_before_leaving(heeler, script):
+    latch = heeler.latch("child")
+    heeler.agent("child", f"{latch.script}; heeler report --result Found.; sleep 999")
+    task = {"profile": "scout", "agent": "child", "task": "Look."}
+    script.on("DELEGATE", Call("subagent_start", task, server="heeler"))
+    lead = heeler("start", "--agent", "pi", "--profile", "lead", "DELEGATE", "--wait")
+    [child] = [run for run in heeler("status")["runs"] if run["agent"] == "child"]
+
+    def command(name, shown):
+        heeler.type(lead, name)
+        heeler.press(lead, "Enter")
+        heeler.until_screen(lead, shown)
+
+    command("/tree", "Session Tree")
+    heeler.press(lead, "Up", "Enter")
+    heeler.until_screen(lead, "Summarize")
+    heeler.press(lead, "Enter")
+    heeler.until_screen(lead, "Stop them first")
+
+    command("/new", "Leave 1 open subagent")
+    assert not heeler("status", child["id"])["orphaned"]
+    heeler.press(lead, "Enter")
+    heeler.until_run(child, orphaned=True, state="working")
+    latch.open()
+    heeler.until_run(child, state="closed", result="Found.", delivery="queued")
