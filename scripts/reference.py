@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import fields
+
 from heeler.supervisor.api.declaration import OPERATIONS, Callers, Operation, Parameter
 from heeler.supervisor.api.mcp import TOOLS, input_schema
 from heeler.tui import actions, residue
@@ -41,8 +43,8 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join([line(head), "|---" * len(head) + "|", *body]) if body else ""
 
 
-def _description(operation: type[Operation[Any]], callers: Callers | None) -> str:
-    audience = "" if callers is Callers.ANYONE else f" For {callers}."
+def _description(operation: type[Operation[Any]], *callers: Callers) -> str:
+    audience = "" if Callers.ANYONE in callers else f" For {' or '.join(callers)}."
     return " ".join(operation.description().split()).replace("<", r"\<") + audience
 
 
@@ -60,12 +62,13 @@ def _meaning(parameter: Parameter, default: object) -> str:
 def commands() -> Iterator[str]:
     yield from ("## Commands", _COMMANDS)
     for operation in (each for each in OPERATIONS.values() if not each.internal):
-        parameters, schema = operation.parameters(), input_schema(operation)["properties"]
+        parameters = operation.parameters()
+        defaults = {field.name: field.default for field in fields(operation)}
         usage = [operation.command, *(_spelling(each) for each in parameters if each.positional)]
         yield f"### `heeler {' '.join(usage)}`"
         yield _description(operation, operation.callers)
         rows = (
-            (f"`{_spelling(each)}`", _meaning(each, schema[each.name].get("default")))
+            (f"`{_spelling(each)}`", _meaning(each, defaults[each.attribute]))
             for each in parameters
         )
         yield _table(("Argument", "Meaning"), rows)
@@ -85,7 +88,7 @@ def tools() -> Iterator[str]:
     yield from ("## Agent tools", _TOOLS)
     for name, operation in TOOLS.items():
         schema = input_schema(operation)["properties"]
-        yield from (f"### `{name}`", _description(operation, operation.tool_for))
+        yield from (f"### `{name}`", _description(operation, *operation.tool_for))
         rows = (
             (
                 f"`{each.name}`",
