@@ -17,8 +17,10 @@ _MOST = 200
 async def run(engine: Engine) -> None:
     store = engine.store
     with suppress(HeelerError, OSError):
-        for residue in [each for each in await survey(engine) if each.kind.may_be_cleaned][:_MOST]:
-            found = store.runs[residue.run]
+        cleanable = [each.run for each in await survey(engine) if each.kind.may_be_cleaned]
+        # The rest are the worktrees of steps that have no run.
+        for run_id in [name for name in cleanable if name in store.runs][:_MOST]:
+            found = store.runs[run_id]
             # A worktree that was kept may be in use by now, so only a person tries that again.
             broken_off = any(kept.kind in ("artifact", "processes") for kept in found.retained)
             if found.state is RunState.CLOSED:

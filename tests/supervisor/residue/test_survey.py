@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.puppets import Puppet
-from support.repos import git
+from support.repos import git, worktrees
 
 pytestmark = pytest.mark.usefixtures("puppets")
 
@@ -101,3 +101,16 @@ def test_start_up_discards_nothing_and_reports_what_is_left(heeler):
         lost.id: f"heeler revive {lost.id}",
     }
     assert "1 lost, 1 retained" in heeler.cli("doctor", code=None).stdout
+
+
+def test_start_up_reports_a_worktree_that_a_step_kept_without_a_run(heeler):
+    heeler.start_plan({"name": "a", "text": "Write."})
+    heeler("step", "claim", "work/a", "--as", "me", "--worktree")
+    [worktree] = worktrees(heeler.repo)
+    Path(worktree, "draft").write_text("x")
+    heeler("plan", "abandon", "work")
+    heeler.until_residue({"work/a": "retained"})
+
+    heeler.kill_supervisor()
+
+    assert heeler.until_event("supervisor.residue")["detail"] == {"retained": 1}
