@@ -33,7 +33,7 @@ def input_schema(operation: type[Operation[Any]]) -> dict[str, Any]:
     # Not every client follows a reference.
     for field in schema["properties"].values():
         if reference := field.pop("$ref", None):
-            field["enum"] = components[reference.rpartition("/")[2]]["enum"]
+            field |= components[reference.rpartition("/")[2]] | field
     return {key: value for key, value in schema.items() if key not in ("title", "description")}
 
 

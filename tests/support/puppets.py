@@ -6,6 +6,7 @@ from pathlib import Path
 
 from heeler.recovery import spool
 from heeler.supervisor import startup
+from support.repos import commit
 from support.waiting import until
 
 _TRANSCRIPT = "{conversation_folder}/transcript"
@@ -39,6 +40,32 @@ class Puppet:
     @classmethod
     def start(cls, heeler, *arguments, task="Begin."):
         return cls(heeler, heeler("start", *arguments, task))
+
+    @classmethod
+    def of(cls, heeler, address, *, after=None):
+        """The agent of a step, once that is running as another run than `after`."""
+
+        def running():
+            step = heeler("step", "show", address)
+            return (
+                step["phase"] == "running" and step["run"] != (after and after.id) and step["run"]
+            )
+
+        run = heeler.until_run(until(running, f"{address} to run"), state="working")
+        continued = after and after.run["conversation"] == run["conversation"]
+        return cls(heeler, run, after.transcript.parents[1].name if continued else None)
+
+    def finish(self, **files):
+        """Commit these files, say done and end the turn."""
+        if files:
+            commit(self.run["worktree"], files)
+        done = self("step", "done")
+        self.answer()
+        return done
+
+    def messages(self):
+        """The summaries of the messages that it was sent."""
+        return re.findall(r'<plan_message .*summary="(.*)">', self.heard())
 
     def __call__(self, *arguments, **options):
         """A command that it runs."""

@@ -17,7 +17,9 @@ SCOUT = {"profile": "scout", "task": "Look."}
 
 def test_a_parent_is_offered_exactly_the_contracts_arguments(tools):
     schemas = {name: tool["inputSchema"] for name, tool in tools.offered().items()}
-    assert {name: set(schema["properties"]) for name, schema in schemas.items()} == PARENT
+    arguments = {name: set(each["properties"]) for name, each in schemas.items()}
+    assert {name: arguments[name] for name in arguments if "subagent" in name} == PARENT
+    assert "step_done" not in schemas and "$ref" not in str(schemas)
     assert all(schema["additionalProperties"] is False for schema in schemas.values())
 
 
@@ -58,7 +60,9 @@ def test_a_steps_agent_gets_the_tools_of_its_step(heeler, puppets):
     heeler.start_plan({"name": "a", "prompt": "Think."})
     run = heeler.until_run(heeler.until_step("work/a", phase="running")["run"], state="working")
     with Tools(heeler, run) as tools:
-        assert set(tools.offered()) == {"step_show", "step_done", "step_fail"}
+        verbs = ("show", "done", "fail", "block", "log", "heartbeat")
+        own = {*(f"step_{verb}" for verb in verbs), "message_send", "message_inbox"}
+        assert set(tools.offered()) == own
         assert tools("step_done", summary="Thought.")["handoff"]["summary"] == "Thought."
 
 

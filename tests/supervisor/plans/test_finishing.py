@@ -86,7 +86,7 @@ def test_done_is_refused_until_the_worktree_is_clean_and_the_pane_outlives_it(he
     assert heeler.until_run("work/agent", state="closed")["result"] == "Last words."
     steps = heeler.wait_plan(code=1)
     assert "uncommitted changes: README.md" in steps["script"]["reason"]
-    assert "HEAD no longer contains" in steps["rewind"]["reason"]
+    assert "HEAD does not contain" in steps["rewind"]["reason"]
 
 
 def test_verify_keeps_evidence_while_dependents_wait(heeler):

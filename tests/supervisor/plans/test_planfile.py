@@ -167,7 +167,7 @@ def test_every_problem_is_listed_with_its_line_and_the_nearest_match():
         (15, "A step is one thing, but this has prompt and run."),
         (16, "This step needs a `name`."),
         (16, "`prompt` is empty."),
-        (17, "This step needs one of `prompt`, `run` and `gate`."),
+        (17, "This step needs one of `prompt`, `run`, `goal`, `gate` and `text`."),
         (18, "Unknown agent `dmeo`. Did you mean `demo`?"),
         (19, "A step is a mapping with a `name`."),
     ]
@@ -185,14 +185,6 @@ def test_each_cycle_is_spelled_out():
         (2, "A cycle, each needing the next: a -> c -> b -> a."),
         (5, "A cycle, each needing the next: d -> d."),
     ]
-
-
-def test_a_reserved_key_is_refused_and_never_ignored():
-    for key in planfile._STEP_KEYS_NOT_BUILT:
-        refusal = f"`{key}` is not supported by this version of Heeler."
-        assert problems(one_step("run: x", f"{key}: x")) == [(4, refusal)]
-    for key in planfile._PLAN_KEYS_NOT_BUILT:
-        assert problems(one_step("run: x") + f"{key}: []")[0][0] == 4
 
 
 @pytest.mark.parametrize(

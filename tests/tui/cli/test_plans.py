@@ -1,3 +1,4 @@
+from support.heeler import alive
 from support.repos import git
 from support.terminal import open_heeler
 
@@ -83,5 +84,6 @@ def test_an_interrupted_wait_leaves_the_plan_working(heeler):
     with open_heeler(heeler, "plan", "run", plan, "--wait") as terminal:
         terminal.see("a  working")
         terminal.press("C-c")
-        assert "Traceback" not in terminal.see("Pane is dead")
+        terminal.until(lambda: not alive(terminal.process.pid), "the command to end")
+        assert "Traceback" not in terminal.screen()
     assert heeler("step", "show", "work/a")["status"] == "working"

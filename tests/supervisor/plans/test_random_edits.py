@@ -1,0 +1,194 @@
+"""Random edits and outcomes never start a step early, twice, or without its blockers' commits."""
+
+import asyncio
+import random
+from collections import Counter
+from contextlib import suppress
+
+import pytest
+from msgspec.structs import replace
+
+from heeler.recovery.database import Database
+from heeler.recovery.errors import Refused
+from heeler.recovery.home import Home
+from heeler.recovery.journal import now
+from heeler.supervisor.engine import Engine
+from heeler.supervisor.plans import creation, edges, flow, gater, mending, moves
+from heeler.supervisor.plans.records import Plan, PlanSpec, StepSpec
+from heeler.supervisor.plans.states import StepStatus
+from heeler.supervisor.runs.origin import Origin
+from heeler.supervisor.store import Store
+from support.heeler import by_name
+from support.repos import git
+
+
+class Game:
+    """Plays the gater's steps without processes. It keeps its own account of what was asked."""
+
+    def __init__(self, folder, rng):
+        self.rng, self.store = rng, Store(Database(folder / "heeler.db"))
+        self.store._database.connection.execute("PRAGMA synchronous = OFF")
+        self.engine = Engine(Home.at(folder), self.store, None)
+        self.plan = Plan(
+            name="p",
+            slug="p",
+            repo="r",
+            checkout="r",
+            base=None,
+            base_commit=None,
+            parallel=3,
+            created=now(),
+        )
+        self.store.put_plan(self.plan, "plan.created")
+        self.graph = self.store.graphs["p"]
+        self.history = {}  # A commit, and every commit that it contains.
+        self.latest, self.allowed, self.starts = {}, Counter(), Counter()
+        self.gated = set()  # A step, and a gate that only the operator may free it from.
+
+    def pick(self, test=lambda step: True):
+        return self.rng.choice([s for s in self.graph.steps.values() if test(s)] or [None])
+
+    def add(self):
+        name, known = f"s{len(self.graph.steps)}", list(self.graph.steps)
+        needs = tuple(self.rng.sample(known, min(len(known), self.rng.randint(0, 2))))
+        step = StepSpec(name=name, kind=self.rng.choice(["prompt"] * 4 + ["gate"]), needs=needs)
+        sites = {None: creation.Site(Origin(None, True, "r", "r", None), None, None)}
+        creation.add(self.engine, self.plan, PlanSpec(name="p", steps=(step,)), sites, "key")
+        self.allowed[name] = 1
+
+    def link(self):
+        edges.link(self.store, self.pick(), self.pick())
+
+    def unlink(self):
+        if step := self.pick(lambda step: step.spec.needs):
+            blocker = self.graph.steps[self.rng.choice(step.spec.needs)]
+            edges.unlink(self.store, step, blocker, by_agent=True)
+
+    def cancel(self):
+        if step := self.pick(lambda step: step.spec.kind != "gate"):
+            edges.check_editable(step, "cancelled")
+            mending.drop(self.store, step, "Cancelled.")
+
+    def again(self):
+        def can(step):
+            return step.status.mendable or (flow.has_work(step) and step.spec.kind != "gate")
+
+        if step := self.pick(can):
+            self.allowed[step.name] += 1
+            moves.requeue(self.store, step, **moves.UNDONE)
+
+    def decide(self):
+        if gate := self.pick(lambda s: (s.spec.kind, s.status) == ("gate", StepStatus.READY)):
+            self.check_free(gate, passes := flow.inflow(self.graph, gate))
+            status = self.rng.choice([StepStatus.DONE] * 4 + [StepStatus.FAILED])
+            moves.move(self.store, gate, status, passes=passes if status.satisfied else {})
+
+    def start(self):
+        if step := self.pick(lambda step: step.phase == "preparing"):
+            self.check_free(step, received := flow.inflow(self.graph, step))
+            self.starts[step.name] += 1
+            assert self.starts[step.name] <= self.allowed[step.name], "it started twice"
+            self.store.put_step(
+                replace(step, phase="running", received=received, stale={}), "start"
+            )
+
+    def end(self):
+        if not (step := self.pick(lambda step: step.phase == "running")):
+            return
+        if self.rng.random() < 0.2:
+            moves.move(self.store, step, self.rng.choice([StepStatus.FAILED, StepStatus.BLOCKED]))
+            return
+        commit = self.latest[step.name] = f"c{len(self.history)}"
+        self.history[commit] = {commit} | self.contents(step.received)
+        passes = flow.outflow(step.received, "r", commit, merged=True)
+        moves.move(self.store, step, StepStatus.DONE, passes=passes)
+
+    def contents(self, commits):
+        return set().union(*(self.history[commit] for commit in commits.get("r", ())))
+
+    def check_free(self, step, commits):
+        earlier = [self.graph.steps[name] for name in self.graph.before(step.name)]
+        assert all(each.status.satisfied for each in earlier), "it started early"
+        owed = {
+            self.latest[each.name]
+            for each in earlier
+            if flow.has_work(each) and each.spec.kind != "gate"
+        }
+        assert owed <= self.contents(commits), "it lacks a blocker's commit"
+
+    def check(self):
+        steps = [
+            step for step in self.graph.steps.values() if step.status is not StepStatus.DROPPED
+        ]
+        gated = {
+            (s.name, n)
+            for s in steps
+            for n in self.graph.before(s.name)
+            if self.graph.steps[n].spec.kind == "gate"
+        }
+        assert {pair for pair in self.gated if pair[0] in {s.name for s in steps}} <= gated
+        self.gated = gated
+        for step in (step for step in steps if step.status.unstarted):
+            assert (step.status, step.held_by) == moves.standing(self.graph, step), "it is stuck"
+
+
+MOVES = {
+    "add": 3,
+    "link": 3,
+    "unlink": 3,
+    "cancel": 1,
+    "again": 3,
+    "decide": 4,
+    "start": 8,
+    "end": 8,
+}
+
+
+@pytest.mark.parametrize("seeds", [range(at, at + 30) for at in (0, 30)], ids=str)
+def test_in_memory(seeds, tmp_path):
+    async def play(seed):
+        (folder := tmp_path / str(seed)).mkdir()
+        game = Game(folder, rng := random.Random(seed))
+        game.add()
+        for move in rng.choices(list(MOVES), MOVES.values(), k=200):
+            with suppress(Refused):
+                getattr(game, move)()
+            gater.open_gates(game.engine)
+            game.check()
+        return game.starts.total()
+
+    assert sum(asyncio.run(play(seed)) for seed in seeds) > 300
+
+
+def test_with_real_git(heeler):
+    rng, ledger = random.Random(2), heeler.folder / "ledger"
+    names = [f"s{number}" for number in range(12)]
+
+    def step(at):
+        fails = f"test -e {ledger}.{at} || {{ touch {ledger}.{at}; exit 1; }}; " * (
+            rng.random() < 0.3
+        )
+        script = f"echo $HEELER_STEP $(git rev-parse HEAD) >>{ledger}; {fails}sleep 0.3; "
+        needs = rng.sample(names[:at], min(at, rng.randint(1, 2)))
+        return {
+            "name": names[at],
+            "needs": needs,
+            "run": f"{script}git commit -qm {at} --allow-empty",
+        }
+
+    heeler.start_plan(*map(step, range(len(names))))
+    retries = Counter()
+    while (plan := heeler("plan", "status", "work"))["state"] != "done":
+        for failed in (each["name"] for each in plan["steps"] if each["status"] == "failed"):
+            retries[heeler("step", "retry", f"work/{failed}")["name"]] += 1
+        one, other = rng.sample(names, 2)
+        edits = [["link", f"work/{one}", other]] * 6 + [["unlink", f"work/{one}", other]] * 6
+        heeler("step", *rng.choice([*edits, ["cancel", f"work/{one}"]]), code=None)
+
+    steps, starts = by_name(plan), [line.split() for line in ledger.read_text().splitlines()]
+    assert all(count <= 1 + retries[name] for name, count in Counter(n for n, _ in starts).items())
+    for name, head in dict(starts).items():
+        owed = {steps[each]["commit"] for each in steps[name]["needs"]} - {None}
+        assert steps[name]["status"] == "dropped" or owed <= set(
+            git(heeler.repo, "rev-list", head).split()
+        )
