@@ -110,6 +110,8 @@ class TrashList(View, frozen=True, kw_only=True):
     trash: list[TrashEntry]
     emptied: list[str] = []
     """The runs whose files `gc` has just deleted."""
+    branches: dict[str, str] = {}
+    """Those that `gc --branches` has just deleted, each with the commit that it was at."""
 
 
 class Restored(View, frozen=True, kw_only=True):
@@ -239,6 +241,38 @@ class StepList(View, frozen=True, kw_only=True):
 class Exported(View, frozen=True, kw_only=True):
     plan: str
     text: str
+
+
+class Landed(View, frozen=True, kw_only=True):
+    name: str
+    """Of the plan, or the run's id."""
+    landings: tuple[Landing, ...]
+    """One for each repository."""
+    changed: bool
+    """False if it had all landed before."""
+    left: tuple[str, ...] = ()
+    """The steps whose work is not part of it."""
+    warnings: tuple[str, ...] = ()
+
+
+class StepCommits(View, frozen=True, kw_only=True):
+    step: str
+    commits: tuple[str, ...] = ()
+
+
+class PlanChecked(View, frozen=True, kw_only=True):
+    plan: str
+    checkable: bool
+    """False if no commit counts for any of its steps."""
+    closed_without_commits: list[StepCommits]
+    uncounted: list[StepCommits]
+
+
+class Trusted(View, frozen=True, kw_only=True):
+    file: str
+    copy: tuple[str, ...]
+    setup: tuple[str, ...]
+    teardown: tuple[str, ...]
 
 
 class Sent(View, frozen=True, kw_only=True):

@@ -6,3 +6,4 @@ from .runs import *
 from .recovery import *
 from .plans import *
 from .steps import *
+from .landing import *

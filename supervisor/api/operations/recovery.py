@@ -4,7 +4,7 @@ from typing import Annotated
 
 from .. import views
 from ..declaration import Callers, Operation, argument, flag, option
-from .arguments import Discard
+from .arguments import Discard, Yes
 
 
 class Recover(Operation[views.RecoveryView], frozen=True):
@@ -68,3 +68,5 @@ class Gc(Operation[views.TrashList], frozen=True):
     command = "gc"
     callers = Callers.OPERATOR
     all: Annotated[bool, flag("Empty the whole trash, however new.")] = False
+    branches: Annotated[bool, flag("Instead, delete Heeler's branches that have landed.")] = False
+    yes: Yes = False

@@ -1,0 +1,62 @@
+"""Operations that bring work home, compare it with git, and accept a repository's set-up."""
+
+from typing import Annotated
+
+from .. import views
+from ..declaration import Callers, Operation, flag, option
+from .arguments import OwnPlan, RunRef
+
+_Squash = Annotated[bool, flag("Make one commit of it all.")]
+_Into = Annotated[str | None, option("BRANCH", "Another branch than the one it started from.")]
+_Pr = Annotated[bool, flag("Push a branch and open a pull request through `gh` instead.")]
+
+
+class PlanLand(Operation[views.Landed], frozen=True):
+    """Merge a plan's finished work into its base branch.
+
+    On a conflict, or uncommitted changes where the base is checked out, the base stays as it was.
+    Landing again is harmless.
+    """
+
+    command = "plan land"
+    callers = Callers.OWNER
+    tool_for = (Callers.PARENT,)
+    repeatable = True
+    plan: OwnPlan = None
+    squash: _Squash = False
+    into: _Into = None
+    pr: _Pr = False
+    partial: Annotated[bool, flag("Land the finished steps of a plan that is not done.")] = False
+
+
+class Land(Operation[views.Landed], frozen=True):
+    """Merge a lone worker's commits into the branch that it started from, as `plan land` does."""
+
+    command = "land"
+    callers = Callers.OWNER
+    repeatable = True
+    run: RunRef
+    squash: _Squash = False
+    into: _Into = None
+    pr: _Pr = False
+
+
+class PlanCheck(Operation[views.PlanChecked], frozen=True):
+    """Name the steps closed with no commit, and the commits for steps that are not closed.
+
+    Exits 1 if there are any. A commit counts for a step if it was made in that step's run, or has
+    the trailer `Heeler-Step: PLAN/STEP`.
+    """
+
+    command = "plan check"
+    tool_for = (Callers.PARENT,)
+    repeatable = True
+    plan: OwnPlan = None
+
+
+class Trust(Operation[views.Trusted], frozen=True):
+    """Accept this repository's .heeler.toml as it is now, so that its commands may run."""
+
+    command = "trust"
+    callers = Callers.APPROVER
+    repeatable = True
