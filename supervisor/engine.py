@@ -10,7 +10,7 @@ from . import config, environments
 from .delegation.claims import Claims
 from .reconciler import Reconciler
 from .store import Store
-from .system.git.command import MARK, Git
+from .system.git.command import Git
 from .system.tmux import Tmux
 
 
@@ -45,4 +45,4 @@ class Engine:
     def git(self, folder: Path | str, environment: Mapping[str, str] | None = None) -> Git:
         """git as the caller's own shell would run it, where there is a caller."""
         chosen = environments.untied(environment) if environment else environments.clean(self.home)
-        return Git(Path(folder), {**chosen, MARK: str(self.home.state)})
+        return Git(Path(folder), {**chosen, environments.MARK: str(self.home.state)})

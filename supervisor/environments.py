@@ -8,8 +8,12 @@ from ..recovery.home import Home
 
 Environment = dict[str, str]
 
+MARK = "HEELER_SUPERVISOR"
+"""Holds the state folder in the environment of a supervisor, its git and its tmux server."""
+
 # These tie a process to the multiplexer, terminal, agent or repository around its caller.
 _TIES = {
+    MARK,
     *("TMUX", "TMUX_PANE", "STY", "WINDOW", "WINDOWID", "COLUMNS", "LINES", "TERMCAP"),
     *("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID", "PWD", "OLDPWD"),
     *("KITTY_WINDOW_ID", "KITTY_PID", "WEZTERM_PANE", "ITERM_SESSION_ID"),
@@ -44,7 +48,8 @@ def untied(environment: Mapping[str, str]) -> Environment:
 
 def clean(home: Home) -> Environment:
     """The supervisor's own environment, which holds none of its first caller's secrets."""
-    return {name: os.environ[name] for name in _BASICS if name in os.environ} | home.variables()
+    basics = {name: os.environ[name] for name in _BASICS if name in os.environ}
+    return basics | home.variables() | {MARK: str(home.state)}
 
 
 def pack(environment: Mapping[str, str]) -> bytes:

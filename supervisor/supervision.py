@@ -23,7 +23,6 @@ from .runs import observing, reaching
 from .startup import python_module
 from .store import Changes
 from .system import processes
-from .system.git.command import MARK
 from .version import VERSION
 
 _SWEEP_SECONDS = 1.0
@@ -128,7 +127,7 @@ class Supervision:
     async def _await_earlier_git(self) -> None:
         """git goes on when its supervisor is killed. Repeating its work meanwhile would collide."""
         mark = str(self._engine.home.state)
-        earlier = await asyncio.to_thread(processes.leaders, "git", MARK, mark)
+        earlier = await asyncio.to_thread(processes.leaders, "git", environments.MARK, mark)
         deadline = time.monotonic() + _GIT_PATIENCE
         while any(map(processes.alive, earlier)) and time.monotonic() < deadline:
             await asyncio.sleep(0.02)

@@ -45,7 +45,7 @@ def link(store: Store, step: Step, blocker: Step) -> Step:
         return step
     check_editable(step, "linked")
     needs = through_dropped(graph, (*step.spec.needs, blocker.name))
-    later = {name: graph.steps[name].spec.needs for name in graph.after(step.name)}
+    later = {name: graph.steps[name].spec.needs for name in reach(step.name, graph.dependents)}
     try:
         TopologicalSorter(later | {step.name: needs}).prepare()
     except CycleError as error:
@@ -76,20 +76,15 @@ def _bypassed(graph: Graph, step: Step, blocker: Step) -> Step | None:
     """A gate that, without this edge, would cover less work or hold back fewer steps."""
 
     def needs(name: str) -> list[str]:
-        return [n for n in graph.steps[name].spec.needs if (name, n) != (step.name, blocker.name)]
+        had = graph.steps[name].spec.needs if graph.binds(name) else ()
+        return [each for each in had if (name, each) != (step.name, blocker.name)]
 
-    def dependents(name: str) -> list[str]:
-        return [n for n in graph.dependents(name) if (n, name) != (step.name, blocker.name)]
-
-    def matters(name: str) -> bool:
-        return graph.steps[name].status is not StepStatus.DROPPED
-
-    for name in filter(matters, {blocker.name, *graph.before(blocker.name)}):
-        if graph.steps[name].spec.kind == "gate" and step.name not in reach(name, dependents):
+    for name in filter(graph.binds, {blocker.name, *graph.before(blocker.name)}):
+        if graph.steps[name].spec.kind == "gate" and name not in reach(step.name, needs):
             return graph.steps[name]
-    for name in filter(matters, {step.name, *graph.after(step.name)}):
+    for name in filter(graph.binds, {step.name, *graph.after(step.name)}):
         is_gate = graph.steps[name].spec.kind == "gate"
-        if is_gate and any(map(matters, graph.before(name) - reach(name, needs))):
+        if is_gate and any(map(graph.binds, graph.before(name) - reach(name, needs))):
             return graph.steps[name]
     return None
 

@@ -69,10 +69,16 @@ class Graph:
         return list(self._built_on.get(name, ()))
 
     def before(self, name: str) -> set[str]:
-        return reach(name, lambda each: self.steps[each].spec.needs)
+        return reach(name, lambda each: self.steps[each].spec.needs if self.binds(each) else ())
 
     def after(self, name: str) -> set[str]:
-        return reach(name, self.dependents)
+        return reach(
+            name, lambda each: self.dependents(each) if each == name or self.binds(each) else ()
+        )
+
+    def binds(self, name: str) -> bool:
+        """A dropped step orders nothing, since it has handed its blockers to its dependents."""
+        return self.steps[name].status is not StepStatus.DROPPED
 
     def having(self, status: StepStatus) -> list[Step]:
         return [self.steps[name] for name in self._by_status[status]]

@@ -55,6 +55,14 @@ def move(
     return moved
 
 
+def begin(store: Store, step: Step, event: str, **detail: Any) -> None:
+    """Store a step whose workspace has just taken in all that its blockers pass on."""
+    with store.transaction():
+        store.put_step(replace(step, stale={}), event, **detail)
+        if step.stale:
+            _carry_through(store, store.graphs[step.plan], step.name)
+
+
 def logged(store: Store, step: Step, by: str, text: str) -> Step:
     """The journal keeps every line, and the step its latest."""
     log = (*step.log, LogLine(time=now(), by=by, text=text))[-_LOG_LINES_KEPT:]

@@ -116,7 +116,7 @@ class Landing(Struct, frozen=True, kw_only=True):
     url: str | None = None
 
 
-class Message(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Message(Struct, frozen=True, kw_only=True):
     id: str
     plan: str
     sender: str

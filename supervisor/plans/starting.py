@@ -58,11 +58,11 @@ async def start(engine: Engine, step: Step) -> None:
         return
     begun = workspace.start if workspace.branch or step.run else None
     workspace = replace(workspace, start=begun or head)
-    step = replace(store.step(step.address), workspace=workspace, received=received, stale={})
+    step = replace(store.step(step.address), workspace=workspace, received=received)
     if choice:
         _launch(engine, step, choice, earlier and store.runs[earlier.id], conflicts)
     else:
-        store.put_step(replace(step, phase="claimed"), "step.claimed", holder=step.held_by_whom)
+        moves.begin(store, replace(step, phase="claimed"), "step.claimed", holder=step.held_by_whom)
 
 
 def _choice(
@@ -118,7 +118,7 @@ def _launch(
         )
         messages.mark(store, mail, read=False)
         begun = replace(step, run=run.id, phase="running", resumes=False, nudges=0, heartbeat=None)
-        store.put_step(begun, "step.started", commit=step.workspace.start)
+        moves.begin(store, begun, "step.started", commit=step.workspace.start)
 
 
 def _out_of_the_way(engine: Engine, step: Step, earlier: Run) -> bool:

@@ -38,15 +38,14 @@ async def end(engine: Engine, run: Run) -> None:
     root = run.pane and run.pane.process
     if not root and pane and not pane.dead:
         root = processes.identify(pane.pid)
-    spare = [tmux.pid] if tmux.pid else []
     write_whole(folder / launcher.STOPPING, b"")
     screen = None
     if pane and run.exit_code is None:
         # Now, because a full-screen agent wipes its screen as it leaves.
         screen = await _read(tmux.screen(pane.id))
-        await processes.end_family(run.tag, root, spare, keep_root=True)
+        await processes.end_family(run.tag, root, keep_root=True)
         await _last_word(root)
-    if survivors := await processes.end_family(run.tag, root, spare):
+    if survivors := await processes.end_family(run.tag, root):
         raise Survivors(survivors)
     await _rescue(engine, listening.drain(engine, run.id))
     run = engine.store.runs[run.id]

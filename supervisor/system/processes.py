@@ -5,11 +5,12 @@ import os
 import signal
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import psutil
 
+from ..environments import MARK
 from ..runs.records import Process
 
 TAG_VARIABLE = "HEELER_TAG"
@@ -72,11 +73,12 @@ def _carries(process: psutil.Process, variable: str, value: str) -> bool:
     return False
 
 
-def family(tag: str, root: Process | None, spare: Collection[int] = ()) -> list[psutil.Process]:
+def family(tag: str, root: Process | None) -> list[psutil.Process]:
     """A root, every process that carries the tag, and all their descendants.
 
-    The tag finds those that left the tree. This process and `spare` are left out with their
-    descendants, because a supervisor that a hook brought back descends from that hook's pane.
+    The tag finds those that left the tree. Heeler's own processes are left out with their
+    descendants: a supervisor that a hook brought back descends from that hook's pane, and so does
+    a tmux server that it started, even after that supervisor is gone.
     """
     root_pid = root.pid if root and alive(root) else None
     children: dict[int, list[psutil.Process]] = defaultdict(list)
@@ -85,27 +87,27 @@ def family(tag: str, root: Process | None, spare: Collection[int] = ()) -> list[
         with suppress(psutil.Error):
             process = psutil.Process(pid)
             with process.oneshot():
-                if pid == os.getpid() or pid in spare or process.status() == psutil.STATUS_ZOMBIE:
+                if pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
                     continue
                 children[process.ppid()].append(process)
             if pid == root_pid or _carries(process, TAG_VARIABLE, tag):
                 queue.append(process)
     found: dict[int, psutil.Process] = {}
+    ours = os.environ.get(MARK)
     while queue:
         process = queue.pop()
         if found.setdefault(process.pid, process) is process:
-            queue += children.pop(process.pid, [])
+            below = children.pop(process.pid, [])
+            queue += [child for child in below if not (ours and _carries(child, MARK, ours))]
     return list(found.values())
 
 
-async def end_family(
-    tag: str, root: Process | None, spare: Collection[int] = (), *, keep_root: bool = False
-) -> list[int]:
+async def end_family(tag: str, root: Process | None, *, keep_root: bool = False) -> list[int]:
     """Ask a family to end, then kill what is left. Returns the pids that outlive even that."""
     began = time.monotonic()
     asked: set[psutil.Process] = set()
     while True:
-        found = await asyncio.to_thread(family, tag, root, spare)
+        found = await asyncio.to_thread(family, tag, root)
         # A child that ignores the request may be orphaned by its parent's end, and bear no tag.
         members = {*found, *(process for process in asked if _running(process))}
         # The root goes last: while it lives, orphans are handed to it and can still be found.

@@ -178,7 +178,7 @@ class Workload:
                 datetime.fromisoformat(r["created"]).timestamp() for r in (earlier, later)
             )
             lost = any(began <= end and start <= (over or end) for began, over in self.tmux_kills)
-            assert lost or earlier["id"] in self.killed_runs, f"{later['name']} ran twice"
+            assert lost or earlier["id"] in self.killed_runs, f"it ran twice: {earlier}"
 
     def check_finally(self):
         """What holds once the work is over."""

@@ -81,6 +81,10 @@ async def clean(call: Call, run_id: str, *, discard: bool) -> None:
             f"{run_id} is {refused.kind}, and is left alone. {refused.reason}",
             refused.next,
         )
+    if not run and found:
+        raise Refused(
+            "no_run", f"{run_id} has no run to clean up. {found[0].reason}", found[0].next
+        )
     if not run:
         raise BadInput("unknown_run", f"There is no run `{run_id}`.")
     parent = call.store.parents.get(run.owner)

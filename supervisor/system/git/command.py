@@ -12,9 +12,6 @@ from .. import commands
 # Long, because checking out a large repository through its hooks and filters takes minutes.
 _TIMEOUT = 600.0
 
-MARK = "HEELER_GIT"
-"""Holds the state folder in the environment of the supervisor's git commands."""
-
 
 class GitError(HeelerError):
     pass

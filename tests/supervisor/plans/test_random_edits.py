@@ -88,9 +88,7 @@ class Game:
             self.check_free(step, received := flow.inflow(self.graph, step))
             self.starts[step.name] += 1
             assert self.starts[step.name] <= self.allowed[step.name], "it started twice"
-            self.store.put_step(
-                replace(step, phase="running", received=received, stale={}), "start"
-            )
+            moves.begin(self.store, replace(step, phase="running", received=received), "start")
 
     def end(self):
         if not (step := self.pick(lambda step: step.phase == "running")):

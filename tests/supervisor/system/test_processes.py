@@ -2,13 +2,19 @@
 
 import json
 import os
+import shlex
 import signal
 import sqlite3
+import subprocess
 import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import psutil
+
+from heeler.supervisor import environments
+from heeler.supervisor.system import processes
 from support.heeler import alive
 from support.waiting import until
 
@@ -154,3 +160,21 @@ def test_ten_racing_commands_start_one_supervisor(heeler):
     answers = [json.loads(racer.communicate()[0]) for racer in racers]
     [started] = heeler.events("supervisor.started")
     assert {answer["supervisor_pid"] for answer in answers} == {started["detail"]["pid"]}
+
+
+def test_what_an_earlier_supervisor_started_is_no_part_of_the_pane_that_it_descends_from(
+    heeler, monkeypatch
+):
+    heeler.shell("true", "--wait")
+    inherited = psutil.Process(heeler("info")["tmux_pid"]).environ()
+    monkeypatch.setenv(environments.MARK, str(heeler.home.state))
+    server = shlex.join(["env", "-i", *map("=".join, inherited.items()), "sleep", "998"])
+    script = f"sleep 999 & {server} & wait"
+    with subprocess.Popen(["sh", "-c", script], env=heeler.environment) as pane:
+        root = psutil.Process(pane.pid)
+        until(lambda: [child.name() for child in root.children()] == ["sleep"] * 2, "both children")
+        family = [
+            each.cmdline()[-1] for each in processes.family("x", processes.identify(pane.pid))
+        ]
+        heeler.kill_everything()
+    assert family == [script, "999"]
