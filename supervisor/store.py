@@ -42,6 +42,8 @@ class Store:
         self.listeners: list[Callable[[Changes], None]] = []
         self.consequences: list[Callable[[Run], None]] = []
         """Each is given a run that was just stored, and may add to the same transaction."""
+        self.step_consequences: list[Callable[[Step, Step], None]] = []
+        """The same for a step whose status was changed: as it was, and as it is."""
         self._changes: Changes | None = None
         self._written = False
         self._committed = asyncio.Event()

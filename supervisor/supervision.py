@@ -14,7 +14,7 @@ from ..recovery.files import write_whole
 from . import environments
 from .delegation import children, courier, parents
 from .engine import Engine
-from .plans import gater
+from .plans import gater, rules
 from .plans import lifecycle as step_lifecycle
 from .reconciler import Reconciler
 from .residue import first_pass
@@ -54,6 +54,9 @@ class Supervision:
             engine.reload_settings()
         store.listeners.append(self._on_change)
         store.consequences.append(partial(children.post, store))
+        store.step_consequences.append(
+            lambda was, step: rules.of(engine, step).moved(engine, was, step)
+        )
         every = (step for graph in store.graphs.values() for step in graph.steps.values())
         due = (
             step for step in every if step.phase or step_lifecycle.leaves_a_workspace(store, step)

@@ -15,7 +15,7 @@ def own_plan(call: Call) -> Plan | None:
     plans = call.store.plans
     if step := own_step(call):
         return plans[step.sub_plan] if step.sub_plan else None
-    made = (plan for plan in reversed(plans.values()) if not plan.abandoned)
+    made = (plan for plan in reversed(plans.values()) if not (plan.abandoned or plan.kind))
     return next((plan for plan in made if call.parent and plan.coordinator == call.parent.id), None)
 
 

@@ -36,15 +36,17 @@ _LOG_LINES_SHOWN = 30
 
 def brief(
     step: Step,
+    task: str,
     blockers: Sequence[Step],
     mail: Sequence[Message],
     conflicts: list[str],
     agent: Agent,
     *,
-    remembers: bool,
+    fresh: bool,
+    commits: bool,
 ) -> str:
-    """An agent that `remembers` has had the task before, in the conversation that it continues."""
-    parts = [f"The step `{step.name}` is open again." if remembers else step.spec.text.rstrip()]
+    """Only a `fresh` conversation is told the step's past. `commits` is whether any are wanted."""
+    parts = [task.rstrip()]
     if conflicts:
         owed = " ".join(step.received.get(step.repo, ()))
         parts += [
@@ -58,9 +60,11 @@ def brief(
         parts += [f"From {message.sender}:\n{fenced(message.body)}" for message in mail]
     if blockers:
         parts += ["## Handoffs from the steps before yours", *map(_handoff, blockers)]
-    if not remembers:
+    if fresh:
         parts += _history(step)
     parts += ["## How this step ends", f"This is the step `{step.name}` of the plan `{step.plan}`."]
+    if commits and (place := step.workspace):
+        parts.append(_WORKSPACES[place.kind].format(branch=place.branch, path=place.path))
     return "\n\n".join([*parts, *_rules(step, agent)]) + "\n"
 
 
@@ -80,8 +84,6 @@ def _history(step: Step) -> list[str]:
 
 def _rules(step: Step, agent: Agent) -> list[str]:
     spec, parts = step.spec, []
-    if place := step.workspace:
-        parts.append(_WORKSPACES[place.kind].format(branch=place.branch, path=place.path))
     if spec.touches:
         parts.append(
             f"Change only these files, as others work beside you: {', '.join(spec.touches)}"

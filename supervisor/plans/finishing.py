@@ -12,21 +12,25 @@ from ..runs.records import Workspace
 from ..system.git import history, merging, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
-from . import attention, flow, moves, scope
+from . import attention, flow, moves, rules, scope
 from .records import Step
 from .states import StepStatus
 
-_PINNED = ("commit", "commits", "passes", "outside", "handoff")
+_PINNED = ("commit", "commits", "passes", "outside", "handoff", "evidence")
 
 
 async def checked(engine: Engine, step: Step) -> Step:
-    """The step with its work pinned as it stands, or `Refused` with what to mend."""
+    """A step and its handoff, with its work pinned as it stands, or `Refused` with what to mend."""
     if attention.awaits_go_ahead(step):
         raise Refused(
             "no_go_ahead",
             "The step has not had its go-ahead.",
             "Check in with a message to your coordinator, end your turn, and wait for the answer.",
         )
+    own_rules = rules.of(engine, step)
+    step = await own_rules.checked(engine, replace(step, evidence=()))
+    if not own_rules.commits_flow:
+        return step
     if step.sub_plan:
         step = await _with_sub_plan(engine, step, step.sub_plan)
     if step.workspace and step.workspace.branch:
@@ -134,7 +138,7 @@ def same_stint(step: Step, now: Step | None) -> bool:
 
 
 def pins_of(step: Step) -> dict[str, Any]:
-    return {name: getattr(step, name) for name in _PINNED} | {"evidence": ()}
+    return {name: getattr(step, name) for name in _PINNED}
 
 
 def finish(engine: Engine, checked: Step) -> Step:

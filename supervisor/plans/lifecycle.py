@@ -112,12 +112,12 @@ async def _judge(engine: Engine, step: Step, run: Run) -> None:
     if step.spec.kind == "run" and run.exit_code == 0 and run.outcome is Outcome.OK:
         handoff = step.handoff or Handoff(summary=text.tail(printed, _SUMMARY_FROM_OUTPUT))
         try:
-            checked = await finishing.checked(engine, step)
+            checked = await finishing.checked(engine, replace(step, handoff=handoff))
         except HeelerError as error:
             reason = error.message
         else:
             if finishing.same_stint(step, store.find_step(step.address)):
-                finishing.finish(engine, replace(checked, handoff=handoff))
+                finishing.finish(engine, checked)
             return
     else:
         reason = _failure(step, run, printed)

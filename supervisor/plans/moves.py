@@ -44,6 +44,8 @@ def move(
         raise ValueError(f"step {step.address} cannot go from {step.status} to {status}")
     with store.transaction():
         moved = _put(store, step, status, **changes)
+        for consequence in store.step_consequences:
+            consequence(step, moved)
         kept_its_work = status is step.status or (flow.has_work(step) and flow.has_work(moved))
         if step.status.satisfied and not kept_its_work:
             _withdraw(store, graph, step)

@@ -153,6 +153,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     """The parent that made it."""
     goal: str | None = None
     """For a sub-plan, the address of the step whose agent coordinates it."""
+    kind: Literal["workflow", "lifecycle"] | None = None
+    """What it was compiled from, whose rules it keeps."""
     paused: bool = False
     abandoned: bool = False
     landings: tuple[Landing, ...] = ()

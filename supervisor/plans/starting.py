@@ -13,7 +13,7 @@ from ..runs import moves as run_moves
 from ..runs import workspaces
 from ..runs.records import Cause, Run, Workspace
 from ..runs.states import RunState
-from . import briefing, finishing, flow, messages, moves, proving
+from . import briefing, finishing, flow, messages, moves, proving, rules
 from .records import Evidence, Plan, Step
 from .states import BlockKind, StepStatus
 
@@ -46,6 +46,7 @@ async def start(engine: Engine, step: Step) -> None:
     try:
         environment = environments.recall(engine.home, step.environment)
         choice = None if step.holder else _choice(engine, step, earlier, environment)
+        await rules.of(engine, step).prepare(engine, step)
         head, conflicts = await _prepare(engine, step, received.get(step.repo, ()), environment)
         for command in spec.guard:
             if (proof := await proving.prove(engine, step, command, overtaken)) and proof.exit_code:
@@ -97,11 +98,22 @@ def _launch(
     assert step.workspace
     if not (earlier and step.resumes and earlier.agent == agent.name and not earlier.discarded):
         earlier = None
-    task, mail = step.spec.text, messages.unprompted(store, step)
+    own_rules = rules.of(engine, step)
+    task, mail = own_rules.task(engine, step), messages.unprompted(store, step)
     if agent.reads_prose:
         remembers = earlier and agent.announces_itself and Path(earlier.transcript or "").is_file()
         blockers = flow.handing_over(store.graphs[step.plan], step)
-        task = briefing.brief(step, blockers, mail, conflicts, agent, remembers=bool(remembers))
+        opening = f"The step `{step.name}` is open again." if remembers else task
+        task = briefing.brief(
+            step,
+            opening,
+            blockers,
+            mail,
+            conflicts,
+            agent,
+            fresh=not remembers,
+            commits=own_rules.commits_flow,
+        )
     with store.transaction():
         run = run_moves.create(
             store,

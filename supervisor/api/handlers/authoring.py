@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ....recovery.errors import BadInput
 from ...delegation import parents
-from ...plans import creation, mending, planfile, stepfile
+from ...plans import creation, mending, planfile, rules, stepfile
 from ...plans.records import Plan, PlanSpec
 from ...runs.origin import Origin
 from .. import authority, lookup, operations, tools, views
@@ -110,6 +110,7 @@ async def create(call: Call, spec: PlanSpec, origin: Origin) -> views.PlanView:
 async def _extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
     engine, store = call.engine, call.store
     authority.check_coordinates(call, plan)
+    rules.check(engine, plan, "edited")
     needs = {name: step.spec.needs for name, step in store.graphs[plan.name].steps.items()}
     spec = await _read(call, file, planfile.Existing(plan.name, needs, plan.defaults))
     origin = await origin_of(call, plan)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ....recovery.errors import BadInput, Refused
 from ....recovery.journal import now
 from ... import text
-from ...plans import edges, finishing, flow, mending, moves
+from ...plans import edges, finishing, flow, mending, moves, rules
 from ...plans.records import Handoff, Step
 from ...plans.states import BlockKind, StepStatus
 from ...runs.records import OPERATOR
@@ -21,6 +21,7 @@ _STATUSES |= {"closed": StepStatus.DONE, "on hold": StepStatus.BLOCKED}
 async def approve(call: Call, asked: operations.Approve) -> views.StepView:
     store = call.store
     step = _ready_gate(call, asked.step, asked.note, "be approved")
+    rules.check(call.engine, step, "approved")
     passes = flow.inflow(store.graphs[step.plan], step)
     commits = tuple(commit for commits in passes.values() for commit in commits)
     handoff = Handoff(summary=asked.note)
@@ -57,6 +58,8 @@ async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:
         raise BadInput("unknown_status", f"A step cannot be set to `{asked.status}`.{hint}")
     step = lookup.step(call, asked.step)
     mending.check_open(store, store.plans[step.plan])
+    if not (flow.has_work(step) and status is StepStatus.VERIFIED):
+        rules.check(call.engine, step, "set by hand")
     if status is step.status or (status.unstarted and step.status.unstarted):
         return steps.shown(call, step)
     if holder := step.held_by_whom:
@@ -70,7 +73,7 @@ async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:
     pins = step
     if status in (StepStatus.DONE, StepStatus.VERIFIED) and not flow.has_work(step):
         received = step.received if step.workspace else flow.inflow(store.graphs[step.plan], step)
-        pins = await finishing.pinned(call.engine, replace(step, received=received))
+        pins = await finishing.pinned(call.engine, replace(step, received=received, evidence=()))
         if not finishing.same_stint(step, store.find_step(step.address)):
             return await set_status(call, asked)
     with store.transaction():

@@ -6,13 +6,18 @@ import msgspec
 from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, Refused
-from ...plans import creation, edges, mending, moves, planfile, stepfile
+from ...plans import creation, edges, mending, moves, planfile, rules, stepfile
 from ...plans.records import Step, StepKind, StepSpec
 from ...plans.states import StepStatus
 from .. import authority, lookup, operations, views
 from ..calls import Call, handles
 from .authoring import origin_of
 from .steps import check_size, shown, wrong_status
+
+
+def _editable(call: Call, address: str | None) -> Step:
+    rules.check(call.engine, step := _coordinated(call, address), "edited")
+    return step
 
 
 def _coordinated(call: Call, address: str | None) -> Step:
@@ -33,6 +38,7 @@ async def update(call: Call, asked: operations.StepUpdate) -> views.StepView:
         spec = _updated(call, step, given)
         return shown(call, store.put_step(replace(step, spec=spec), "step.updated", keys=[*given]))
     edges.check_editable(step := _coordinated(call, step.address), "updated")
+    rules.check(engine, step, "edited")
     spec, plan = _updated(call, step, given), store.plans[step.plan]
     sites = await creation.survey(
         engine, [spec], await origin_of(call, plan), plan.base, call.environment
@@ -79,7 +85,7 @@ def _updated(call: Call, step: Step, given: dict[str, object]) -> StepSpec:
 @handles(operations.StepLink)
 @handles(operations.StepUnlink)
 async def link(call: Call, asked: operations.StepLink | operations.StepUnlink) -> views.StepView:
-    store, step = call.store, _coordinated(call, asked.step)
+    store, step = call.store, _editable(call, asked.step)
     plan = store.plans[step.plan]
     coordinators = {*planfile.COORDINATORS, plan.goal, plan.goal and store.step(plan.goal).name}
     coordinators |= {call.run.name, call.run.id} if call.run else set()
@@ -101,7 +107,7 @@ async def link(call: Call, asked: operations.StepLink | operations.StepUnlink) -
 @handles(operations.StepCancel)
 async def cancel(call: Call, asked: operations.StepCancel) -> views.StepView:
     check_size(call, "The note", asked.note.encode())
-    step = _coordinated(call, asked.step)
+    step = _editable(call, asked.step)
     if step.status is not StepStatus.DROPPED:
         if step.spec.kind == "gate" and call.caller.is_agent:
             raise edges.round_a_gate(step)

@@ -5,7 +5,7 @@ import shlex
 from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, Refused
-from ...plans import mending, messages
+from ...plans import mending, messages, rules
 from ...plans.records import Message, Step
 from ...plans.states import StepStatus
 from ...runs.records import OPERATOR
@@ -54,6 +54,8 @@ def _take_in(call: Call, step: Step) -> bool:
     messages.mark(
         store, [m for m in store.about(step.address) if m.sender == step.address], read=True
     )
+    if step.status.satisfied:
+        rules.check(call.engine, step, "reopened")
     if ended:
         call.engine.reload_settings()
         resumes = {"resumes": bool(step.run), "go_ahead": bool(step.run)}

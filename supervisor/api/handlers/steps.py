@@ -9,7 +9,7 @@ from ....recovery.errors import BadInput, HeelerError, Refused
 from ....recovery.journal import now
 from ... import text
 from ...delegation import parents
-from ...plans import creation, finishing, flow, holding, mending, moves, starting
+from ...plans import creation, finishing, flow, holding, mending, moves, rules, starting
 from ...plans.records import Handoff, Holder, Step
 from ...plans.states import StepStatus
 from ...runs import moves as run_moves
@@ -73,7 +73,7 @@ async def done(call: Call, asked: operations.StepDone | tools.PlanClose) -> view
     while not flow.has_work(step := _own(call, asked.step)):
         if step.phase not in ("running", "claimed", "verifying"):
             raise wrong_status(step, "be done")
-        checked = replace(await finishing.checked(call.engine, step), handoff=handoff)
+        checked = await finishing.checked(call.engine, replace(step, handoff=handoff))
         if not finishing.same_stint(step, current := store.find_step(step.address)) or not current:
             continue
         if step.spec.kind == "run" and step.phase == "running":
@@ -97,6 +97,8 @@ async def fail(call: Call, asked: operations.StepFail) -> views.StepView:
 @handles(operations.StepBlock)
 async def block(call: Call, asked: operations.StepBlock) -> views.StepView:
     step = _own(call, asked.step)
+    if not asked.note.strip():
+        rules.check(call.engine, step, "blocked without a note")
     reason = asked.note.strip() or f"Blocked by {authority.name_of(call)}."
     return _end_stint(call, step, StepStatus.BLOCKED, reason, block_kind=asked.kind)
 
