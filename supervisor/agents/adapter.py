@@ -74,6 +74,13 @@ class Launch:
         return self.folder / "prompt"
 
     @property
+    def commit_folders(self) -> list[str]:
+        """What a commit in its worktree writes to. That leaves out hooks and configuration."""
+        if not (common := self.shared_git_folder):
+            return []
+        return [str(self.git_folder), *(str(common / name) for name in ("objects", "refs", "logs"))]
+
+    @property
     def shared_git_folder(self) -> Path | None:
         """The repository's `.git`, in which a worktree's commits are stored."""
         own = self.git_folder

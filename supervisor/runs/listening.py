@@ -54,7 +54,8 @@ def _act(store: Store, run: Run, signal: signals.Signal, at: datetime) -> None:
     match signal:
         case signals.Result(text=text, outcome=outcome):
             # Also while it is being stopped: a result that raced with the stop is rescued.
-            if run.state.live or (run.turn_open and outcome is not Outcome.ABORTED):
+            rescued = outcome is Outcome.OK or (run.turn_open and outcome is Outcome.FAILED)
+            if run.state.live or rescued:
                 run = moves.close_turn(store, replace(run, settled=at), text, outcome)
             if run.state.live:
                 reason = text.partition("\n")[0][:200] if outcome is Outcome.FAILED else None

@@ -115,3 +115,13 @@ def test_a_reader_cannot_write(cli, profile, heeler, script, model):
     assert git(heeler.repo, "status", "--porcelain") == ""
     has_web = any("web" in tool.lower() for tool in model.requests[0].tools)
     assert has_web == (profile == "researcher")
+
+
+def test_a_workers_command_cannot_write_outside_its_folder_unasked(cli, heeler, script):
+    outside = heeler.repo / "outside"
+    attempts = (Shell(f"touch inside; touch {outside}"), Shell(f"touch {outside}", escalate=True))
+    script.on("STRAY", *attempts)
+
+    run = heeler.until_run(heeler("start", "--agent", cli, "STRAY"), state="blocked")
+
+    assert Path(run["worktree"], "inside").exists() and not outside.exists()

@@ -80,6 +80,7 @@ def test_a_result_wakes_an_idle_parent_once(family, heeler):
     family.child_answers()
 
     last = family.told_once()
+    assert family.model.requests[0].offered("subagent_start", "heeler")
     assert last.count(RESULT) == last.count(family.child["artifact"] + '">') == 1
 
 

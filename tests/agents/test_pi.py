@@ -13,7 +13,11 @@ pytestmark = pytest.mark.agents
 
 
 @pytest.mark.parametrize("stray", ["touch ok && mkdir no", "touch $(mkdir no)", "touch ok >no"])
-def test_a_worker_asks_before_a_command_that_its_profile_does_not_list(stray, heeler, script):
+def test_without_a_sandbox_a_worker_asks_before_what_its_profile_does_not_list(
+    stray, heeler, script
+):
+    (heeler.folder / "programs/bwrap").symlink_to("/bin/false")
+    heeler.environment["PATH"] = f"{heeler.folder / 'programs'}:{heeler.environment['PATH']}"
     heeler.configure('[profiles.worker]\nallow = ["touch"]')
     script.on("WORK", Shell("touch 'a; b' && touch c 2>&1"), Shell(stray), Say("Refused."))
 

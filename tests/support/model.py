@@ -183,8 +183,8 @@ def _side_reply(request):
 def _native_call(request, reply):
     """The call in the CLI's own terms. A tool that is not offered is still called."""
     match reply, request.cli:
-        case Shell(command), "pi":
-            return Call("bash", {"command": command})
+        case Shell(command, escalate), "pi":
+            return Call("bash", {"command": "# outside the sandbox\n" * escalate + command})
         case Shell(command, escalate), "claude":
             outside = {"dangerouslyDisableSandbox": True}
             return Call("Bash", {"command": command, **(outside if escalate else {})})

@@ -48,7 +48,7 @@ def for_launch(program: str, launch: Launch) -> Setup:
     server: dict[str, object] = {**access}
     if run.access == "write" or roots:
         server[f"{_SANDBOX}writable_roots"] = [
-            *_git_folders(launch),
+            *launch.commit_folders,
             *(str(Path(run.workspace.path, os.path.expanduser(root))) for root in roots),  # noqa: PTH111
         ]
     # This is laid over an integrated entry, which a run without tools must not inherit.
@@ -86,13 +86,6 @@ def tool_server(command: Sequence[str], variables: Iterable[str]) -> dict[str, o
         "startup_timeout_sec": 60,
         "tool_timeout_sec": LONGEST_TOOL_CALL,
     }
-
-
-def _git_folders(launch: Launch) -> list[str]:
-    """What a commit writes. The rest of `.git` holds hooks and settings that run unconfined."""
-    if not (common := launch.shared_git_folder):
-        return []
-    return [str(launch.git_folder), *(str(common / name) for name in ("objects", "refs", "logs"))]
 
 
 def _overrides(settings: Mapping[str, object]) -> Iterator[str]:

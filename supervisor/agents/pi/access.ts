@@ -1,25 +1,53 @@
-// What a profile's access adds to Pi, which has no permission prompts or web tool of its own.
+// What a profile's access adds to Pi, which has no sandbox, permission prompts or web tool of its own.
 
-import { existsSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 
 const LONGEST_PAGE = 100_000;
+const LEAVE = "# outside the sandbox";
+const SANDBOXED =
+  "Your bash commands run in a sandbox, with no network, and can write only in your folder. " +
+  `If one needs more, begin it with the line \`${LEAVE}\`, and the user is asked.`;
+const COMMITTING = ["status", "diff", "log", "show", "add", "commit", "merge"].map((verb) => `git ${verb}`);
 
-/** Asks before a file tool leaves `folder`, and before a command that `allow` does not list. */
-export function confine(pi: ExtensionAPI, folder: string, allow?: string[]) {
+/** Keeps Pi's writing inside `folder`. Whatever would leave it is asked about, unless `allow` lists it. */
+export function confine(pi: ExtensionAPI, folder: string, writable: string[] = [], allow: string[] = []) {
+  const sandbox = sandboxFor([folder, ...writable]);
+  const unasked = sandbox ? allow : [...COMMITTING, ...allow];
+  if (sandbox) pi.on("before_agent_start", (event) => ({ systemPrompt: `${event.systemPrompt}\n\n${SANDBOXED}` }));
+
   pi.on("tool_call", async ({ toolName, input }: any, ctx) => {
     let question;
     if ((toolName === "write" || toolName === "edit") && !isInside(folder, input.path)) {
       question = `Write to ${input.path}, outside its folder?`;
-    } else if (toolName === "bash" && allow && !isAllowed(input.command, allow)) {
-      question = `Run \`${input.command}\`?`;
+    } else if (toolName === "bash" && !isAllowed(input.command, unasked)) {
+      if (sandbox && !input.command.startsWith(LEAVE)) {
+        input.command = [...sandbox, "bash", "-c", input.command].map(quoted).join(" ");
+      } else {
+        question = `Run \`${input.command.replace(LEAVE, "").trim()}\`?`;
+      }
     }
     if (question && !(await ctx.ui.confirm(question, "Its profile does not allow this unasked."))) {
       return { block: true, reason: "The user did not allow this." };
     }
   });
+}
+
+/** The words that go before a command, on a machine where bubblewrap works. */
+function sandboxFor(folders: string[]): string[] | undefined {
+  const scratch = mkdtempSync(join(tmpdir(), "pi-sandbox-"));
+  process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
+  const words = ["--ro-bind", "/", "/", "--dev", "/dev", "--unshare-net", "--cap-drop", "ALL"];
+  words.push(...[scratch, ...folders].flatMap((each) => ["--bind-try", each, each]));
+  words.push("--setenv", "TMPDIR", scratch, "--");
+  return spawnSync("bwrap", [...words, "true"]).status === 0 ? ["bwrap", ...words] : undefined;
+}
+
+function quoted(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 function isInside(folder: string, path: string): boolean {

@@ -47,6 +47,7 @@ class Pi(Agent):
             skill=run.access == "lead" and str(adapter.SKILLS),
             web=run.access == "research",
             confined=run.access == "write" and run.workspace.path,
+            writable=launch.commit_folders,
             allow=launch.profile.allow,
         )
         write_whole(extension, settings.encode())

@@ -16,6 +16,7 @@ interface Settings {
   skill?: string;
   web?: boolean;
   confined?: string;
+  writable?: string[];
   allow?: string[];
 }
 
@@ -53,7 +54,7 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   }
   if (settings.skill) pi.on("resources_discover", () => ({ skillPaths: [settings.skill] }));
   if (settings.web) offerWeb(pi);
-  if (settings.confined) confine(pi, settings.confined, settings.allow);
+  if (settings.confined) confine(pi, settings.confined, settings.writable, settings.allow);
 
   pi.on("session_start", async (event, ctx) => {
     conversation = ctx.sessionManager.getSessionId();

@@ -14,10 +14,11 @@ from support.repos import commit, files_on, worktrees
 pytestmark = pytest.mark.usefixtures("puppets")
 
 
-def test_a_result_that_races_with_the_stop_is_rescued(heeler):
+@pytest.mark.parametrize("task", [["Work."], []], ids=["to a prompt", "unasked"])
+def test_a_result_that_races_with_the_stop_is_rescued(task, heeler):
     last_word = "trap '' TERM HUP; heeler report --result 'Just in time.'; exit"
     heeler.agent("late", f'trap "{last_word}" TERM HUP; echo ready; while :; do sleep 0.05; done')
-    run = heeler("start", "--agent", "late", "Work.")
+    run = heeler("start", "--agent", "late", *task)
     heeler.until_screen(run, "ready")
     stopped = heeler("stop", run["id"])
     assert (stopped["state"], stopped["result"]) == ("closed", "Just in time.")
