@@ -7,9 +7,9 @@ from msgspec import Struct, field
 
 from ...recovery.residue import Action, ResidueClass
 from ..delegation.records import DeliveryState
-from ..plans.records import Attempt, Evidence, Landing, LogLine, Message, Phase, StepKind
+from ..plans.records import Attempt, Evidence, LogLine, Message, Phase, StepKind
 from ..plans.states import BlockKind, PlanState, StepStatus
-from ..runs.records import Retained, Usage
+from ..runs.records import Landing, Retained, Usage
 from ..runs.states import Outcome, RunState
 
 

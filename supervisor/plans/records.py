@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ..runs.records import Process, Workspace, WorkspaceKind
+from ..runs.records import Landing, Process, Workspace, WorkspaceKind
 from .states import BlockKind, StepStatus
 
 StepKind = Literal["prompt", "run", "goal", "gate", "text"]
@@ -103,17 +103,6 @@ class Holder(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     parent: str | None = None
     lease: Process | None = None
-
-
-class Landing(Struct, frozen=True, kw_only=True):
-    repo: str
-    into: str
-    commit: str
-    """The base's tip afterwards, or the head of the pull request."""
-    work: tuple[str, ...]
-    """The pinned commits that went in."""
-    time: datetime
-    url: str | None = None
 
 
 class Message(Struct, frozen=True, kw_only=True):

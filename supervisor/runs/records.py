@@ -23,6 +23,8 @@ class Workspace(Struct, frozen=True, kw_only=True):
     branch: str | None = None
     start: str | None = None
     """The commit that its own work starts from."""
+    base: str | None = None
+    """For a lone worker, the branch that it started from and lands in."""
 
 
 class Process(Struct, frozen=True):
@@ -50,6 +52,17 @@ class Retained(Struct, frozen=True, kw_only=True):
     kind: Literal["worktree", "conversation", "processes", "artifact"]
     path: str | None
     reason: str
+
+
+class Landing(Struct, frozen=True, kw_only=True):
+    repo: str
+    into: str
+    commit: str
+    """The base's tip afterwards, or the head of the pull request."""
+    work: tuple[str, ...]
+    """The pinned commits that went in."""
+    time: datetime
+    url: str | None = None
 
 
 class Usage(Struct, frozen=True, kw_only=True):
@@ -122,6 +135,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """When its pane and all its processes were known to be gone."""
     tip: str | None = None
     """The last commit in its workspace when it was cleaned up."""
+    landings: tuple[Landing, ...] = ()
     retained: tuple[Retained, ...] = ()
     next: str | None = None
 

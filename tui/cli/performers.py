@@ -35,6 +35,11 @@ _PERFORMERS: dict[type[Operation[Any]], str] = {
     operations.StepSet: ".plans:after_asking",
     operations.StepRelease: ".plans:after_asking",
     operations.PlanWait: ".plans:wait",
+    operations.PlanLand: ".landing:land",
+    operations.Land: ".landing:land",
+    operations.PlanCheck: ".landing:check",
+    operations.Gc: ".landing:gc",
+    operations.Trust: ".landing:trust",
 }
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ...recovery.errors import BadInput, Exit, HeelerError
 from ...supervisor.api import operations, views
-from ...supervisor.api.declaration import Operation
+from ...supervisor.api.declaration import Answer, Operation
 from ...supervisor.api.wire import UNCONFIRMED
 from ...supervisor.plans.states import PlanState, StepStatus
 from ...supervisor.text import printable
@@ -75,14 +75,18 @@ def export(console: Console, asked: operations.PlanExport) -> int:
 
 
 def after_asking(console: Console, asked: Operation[Any]) -> int:
+    return console.show(confirmed(console, asked))
+
+
+def confirmed(console: Console, asked: Operation[Answer]) -> Answer:
     """A release loses nothing, so a script gets the warning without the question."""
     try:
-        return console.show(console.client.call(asked))
+        return console.client.call(asked)
     except HeelerError as error:
         if error.code != UNCONFIRMED:
             raise
-        if isinstance(asked, operations.StepRelease) and not console.on_terminal:
+        if asked.command == operations.StepRelease.command and not console.on_terminal:
             print(f"Warning: {printable(error.message)}", file=sys.stderr)
         else:
             console.confirm(f"{error.message} Go on?")
-    return console.show(console.client.call(replace(asked, yes=True)))
+    return console.client.call(replace(asked, yes=True))

@@ -14,6 +14,7 @@ from ...runs.states import RunState
 from ...text import listed
 from .. import lookup, operations, views
 from ..calls import Call, handles
+from .landing import clear_branches
 
 
 def _entries(home: Home) -> list[views.TrashEntry]:
@@ -69,6 +70,11 @@ async def _worktree(call: Call, run_id: str) -> Path:
 @handles(operations.Gc)
 async def gc(call: Call, asked: operations.Gc) -> views.TrashList:
     home, runs = call.engine.home, call.store.runs.values()
+    if asked.branches:
+        if asked.all:
+            raise BadInput("usage", "Give --all or --branches, not both.")
+        deleted = await clear_branches(call, asked.yes)
+        return views.TrashList(trash=await asyncio.to_thread(_entries, home), branches=deleted)
     emptied = await asyncio.to_thread(trash.empty, home, everything=asked.all)
     wanted = {run.origin for run in runs if not _forgettable(call, run)}
     for run in [run for run in runs if run.origin not in wanted]:

@@ -1,7 +1,7 @@
 """Runs git in one folder: with argument lists and a time-out, and never with a prompt."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -21,6 +21,7 @@ class GitError(HeelerError):
 class Git:
     folder: Path
     environment: Mapping[str, str] = field(repr=False)
+    timeout: float = _TIMEOUT
 
     def at(self, folder: Path | str) -> Self:
         return replace(self, folder=Path(folder))
@@ -34,7 +35,7 @@ class Git:
                 ["git", "--no-optional-locks", "-C", str(self.folder), *arguments],
                 cwd="/",
                 environment={**self.environment, "GIT_TERMINAL_PROMPT": "0"},
-                timeout=_TIMEOUT,
+                timeout=self.timeout,
             )
         except FileNotFoundError:
             raise HeelerError("no_git", "git is not on PATH.", "Install git 2.38+.") from None
@@ -45,11 +46,14 @@ class Git:
     async def raw(self, *arguments: str) -> bytes:
         done = await self.attempt(*arguments)
         if done.code:
-            said = (done.err + done.out).decode(errors="replace").strip()
-            cause = f"no end within {_TIMEOUT:.0f} s" if done.timed_out else said
-            verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
-            raise GitError("git", f"git {verb} failed: {cause or f'exit {done.code}'}")
+            raise self.failure(arguments, done)
         return done.out
+
+    def failure(self, arguments: Sequence[str], done: commands.Completed) -> GitError:
+        said = (done.err + done.out).decode(errors="replace").strip()
+        cause = f"no end within {self.timeout:.0f} s" if done.timed_out else said
+        verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
+        return GitError("git", f"git {verb} failed: {cause or f'exit {done.code}'}")
 
     async def text(self, *arguments: str) -> str:
         return (await self.raw(*arguments)).decode(errors="replace").removesuffix("\n")

@@ -30,18 +30,18 @@ async def made_since(git: Git, had: Sequence[str], head: str) -> list[str]:
     )
 
 
-async def by_trailer(git: Git) -> dict[str, list[str]]:
-    """The commits on any branch that name a step, oldest first, by its PLAN/STEP."""
-    shape = f"--format=%H%x1f%(trailers:key={TRAILER},valueonly,unfold,separator=%x1f)"
+async def by_trailer(git: Git, key: str = TRAILER, *among: str) -> dict[str, list[str]]:
+    """The commits that have a trailer, oldest first, by its value. By default, on any branch."""
+    shape = f"--format=%H%x1f%(trailers:key={key},valueonly,unfold,separator=%x1f)"
     search = (
         "--regexp-ignore-case",
         "--fixed-strings",
-        f"--grep={TRAILER}:",
+        f"--grep={key}:",
         "--no-show-signature",
     )
-    everywhere = ["--branches", "--remotes", *(["HEAD"] if await repository.resolve(git) else [])]
+    among = among or ("--branches", "--remotes", *filter(None, [await repository.resolve(git)]))
     found: dict[str, list[str]] = defaultdict(list)
-    for entry in await git.entries("log", "-z", "--reverse", shape, *search, *everywhere, "--"):
+    for entry in await git.entries("log", "-z", "--reverse", shape, *search, *among, "--"):
         commit, *addresses = entry.split("\x1f")
         for address in filter(None, map(str.strip, addresses)):
             found[address].append(commit)

@@ -37,7 +37,7 @@ async def merge_all(git: Git, commits: Sequence[str], message: str) -> list[str]
     for commit in commits:
         if await repository.contains(git, "HEAD", commit):
             continue
-        git = await _with_identity(git)
+        git = await with_identity(git)
         if await repository.unfinished_operation(git) == "merge":
             if files := await _conflicted(git):
                 return files
@@ -55,7 +55,7 @@ async def _conflicted(git: Git) -> list[str]:
     return await git.entries("diff", "--name-only", "--diff-filter=U", "-z")
 
 
-async def _with_identity(git: Git) -> Git:
+async def with_identity(git: Git) -> Git:
     if await git.succeeds("var", "GIT_COMMITTER_IDENT"):
         return git
     return git.with_variables(

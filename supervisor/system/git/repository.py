@@ -4,6 +4,7 @@ import re
 import shutil
 import stat
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -48,8 +49,9 @@ async def resolve(git: Git, name: str = "HEAD") -> str | None:
 
 
 async def current_branch(git: Git) -> str | None:
-    done = await git.attempt("symbolic-ref", "--short", "-q", "HEAD")
-    return None if done.code else done.out.decode(errors="replace").strip()
+    # Not --short, which says heads/NAME where a tag has the same name.
+    done = await git.attempt("symbolic-ref", "-q", "HEAD")
+    return done.out.decode(errors="replace").strip().removeprefix("refs/heads/") or None
 
 
 async def branches(git: Git, prefix: str) -> list[str]:
@@ -58,6 +60,11 @@ async def branches(git: Git, prefix: str) -> list[str]:
 
 async def contains(git: Git, commit: str, ancestor: str) -> bool:
     return await git.succeeds("merge-base", "--is-ancestor", ancestor, commit)
+
+
+async def fork_point(git: Git, base: str, commits: Sequence[str]) -> str | None:
+    """The latest commit of `base` that these commits build on."""
+    return (await git.attempt("merge-base", base, *commits)).out.decode().strip() or None
 
 
 async def organisation(git: Git) -> str | None:
@@ -69,9 +76,10 @@ async def organisation(git: Git) -> str | None:
     return found[1] if found and not url.startswith("file:") else None
 
 
-async def uncommitted(git: Git) -> list[str]:
+async def uncommitted(git: Git, *, untracked: bool = True) -> list[str]:
     """Changed and untracked paths, whatever the user's configuration hides from `git status`."""
-    return [entry[3:] for entry in await _status(git) if not entry.startswith("!!")]
+    passed_over = ("!!",) if untracked else ("!!", "??")
+    return [entry[3:] for entry in await _status(git) if not entry.startswith(passed_over)]
 
 
 async def ignored(git: Git) -> list[str]:

@@ -1,7 +1,10 @@
 """Adds and removes worktrees, and finds what a removal would lose. Nothing here is forced."""
 
 import asyncio
+import os
+import re
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from ....recovery.files import make_folder
@@ -13,6 +16,9 @@ from .command import Git, GitError
 _changing: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
 _MAKES_COMMITS = ("commit", "cherry-pick", "revert", "merge", "pull", "am")
+
+# These name the branch that a worktree with a detached HEAD will go back to.
+_BORROWED = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 
 
 async def is_worktree(repo: Git, path: Path) -> bool:
@@ -80,6 +86,24 @@ async def forget(repo: Git, path: Path) -> None:
         for record in listing.out.split(b"\0\0"):
             if record.startswith(b"worktree " + bytes(path) + b"\0") and b"\0branch " in record:
                 await repo.attempt("worktree", "remove", str(path))
+
+
+async def in_use(repo: Git) -> dict[str, list[Path]]:
+    """The branches that are checked out, or being rebased or bisected, and where."""
+    async with _changing[repo.folder]:
+        listing = os.fsdecode(await repo.raw("worktree", "list", "--porcelain", "-z"))
+    found: dict[str, list[Path]] = defaultdict(list)
+    for record in filter(None, listing.split("\0\0")):
+        facts = dict(re.findall(r"([^ \0]+) ?([^\0]*)", record))
+        folder, names = Path(facts["worktree"]), [facts.get("branch")]
+        if "detached" in facts:
+            with suppress(GitError):
+                own = await repository.git_folder(repo.at(folder))
+                files = (own / name for name in _BORROWED)
+                names = [os.fsdecode(file.read_bytes()).strip() for file in files if file.exists()]
+        for name in filter(None, names):
+            found[name.removeprefix("refs/heads/")].append(folder)
+    return dict(found)
 
 
 async def unsaved(git: Git) -> str | None:

@@ -1,0 +1,111 @@
+"""Operations that land work, and compare a plan with git."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ....recovery.errors import BadInput, Refused
+from ...landing import checking, clearing, procedure, work
+from ...plans.records import Plan
+from ...runs.records import Landing
+from ...system.git import repository
+from .. import authority, lookup, operations, views, waiting
+from ..calls import Call, handles
+
+
+def _plan(call: Call, name: str | None) -> Plan:
+    if plan := lookup.plan(call, name) if name else authority.own_plan(call):
+        return plan
+    raise BadInput("no_plan", "Name a plan.", "`heeler plan list` lists them.")
+
+
+@handles(operations.PlanLand)
+async def land_plan(call: Call, asked: operations.PlanLand) -> views.Landed:
+    store, name = call.store, _plan(call, asked.plan).name
+    authority.check_coordinates(call, store.plans[name])
+
+    def choose() -> work.Choice:
+        plan, agent = lookup.plan(call, name), call.caller.is_agent
+        return work.of_plan(store, plan, asked.into, partial=asked.partial, agent=agent)
+
+    def check() -> None:
+        if [each.commits for each in choose().works] != [each.commits for each in chosen.works]:
+            raise Refused("plan_changed", f"`{name}` has changed meanwhile.", "Land again.")
+
+    def record(landing: Landing) -> None:
+        if plan := store.plans.get(name):
+            landed = replace(plan, landings=(*plan.landings, landing))
+            store.put_plan(landed, "plan.landed", **_detail(landing))
+
+    chosen = choose()
+    return await _land(call, asked, name, chosen, check, record)
+
+
+@handles(operations.Land)
+async def land_run(call: Call, asked: operations.Land) -> views.Landed:
+    store, run = call.store, lookup.run(call, asked.run)
+    while run.successor:
+        run = store.runs[run.successor]
+
+    def record(landing: Landing) -> None:
+        landings = (*store.runs[run.id].landings, landing)
+        landed = replace(store.runs[run.id], landings=landings)
+        store.put_run(landed, "run.landed", **_detail(landing))
+
+    git = call.engine.git(run.repo, call.environment)
+    chosen = await work.of_run(call.engine, git, run, asked.into)
+    return await _land(call, asked, run.id, chosen, call.check_open, record)
+
+
+def _detail(landing: Landing) -> dict[str, object]:
+    return {name: getattr(landing, name) for name in ("repo", "into", "commit", "url")}
+
+
+async def _land(
+    call: Call,
+    asked: operations.PlanLand | operations.Land,
+    name: str,
+    chosen: work.Choice,
+    check: Callable[[], None],
+    record: Callable[[Landing], None],
+) -> views.Landed:
+    call.check_open()
+    landing = procedure.Procedure(
+        call.engine, call.environment, asked.squash, asked.pr, call.caller.is_agent, check, record
+    )
+    await landing.land(chosen.works)
+    return views.Landed(
+        name=name,
+        landings=tuple(landing.landings),
+        changed=landing.changed,
+        left=chosen.left,
+        warnings=(*chosen.warnings, *landing.warnings),
+    )
+
+
+@handles(operations.PlanCheck)
+async def check_plan(call: Call, asked: operations.PlanCheck) -> views.PlanChecked:
+    plan = _plan(call, asked.plan)
+    found = await checking.check(call.engine, plan, call.environment)
+
+    def entry(address: str, commits: list[str]) -> views.StepCommits:
+        return views.StepCommits(step=address.removeprefix(f"{plan.name}/"), commits=tuple(commits))
+
+    return views.PlanChecked(
+        plan=plan.name,
+        checkable=found.checkable,
+        closed_without_commits=[entry(address, []) for address in found.closed_without_commits],
+        uncounted=[entry(*each) for each in found.uncounted.items()],
+    )
+
+
+async def clear_branches(call: Call, yes: bool) -> dict[str, str]:
+    engine = call.engine
+    if not (place := await repository.locate(git := engine.git(call.cwd, call.environment))):
+        raise BadInput("no_repository", f"{call.cwd} is not in a git repository.")
+    await engine.git_is_ours.wait()
+    async with procedure.turns[place.repo]:
+        if landed := await clearing.landed(engine, git, place.repo):
+            names = "".join(f"  {name}\n" for name in landed)
+            waiting.confirm(yes, f"These branches have landed:\n{names}This deletes them.")
+        return await clearing.delete(engine, git, place.repo, landed)

@@ -1,0 +1,1 @@
+"""Brings finished work home, checks a plan against git, and clears landed branches."""

@@ -1,0 +1,167 @@
+"""Decides what of a plan or a lone worker may land, and where."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ...recovery.errors import Refused
+from ..engine import Engine
+from ..plans import flow, teams
+from ..plans.graph import Graph
+from ..plans.records import Plan, Step
+from ..plans.states import StepStatus
+from ..runs import workspaces
+from ..runs.records import Landing, Run
+from ..runs.states import RunState
+from ..store import Store
+from ..system.git import worktrees
+from ..system.git.command import Git
+from ..text import listed
+
+
+class Work(NamedTuple):
+    """What is to land in one repository."""
+
+    title: str
+    repo: str
+    into: str | None
+    commits: tuple[str, ...]
+    branch: str
+    """The one to push for a pull request."""
+    steps: tuple[Step, ...] = ()
+    earlier: tuple[Landing, ...] = ()
+
+
+class Choice(NamedTuple):
+    works: list[Work]
+    left: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def of_plan(store: Store, plan: Plan, into: str | None, *, partial: bool, agent: bool) -> Choice:
+    graph, family = store.graphs[plan.name], teams.family(store, plan)
+    _check(store, plan, partial=partial, agent=agent)
+    withheld = _withheld(graph)
+    landing = [s for s in graph.ordered() if flow.has_work(s) and s.name not in withheld]
+    commits = flow.joined(s.passes for s in landing) if withheld else flow.finished_work(graph)
+    steps = tuple(step for each in family for step in store.graphs[each.name].ordered())
+    bases = {repo: base or into for each in family for repo, base in each.bases.items()}
+    bases[plan.repo] = into or plan.base
+    # The time keeps it apart from somebody else's plan of the same name on the remote.
+    branch = f"heeler/{plan.slug}-{plan.created:%Y%m%d-%H%M%S}"
+    works = [
+        Work(plan.name, repo, bases[repo], pinned, branch, steps, _landings(plan, repo))
+        for repo, pinned in commits.items()
+        if pinned and repo in bases
+    ]
+    left = tuple(s.name for s in graph.ordered() if s.name in withheld or not s.status.satisfied)
+    elsewhere = [repo for repo, pinned in commits.items() if pinned and repo not in bases]
+    warnings = [f"What a `dir:` step committed in {repo} stays where it is." for repo in elsewhere]
+    if waiting := [name for name in left if flow.has_work(graph.steps[name])]:
+        warnings.append(f"The work of {listed(waiting)} waits for a gate, and is left out.")
+    return Choice(works, left, tuple(warnings))
+
+
+def _landings(plan: Plan, repo: str) -> tuple[Landing, ...]:
+    return tuple(landing for landing in plan.landings if landing.repo == repo)
+
+
+def _check(store: Store, plan: Plan, *, partial: bool, agent: bool) -> None:
+    graph, family = store.graphs[plan.name], teams.family(store, plan)
+    if plan.goal:
+        top = teams.lineage(store, plan)[-1].name
+        raise Refused(
+            "sub_plan",
+            f"`{plan.name}` is part of `{top}`, and lands only with that.",
+            f"Its work goes to {plan.goal} when that step is done.",
+        )
+    if plan.abandoned:
+        raise Refused(
+            "abandoned",
+            f"`{plan.name}` was abandoned, so it does not land.",
+            f"Its branches are under heeler/{plan.slug}/, to merge with git.",
+        )
+    gates = [gate.address for each in family for gate in _unapproved(store.graphs[each.name])]
+    if agent and gates:
+        raise not_approved(gates)
+    if stale := [step.name for step in graph.ordered() if step.stale and flow.has_work(step)]:
+        raise Refused(
+            "stale",
+            f"In `{plan.name}`, {listed(stale)} built on older work.",
+            "Have each done again: reopen it by a message, or set it to ready.",
+        )
+    unfinished = [f"{s.name} ({s.status})" for s in graph.ordered() if not s.status.satisfied]
+    if unfinished and not partial:
+        raise Refused(
+            "unfinished",
+            f"`{plan.name}` is not done: {listed(unfinished, 5)}.",
+            "Finish it, or give --partial to land the finished steps that wait for no gate.",
+        )
+
+
+def not_approved(gates: list[str]) -> Refused:
+    return Refused(
+        "gate",
+        f"An agent cannot land this while {listed(gates)} is not approved.",
+        "Ask the operator to approve it, or to land the work.",
+    )
+
+
+def _unapproved(graph: Graph) -> Iterator[Step]:
+    return (s for s in graph.ordered() if s.spec.kind == "gate" and not flow.has_work(s))
+
+
+def _withheld(graph: Graph) -> set[str]:
+    """The steps before a gate that is open or rejected, and those that hold their commits."""
+    gates = (gate for gate in _unapproved(graph) if gate.status is not StepStatus.DROPPED)
+    covered = {name for gate in gates for name in graph.before(gate.name)}
+    held = {name for name in covered if graph.steps[name].commits}
+    for step in graph.ordered():
+        if not held.isdisjoint(step.spec.needs):
+            held.add(step.name)
+    return held
+
+
+def gates_over(store: Store, commits: set[str]) -> list[str]:
+    """The gates without approval, in any plan, that cover one of these commits.
+
+    Work gets past its own plan's edges when a run or another plan starts from its branch.
+    """
+    return [
+        gate.address
+        for graph in store.graphs.values()
+        for gate in _unapproved(graph)
+        if any(
+            not commits.isdisjoint(step.commits or filter(None, [step.sub_plan and step.commit]))
+            for step in map(graph.steps.__getitem__, graph.before(gate.name))
+        )
+    ]
+
+
+async def of_run(engine: Engine, git: Git, run: Run, into: str | None) -> Choice:
+    if run.plan:
+        raise Refused(
+            "step_run",
+            f"{run.id} works on {run.plan}/{run.step}, and lands with its plan.",
+            f"heeler plan land {shlex.quote(run.plan)}",
+        )
+    if not (run.worktree and run.workspace.branch):
+        raise Refused("no_worktree", f"{run.id} is a {run.profile}, with no branch of its own.")
+    if run.state in (RunState.STARTING, RunState.WORKING) and run.turn_open:
+        raise Refused(
+            "still_working", f"{run.id} is still working.", f"First: heeler wait {run.id}"
+        )
+    store = engine.store
+    await store.until(lambda: store.runs[run.id].state is not RunState.STOPPING)
+    if Path(run.worktree).is_dir() and (reason := await worktrees.unsaved(git.at(run.worktree))):
+        raise Refused(
+            "dirty_worktree",
+            f"The worktree of {run.id} is not clean: {reason}.",
+            f"Commit or remove that in {run.worktree}, and land again.",
+        )
+    head = await workspaces.last_commit(engine, run) or store.runs[run.id].tip
+    if not head or head == run.workspace.start:
+        return Choice([])
+    base, branch = into or run.workspace.base, f"{run.workspace.branch}-pr"
+    return Choice([Work(run.name, run.repo, base, (head,), branch, earlier=run.landings)])

@@ -1,0 +1,53 @@
+"""Works merges out among git's objects, touching no branch, index or working tree."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from .command import Git
+from .merging import with_identity
+
+# Long enough to type a passphrase or touch a key.
+_SIGNING_SECONDS = 120.0
+
+
+class Merged(NamedTuple):
+    tree: str
+    conflicts: list[str] | None
+    """None if it is clean. Not every conflict has a file to its name."""
+
+
+async def of(git: Git, commit: str) -> str:
+    return await git.text("rev-parse", f"{commit}^{{tree}}")
+
+
+async def merge(git: Git, ours: str, theirs: str) -> Merged:
+    arguments = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    done = await git.attempt(*arguments)
+    # A bad commit exits 1 as a conflict does, but prints no tree.
+    if done.code > 1 or not done.out:
+        raise git.failure(arguments, done)
+    tree, *files = (os.fsdecode(entry) for entry in done.out.split(b"\0") if entry)
+    return Merged(tree, files if done.code else None)
+
+
+async def draft(git: Git, tree: str, parents: Sequence[str]) -> str:
+    """A commit to go on working from, which no branch will hold."""
+    return await _commit(await with_identity(git), tree, parents, "Draft", "--no-gpg-sign")
+
+
+async def commit(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
+    """A commit of the user's own, signed if theirs are."""
+    signs = await git.text("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
+    how = "--gpg-sign" if signs else "--no-gpg-sign"
+    return await _commit(replace(git, timeout=_SIGNING_SECONDS), tree, parents, message, how)
+
+
+async def _commit(git: Git, tree: str, parents: Sequence[str], message: str, signing: str) -> str:
+    lineage = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(message.replace("\0", "").encode(errors="replace") + b"\n")
+        file.flush()
+        return await git.text("commit-tree", signing, *lineage, "-F", file.name, tree)
