@@ -79,6 +79,10 @@ class Home:
         return self.state / "worktrees"
 
     @property
+    def lifecycles(self) -> Path:
+        return self.state / "lifecycles"
+
+    @property
     def scratch(self) -> Path:
         return self.state / "scratch"
 

@@ -44,7 +44,7 @@ class Problems:
         return BadInput("invalid_file", "\n".join(lines), problems=found)
 
 
-def parse(name: str, data: bytes, problems: Problems) -> Node:
+def parse(name: str, data: bytes, problems: Problems, *, anchors: bool = True) -> Node:
     source = text.decode(name, data)
     if source.lstrip().startswith("{"):
         # JSON writes an emoji as two escapes, which YAML does not accept.
@@ -53,7 +53,7 @@ def parse(name: str, data: bytes, problems: Problems) -> Node:
         source = re.sub(r"[\x7f-\x9f\u2028\u2029]", lambda raw: f"\\u{ord(raw[0]):04x}", source)
     lines = re.split(r"[\n\r\x85\u2028\u2029]", source)
     try:
-        return _Builder(lines, problems).document(yaml.parse(source, yaml.CSafeLoader))
+        return _Builder(lines, problems, anchors).document(yaml.parse(source, yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         begun = error.context_mark.line + 1 if error.context_mark else line
@@ -81,7 +81,8 @@ def _hint(lines: list[str], problem: str) -> str:
 
 
 class _Builder:
-    def __init__(self, lines: list[str], problems: Problems) -> None:
+    def __init__(self, lines: list[str], problems: Problems, anchors: bool) -> None:
+        self._allows_anchors = anchors
         self._lines = lines
         self._problems = problems
         self._anchors: dict[str, tuple[Node, int, int]] = {}
@@ -123,6 +124,8 @@ class _Builder:
             node = Node(line, items if is_list else self._mapping(items))
         if tag := getattr(event, "tag", None):
             self._problems.add(line, f"YAML reads `{tag}` as a tag. Put quotes around the value.")
+        if event.anchor and not self._allows_anchors:
+            self._problems.add(line, f"This file cannot have an anchor such as `&{event.anchor}`.")
         if event.anchor:
             self._anchors[event.anchor] = node, self._nodes - nodes_before, self._text - text_before
         return node

@@ -28,6 +28,18 @@ class Fields:
             if key not in known:
                 self.problem(key, f"Unknown key `{key}`.{suggestion(key, known, self._problems)}")
 
+    def mapping(self, key: str) -> "Fields":
+        """Empty if there is none."""
+        node = self.nodes.get(key, Node(self.line, None))
+        if not isinstance(node.value, dict | None):
+            self.problem(key, f"`{key}` must be a mapping.")
+        return Fields(node, self._problems)
+
+    def require(self, *keys: str) -> None:
+        for key in keys:
+            if key not in self.nodes or self.nodes[key].value in (None, ""):
+                self.problem(key, f"`{key}` is missing.")
+
     def mappings(self, key: str, shape: str) -> "list[Fields]":
         """`shape` says what each entry of the list must be."""
         value = self.nodes[key].value if key in self.nodes else None

@@ -14,11 +14,11 @@ from ..recovery.files import write_whole
 from . import environments
 from .delegation import children, courier, parents
 from .engine import Engine
+from .plans import advancing as step_advancing
 from .plans import gater, rules
-from .plans import lifecycle as step_lifecycle
 from .reconciler import Reconciler
 from .residue import first_pass
-from .runs import lifecycle as run_lifecycle
+from .runs import advancing as run_advancing
 from .runs import observing, reaching
 from .startup import python_module
 from .store import Changes
@@ -35,8 +35,8 @@ log = logging.getLogger(__name__)
 class Supervision:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._runs = Reconciler(partial(run_lifecycle.advance, engine))
-        self._steps = Reconciler(partial(step_lifecycle.advance, engine))
+        self._runs = Reconciler(partial(run_advancing.advance, engine))
+        self._steps = Reconciler(partial(step_advancing.advance, engine))
         self._gater = Reconciler(self._gate)
         self._parents = Reconciler(partial(parents.advance, engine))
         self._couriers = Reconciler(partial(courier.advance, engine))
@@ -59,7 +59,7 @@ class Supervision:
         )
         every = (step for graph in store.graphs.values() for step in graph.steps.values())
         due = (
-            step for step in every if step.phase or step_lifecycle.leaves_a_workspace(store, step)
+            step for step in every if step.phase or step_advancing.leaves_a_workspace(store, step)
         )
         steps = dict.fromkeys(step.address for step in due)
         self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
@@ -171,5 +171,5 @@ class Supervision:
             if run.id in store.awaiting or observing.needs_a_look(self._engine, run):
                 self._wake(run.id)
         for step in gater.working(store):
-            if step_lifecycle.needs_a_look(store, step):
+            if step_advancing.needs_a_look(store, step):
                 self._steps.wake(step.address)

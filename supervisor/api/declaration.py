@@ -42,9 +42,12 @@ class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unkno
     """It is no command."""
     tool_for: ClassVar[tuple[Callers, ...]] = ()
     """Who is offered it as an agent tool. A command that starts with `tool` is only that."""
+    stages: ClassVar[tuple[str, ...]] = ()
+    """It is a tool only in these stages of a lifecycle."""
 
     def __init_subclass__(cls) -> None:
-        OPERATIONS[cls.command] = cls
+        if "command" in vars(cls):
+            OPERATIONS[cls.command] = cls
 
     @classmethod
     def tool_name(cls) -> str:
@@ -52,7 +55,7 @@ class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unkno
 
     @classmethod
     def answer_type(cls) -> Any:
-        return get_args(vars(cls)["__orig_bases__"][0])[0]
+        return get_args(getattr(cls, "__orig_bases__")[0])[0]  # noqa: B009 (no stub declares it)
 
     @classmethod
     def parameters(cls) -> list[Parameter]:

@@ -5,6 +5,7 @@ from itertools import chain
 
 from ..delegation import children
 from ..engine import Engine
+from ..lifecycle import ledger
 from ..plans import attention, teams
 from ..plans.records import Plan, Step
 from ..plans.states import StepStatus
@@ -80,6 +81,7 @@ def step_view(store: Store, step: Step) -> StepView:
         commit=step.commit,
         evidence=step.evidence,
     )
+    cycle = store.plans[step.plan].lifecycle
     return StepView(
         plan=step.plan,
         name=step.name,
@@ -102,6 +104,10 @@ def step_view(store: Store, step: Step) -> StepView:
         sub_plan=step.sub_plan,
         alert=attention.alert(store, step),
         heartbeat=step.heartbeat,
+        skills=cycle.pack.stages.get(step.name, ()) if cycle else (),
+        constraints=cycle.constraints_for(step.name) if cycle else (),
+        lifecycle=cycle and ledger.identity(step.plan, cycle),
+        digest=cycle.revision.digest if cycle and spec.kind == "gate" else None,
         workspace=spec.place,
         phase=step.phase,
         holder=step.held_by_whom,

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from ...recovery.residue import Action, ResidueClass
 from ..delegation.records import DeliveryState
+from ..lifecycle.records import Proof, Skill
 from ..plans.records import Attempt, Evidence, LogLine, Message, Phase, StepKind
 from ..plans.states import BlockKind, PlanState, StepStatus
 from ..runs.records import Landing, Retained, Usage
@@ -203,6 +204,12 @@ class StepView(View, frozen=True, kw_only=True):
     alert: str | None = None
     """Why it needs the operator, though it is working."""
     heartbeat: datetime | None = None
+    skills: tuple[Skill, ...] = ()
+    """This and the next three are for a step of a lifecycle."""
+    constraints: tuple[str, ...] = ()
+    lifecycle: dict[str, Any] | None = None
+    digest: str | None = None
+    """At its gate: what `lifecycle approve` must be given."""
     warnings: tuple[str, ...] = ()
 
     @property
@@ -228,6 +235,44 @@ class PlanView(View, frozen=True, kw_only=True):
     """For a sub-plan, the PLAN/STEP that it carries out."""
     landings: tuple[Landing, ...] = ()
     warnings: tuple[str, ...] = ()
+
+
+class LifecycleView(PlanView, frozen=True, kw_only=True):
+    pack: str
+    baseline_commit: str
+    plan_revision: int
+    plan_digest: str | None
+    policy_revision: int
+    constraints_digest: str | None
+    approved: datetime | None
+    proposal: str | None
+    """The plan, its commands and the constraints, as the operator is to approve them."""
+    worktree: str | None
+    artifacts: str
+    delivery: dict[str, Any] | None
+
+
+class Recorded(View, frozen=True, kw_only=True):
+    """What a stage has handed in."""
+
+    path: str | None = None
+    digest: str | None = None
+    plan_digest: str | None = None
+    changed_paths: tuple[str, ...] = ()
+    verification: tuple[Proof, ...] = ()
+    blocked: str | None = None
+    """Why that has blocked its step."""
+
+
+class PackView(View, frozen=True, kw_only=True):
+    name: str
+    file: str
+    stages: dict[str, list[str]] = {}
+    problems: list[str] = []
+
+
+class PackList(View, frozen=True, kw_only=True):
+    packs: list[PackView]
 
 
 class PlanList(View, frozen=True, kw_only=True):

@@ -1,4 +1,6 @@
-"""An agent that is idle and has not said done: whom to tell, and when the operator is needed."""
+"""An agent that is idle or silent, and has not said done: whom to tell, and when."""
+
+import time
 
 from msgspec.structs import replace
 
@@ -37,6 +39,18 @@ def _excused(store: Store, step: Step, run: Run) -> bool:
     return run.outcome is Outcome.ABORTED or bool(prompt and MARKER not in prompt)
 
 
+def beat(store: Store, step: Step, note: str | None = None) -> None:
+    heard = replace(step, heartbeat=now(), heard=time.monotonic(), silent=False)
+    store.put_step(heard, "step.heartbeat", note=note)
+
+
+def falls_silent(step: Step, run: Run) -> bool:
+    if step.silent or not (step.spec.heartbeat and run.pane and run.state is RunState.WORKING):
+        return False
+    since = step.heard if step.heartbeat and step.heartbeat > run.created else run.pane.opened
+    return time.monotonic() - since > step.spec.heartbeat
+
+
 def is_due(store: Store, step: Step, run: Run) -> bool:
     if step.nudges > 1 or not (run.settled and _resting(store, step, run)):
         return False
@@ -44,6 +58,12 @@ def is_due(store: Store, step: Step, run: Run) -> bool:
 
 
 def nudge(store: Store, step: Step, run: Run) -> None:
+    if falls_silent(step, run):
+        with store.transaction():
+            step = store.put_step(replace(step, silent=True), "step.silent")
+            messages.tell_coordinator(
+                store, step, f"{step.address} has gone silent.", _silence(step)
+            )
     if not is_due(store, step, run):
         return
     said = store.turn(run.id, run.turn).result or "(nothing)"
@@ -67,6 +87,10 @@ def nudge(store: Store, step: Step, run: Run) -> None:
                 messages.tell_coordinator(store, step, summary, f"Its last words:\n{said[-4000:]}")
 
 
+def _silence(step: Step) -> str:
+    return f"Its agent has sent no heartbeat for {step.spec.heartbeat:g} s."
+
+
 def _remind(store: Store, step: Step) -> None:
     body = (
         f"Your turn has ended, but the step {step.address} is still open, and later steps wait for "
@@ -87,6 +111,8 @@ def alert(store: Store, step: Step) -> str | None:
         asks = message.sender == step.address and not message.read
         if asks and messages.reaches_operator(store, message.to):
             return f"It asks: {message.summary}"
+    if step.silent:
+        return _silence(step)
     run = store.runs[step.run] if step.run else None
     if not (run and _resting(store, step, run)):
         return None

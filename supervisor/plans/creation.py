@@ -24,7 +24,8 @@ from .states import StepStatus
 class Site(NamedTuple):
     """Where the steps with one `project` work."""
 
-    origin: Origin
+    repo: str
+    checkout: str
     base: str | None
     commit: str | None
 
@@ -52,7 +53,7 @@ async def survey(
             commit = await there.base_commit(wanted)
         else:
             commit = await repository.resolve(there.git)
-        sites[project] = Site(there, wanted or there.branch, commit)
+        sites[project] = Site(there.repo, there.checkout, wanted or there.branch, commit)
     return sites
 
 
@@ -95,7 +96,7 @@ async def draft(
     # Case is ignored, because branches and folders differ only by it on some file systems.
     used = {"runs"}
     for site in (site for site in sites.values() if site.commit):
-        branches = await repository.branches(site.origin.git, "heeler/")
+        branches = await repository.branches(origin.git.at(site.checkout), "heeler/")
         used |= {branch.split("/")[1].lower() for branch in branches}
     used |= {plan.slug.lower() for plan in store.plans.values()}
     slug = text.unique(text.slug(spec.name), lambda candidate: candidate.lower() in used)
@@ -158,12 +159,12 @@ def add(engine: Engine, plan: Plan, spec: PlanSpec, sites: Sites, environment: s
 def sited(store: Store, step: Step, sites: Sites) -> Step:
     """The step in its project's repository, which the plan then knows of."""
     site, plan = sites[step.spec.project], store.plans[step.plan]
-    repo = site.origin.repo
+    repo = site.repo
     if repo != plan.repo and repo not in plan.bases:
         store.put_plan(
             replace(plan, bases=plan.bases | {repo: site.base}), "plan.project", repo=repo
         )
-    spec = replace(step.spec, project=step.spec.project and site.origin.checkout)
+    spec = replace(step.spec, project=step.spec.project and site.checkout)
     return replace(step, spec=spec, repo=repo, base=site.commit)
 
 

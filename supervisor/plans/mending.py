@@ -47,8 +47,8 @@ def again(
     check_open(store, store.plans[step.plan])
     changes |= moves.UNDONE | {"resumes": resumes, "fixes": 0}
     if not resumes:
-        changes |= {"attempts": with_attempt(step, step.reason or f"It was {step.status}.")}
-        changes |= {"go_ahead": False}
+        attempts = with_attempt(step, step.reason or f"It was {step.status}.")
+        changes = {"attempts": attempts, "go_ahead": False} | changes
     if keep_environment and environments.recall_if_kept(engine.home, step.environment) is not None:
         return moves.requeue(store, step, **changes)
     with creation.kept_environment(engine, environment) as key:

@@ -130,7 +130,7 @@ def _refresh(store: Store, graph: Graph, step: Step) -> None:
 def _put(store: Store, step: Step, status: StepStatus, **changes: Any) -> Step:
     over = status.satisfied or status is StepStatus.FAILED
     reset: dict[str, Any] = dict.fromkeys(["phase", "reason", "block_kind", "holder", "held_by"])
-    reset |= {"interrupted": False, "closed": now() if over else None}
+    reset |= {"interrupted": False, "silent": False, "closed": now() if over else None}
     moved = replace(step, status=status, **reset | changes)
     detail = {"reason": moved.reason, "held_by": moved.held_by, "commit": moved.commit}
     moved = store.put_step(moved, f"step.{status}", **detail)

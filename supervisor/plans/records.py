@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from ..lifecycle.records import Lifecycle
 from ..runs.records import Landing, Process, Workspace, WorkspaceKind
 from .states import BlockKind, StepStatus
 
@@ -39,6 +40,8 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     checkin: bool = False
     timeout: float | None = None
     on_conflict: OnConflict = "block"
+    heartbeat: float | None = None
+    """The seconds for which its agent may be silent."""
 
     @property
     def started_by_gater(self) -> bool:
@@ -144,6 +147,9 @@ class Plan(Struct, frozen=True, kw_only=True):
     """For a sub-plan, the address of the step whose agent coordinates it."""
     kind: Literal["workflow", "lifecycle"] | None = None
     """What it was compiled from, whose rules it keeps."""
+    lifecycle: Lifecycle | None = None
+    worktrees: tuple[str, ...] = ()
+    """Those that are its own and no step's, which are left to the operator."""
     paused: bool = False
     abandoned: bool = False
     landings: tuple[Landing, ...] = ()
@@ -191,6 +197,9 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     nudges: int = 0
     """How often Heeler has spoken up about its idle agent: first to it, then about it."""
     heartbeat: datetime | None = None
+    heard: float = 0
+    """The same on the monotonic clock, so that sleep does not count as silence."""
+    silent: bool = False
     handoff: Handoff | None = None
     evidence: tuple[Evidence, ...] = ()
     opened: datetime | None = None

@@ -19,6 +19,9 @@ class Rules:
     async def prepare(self, engine: Engine, step: Step) -> None:
         """Before its workspace is. Safe to repeat."""
 
+    def read(self, engine: Engine, step: Step) -> None:
+        """Its own agent has asked to be shown it."""
+
     async def checked(self, engine: Engine, step: Step) -> Step:
         """A step that says done, with its handoff: as it is to be pinned, or `Refused`."""
         return step

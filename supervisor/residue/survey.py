@@ -103,6 +103,7 @@ def _unaccounted(
     steps = (step for graph in store.graphs.values() for step in graph.steps.values())
     theirs = {step.workspace.path: step for step in steps if step.workspace}
     known = {path for path, step in theirs.items() if not step.status.satisfied}
+    known |= {path for plan in store.plans.values() for path in plan.worktrees}
     known |= {each.worktree for each in (*runs, *strays)}
     tags = {"", *(each.tag for each in (*runs, *strays))}
     unknown = ResidueClass.UNKNOWN

@@ -12,7 +12,6 @@ import pytest
 
 from heeler.recovery import contacts
 from heeler.recovery.errors import HeelerError
-from heeler.supervisor.agents.adapter import SKILL
 from heeler.supervisor.agents.codex import channel, integration
 from heeler.supervisor.agents.codex.adapter import Codex
 from heeler.supervisor.agents.codex.server import LONGEST_INPUT
@@ -111,7 +110,7 @@ def test_a_lead_has_the_skill_and_gets_the_catalog_after_compaction(heeler, mode
     heeler.until_screen(run, "compacted")
     heeler("send", run["id"], "Go on.", "--wait")
 
-    assert model.requests[0].count(SKILL.name)
+    assert model.requests[0].count("heeler-subagents")
     assert model.requests[-1].count("<subagent_catalog>") == 1
 
 

@@ -19,6 +19,7 @@ from .performers import perform
 _GROUPS = {
     "plan": "Check, start and follow plans.",
     "step": "Claim, finish, edit and retry a plan's steps.",
+    "lifecycle": "Take a goal from definition to delivery, with an approved plan.",
     "message": "Write to a step or a coordinator, and read your inbox.",
 }
 
@@ -94,7 +95,13 @@ class _Command(click.Command):
                 parameters.append(click.Option(names, is_flag=True, help=field.description))
             else:
                 parameters.append(
-                    click.Option(names, type=kind, metavar=field.metavar, help=field.description)
+                    click.Option(
+                        names,
+                        type=kind,
+                        metavar=field.metavar,
+                        help=field.description,
+                        required=field.required,
+                    )
                 )
         super().__init__(
             operation.command.split()[-1],

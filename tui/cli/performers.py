@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from ...supervisor.api import operations
-from ...supervisor.api.declaration import Operation
+from ...supervisor.api.declaration import OPERATIONS, Operation
 from .console import Console
 
 # The commands that do more, and where. Each module loads only when it is needed.
@@ -40,6 +40,15 @@ _PERFORMERS: dict[type[Operation[Any]], str] = {
     operations.PlanCheck: ".landing:check",
     operations.Gc: ".landing:gc",
     operations.Trust: ".landing:trust",
+    operations.LifecycleApprove: ".lifecycle:approve",
+    operations.LifecycleVerify: ".lifecycle:verify",
+    operations.LifecycleDeliver: ".lifecycle:deliver",
+}
+# That module also has the text of these answers.
+_PERFORMERS |= {
+    operation: ".lifecycle:show"
+    for command, operation in OPERATIONS.items()
+    if command.startswith("lifecycle ") and operation not in _PERFORMERS
 }
 
 

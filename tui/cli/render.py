@@ -113,6 +113,10 @@ def _(plan: views.PlanView) -> str:
             advice.append(f"{step.name}: {step.reason}\n  heeler revive {address}")
         elif step.status.mendable:
             advice.append(f"{step.name}: {step.reason}\n  heeler step retry {address}")
+        elif step.digest and step.status is StepStatus.READY:
+            advice.append(
+                f"Its plan waits for you:\n  heeler lifecycle approve {shlex.quote(plan.name)}"
+            )
         elif step.kind == "gate" and step.status is StepStatus.READY:
             advice.append(f"{step.name} waits for you:\n  heeler approve {address}")
         elif step.alert:
@@ -162,6 +166,7 @@ def _(step: views.StepView) -> str:
         ("held by", step.holder if step.holder != step.run else None),
         ("run", step.run),
         ("sub-plan", step.sub_plan),
+        *(step.lifecycle or {}).items(),
         ("worktree", step.worktree if not step.status.satisfied else None),
         ("branch", step.branch),
         ("commit", step.commit),
@@ -175,6 +180,11 @@ def _(step: views.StepView) -> str:
     if (handoff := step.handoff) and (handoff.summary or handoff.metadata):
         metadata = msgspec.json.encode(handoff.metadata).decode() if handoff.metadata else ""
         parts.append("Handoff:\n" + indent(f"{handoff.summary}\n{metadata}", "  "))
+    if step.skills:
+        lines = (f"{s.name} ({s.activation})  {s.path}  {s.skill_digest}" for s in step.skills)
+        parts.append("Skills:\n" + indent("\n".join(lines), "  "))
+    if step.constraints and step.kind != "gate":
+        parts.append("Constraints:\n" + indent("\n".join(step.constraints), "  - "))
     if step.log:
         lines = (
             f"{each.time.astimezone():%m-%d %H:%M}  {each.by}: {each.text}" for each in step.log

@@ -6,10 +6,9 @@ import msgspec
 from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, HeelerError, Refused
-from ....recovery.journal import now
 from ... import text
 from ...delegation import parents
-from ...plans import creation, finishing, flow, holding, mending, moves, rules, starting
+from ...plans import attention, creation, finishing, flow, holding, mending, moves, rules, starting
 from ...plans.records import Handoff, Holder, Step
 from ...plans.states import StepStatus
 from ...runs import moves as run_moves
@@ -27,7 +26,10 @@ def shown(call: Call, step: Step) -> views.StepView:
 
 @handles(operations.StepShow)
 async def show(call: Call, asked: operations.StepShow) -> views.StepView:
-    return shown(call, lookup.step(call, asked.step))
+    step = lookup.step(call, asked.step)
+    if call.run and call.run.id == step.run and step.phase == "running":
+        rules.of(call.engine, step).read(call.engine, step)
+    return shown(call, step)
 
 
 @handles(tools.PlanClaim)
@@ -157,9 +159,7 @@ async def log(call: Call, asked: operations.StepLog) -> views.StepView:
 async def heartbeat(call: Call, asked: operations.StepHeartbeat) -> views.Acknowledged:
     if (step := _own(call, asked.step)).status is not StepStatus.WORKING:
         raise wrong_status(step, "have a heartbeat")
-    call.store.put_step(
-        replace(step, heartbeat=now()), "step.heartbeat", note=asked.note[:500] or None
-    )
+    attention.beat(call.store, step, asked.note[:500] or None)
     return views.Acknowledged()
 
 

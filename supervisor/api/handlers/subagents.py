@@ -14,7 +14,7 @@ from ...delegation.records import Delivery, DeliveryState
 from ...residue import advice
 from ...runs.records import Run
 from ...runs.states import RunState
-from .. import lookup, operations, tools, views
+from .. import authority, lookup, operations, tools, views
 from ..calls import Call, handles
 from ..declaration import OPERATIONS
 from ..presenting import run_view
@@ -27,7 +27,11 @@ async def connect(call: Call, _: tools.Connect) -> tools.Offer:
         with suppress(OSError):
             call.engine.home.tools_marker(run.id).touch(mode=0o600)
     offered = (op for op in OPERATIONS.values() if any(map(call.caller.among, op.tool_for)))
-    return tools.Offer(tools=[operation.tool_name() for operation in offered])
+    step = authority.own_step(call)
+    stage = step.name if step and call.store.plans[step.plan].lifecycle else None
+    return tools.Offer(
+        tools=[op.tool_name() for op in offered if not op.stages or stage in op.stages]
+    )
 
 
 @handles(tools.Catalog)

@@ -7,3 +7,4 @@ from .recovery import *
 from .plans import *
 from .steps import *
 from .landing import *
+from .lifecycle import *

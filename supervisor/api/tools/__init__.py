@@ -3,3 +3,4 @@
 # isort: off
 from .subagents import *
 from .plans import *
+from .lifecycle import *

@@ -4,8 +4,8 @@ import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -148,12 +148,18 @@ async def diff(git: Git, *commits: str) -> tuple[list[Change], str]:
     return changes, patch.decode(errors="replace")
 
 
-async def diff_working_tree(git: Git, start: str) -> tuple[list[Change], str]:
-    """Everything since `start`, new files included, without touching the real index."""
+@asynccontextmanager
+async def spare_index(git: Git) -> AsyncIterator[Git]:
+    """git with a copy of its index, in which anything may be staged."""
     with tempfile.TemporaryDirectory() as folder:
         index, copy = await git_folder(git) / "index", Path(folder) / "index"
         if index.exists():
             shutil.copy2(index, copy)
-        git = git.with_variables(GIT_INDEX_FILE=str(copy))
+        yield git.with_variables(GIT_INDEX_FILE=str(copy))
+
+
+async def diff_working_tree(git: Git, start: str) -> tuple[list[Change], str]:
+    """Everything since `start`, new files included, without touching the real index."""
+    async with spare_index(git) as git:
         await git.attempt("add", "--intent-to-add", "--ignore-errors", "--", ":/")
         return await diff(git, start)

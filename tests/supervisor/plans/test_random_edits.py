@@ -16,7 +16,6 @@ from heeler.supervisor.engine import Engine
 from heeler.supervisor.plans import creation, edges, flow, gater, mending, moves
 from heeler.supervisor.plans.records import Plan, PlanSpec, StepSpec
 from heeler.supervisor.plans.states import StepStatus
-from heeler.supervisor.runs.origin import Origin
 from heeler.supervisor.store import Store
 from support.heeler import by_name
 from support.repos import git
@@ -52,7 +51,7 @@ class Game:
         name, known = f"s{len(self.graph.steps)}", list(self.graph.steps)
         needs = tuple(self.rng.sample(known, min(len(known), self.rng.randint(0, 2))))
         step = StepSpec(name=name, kind=self.rng.choice(["prompt"] * 4 + ["gate"]), needs=needs)
-        sites = {None: creation.Site(Origin(None, True, "r", "r", None), None, None)}
+        sites = {None: creation.Site("r", "r", None, None)}
         creation.add(self.engine, self.plan, PlanSpec(name="p", steps=(step,)), sites, "key")
         self.allowed[name] = 1
 

@@ -47,7 +47,13 @@ def needs_a_look(store: Store, step: Step) -> bool:
     if step.holder:
         return holding.has_died(store, step.holder)
     run = store.runs[step.run] if step.run and step.phase == "running" else None
-    return bool(run and (_overdue(step, run) or attention.is_due(store, step, run)))
+    if not run:
+        return False
+    return (
+        _overdue(step, run)
+        or attention.is_due(store, step, run)
+        or attention.falls_silent(step, run)
+    )
 
 
 def _has_served(store: Store, step: Step, run: Run) -> bool:

@@ -1,0 +1,104 @@
+"""The operations of a lifecycle's stages."""
+
+from typing import Any
+
+import msgspec
+
+from ....recovery.errors import BadInput, Refused
+from ... import text
+from ...lifecycle import evidence, ledger
+from ...lifecycle.records import STAGES, Artifact
+from ...lifecycle.stint import Stint
+from .. import authority, operations, tools, views
+from ..calls import Call, handles
+from ..declaration import Upload
+
+
+def _stint(call: Call, stages: tuple[str, ...]) -> Stint:
+    step = authority.own_step(call)
+    if not (call.run and step and call.store.plans[step.plan].lifecycle and step.name in stages):
+        where = "a stage" if stages == STAGES else f"the stage {' or '.join(stages)}"
+        raise Refused("wrong_stage", f"Only the agent of {where} of a lifecycle may do this.")
+    return Stint(call.engine, step.plan, step.name, call.run.id)
+
+
+def checked_text(call: Call, file: Upload) -> bytes:
+    limit = call.engine.settings.limits.prompt_bytes // 4
+    text.check_size(
+        f"{file.name}, which later prompts must hold,", len(file.data), limit, "prompt_bytes"
+    )
+    if not text.decode(file.name, file.data).strip():
+        raise BadInput("empty", f"{file.name} is empty.")
+    return file.data
+
+
+def checked_commands(commands: list[str] | None) -> tuple[str, ...]:
+    if any(not command.strip() or "\0" in command for command in commands or ()):
+        raise BadInput("usage", "A verify command is empty, or has a NUL character.")
+    return tuple(command.strip() for command in commands or ())
+
+
+def _recorded(stint: Stint, file: Artifact | None, **facts: Any) -> views.Recorded:
+    step = stint.engine.store.step(f"{stint.plan}/{stint.stage}")
+    return views.Recorded(
+        path=file and file.path,
+        digest=file and file.digest,
+        blocked=None if stint.holds else step.reason,
+        **facts,
+    )
+
+
+def _hand_in(call: Call, stint: Stint, file: Upload) -> None:
+    stint.handed_in((call.cwd / file.name).resolve(), file.data)
+
+
+@handles(operations.LifecycleActivate)
+@handles(tools.LifecycleDecisions)
+async def activate(
+    call: Call, asked: operations.LifecycleActivate | tools.LifecycleDecisions
+) -> views.Recorded:
+    stint = _stint(call, STAGES)
+    if isinstance(asked, tools.LifecycleDecisions):
+        return _recorded(stint, await evidence.activate(stint, {"decisions": asked.decisions}))
+    try:
+        source = text.decode(asked.file.name, checked_text(call, asked.file))
+        written = msgspec.json.decode(source, type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise BadInput(
+            "invalid_file", f"{asked.file.name} is not a JSON object: {error}."
+        ) from None
+    manifest = await evidence.activate(stint, written)
+    _hand_in(call, stint, asked.file)
+    return _recorded(stint, manifest)
+
+
+@handles(operations.LifecycleSubmit)
+@handles(tools.LifecycleText)
+async def submit(
+    call: Call, asked: operations.LifecycleSubmit | tools.LifecycleText
+) -> views.Recorded:
+    stint = _stint(call, tools.LifecycleText.stages)
+    if isinstance(asked, tools.LifecycleText):
+        data = checked_text(call, Upload("The content", asked.content.encode()))
+    else:
+        data = checked_text(call, asked.file)
+        _hand_in(call, stint, asked.file)
+    file = await evidence.submit(stint, data, checked_commands(asked.verify), asked.decision)
+    return _recorded(stint, file, plan_digest=ledger.of(call.store, stint.plan).revision.digest)
+
+
+@handles(operations.LifecycleCapture)
+async def capture(call: Call, asked: operations.LifecycleCapture) -> views.Recorded:
+    frozen = await evidence.capture(stint := _stint(call, asked.stages))
+    return _recorded(stint, frozen.diff, changed_paths=tuple(sorted(frozen.files)))
+
+
+@handles(operations.LifecycleVerify)
+async def verify(call: Call, asked: operations.LifecycleVerify) -> views.Recorded:
+    proofs = await evidence.verify(stint := _stint(call, asked.stages))
+    return _recorded(stint, None, verification=proofs)
+
+
+@handles(operations.LifecycleDeliver)
+async def deliver(call: Call, asked: operations.LifecycleDeliver) -> dict[str, Any]:
+    return await evidence.deliver(_stint(call, asked.stages))

@@ -1,0 +1,80 @@
+"""Checks a stage's decisions about its skills."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from ...recovery.errors import Refused
+from .records import Activation, Skill
+
+SCHEMA = "daidala.skill-activation/v1"
+
+_Line = Annotated[str, Meta(max_length=500, pattern=r"\S")]
+_Lines = Annotated[list[_Line], Meta(min_length=1, max_length=8)]
+
+
+class Decision(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    name: str
+    category: Literal["applicable", "deferred", "not_applicable", "blocked"]
+    matched_criteria: _Lines
+    evidence: _Lines
+    rationale: Annotated[str, Meta(max_length=1000, pattern=r"\S")]
+    rank: int | None = None
+    condition: Annotated[str, Meta(max_length=500)] | None = None
+    skill_digest: str | None = None
+    activation_mode: Activation | None = None
+
+
+def checked(written: Any, skills: Sequence[Skill], changed: Sequence[str]) -> list[Decision]:
+    """Complete with the pack's facts. `changed` are the skills that no longer match their pins."""
+    try:
+        decisions = msgspec.convert(written, list[Decision])
+    except msgspec.ValidationError as error:
+        raise _invalid([f"{error}.".replace("`$", "`decisions")]) from None
+    if [each.name for each in decisions] != (names := [skill.name for skill in skills]):
+        raise _invalid([f"There is one decision for each of these, in order: {', '.join(names)}."])
+    pairs = list(zip(decisions, skills, strict=True))
+    faults = [
+        f"{skill.name}: {fault}" for one, skill in pairs for fault in _faults(one, skill, changed)
+    ]
+    ranks = sorted(each.rank or 0 for each in decisions if each.category == "applicable")
+    if ranks != list(range(1, len(ranks) + 1)):
+        faults.append("The applicable skills are ranked 1, 2, 3 and so on, each rank once.")
+    if faults:
+        raise _invalid(faults)
+    return [
+        replace(
+            one,
+            skill_digest=skill.skill_digest,
+            activation_mode=skill.activation,
+            condition=one.condition or None,
+        )
+        for one, skill in pairs
+    ]
+
+
+def _faults(one: Decision, skill: Skill, changed: Sequence[str]) -> list[str]:
+    demoted = skill.activation == "required" and one.category not in ("applicable", "blocked")
+    conditional = bool((one.condition or "").strip())
+    rules = {
+        "a required skill is applicable or blocked.": demoted,
+        "only an applicable skill has a rank.": one.rank is not None
+        and one.category != "applicable",
+        "a deferred skill has a condition, and no other does.": conditional
+        != (one.category == "deferred"),
+        f"its digest is {skill.skill_digest}.": one.skill_digest not in (None, skill.skill_digest),
+        f"its mode is {skill.activation}.": one.activation_mode not in (None, skill.activation),
+        "it has changed since the start, so it cannot be applied. Record it as blocked.": skill.name
+        in changed
+        and one.category == "applicable",
+    }
+    return [rule for rule, broken in rules.items() if broken]
+
+
+def _invalid(faults: list[str]) -> Refused:
+    return Refused(
+        "invalid_manifest", " ".join(faults), "Mend the decisions, and record them again."
+    )
