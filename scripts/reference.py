@@ -7,10 +7,10 @@ from msgspec.structs import fields
 
 from heeler.supervisor.api.declaration import OPERATIONS, Callers, Operation, Parameter
 from heeler.supervisor.api.mcp import TOOLS, input_schema
-from heeler.tui import actions, residue
+from heeler.tui import actions, board_actions, residue
 from heeler.tui.keymap import SCREENS, Action
 
-KEYMAPS = {"cockpit": actions.KEYMAP, "recovery": residue.KEYMAP}
+KEYMAPS = {"cockpit": actions.KEYMAP, "board": board_actions.KEYMAP, "recovery": residue.KEYMAP}
 
 _OPENING = """\
 <!-- Written by `make docs`. Change the declarations, not this file. -->

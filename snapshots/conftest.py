@@ -7,6 +7,8 @@ import pytest
 import syrupy.utils
 from pytest_textual_snapshot import SVGImageExtension
 
+from support import scenes
+
 PICTURES = Path(__file__).parent / "pictures"
 
 syrupy.utils.SNAPSHOT_DIRNAME = PICTURES.name
@@ -23,3 +25,21 @@ def plain_surroundings():
         time.tzset()
         yield
     time.tzset()
+
+
+@pytest.fixture
+def picture(snap_compare):
+    def compare(app, size, keys="", showing=()):
+        """Among the keys, |TEXT| waits for that text."""
+
+        async def prepare(pilot):
+            await scenes.see(pilot, "shop · main")
+            for at, part in enumerate(keys.split("|")):
+                await (scenes.see(pilot, part) if at % 2 else pilot.press(*part.split()))
+            await scenes.see(pilot, *showing)
+            for field in app.screen.query("Input, TextArea"):
+                field.cursor_blink = False
+
+        return snap_compare(app, terminal_size=size, run_before=prepare)
+
+    return compare

@@ -4,29 +4,18 @@ import pytest
 
 from heeler.supervisor.api.client import ShutDown
 from support import scenes
-
-SMALL, MEDIUM, LARGE = (80, 24), (120, 40), (200, 50)
-
-
-@pytest.fixture
-def picture(snap_compare):
-    def compare(app, size, keys="", showing=()):
-        async def prepare(pilot):
-            await scenes.see(pilot, "shop · main")
-            await pilot.press(*keys.split())
-            await scenes.see(pilot, *showing)
-            for field in app.screen.query("Input, TextArea"):
-                field.cursor_blink = False
-
-        return snap_compare(app, terminal_size=size, run_before=prepare)
-
-    return compare
+from support.scenes import LARGE, MEDIUM, SMALL
 
 
 @pytest.mark.parametrize("size", [SMALL, MEDIUM, LARGE], ids=["80x24", "120x40", "200x50"])
 def test_a_plan_at_work(picture, size):
     last_screen = ["11 passed"] if size == LARGE else []
     assert picture(scenes.cockpit(scenes.busy()), size, showing=last_screen)
+
+
+@pytest.mark.parametrize("size", [SMALL, MEDIUM], ids=["80x24", "120x40"])
+def test_a_coordinator_with_a_sub_plan(picture, size):
+    assert picture(scenes.cockpit(scenes.team()), size, "tab", ["422 or 400?"])
 
 
 def test_nothing_running(picture):
@@ -54,7 +43,11 @@ def test_no_color(picture, monkeypatch):
         pytest.param("a", "Approve checkout/docs?", id="approve"),
         pytest.param("x", "Stop api?", id="stop"),
         pytest.param("n", "New run", id="new_run"),
-        pytest.param("m", "Message api", id="message"),
+        pytest.param("m", "other handlers", id="message"),
+        pytest.param("plus", "Add a step", id="add_step"),
+        pytest.param("G k k e", "Edit checkout/notes", id="edit"),
+        pytest.param("G k k w", "Make notes wait for", id="link"),
+        pytest.param("L", "finished part", id="land"),
         pytest.param("4", "Add POST /orders", id="recovery"),
         pytest.param("4 D", "Type r4f21aa", id="discard"),
         pytest.param("d", "Unprocessable", id="diff"),

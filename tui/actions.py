@@ -1,15 +1,22 @@
 """Everything that a key can do on the cockpit's own screen."""
 
+from collections.abc import Callable
+
 from ..supervisor.api import operations
 from ..supervisor.api.views import StepView
+from ..supervisor.plans.states import StepStatus
 from ..supervisor.runs.states import RunState
 from .alerts import awaits_approval, is_stuck
-from .keymap import Action, Keymap
+from .keymap import Action, Keymap, State
+from .overview import Subject, step_key
+from .plan_actions import PLANS, STEPS, needs_plan
 from .viewpoint import Viewpoint
 from .wording import standing
 
 COME_BACK = "ctrl+]"
 REVIVE_ALL = "Revive every run that was lost or shut down, except scripts."
+_STOP = "Stop a run, keeping unsaved work, or cancel a step that is not working."
+_MESSAGE = "Write to a run or a step. That gives a go-ahead, and reopens a step that has ended."
 
 
 def gate_in_question(view: Viewpoint) -> StepView | None:
@@ -18,7 +25,16 @@ def gate_in_question(view: Viewpoint) -> StepView | None:
         return step if awaits_approval(step) else None
     steps = (view.overview.subject(key).step for key in view.alerts)
     gates = [step for step in steps if step and awaits_approval(step)]
+    if view.only is not None:
+        gates = [step for step in gates if step_key(step) in view.positions]
     return gates[0] if len(gates) == 1 else None
+
+
+def cancels(subject: Subject) -> bool:
+    """There is no run to stop, so the key drops the step."""
+    _, step, run = subject
+    ended = not run or run.state is RunState.CLOSED
+    return bool(step and (step.status.unstarted or (step.status.mendable and ended)))
 
 
 def _on_gate(view: Viewpoint) -> bool:
@@ -51,6 +67,8 @@ def _needs_pane(view: Viewpoint) -> str | None:
 
 
 def _needs_open_run(view: Viewpoint) -> str | None:
+    if cancels(view.subject):
+        return None
     if (run := view.subject.run) and run.state in (RunState.CLOSED, RunState.STOPPING):
         return f"{view.subject.name} is already {run.state}."
     return _needs_run(view)
@@ -69,6 +87,12 @@ def _needs_lost_run(view: Viewpoint) -> str | None:
 
 
 def _needs_listener(view: Viewpoint) -> str | None:
+    if step := view.subject.step:
+        if step.kind == "gate":
+            return f"{step.name} is a gate, which takes no messages."
+        if step.kind == "run" and step.status is not StepStatus.WORKING:
+            return f"{step.name} is a script, which reads no messages unless it is running."
+        return f"{step.name} was dropped." if step.status is StepStatus.DROPPED else None
     if (run := view.subject.run) and run.state.live and not run.takes_messages:
         return f"{view.subject.name} takes no messages. Press enter to type into its pane."
     return _needs_pane(view)
@@ -90,10 +114,6 @@ def _needs_tile(view: Viewpoint) -> str | None:
 
 def _needs_zoomable(view: Viewpoint) -> str | None:
     return None if view.zoomed else _needs_run(view)
-
-
-def _needs_plan(view: Viewpoint) -> str | None:
-    return None if view.subject.plan else "Select a plan or one of its steps."
 
 
 def _needs_ended_tile(view: Viewpoint) -> str | None:
@@ -118,14 +138,18 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
             "alert", ("tab",), "Go to what needs you next, then back.", _needs_alert, "next alert"
         ),
         Action("new_run", ("n",), operations.Start.headline(), _needs_choices, "new"),
-        Action("message", ("m",), operations.Send.headline(), _needs_listener, "message"),
+        Action("message", ("m",), _MESSAGE, _needs_listener, "message"),
         Action(
             "zoom", ("z",), "Give the pane the whole screen, or undo that.", _needs_zoomable, "zoom"
         ),
         Action("diff", ("d",), "Show a run's changes, committed or not.", _needs_run, "diff"),
         Action("attach", ("o",), operations.Attach.headline(), _needs_pane, "attach"),
-        Action("stop", ("x",), operations.Stop.headline(), _needs_open_run, "stop"),
+        Action(
+            "stop", ("x",), _STOP, _needs_open_run, "stop", lambda view: not cancels(view.subject)
+        ),
     ),
+    "Steps": STEPS,
+    "Plans": PLANS,
     "Move": (
         Action("down", ("j", "down"), "Select the next row of the rail."),
         Action("up", ("k", "up"), "Select the previous row."),
@@ -143,10 +167,15 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
         Action("previous_tab", ("[",), "Show its previous tab."),
         Action("read_on", ("J",), "Scroll the inspector down."),
         Action("read_back", ("K",), "Scroll the inspector up."),
-        Action("fold", ("space",), "Fold or unfold the plan.", _needs_plan),
+        Action("fold", ("space",), "Fold or unfold the plan.", needs_plan),
         Action("clear", ("c",), "Clear away the tiles of ended runs.", _needs_ended_tile),
         Action("back", ("escape",), "Leave zoom, history and the large inspector."),
     ),
 }
 
 KEYMAP = Keymap(_GROUPS)
+
+
+def borrowed(view_of: Callable[[State], Viewpoint], *ids: str) -> tuple[Action[State], ...]:
+    """These of the cockpit's actions, for another screen."""
+    return tuple(KEYMAP.actions[each].within(view_of) for each in ids)

@@ -42,6 +42,8 @@ def alerts(overview: Overview, seen: Set[tuple[str, int]]) -> dict[Key, Urgency]
         for step in plan.view.steps:
             if awaits_approval(step):
                 found.append((step_key(step), Urgency.APPROVAL))
+            elif step.alert:
+                found.append((step_key(step), Urgency.QUESTION))
             elif is_stuck(step):
                 found.append((step_key(step), Urgency.FAILURE))
     for run in overview.current_runs().values():

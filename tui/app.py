@@ -14,9 +14,11 @@ from textual.widget import AwaitMount
 
 from ..recovery.errors import BadInput, HeelerError
 from ..supervisor.api.client import Client
+from .board import Board
 from .driver import ExactDriver, Keystroke
 from .mirror.panes import Mirror
 from .overview import Key
+from .screens.board import BoardScreen
 from .screens.cockpit import Cockpit, Guide
 from .screens.keyed import KeyedScreen
 from .screens.recovery import RecoveryScreen
@@ -56,7 +58,11 @@ class CockpitApp(App[None], inherit_bindings=False):
         super().__init__(driver_class=ExactDriver, ansi_color=True)
         self.theme = "ansi-dark"
         self._client = client
-        self._make_cockpit = lambda: Cockpit(client, mirror, clock, select, guide, self._switch)
+        self._clock = clock
+        self._board = Board()
+        self._make_cockpit = lambda: Cockpit(
+            client, mirror, clock, select, guide, self._switch, self._redraw_above
+        )
 
     def get_default_screen(self) -> Screen[None]:
         self._cockpit = self._make_cockpit()
@@ -65,15 +71,23 @@ class CockpitApp(App[None], inherit_bindings=False):
     def _switch(self, name: str, select: Key | None) -> None:
         """The cockpit stays beneath the other screens, and so stays current."""
         view = self._cockpit.view
-        if select:
+        if select and view.overview.subject(select).name:
             view.select(select)
         if name != self.screen.name:
             view.typing = None
             if self.screen is not self._cockpit:
                 self.pop_screen()
-            if name == "recovery":
-                self.push_screen(RecoveryScreen(view, self._switch, self._client.another()))
+            client = self._client.another()
+            if name == "board":
+                self.push_screen(BoardScreen(view, self._switch, client, self._board, self._clock))
+            elif name == "recovery":
+                self.push_screen(RecoveryScreen(view, self._switch, client))
         self._cockpit.redraw()
+
+    def _redraw_above(self) -> None:
+        for screen in self.screen_stack[1:]:
+            if isinstance(screen, KeyedScreen) and screen.is_mounted:
+                screen.redraw()
 
     def on_mount(self) -> None:
         if not self.is_headless:

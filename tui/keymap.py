@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 State = TypeVar("State")
+Outer = TypeVar("Outer")
 
-SCREENS = {"cockpit": "1", "recovery": "4"}
+SCREENS = {"cockpit": "1", "board": "2", "recovery": "4"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,17 @@ class Action(Generic[State]):
 
     def offered(self, state: State) -> bool:
         return bool(self.hint) and self.fits(state) and not self.refusal(state)
+
+    def within(self, part: Callable[[Outer], State]) -> "Action[Outer]":
+        """For a screen whose state holds this action's."""
+        return Action(
+            self.id,
+            self.keys,
+            self.description,
+            lambda state: self.refusal(part(state)),
+            self.hint,
+            lambda state: self.fits(part(state)),
+        )
 
 
 _EVERYWHERE: tuple[Action[Any], ...] = (

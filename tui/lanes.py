@@ -56,6 +56,15 @@ def draw_graph(graph: Graph) -> list[Row]:
     return _Drawing(graph).rows
 
 
+def below(row: Row, feeds: bool) -> str:
+    """The lanes that go on beneath a row. `feeds` says that its step has dependents."""
+    downwards = _JUNCTIONS[True, True] + _JUNCTIONS[False, True]
+    if feeds and "●─" not in row.text:
+        downwards += "●"
+    lanes = "".join("│" if character in downwards else " " for character in row.text)
+    return lanes.rstrip().ljust((row.column or 0) + 1)
+
+
 class _Drawing:
     def __init__(self, graph: Graph) -> None:
         self.rows: list[Row] = []

@@ -6,7 +6,7 @@ from ..supervisor.api.views import RunView, StepView
 from ..supervisor.plans.states import PlanState, StepStatus
 from ..supervisor.runs.states import Outcome, RunState
 from .alerts import awaits_approval
-from .glyphs import run_glyph, step_glyph
+from .glyphs import RUN_GLYPHS, run_glyph, step_glyph
 
 PLAIN = Style()
 QUIET = Style(dim=True)
@@ -58,6 +58,8 @@ PLAN_STYLES = {
 def mark(step: StepView | None, run: RunView | None) -> tuple[str, Style]:
     """The glyph and style of a step with its run, or of a lone run."""
     asking = run is not None and run.state is RunState.BLOCKED
+    if step and step.alert:
+        return RUN_GLYPHS[RunState.BLOCKED], ATTENTION
     if step and not asking:
         return step_glyph(step), ATTENTION if awaits_approval(step) else STEP_STYLES[step.status]
     if run is None:

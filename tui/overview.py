@@ -42,6 +42,8 @@ class Plan:
             self.steps[step.name] = step
         self.view = replace(changes, steps=list(self.steps.values()))
         self.statuses = Counter(step.status for step in self.view.steps)
+        self.revision = object()
+        """New with each update, since a message changes nothing that the views show."""
 
     @property
     def satisfied(self) -> int:
@@ -67,6 +69,10 @@ class Subject(NamedTuple):
     def name(self) -> str:
         named = self.step or self.run or (self.plan and self.plan.view)
         return named.name if named else ""
+
+    @property
+    def address(self) -> str:
+        return self.step.address if self.step else self.name
 
 
 class Overview:
@@ -97,7 +103,29 @@ class Overview:
             return Subject(self.plans.get(key.name))
         plan = self.plans.get(key.plan)
         step = plan.steps.get(key.name) if plan else None
-        return Subject(plan, step, self.runs.get(step.run or "")) if step else Subject()
+        if step is None:
+            return Subject()
+        # A step that was made a `text` step after a failure still names its old run.
+        return Subject(plan, step, None if step.kind == "text" else self.runs.get(step.run or ""))
+
+    def lineage(self, name: str) -> list[str]:
+        """A plan, and the plans that it nests in."""
+        if (plan := self.plans.get(name)) is None:
+            return []
+        return [name, *self.lineage((plan.view.goal or "").partition("/")[0])]
+
+    def family(self, plan: Plan) -> list[Plan]:
+        """A plan, and all that nest in it."""
+        found = [plan]
+        for each in found:
+            names = (step.sub_plan for step in each.view.steps if step.sub_plan)
+            found += [self.plans[name] for name in names if name in self.plans]
+        return found
+
+    def top_plans(self) -> list[Plan]:
+        """Newest first."""
+        tops = (plan for name, plan in self.plans.items() if not self.lineage(name)[1:])
+        return sorted(tops, key=lambda plan: plan.view.created, reverse=True)
 
     def current_runs(self) -> dict[Key, RunView]:
         """Oldest first, without the runs of steps that have been tried again since."""

@@ -11,8 +11,10 @@ from .overview import Key, Overview, Subject, run_key
 
 
 class Viewpoint:
-    def __init__(self, wanted: str | None = None) -> None:
+    def __init__(self, wanted: str | None = None, only: str | None = None) -> None:
         self.overview = Overview()
+        self.only = only
+        """The one plan that the rail lists, if it does not list everything."""
         self.selected: Key | None = None
         self.typing: str | None = None
         """The run that has the keyboard."""
@@ -25,7 +27,7 @@ class Viewpoint:
         self.capacity = 1
         """How many tiles make a page."""
         self.alerts: dict[Key, Urgency] = {}
-        self._wanted = wanted
+        self._wanted: str | Key | None = wanted
         self._seen: set[tuple[str, int]] = set()
         self._following = True
         """Until the operator chooses something, the selection goes where the work is."""
@@ -56,7 +58,9 @@ class Viewpoint:
         self.runs |= {
             key: known[key]
             for key in self.tiles
-            if key not in self.runs and self.overview.subject(key).step
+            if key not in self.runs
+            and (step := self.overview.subject(key).step)
+            and step.kind != "text"
         }
         self.tiles = [key for key in self.tiles if key in self.runs]
         for key, run in self.runs.items():
@@ -65,14 +69,29 @@ class Viewpoint:
         self._arrange()
         self.alerts = alerts(self.overview, self._seen)
         self.want(self._wanted)
+        if not self.overview.subject(self._origin).name:
+            self._origin = None
+        if self.selected not in self.positions and (
+            run := self.overview.runs.get(self.typing or "")
+        ):
+            # The run of a plan that is removed goes on as a lone run.
+            self._show(run_key(run))
         if self.selected not in self.positions or (self._following and not self._busy()):
-            self._show(self._liveliest())
+            self._show(self._liveliest() if self.only is None else next(iter(self.positions), None))
 
-    def want(self, run_id: str | None) -> None:
-        """Select a run as soon as it is known."""
-        self._wanted = run_id
-        if (run := self.overview.runs.get(run_id or "")) and not self.typing:
-            self.select(run_key(run))
+    def want(self, wanted: str | Key | None) -> None:
+        """Select something, or a run by its id, as soon as it is known."""
+        self._wanted = wanted
+        if isinstance(wanted, str):
+            run = self.overview.runs.get(wanted)
+            wanted = run and run_key(run)
+        if wanted and self.overview.subject(wanted).name and not self.typing:
+            self.select(wanted)
+
+    def narrow(self, plan: str) -> None:
+        self.only, self.folded, self._following = plan, set(), False
+        self._arrange()
+        self._show(next(iter(self.positions), None))
 
     def select(self, key: Key) -> None:
         """The operator's own choice."""
@@ -113,19 +132,24 @@ class Viewpoint:
         plans = sorted(
             (plan.view for plan in self.overview.plans.values()), key=lambda p: p.created
         )
-        self.folded = {plan.name for plan in plans[:-1] if plan.state is PlanState.DONE}
+        if self.only is None:
+            over = (PlanState.DONE, PlanState.ABANDONED)
+            self.folded = {plan.name for plan in plans[:-1] if plan.state in over}
         ended = (run for run in self.runs.values() if not run.state.live)
         self._seen = {result for run in ended if (result := result_id(run))}
         self.tiles = tiling.opening(self.runs, alerts(self.overview, self._seen), self.capacity)
 
     def _arrange(self) -> None:
-        self.entries = outline(self.overview, self.folded)
+        self.entries = outline(self.overview, self.folded, self.only)
         self.positions = {entry.key: at for at, entry in enumerate(self.entries) if entry.key}
 
     def _show(self, key: Key | None) -> None:
         self.selected = key
-        if key and key.plan in self.folded:
-            self.folded.remove(key.plan)
+        if key and key not in self.positions:
+            run = self.subject.run
+            owner = run and self.overview.runs.get(run.parent or "")
+            around = self.overview.lineage(key.plan or (owner and owner.plan) or key.name)
+            self.folded -= set(around[key.kind == "plan" :])
             self._arrange()
         if key in self.runs and key and key not in self.tiles:
             guest = self._guest

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from ..supervisor.api.views import RunView, StepView
-from ..supervisor.plans.states import StepStatus
+from ..supervisor.plans.records import Landing
+from ..supervisor.plans.states import PlanState, StepStatus
 from ..supervisor.runs.records import OPERATOR, Usage
 from ..supervisor.runs.states import Outcome, RunState
 from .alerts import awaits_approval, has_error
@@ -14,7 +15,7 @@ from .overview import Plan, Subject
 
 def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
     """A word, or else how long it has taken."""
-    if run and run.state is RunState.BLOCKED:
+    if (run and run.state is RunState.BLOCKED) or (step and step.alert):
         return "needs you"
     if run and run.trouble:
         return "undelivered"
@@ -23,10 +24,14 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
     if step:
         if awaits_approval(step):
             return "approval"
+        if step.stale or step.outside:
+            return "stale" if step.stale else "off scope"
+        if step.phase == "claimed":
+            return step.holder or ""
         if step.status is StepStatus.WORKING and step.phase != "running":
             return step.phase or ""
         if step.status is StepStatus.WORKING and run and run.state is RunState.IDLE:
-            return "idle"
+            return "sub-plan" if step.sub_plan else "idle"
         if step.status in (StepStatus.WORKING, StepStatus.DONE, StepStatus.VERIFIED):
             return "approved" if step.kind == "gate" else _taken(step.opened, step.closed or now)
         return "" if step.status is StepStatus.WAITING else step.status
@@ -46,16 +51,39 @@ def standing(subject: Subject) -> str:
     plan, step, run = subject
     if run and run.trouble:
         return _because("A message cannot get through", run.trouble)
+    if step and step.alert:
+        return step.alert
     if plan and step and not (run and (run.state is RunState.BLOCKED or has_error(run))):
         return _step_standing(plan, step, run)
     if run:
         return _run_standing(run)
+    if plan and not plan.steps:
+        return "It has no steps yet. Press + to add one."
     if plan:
         counts = (
             f"{plan.statuses[status]} {status}" for status in StepStatus if plan.statuses[status]
         )
-        return f"{plan.view.state.replace('_', ' the ').capitalize()}: {', '.join(counts)}."
+        landed = f" {landing(plan.view.landings[-1:])}" if plan.view.landings else ""
+        return f"{plan.view.state.replace('_', ' the ').capitalize()}: {', '.join(counts)}.{landed}"
     return ""
+
+
+def cautions(step: StepView) -> list[str]:
+    """What to know before its work is trusted."""
+    stale = [f"It is built on older work of {listing(step.stale)}."]
+    outside = [f"It changed {listing(step.outside)}, outside its scope."]
+    return stale * bool(step.stale) + outside * bool(step.outside)
+
+
+def landing(landings: Sequence[Landing]) -> str:
+    return " ".join(
+        f"Pull request: {each.url}" if each.url else f"Landed on {each.into} at {each.commit[:8]}."
+        for each in landings
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def loss(runs: Sequence[RunView]) -> str:
@@ -72,12 +100,12 @@ def listing(names: Sequence[str], most: int = 4) -> str:
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if shown[1:] else "".join(shown)
 
 
-def spending(usages: Iterable[Usage | None]) -> str:
+def spending(usages: Iterable[Usage | None], *, tokens: bool = True) -> str:
     """Tokens, and dollars where the agents report them."""
     known = [usage for usage in usages if usage]
-    tokens = sum(usage.input_tokens + usage.output_tokens for usage in known)
+    count = sum(usage.input_tokens + usage.output_tokens for usage in known)
     cost = sum(usage.cost or 0 for usage in known)
-    parts = (f"{amount(tokens)} tokens" if tokens else "", f"${cost:.2f}" if cost else "")
+    parts = (f"{amount(count)} tokens" if tokens and count else "", f"${cost:.2f}" if cost else "")
     return "  ".join(parts).strip()
 
 
@@ -96,10 +124,16 @@ def _step_standing(plan: Plan, step: StepView, run: RunView | None) -> str:
             return f"Waits for {listing(unfinished)}." if unfinished else "About to be ready."
         case StepStatus.READY if step.kind == "gate":
             return "Waits for your approval."
+        case StepStatus.READY if step.reason:
+            return f"Ready. {step.reason}"
+        case StepStatus.READY if plan.view.state is PlanState.PAUSED:
+            return "Ready, but its plan is paused."
+        case StepStatus.READY if step.kind == "text":
+            return "Ready for anybody to claim."
         case StepStatus.READY if plan.statuses[StepStatus.WORKING] >= plan.view.parallel:
             return f"Ready, but the plan works on only {plan.view.parallel} at a time."
         case StepStatus.READY:
-            return _because("Ready to start", step.reason)
+            return "Ready to start."
         case StepStatus.HELD:
             return f"Held behind {step.held_by}, which failed."
         case StepStatus.WORKING if step.phase == "preparing":
@@ -107,7 +141,9 @@ def _step_standing(plan: Plan, step: StepView, run: RunView | None) -> str:
         case StepStatus.WORKING if step.phase == "verifying":
             return f"Said done. Verifying with {listing(step.verify, 2)}."
         case StepStatus.WORKING if run and run.state is RunState.IDLE:
-            return "Its agent is idle, and has not said that the step is done."
+            return step.reason or "Its agent is idle."
+        case StepStatus.WORKING if step.phase == "claimed":
+            return f"Claimed by {step.holder}."
         case StepStatus.DONE | StepStatus.VERIFIED:
             word = "Approved" if step.kind == "gate" else step.status.capitalize()
             return _because(word, step.handoff.summary if step.handoff else None)

@@ -5,11 +5,15 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from heeler.recovery.errors import Refused
 from heeler.recovery.home import Home
 from heeler.recovery.residue import ResidueClass
 from heeler.supervisor.api import operations, views
 from heeler.supervisor.api.client import Client, Disconnected
-from heeler.supervisor.plans.records import Evidence
+from heeler.supervisor.api.wire import UNCONFIRMED
+from heeler.supervisor.plans.records import Evidence, LogLine, Message
 from heeler.supervisor.plans.states import PlanState, StepStatus
 from heeler.supervisor.runs.records import Usage
 from heeler.supervisor.runs.states import Outcome, RunState
@@ -18,6 +22,7 @@ from heeler.tui.mirror.commands import Frame
 from heeler.tui.mirror.panes import Mirror
 
 NOW = datetime(2030, 1, 1, 12, tzinfo=UTC)
+SMALL, MEDIUM, LARGE = (80, 24), (120, 40), (200, 50)
 
 
 def ago(seconds):
@@ -50,14 +55,14 @@ def step(name, status="waiting", needs=(), **fields):
     )
 
 
-def plan(steps, state="running", name="checkout"):
-    return views.PlanView(
-        id=name, name=name, repo="/code/shop", state=PlanState(state), created=ago(900), steps=steps
-    )
+def plan(steps, state="running", name="checkout", **fields):
+    fields = {"repo": "/code/shop", "created": ago(900)} | fields
+    steps = [replace(each, plan=name) for each in steps]
+    return views.PlanView(id=name, name=name, state=PlanState(state), steps=steps, **fields)
 
 
-def update(runs=(), plans=(), full=True):
-    return views.Update(full=full, runs=list(runs), plans=list(plans))
+def update(runs=(), plans=(), full=True, **fields):
+    return views.Update(full=full, runs=list(runs), plans=list(plans), **fields)
 
 
 def handoff(summary):
@@ -108,6 +113,56 @@ def busy():
     ]
     return update(runs, [plan(steps)])
 
+
+def team():
+    """A coordinator's plan with a sub-plan, and plans on the board of two repositories."""
+    steps = [
+        step("schema", "done", opened=ago(800), closed=ago(600), outside=("README.md",)),
+        step("web", "working", ["schema"], kind="goal", sub_plan="web", opened=ago(590)),
+        step("api", "working", ["schema"], opened=ago(590), alert="It asks: 422 or 400?"),
+        step("ok", needs=["web", "api"], kind="gate"),
+    ]
+    steps = [replace(each, holder=each.run) for each in steps]
+    below = [
+        step("cart", "done", opened=ago(500), closed=ago(300), stale=("schema",)),
+        step("pay", "working", ["cart"], opened=ago(290), holder="pay"),
+    ]
+    log = (LogLine(time=ago(100), by="ada", text="Half is written. Next: the refunds page."),)
+    claimed = {"phase": "claimed", "run": None, "holder": "ada", "opened": ago(400), "log": log}
+    guide = [
+        step("outline", "verified", kind="text"),
+        step("write", "working", ["outline"], kind="text", text="Write the guide.", **claimed),
+        step("pictures", "blocked", ["outline"], kind="text", reason="No test account yet."),
+        step("publish", needs=["write", "pictures"], kind="text"),
+    ]
+    ports = [step(f"port-{number}", "ready", kind="text") for number in range(200)]
+    site = {"repo": "/code/site", "organisation": "acme"}
+    plans = [
+        plan(steps, coordinator="boss", created=ago(810)),
+        plan(below, name="web", goal="checkout/web", coordinator="web"),
+        plan(guide, name="guide", **site),
+        plan(ports, name="translate", **site),
+        plan([], "done", "ideas", **site),
+        plan([step("fix", "done")], "done", "hotfix", **site),
+    ]
+    runs = [
+        run("boss", age=900, profile="lead"),
+        run("web", "idle", 590, plan="checkout"),
+        run("api", "idle", 590, plan="checkout"),
+        run("pay", age=290, plan="web"),
+    ]
+    return update(runs, plans)
+
+
+QUESTION = Message(
+    id="m1",
+    plan="checkout",
+    sender="checkout/api",
+    to="operator",
+    summary="422 or 400?",
+    body="422 or 400? The other handlers use both for an empty body.",
+    time=ago(30),
+)
 
 SCREENS = {
     "api": (
@@ -161,9 +216,10 @@ class Recorded(Client):
 
     def stream(self, operation, *, resuming=False):
         match operation:
-            case operations.Watch():
+            case operations.Watch(everywhere=everywhere):
+                here = [each for each in self._scene.plans if each.repo == str(self.cwd)]
                 if not resuming:
-                    yield self._scene
+                    yield self._scene if everywhere else replace(self._scene, plans=here)
                 if self._then:
                     raise self._then
                 self._done.wait()
@@ -185,6 +241,17 @@ class Recorded(Client):
             case operations.Diff(run=name):
                 files = [views.FileChange(path="orders/api.py", added=2, removed=1)]
                 yield views.DiffView(run=name, base="b" * 40, files=files, diff=DIFF)
+            case operations.MessageInbox(step=address):
+                yield views.Inbox(messages=[QUESTION] * (address == QUESTION.sender))
+            case operations.PlanCheck(plan=name):
+                yield views.PlanChecked(
+                    plan=name,
+                    checkable=True,
+                    closed_without_commits=[views.StepCommits(step="schema")],
+                    uncounted=[views.StepCommits(step="api", commits=("c" * 40, "d" * 40))],
+                )
+            case operations.PlanRemove(plan=name, yes=False):
+                raise Refused(UNCONFIRMED, f"This deletes `{name}` and its steps for good.")
             case operations.Events():
                 event = views.Event(seq=1, time=ago(252), kind="step.working", detail={"turn": 1})
                 yield views.EventList(events=[event])

@@ -3,16 +3,26 @@ import random
 
 import pytest
 
-from heeler.tui import actions, residue
+from heeler.tui import actions, board_actions, residue
+from heeler.tui.keymap import SCREENS
+from heeler.tui.screens.board import BoardScreen
 from heeler.tui.screens.cockpit import Cockpit
 from heeler.tui.screens.orders import Orders
+from heeler.tui.screens.plan_orders import PlanOrders
 from heeler.tui.screens.recovery import RecoveryScreen
+from heeler.tui.screens.step_orders import StepOrders
 from support import scenes
+
+ORDERS = (Orders, StepOrders, PlanOrders)
 
 
 @pytest.mark.parametrize(
     ("keymap", "performers"),
-    [(actions.KEYMAP, [Cockpit, Orders]), (residue.KEYMAP, [RecoveryScreen])],
+    [
+        (actions.KEYMAP, [Cockpit, *ORDERS]),
+        (board_actions.KEYMAP, [BoardScreen, *ORDERS]),
+        (residue.KEYMAP, [RecoveryScreen]),
+    ],
 )
 def test_each_action_has_one_performer_and_each_key_one_action(keymap, performers):
     for action in keymap.actions.values():
@@ -20,26 +30,36 @@ def test_each_action_has_one_performer_and_each_key_one_action(keymap, performer
         assert all(keymap.by_key[key] is action for key in action.keys)
 
 
-@pytest.mark.parametrize("scene", [scenes.busy, scenes.update], ids=["busy", "empty"])
-def test_no_order_of_actions_at_any_size_breaks_it(scene):
+@pytest.mark.parametrize("key", ["1", "2"])
+@pytest.mark.parametrize("scene", [scenes.team, scenes.update], ids=["team", "empty"])
+def test_no_order_of_actions_at_any_size_breaks_it(scene, key):
     rng = random.Random(3)
-    harmless = [
-        each for each in actions.KEYMAP.actions.values() if each.id not in ("quit", "attach")
-    ]
+    leaving = {"quit", "attach", *SCREENS, *["back"] * (key != "1")}
 
     async def story():
         app = scenes.cockpit(scene())
         async with app.run_test() as pilot:
             await scenes.see(pilot, "shop · main")
-            cockpit = app.screen
+            await pilot.press(key)
+            screen = app.screen
+            harmless = [each for each in screen.keymap.actions.values() if each.id not in leaving]
             for size in [(1, 1), (12, 4), (30, 8), (60, 12), (250, 70), (80, 24)]:
                 await pilot.resize_terminal(*size)
                 for action in rng.sample(harmless, len(harmless)):
-                    cockpit.perform(action)
+                    screen.perform(action)
                     await pilot.pause(0)
-                    cockpit.view.typing = None
-                    while app.screen is not cockpit:
+                    screen.view.typing = None
+                    while app.screen is not screen:
                         await pilot.press("escape")
             await scenes.see(pilot, "shop · main")
+
+    asyncio.run(story())
+
+
+def test_a_narrow_header_keeps_the_name_of_every_screen():
+    async def story():
+        async with scenes.cockpit(scenes.busy()).run_test(size=scenes.SMALL) as pilot:
+            await scenes.see(pilot, "shop", *(f"{k} {name.title()}" for name, k in SCREENS.items()))
+            assert "tokens" not in scenes.shown(pilot.app).partition("\n")[0]
 
     asyncio.run(story())

@@ -82,6 +82,53 @@ def test_it_says_why_a_step_has_not_started():
     assert said == ["Waits for docs.", "Held behind client, which failed."]
 
 
+def rail(view):
+    return [(entry.gutter, entry.key.name) for entry in view.entries if entry.key]
+
+
+def test_a_plan_nests_under_its_coordinator_and_a_sub_plan_under_its_goal():
+    assert rail(viewing(scenes.team()))[:9] == [
+        ("", "boss"),
+        *(("  ", name) for name in ("checkout", "schema", "web")),
+        *(("  │ │  ", name) for name in ("web", "cart", "pay")),
+        *(("  ", name) for name in ("api", "ok")),
+    ]
+
+
+def test_a_question_is_an_alert_and_waiting_for_a_sub_plan_is_none():
+    view = viewing(scenes.team())
+    assert [key.name for key in view.alerts] == ["api", "pictures"]
+
+
+def test_selecting_within_folded_plans_unfolds_them_all():
+    view = viewing(scenes.team())
+    view.fold("web")
+    view.fold("checkout")
+    view.select(pay := Key("step", "pay", "web"))
+    assert pay in view.positions
+
+
+def test_a_removed_plan_leaves_no_selection_tile_or_alert_behind():
+    view = viewing(scenes.team(), wanted="pay")
+    view.next_alert()
+    view.typing = "api"
+    alone = [run("web", "closed"), run("api", "stopping"), run("pay", "closed")]
+    view.apply(update(alone, full=False, removed=["checkout", "web"]))
+    assert view.selected == Key("run", "api")
+    assert not view.can_go_back
+    assert all(key in view.positions for key in (*view.tiles, *view.alerts))
+
+
+def test_a_reshaped_plan_keeps_the_selection_and_the_tiles():
+    steps = [step("a", "working"), step("b")]
+    view = viewing(update([run("a", plan="checkout")], [plan(steps)]))
+    view.select(selected := Key("step", "b", "checkout"))
+    steps = [step("c"), step("b", needs=["c"]), steps[0]]
+    view.apply(update([], [plan(steps)], full=False, reshaped=["checkout"]))
+    assert [name for _, name in rail(view)] == ["checkout", "c", "b", "a"]
+    assert (view.selected, tiles(view)) == (selected, "a")
+
+
 def test_five_thousand_steps_can_be_walked_and_folded():
     steps = [step("s0", "done")]
     steps += [step(f"s{n}", needs=[f"s{max(0, n - 3)}"]) for n in range(1, 5000)]

@@ -15,7 +15,6 @@ from ...supervisor.system.attach import attach
 from .. import looks
 from ..actions import KEYMAP
 from ..alerts import Urgency
-from ..keymap import Action
 from ..link import Fetched, Link, explain_loss
 from ..mirror.panes import Mirror
 from ..viewpoint import Viewpoint
@@ -25,7 +24,7 @@ from ..widgets.inspector import Inspector
 from ..widgets.rail import Picked, Rail
 from ..wording import loss
 from .keyed import KeyedScreen, Switch
-from .orders import Orders
+from .plan_orders import every_order
 
 Guide = Callable[[PlanView], str | None]
 
@@ -42,12 +41,14 @@ class Cockpit(KeyedScreen[Viewpoint]):
         select: str | None,
         guide: Guide | None,
         switch: Switch,
+        changed: Callable[[], None],
     ) -> None:
         view = Viewpoint(select)
         super().__init__("cockpit", view, switch, view, KEYMAP)
         self._home = client.home
         self._mirror = mirror
         self._guide = guide
+        self._changed = changed
         self._guidance: dict[str, str | None] = {}
         self._trouble = ""
         self._inspecting = True
@@ -58,7 +59,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self._rail = Rail(view, clock)
         self._grid = Grid(view, mirror, self._fetched, clock)
         self._inspector = Inspector(lambda: view.subject, self._fetched)
-        self._orders = Orders(self, self._link)
+        self.orders = every_order(self, self._link, view)
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -108,9 +109,6 @@ class Cockpit(KeyedScreen[Viewpoint]):
             self.say("To paste into a pane, press enter first.")
         elif text and (pane := pane_of(self.view.overview.runs.get(self.view.typing))):
             self._mirror.paste(pane, text)
-
-    def performer(self, action: Action[Viewpoint]) -> Callable[[], object]:
-        return getattr(self._orders, f"action_{action.id}", None) or super().performer(action)
 
     def on_picked(self, picked: Picked) -> None:
         if picked.key != self.view.selected:
@@ -212,10 +210,13 @@ class Cockpit(KeyedScreen[Viewpoint]):
             self._read_choices()
         elif any(urgency < Urgency.UNREAD for _, urgency in view.alerts.items() - before.items()):
             self.app.bell()
+        for name in update.removed:
+            self._guidance.pop(name, None)
         if self._guide:
             for plan in update.plans:
                 self._guidance[plan.name] = self._guide(view.overview.plans[plan.name].view)
         self.redraw()
+        self._changed()
 
     def _lose(self, error: HeelerError) -> None:
         self._trouble = explain_loss(error)

@@ -1,4 +1,4 @@
-"""A box over the cockpit, and the simplest kind: a question."""
+"""A box over the cockpit, and the simplest kinds: a notice and a question."""
 
 from collections.abc import Iterator
 from typing import ClassVar, TypeVar
@@ -21,10 +21,10 @@ class Dialog(ModalScreen[Answer | None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "cancel", priority=True)]
 
-    def __init__(self, heading: str, keys: str) -> None:
+    def __init__(self, heading: str, keys: str, escape: str = "cancel") -> None:
         super().__init__()
         self._heading = heading
-        self._keys = keys
+        self._keys = " · ".join(filter(None, (keys, f"esc {escape}")))
 
     def fields(self) -> Iterator[Widget]:
         raise NotImplementedError
@@ -33,12 +33,12 @@ class Dialog(ModalScreen[Answer | None]):
         box = Vertical(*self.fields(), classes="dialog")
         # A plain string would be read as markup.
         box.border_title = Content(printable(self._heading))
-        box.border_subtitle = Content(f"{self._keys} · esc cancel")
+        box.border_subtitle = Content(self._keys)
         yield box
 
     def on_mount(self) -> None:
         # At once, not after the first paint, or keys typed ahead would be lost.
-        self.set_focus(next(iter(self.query("Input, TextArea")), None))
+        self.set_focus(next(iter(self.query("Input, TextArea, Choice")), None))
 
     def answer(self, answer: Answer | None) -> None:
         # A repeated key may arrive after the first has closed the dialog.
@@ -47,6 +47,17 @@ class Dialog(ModalScreen[Answer | None]):
 
     def action_cancel(self) -> None:
         self.answer(None)
+
+
+class Notice(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,q", "cancel", priority=True)]
+
+    def __init__(self, heading: str, lines: list[str]) -> None:
+        super().__init__(heading, "", "close")
+        self._lines = lines
+
+    def fields(self) -> Iterator[Widget]:
+        yield Static(Content("\n".join(map(printable, self._lines))))
 
 
 class Question(Dialog[str]):

@@ -15,6 +15,8 @@ from ...recovery.errors import HeelerError
 from ...supervisor.api.declaration import Operation
 from ..link import Link
 from ..widgets.lines import printable
+from ..widgets.panel import Panel
+from .consent import with_consent
 from .dialog import Answer, Dialog
 
 
@@ -55,9 +57,11 @@ class Task(TextArea):
     class Submitted(Message):
         pass
 
-    def __init__(self, prompt: str, text: str = "") -> None:
+    def __init__(self, prompt: str, text: str = "", *, short: bool = False) -> None:
         placeholder = f"{prompt} ctrl+j starts a new line."
         super().__init__(text, compact=True, highlight_cursor_line=False, placeholder=placeholder)
+        self.set_class(short, "short")
+        self.cursor_location = self.document.end
 
     def on_key(self, event: events.Key) -> None:
         if event.key in ("enter", "shift+enter", "alt+enter", "ctrl+j"):
@@ -69,7 +73,11 @@ class Task(TextArea):
 class Form(Dialog[Answer]):
     """Stays open until its operation has succeeded, so that a refusal costs no typing."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "submit"),
+        Binding("pagedown", "read(1)", priority=True),
+        Binding("pageup", "read(-1)", priority=True),
+    ]
 
     def __init__(
         self,
@@ -79,17 +87,21 @@ class Form(Dialog[Answer]):
         fields: Mapping[str, Widget],
         operation: Callable[[], Operation[Answer]],
         note: str = "",
+        above: Panel | None = None,
     ) -> None:
         keys = [f"enter {verb}", *["tab next field"] * (len(fields) > 1)]
         keys += ["← → choose"] * any(isinstance(field, Choice) for field in fields.values())
         super().__init__(heading, " · ".join(keys))
         self._link = link
+        self._above = above
         self._fields = fields
         self._operation = operation
         self._asking = False
         self._status = Static(Content.styled(printable(note), "dim"), classes="status")
 
     def fields(self) -> Iterator[Widget]:
+        if self._above is not None:
+            yield self._above
         for label, field in self._fields.items():
             yield Horizontal(Label(Content(label)), field, classes="field")
         yield self._status
@@ -104,9 +116,16 @@ class Form(Dialog[Answer]):
         if not self._asking:
             self._asking = True
             self._status.update("Working…")
-            self._link.call(self._operation(), self.answer, self._refused)
+            operation = self._operation()
+            with_consent(self.app, self._link, self._heading, operation, self.answer, self._refused)
 
-    def _refused(self, error: HeelerError) -> None:
+    def action_read(self, direction: int) -> None:
+        if self._above is not None:
+            self._above.read(direction)
+
+    def _refused(self, error: HeelerError | None) -> None:
         self._asking = False
-        lines = f"{error.message} {error.next or ''}".splitlines()
+        lines = [problem for _, problem in error.problems] if error else []
+        if error and not lines:
+            lines = f"{error.message} {error.next or ''}".splitlines()
         self._status.update(Content.styled("\n".join(map(printable, lines)), "ansi_red"))

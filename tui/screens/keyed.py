@@ -28,6 +28,8 @@ class KeyedScreen(Screen[None], Generic[State], inherit_bindings=False):
         self.state = state
         self.keymap = keymap
         self.switch = switch
+        self.orders: tuple[object, ...] = ()
+        """They perform the actions that the screen itself does not."""
         self.header = Header(view, name, switch)
         self.footer = Footer(view, state, keymap)
 
@@ -35,7 +37,8 @@ class KeyedScreen(Screen[None], Generic[State], inherit_bindings=False):
         raise NotImplementedError
 
     def performer(self, action: Action[State]) -> Callable[[], object]:
-        return getattr(self, f"action_{action.id}")
+        name = f"action_{action.id}"
+        return next(getattr(each, name) for each in (self, *self.orders) if hasattr(each, name))
 
     def press(self, key: events.Key, sequence: str) -> None:
         by_key = self.keymap.by_key
@@ -58,8 +61,8 @@ class KeyedScreen(Screen[None], Generic[State], inherit_bindings=False):
 
     def tell(self, *lines: str | None, severity: Any = "warning") -> None:
         """For what is too long for the footer."""
-        message = "\n".join(printable(text) for text in lines if text)
-        self.app.notify(message, severity=severity, timeout=10, markup=False)
+        if message := "\n".join(printable(text) for text in lines if text):
+            self.app.notify(message, severity=severity, timeout=10, markup=False)
 
     def refused(self, error: HeelerError) -> None:
         self.say("")
@@ -67,6 +70,9 @@ class KeyedScreen(Screen[None], Generic[State], inherit_bindings=False):
 
     def action_cockpit(self) -> None:
         self.switch("cockpit", None)
+
+    def action_board(self) -> None:
+        self.switch("board", None)
 
     def action_recovery(self) -> None:
         self.switch("recovery", None)
@@ -82,7 +88,8 @@ class KeyedScreen(Screen[None], Generic[State], inherit_bindings=False):
                 self.switch("cockpit", target)
 
         self.view.stay()
-        self.app.push_screen(Palette(items(self.view, self.state, self.keymap)), chosen)
+        everything = items(self.view, self.state, self.keymap)
+        self.app.push_screen(Palette("Palette", "An action, a step or a run", everything), chosen)
 
     def action_quit(self) -> None:
         self.app.exit()

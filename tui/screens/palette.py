@@ -1,7 +1,7 @@
-"""Finds an action, a plan, a step or a run by name."""
+"""Finds one of many things by name: above all an action, a plan, a step or a run."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple
 
 from textual import events
 from textual.binding import Binding, BindingType
@@ -15,19 +15,19 @@ from ..overview import Key
 from ..viewpoint import Viewpoint
 from ..widgets.canvas import Canvas
 from ..widgets.lines import line
-from .dialog import Dialog
+from .dialog import Answer, Dialog
 
 
-class Item(NamedTuple):
-    target: Action[Any] | Key
+class Item(NamedTuple, Generic[Answer]):
+    target: Answer
     name: str
     description: str
     key: str = ""
     available: bool = True
 
 
-def items(view: Viewpoint, state: State, keymap: Keymap[State]) -> list[Item]:
-    actions = [
+def items(view: Viewpoint, state: State, keymap: Keymap[State]) -> list[Item[Action[State] | Key]]:
+    actions: list[Item[Action[State] | Key]] = [
         Item(
             action,
             action.id.replace("_", " "),
@@ -38,7 +38,7 @@ def items(view: Viewpoint, state: State, keymap: Keymap[State]) -> list[Item]:
         for action in keymap.actions.values()
         for refusal in [action.refusal(state)]
     ]
-    places = [
+    places: list[Item[Action[State] | Key]] = [
         Item(
             key,
             view.overview.subject(key).name,
@@ -49,7 +49,7 @@ def items(view: Viewpoint, state: State, keymap: Keymap[State]) -> list[Item]:
     return [*sorted(actions, key=lambda item: not item.available), *places]
 
 
-def matching(everything: list[Item], query: str) -> list[Item]:
+def matching(everything: list[Item[Answer]], query: str) -> list[Item[Answer]]:
     """Those with every word of the query. A match in the name comes first."""
     # Commands address a step as PLAN/STEP, and its description names the plan.
     words = query.casefold().replace("/", " ").split()
@@ -70,7 +70,7 @@ def matching(everything: list[Item], query: str) -> list[Item]:
 
 
 class Matches(Canvas):
-    def __init__(self, found: list[Item]) -> None:
+    def __init__(self, found: list[Item[Any]]) -> None:
         super().__init__()
         self.found = found
         self.at = 0
@@ -94,19 +94,23 @@ class Matches(Canvas):
         self.redraw()
 
 
-class Palette(Dialog[Action[Any] | Key]):
+class Palette(Dialog[Answer]):
+    """Answers with the target of the item that is chosen."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,ctrl+n,tab", "move(1)"),
         Binding("up,ctrl+p", "move(-1)"),
     ]
 
-    def __init__(self, everything: list[Item]) -> None:
-        super().__init__("Palette", "enter choose · ↑ ↓ move")
+    def __init__(self, heading: str, prompt: str, everything: list[Item[Answer]]) -> None:
+        super().__init__(heading, "enter choose · ↑ ↓ move")
+        self._prompt = prompt
         self._everything = everything
         self._matches = Matches(self._everything)
+        self._matches.styles.height = max(1, min(14, len(everything)))
 
     def fields(self) -> Iterator[Widget]:
-        yield Input(placeholder="An action, a step or a run", compact=True)
+        yield Input(placeholder=self._prompt, compact=True)
         yield self._matches
 
     def on_input_changed(self, event: Input.Changed) -> None:

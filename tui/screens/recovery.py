@@ -22,7 +22,7 @@ class RecoveryScreen(KeyedScreen[ResidueList]):
     def __init__(self, view: Viewpoint, switch: Switch, client: Client) -> None:
         super().__init__("recovery", view, switch, ResidueList(), KEYMAP)
         self._link = Link(client, self.call_later)
-        self._orders = Orders(self, self._link)
+        self._orders = Orders(self, self._link, view)
         self._table = ResidueTable(self.state, self.redraw)
         self._details = ResidueDetails(self.state, Fetched(self._link, self.redraw))
         self._banner = Banner()

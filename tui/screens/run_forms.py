@@ -10,10 +10,12 @@ from .form import Choice, Form, Task
 _PROFILES_OWN = "default"
 
 
-def new_run(choices: ChoicesView, link: Link) -> Form[RunView]:
-    task = Task("What should it do?")
+def new_run(
+    choices: ChoicesView, link: Link, draft: str = "", first_profile: str = ""
+) -> Form[RunView]:
+    task = Task("What should it do?", draft)
     agent = Choice([_PROFILES_OWN, *choices.agents], _PROFILES_OWN)
-    profile = Choice(choices.profiles, Start().profile)
+    profile = Choice(choices.profiles, first_profile or Start().profile)
     name = Input(placeholder="from the task", compact=True)
     model = Input(placeholder="the profile's", compact=True)
 
@@ -31,8 +33,8 @@ def new_run(choices: ChoicesView, link: Link) -> Form[RunView]:
     return Form("New run", "start", link, fields, start, note)
 
 
-def follow_up(run: RunView, link: Link) -> Form[RunView]:
-    text = Task("It begins a new turn.")
+def follow_up(run: RunView, link: Link, draft: str = "") -> Form[RunView]:
+    text = Task("It begins a new turn.", draft)
     return Form(
         f"Message {run.name}", "send", link, {"Text": text}, lambda: Send(run.id, text.text)
     )

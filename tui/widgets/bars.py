@@ -1,7 +1,7 @@
 """The header, the footer, and the banner between the grid and the footer."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -29,6 +29,9 @@ _ALERTS = {
     Urgency.UNREAD: (RUN_GLYPHS[RunState.IDLE], "unread", looks.GOOD),
 }
 
+# What a narrow header does without, from the first to go to the last.
+_EXTRAS = ("tokens", "words", "gaps", "cost", "brand", "branch", "repository", "screens")
+
 
 class Header(Canvas):
     def __init__(self, view: Viewpoint, screen: str, switch: Callable[[str, None], None]) -> None:
@@ -39,14 +42,12 @@ class Header(Canvas):
         self._tab_columns: dict[str, range] = {}
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        left: list[Span] = [(" heeler ", looks.SELECTED)]
-        if choices := self._view.overview.choices:
-            left.append((f" {PurePath(choices.repo).name}", looks.STRONG))
-            left.append((f" · {choices.branch} " if choices.branch else " ", looks.QUIET))
-        for count_words, tab_words in ((True, True), (False, True), (False, False)):
-            tabs, right = self._tabs(tab_words), self._counts(count_words)
-            if width_of(left) + sum(map(width_of, tabs.values())) + width_of(right) <= width:
+        kept = _EXTRAS
+        while True:
+            left, tabs, right = self._place(kept), self._tabs(kept), self._counts(kept)
+            if not kept or sum(map(width_of, (left, *tabs.values(), right))) <= width:
                 break
+            kept = kept[1:]
         for name, tab in tabs.items():
             self._tab_columns[name] = range(width_of(left), width_of(left) + width_of(tab))
             left += tab
@@ -57,7 +58,16 @@ class Header(Canvas):
             if event.x in columns:
                 self._switch(name, None)
 
-    def _tabs(self, words: bool) -> dict[str, list[Span]]:
+    def _place(self, kept: Sequence[str]) -> list[Span]:
+        spans: list[Span] = [(" heeler ", looks.SELECTED)] if "brand" in kept else []
+        if (choices := self._view.overview.choices) and "repository" in kept:
+            spans.append((f" {PurePath(choices.repo).name}", looks.STRONG))
+            if choices.branch and "branch" in kept:
+                spans.append((f" · {choices.branch} ", looks.QUIET))
+        return spans
+
+    def _tabs(self, kept: Sequence[str]) -> dict[str, list[Span]]:
+        words = "screens" in kept
         return {
             name: [
                 (f"  {key}", looks.ACCENT),
@@ -67,7 +77,7 @@ class Header(Canvas):
             for shown in [name == self._shown]
         }
 
-    def _counts(self, words: bool) -> list[Span]:
+    def _counts(self, kept: Sequence[str]) -> list[Span]:
         overview = self._view.overview
         runs = overview.runs.values()
         working = sum(run.state in (RunState.STARTING, RunState.WORKING) for run in runs)
@@ -81,11 +91,13 @@ class Header(Canvas):
             (done, STEP_GLYPHS[StepStatus.DONE], "done", looks.GOOD),
         ]
         spans: list[Span] = []
+        gap = " " * ("gaps" in kept)
         for count, glyph, word, style in counts:
             if count:
-                spans += [(f"  {glyph} {count}", style), (f" {word}" * words, looks.QUIET)]
-        spent = spending(run.usage for run in runs)
-        return [*spans, (f"   {spent} " if spent else " ", looks.QUIET)]
+                spans.append((f"{gap} {glyph}{gap}{count}", style))
+                spans.append((f" {word}" * ("words" in kept), looks.QUIET))
+        spent = spending((run.usage for run in runs if "cost" in kept), tokens="tokens" in kept)
+        return [*spans, (f"{gap}  {spent} " if spent else " ", looks.QUIET)]
 
 
 class Banner(Canvas):
@@ -142,7 +154,8 @@ class Footer(Canvas):
         return [line(width, left, self._always)]
 
     def _typing(self, width: int, run_id: str) -> Strip:
-        run, name = self._view.overview.runs.get(run_id), self._view.subject.name
+        run = self._view.overview.runs.get(run_id)
+        name = (run.step or run.name) if run else "It"
         if run and run.state.live:
             left = [
                 (" TYPING ", looks.TYPING + looks.REVERSE),
@@ -166,4 +179,4 @@ def hints(*pairs: tuple[str, str]) -> list[Span]:
 
 
 def _hint(action: Action[Any]) -> list[Span]:
-    return hints((action.keys[0], action.hint or action.id))
+    return hints((action.keys[0].replace("escape", "esc"), action.hint or action.id))

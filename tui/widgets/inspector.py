@@ -1,6 +1,6 @@
 """The inspector: how the selection stands, in a sentence, and its details in tabs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 from textual import events
@@ -9,46 +9,60 @@ from textual.strip import Strip
 from .. import looks
 from ..link import Fetched
 from ..overview import Subject
-from ..wording import standing
-from .lines import Span, width_of
+from ..wording import cautions, standing
+from .lines import Span, width_of, wrap
 from .panel import Panel, Paragraph
-from .tabs import TABS
+from .tabs import TABS, Tab
 
 
 class Inspector(Panel):
-    def __init__(self, subject: Callable[[], Subject], fetched: Fetched) -> None:
+    def __init__(
+        self,
+        subject: Callable[[], Subject],
+        fetched: Fetched,
+        tabs: Sequence[Tab] = TABS,
+        keys: str = "[ ] tabs · I size",
+    ) -> None:
         super().__init__()
         self._subject = subject
         self._fetched = fetched
+        self._all = tabs
+        self._keys = keys
         self._tab = 0
 
     def turn(self, step: int) -> None:
-        self._tab = (self._tab + step) % len(TABS)
+        self._tab = (self._tab + step) % len(self._all)
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        subject, tab = self._subject(), TABS[self._tab]
+        subject, tab = self._subject(), self._all[self._tab]
         if not subject.name:
             return []
         glyph, style = looks.mark(subject.step, subject.run)
         if subject.plan and not subject.step:
             glyph, style = "▾", looks.PLAN_STYLES[subject.plan.view.state]
         sentence = " ".join(standing(subject)[:1000].split())
+        said = cautions(subject.step) if subject.step else []
+        warnings = [Paragraph(each, looks.ATTENTION) for each in said if each not in sentence]
+        # The reason why something is stuck is seldom short, and a tall inspector has room for it.
+        lines = wrap(sentence, width - 6)
+        most = max(1, min(4, (height - 3) // 3))
+        lines = [*lines[: most - 1], " ".join(lines[most - 1 :])] if lines[most:] else lines
         paragraphs = tab.paragraphs(subject, self._fetched)
         first = next(paragraphs, Paragraph(tab.when_empty, looks.QUIET))
         return self.framed(
             width,
             height,
-            (subject.plan, subject.name, tab),
+            (subject.address, tab),
             [(f" {subject.name} ", looks.STRONG)],
-            chain([first], paragraphs),
+            chain(warnings, [first], paragraphs),
             tabs=self._tabs(),
-            pinned=[[(f"{glyph} {sentence}", style)]],
-            keys="[ ] tabs · I size",
+            pinned=[[(f"{' ' if at else glyph} {text}", style)] for at, text in enumerate(lines)],
+            keys=self._keys,
         )
 
     def on_click(self, event: events.Click) -> None:
         x = self.size.width - 1 - width_of(self._tabs())
-        for at, tab in enumerate(TABS):
+        for at, tab in enumerate(self._all):
             if event.y == 0 and x <= event.x < x + len(tab.name) + 2:
                 self._tab = at
                 self.redraw()
@@ -57,5 +71,5 @@ class Inspector(Panel):
     def _tabs(self) -> list[Span]:
         return [
             (f" {tab.name} ", looks.SELECTED if at == self._tab else looks.PLAIN)
-            for at, tab in enumerate(TABS)
+            for at, tab in enumerate(self._all)
         ]

@@ -28,6 +28,8 @@ def labelled(pairs: Sequence[tuple[str, object]]) -> Iterator[Paragraph]:
 
 
 class Panel(Canvas):
+    SCROLL_KEYS = ("J", "K")
+
     def __init__(self) -> None:
         super().__init__()
         self._top = 0
@@ -61,7 +63,8 @@ class Panel(Canvas):
         room = max(0, height - 2 - len(pinned))
         rows = list(islice(_rows(paragraphs, width - 4), self._top + room + 1))
         self._top = max(0, min(self._top, len(rows) - room))
-        more = "J more ↓" if len(rows) > self._top + room else "K back ↑" if self._top else ""
+        on, back = f"{self.SCROLL_KEYS[0]} more ↓", f"{self.SCROLL_KEYS[1]} back ↑"
+        more = on if len(rows) > self._top + room else back if self._top else ""
         inside = [*pinned, *rows[self._top :][:room]]
         inside += [[]] * (height - 2 - len(inside))
         rule, edge = ("─", looks.QUIET), looks.QUIET

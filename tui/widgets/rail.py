@@ -9,13 +9,14 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
+from ...supervisor.plans.states import PlanState
 from .. import looks
 from ..graph import Graph
 from ..lanes import TRACED, Row
 from ..outline import Entry
 from ..overview import Key, Plan
 from ..viewpoint import Viewpoint
-from ..wording import brief
+from ..wording import brief, cautions
 from .canvas import Canvas
 from .lines import Span, line, width_of
 
@@ -107,51 +108,51 @@ class Rail(Canvas):
         lit = self._lit if plan and plan.graph is self._lit.graph else _Lit()
         if key is None:
             left = _lanes(row, lanes, lit) if row else [(entry.heading, looks.STRONG)]
-            return line(width, [(" ", looks.PLAIN), *left])
+            return line(width, [(f" {entry.gutter}", looks.QUIET), *left])
         selected = key == self._view.selected
-        pointer = ("▌" if selected else " ", looks.ACCENT)
+        margin = [("▌" if selected else " ", looks.ACCENT), (entry.gutter, looks.QUIET)]
         if key.kind == "plan" and plan:
-            return self._plan(plan, width, pointer, selected)
+            return self._plan(plan, width, margin, selected)
         _, step, run = self._view.overview.subject(key)
         glyph, style = looks.mark(step, run)
         name_style = looks.STRONG if key in self._view.alerts else looks.PLAIN
         if row and plan:
-            left = _lanes(row, lanes, lit, (glyph, style))
+            left = [*margin, *_lanes(row, lanes, lit, (glyph, style))]
             bit = 1 << plan.graph.position[key.name]
             name_style = _lit_style(bit & lit.upstream, bit & lit.downstream, name_style)
         else:
-            left = [("  " * entry.depth, looks.PLAIN), (glyph, style)]
+            left = [*margin, (glyph, style)]
         name = step.name if step else run.name if run else ""
         note = brief(step, run, self._clock())
-        if width_of([*left, (name + note, style)]) + 5 > width:
+        if width_of([*left, (name + note, style)]) + 4 > width:
             # The glyph says much the same, and nothing else says the name.
             note = ""
         note = f" {note} " if note else ""
         note_style = style if key in self._view.alerts else looks.QUIET
+        if step and cautions(step):
+            note_style = looks.ATTENTION
         if selected:
             bar = looks.SELECTED
             return line(
                 width,
-                [pointer, *left, (" ", looks.PLAIN), (f" {name}", bar)],
+                [*left, (" ", looks.PLAIN), (f" {name}", bar)],
                 [(note, bar)],
                 (" ", bar),
             )
-        return line(width, [pointer, *left, (f"  {name}", name_style)], [(note, note_style)])
+        return line(width, [*left, (f"  {name}", name_style)], [(note, note_style)])
 
-    def _plan(self, plan: Plan, width: int, pointer: Span, selected: bool) -> Strip:
+    def _plan(self, plan: Plan, width: int, margin: list[Span], selected: bool) -> Strip:
         name, total, length = plan.view.name, len(plan.steps), max(4, width // 5)
         filled = max(min(1, plan.satisfied), length * plan.satisfied // max(1, total))
         style = looks.PLAN_STYLES[plan.view.state]
         fold = "▸" if name in self._view.folded else "▾"
-        return line(
-            width,
-            [pointer, (fold, style), (f" {name} ", looks.SELECTED if selected else looks.STRONG)],
-            [
-                (f" {plan.satisfied}/{total} ", looks.QUIET),
-                ("━" * filled, style),
-                ("─" * (length - filled) + " ", looks.QUIET),
-            ],
-        )
+        left = [*margin, (fold, style), (f" {name} ", looks.SELECTED if selected else looks.STRONG)]
+        count = (f" {plan.satisfied}/{total} ", looks.QUIET)
+        bar = [("━" * filled, style), ("─" * (length - filled) + " ", looks.QUIET)]
+        if plan.view.state in (PlanState.PAUSED, PlanState.ABANDONED):
+            return line(width, left, [count, (f"{plan.view.state} ", looks.PLAIN)])
+        fits = width_of([*left, count, *bar]) <= width
+        return line(width, left, [count, *bar] if fits else [count])
 
 
 def _lit_style(upstream: object, downstream: object, otherwise: Style) -> Style:

@@ -1,17 +1,19 @@
 """What each of the inspector's tabs says about a plan, a step or a run."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from ...recovery.errors import HeelerError
-from ...supervisor.api.operations import Events, Result
-from ...supervisor.api.views import RunView, StepView
+from ...supervisor.api.operations import Events, MessageInbox, Result
+from ...supervisor.api.views import Inbox, RunView, StepView
+from ...supervisor.plans.records import LogLine, Message
 from .. import looks
 from ..glyphs import duration
 from ..link import Fetched
 from ..overview import Plan, Subject
-from ..wording import listing, spending
+from ..wording import landing, listing, spending
 from .panel import Paragraph, labelled
 
 _LATEST_EVENTS = 200
@@ -46,7 +48,10 @@ def facts(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
     elif plan:
         view = plan.view
         found += [("repository", view.repo), ("base", view.base), ("parallel", view.parallel)]
-        found += [("created", f"{view.created.astimezone():%Y-%m-%d %H:%M}")]
+        found += [("created", _when(view.created))]
+        found += [("organisation", view.organisation), ("goal", view.goal)]
+        found += [("coordinator", view.coordinator)]
+        found += [("landing", landing([each])) for each in view.landings]
         found += [("warning", warning) for warning in view.warnings]
     if run:
         found += _run_facts(run)
@@ -55,7 +60,9 @@ def facts(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
 
 def log(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
     plan, step, run = subject
-    if step:
+    written: list[Paragraph] = []
+    if plan and step:
+        yield from (written := correspondence(thread(plan, step, fetched), step.log))
         answer = fetched.get(Events(step=step.address), (step, run))
     elif plan:
         answer = fetched.get(Events(plan=plan.view.name), plan.statuses)
@@ -71,9 +78,22 @@ def log(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
                 for name, value in event.detail.items()
                 if value is not None
             )
-            yield Paragraph(
-                f"{about}{event.kind}  {detail}", label=f"{event.time.astimezone():%H:%M:%S}  "
-            )
+            style = looks.QUIET if written else looks.PLAIN
+            yield Paragraph(f"{about}{event.kind}  {detail}", style, _clock(event.time))
+
+
+def thread(plan: Plan, step: StepView, fetched: Fetched) -> list[Message]:
+    inbox = fetched.get(MessageInbox(step.address), plan.revision)
+    return inbox.messages if isinstance(inbox, Inbox) else []
+
+
+def correspondence(messages: Sequence[Message], lines: Sequence[LogLine] = ()) -> list[Paragraph]:
+    """Newest first."""
+    said = [(line.time, f"{line.by}: {line.text}") for line in lines]
+    for each in messages:
+        body = each.body if each.summary[:40] in each.body else f"{each.summary}\n{each.body}"
+        said.append((each.time, f"{each.sender.rpartition('/')[2]} wrote: {body}"))
+    return [Paragraph(words, label=_clock(time)) for time, words in sorted(said, reverse=True)]
 
 
 def result(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
@@ -129,11 +149,21 @@ TABS = (
 def _step_facts(plan: Plan, step: StepView) -> list[tuple[str, object]]:
     dependents = [each.name for each in plan.view.steps if step.name in each.needs]
     return [
+        ("status", f"{step.status} ({step.block_kind})" if step.block_kind else step.status),
+        ("held by", step.holder),
         ("needs", listing(step.needs, 20)),
         ("needed by", listing(dependents, 20)),
         ("touches", ", ".join(step.touches)),
         ("branch", step.branch),
-        ("commit", step.commit and step.commit[:12]),
+        ("commits", listing([commit[:8] for commit in step.commits], 12)),
+        ("ends at", step.commit and step.commit[:8]),
+        ("outside", listing(step.outside, 20)),
+        ("opened", _when(step.opened)),
+        ("closed", _when(step.closed)),
+        ("heartbeat", _when(step.heartbeat)),
+        ("sub-plan", step.sub_plan),
+        ("project", step.repo if step.repo != plan.view.repo else None),
+        ("guard", "\n".join(step.guard)),
         ("verify", "\n".join(step.verify)),
         ("attempt", len(step.attempts) + 1 if step.attempts else None),
         ("step", f"{step.address} ({step.kind})"),
@@ -159,6 +189,14 @@ def _run_facts(run: RunView) -> list[tuple[str, object]]:
 
 def _handoffs(steps: list[StepView]) -> Iterator[Paragraph]:
     return labelled([(step.name, step.handoff and step.handoff.summary) for step in steps])
+
+
+def _when(time: datetime | None) -> str | None:
+    return time and f"{time.astimezone():%Y-%m-%d %H:%M}"
+
+
+def _clock(time: datetime) -> str:
+    return f"{time.astimezone():%H:%M:%S}  "
 
 
 def _short(value: Any) -> str:
