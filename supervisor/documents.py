@@ -31,6 +31,8 @@ class Problems:
     def __init__(self, file: str) -> None:
         self._file = file
         self._found: list[tuple[int, str]] = []
+        self.doubts: list[tuple[int, str]] = []
+        """What is no reason to refuse the file, but may explain a problem that is."""
 
     def __len__(self) -> int:
         return len(self._found)
@@ -38,8 +40,12 @@ class Problems:
     def add(self, line: int, problem: str) -> None:
         self._found.append((line, problem))
 
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(f"{self._file}:{line}: {doubt}" for line, doubt in sorted({*self.doubts}))
+
     def error(self) -> BadInput:
-        found = tuple(sorted(dict.fromkeys(self._found), key=lambda problem: problem[0]))
+        every = [*self._found, *((line, f"Warning: {doubt}") for line, doubt in self.doubts)]
+        found = tuple(sorted(dict.fromkeys(every), key=lambda problem: problem[0]))
         lines = (f"{self._file}:{line}: {problem}" for line, problem in found)
         return BadInput("invalid_file", "\n".join(lines), problems=found)
 

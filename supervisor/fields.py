@@ -40,6 +40,13 @@ class Fields:
             if key not in self.nodes or self.nodes[key].value in (None, ""):
                 self.problem(key, f"`{key}` is missing.")
 
+    def warn(self, key: str, message: str) -> None:
+        self._problems.doubts.append((self.nodes[key].line, message))
+
+    def warn_of_others(self, known: Collection[str]) -> None:
+        for key in (key for key in self.nodes if key not in known):
+            self.warn(key, f"Unknown key `{key}`.{suggestion(key, known, self._problems)}")
+
     def mappings(self, key: str, shape: str) -> "list[Fields]":
         """`shape` says what each entry of the list must be."""
         value = self.nodes[key].value if key in self.nodes else None
@@ -116,4 +123,5 @@ class Fields:
 
 
 def suggestion(word: str, known: Collection[str], problems: Problems) -> str:
-    return text.nearest(word[:200], known) if len(problems) < _MOST_SUGGESTIONS else ""
+    few = len(problems) + len(problems.doubts) < _MOST_SUGGESTIONS
+    return text.nearest(word[:200], known) if few else ""

@@ -275,6 +275,31 @@ class PackList(View, frozen=True, kw_only=True):
     packs: list[PackView]
 
 
+class StageView(View, frozen=True, kw_only=True):
+    status: str
+    """That of its most active step, or `pending` for a fan-out that has no list yet."""
+    role: str | None
+    steps: list[str]
+
+
+class WorkflowView(PlanView, frozen=True, kw_only=True):
+    root_id: str
+    """The plan's name."""
+    template: str
+    version: str
+    board: str | None
+    params: dict[str, Any]
+    bindings: dict[str, str]
+    stages: dict[str, StageView]
+    blocked_stages: list[str]
+    """Those with a blocked or failed step."""
+    awaiting_approval: list[str]
+    review_required: list[str]
+    branches: list[str]
+    relinked: list[str] | None = None
+    """From `reconcile`: the steps that were given blockers back."""
+
+
 class PlanList(View, frozen=True, kw_only=True):
     plans: list[PlanView]
 
@@ -335,6 +360,7 @@ class Validation(View, frozen=True, kw_only=True):
     valid: bool
     name: str
     steps: list[StepView]
+    warnings: tuple[str, ...] = ()
 
 
 class Event(View, frozen=True, kw_only=True):

@@ -36,7 +36,7 @@ def hand_on(store: Store, step: Step) -> None:
     graph = store.graphs[step.plan]
     for dependent in (graph.steps[name] for name in graph.dependents(step.name)):
         needs = tuple(dict.fromkeys((*dependent.spec.needs, *step.spec.needs)))
-        _rewire(store, dependent, needs, "step.linked", through=step.name)
+        rewire(store, dependent, needs, "step.linked", through=step.name)
 
 
 def link(store: Store, step: Step, blocker: Step) -> Step:
@@ -51,7 +51,7 @@ def link(store: Store, step: Step, blocker: Step) -> Step:
     except CycleError as error:
         walk = " -> ".join(reversed(error.args[1]))
         raise Refused("cycle", f"That would make a cycle, each needing the next: {walk}.") from None
-    return _rewire(store, step, needs, "step.linked", blocker=blocker.name)
+    return rewire(store, step, needs, "step.linked", blocker=blocker.name)
 
 
 def unlink(store: Store, step: Step, blocker: Step, *, by_agent: bool) -> Step:
@@ -61,7 +61,7 @@ def unlink(store: Store, step: Step, blocker: Step, *, by_agent: bool) -> Step:
     if by_agent and (gate := _bypassed(store.graphs[step.plan], step, blocker)):
         raise round_a_gate(gate)
     needs = tuple(name for name in step.spec.needs if name != blocker.name)
-    return _rewire(store, step, needs, "step.unlinked", blocker=blocker.name)
+    return rewire(store, step, needs, "step.unlinked", blocker=blocker.name)
 
 
 def round_a_gate(gate: Step) -> Refused:
@@ -89,7 +89,7 @@ def _bypassed(graph: Graph, step: Step, blocker: Step) -> Step | None:
     return None
 
 
-def _rewire(store: Store, step: Step, needs: tuple[str, ...], event: str, **detail: str) -> Step:
+def rewire(store: Store, step: Step, needs: tuple[str, ...], event: str, **detail: str) -> Step:
     if needs == step.spec.needs:
         return step
     with store.transaction():

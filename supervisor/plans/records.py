@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ..lifecycle.records import Lifecycle
 from ..runs.records import Landing, Process, Workspace, WorkspaceKind
+from ..workflows.records import Item, Snapshot
 from .states import BlockKind, StepStatus
 
 StepKind = Literal["prompt", "run", "goal", "gate", "text"]
@@ -150,6 +151,9 @@ class Plan(Struct, frozen=True, kw_only=True):
     lifecycle: Lifecycle | None = None
     worktrees: tuple[str, ...] = ()
     """Those that are its own and no step's, which are left to the operator."""
+    workflow: Snapshot | None = None
+    lists: dict[str, list[Item]] = {}
+    """By source, what a workflow's fan-outs were made from."""
     paused: bool = False
     abandoned: bool = False
     landings: tuple[Landing, ...] = ()

@@ -5,7 +5,9 @@ from typing import Literal
 from ..engine import Engine
 from .records import Plan, Step
 
-Change = Literal["edited", "set by hand", "approved", "reopened", "blocked without a note"]
+Change = Literal[
+    "edited", "set by hand", "done by hand", "approved", "reopened", "blocked without a note"
+]
 
 
 class Rules:

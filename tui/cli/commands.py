@@ -19,6 +19,7 @@ from .performers import perform
 _GROUPS = {
     "plan": "Check, start and follow plans.",
     "step": "Claim, finish, edit and retry a plan's steps.",
+    "workflow": "Check, start and follow workflow templates.",
     "lifecycle": "Take a goal from definition to delivery, with an approved plan.",
     "message": "Write to a step or a coordinator, and read your inbox.",
 }

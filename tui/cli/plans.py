@@ -1,7 +1,7 @@
 """The commands on plans that do more than show the supervisor's answer."""
 
 import sys
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -45,10 +45,10 @@ def validate(console: Console, asked: operations.PlanValidate) -> int:
     return console.show(views.Validation(valid=True, name=spec.name, steps=steps))
 
 
-def run(console: Console, asked: operations.PlanRun) -> int:
+def run(console: Console, asked: operations.PlanRun | operations.WorkflowStart) -> int:
     if asked.timeout is not None and not asked.wait:
         raise BadInput("usage", "--timeout needs --wait.")
-    plan = console.client.call(asked)
+    plan = console.client.call(cast(Operation[views.PlanView], asked))
     if not asked.wait:
         return console.show(plan)
     console.warn(plan)

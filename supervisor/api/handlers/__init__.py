@@ -17,6 +17,7 @@ from . import (
     trash,
     turns,
     watch,
+    workflows,
 )
 
 __all__ = [
@@ -36,4 +37,5 @@ __all__ = [
     "trash",
     "turns",
     "watch",
+    "workflows",
 ]

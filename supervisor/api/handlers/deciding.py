@@ -72,6 +72,7 @@ async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:
         return await steps.claim(call, operations.StepClaim(step.address, OPERATOR))
     pins = step
     if status in (StepStatus.DONE, StepStatus.VERIFIED) and not flow.has_work(step):
+        rules.check(call.engine, step, "done by hand")
         received = step.received if step.workspace else flow.inflow(store.graphs[step.plan], step)
         pins = await finishing.pinned(call.engine, replace(step, received=received, evidence=()))
         if not finishing.same_stint(step, store.find_step(step.address)):

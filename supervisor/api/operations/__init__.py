@@ -8,3 +8,4 @@ from .plans import *
 from .steps import *
 from .landing import *
 from .lifecycle import *
+from .workflows import *

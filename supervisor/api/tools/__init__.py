@@ -4,3 +4,4 @@
 from .subagents import *
 from .plans import *
 from .lifecycle import *
+from .workflows import *

@@ -1,0 +1,172 @@
+"""Reads a `*.workflow.yaml` into a `Template`, or refuses it with every problem and its line."""
+
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from .. import documents, text
+from ..config import Config
+from ..documents import Node, Problems
+from ..fields import Fields, suggestion
+from ..plans import ordering, stepfile
+from ..plans.records import StepSpec
+from . import interpolation, scripts, stagefile, values
+from .interpolation import PARAMS, Reference
+from .records import Param, Stage, Template
+
+KEYS = ("name", "version", "description", "params", "roles", "stages", "$schema")
+LANES = {"profile": None, "codex": "codex", "claude-code": "claude"}
+"""Each with its agent."""
+
+
+class Read(NamedTuple):
+    template: Template
+    warnings: tuple[str, ...]
+
+
+def read(file: str, data: bytes, config: Config) -> Read:
+    text.check_size(file, len(data), config.limits.plan_file_bytes, "plan_file_bytes")
+    problems = Problems(file)
+    root = documents.parse(file, data, problems)
+    if not isinstance(root.value, dict):
+        problems.add(root.line, "A template is a mapping with `name`, `version` and `stages`.")
+        raise problems.error()
+    template = _Reader(Fields(root, problems), problems).template()
+    return Read(template, problems.warnings())
+
+
+class _Reader:
+    def __init__(self, top: Fields, problems: Problems) -> None:
+        self._top = top
+        self._problems = problems
+        params, roles = top.mapping("params"), top.mapping("roles")
+        self._params = {name: _param(params.mapping(name)) for name in params.nodes}
+        self._lanes = {name: _lane(roles.mapping(name)) for name in roles.nodes}
+        self._stages: dict[str, Stage] = {}
+        self._fields: dict[str, Fields] = {}
+
+    def template(self) -> Template:
+        top = self._top
+        top.warn_of_others(KEYS)
+        top.require("name", "version")
+        description, version = top.text("description") or "", top.word("version") or ""
+        name = " ".join(text.printable(top.word("name") or "").replace("/", "-").split())
+        self._read_stages()
+        for each, fields in self._fields.items():
+            self._check_links(self._stages[each], fields)
+            self._check_references(self._stages[each], fields)
+        needs = {name: [*filter(self._stages.get, s.needs)] for name, s in self._stages.items()}
+        for walk in ordering.cycles(needs):
+            cycle = f"A cycle, each needing the next: {' -> '.join(walk)}."
+            self._fields[walk[0]].problem("needs", cycle)
+        if self._problems:
+            raise self._problems.error()
+        outline = [StepSpec(name=s.id, kind="text", needs=s.needs) for s in self._stages.values()]
+        return Template(
+            name=name[: stepfile.LONGEST_NAME] or "workflow",
+            version=version,
+            description=description,
+            params=self._params,
+            lanes=self._lanes,
+            stages={
+                each.name: self._stages[each.name] for each in ordering.blockers_first(outline)
+            },
+        )
+
+    def _read_stages(self) -> None:
+        listed = self._top.mappings("stages", "A stage is a mapping with an `id`.")
+        if not listed:
+            self._top.problem("stages", "A template needs `stages`: a list of at least one stage.")
+        for fields in listed:
+            stage = stagefile.stage(fields)
+            if first := self._fields.get(stage.id):
+                duplicate = f"`{stage.id}` is a duplicate of the stage on line {first.line}."
+                fields.problem("id", duplicate)
+            elif stage.id:
+                self._stages[stage.id], self._fields[stage.id] = stage, fields
+
+    def _check_links(self, stage: Stage, fields: Fields) -> None:
+        stages, problems = self._stages, self._problems
+        if stage.role and stage.role not in self._lanes:
+            hint = suggestion(stage.role, self._lanes, problems)
+            fields.problem("role", f"The role `{stage.role}` is not declared in `roles`.{hint}")
+        named = fields.texts("needs")
+        named += [(fields.nodes["expand"].line, stage.expand.source)] if stage.expand else []
+        for line, name in (each for each in named if each[1] not in stages):
+            problems.add(line, f"There is no stage `{name}`.{suggestion(name, stages, problems)}")
+        if (expand := stage.expand) and (source := stages.get(expand.source)):
+            if not source.shape:
+                fields.problem("expand", f"`{source.id}` has no `expand_out` to fan out over.")
+            elif source.shape.key != expand.key:
+                has = f"The `expand_out.key` of `{source.id}` is `{source.shape.key}`"
+                fields.problem("expand", f"{has}, not `{expand.key}`.")
+        stem, _, index = stage.id.rpartition("-")
+        other = stages.get(stem) if index.isdecimal() else None
+        source = other and other.expand and stages.get(other.expand.source)
+        most = source.shape.most if source and source.shape else 0
+        if other and other.instance(int(index)) == stage.id and int(index) < most:
+            clash = f"`{stage.id}` is also the name of a step of the fan-out `{stem}`."
+            fields.problem("id", f"{clash} Give this stage another id.")
+
+    def _check_references(self, stage: Stage, fields: Fields) -> None:
+        texts = [("title", stage.title), ("body", stage.body), ("workspace", stage.path)]
+        for key, written in [*texts, *(("verify", command) for command in stage.verify)]:
+            for reference in interpolation.references(written):
+                if fault := self._fault(stage, reference, key):
+                    fields.problem(key, f"`{reference}` {fault}")
+            plain = "".join(part for part in interpolation.parse(written) if isinstance(part, str))
+            if key == "workspace" and "${" in plain:
+                fields.problem(key, "Only `${params.NAME}` can be used in a workspace.")
+            for scope in _scopes(stage):
+                if written.count(f"${{{scope}}}") > written.count(f"$${{{scope}}}"):
+                    fields.problem(key, f"`${{{scope}}}` needs a name, as in `${{{scope}.NAME}}`.")
+                elif plain.count(f"${{{scope}.") > written.count(f"$${{{scope}."):
+                    fields.problem(key, f"`${{{scope}.` has no closing brace.")
+        for reference in filter(None, map(scripts.item_as_command, stage.verify)):
+            fields.problem("verify", f"`{reference}` is data, and cannot be run as a command.")
+
+    def _fault(self, stage: Stage, reference: Reference, key: str) -> str | None:
+        expand, name = stage.expand, reference.name
+        if reference.scope == PARAMS:
+            if name in self._params:
+                return None
+            return f"is not declared in `params`.{suggestion(name, self._params, self._problems)}"
+        if key == "workspace":
+            return "cannot be used in a workspace, where only `${params.NAME}` can."
+        if not expand or reference.scope != expand.alias:
+            hint = suggestion(reference.scope, _scopes(stage), self._problems)
+            return f"names neither a param nor this stage's item.{hint} A plain `${{` is `$${{`."
+        source = self._stages.get(expand.source)
+        if not (source and source.shape) or name in source.shape.fields:
+            return None
+        if self._fields[source.id].mapping("expand_out").mapping("item").nodes:
+            hint = suggestion(name, source.shape.fields, self._problems)
+            return f"is not a field in the `expand_out.item` of `{source.id}`.{hint}"
+        # A source that declares no fields owes those that are used.
+        shape = replace(source.shape, fields=source.shape.fields | {name: "any"})
+        self._stages[source.id] = replace(source, shape=shape)
+        return None
+
+
+def _scopes(stage: Stage) -> list[str]:
+    return [PARAMS, stage.expand.alias] if stage.expand else [PARAMS]
+
+
+def _param(fields: Fields) -> Param:
+    fields.warn_of_others(("type", "required", "default", "description"))
+    kind = stagefile.type_in(fields, "type", "string")
+    default = _plain(fields.nodes["default"]) if "default" in fields.nodes else None
+    if default is not None and (fault := values.fault(default, kind)):
+        fields.problem("default", f"`default` {fault}.")
+    return Param(type=kind, required=fields.truth("required"), default=default)
+
+
+def _plain(node: Node) -> Any:
+    if isinstance(node.value, dict):
+        return {key: _plain(each) for key, each in node.value.items()}
+    return list(map(_plain, node.value)) if isinstance(node.value, list) else node.value
+
+
+def _lane(fields: Fields) -> str:
+    fields.warn_of_others(("lane", "description"))
+    return fields.one_of("lane", LANES) or "profile"
