@@ -46,6 +46,16 @@ def installed_skills(skills: Path, *, remove: bool) -> dict[Path, str | None]:
     }
 
 
+def installed_commands(commands: Path, *, remove: bool) -> dict[Path, str | None]:
+    """The same for slash commands, whose plain names the user may have taken."""
+    wanted = {commands / each.name: each for each in SKILLS.with_name("commands").glob("*.md")}
+    return {
+        file: None if remove else ours.read_text()
+        for file, ours in wanted.items()
+        if not file.exists() or b"Written by `heeler integrate`" in file.read_bytes()
+    }
+
+
 def conversation_folder(home: Home, run: Run) -> Path:
     """Where an agent may keep its conversation. A revived run has its predecessor's."""
     return home.run_folder(run.origin) / "conversation"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ... import text
-from ..adapter import TOOL_SERVER, installed_skills, tool_command
+from ..adapter import TOOL_SERVER, installed_commands, installed_skills, tool_command
 from . import settings, status
 from .hook import PARENT_EVENTS
 from .settings import Table
@@ -21,6 +21,7 @@ def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, 
     state = (folder if environment.get("CLAUDE_CONFIG_DIR") else folder.parent) / ".claude.json"
     changes = {folder / "settings.json": _hooks_and_rule, state: _server}
     edited = {file: _edited(file, partial(how, remove=remove)) for file, how in changes.items()}
+    edited |= installed_commands(folder / "commands", remove=remove)
     return edited | installed_skills(folder / "skills", remove=remove)
 
 

@@ -84,7 +84,9 @@ class Pi(Agent):
     ) -> dict[Path, str | None]:
         folder = environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
         loader = _loader(tools=adapter.tool_command(integrated=True), skill=str(adapter.SKILLS))
-        return {Path(folder).expanduser() / "extensions" / "heeler.ts": None if remove else loader}
+        home = Path(folder).expanduser()
+        commands = adapter.installed_commands(home / "prompts", remove=remove)
+        return {home / "extensions" / "heeler.ts": None if remove else loader, **commands}
 
 
 def _loader(**settings: object) -> str:

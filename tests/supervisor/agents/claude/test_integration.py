@@ -50,8 +50,15 @@ def test_is_repeatable_and_undone_exactly(tmp_path, settings, indent, end):
 def test_follows_claude_config_dir_and_leaves_no_file_behind(tmp_path):
     moved = {"CLAUDE_CONFIG_DIR": str(tmp_path / "moved")}
     names = {str(file.relative_to(tmp_path / "moved")) for file in integrate(tmp_path, **moved)}
-    assert names == {"settings.json", ".claude.json", "skills/heeler-subagents/SKILL.md"}
+    assert names >= {"settings.json", ".claude.json", "skills/heeler-subagents/SKILL.md"}
     assert integrate(tmp_path, remove=True, **moved) == {}
+
+
+def test_adds_the_workflow_command_unless_the_user_has_one(tmp_path):
+    command = tmp_path / ".claude/commands/workflow.md"
+    assert "workflow $ARGUMENTS" in integrate(tmp_path)[command]
+    command.write_text("Mine.")
+    assert integrate(tmp_path)[command] == integrate(tmp_path, remove=True)[command] == "Mine."
 
 
 def test_replaces_the_hooks_of_another_python(tmp_path, settings):

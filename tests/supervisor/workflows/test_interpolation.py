@@ -1,0 +1,81 @@
+"""References are filled in once, and in a script their values stay data."""
+
+import random
+import subprocess
+
+import pytest
+
+from heeler.supervisor.workflows import interpolation, scripts
+from heeler.supervisor.workflows.interpolation import Reference
+
+AWKWARD = [*"$${}.'\"`\\;|&#*()<> \t\na犬", "$(touch ran)", "`touch ran`", "${it.v}", "\nEOF\n"]
+
+
+def noise(chance, most=8):
+    return "".join(chance.choices(AWKWARD, k=chance.randint(0, most)))
+
+
+def test_escaped_text_and_references_come_back_as_they_were_written():
+    chance = random.Random(1)
+    for _ in range(3000):
+        values = {name: noise(chance) for name in ("v", "long-name", "a.b")}
+        written = filled = ""
+        for name in chance.choices(list(values), k=chance.randint(0, 3)):
+            plain, gap = f"{noise(chance)}-", chance.choice(["", " "])
+            written += plain.replace("${", "$${") + f"${{{gap}it.{name}{gap}}}"
+            filled += plain + values[name]
+        assert interpolation.fill(written, {"it": values}) == filled
+
+
+def test_any_text_parses_and_is_unchanged_without_a_mark():
+    chance = random.Random(2)
+    for text in (noise(chance, 20) for _ in range(3000)):
+        parts = interpolation.parse(text)
+        assert all(isinstance(part, Reference) == at % 2 for at, part in enumerate(parts))
+        assert parts == [text] or "${it.v}" in text or "$${" in text or parts[1:]
+
+
+def test_the_shells_own_forms_stay_and_other_values_are_json():
+    text = "${HOME} ${file%.txt} ${A:-b.c} ${{ matrix.os }}"
+    assert interpolation.fill(text, {}) == text
+    values = {"it": {"a": True, "b": None, "c": ["犬", 1.5]}}
+    assert interpolation.fill("${it.a},${it.b},${it.c}", values) == 'true,,["犬", 1.5]'
+
+
+@pytest.mark.parametrize(
+    ("script", "printed"),
+    [
+        ("printf %s ${it.v}", "@"),
+        ("printf %s a${it.v}b${params.v}", "a@b@"),
+        ('printf %s "it\'s <<EOF ${it.v}"', "it's <<EOF @"),
+        ("printf %s '\"$a ${it.v}' ${it.v}", '"$a @@'),
+        ("# it's ${it.v}\nprintf %s \\' ${it.v} ${#}", "'@0"),
+        ('printf %s "$(printf %s. ${it.v} \'${it.v}\')" "`printf %s. ${it.v}`"', "@.@.@."),
+        ("printf %s $(((1 << 2) + 1)) ${it.v}", "5@"),
+        ("cat <<EOF\nit's ${it.v}\nEOF\nprintf %s ${it.v}", "it's @\n@"),
+        ("cat <<-'EOF' | cat\n\t$a `b` \\ ${it.v}\n\tEOF\nprintf %s '${it.v}'", "$a `b` \\ @\n@"),
+        ('case a in a) v=${it.v};; esac; printf %s "$v"', "@"),
+        ('printf %s "$(echo a)" $(echo b) ${it.v}', "ab@"),
+    ],
+)
+def test_a_value_reaches_a_script_whole_and_is_never_run(tmp_path, script, printed):
+    chance = random.Random(script)
+    assert not scripts.item_as_command(script)
+    for value in (noise(chance) for _ in range(25)):
+        filled = scripts.fill(script, {"it": {"v": value}, "params": {"v": value}})
+        done = subprocess.run(["sh", "-c", filled], cwd=tmp_path, capture_output=True)
+        assert (done.stdout.decode(), done.stderr) == (printed.replace("@", value), b"")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "script", ["${it.v}", 'a && "${it.v}" b', "if '${it.v}'; then :; fi", "echo $( ${it.v})"]
+)
+def test_an_item_in_the_place_of_a_command_is_found(script):
+    assert scripts.item_as_command(script) == Reference("it", "v")
+
+
+def test_only_a_param_that_is_a_whole_command_goes_in_as_written():
+    scopes = {"params": {"v": "make test"}}
+    assert scripts.fill("cd a && ${params.v} -k", scopes) == "cd a && make test -k"
+    assert scripts.fill("${params.v}/x", scopes) == "heeler_1='make test'\n\"${heeler_1}\"/x"
