@@ -65,6 +65,8 @@ def parse(name: str, data: bytes, problems: Problems, *, anchors: bool = True) -
         begun = error.context_mark.line + 1 if error.context_mark else line
         since = f" ({error.context}, from line {begun})" if begun != line else ""
         hint = _hint(lines[line - 1 : line], error.problem or "")
+        for at in (at for at in range(1, line + 1) if ":\xa0" in "".join(lines[at - 1 : at])):
+            problems.doubts.append((at, "The space after `:` is a no-break space. Type it again."))
         problems.add(line, f"Not valid YAML: {error.problem}{since}.{hint}")
     except yaml.reader.ReaderError as error:
         line = source.encode().count(b"\n", 0, error.position) + 1
@@ -81,6 +83,8 @@ def _joined_escape(found: re.Match[str]) -> str:
 def _hint(lines: list[str], problem: str) -> str:
     if any(re.match(r" *\t", line) for line in lines):
         return " Indent with spaces, not tabs."
+    if any(line.startswith("```") for line in lines):
+        return " Take away the Markdown fence around it."
     if "mapping values are not allowed" in problem:
         return " Put quotes around a value that has `: ` in it."
     return ""

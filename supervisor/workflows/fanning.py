@@ -10,7 +10,6 @@ from ..engine import Engine
 from ..plans import creation, edges, flow, moves, rules
 from ..plans.records import Plan, PlanSpec, Step, StepSpec
 from ..plans.states import StepStatus
-from ..runs.origin import Origin
 from ..store import Store
 from . import compiling, shapes, values
 from .records import Item, Shape, Snapshot, Stage
@@ -147,14 +146,7 @@ def _fan_out(engine: Engine, source: Step, items: list[Item], new: list[StepSpec
     template = snapshot.template
     before, after = compiling.blockers(template, plan.lists), compiling.blockers(template, lists)
     store.put_plan(replace(plan, lists=lists), "plan.fanned", source=source.name, steps=len(new))
-    sites: creation.Sites = {
-        each.project: creation.Site(
-            Origin(engine.git(each.checkout), True, each.repo, each.checkout, each.branch),
-            each.branch,
-            each.commit,
-        )
-        for each in snapshot.baselines
-    }
+    sites = {project or None: creation.Site(*site) for project, site in snapshot.sites.items()}
     creation.add(
         engine, plan, PlanSpec(name=plan.name, steps=tuple(new)), sites, source.environment
     )

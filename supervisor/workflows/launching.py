@@ -10,7 +10,7 @@ from ..plans import creation
 from ..plans.records import Plan, PlanSpec
 from ..runs.origin import Origin
 from . import compiling
-from .records import Baseline, Snapshot
+from .records import Snapshot
 
 
 async def launch(
@@ -34,11 +34,7 @@ async def launch(
     origin = next((each for each in checkouts if each.repo == origin.repo), origin)
     spec = PlanSpec(name=snapshot.template.name, steps=outlines)
     plan, sites = await creation.draft(engine, spec, origin, environment)
-    baselines = tuple(
-        Baseline(project=project, repo=at.repo, checkout=at.checkout, branch=base, commit=commit)
-        for project, (at, base, commit) in sites.items()
-    )
-    snapshot = replace(snapshot, baselines=baselines)
+    snapshot = replace(snapshot, sites={project or "": site for project, site in sites.items()})
     plan = replace(plan, kind="workflow", workflow=snapshot, coordinator=coordinator)
     with creation.kept_environment(engine, environment) as key, store.transaction():
         store.put_plan(plan, "plan.created", repo=plan.repo, base=plan.base_commit)

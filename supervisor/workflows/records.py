@@ -71,16 +71,6 @@ class Binding(Struct, frozen=True, kw_only=True):
     """Its agent runs a stage's body instead of reading it."""
 
 
-class Baseline(Struct, frozen=True, kw_only=True):
-    """A project's HEAD at the start, on which later steps are based too."""
-
-    project: str | None
-    repo: str
-    checkout: str
-    branch: str | None
-    commit: str | None
-
-
 class Snapshot(Struct, frozen=True, kw_only=True):
     """All that its steps are made from, besides the sources' lists. Written once."""
 
@@ -90,5 +80,6 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     """By role."""
     folders: dict[str, str]
     """By stage, the absolute path of its workspace's folder or repository."""
-    baselines: tuple[Baseline, ...] = ()
+    sites: dict[str, tuple[str, str, str | None, str | None]] = {}
+    """Each project's `Site` at the start, on which later steps are based too. The plan's is ""."""
     board: str | None = None

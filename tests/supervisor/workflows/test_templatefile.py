@@ -61,6 +61,8 @@ def test_other_spellings_mean_the_same(was, now):
     ("was", "now", "line", "cause"),
     [
         ("version: 1.10", "", 1, "`version` is missing"),
+        ("name: mend", "```yaml", 1, "Markdown fence"),
+        ("name: mend", "name:\xa0mend", 1, "no-break space"),
         ("default: 3", "default: many", 3, 'must be an integer, not "many"'),
         ("lane: codex", "lane: codx", 4, "Did you mean `codex`?"),
         ("{lane: codex}", "codex", 4, "`doer` must be a mapping"),
