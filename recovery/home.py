@@ -95,6 +95,11 @@ class Home:
         return self.state / "environments"
 
     @property
+    def trusted(self) -> Path:
+        """A file for each `.heeler.toml` that the operator has accepted, named by its digest."""
+        return self.state / "trusted"
+
+    @property
     def contacts(self) -> Path:
         return self.state / "contacts"
 

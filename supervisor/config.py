@@ -60,6 +60,7 @@ class Limits(Section, frozen=True, kw_only=True):
     verify_seconds: Positive = 3600
     heartbeat_seconds: Positive = 900
     """For which a lifecycle's stage may be silent."""
+    setup_seconds: Positive = 1800
 
 
 BUILT_IN_PROFILES = {
@@ -91,12 +92,8 @@ class Config(Section, frozen=True, kw_only=True):
 def load(file: Path) -> Config:
     if not file.exists():
         return Config()
-    source = text.decode(str(file), file.read_bytes())
-    try:
-        table = tomllib.loads(source)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput("bad_config", f"{file}: {error}.", "Mend the file.") from None
-    reader = _Reader(file, source)
+    reader = Reader(file, file.read_bytes())
+    table = reader.top
     agents = {
         name: reader.section(AgentConfig, values, "agents", name)
         for name, values in reader.table(table.pop("agents", {}), "agents").items()
@@ -114,31 +111,35 @@ def load(file: Path) -> Config:
 _S = TypeVar("_S", bound=Section)
 
 
-class _Reader:
+class Reader:
     """Turns TOML tables into sections, or into errors that name the line."""
 
-    def __init__(self, file: Path, source: str) -> None:
+    def __init__(self, file: Path, data: bytes) -> None:
         self._file = file
-        self._source = source
+        self._source = text.decode(str(file), data)
+        try:
+            self.top = tomllib.loads(self._source)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise BadInput("bad_config", f"{file}: {error}.", "Mend the file.") from None
 
     def table(self, value: Any, *path: str) -> dict[str, Any]:
         if not isinstance(value, dict):
-            raise self._error(path, f"`{'.'.join(path)}` must be a table.")
+            raise self.error(path, f"`{'.'.join(path)}` must be a table.")
         return value
 
     def section(self, kind: type[_S], value: Any, *path: str) -> _S:
         known = kind.__struct_fields__
         for key in self.table(value, *path):
             if key not in known:
-                raise self._error((*path, key), f"Unknown key `{key}`.{text.nearest(key, known)}")
+                raise self.error((*path, key), f"Unknown key `{key}`.{text.nearest(key, known)}")
         try:
             return msgspec.convert(value, kind, strict=False)
         except msgspec.ValidationError as error:
             problem, _, where = str(error).partition(" - at `$.")
             path = (*path, *re.findall(r"^\w+", where))
-            raise self._error(path, f"`{'.'.join(path)}`: {problem}.") from None
+            raise self.error(path, f"`{'.'.join(path)}`: {problem}.") from None
 
-    def _error(self, path: tuple[str, ...], problem: str) -> BadInput:
+    def error(self, path: tuple[str, ...], problem: str) -> BadInput:
         # tomllib keeps no positions, so the path's keys are looked for one after another.
         position = 0
         for key in path:

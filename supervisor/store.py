@@ -2,10 +2,10 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct, json
 from msgspec.structs import replace
@@ -17,6 +17,8 @@ from .plans.graph import Graph
 from .plans.records import Message, Plan, Step
 from .runs.records import Run, Turn
 from .runs.states import RunState
+
+_T = TypeVar("_T")
 
 
 @dataclass(eq=False)
@@ -138,6 +140,19 @@ class Store:
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
             await self.changed()
+
+    async def unless(
+        self, overtaken: Callable[[], bool], work: Coroutine[Any, Any, _T]
+    ) -> _T | None:
+        """None if the work gave way, as it does the moment that `overtaken` holds."""
+        working, watching = asyncio.create_task(work), asyncio.create_task(self.until(overtaken))
+        try:
+            await asyncio.wait([working, watching], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            working.cancel()
+            watching.cancel()
+            await asyncio.wait([working])
+        return None if working.cancelled() else working.result()
 
     def _put(self, table: Table, key: str, record: Struct) -> None:
         self._written = True

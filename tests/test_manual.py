@@ -11,6 +11,7 @@ import pytest
 from heeler.recovery.residue import ResidueClass
 from heeler.supervisor import config
 from heeler.supervisor.delegation.records import DELIVERY_MOVES
+from heeler.supervisor.furnishing import recipe
 from heeler.supervisor.plans import planfile
 from heeler.supervisor.plans.states import STEP_MOVES
 from heeler.supervisor.runs.states import RUN_MOVES
@@ -56,8 +57,12 @@ def test_the_readmes_plan_is_valid():
 
 def test_the_configurations_are_valid_and_every_key_is_explained(tmp_path):
     for source in (block for each in PAGES for block in blocks("toml", page(each))):
-        (tmp_path / "config.toml").write_text(source, encoding="utf-8")
-        assert config.load(tmp_path / "config.toml") != config.Config()
+        file = tmp_path / (recipe.NAME if "[worktree]" in source else "config.toml")
+        file.write_text(source, encoding="utf-8")
+        if file.name == recipe.NAME:
+            assert recipe.read(tmp_path, tmp_path).worktree != recipe.Worktree()
+        else:
+            assert config.load(file) != config.Config()
     keys = {key for kind in config.Section.__subclasses__() for key in kind.__struct_fields__}
     manual = page("docs/configuration.md")
     assert {key for key in keys if not re.search(rf"`{key}`|\[{key}[.\]]", manual)} == set()

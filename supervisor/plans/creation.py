@@ -13,6 +13,7 @@ from ...recovery.journal import now
 from .. import environments, text
 from ..agents import catalog
 from ..engine import Engine
+from ..furnishing import recipe
 from ..runs.origin import Origin
 from ..store import Store
 from ..system.git import repository
@@ -49,6 +50,8 @@ async def survey(
         there = await _project(origin, project) if project else origin
         wanted = base if there.repo == origin.repo else None
         isolated = any(each.project == project and each.workspace == "worktree" for each in started)
+        if isolated:
+            recipe.trusted(engine.home, there.repo, there.checkout)
         if wanted or isolated:
             commit = await there.base_commit(wanted)
         else:

@@ -1,9 +1,9 @@
 """Runs a step's `guard` or `verify` command, and keeps what happened as evidence."""
 
-import asyncio
 import time
 from collections.abc import Callable
 
+from ...recovery.errors import HeelerError
 from ..engine import Engine
 from ..runs.launch import step_environment
 from ..system import commands, processes
@@ -20,16 +20,15 @@ async def prove(
     tag = f"{step.environment}-{step.slug}"
     # A supervisor that was killed leaves its command running.
     await processes.end_family(tag, None)
-    checking = asyncio.create_task(_evidence(engine, step, command, tag))
-    watching = asyncio.create_task(engine.store.until(overtaken))
     try:
-        await asyncio.wait([checking, watching], return_when=asyncio.FIRST_COMPLETED)
+        proof = await engine.store.unless(overtaken, _evidence(engine, step, command, tag))
+    except (HeelerError, OSError):
+        if not overtaken():
+            raise
+        proof = None
     finally:
-        checking.cancel()
-        watching.cancel()
-        await asyncio.wait([checking])
         await processes.end_family(tag, None)
-    return None if overtaken() or checking.cancelled() else checking.result()
+    return None if overtaken() else proof
 
 
 async def _evidence(engine: Engine, step: Step, command: str, tag: str) -> Evidence:

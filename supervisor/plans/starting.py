@@ -9,8 +9,10 @@ from ...recovery.errors import HeelerError, explain
 from .. import environments
 from ..agents import catalog
 from ..engine import Engine
+from ..furnishing.recipe import Untrusted
 from ..runs import moves as run_moves
-from ..runs import workspaces
+from ..runs import ports, workspaces
+from ..runs.launch import step_environment
 from ..runs.records import Cause, Run, Workspace
 from ..runs.states import RunState
 from . import briefing, finishing, flow, messages, moves, proving, rules
@@ -32,8 +34,8 @@ async def start(engine: Engine, step: Step) -> None:
     if earlier and not _out_of_the_way(engine, step, earlier):
         return
     plan, graph = store.plans[step.plan], store.graphs[step.plan]
-    workspace = step.workspace or workspace_for(engine, plan, step)
-    if not step.workspace:
+    workspace = ports.assigned(store, step.workspace or workspace_for(engine, plan, step), step)
+    if workspace != step.workspace:
         step = store.put_step(
             replace(step, workspace=workspace), "step.preparing", path=workspace.path
         )
@@ -48,6 +50,9 @@ async def start(engine: Engine, step: Step) -> None:
         choice = None if step.holder else _choice(engine, step, earlier, environment)
         await rules.of(engine, step).prepare(engine, step)
         head, conflicts = await _prepare(engine, step, received.get(step.repo, ()), environment)
+        await workspaces.furnish(
+            engine, step.repo, workspace, step_environment(engine, step), overtaken
+        )
         for command in spec.guard:
             if (proof := await proving.prove(engine, step, command, overtaken)) and proof.exit_code:
                 raise _GuardFailed(proof)
@@ -152,7 +157,7 @@ def _out_of_the_way(engine: Engine, step: Step, earlier: Run) -> bool:
 def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
     reason = f"{error.message} {error.next}" if error.next else error.message
     store, blocked = engine.store, StepStatus.BLOCKED
-    if isinstance(error, workspaces.Conflict):
+    if isinstance(error, workspaces.Conflict | Untrusted):
         moves.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)
     elif isinstance(error, _GuardFailed):
         kind, evidence = BlockKind.DEPENDENCY, (error.proof,)

@@ -36,7 +36,8 @@ async def launch(engine: Engine, run: Run) -> None:
     except TmuxSilent:
         raise
     except (HeelerError, OSError) as error:
-        reason = f"could not start: {explain(error).message}"
+        cause = explain(error)
+        reason = f"could not start: {cause.message} {cause.next or ''}".strip()
         with store.transaction():
             run = store.put_run(replace(store.runs[run.id], reason=reason), None)
             moves.stop(store, run, Cause.EXITED)
@@ -64,6 +65,8 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
         await workspaces.prepare(
             engine, run.repo, run.workspace, [run.workspace.start], environment
         )
+    if run.first or not run.step:
+        await _furnish(engine, run)
     git_folder = await repository.git_folder(engine.git(run.worktree)) if run.worktree else None
     agent, environment = catalog.named(engine.settings, run.agent), run_environment(engine, run)
     git = engine.git(run.workspace.path, environment)
@@ -88,6 +91,18 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     return await engine.tmux.open_window(run.id, run.tag, command)
 
 
+async def _furnish(engine: Engine, run: Run) -> None:
+    """A step's first run finds that done."""
+
+    def stopped() -> bool:
+        return engine.store.runs[run.id].state is not RunState.STARTING
+
+    environment = _environment(
+        engine, run.environment, run.profile, run.workspace, engine.store.step_of(run)
+    )
+    await workspaces.furnish(engine, run.repo, run.workspace, environment, stopped)
+
+
 def run_environment(engine: Engine, run: Run) -> environments.Environment:
     step = engine.store.step_of(run)
     environment = _environment(engine, run.environment, run.profile, run.workspace, step)
@@ -95,7 +110,7 @@ def run_environment(engine: Engine, run: Run) -> environments.Environment:
 
 
 def step_environment(engine: Engine, step: Step) -> environments.Environment:
-    """For its `guard` and `verify` commands."""
+    """For its set-up, `guard` and `verify` commands."""
     assert step.workspace
     if step.run and step.phase == "verifying" and not step.holder:
         return run_environment(engine, engine.store.runs[step.run])
@@ -112,5 +127,7 @@ def _environment(
         environment |= {"HEELER_PLAN": step.plan, "HEELER_STEP": step.name}
     if step and step.spec.archetype:
         environment["HEELER_ARCHETYPE"] = step.spec.archetype
+    if workspace.port:
+        environment["HEELER_PORT"] = str(workspace.port)
     path = f"{engine.home.bin}{os.pathsep}{environment.get('PATH', os.defpath)}"
     return {**environment, **engine.home.variables(), "PATH": path, "PWD": workspace.path}

@@ -11,6 +11,7 @@ from ...recovery.journal import now
 from ..agents.catalog import Choice
 from ..plans.records import Step
 from ..store import Store
+from . import ports
 from .records import Cause, Run, Turn, Workspace
 from .states import RUN_MOVES, Outcome, RunState
 
@@ -47,7 +48,7 @@ def create(
         access=choice.profile.access,
         owner=owner,
         repo=repo,
-        workspace=workspace,
+        workspace=ports.assigned(store, workspace, step),
         environment=environment,
         created=now(),
         conversation=continues.conversation if continues else str(uuid.uuid4()),

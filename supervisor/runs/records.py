@@ -25,6 +25,7 @@ class Workspace(Struct, frozen=True, kw_only=True):
     """The commit that its own work starts from."""
     base: str | None = None
     """For a lone worker, the branch that it started from and lands in."""
+    port: int | None = None
 
 
 class Process(Struct, frozen=True):

@@ -1,7 +1,7 @@
 """Makes a run's workspace, and gives it up without losing anything in it."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from ...recovery.files import make_folder
 from ...recovery.home import Home
 from .. import environments, text
 from ..engine import Engine
+from ..furnishing import recipe, routine
 from ..system.git import history, merging, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
@@ -61,6 +62,35 @@ async def prepare(
     elif not path.is_dir():
         raise HeelerError("no_folder", f"{path} is not a folder.")
     return await repository.resolve(git.at(path))
+
+
+async def furnish(
+    engine: Engine,
+    repo: str,
+    workspace: Workspace,
+    environment: Mapping[str, str],
+    overtaken: Callable[[], bool],
+) -> None:
+    """Set a worktree up, unless that is done. If it fails, a worktree with no work in it goes."""
+    if not workspace.branch:
+        return
+    git, path = engine.git(repo, environment), Path(workspace.path)
+    keepsakes = engine.home.trash / f"{path.parent.name}-{path.name}"
+    try:
+        await routine.set_up(engine, git.at(path), repo, environment, overtaken, keepsakes)
+    except recipe.Untrusted:
+        raise  # The file may be the worktree's own, and has yet to be read.
+    except (HeelerError, OSError):
+        with suppress(HeelerError, OSError):
+            if not await _release(engine, git, workspace, keepsakes):
+                await _drop_unused_branch(git, workspace)
+        raise
+
+
+async def _drop_unused_branch(git: Git, workspace: Workspace) -> None:
+    """A lone worker's, while it is where it began. A step keeps its own for the retry."""
+    if workspace.base and workspace.start:
+        await git.raw("update-ref", "-d", f"refs/heads/{workspace.branch}", workspace.start)
 
 
 async def reopen(engine: Engine, run: Run, environment: Mapping[str, str]) -> None:
@@ -120,6 +150,8 @@ async def _release(engine: Engine, repo: Git, workspace: Workspace, keepsakes: P
         return f"it is no longer a worktree of {repo.folder}"
     if reason := await worktrees.at_risk(repo.at(path)):
         return reason
+    if problem := await routine.tear_down(engine, repo.at(path)):
+        return problem
     ignored = [name for name in await repository.ignored(repo.at(path)) if not trash.is_cache(name)]
     await asyncio.to_thread(trash.move, ignored, path, keepsakes)
     try:

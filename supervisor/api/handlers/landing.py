@@ -1,10 +1,11 @@
-"""Operations that land work, and compare a plan with git."""
+"""Operations that land work, compare a plan with git, and accept a repository's set-up."""
 
 from collections.abc import Callable
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ....recovery.errors import BadInput, Refused
+from ...furnishing import recipe
 from ...landing import checking, clearing, procedure, work
 from ...plans.records import Plan
 from ...runs.records import Landing
@@ -109,3 +110,13 @@ async def clear_branches(call: Call, yes: bool) -> dict[str, str]:
             names = "".join(f"  {name}\n" for name in landed)
             waiting.confirm(yes, f"These branches have landed:\n{names}This deletes them.")
         return await clearing.delete(engine, git, place.repo, landed)
+
+
+@handles(operations.Trust)
+async def trust(call: Call, _: operations.Trust) -> views.Trusted:
+    origin = await call.origin()
+    if not (found := recipe.read(origin.repo, origin.checkout)):
+        raise BadInput("no_file", f"There is no {recipe.NAME} in {origin.checkout}.")
+    recipe.trust(call.engine.home, found)
+    call.store.note("repository.trusted", file=str(found.file), digest=found.digest)
+    return views.Trusted(file=str(found.file), **asdict(found.worktree))

@@ -10,6 +10,7 @@ from ... import environments, text
 from ...agents import catalog
 from ...delegation import admission, children, follow_ups
 from ...delegation.records import Delivery
+from ...furnishing import recipe
 from ...plans import gater
 from ...runs import moves, workspaces
 from ...runs.records import OPERATOR, Cause, Run, Workspace
@@ -32,6 +33,7 @@ async def start(call: Call, asked: operations.Start) -> views.RunView:
     name = " ".join((asked.name or _name_from(task) or choice.agent.name).split())[:100]
     if choice.profile.access == "write":
         slug, commit = f"{text.slug(name)}-{run_id}", await origin.base_commit(asked.base)
+        recipe.trusted(engine.home, origin.repo, origin.checkout)
         workspace = workspaces.worktree(engine.home, origin.repo, "runs", slug, commit)
         workspace = replace(workspace, base=asked.base or origin.branch)
     elif asked.base:
