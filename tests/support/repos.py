@@ -63,3 +63,8 @@ def hook(repo, name, script):
 def commits(name, content="x"):
     """A script that commits one file."""
     return f"echo {content} > {name} && git add {name} && git commit -qm 'Add {name}'"
+
+
+def commit_step(name, *needs, **keys):
+    """A step that commits a file of its own name."""
+    return {"name": name, "needs": list(needs), "run": commits(name), **keys}

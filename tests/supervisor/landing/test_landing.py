@@ -5,12 +5,8 @@ import subprocess
 
 import pytest
 
-from support.repos import commit, commits, files_on, git, hook, make_repo
+from support.repos import commit, commit_step, commits, files_on, git, hook, make_repo
 from support.waiting import until
-
-
-def step(name, *needs, **keys):
-    return {"name": name, "needs": list(needs), "run": commits(name), **keys}
 
 
 def state(repo):
@@ -22,7 +18,7 @@ def state(repo):
 @pytest.fixture
 def fork(heeler):
     """A finished plan with two ends."""
-    return heeler.run_plan(step("a"), step("b", "a"), step("c", "a"))
+    return heeler.run_plan(commit_step("a"), commit_step("b", "a"), commit_step("c", "a"))
 
 
 def test_a_plan_is_merged_into_a_base_that_has_moved_and_only_once(heeler, fork):
@@ -61,7 +57,7 @@ def test_a_squash_names_its_steps_and_is_known_again_after_later_changes(heeler,
 
 
 def test_work_added_after_a_squash_lands_without_a_false_conflict(heeler):
-    heeler.run_plan(step("a"))
+    heeler.run_plan(commit_step("a"))
     heeler("plan", "land", "work", "--squash")
     more = heeler.plan_file({"name": "b", "needs": "a", "run": commits("a", "again")})
     heeler("plan", "add", "work", more)
@@ -180,7 +176,7 @@ def test_a_squash_lands_once_though_the_supervisor_is_killed_half_way(heeler, fo
 
 def test_no_repository_moves_until_every_one_can(heeler):
     library = make_repo(heeler.folder / "library", "trunk")
-    heeler.run_plan(step("a"), step("b", "a", project=str(library)))
+    heeler.run_plan(commit_step("a"), commit_step("b", "a", project=str(library)))
     commit(library, {"b": "mine"})
     assert heeler.error("plan", "land", "work", code=1)["code"] == "conflict"
     assert "a" not in files_on(heeler.repo, "main")
@@ -198,7 +194,7 @@ def test_a_plan_from_a_detached_head_in_a_shallow_clone_needs_a_branch_named(hee
     clone = heeler.folder / "a clone"
     git(heeler.folder, "clone", "--depth=1", f"file://{heeler.repo}", clone)
     git(clone, "switch", "--detach")
-    heeler("plan", "run", heeler.plan_file(step("a"), step("b")), "--wait", cwd=clone)
+    heeler("plan", "run", heeler.plan_file(commit_step("a"), commit_step("b")), "--wait", cwd=clone)
     assert "--into" in heeler.error("plan", "land", "work", code=2)["next"]
     assert "`main`?" in heeler.error("plan", "land", "work", "--into", "mian", code=2)["message"]
     heeler("plan", "land", "work", "--into", "main")
@@ -227,6 +223,6 @@ def test_only_a_lone_workers_finished_and_committed_work_lands(heeler):
     latch.open()
     heeler("wait", run["id"])
     assert refusal(run["id"]) == "dirty_worktree"
-    assert refusal(heeler.run_plan(step("a"))["a"]["run"]) == "step_run"
+    assert refusal(heeler.run_plan(commit_step("a"))["a"]["run"]) == "step_run"
     assert refusal(heeler.shell("true", "--profile", "scout", "--wait")["id"]) == "no_worktree"
     assert "no commits" in heeler.cli("land", heeler.shell("true", "--wait")["id"]).stdout
