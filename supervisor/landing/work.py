@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...recovery.errors import Refused
 from ..engine import Engine
 from ..plans import flow, teams
-from ..plans.graph import Graph
+from ..plans.graph import Graph, reach
 from ..plans.records import Plan, Step
 from ..plans.states import StepStatus
 from ..runs import workspaces
@@ -132,11 +132,17 @@ def gates_over(store: Store, commits: set[str]) -> list[str]:
         gate.address
         for graph in store.graphs.values()
         for gate in _unapproved(graph)
-        if any(
-            not commits.isdisjoint(step.commits or filter(None, [step.sub_plan and step.commit]))
-            for step in map(graph.steps.__getitem__, graph.before(gate.name))
-        )
+        if not commits.isdisjoint(_covered(graph, gate))
     ]
+
+
+def _covered(graph: Graph, gate: Step) -> Iterator[str]:
+    """Also by a gate that was dropped, which `Graph.before` does not look behind."""
+    for name in reach(gate.name, lambda each: graph.steps[each].spec.needs):
+        step = graph.steps[name]
+        yield from step.commits
+        if step.sub_plan and step.commit:
+            yield step.commit
 
 
 async def of_run(engine: Engine, git: Git, run: Run, into: str | None) -> Choice:
