@@ -24,8 +24,8 @@ _EVIDENCE = {
 }
 _ACTIVATION = """\
 Read each skill above, and record a decision for each, in order, with `lifecycle_activate` \
-(`--file F`, holding `{"decisions": [...]}`). A decision has `name`; `category`; `matched_criteria` \
-and `evidence`, each a list of short texts; and `rationale`. The categories:
+(`--file F`, holding `{"decisions": [...]}`). A decision has `name`; `category`; \
+`matched_criteria` and `evidence`, each a list of short texts; and `rationale`. The categories:
    - `applicable`: you use it now. Give these a `rank`: 1, 2, 3 and so on.
    - `deferred`: you will if its `condition` comes about. Record new decisions first if it does.
    - `not_applicable`: this task rules it out.
