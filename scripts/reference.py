@@ -7,10 +7,15 @@ from msgspec.structs import fields
 
 from heeler.supervisor.api.declaration import OPERATIONS, Callers, Operation, Parameter
 from heeler.supervisor.api.mcp import TOOLS, input_schema
-from heeler.tui import actions, board_actions, residue
+from heeler.tui import actions, board_actions, residue, review_actions
 from heeler.tui.keymap import SCREENS, Action
 
-KEYMAPS = {"cockpit": actions.KEYMAP, "board": board_actions.KEYMAP, "recovery": residue.KEYMAP}
+KEYMAPS = {
+    "cockpit": actions.KEYMAP,
+    "board": board_actions.KEYMAP,
+    "review": review_actions.KEYMAP,
+    "recovery": residue.KEYMAP,
+}
 
 _OPENING = """\
 <!-- Written by `make docs`. Change the declarations, not this file. -->
@@ -101,7 +106,8 @@ def tools() -> Iterator[str]:
 
 
 def _keys(listed: Iterable[Action[Any]]) -> str:
-    rows = ((" ".join(f"`{key}`" for key in each.keys), each.description) for each in listed)
+    keyed = (each for each in listed if each.keys)
+    rows = ((" ".join(f"`{key}`" for key in each.keys), each.description) for each in keyed)
     return _table(("Key", "Does"), rows)
 
 

@@ -50,7 +50,6 @@ def test_no_color(picture, monkeypatch):
         pytest.param("L", "finished part", id="land"),
         pytest.param("4", "Add POST /orders", id="recovery"),
         pytest.param("4 D", "Type r4f21aa", id="discard"),
-        pytest.param("d", "Unprocessable", id="diff"),
         pytest.param("question_mark", "Keys and glyphs", id="help"),
         pytest.param("ctrl+p r e", "retry", id="palette"),
     ],

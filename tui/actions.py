@@ -7,9 +7,10 @@ from ..supervisor.api.views import StepView
 from ..supervisor.plans.states import StepStatus
 from ..supervisor.runs.states import RunState
 from .alerts import awaits_approval, is_stuck
+from .command_actions import COMMANDS
 from .keymap import Action, Keymap, State
 from .overview import Subject, step_key
-from .plan_actions import PLANS, STEPS, needs_plan
+from .plan_actions import DIFF, PLANS, STEPS, needs_plan
 from .viewpoint import Viewpoint
 from .wording import standing
 
@@ -142,7 +143,7 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
         Action(
             "zoom", ("z",), "Give the pane the whole screen, or undo that.", _needs_zoomable, "zoom"
         ),
-        Action("diff", ("d",), "Show a run's changes, committed or not.", _needs_run, "diff"),
+        DIFF,
         Action("attach", ("o",), operations.Attach.headline(), _needs_pane, "attach"),
         Action(
             "stop", ("x",), _STOP, _needs_open_run, "stop", lambda view: not cancels(view.subject)
@@ -171,6 +172,7 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
         Action("clear", ("c",), "Clear away the tiles of ended runs.", _needs_ended_tile),
         Action("back", ("escape",), "Leave zoom, history and the large inspector."),
     ),
+    "Commands": COMMANDS,
 }
 
 KEYMAP = Keymap(_GROUPS)

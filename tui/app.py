@@ -6,6 +6,7 @@ import os
 import signal
 from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import ClassVar
 
 from textual import events
 from textual.app import App
@@ -18,6 +19,7 @@ from .board import Board
 from .driver import ExactDriver, Keystroke
 from .mirror.panes import Mirror
 from .overview import Key
+from .review import Review
 from .screens.board import BoardScreen
 from .screens.cockpit import Cockpit, Guide
 from .screens.keyed import KeyedScreen
@@ -42,7 +44,7 @@ def open_cockpit(client: Client, select: str | None = None, *, guide: Guide | No
 
 
 class CockpitApp(App[None], inherit_bindings=False):
-    CSS_PATH = "cockpit.tcss"
+    CSS_PATH: ClassVar = ["cockpit.tcss", "review.tcss", "forms.tcss"]
     TITLE = "heeler"
     ENABLE_COMMAND_PALETTE = False
 
@@ -66,6 +68,7 @@ class CockpitApp(App[None], inherit_bindings=False):
 
     def get_default_screen(self) -> Screen[None]:
         self._cockpit = self._make_cockpit()
+        self._review = Review(self._cockpit.view)
         return self._cockpit
 
     def _switch(self, name: str, select: Key | None) -> None:
@@ -80,6 +83,10 @@ class CockpitApp(App[None], inherit_bindings=False):
             client = self._client.another()
             if name == "board":
                 self.push_screen(BoardScreen(view, self._switch, client, self._board, self._clock))
+            elif name == "review":
+                from .screens.review import ReviewScreen  # Its highlighter is slow to import.
+
+                self.push_screen(ReviewScreen(self._review, self._switch, client, self._clock))
             elif name == "recovery":
                 self.push_screen(RecoveryScreen(view, self._switch, client))
         self._cockpit.redraw()

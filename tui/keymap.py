@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 State = TypeVar("State")
 Outer = TypeVar("Outer")
 
-SCREENS = {"cockpit": "1", "board": "2", "recovery": "4"}
+SCREENS = {"cockpit": "1", "board": "2", "review": "3", "recovery": "4"}
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Action(Generic[State]):
     id: str
     """The screen's `action_<id>` performs it."""
     keys: tuple[str, ...]
+    """One with none is found in the palette."""
     description: str
     refusal: Callable[[State], str | None] = lambda state: None
     """Why it cannot act just now."""

@@ -3,17 +3,14 @@ import random
 
 import pytest
 
-from heeler.tui import actions, board_actions, residue
+from heeler.tui import actions, board_actions, residue, review_actions
 from heeler.tui.keymap import SCREENS
 from heeler.tui.screens.board import BoardScreen
 from heeler.tui.screens.cockpit import Cockpit
-from heeler.tui.screens.orders import Orders
-from heeler.tui.screens.plan_orders import PlanOrders
+from heeler.tui.screens.every_order import ORDERS
 from heeler.tui.screens.recovery import RecoveryScreen
-from heeler.tui.screens.step_orders import StepOrders
+from heeler.tui.screens.review import ReviewScreen
 from support import scenes
-
-ORDERS = (Orders, StepOrders, PlanOrders)
 
 
 @pytest.mark.parametrize(
@@ -21,6 +18,7 @@ ORDERS = (Orders, StepOrders, PlanOrders)
     [
         (actions.KEYMAP, [Cockpit, *ORDERS]),
         (board_actions.KEYMAP, [BoardScreen, *ORDERS]),
+        (review_actions.KEYMAP, [ReviewScreen, *ORDERS]),
         (residue.KEYMAP, [RecoveryScreen]),
     ],
 )
@@ -30,11 +28,11 @@ def test_each_action_has_one_performer_and_each_key_one_action(keymap, performer
         assert all(keymap.by_key[key] is action for key in action.keys)
 
 
-@pytest.mark.parametrize("key", ["1", "2"])
+@pytest.mark.parametrize("key", ["1", "2", "3"])
 @pytest.mark.parametrize("scene", [scenes.team, scenes.update], ids=["team", "empty"])
 def test_no_order_of_actions_at_any_size_breaks_it(scene, key):
     rng = random.Random(3)
-    leaving = {"quit", "attach", *SCREENS, *["back"] * (key != "1")}
+    leaving = {"quit", "attach", "diff", *SCREENS, *["back"] * (key != "1")}
 
     async def story():
         app = scenes.cockpit(scene())

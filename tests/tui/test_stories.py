@@ -120,7 +120,7 @@ def test_edit_a_file_with_vim_and_read_the_diff(heeler, cockpit):
     terminal.see("ready>", without=["║~"])
     terminal.press("C-]", "d")
     terminal.see("README.md", "2 +It sells hats")
-    terminal.press("q")
+    terminal.press("Escape")
     terminal.see("d diff")
 
 

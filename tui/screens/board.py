@@ -24,9 +24,9 @@ from ..widgets.inspector import Inspector
 from ..widgets.lines import printable
 from ..widgets.rail import Picked, Rail
 from ..wording import plural
+from .every_order import every_order
 from .keyed import KeyedScreen, Switch
 from .palette import Item, Palette
-from .plan_orders import every_order
 
 
 class BoardScreen(KeyedScreen[Board]):

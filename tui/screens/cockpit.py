@@ -23,8 +23,8 @@ from ..widgets.grid import Grid, pane_of
 from ..widgets.inspector import Inspector
 from ..widgets.rail import Picked, Rail
 from ..wording import loss
+from .every_order import every_order
 from .keyed import KeyedScreen, Switch
-from .plan_orders import every_order
 
 Guide = Callable[[PlanView], str | None]
 

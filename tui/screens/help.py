@@ -18,8 +18,9 @@ _KEYS, _GLYPHS = 18, 30
 def _keys(keymap: Keymap[Any], width: int) -> list[list[Span]]:
     rows: list[list[Span]] = []
     for group, actions in keymap.groups.items():
-        rows += [[], [(f" {group}", looks.STRONG)]]
-        for action in actions:
+        keyed = [action for action in actions if action.keys]
+        rows += [[], [(f" {group}", looks.STRONG)]] if keyed else []
+        for action in keyed:
             for at, part in enumerate(wrap(action.description, width - _KEYS - 1)):
                 keys = "" if at else " ".join(action.keys[:2])
                 rows.append([(f"   {keys}".ljust(_KEYS), looks.ACCENT), (part, looks.PLAIN)])

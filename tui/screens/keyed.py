@@ -74,6 +74,9 @@ class KeyedScreen(Screen[None], Generic[State], inherit_bindings=False):
     def action_board(self) -> None:
         self.switch("board", None)
 
+    def action_review(self) -> None:
+        self.switch("review", None)
+
     def action_recovery(self) -> None:
         self.switch("recovery", None)
 

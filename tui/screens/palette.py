@@ -32,7 +32,7 @@ def items(view: Viewpoint, state: State, keymap: Keymap[State]) -> list[Item[Act
             action,
             action.id.replace("_", " "),
             refusal or action.description,
-            action.keys[0],
+            "".join(action.keys[:1]),
             not refusal,
         )
         for action in keymap.actions.values()

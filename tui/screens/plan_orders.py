@@ -10,18 +10,13 @@ from textual.widgets import Input
 from ...supervisor.api import operations
 from ...supervisor.api.views import Landed, PlanChecked, PlanView, RunView
 from ...supervisor.plans.states import PlanState
-from ..link import Link
 from ..overview import Key
-from ..viewpoint import Viewpoint
 from ..wording import landing, listing, plural
 from . import run_forms
 from .dialog import Notice, Question
 from .errands import Errands
 from .form import Choice, Form
-from .keyed import KeyedScreen
-from .orders import Orders
 from .palette import Item, Palette
-from .step_orders import StepOrders
 
 _MOST_LISTED = 6
 
@@ -131,10 +126,6 @@ class PlanOrders(Errands):
             self.ask(Palette(f"Send {plan.name} to", "An agent", agents), chosen)
         else:
             self._screen.say(f"No agent takes messages. Start one in {plan.repo}.")
-
-
-def every_order(screen: KeyedScreen[Any], link: Link, view: Viewpoint) -> tuple[Errands, ...]:
-    return tuple(kind(screen, link, view) for kind in (Orders, StepOrders, PlanOrders))
 
 
 def _call(plan: PlanView) -> str:

@@ -1,0 +1,18 @@
+"""Gathers the performers of the actions that the screens share."""
+
+from typing import Any
+
+from ..link import Link
+from ..viewpoint import Viewpoint
+from .command_orders import CommandOrders
+from .errands import Errands
+from .keyed import KeyedScreen
+from .orders import Orders
+from .plan_orders import PlanOrders
+from .step_orders import StepOrders
+
+ORDERS = (Orders, StepOrders, PlanOrders, CommandOrders)
+
+
+def every_order(screen: KeyedScreen[Any], link: Link, view: Viewpoint) -> tuple[Errands, ...]:
+    return tuple(kind(screen, link, view) for kind in ORDERS)
