@@ -1,5 +1,6 @@
 # Every target sets up what it needs.
 BIN := .venv/bin
+BENCH := .venv/bench/bin
 READY := .venv/ready
 READY_DEV := .venv/ready-dev
 
@@ -19,8 +20,11 @@ test-agents: $(READY_DEV) tmux
 chaos: $(READY_DEV) tmux
 	CHAOS_KILLS=$${CHAOS_KILLS:-500} $(BIN)/pytest --capture=no tests/crashes/test_chaos.py
 
-bench: $(READY_DEV) tmux
-	$(BIN)/python benchmarks/latency.py
+# An editable install slows every start of Python, which would flatter the ratios.
+bench: $(BENCH)/pip tmux
+	rm -rf build
+	$(BENCH)/pip install --quiet .
+	$(BENCH)/python -m benchmarks $(ONLY)
 
 lint: $(READY_DEV)
 	$(BIN)/ruff check .
@@ -42,6 +46,9 @@ tmux:
 
 $(BIN)/pip:
 	scripts/make-venv .venv
+
+$(BENCH)/pip: | $(BIN)/pip
+	scripts/make-venv .venv/bench
 
 $(READY): pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .

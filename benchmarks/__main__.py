@@ -1,0 +1,33 @@
+"""Usage: python -m benchmarks [GROUP ...]"""
+
+import os
+import sys
+
+from . import commands, latency, panes, scale
+from .rows import HEADING
+
+GROUPS = {
+    "busy": panes.busy,
+    "quiet": panes.quiet,
+    "flood": panes.flood,
+    "commands": commands.start_up,
+    "step": latency.step_to_dependent,
+    "result": latency.result_to_parent,
+    "live": scale.live_runs,
+    "plan": scale.large_plan,
+    "closed": scale.closed_runs,
+    "restart": scale.restart,
+    "soak": panes.soak,
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - GROUPS.keys():
+        sys.exit(f"No such group: {', '.join(unknown)}. There are {', '.join(GROUPS)}.")
+    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}\n{HEADING}")
+    for name in names or GROUPS:
+        for row in GROUPS[name]():
+            print(row, flush=True)
+
+
+main(sys.argv[1:])
