@@ -10,7 +10,7 @@ demo: $(READY) tmux
 	$(BIN)/heeler demo
 
 test: $(READY_DEV) tmux
-	scripts/install-programs vim less
+	scripts/install-programs vim less zsh fish
 	$(BIN)/pytest -n auto --maxprocesses 8
 
 test-agents: $(READY_DEV) tmux

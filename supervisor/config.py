@@ -34,19 +34,24 @@ class AgentConfig(Section, frozen=True, kw_only=True):
 
 class Profile(Section, frozen=True, kw_only=True):
     agent: str | None = None
+    """claude, codex, pi, shell, or one of `agents`."""
     model: str | None = None
+    """As that agent names it."""
     access: Access = "write"
+    """Only `write` and `lead` may change files."""
     preamble: str = ""
     """Goes before the first prompt."""
     args: tuple[str, ...] = ()
     """More arguments for the agent's program."""
     env: dict[str, str] = {}
+    """Variables to lay over the caller's."""
     allow: tuple[str, ...] = ()
     """The commands that it may run unasked, each as its first words: `git commit`, `pytest`."""
 
 
 class Limits(Section, frozen=True, kw_only=True):
     live_runs: Positive = 64
+    """In all repositories together."""
     working_steps: Positive = 8
     """For a plan that does not set `parallel`."""
     workers_per_parent: Positive = 1
@@ -73,6 +78,7 @@ BUILT_IN_PROFILES = {
 
 class Config(Section, frozen=True, kw_only=True):
     default_agent: str | None = None
+    """The default is the first of claude, codex and pi on PATH."""
     stop_subagents_on_abort: bool = False
     """Aborting a parent's turn stops its subagents, besides cancelling its wait."""
     agents: dict[str, AgentConfig] = {}

@@ -11,6 +11,10 @@ from .records import Expand, Shape, Stage
 
 KEYS = ("id", "role", "title", "body", "needs", "gate", "workspace", "expand", "expand_out")
 KEYS += ("verify", "retry")
+NOT_FOR_GATE = ("role", "verify", "retry", "expand_out")
+EXPAND_KEYS = ("over", "as")
+SHAPE_KEYS = ("key", "item", "max")
+VERIFY_KEYS = ("command", "retry")
 
 _MOST_ITEMS = 50
 
@@ -22,7 +26,7 @@ def stage(fields: Fields) -> Stage:
     role, is_gate = fields.word("role"), bool(fields.word("gate"))
     fields.one_of("gate", ["human"])
     if is_gate:
-        for key in ("role", "verify", "retry", "expand_out"):
+        for key in NOT_FOR_GATE:
             if key in fields.nodes and fields.nodes[key].value is not None:
                 fields.problem(key, f"A gate is decided by the operator, so it has no `{key}`.")
     elif not role:
@@ -67,7 +71,7 @@ def type_in(fields: Fields, key: str, default: str) -> str:
 def _expand(stage: Fields) -> Expand | None:
     if not (fields := stage.mapping("expand")).nodes:
         return None
-    fields.warn_of_others(("over", "as"))
+    fields.warn_of_others(EXPAND_KEYS)
     source, _, key = (fields.word("over") or "").partition(".")
     alias = fields.word("as") or ""
     if alias == PARAMS or not re.fullmatch(r"[\w-]+", alias):
@@ -81,7 +85,7 @@ def _expand(stage: Fields) -> Expand | None:
 def _shape(stage: Fields) -> Shape | None:
     if not (fields := stage.mapping("expand_out")).nodes:
         return None
-    fields.warn_of_others(("key", "item", "max"))
+    fields.warn_of_others(SHAPE_KEYS)
     if not (key := fields.word("key")):
         fields.problem("key", "`expand_out` needs a `key`: the name of its list in the metadata.")
     item = fields.mapping("item")
@@ -111,7 +115,7 @@ def _verify(stage: Fields) -> tuple[tuple[str, ...], int]:
     node, fields, key = stage.nodes.get("verify"), stage, "verify"
     if node and isinstance(node.value, dict):
         fields, key = stage.mapping("verify"), "command"
-        fields.warn_of_others(("command", "retry"))
+        fields.warn_of_others(VERIFY_KEYS)
     commands = tuple(command for _, command in fields.texts(key))
     retries = fields.count("retry", least=0) or stage.count("retry", least=0) or 0
     if not commands and fields is not stage:

@@ -15,6 +15,8 @@ from .interpolation import PARAMS, Reference
 from .records import Param, Stage, Template
 
 KEYS = ("name", "version", "description", "params", "roles", "stages", "$schema")
+PARAM_KEYS = ("type", "required", "default", "description")
+ROLE_KEYS = ("lane", "description")
 LANES = {"profile": None, "codex": "codex", "claude-code": "claude"}
 """Each with its agent."""
 
@@ -153,7 +155,7 @@ def _scopes(stage: Stage) -> list[str]:
 
 
 def _param(fields: Fields) -> Param:
-    fields.warn_of_others(("type", "required", "default", "description"))
+    fields.warn_of_others(PARAM_KEYS)
     kind = stagefile.type_in(fields, "type", "string")
     default = _plain(fields.nodes["default"]) if "default" in fields.nodes else None
     if default is not None and (fault := values.fault(default, kind)):
@@ -168,5 +170,5 @@ def _plain(node: Node) -> Any:
 
 
 def _lane(fields: Fields) -> str:
-    fields.warn_of_others(("lane", "description"))
+    fields.warn_of_others(ROLE_KEYS)
     return fields.one_of("lane", LANES) or "profile"

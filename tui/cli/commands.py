@@ -1,6 +1,8 @@
 """Builds the command tree from the declared operations."""
 
+import os
 from enum import EnumType
+from functools import partial
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -9,11 +11,11 @@ import msgspec
 
 from ...recovery.errors import BadInput, Refused
 from ...supervisor.api import operations
-from ...supervisor.api.declaration import OPERATIONS, Operation, Upload
+from ...supervisor.api.declaration import OPERATIONS, Operation, Parameter, Upload
 from ...supervisor.api.wire import LARGEST_UPLOAD
 from ...supervisor.text import nearest
 from ...supervisor.version import VERSION
-from .console import Console
+from .console import COMPLETING, Console
 from .performers import perform
 
 _GROUPS = {
@@ -30,6 +32,8 @@ def _json_flag() -> click.Option:
 
 
 def _upload(name: str) -> Upload:
+    if COMPLETING in os.environ:
+        return Upload(name, b"")  # Reading `-` would hang the shell.
     try:
         with click.open_file(name, "rb") as file:
             data = file.read(LARGEST_UPLOAD + 1)
@@ -66,6 +70,12 @@ def _converter(kind: Any) -> Any:
     return special.get(get_origin(kind) or kind, kind)
 
 
+def _values(field: Parameter, context: click.Context, _: object, beginning: str) -> list[Any]:
+    from .completion import values
+
+    return values(field, context, beginning)
+
+
 class _Command(click.Command):
     def __init__(self, operation: type[Operation[Any]]) -> None:
         parameters: list[click.Parameter] = []
@@ -76,6 +86,7 @@ class _Command(click.Command):
         for field in operation.parameters():
             names = [f"--{field.name.replace('_', '-')}", field.attribute]
             kind = _converter(field.type)
+            values = None if isinstance(kind, click.Choice) else partial(_values, field)
             if field.positional:
                 metavar = field.metavar if field.required else f"[{field.metavar}]"
                 parameters.append(
@@ -84,6 +95,7 @@ class _Command(click.Command):
                         required=field.required and not shifts,
                         type=kind,
                         metavar=metavar,
+                        shell_complete=values,
                     )
                 )
                 self._arguments.append((field.metavar, field.description))
@@ -102,6 +114,7 @@ class _Command(click.Command):
                         metavar=field.metavar,
                         help=field.description,
                         required=field.required,
+                        shell_complete=values,
                     )
                 )
         super().__init__(
@@ -117,15 +130,24 @@ class _Command(click.Command):
             with formatter.section("Arguments"):
                 formatter.write_dl(self._arguments)
         super().format_options(ctx, formatter)
+        if below := self._below():
+            with formatter.section("Commands"):
+                formatter.write_dl(below)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        from click.shell_completion import CompletionItem
+
+        below = [CompletionItem(name, help=headline) for name, headline in self._below()]
+        matching = [item for item in below if item.value.startswith(incomplete)]
+        return [*matching, *super().shell_complete(ctx, incomplete)]
+
+    def _below(self) -> list[tuple[str, str]]:
         prefix = f"{self._operation.command} "
-        below = [
+        return [
             (name.removeprefix(prefix), operation.headline())
             for name, operation in OPERATIONS.items()
             if name.startswith(prefix) and not operation.internal
         ]
-        if below:
-            with formatter.section("Commands"):
-                formatter.write_dl(below)
 
     def invoke(self, ctx: click.Context) -> int:
         given = {name: value for name, value in ctx.params.items() if value not in (None, ())}
@@ -164,7 +186,7 @@ class _Group(click.Group):
         # `trash` is a command, and so is `trash restore`.
         if args[0] in OPERATIONS and args[1:] and (inner := OPERATIONS.get(" ".join(args[:2]))):
             return inner.command, _Command(inner), args[2:]
-        if args[0] not in (known := self.list_commands(ctx)):
+        if args[0] not in (known := self.list_commands(ctx)) and not ctx.resilient_parsing:
             ctx.fail(f"There is no command `{args[0]}`.{nearest(args[0], known)}")
         return super().resolve_command(ctx, args)
 
@@ -174,6 +196,10 @@ class _Heeler(_Group):
         code = super().invoke(ctx)
         if ctx.invoked_subcommand:
             return code
+        if instruction := os.environ.get(COMPLETING):
+            from .completion import complete
+
+            return complete(self, instruction)
         return perform(Console(ctx.params["as_json"]), operations.Ui())
 
 

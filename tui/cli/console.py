@@ -13,6 +13,9 @@ from ...supervisor.api.client import Client
 from ...supervisor.api.views import View
 from ...supervisor.text import printable
 
+COMPLETING = "_HEELER_COMPLETE"
+"""The variable that a shell sets when it asks for completions."""
+
 
 class Console:
     def __init__(self, as_json: bool) -> None:

@@ -15,6 +15,8 @@ _PERFORMERS: dict[type[Operation[Any]], str] = {
     operations.Doctor: ".general:doctor",
     operations.Events: ".general:events",
     operations.Shutdown: ".general:shutdown",
+    operations.Completion: ".completion:script",
+    operations.Schema: ".schemas:show",
     operations.Start: ".runs:start",
     operations.Send: ".runs:start",
     operations.Status: ".runs:status",

@@ -2,6 +2,7 @@
 
 # isort: off
 from .general import *
+from .tooling import *
 from .runs import *
 from .recovery import *
 from .plans import *

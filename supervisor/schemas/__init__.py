@@ -1,0 +1,1 @@
+"""JSON Schemas for editors. Each takes its keys from the parser of its format."""

@@ -1,0 +1,30 @@
+"""Prints the JSON Schema of a file format."""
+
+import msgspec
+
+from ...recovery.errors import Exit
+from ...supervisor.api import operations
+from ...supervisor.schemas import plans, settings, templates
+from ...supervisor.schemas.shapes import Schema
+from .console import Console, print_json
+
+_FORMATS = {
+    "plan": ("Heeler plan", plans.schema),
+    "template": ("Heeler workflow template", templates.schema),
+    "config": ("Heeler configuration", settings.configuration),
+    "repository": ("Heeler repository settings", settings.repository),
+}
+
+
+def schema(name: str) -> Schema:
+    title, build = _FORMATS[name]
+    # Editors know this draft best.
+    return {"$schema": "http://json-schema.org/draft-07/schema#", **build(), "title": title}
+
+
+def show(console: Console, asked: operations.Schema) -> int:
+    if console.as_json:
+        print_json(schema(asked.format))
+    else:
+        print(msgspec.json.format(msgspec.json.encode(schema(asked.format))).decode())
+    return Exit.OK
