@@ -10,11 +10,15 @@ import pytest
 
 from heeler.recovery.residue import ResidueClass
 from heeler.supervisor import config
+from heeler.supervisor.api.mcp import TOOLS
 from heeler.supervisor.delegation.records import DELIVERY_MOVES
 from heeler.supervisor.furnishing import recipe
+from heeler.supervisor.lifecycle import constraints
 from heeler.supervisor.plans import planfile
 from heeler.supervisor.plans.states import STEP_MOVES
 from heeler.supervisor.runs.states import RUN_MOVES
+from support.repos import files_on, git
+from support.stages import Job
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -50,9 +54,49 @@ def test_every_link_leads_to_a_file_and_heading():
     assert [link for link in links if not leads(*link)] == []
 
 
-def test_the_readmes_plan_is_valid():
-    [source] = blocks("yaml", page("README.md"))
-    assert planfile.read("-", source.encode(), config.Config()).name == "search"
+@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md", "docs/living-plans.md"])
+def test_its_plans_are_valid(name):
+    sources = blocks("yaml", page(name))
+    assert [planfile.read(name, source.encode(), config.Config()) for source in sources]
+
+
+def test_the_tutorial_can_be_followed_word_for_word(heeler):
+    """Each `text` block is part of what the commands before it print."""
+    folder, printed = heeler.folder / "user", ""
+    path = f"{Path(heeler.program).parent}:{heeler.environment['PATH']}"
+    parts = r"(?:Save this as `(\S+)`:\s+)?```(\w+)\n(.*?)```"
+    for file, language, body in re.findall(parts, page("docs/tutorial.md"), re.DOTALL):
+        if file:
+            (folder / file).write_text(body, encoding="utf-8")
+        elif language == "text":
+            assert body in printed
+        for line in body.splitlines() if language == "sh" else ():
+            done = subprocess.run(
+                ["sh", "-c", f"{line}\nstatus=$?; pwd >&2; exit $status"],
+                cwd=folder,
+                env=heeler.environment | {"PATH": path},
+                capture_output=True,
+                encoding="utf-8",
+            )
+            assert done.returncode == int(line.partition("# exits ")[2] or 0), done
+            folder, printed = Path(done.stderr.splitlines()[-1]), done.stdout
+    assert git(folder, "branch") == "* main"
+    assert "poster.txt" in files_on(folder, "main")
+
+
+def test_the_lifecycles_constraints_and_decisions_are_accepted(heeler, puppets):
+    [rules], [decisions] = (blocks(kind, page("docs/lifecycle.md")) for kind in ("yaml", "json"))
+    assert constraints.read("-", rules.encode()).everywhere == ("Add no dependency.",)
+    (job := Job(heeler)).start()
+    worker = job.at("define")
+    worker("step", "show")
+    manifest = worker("lifecycle", "activate", "--file", worker.file(decisions))
+    assert manifest["path"].endswith("/policy-0001/plan-0001/define-activation-1.json")
+
+
+def test_the_table_of_tools_has_exactly_those_that_exist():
+    section = page("docs/subagents.md").partition("## Tools")[2].partition("\n## ")[0]
+    assert set(re.findall(r"`([a-z]+_[a-z]+)`", section)) == TOOLS.keys()
 
 
 def test_the_configurations_are_valid_and_every_key_is_explained(tmp_path):
