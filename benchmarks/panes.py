@@ -1,4 +1,4 @@
-"""Nine panes on a 200×50 terminal: echo, CPU, memory and the first frame."""
+"""Nine panes on a 200x50 terminal: echo, CPU, memory and the first frame."""
 
 import time
 from collections.abc import Iterator

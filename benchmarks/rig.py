@@ -30,7 +30,7 @@ def scratch_heeler() -> Iterator[Heeler]:
 
 
 class Terminal:
-    """A 200×50 pseudo-terminal that draws nothing, so that it adds no delay of its own."""
+    """A 200x50 pseudo-terminal that draws nothing, so that it adds no delay of its own."""
 
     def __init__(self, command: Sequence[str], cwd: Path, environment: Mapping[str, str]) -> None:
         self._ours, theirs = os.openpty()

@@ -2,7 +2,6 @@
 
 import os
 import stat
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -15,10 +14,11 @@ _LONGEST_SOCKET_FOLDER = 80
 _STATE, _CONFIG = "HEELER_STATE_DIR", "HEELER_CONFIG_FILE"
 
 
-@dataclass(frozen=True)
 class Home:
-    state: Path
-    config_file: Path
+    # No dataclass: importing that module would add a third to the time of every hook.
+    def __init__(self, state: Path, config_file: Path) -> None:
+        self.state = state
+        self.config_file = config_file
 
     @classmethod
     def at(cls, folder: Path) -> Self:

@@ -8,7 +8,6 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from pathlib import Path
 
 from .files import write_whole
@@ -31,5 +30,5 @@ def run_of(path: Path) -> str:
     return path.name.partition(".")[0]
 
 
-def time_of(file: Path) -> datetime:
-    return datetime.fromtimestamp(int(file.name.split(".")[1]) / 1e9, UTC)
+def time_of(file: Path) -> float:
+    return int(file.name.split(".")[1]) / 1e9

@@ -32,8 +32,8 @@ def active(engine: Engine, parent: Parent) -> Parent:
 
 
 def _listen(engine: Engine, parent_id: str) -> Parent:
-    for file, signal in listening.spooled(engine.home, parent_id):
-        _keep(engine, _heard(engine.store.parents[parent_id], signal, spool.time_of(file)))
+    for _, signal, at in listening.spooled(engine.home, parent_id):
+        _keep(engine, _heard(engine.store.parents[parent_id], signal, at))
     return engine.store.parents[parent_id]
 
 

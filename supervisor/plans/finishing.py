@@ -1,7 +1,8 @@
 """Finishes a step: the quick checks, and the pinning of its commit."""
 
+import asyncio
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,6 +20,13 @@ from .states import StepStatus
 _PINNED = ("commit", "commits", "passes", "outside", "handoff", "evidence")
 
 
+class _Tip(NamedTuple):
+    repo: str
+    head: str | None
+    merged: bool
+    """It holds all the commits that the step was given."""
+
+
 async def checked(engine: Engine, step: Step) -> Step:
     """A step and its handoff, with its work pinned as it stands, or `Refused` with what to mend."""
     if attention.awaits_go_ahead(step):
@@ -34,7 +42,8 @@ async def checked(engine: Engine, step: Step) -> Step:
     if step.sub_plan:
         step = await _with_sub_plan(engine, step, step.sub_plan)
     if step.workspace and step.workspace.branch:
-        await _check_worktree(_git(engine, step, step.workspace.path), step, step.workspace)
+        git = _git(engine, step, step.workspace.path)
+        return await _pin(git, step, await _check_worktree(git, step, step.workspace))
     return await pinned(engine, step)
 
 
@@ -74,18 +83,19 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
     return replace(step, received=flow.joined([step.received, work]))
 
 
-async def _check_worktree(git: Git, step: Step, workspace: Workspace) -> None:
-    place, head = await repository.locate(git), await repository.resolve(git)
+async def _check_worktree(git: Git, step: Step, workspace: Workspace) -> _Tip:
+    place, head = await asyncio.gather(repository.locate(git), repository.resolve(git))
     if not (place and head and workspace.start) or Path(place.checkout) != git.folder.resolve():
         raise Refused("no_worktree", f"The step's worktree, {workspace.path}, is gone.")
-    if reason := await worktrees.unsaved(git):
+    owed = [workspace.start, *step.received.get(step.repo, ())]
+    reason, missing = await asyncio.gather(worktrees.unsaved(git), history.lacking(git, head, owed))
+    if reason:
         raise Refused(
             "dirty_worktree",
             f"The worktree is not clean: {reason}.",
             "Commit or remove that, and say done again.",
         )
-    owed = [workspace.start, *step.received.get(step.repo, ())]
-    if missing := await history.lacking(git, head, owed):
+    if missing:
         raise Refused(
             "lost_blockers",
             f"HEAD does not contain {missing[:10]}, which the step builds on.",
@@ -97,31 +107,45 @@ async def _check_worktree(git: Git, step: Step, workspace: Workspace) -> None:
             f"HEAD lacks commits of the step's branch, {workspace.branch}.",
             f"Run `git merge {workspace.branch}`, and say done again.",
         )
+    return _Tip(place.repo, head, merged=True)
 
 
 async def pinned(engine: Engine, step: Step) -> Step:
     """The step with whatever work it has, unchecked."""
-    workspace, received = step.workspace, step.received
-    step = replace(step, passes=received, commit=None, commits=(), outside=())
+    workspace = step.workspace
     at_hand = workspace and workspace.kind != "scratch" and Path(workspace.path).is_dir()
     git = _git(engine, step, workspace.path if workspace and at_hand else step.repo)
     if (workspace and workspace.kind == "scratch") or not (place := await repository.locate(git)):
-        return step
-    tip = workspace and ("HEAD" if at_hand else workspace.branch)
-    head = await repository.resolve(git, tip) if tip else None
+        return _unpinned(step)
+    name = workspace and ("HEAD" if at_hand else workspace.branch)
+    head = await repository.resolve(git, name) if name else None
+    on_branch = workspace and workspace.branch
+    merged = head and on_branch and not await history.lacking(git, head, _had(step, place.repo))
+    return await _pin(git, step, _Tip(place.repo, head, bool(merged)))
+
+
+def _unpinned(step: Step) -> Step:
+    return replace(step, passes=step.received, commit=None, commits=(), outside=())
+
+
+def _had(step: Step, repo: str) -> list[str]:
+    start = step.workspace and step.workspace.start
+    return [*filter(None, [start]), *step.received.get(repo, ())]
+
+
+async def _pin(git: Git, step: Step, tip: _Tip) -> Step:
+    step, workspace = _unpinned(step), step.workspace
+    repo, head, merged = tip
     commits: list[str] = []
     if workspace and head and (workspace.branch or head != workspace.start):
-        had = [*filter(None, [workspace.start]), *received.get(place.repo, ())]
-        merged = bool(workspace.branch) and not await history.lacking(git, head, had)
-        step = replace(
-            step, commit=head, passes=flow.outflow(received, place.repo, head, merged=merged)
-        )
+        passes = flow.outflow(step.received, repo, head, merged=merged)
+        step = replace(step, commit=head, passes=passes)
         # Others commit in a claimant's own checkout too, so only a trailer counts there.
         if workspace.branch or step.spec.kind != "text":
-            commits = await history.made_since(git, had, head)
+            commits = await history.made_since(git, _had(step, repo), head)
     if step.spec.kind == "text" and (named := (await history.by_trailer(git)).get(step.address)):
         commits = list(dict.fromkeys([*commits, *named]))
-        tips = {place.repo: tuple(await merging.independent(git, named))}
+        tips = {repo: tuple(await merging.independent(git, named))}
         step = replace(
             step, commit=step.commit or named[-1], passes=flow.joined([step.passes, tips])
         )

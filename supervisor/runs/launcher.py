@@ -119,3 +119,5 @@ def _wait_until_tmux_has_read_everything() -> None:
 
 if __name__ == "__main__":
     _Launcher(Home.locate(), sys.argv[1]).run()
+    # The run's end waits for this process, and Python takes a while to tidy up.
+    os._exit(0)

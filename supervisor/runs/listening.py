@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -19,7 +19,7 @@ from .states import Outcome, RunState
 log = logging.getLogger(__name__)
 
 
-def spooled(home: Home, key: str) -> Iterator[tuple[Path, signals.Signal]]:
+def spooled(home: Home, key: str) -> Iterator[tuple[Path, signals.Signal, datetime]]:
     """Each unread signal. Its file goes when the next is asked for, so never before it is used."""
     for file in spool.pending(home, key):
         try:
@@ -29,16 +29,16 @@ def spooled(home: Home, key: str) -> Iterator[tuple[Path, signals.Signal]]:
             log.warning("unreadable signal %s: %s", file.name, error)
             file.rename(file.with_suffix(".unreadable"))
         else:
-            yield file, signal
+            yield file, signal, datetime.fromtimestamp(spool.time_of(file), UTC)
             file.unlink()
 
 
 def drain(engine: Engine, run_id: str) -> Run:
     store = engine.store
-    for file, signal in spooled(engine.home, run_id):
+    for file, signal, at in spooled(engine.home, run_id):
         run = store.runs[run_id]
         if file.name != run.signal and not run.ended:
-            apply(store, replace(run, signal=file.name), signal, spool.time_of(file))
+            apply(store, replace(run, signal=file.name), signal, at)
     return store.runs[run_id]
 
 

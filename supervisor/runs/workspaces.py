@@ -55,7 +55,8 @@ async def prepare(
     if workspace.branch:
         await engine.git_is_ours.wait()
         tips = await merging.independent(git, commits)
-        await worktrees.ensure(git, path, workspace.branch, tips[0])
+        if await worktrees.ensure(git, path, workspace.branch, tips[0]):
+            del tips[0]
         message = f"{history.OWN_MERGE} {workspace.branch}"
         if files := await merging.merge_all(git.at(path), tips, message):
             raise Conflict(files, workspace.path, await repository.resolve(git.at(path)))

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,10 @@ from . import processes
 from .attach import SESSION, TAG_OPTION
 
 _TIMEOUT = 10.0
-_NO_SERVER = ("no server running", "error connecting to", "server exited", "lost server")
+_NO_SERVER = (
+    *("no server running", "error connecting to", "server exited", "lost server"),
+    *("no current target", "can't find session"),
+)
 _PANE = f"#{{pane_id}} #{{window_id}} #{{pane_pid}} #{{pane_dead}} #{{{TAG_OPTION}}}"
 
 
@@ -30,7 +34,7 @@ class TmuxSilent(HeelerError):
 
 
 class NoServer(HeelerError):
-    pass
+    """Or one without Heeler's session."""
 
 
 class FoundPane(NamedTuple):
@@ -102,13 +106,16 @@ class Tmux:
 
     async def open_window(self, name: str, tag: str, command: Sequence[str]) -> FoundPane:
         """`name` must be plain: tmux expands formats in it, and `#(…)` executes."""
-        await self.ensure_server()
-        created = await self._command(
+        words = (
             *("new-window", "-d", "-t", f"={SESSION}:", "-n", name, "-P", "-F", _PANE),
             *("-e", f"{processes.TAG_VARIABLE}={tag}", *command, ";"),
             *("set-option", "-p", "-t", f"={SESSION}:={name}", TAG_OPTION, tag),
         )
-        return _pane(created[0])._replace(tag=tag)
+        if self.pid:
+            with suppress(NoServer):
+                return _pane((await self._command(*words))[0])._replace(tag=tag)
+        await self.ensure_server()
+        return _pane((await self._command(*words))[0])._replace(tag=tag)
 
     async def find(self, tag: str) -> FoundPane | None:
         """Pane ids are reused after a restart, so only the tag tells whose a pane is."""
@@ -119,10 +126,6 @@ class Tmux:
             return [_pane(line) for line in await self._command("list-panes", "-a", "-F", _PANE)]
         except NoServer:
             return []
-        except HeelerError as error:
-            if "no current target" in error.message:
-                return []
-            raise
 
     async def screen(self, pane: str) -> str:
         """What a pane shows, with its colours."""

@@ -1,5 +1,6 @@
 """Questions about a repository: where it is, what a name points at, and what changed."""
 
+import os
 import re
 import shutil
 import stat
@@ -114,6 +115,11 @@ def _placeholder(path: Path) -> bool:
 
 
 async def git_folder(git: Git) -> Path:
+    # Starting a step asks this several times, and a worktree's own link answers without a process.
+    if (link := git.folder / ".git").is_file():
+        target = os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+        if (folder := (git.folder / target).resolve()).is_dir():
+            return folder
     return Path(await git.text("rev-parse", "--absolute-git-dir"))
 
 

@@ -26,12 +26,12 @@ async def is_worktree(repo: Git, path: Path) -> bool:
     return found == (str(repo.folder), str(path.resolve()))
 
 
-async def ensure(repo: Git, path: Path, branch: str, commit: str) -> None:
-    """Have `branch` checked out at `path`. A branch that does not exist yet starts at `commit`."""
+async def ensure(repo: Git, path: Path, branch: str, commit: str) -> bool:
+    """Have `branch` checked out at `path`. Returns whether it is new, and so starts at `commit`."""
     if path.exists() and await is_worktree(repo, path):
         if (await repository.git_folder(repo.at(path)) / "index").exists():
             await _run_checkout_hook(repo.at(path))
-            return
+            return False
         raise GitError("git", f"git was interrupted while creating {path}. Delete it and retry.")
     make_folder(path.parent)
     fresh = not await repository.resolve(repo, f"refs/heads/{branch}")
@@ -42,20 +42,21 @@ async def ensure(repo: Git, path: Path, branch: str, commit: str) -> None:
         async with _changing[repo.folder]:
             await repo.raw("-c", "core.hooksPath=/dev/null", "worktree", "add", "--quiet", *where)
         # Outside the lock, so that a slow hook holds up no other run.
-        await _run_checkout_hook(repo.at(path))
+        await _run_checkout_hook(repo.at(path), commit if fresh else None)
     except GitError:
         async with _changing[repo.folder]:
             await repo.attempt("worktree", "remove", str(path))
         if fresh and not path.exists():
             await repo.attempt("update-ref", "-d", f"refs/heads/{branch}", commit)
         raise
+    return fresh
 
 
-async def _run_checkout_hook(git: Git) -> None:
+async def _run_checkout_hook(git: Git, head: str | None = None) -> None:
     """Until it has passed once. One that fails after writing files leaves its worktree behind."""
     if (passed := await repository.git_folder(git) / "heeler-checked-out").exists():
         return
-    head = await git.text("rev-parse", "HEAD")
+    head = head or await git.text("rev-parse", "HEAD")
     await git.raw(
         "hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1"
     )
