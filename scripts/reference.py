@@ -7,15 +7,8 @@ from msgspec.structs import fields
 
 from heeler.supervisor.api.declaration import OPERATIONS, Callers, Operation, Parameter
 from heeler.supervisor.api.mcp import TOOLS, input_schema
-from heeler.tui import actions, board_actions, residue, review_actions
+from heeler.tui.every_keymap import KEYMAPS
 from heeler.tui.keymap import SCREENS, Action
-
-KEYMAPS = {
-    "cockpit": actions.KEYMAP,
-    "board": board_actions.KEYMAP,
-    "review": review_actions.KEYMAP,
-    "recovery": residue.KEYMAP,
-}
 
 _OPENING = """\
 <!-- Written by `make docs`. Change the declarations, not this file. -->
@@ -38,6 +31,8 @@ With `--json`, any command prints one JSON object. For an error, that is
 | 5 | Something waits for you. |"""
 
 _TOOLS = "`heeler mcp` offers each caller only its own tools, and refuses unknown arguments."
+
+_KEYS = "[`[keys]`](configuration.md#keys) gives an action other keys, by its id."
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -107,13 +102,16 @@ def tools() -> Iterator[str]:
 
 def _keys(listed: Iterable[Action[Any]]) -> str:
     keyed = (each for each in listed if each.keys)
-    rows = ((" ".join(f"`{key}`" for key in each.keys), each.description) for each in keyed)
-    return _table(("Key", "Does"), rows)
+    rows = (
+        (" ".join(f"`{key}`" for key in each.keys), each.description, f"`{each.id}`")
+        for each in keyed
+    )
+    return _table(("Key", "Does", "Id"), rows)
 
 
 def keys() -> Iterator[str]:
-    everywhere = actions.KEYMAP.groups["Heeler"]
-    yield from ("## Keys", "### Every screen", _keys(everywhere))
+    everywhere = KEYMAPS["cockpit"].groups["Heeler"]
+    yield from ("## Keys", _KEYS, "### Every screen", _keys(everywhere))
     for screen in SCREENS:
         own = (each for each in KEYMAPS[screen].actions.values() if each not in everywhere)
         yield from (f"### {screen.title()}", _keys(own))

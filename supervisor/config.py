@@ -1,9 +1,9 @@
-"""The user's configuration: agents, profiles and limits."""
+"""The user's configuration: agents, profiles, limits and the cockpit's settings."""
 
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -13,6 +13,8 @@ from . import text
 from .runs.records import Access
 
 Positive = Annotated[int, Meta(gt=0)]
+Theme = Literal["terminal", "dark", "light", "gruvbox", "nord", "solarized-light"]
+AlertKind = Literal["question", "approval", "failure", "residue", "unread"]
 
 
 class Section(Struct, frozen=True, kw_only=True):
@@ -68,6 +70,19 @@ class Limits(Section, frozen=True, kw_only=True):
     setup_seconds: Positive = 1800
 
 
+class CockpitConfig(Section, frozen=True, kw_only=True):
+    theme: Theme = "terminal"
+    """`terminal` keeps the terminal's own colours."""
+    bell: bool = True
+    """A new alert rings the terminal."""
+    notify: tuple[str, ...] = ()
+    """The command to run for a new alert, with `{title}`, `{message}` and `{kind}`."""
+    quiet: tuple[AlertKind, ...] = ()
+    """The kinds of alert that neither ring nor notify."""
+    clipboard: tuple[str, ...] = ()
+    """The command that is given copied text on its standard input, instead of OSC 52."""
+
+
 BUILT_IN_PROFILES = {
     "worker": Profile(access="write"),
     "scout": Profile(access="read"),
@@ -84,6 +99,9 @@ class Config(Section, frozen=True, kw_only=True):
     agents: dict[str, AgentConfig] = {}
     profiles: dict[str, Profile] = field(default_factory=BUILT_IN_PROFILES.copy)
     limits: Limits = Limits()
+    cockpit: CockpitConfig = CockpitConfig()
+    keys: dict[str, tuple[str, ...]] = {}
+    """An action's id, with the keys that replace its own."""
 
     def profile(self, name: str) -> Profile:
         if name not in self.profiles:
@@ -110,8 +128,26 @@ def load(file: Path) -> Config:
         given = reader.table(values, "profiles", name)
         profiles[name] = reader.section(Profile, inherited | given, "profiles", name)
     limits = reader.section(Limits, table.pop("limits", {}), "limits")
-    top = reader.section(Config, table)
-    return msgspec.structs.replace(top, agents=agents, profiles=profiles, limits=limits)
+    cockpit = reader.section(CockpitConfig, table.pop("cockpit", {}), "cockpit")
+    keys = {
+        action: reader.texts(given, "keys", action)
+        for action, given in reader.table(table.pop("keys", {}), "keys").items()
+    }
+    return msgspec.structs.replace(
+        reader.section(Config, table),
+        agents=agents,
+        profiles=profiles,
+        limits=limits,
+        cockpit=cockpit,
+        keys=keys,
+    )
+
+
+def _words(kind: Any) -> tuple[str, ...]:
+    """Those that a field's type allows, if it lists them."""
+    if get_origin(kind) is Literal:
+        return get_args(kind)
+    return tuple(word for inner in get_args(kind) for word in _words(inner))
 
 
 _S = TypeVar("_S", bound=Section)
@@ -133,6 +169,14 @@ class Reader:
             raise self.error(path, f"`{'.'.join(path)}` must be a table.")
         return value
 
+    def texts(self, value: Any, *path: str) -> tuple[str, ...]:
+        listed = value if isinstance(value, list) else [value]
+        if not all(isinstance(each, str) for each in listed):
+            raise self.error(
+                path, f"`{'.'.join(path)}` must be a text in quotes, or a list of them."
+            )
+        return tuple(listed)
+
     def section(self, kind: type[_S], value: Any, *path: str) -> _S:
         known = kind.__struct_fields__
         for key in self.table(value, *path):
@@ -143,7 +187,11 @@ class Reader:
         except msgspec.ValidationError as error:
             problem, _, where = str(error).partition(" - at `$.")
             path = (*path, *re.findall(r"^\w+", where))
-            raise self.error(path, f"`{'.'.join(path)}`: {problem}.") from None
+            hint = ""
+            if wrong := re.fullmatch("Invalid enum value .(.*).", problem):
+                words = _words(kind.__annotations__[path[-1]])
+                hint = text.nearest(wrong[1], words) or f" Use one of: {', '.join(words)}."
+            raise self.error(path, f"`{'.'.join(path)}`: {problem}.{hint}") from None
 
     def error(self, path: tuple[str, ...], problem: str) -> BadInput:
         # tomllib keeps no positions, so the path's keys are looked for one after another.

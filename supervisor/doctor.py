@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,14 +24,15 @@ from .system.tmux import Tmux
 _LOW_DISK = 200 * 2**20
 
 
-def examine(home: Home) -> DoctorView:
-    checks = asyncio.run(_checks(home))
+def examine(home: Home, load: Callable[[Path], config.Config]) -> DoctorView:
+    """`load` reads the configuration as the cockpit does, which checks its keys too."""
+    checks = asyncio.run(_checks(home, load))
     return DoctorView(ok=all(check.ok for check in checks), checks=checks)
 
 
-async def _checks(home: Home) -> list[Check]:
+async def _checks(home: Home, load: Callable[[Path], config.Config]) -> list[Check]:
     try:
-        settings = config.load(home.config_file)
+        settings = load(home.config_file)
         if settings.default_agent:
             catalog.named(settings, settings.default_agent)
         for profile in settings.profiles.values():

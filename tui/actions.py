@@ -14,7 +14,6 @@ from .plan_actions import DIFF, PLANS, STEPS, needs_plan
 from .viewpoint import Viewpoint
 from .wording import standing
 
-COME_BACK = "ctrl+]"
 REVIVE_ALL = "Revive every run that was lost or shut down, except scripts."
 _STOP = "Stop a run, keeping unsaved work, or cancel a step that is not working."
 _MESSAGE = "Write to a run or a step. That gives a go-ahead, and reopens a step that has ended."
@@ -67,6 +66,10 @@ def _needs_pane(view: Viewpoint) -> str | None:
     return None if run.pane else f"{view.subject.name} is still starting."
 
 
+def _needs_typing(view: Viewpoint) -> str | None:
+    return None if view.typing else "You are not typing into a pane."
+
+
 def _needs_open_run(view: Viewpoint) -> str | None:
     if cancels(view.subject):
         return None
@@ -95,7 +98,7 @@ def _needs_listener(view: Viewpoint) -> str | None:
             return f"{step.name} is a script, which reads no messages unless it is running."
         return f"{step.name} was dropped." if step.status is StepStatus.DROPPED else None
     if (run := view.subject.run) and run.state.live and not run.takes_messages:
-        return f"{view.subject.name} takes no messages. Press enter to type into its pane."
+        return f"{view.subject.name} takes no messages. Type into its pane instead."
     return _needs_pane(view)
 
 
@@ -134,7 +137,10 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
         Action(
             "retry", ("r",), "Retry a stuck step, or revive a lost run.", _needs_stuck_step, "retry"
         ),
-        Action("type", ("enter",), f"Type into the pane, until {COME_BACK}.", _needs_pane, "type"),
+        Action(
+            "type", ("enter",), "Type into the pane, which gets every key.", _needs_pane, "type"
+        ),
+        Action("come_back", ("ctrl+]",), "Stop typing into the pane.", _needs_typing),
         Action(
             "alert", ("tab",), "Go to what needs you next, then back.", _needs_alert, "next alert"
         ),

@@ -17,6 +17,11 @@ class Urgency(IntEnum):
     RESIDUE = 3
     UNREAD = 4
 
+    @property
+    def kind(self) -> str:
+        """As the configuration names it."""
+        return self.name.lower()
+
 
 def awaits_approval(step: StepView) -> bool:
     return step.kind == "gate" and step.status is StepStatus.READY

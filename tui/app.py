@@ -4,17 +4,21 @@ import asyncio
 import gc
 import os
 import signal
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import ClassVar
 
 from textual import events
 from textual.app import App
+from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.widget import AwaitMount
 
 from ..recovery.errors import BadInput, HeelerError
 from ..supervisor.api.client import Client
+from ..supervisor.config import Config
+from . import clipboard, settings
 from .board import Board
 from .driver import ExactDriver, Keystroke
 from .mirror.panes import Mirror
@@ -24,6 +28,9 @@ from .screens.board import BoardScreen
 from .screens.cockpit import Cockpit, Guide
 from .screens.keyed import KeyedScreen
 from .screens.recovery import RecoveryScreen
+from .themes import Recolouring
+
+_KEEP_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
 def open_cockpit(client: Client, select: str | None = None, *, guide: Guide | None = None) -> None:
@@ -34,7 +41,14 @@ def open_cockpit(client: Client, select: str | None = None, *, guide: Guide | No
     """
     if not (os.isatty(0) and os.isatty(2)):
         raise BadInput("no_terminal", "The cockpit needs a terminal.", "Try `heeler status`.")
-    app = CockpitApp(client.another(), Mirror(client.home.tmux_socket), select=select, guide=guide)
+    home = client.home
+    app = CockpitApp(
+        client.another(),
+        Mirror(home.tmux_socket),
+        settings.load(home.config_file),
+        select=select,
+        guide=guide,
+    )
     # Frames make much short-lived garbage, and each full collection is a pause between keys.
     gc.freeze()
     gc.set_threshold(20_000)
@@ -52,6 +66,7 @@ class CockpitApp(App[None], inherit_bindings=False):
         self,
         client: Client,
         mirror: Mirror,
+        settings: Config,
         *,
         select: str | None = None,
         guide: Guide | None = None,
@@ -59,11 +74,14 @@ class CockpitApp(App[None], inherit_bindings=False):
     ) -> None:
         super().__init__(driver_class=ExactDriver, ansi_color=True)
         self.theme = "ansi-dark"
+        theme = settings.cockpit.theme
+        self._recolouring = [] if theme == "terminal" or self.no_color else [Recolouring(theme)]
+        self._copy_command = settings.cockpit.clipboard
         self._client = client
         self._clock = clock
         self._board = Board()
         self._make_cockpit = lambda: Cockpit(
-            client, mirror, clock, select, guide, self._switch, self._redraw_above
+            client, mirror, settings, clock, select, guide, self._switch, self._redraw_above
         )
 
     def get_default_screen(self) -> Screen[None]:
@@ -96,7 +114,33 @@ class CockpitApp(App[None], inherit_bindings=False):
             if isinstance(screen, KeyedScreen) and screen.is_mounted:
                 screen.redraw()
 
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return self._recolouring or super().get_line_filters()
+
+    def copy_to_clipboard(self, text: str) -> None:
+        def copy() -> None:
+            try:
+                clipboard.copy(self._copy_command, text)
+            except HeelerError as error:
+                self.call_later(self._cockpit.refused, error)
+
+        if self._copy_command:
+            threading.Thread(target=copy, daemon=True).start()
+        else:
+            super().copy_to_clipboard(text)
+
+    def watch_title(self, title: str) -> None:
+        self._write(f"\x1b]2;{title}\a")
+
+    def _write(self, sequence: str) -> None:
+        if self._driver:
+            self._driver.write(sequence)
+
+    def on_unmount(self) -> None:
+        self._write(_RESTORE_TITLE)
+
     def on_mount(self) -> None:
+        self._write(_KEEP_TITLE)
         if not self.is_headless:
             for ending in (signal.SIGHUP, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(ending, self.exit)

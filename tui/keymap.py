@@ -1,11 +1,14 @@
 """What keys can do on one screen. The keys, footer, palette and help all read this."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 State = TypeVar("State")
 Outer = TypeVar("Outer")
+
+Rebound = Mapping[str, tuple[str, ...]]
+"""The operator's own keys, by the id of their action."""
 
 SCREENS = {"cockpit": "1", "board": "2", "review": "3", "recovery": "4"}
 
@@ -25,7 +28,7 @@ class Action(Generic[State]):
     """The footer offers it only while this holds, so that it is clear what is meant."""
 
     def offered(self, state: State) -> bool:
-        return bool(self.hint) and self.fits(state) and not self.refusal(state)
+        return bool(self.hint and self.keys) and self.fits(state) and not self.refusal(state)
 
     def within(self, part: Callable[[Outer], State]) -> "Action[Outer]":
         """For a screen whose state holds this action's."""
@@ -49,6 +52,20 @@ _EVERYWHERE: tuple[Action[Any], ...] = (
 
 class Keymap(Generic[State]):
     def __init__(self, groups: Mapping[str, tuple[Action[State], ...]]) -> None:
-        self.groups = {**groups, "Heeler": _EVERYWHERE}
+        self.groups = {**groups, "Heeler": groups.get("Heeler", _EVERYWHERE)}
         self.actions = {action.id: action for group in self.groups.values() for action in group}
         self.by_key = {key: action for action in self.actions.values() for key in action.keys}
+
+    def key(self, action: str) -> str:
+        """What to tell the operator to press. It is empty for an action without keys."""
+        return "".join(self.actions[action].keys[:1]).replace("escape", "esc")
+
+    def rebound(self, keys: Rebound) -> "Keymap[State]":
+        """A key that is given to one action is taken from any other."""
+        taken = {key for action in keys.keys() & self.actions for key in keys[action]}
+
+        def changed(action: Action[State]) -> Action[State]:
+            left = tuple(key for key in action.keys if key not in taken)
+            return replace(action, keys=keys.get(action.id, left))
+
+        return Keymap({name: tuple(map(changed, group)) for name, group in self.groups.items()})

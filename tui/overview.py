@@ -74,6 +74,10 @@ class Subject(NamedTuple):
     def address(self) -> str:
         return self.step.address if self.step else self.name
 
+    @property
+    def repo(self) -> str:
+        return self.plan.view.repo if self.plan else self.run.repo if self.run else ""
+
 
 class Overview:
     def __init__(self) -> None:

@@ -6,13 +6,17 @@ from ..supervisor.api.views import RunView, Update
 from ..supervisor.plans.states import PlanState, StepStatus
 from . import tiling
 from .alerts import Urgency, alerts, result_id
+from .keymap import Rebound
 from .outline import Entry, outline
 from .overview import Key, Overview, Subject, run_key
 
 
 class Viewpoint:
-    def __init__(self, wanted: str | None = None, only: str | None = None) -> None:
+    def __init__(
+        self, wanted: str | None = None, only: str | None = None, keys: Rebound | None = None
+    ) -> None:
         self.overview = Overview()
+        self.keys = keys or {}
         self.only = only
         """The one plan that the rail lists, if it does not list everything."""
         self.selected: Key | None = None
@@ -68,6 +72,8 @@ class Viewpoint:
                 self.tiles = tiling.seat(self.tiles, key, self.runs, self.capacity, self.selected)
         self._arrange()
         self.alerts = alerts(self.overview, self._seen)
+        if self.typing:
+            self.mark_seen()
         self.want(self._wanted)
         if not self.overview.subject(self._origin).name:
             self._origin = None
@@ -98,12 +104,12 @@ class Viewpoint:
         self._wanted, self._following = None, False
         self._origin, self._visited = None, set()
         self._show(key)
-        self._mark_seen()
+        self.mark_seen()
 
     def stay(self) -> None:
         """The operator is working with the selection, so it must not move by itself."""
         self._following = False
-        self._mark_seen()
+        self.mark_seen()
 
     def move(self, steps: int) -> None:
         keys = list(self.positions)
@@ -159,7 +165,7 @@ class Viewpoint:
                 self.tiles = tiling.seat(self.tiles, key, self.runs, self.capacity, None)
             self._guest = key
 
-    def _mark_seen(self) -> None:
+    def mark_seen(self) -> None:
         if (run := self.subject.run) and (result := result_id(run)) and result not in self._seen:
             self._seen.add(result)
             self.alerts = alerts(self.overview, self._seen)

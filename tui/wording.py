@@ -1,6 +1,6 @@
 """Says in words how a plan, a step or a run stands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from ..supervisor.api.views import RunView, StepView
@@ -58,7 +58,7 @@ def standing(subject: Subject) -> str:
     if run:
         return _run_standing(run)
     if plan and not plan.steps:
-        return "It has no steps yet. Press + to add one."
+        return "It has no steps yet."
     if plan:
         counts = (
             f"{plan.statuses[status]} {status}" for status in StepStatus if plan.statuses[status]
@@ -86,13 +86,14 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def loss(runs: Sequence[RunView]) -> str:
+def loss(runs: Sequence[RunView], key: Callable[[str], str]) -> str:
     if not runs:
         return ""
     verb, them = ("were", "them") if runs[1:] else ("was", "it")
     how = "lost with tmux or the machine" if runs[0].state is RunState.LOST else "shut down"
     names = listing([run.name for run in runs])
-    return f"{names} {verb} {how}. No work is gone: R revives {them}, and 4 shows more."
+    advice = f"{key('revive_all')} revives {them}, and {key('recovery')} shows more"
+    return f"{names} {verb} {how}. No work is gone: {advice}."
 
 
 def listing(names: Sequence[str], most: int = 4) -> str:

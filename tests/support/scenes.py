@@ -13,6 +13,7 @@ from heeler.recovery.residue import ResidueClass
 from heeler.supervisor.api import operations, views
 from heeler.supervisor.api.client import Client, Disconnected
 from heeler.supervisor.api.wire import UNCONFIRMED
+from heeler.supervisor.config import Config
 from heeler.supervisor.plans.records import Evidence, LogLine, Message
 from heeler.supervisor.plans.states import PlanState, StepStatus
 from heeler.supervisor.runs.records import Usage
@@ -273,8 +274,9 @@ class Still(Mirror):
         pass
 
 
-def cockpit(scene, then=None, **options):
-    return CockpitApp(Recorded(scene, then), Still(Path()), clock=lambda: NOW, **options)
+def cockpit(scene, then=None, settings=None, **options):
+    settings = settings or Config()
+    return CockpitApp(Recorded(scene, then), Still(Path()), settings, clock=lambda: NOW, **options)
 
 
 def shown(app):

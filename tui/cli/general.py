@@ -30,8 +30,9 @@ def ui(console: Console, asked: operations.Ui) -> int:
 
 def doctor(console: Console, _: operations.Doctor) -> int:
     from ...supervisor.doctor import examine
+    from .. import settings
 
-    findings = examine(console.home)
+    findings = examine(console.home, settings.load)
     console.show(findings)
     return Exit.OK if findings.ok else Exit.FAILED
 

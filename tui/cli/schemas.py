@@ -5,13 +5,26 @@ import msgspec
 from ...recovery.errors import Exit
 from ...supervisor.api import operations
 from ...supervisor.schemas import plans, settings, templates
-from ...supervisor.schemas.shapes import Schema
+from ...supervisor.schemas.shapes import Schema, mapping
 from .console import Console, print_json
+
+
+def _configuration() -> Schema:
+    from ..every_keymap import ACTIONS
+
+    whole, keys = (
+        settings.configuration(),
+        {"type": ["string", "array"], "items": {"type": "string"}},
+    )
+    meanings = {name: (keys, action.description) for name, action in ACTIONS.items()}
+    whole["properties"]["keys"] |= mapping(meanings, meanings)
+    return whole
+
 
 _FORMATS = {
     "plan": ("Heeler plan", plans.schema),
     "template": ("Heeler workflow template", templates.schema),
-    "config": ("Heeler configuration", settings.configuration),
+    "config": ("Heeler configuration", _configuration),
     "repository": ("Heeler repository settings", settings.repository),
 }
 

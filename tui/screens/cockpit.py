@@ -11,15 +11,19 @@ from ...recovery.errors import HeelerError
 from ...supervisor.api.client import Client
 from ...supervisor.api.operations import Choices, Watch
 from ...supervisor.api.views import ChoicesView, PlanView, Update
+from ...supervisor.config import Config
 from ...supervisor.system.attach import attach
-from .. import looks
+from .. import keynames, looks
 from ..actions import KEYMAP
 from ..alerts import Urgency
 from ..link import Fetched, Link, explain_loss
 from ..mirror.panes import Mirror
+from ..notifying import News, Notifier
+from ..overview import Key
 from ..viewpoint import Viewpoint
 from ..widgets.bars import Banner
 from ..widgets.grid import Grid, pane_of
+from ..widgets.header import title
 from ..widgets.inspector import Inspector
 from ..widgets.rail import Picked, Rail
 from ..wording import loss
@@ -28,7 +32,6 @@ from .keyed import KeyedScreen, Switch
 
 Guide = Callable[[PlanView], str | None]
 
-_COME_BACK = "ctrl+right_square_bracket"
 _CHOICES_EVERY = 15
 
 
@@ -37,16 +40,19 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self,
         client: Client,
         mirror: Mirror,
+        settings: Config,
         clock: Callable[[], datetime],
         select: str | None,
         guide: Guide | None,
         switch: Switch,
         changed: Callable[[], None],
     ) -> None:
-        view = Viewpoint(select)
+        view = Viewpoint(select, keys=settings.keys)
         super().__init__("cockpit", view, switch, view, KEYMAP)
         self._home = client.home
         self._mirror = mirror
+        self._settings = settings.cockpit
+        self._notifier = Notifier(settings.cockpit.notify, client.home, self.tell)
         self._guide = guide
         self._changed = changed
         self._guidance: dict[str, str | None] = {}
@@ -57,7 +63,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self._fetched = Fetched(self._link, self.redraw)
         self._banner = Banner()
         self._rail = Rail(view, clock)
-        self._grid = Grid(view, mirror, self._fetched, clock)
+        self._grid = Grid(view, self.keymap, mirror, self._fetched, clock)
         self._inspector = Inspector(lambda: view.subject, self._fetched)
         self.orders = every_order(self, self._link, view)
 
@@ -76,6 +82,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
 
     def on_unmount(self) -> None:
         self._link.close()
+        self._notifier.resign()
 
     def redraw(self) -> None:
         view = self.view
@@ -88,25 +95,25 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self._grid.display = not (self._enlarged and self._inspector.display)
         self._inspector.set_class(self._enlarged, "enlarged")
         trouble = self._trouble or ("tmux does not answer." if self._mirror.stalled else "")
-        guidance = "\n".join(filter(None, [*self._guidance.values(), loss(view.revivable)]))
+        lost = loss(view.revivable, self.keymap.key)
+        guidance = "\n".join(filter(None, [*self._guidance.values(), lost]))
         self._banner.say((trouble, looks.BAD) if trouble else (guidance, looks.ATTENTION))
         for part in (self.header, self._rail, self._grid, self._inspector, self.footer):
             part.redraw()
+        self.app.title = title(view)
 
     def press(self, key: events.Key, sequence: str) -> None:
         view = self.view
-        if view.typing and key.key == _COME_BACK:
-            view.typing = None
-            self.redraw()
-        elif view.typing:
-            if sequence and (pane := pane_of(view.overview.runs.get(view.typing))):
-                self._mirror.press(pane, sequence)
-        else:
+        come_back = self.keymap.actions["come_back"].keys
+        if not view.typing or keynames.pressed(key, sequence) in come_back:
+            view.mark_seen()
             super().press(key, sequence)
+        elif sequence and (pane := pane_of(view.overview.runs.get(view.typing))):
+            self._mirror.press(pane, sequence)
 
     def paste(self, text: str) -> None:
         if not self.view.typing:
-            self.say("To paste into a pane, press enter first.")
+            self.say(f"To paste into a pane, press {self.keymap.key('type')} first.")
         elif text and (pane := pane_of(self.view.overview.runs.get(self.view.typing))):
             self._mirror.paste(pane, text)
 
@@ -123,6 +130,9 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self.view.typing = run.id if (run := self.view.subject.run) else None
         self._enlarged = False
         self._grid.leave_history()
+
+    def action_come_back(self) -> None:
+        self.view.typing = None
 
     def action_attach(self) -> None:
         if (run := self.view.subject.run) and run.window:
@@ -202,14 +212,14 @@ class Cockpit(KeyedScreen[Viewpoint]):
             self.footer.flash(self._grid.page_history(self.view.selected, pages) or "")
 
     def _take(self, update: Update) -> None:
-        view, before = self.view, self.view.alerts
+        view, before, known = self.view, self.view.alerts, self.view.overview.loaded
         view.apply(update)
         self._trouble = ""
         if update.full:
             self._fetched.expire()
             self._read_choices()
-        elif any(urgency < Urgency.UNREAD for _, urgency in view.alerts.items() - before.items()):
-            self.app.bell()
+        if known:
+            self._announce(before)
         for name in update.removed:
             self._guidance.pop(name, None)
         if self._guide:
@@ -217,6 +227,17 @@ class Cockpit(KeyedScreen[Viewpoint]):
                 self._guidance[plan.name] = self._guide(view.overview.plans[plan.name].view)
         self.redraw()
         self._changed()
+
+    def _announce(self, before: dict[Key, Urgency]) -> None:
+        news = [
+            News(urgency, self.view.overview.subject(key))
+            for key, urgency in self.view.alerts.items()
+            if before.get(key) is not urgency and urgency.kind not in self._settings.quiet
+        ]
+        if news and self._settings.bell:
+            self.app.bell()
+        if news and self._settings.notify:
+            self.run_worker(self._notifier.tell(news))
 
     def _lose(self, error: HeelerError) -> None:
         self._trouble = explain_loss(error)

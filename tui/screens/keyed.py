@@ -7,10 +7,12 @@ from textual import events
 from textual.screen import Screen
 
 from ...recovery.errors import HeelerError
+from .. import keynames
 from ..keymap import Action, Keymap, State
 from ..overview import Key
 from ..viewpoint import Viewpoint
-from ..widgets.bars import Footer, Header
+from ..widgets.bars import Footer
+from ..widgets.header import Header
 from ..widgets.lines import printable
 from .help import HelpScreen
 from .palette import Palette, items
@@ -26,12 +28,12 @@ class KeyedScreen(Screen[None], Generic[State], inherit_bindings=False):
         super().__init__(name)
         self.view = view
         self.state = state
-        self.keymap = keymap
+        self.keymap = keymap.rebound(view.keys)
         self.switch = switch
         self.orders: tuple[object, ...] = ()
         """They perform the actions that the screen itself does not."""
-        self.header = Header(view, name, switch)
-        self.footer = Footer(view, state, keymap)
+        self.header = Header(view, name, self.keymap, switch)
+        self.footer = Footer(view, state, self.keymap, self.perform)
 
     def redraw(self) -> None:
         raise NotImplementedError
@@ -41,19 +43,18 @@ class KeyedScreen(Screen[None], Generic[State], inherit_bindings=False):
         return next(getattr(each, name) for each in (self, *self.orders) if hasattr(each, name))
 
     def press(self, key: events.Key, sequence: str) -> None:
-        by_key = self.keymap.by_key
-        if action := by_key.get(key.key) or by_key.get(key.character or ""):
+        if action := self.keymap.by_key.get(keynames.pressed(key, sequence)):
             self.perform(action)
 
     def paste(self, text: str) -> None:
-        self.say("To paste into a pane, select it in the cockpit and press enter first.")
+        self.say("To paste into a pane, first select it in the cockpit and type into it.")
 
     def perform(self, action: Action[State]) -> None:
         refusal = action.refusal(self.state)
         self.footer.flash(refusal or "")
         if not refusal:
             self.performer(action)()
-            self.redraw()
+        self.redraw()
 
     def say(self, message: str) -> None:
         self.footer.flash(message)

@@ -10,7 +10,7 @@ from ...recovery.errors import HeelerError
 from ...supervisor.api.operations import Peek
 from ...supervisor.api.views import RunView
 from .. import looks, tiling
-from ..actions import COME_BACK
+from ..keymap import Keymap
 from ..link import Fetched
 from ..mirror.commands import Frame, Pane
 from ..mirror.panes import Mirror
@@ -31,14 +31,20 @@ def pane_of(run: RunView | None) -> Pane | None:
 
 class Grid(Widget):
     def __init__(
-        self, view: Viewpoint, mirror: Mirror, fetched: Fetched, clock: Callable[[], datetime]
+        self,
+        view: Viewpoint,
+        keymap: Keymap[Viewpoint],
+        mirror: Mirror,
+        fetched: Fetched,
+        clock: Callable[[], datetime],
     ) -> None:
         super().__init__()
         self._view = view
+        self._come_back = keymap.key("come_back")
         self._mirror = mirror
         self._fetched = fetched
         self._clock = clock
-        self._welcome = Welcome(view)
+        self._welcome = Welcome(view, keymap)
         self._tiles: list[Tile] = []
         self._placed: dict[Key, tuple[Tile, tiling.Box]] = {}
         self._page = 0
@@ -101,7 +107,7 @@ class Grid(Widget):
             return "Its tile is not in view."
         frame = self._frame(key)
         if pages < 0 and frame.alternate:
-            return "This program keeps its own history. Press enter to give it the keys."
+            return "This program keeps its own history. Type into it to scroll."
         if pages < 0 and frame.back >= frame.history:
             return "There is nothing further up."
         self._scroll_history(key, pages * max(1, self._placed[key][1].height - 3))
@@ -181,7 +187,7 @@ class Grid(Widget):
         if frame.back:
             notes.append((f" ↑ {frame.back} of {frame.history} lines ", looks.ATTENTION))
         elif typing:
-            notes.append((f" typing · {COME_BACK} comes back ", style))
+            notes.append((f" typing · {self._come_back} comes back ", style))
         elif not run.state.live:
             notes.append((" last screen ", looks.QUIET))
         elif frame.attached:

@@ -3,14 +3,13 @@
 from textual.strip import Strip
 
 from .. import looks
-from ..actions import KEYMAP
+from ..keymap import Keymap
 from ..viewpoint import Viewpoint
 from .canvas import Canvas
 from .lines import Span, line, width_of
 
-_WAYS_TO_START = (
-    (KEYMAP.actions["new_run"].keys[0], "Start an agent on a task, in its own worktree"),
-    (KEYMAP.actions["help"].keys[0], "See every key"),
+_ACTIONS = {"new_run": "Start an agent on a task, in its own worktree", "help": "See every key"}
+_COMMANDS = (
     ("", ""),
     ("heeler plan run FILE", "Run a plan of steps, from another terminal"),
     ("heeler demo", "Watch a plan run on a throwaway repository"),
@@ -18,9 +17,10 @@ _WAYS_TO_START = (
 
 
 class Welcome(Canvas):
-    def __init__(self, view: Viewpoint) -> None:
+    def __init__(self, view: Viewpoint, keymap: Keymap[Viewpoint]) -> None:
         super().__init__()
         self._view = view
+        self._ways = [*((keymap.key(each), what) for each, what in _ACTIONS.items()), *_COMMANDS]
 
     def draw(self, width: int, height: int) -> list[Strip]:
         rows: list[list[Span]]
@@ -30,9 +30,7 @@ class Welcome(Canvas):
             rows = [[("No run is live. Each gets a tile here.", looks.QUIET)]]
         else:
             rows = [[("Nothing is running in this repository yet.", looks.STRONG)], []]
-            rows += [
-                [(f"{how:22}", looks.ACCENT), (what, looks.PLAIN)] for how, what in _WAYS_TO_START
-            ]
+            rows += [[(f"{how:22}", looks.ACCENT), (what, looks.PLAIN)] for how, what in self._ways]
         indent = (" " * max(0, (width - max(map(width_of, rows))) // 2), looks.PLAIN)
         above = [line(width)] * max(0, (height - len(rows)) // 2)
         return [*above, *(line(width, [indent, *row]) for row in rows)]
