@@ -1,5 +1,7 @@
 """A widget that draws its own lines, and repaints only those that changed."""
 
+from rich.console import Console
+from textual._compositor import CompositorUpdate
 from textual.color import Color
 from textual.geometry import Region
 from textual.strip import Strip
@@ -7,6 +9,22 @@ from textual.widget import Widget
 
 from ..looks import QUIET
 from .lines import line
+
+
+class _Rows(CompositorUpdate):
+    """Lines that go straight to the terminal.
+
+    A refresh waits for Textual's next frame, and then cuts up every widget on those rows.
+    """
+
+    def __init__(self, x: int, rows: list[int], strips: list[Strip]) -> None:
+        self._x, self._rows, self._strips = x, rows, strips
+
+    def render_segments(self, console: Console) -> str:
+        return "".join(
+            f"\x1b[{y + 1};{self._x + 1}H{strip.render(console)}"
+            for y, strip in zip(self._rows, self._strips, strict=True)
+        )
 
 
 class Canvas(Widget):
@@ -31,12 +49,25 @@ class Canvas(Widget):
             drawn += [line(width)] * (height - len(drawn))
         self._drawn = drawn
         changed = [
-            Region(0, y, width, 1)
+            y
             for y, strip in enumerate(drawn)
             if y >= len(before) or (strip is not before[y] and strip != before[y])
         ]
-        if changed:
-            self.refresh(*changed)
+        if not changed:
+            return
+        if len(before) == height and (region := self._uncovered()) and region.size == self.size:
+            strips = self._filtered([drawn[y] for y in changed])
+            self.app._display(self.screen, _Rows(region.x, [region.y + y for y in changed], strips))
+        else:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
+
+    def _uncovered(self) -> Region | None:
+        """Its place on the terminal, while all of it shows and nothing can lie on top of it."""
+        app, screen = self.app, self.screen
+        if not screen.is_active or app._batch_count or app._notifications:
+            return None
+        place = screen.find_widget(self)
+        return place.region if place.clip.contains_region(place.region) else None
 
     def on_resize(self) -> None:
         self.redraw()
@@ -51,6 +82,9 @@ class Canvas(Widget):
             strips = [strip.crop(crop.x, crop.right) for strip in strips]
         if not self.screen.is_active:
             strips = [strip.apply_style(QUIET) for strip in strips]
+        return self._filtered(strips)
+
+    def _filtered(self, strips: list[Strip]) -> list[Strip]:
         for colours in self.app.get_line_filters():
             strips = [strip.apply_filter(colours, Color(0, 0, 0)) for strip in strips]
         return strips
