@@ -33,7 +33,7 @@ def imports():
                     yield member if (member := f"{source}.{alias.name}") in modules else source
 
     found = {name.removesuffix(".__init__"): set(imported(name)) & modules for name in files}
-    assert "heeler.recovery.errors" in found["heeler.tui.main"]
+    assert "heeler.recovery.errors" in found["heeler.tui.cli.program"]
     return found
 
 

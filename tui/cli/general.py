@@ -9,6 +9,7 @@ from ...recovery.errors import Exit
 from ...supervisor.api import operations
 from ...supervisor.api.client import Client, Disconnected, ShutDown
 from ...supervisor.api.views import Acknowledged
+from ..loading import loading
 from .console import Console, print_json
 
 
@@ -22,7 +23,8 @@ def ui(console: Console, asked: operations.Ui) -> int:
         and selected.repo != client.call(operations.Choices()).repo
     ):
         client = Client(console.home, Path(selected.repo))
-    from ..app import open_cockpit
+    with loading():
+        from ..app import open_cockpit
 
     open_cockpit(client, selected and selected.id)
     return console.show(Acknowledged())

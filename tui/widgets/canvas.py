@@ -1,6 +1,8 @@
 """A widget that draws its own lines, and repaints only those that changed."""
 
-from rich.console import Console
+from typing import cast
+
+from rich.console import Console, RenderableType
 from textual._compositor import CompositorUpdate
 from textual.color import Color
 from textual.geometry import Region
@@ -57,7 +59,8 @@ class Canvas(Widget):
             return
         if len(before) == height and (region := self._uncovered()) and region.size == self.size:
             strips = self._filtered([drawn[y] for y in changed])
-            self.app._display(self.screen, _Rows(region.x, [region.y + y for y in changed], strips))
+            rows = _Rows(region.x, [region.y + y for y in changed], strips)
+            self.app._display(self.screen, cast(RenderableType, rows))
         else:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
