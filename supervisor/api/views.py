@@ -247,6 +247,8 @@ class LifecycleView(PlanView, frozen=True, kw_only=True):
     approved: datetime | None
     proposal: str | None
     """The plan, its commands and the constraints, as the operator is to approve them."""
+    plan_text: str | None = None
+    verify: tuple[str, ...] = ()
     worktree: str | None
     artifacts: str
     delivery: dict[str, Any] | None

@@ -14,7 +14,7 @@ from ...agents import catalog
 from ...delegation import parents
 from ...lifecycle import constraints, ledger, packfile, revisions, skills
 from ...lifecycle import governing as governing
-from ...lifecycle.records import GATE, STAGES, Constraints, Lifecycle
+from ...lifecycle.records import GATE, STAGES, Constraints, Lifecycle, Revision
 from ...plans import creation, mending, stepfile
 from ...plans.records import Plan, PlanSpec
 from ...system.git import repository
@@ -153,6 +153,13 @@ def _governed(call: Call, name: str) -> Plan:
     return plan
 
 
+def _plan_text(revision: Revision) -> str | None:
+    """None too for one that was tampered with, which must not stand in the way of replacing it."""
+    with suppress(Refused):
+        return revision.plan and ledger.read_text(revision.plan)
+    return None
+
+
 def _view(call: Call, name: str) -> views.LifecycleView:
     store, cycle = call.store, ledger.of(call.store, name)
     revision = cycle.revision
@@ -166,6 +173,8 @@ def _view(call: Call, name: str) -> views.LifecycleView:
         constraints_digest=cycle.constraints_digest,
         approved=revision.approved,
         proposal=store.graphs[name].steps[GATE].spec.text or None,
+        plan_text=_plan_text(revision),
+        verify=revision.commands,
         worktree=revision.worktree and revision.worktree.path,
         artifacts=cycle.folder,
         delivery=revision.delivery,

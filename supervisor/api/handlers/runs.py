@@ -1,13 +1,12 @@
 """Operations that show a run."""
 
 from contextlib import suppress
-from pathlib import Path
 
 from ....recovery import database
-from ....recovery.errors import BadInput, HeelerError
+from ....recovery.errors import HeelerError
 from ... import text
-from ...runs import ending, traces, workspaces
-from ...runs.states import RunState
+from ...review import changes
+from ...runs import ending, traces
 from ...system.git import repository
 from .. import lookup, operations, views
 from ..calls import Call, handles
@@ -66,15 +65,9 @@ async def peek(call: Call, asked: operations.Peek) -> views.ScreenView:
 @handles(operations.Diff)
 async def diff(call: Call, asked: operations.Diff) -> views.DiffView:
     run = lookup.run(call, asked.run)
-    workspace, git = run.workspace, call.engine.git(run.repo)
-    if not workspace.start:
-        raise BadInput("no_repository", f"{run.id} does not work in a repository.")
-    here = Path(workspace.path)
-    if run.state is not RunState.CLOSED and await repository.locate(git.at(here)):
-        changes, patch = await repository.diff_working_tree(git.at(here), workspace.start)
-    else:
-        end = run.tip or await workspaces.last_commit(call.engine, run)
-        git = git if workspace.branch else git.at(here)
-        changes, patch = await repository.diff(git, workspace.start, end or workspace.start)
-    files = [views.FileChange(**change._asdict()) for change in changes]
-    return views.DiffView(run=run.id, base=workspace.start, files=files, diff=patch)
+    git, start, end, *_ = await changes.of_run(call.engine, run)
+    changed, patch = await repository.diff(git, start, end)
+    files = [
+        views.FileChange(path=each.path, added=each.added, removed=each.removed) for each in changed
+    ]
+    return views.DiffView(run=run.id, base=start, files=files, diff=patch)

@@ -27,7 +27,7 @@ _CommandOnPlan = (
 
 @handles(tools.ValidateTemplate)
 async def validate(call: Call, asked: tools.ValidateTemplate) -> views.Validation:
-    return showing.validation(await _read(call, _given(call, asked)))
+    return showing.validation(await read_template(call, _given(call, asked)))
 
 
 @handles(tools.StartWorkflow)
@@ -44,7 +44,7 @@ async def start(
         )
     engine, params, bindings = call.engine, asked.params or {}, asked.bindings or {}
     file = _given(call, asked) if isinstance(asked, tools.StartWorkflow) else asked.template
-    template, warnings = await _read(call, file)
+    template, warnings = await read_template(call, file)
     snapshot = preflight.snapshot(
         template, params, bindings, engine.settings, call.environment, call.cwd
     )
@@ -71,7 +71,7 @@ def _given(call: Call, asked: tools.ValidateTemplate | tools.StartWorkflow) -> U
         return Upload(asked.template, file.read(call.engine.settings.limits.plan_file_bytes + 1))
 
 
-async def _read(call: Call, file: Upload) -> templatefile.Read:
+async def read_template(call: Call, file: Upload) -> templatefile.Read:
     settings = call.engine.reload_settings()
     return await asyncio.to_thread(templatefile.read, file.name, file.data, settings)
 

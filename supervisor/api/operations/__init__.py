@@ -10,3 +10,4 @@ from .steps import *
 from .landing import *
 from .lifecycle import *
 from .workflows import *
+from .cockpit import *

@@ -23,6 +23,7 @@ class Change(NamedTuple):
     path: str
     added: int | None
     removed: int | None
+    was: str | None = None
 
 
 async def locate(git: Git) -> Location | None:
@@ -142,18 +143,6 @@ async def unfinished_operation(git: Git) -> str | None:
     return next((name for marker, name in markers.items() if (folder / marker).exists()), None)
 
 
-async def diff(git: Git, *commits: str) -> tuple[list[Change], str]:
-    plain = ("diff", "--no-color", "--no-ext-diff", "--no-renames")
-    counts = (await git.text(*plain, "--numstat", "-z", *commits, "--")).split("\0")[:-1]
-    changes = [
-        Change(path, *(None if count == "-" else int(count) for count in (added, removed)))
-        for added, removed, path in (entry.split("\t", 2) for entry in counts)
-    ]
-    prefixes = ("--src-prefix=a/", "--dst-prefix=b/")
-    patch = await git.raw("-c", "core.quotePath=false", *plain, *prefixes, *commits, "--")
-    return changes, patch.decode(errors="replace")
-
-
 @asynccontextmanager
 async def spare_index(git: Git) -> AsyncIterator[Git]:
     """git with a copy of its index, in which anything may be staged."""
@@ -164,8 +153,36 @@ async def spare_index(git: Git) -> AsyncIterator[Git]:
         yield git.with_variables(GIT_INDEX_FILE=str(copy))
 
 
-async def diff_working_tree(git: Git, start: str) -> tuple[list[Change], str]:
-    """Everything since `start`, new files included, without touching the real index."""
+async def diff(
+    git: Git, start: str, end: str | None, *, renames: bool = False
+) -> tuple[list[Change], str]:
+    """With no `end`, to the working tree, new files included, without touching the real index."""
+    if end:
+        return await _diff(git, renames, start, end)
     async with spare_index(git) as git:
         await git.attempt("add", "--intent-to-add", "--ignore-errors", "--", ":/")
-        return await diff(git, start)
+        return await _diff(git, renames, start)
+
+
+async def _diff(git: Git, renames: bool, *commits: str) -> tuple[list[Change], str]:
+    plain = ("--no-color", "--no-ext-diff", "--no-relative", "--submodule=short")
+    shape = ("--src-prefix=a/", "--dst-prefix=b/", "-M" if renames else "--no-renames")
+    # Both from one command, since a working tree may change between two.
+    both = ("--numstat", "-z", "--patch")
+    said = await git.raw(
+        "-c", "core.quotePath=false", "diff", *plain, *shape, *both, *commits, "--"
+    )
+    counts, _, patch = said.decode(errors="replace").partition("\0\0")
+    changes, entries = [], iter(counts.split("\0") if counts else ())
+    for entry in entries:
+        *numbers, path = entry.split("\t", 2)
+        added, removed = (None if each == "-" else int(each) for each in numbers)
+        was = None if path else next(entries)
+        changes.append(Change(path or next(entries), added, removed, was))
+    return changes, patch
+
+
+async def files(git: Git, *patterns: str) -> list[str]:
+    """Those below the folder that match, tracked or not, unless they are ignored."""
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
+    return await git.entries(*listing, "--", *patterns)

@@ -1,0 +1,73 @@
+"""Operations that show changes and time, and that keep and send comments."""
+
+from ....recovery.errors import BadInput
+from ...review import changes, comments, patches, timeline
+from .. import cockpit_views, lookup, operations
+from ..calls import Call, handles
+from . import messaging, turns
+from .steps import check_size
+
+
+@handles(operations.Changes)
+async def read_changes(call: Call, asked: operations.Changes) -> cockpit_views.ChangesView:
+    engine = call.engine
+    if asked.step:
+        ranges = await changes.of_step(engine, lookup.step(call, asked.step))
+    elif asked.plan:
+        ranges = await changes.of_plan(engine, lookup.plan(call, asked.plan))
+    else:
+        ranges = [await changes.of_run(engine, lookup.run(call, asked.run or ""))]
+    return cockpit_views.ChangesView(
+        files=await patches.read(ranges),
+        live=any(each.end is None for each in ranges),
+        warnings=tuple(warning for each in ranges for warning in each.warnings),
+    )
+
+
+@handles(operations.Timeline)
+async def read_timeline(call: Call, asked: operations.Timeline) -> cockpit_views.TimelineView:
+    store = call.store
+    if not asked.plan:
+        run = lookup.run(call, asked.run or "")
+        rows = {run.name: timeline.of_run(store.journal.read(run=run.id))}
+    else:
+        plan = lookup.plan(call, asked.plan)
+        # A plan that was removed may have had its name.
+        entries = (each for each in store.journal.read(plan=plan.name) if each.time >= plan.created)
+        rows = timeline.of_plan(store.graphs[plan.name], entries)
+    return cockpit_views.TimelineView(rows=rows)
+
+
+@handles(operations.Comments)
+async def keep_comments(call: Call, asked: operations.Comments) -> cockpit_views.CommentList:
+    if new := asked.keep:
+        if not new.text.strip():
+            raise BadInput("usage", "The comment is empty.")
+        check_size(call, "The comment", new.text.encode())
+        (lookup.step if "/" in new.to else lookup.run)(call, new.to)
+    if new or asked.drop:
+        comments.change(call.engine, filter(None, [asked.drop]), [new] if new else [])
+    return cockpit_views.CommentList(comments=comments.unsent(call.engine))
+
+
+@handles(operations.SendComments)
+async def send_comments(call: Call, asked: operations.SendComments) -> cockpit_views.CommentsSent:
+    """A comment is forgotten only once it has gone, so a refusal loses none."""
+    due = [each for each in comments.unsent(call.engine) if each.id in asked.ids]
+    reopened, warnings = {}, []
+    for to in dict.fromkeys(each.to for each in due):
+        theirs = [each for each in due if each.to == to]
+        text = comments.message(theirs, asked.remark)
+        if step := call.store.find_step(to):
+            sent = await messaging.send(call, operations.MessageSend(step=to, text=text))
+            reopened[step.name] = sent.reopened
+            warnings += sent.warnings
+        else:
+            run = call.store.runs[to]
+            while run.successor:
+                run = call.store.runs[run.successor]
+            await turns.send(call, operations.Send(run.id, text))
+            reopened[run.name] = False
+        comments.change(call.engine, [each.id for each in theirs])
+    left = comments.unsent(call.engine)
+    return cockpit_views.CommentsSent(comments=left, reopened=reopened, warnings=tuple(warnings))

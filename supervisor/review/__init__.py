@@ -1,0 +1,1 @@
+"""What the operator reviews: changes, comments on their lines, and where the time went."""
