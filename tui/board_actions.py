@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from .actions import borrowed
 from .board import Board
+from .command_actions import COMMANDS
 from .keymap import Action, Keymap
 from .plan_actions import PLANS, STEPS
 from .viewpoint import Viewpoint
@@ -39,14 +40,14 @@ def _shared(actions: tuple[Action[Viewpoint], ...], **hints: str) -> tuple[Actio
     )
 
 
-_NEW_PLAN, *_ON_PLANS = _shared(
-    PLANS, check="check", copy_call="copy call", send_to_agent="send", remove="remove"
-)
+_HINTS = {"check": "check", "copy_call": "copy call", "send_to_agent": "send", "remove": "remove"}
+_ON_PLANS = {each.id: each for each in _shared(PLANS, **_HINTS)}
+_NEW_PLAN = _ON_PLANS.pop("new_empty_plan")
 
 _GROUPS: dict[str, tuple[Action[Board], ...]] = {
     "Cards": (
         Action("open", ("enter",), "Open the plan.", _needs_card, "open"),
-        replace(_NEW_PLAN, keys=("n", "N"), hint="new plan", fits=lambda board: not board.opened),
+        replace(_NEW_PLAN, keys=("n",), hint="new plan", fits=lambda board: not board.opened),
         Action("search", ("/",), "Search the plans by name.", _needs_cards),
         Action("finished", ("f",), "Show or hide the finished plans.", _needs_cards),
         Action("repository", ("R",), "Show one repository's plans.", _needs_cards),
@@ -62,9 +63,9 @@ _GROUPS: dict[str, tuple[Action[Board], ...]] = {
     "Steps": (
         *borrowed(_view, "approve", "reject", "retry"),
         *_shared(STEPS, set_status="status", release="release"),
-        *borrowed(_view, "message", "stop"),
+        *borrowed(_view, "message", "diff", "stop"),
     ),
-    "Plans": tuple(_ON_PLANS),
+    "Plans": tuple(_ON_PLANS.values()),
     "Move": (
         Action("down", ("j", "down"), "Select the next card or step."),
         Action("up", ("k", "up"), "Select the previous one."),
@@ -75,6 +76,7 @@ _GROUPS: dict[str, tuple[Action[Board], ...]] = {
         Action("read_on", ("J", "pagedown"), "Scroll the tab down.", _needs_opened),
         Action("read_back", ("K", "pageup"), "Scroll it up.", _needs_opened),
     ),
+    "Commands": _shared(COMMANDS),
 }
 
 KEYMAP = Keymap(_GROUPS)

@@ -24,6 +24,7 @@ class Link:
     def __init__(self, client: Client, post: Callable[..., object]) -> None:
         """`post` takes a callback and its argument, from any thread, to the screen's."""
         self._client = client
+        self.folder = client.cwd
         self._post = post
         self._closed = threading.Event()
 
@@ -56,6 +57,15 @@ class Link:
     ) -> None:
         """Do what the operator asked for, which starts the supervisor even after a shutdown."""
         self._in_thread(lambda: self._client.call(operation), then, otherwise)
+
+    def work(
+        self,
+        job: Callable[[Client], Answer],
+        then: Callable[[Answer], object],
+        otherwise: Callable[[HeelerError], object],
+    ) -> None:
+        """As `call`, for what takes more than one."""
+        self._in_thread(lambda: job(self._client), then, otherwise)
 
     def look_up(
         self,

@@ -31,8 +31,9 @@ def _needs_changeable(view: Viewpoint) -> str | None:
 
 
 def _needs_editable(view: Viewpoint) -> str | None:
-    claimed = (step := view.subject.step) and step.phase == "claimed"
-    return None if claimed else _needs_changeable(view)
+    # A lifecycle's gate stands for its plan, which may be replaced even after approval.
+    anytime = (step := view.subject.step) and (step.phase == "claimed" or step.digest)
+    return None if anytime else _needs_changeable(view)
 
 
 def _needs_blocker(view: Viewpoint) -> str | None:
@@ -95,8 +96,16 @@ STEPS: tuple[Action[Viewpoint], ...] = (
     Action("unlink", ("W",), "Stop a step from waiting for a blocker.", _needs_blocker),
 )
 
+STARTS: tuple[Action[Viewpoint], ...] = (
+    Action("new_plan_file", (), "Run the steps in a YAML or JSON file."),
+    Action("new_empty_plan", (), "Create a plan, and add its steps here."),
+    Action("new_workflow", (), "Start a template, with its params and roles."),
+    Action("new_lifecycle", (), "Take a goal to delivery, by a plan that you approve."),
+)
+
 PLANS: tuple[Action[Viewpoint], ...] = (
-    Action("new_plan", ("N",), operations.PlanNew.headline()),
+    Action("new", ("N",), "Start a plan, a workflow or a lifecycle."),
+    *STARTS,
     Action("land", ("L",), "Land a plan's or a lone worker's work.", _needs_work, "land", _is_done),
     Action(
         "pause", ("p",), "Pause the plan, or resume it.", _needs_open_plan, "pause", _is_under_way

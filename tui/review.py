@@ -1,10 +1,44 @@
-"""The Review screen's state."""
+"""The Review screen's state: the changes of the selection, and the comments on them."""
 
+from ..supervisor.review.records import Comment, FileDiff
+from .overview import Key
+from .sheet import Sheet, Spot
 from .viewpoint import Viewpoint
 
 
 class Review:
-    """It outlives its screen, and shares the cockpit's selection."""
+    """It outlives its screen, so that each diff opens where it was left."""
 
     def __init__(self, view: Viewpoint) -> None:
         self.view = view
+        """The cockpit's own, so that both have one selection."""
+        self.sheet = Sheet()
+        self.comments: list[Comment] = []
+        """All that are unsent, whatever they are about."""
+        self.timeline = False
+        self._shown: Key | None = None
+        self._spots: dict[Key | None, Spot] = {}
+
+    @property
+    def due(self) -> list[Comment]:
+        """The comments that go from here: those in view, and any on a file that has gone."""
+        plan, step, run = self.view.subject
+        authors = {author for file in self.sheet.files for author in file.authors}
+        authors |= {step.address} if step else {run.id} if run else set()
+        if plan and (not step or step.kind == "gate"):
+            authors |= {each.address for each in plan.view.steps}
+        return [comment for comment in self.comments if comment.to in authors]
+
+    def show(self, files: list[FileDiff], width: int) -> None:
+        if self._shown != self.view.selected:
+            self.close()
+            self._shown = self.view.selected
+        self.sheet.lay(files, self.comments, width)
+        if files and (spot := self._spots.pop(self._shown, None)):
+            self.sheet.find(spot)
+
+    def close(self) -> None:
+        """Keep the place, and let go of the diff."""
+        if spot := self.sheet.spot:
+            self._spots[self._shown] = spot
+        self.sheet = Sheet()

@@ -174,18 +174,6 @@ SCREENS = {
     "auth-map": "Tokens are checked in \x1b[38;2;255;135;0mmiddleware.py\x1b[0m.",
 }
 
-DIFF = """diff --git a/orders/api.py b/orders/api.py
-index 1111111..2222222 100644
---- a/orders/api.py
-+++ b/orders/api.py
-@@ -7,3 +7,4 @@ class Orders:
-     def create(self, cart):
--        return None
-+        if not cart:
-+            raise Unprocessable("[bold]empty[/]")
-         return self.store.add(cart)
-"""
-
 
 def residue(run, kind, reason, action=None, **fields):
     next_command = f"heeler {action} {run}" if action else "Heeler leaves it alone."
@@ -239,9 +227,6 @@ class Recorded(Client):
                 )
             case operations.Peek(run=name):
                 yield views.ScreenView(run=name, live=False, screen=SCREENS.get(name, ""))
-            case operations.Diff(run=name):
-                files = [views.FileChange(path="orders/api.py", added=2, removed=1)]
-                yield views.DiffView(run=name, base="b" * 40, files=files, diff=DIFF)
             case operations.MessageInbox(step=address):
                 yield views.Inbox(messages=[QUESTION] * (address == QUESTION.sender))
             case operations.PlanCheck(plan=name):

@@ -4,12 +4,15 @@ import random
 import pytest
 
 from heeler.tui import actions, board_actions, residue, review_actions
+from heeler.tui.command_actions import BY_ACTION
 from heeler.tui.keymap import SCREENS
 from heeler.tui.screens.board import BoardScreen
 from heeler.tui.screens.cockpit import Cockpit
 from heeler.tui.screens.every_order import ORDERS
 from heeler.tui.screens.recovery import RecoveryScreen
 from heeler.tui.screens.review import ReviewScreen
+from heeler.tui.screens.review_moves import ReviewMoves
+from heeler.tui.screens.review_orders import ReviewOrders
 from support import scenes
 
 
@@ -18,7 +21,7 @@ from support import scenes
     [
         (actions.KEYMAP, [Cockpit, *ORDERS]),
         (board_actions.KEYMAP, [BoardScreen, *ORDERS]),
-        (review_actions.KEYMAP, [ReviewScreen, *ORDERS]),
+        (review_actions.KEYMAP, [ReviewScreen, ReviewMoves, ReviewOrders, *ORDERS]),
         (residue.KEYMAP, [RecoveryScreen]),
     ],
 )
@@ -32,7 +35,7 @@ def test_each_action_has_one_performer_and_each_key_one_action(keymap, performer
 @pytest.mark.parametrize("scene", [scenes.team, scenes.update], ids=["team", "empty"])
 def test_no_order_of_actions_at_any_size_breaks_it(scene, key):
     rng = random.Random(3)
-    leaving = {"quit", "attach", "diff", *SCREENS, *["back"] * (key != "1")}
+    leaving = {"quit", "attach", "diff", *SCREENS, *BY_ACTION, *["back"] * (key != "1")}
 
     async def story():
         app = scenes.cockpit(scene())

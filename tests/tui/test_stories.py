@@ -119,7 +119,7 @@ def test_edit_a_file_with_vim_and_read_the_diff(heeler, cockpit):
     terminal.type("ra:wq\r")
     terminal.see("ready>", without=["║~"])
     terminal.press("C-]", "d")
-    terminal.see("README.md", "2 +It sells hats")
+    terminal.see("README.md", "2 + It sells hats")
     terminal.press("Escape")
     terminal.see("d diff")
 

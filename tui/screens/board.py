@@ -115,6 +115,9 @@ class BoardScreen(KeyedScreen[Board]):
     def action_cockpit(self) -> None:
         self.switch("cockpit", self.state.view.selected if self.state.opened else None)
 
+    def action_review(self) -> None:
+        self.switch("review", self.state.view.selected)
+
     def action_search(self) -> None:
         self.state.searching = True
 

@@ -1,7 +1,8 @@
 """Turns the supervisor's warning into a question, and on a yes asks again with consent."""
 
+import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec.structs import replace
 from textual.app import App
@@ -9,19 +10,27 @@ from textual.app import App
 from ...recovery.errors import HeelerError
 from ...supervisor.api.declaration import Answer, Operation
 from ...supervisor.api.wire import UNCONFIRMED
-from ..link import Link
 from .dialog import Question
+
+
+class Caller(Protocol):
+    def call(
+        self,
+        operation: Operation[Any],
+        then: Callable[[Any], object],
+        otherwise: Callable[[HeelerError], object],
+    ) -> None: ...
 
 
 def with_consent(
     app: App[Any],
-    link: Link,
+    link: Caller,
     heading: str,
     operation: Operation[Answer],
     then: Callable[[Answer], object],
     otherwise: Callable[[HeelerError | None], object],
 ) -> None:
-    """`heading` starts with a verb. `otherwise` gets None if the operator says no."""
+    """`heading` starts with a verb, or is a command. `otherwise` gets None for a no."""
 
     def answered(answer: str | None) -> None:
         if answer is None:
@@ -31,8 +40,8 @@ def with_consent(
 
     def refused(error: HeelerError) -> None:
         if error.code == UNCONFIRMED:
-            verb, _, name = heading.partition(" ")
-            app.push_screen(Question(verb, name, [error.message]), answered)
+            verb, _, name = re.sub("^heeler", "Run heeler", heading).partition(" ")
+            app.push_screen(Question(verb, name, error.message.splitlines()), answered)
         else:
             otherwise(error)
 

@@ -19,7 +19,14 @@ Answer = TypeVar("Answer")
 class Dialog(ModalScreen[Answer | None]):
     """Answers None if it is cancelled."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "cancel", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,ctrl+c", "cancel", priority=True),
+        # With priority, so that what is typed ahead after a tab reaches the next field.
+        Binding("tab", "app.focus_next", priority=True),
+        Binding("shift+tab", "app.focus_previous", priority=True),
+        Binding("pagedown", "read(1)", priority=True),
+        Binding("pageup", "read(-1)", priority=True),
+    ]
 
     def __init__(self, heading: str, keys: str, escape: str = "cancel") -> None:
         super().__init__()
@@ -44,6 +51,10 @@ class Dialog(ModalScreen[Answer | None]):
         # A repeated key may arrive after the first has closed the dialog.
         if self.is_active:
             self.dismiss(answer)
+
+    def action_read(self, direction: int) -> None:
+        box = self.query_one(".dialog")
+        box.scroll_relative(y=direction * box.size.height // 2, animate=False)
 
     def action_cancel(self) -> None:
         self.answer(None)

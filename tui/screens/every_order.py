@@ -9,9 +9,10 @@ from .errands import Errands
 from .keyed import KeyedScreen
 from .orders import Orders
 from .plan_orders import PlanOrders
+from .start_orders import StartOrders
 from .step_orders import StepOrders
 
-ORDERS = (Orders, StepOrders, PlanOrders, CommandOrders)
+ORDERS = (Orders, StepOrders, PlanOrders, StartOrders, CommandOrders)
 
 
 def every_order(screen: KeyedScreen[Any], link: Link, view: Viewpoint) -> tuple[Errands, ...]:

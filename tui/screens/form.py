@@ -1,73 +1,29 @@
 """A dialog whose fields make an operation."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Mapping
 from typing import ClassVar
 
-from textual import events
+from rich.cells import cell_len
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Label, Static, TextArea
+from textual.widgets import Label, Static
 
-from ...recovery.errors import HeelerError
+from ...recovery.errors import HeelerError, explain
 from ...supervisor.api.declaration import Operation
-from ..link import Link
+from .. import editor
 from ..widgets.lines import printable
 from ..widgets.panel import Panel
-from .consent import with_consent
+from .consent import Caller, with_consent
 from .dialog import Answer, Dialog
+from .fields import Choice, Task
+from .file_field import FileField
 
-
-class Choice(Widget, can_focus=True):
-    """One of a few words, all in view."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right,l,space", "step(1)"),
-        Binding("left,h", "step(-1)"),
-    ]
-
-    def __init__(self, options: list[str], value: str) -> None:
-        super().__init__()
-        self._options = options
-        self.value = value
-
-    def render(self) -> Content:
-        return Content("  ").join(
-            Content.styled(
-                f"●\u00a0{printable(option)}", "bold reverse" if self.has_focus else "bold"
-            )
-            if option == self.value
-            else Content.styled(f"○\u00a0{printable(option)}", "dim")
-            for option in self._options
-        )
-
-    def action_step(self, step: int) -> None:
-        self.value = self._options[(self._options.index(self.value) + step) % len(self._options)]
-        self.refresh()
-
-    def on_click(self) -> None:
-        self.action_step(1)
-
-
-class Task(TextArea):
-    """Several lines, in which enter submits the form."""
-
-    class Submitted(Message):
-        pass
-
-    def __init__(self, prompt: str, text: str = "", *, short: bool = False) -> None:
-        placeholder = f"{prompt} ctrl+j starts a new line."
-        super().__init__(text, compact=True, highlight_cursor_line=False, placeholder=placeholder)
-        self.set_class(short, "short")
-        self.cursor_location = self.document.end
-
-    def on_key(self, event: events.Key) -> None:
-        if event.key in ("enter", "shift+enter", "alt+enter", "ctrl+j"):
-            event.stop()
-            event.prevent_default()
-            self.post_message(self.Submitted()) if event.key == "enter" else self.insert("\n")
+_WIDEST_LABEL = 24
+_WORTH_KEEPING = 80
+"""Characters that one slip of esc must not cost."""
 
 
 class Form(Dialog[Answer]):
@@ -75,57 +31,104 @@ class Form(Dialog[Answer]):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit"),
-        Binding("pagedown", "read(1)", priority=True),
-        Binding("pageup", "read(-1)", priority=True),
+        Binding(editor.KEY, "editor", priority=True),
     ]
 
     def __init__(
         self,
         heading: str,
         verb: str,
-        link: Link,
+        link: Caller,
         fields: Mapping[str, Widget],
         operation: Callable[[], Operation[Answer]],
         note: str = "",
         above: Panel | None = None,
     ) -> None:
-        keys = [f"enter {verb}", *["tab next field"] * (len(fields) > 1)]
+        """`operation` may itself refuse what is in the fields."""
+        self._editable = [each for each in fields.values() if isinstance(each, Task | FileField)]
+        keys = [f"enter {verb}", *["tab next"] * (len(fields) > 1)]
         keys += ["← → choose"] * any(isinstance(field, Choice) for field in fields.values())
+        keys += [f"{editor.KEY} editor"] * bool(self._editable)
         super().__init__(heading, " · ".join(keys))
         self._link = link
         self._above = above
         self._fields = fields
         self._operation = operation
         self._asking = False
-        self._status = Static(Content.styled(printable(note), "dim"), classes="status")
+        self._warned: object = None
+        self._note = Content.styled("\n".join(map(printable, note.splitlines())), "dim")
+        self._status = Static(self._note, classes="status")
+        self._status.display = bool(note)
 
     def fields(self) -> Iterator[Widget]:
         if self._above is not None:
             yield self._above
-        for label, field in self._fields.items():
-            yield Horizontal(Label(Content(label)), field, classes="field")
+        width = min(_WIDEST_LABEL, max(map(cell_len, ["Profile", *self._fields])) + 2)
+        for name, field in self._fields.items():
+            label = Label(Content(printable(name)))
+            label.styles.width = width
+            yield Horizontal(label, field, classes="field")
         yield self._status
 
-    def on_input_submitted(self) -> None:
-        self.action_submit()
+    async def on_input_submitted(self) -> None:
+        await self.action_submit()
 
-    def on_task_submitted(self) -> None:
-        self.action_submit()
+    async def on_task_submitted(self) -> None:
+        await self.action_submit()
 
-    def action_submit(self) -> None:
-        if not self._asking:
-            self._asking = True
-            self._status.update("Working…")
+    async def action_submit(self) -> None:
+        # Each field has a queue of its own, which may still hold keys that were typed ahead.
+        for field in self.query("Input, TextArea, Choice"):
+            caught_up = asyncio.Event()
+            if field.call_later(caught_up.set):
+                await caught_up.wait()
+        if self._asking:
+            return
+        try:
             operation = self._operation()
-            with_consent(self.app, self._link, self._heading, operation, self.answer, self._refused)
+        except (HeelerError, OSError, ValueError) as error:
+            self._refused(explain(error))
+            return
+        self._asking = True
+        self._say(Content("Working…"))
+        with_consent(self.app, self._link, self._heading, operation, self.answer, self._refused)
+
+    def action_cancel(self) -> None:
+        tasks = (each for each in self._editable if isinstance(each, Task))
+        written = [t.text for t in tasks if len(t.text) > _WORTH_KEEPING and t.text != t.began_with]
+        if written and written != self._warned and not self._asking:
+            self._warned = written
+            self._say(Content.styled("Press esc again to lose what you wrote.", "bold ansi_yellow"))
+        else:
+            super().action_cancel()
+
+    def action_editor(self) -> None:
+        """On the field that has the focus, or else the first that takes one."""
+        focused = (each for each in self._editable if each.has_focus_within or each.has_focus)
+        if self._editable:
+            try:
+                next(focused, self._editable[0]).open_editor()
+            except HeelerError as error:
+                self._complain(error)
 
     def action_read(self, direction: int) -> None:
         if self._above is not None:
             self._above.read(direction)
+        else:
+            super().action_read(direction)
 
     def _refused(self, error: HeelerError | None) -> None:
         self._asking = False
-        lines = [problem for _, problem in error.problems] if error else []
-        if error and not lines:
-            lines = f"{error.message} {error.next or ''}".splitlines()
-        self._status.update(Content.styled("\n".join(map(printable, lines)), "ansi_red"))
+        self._complain(error) if error else self._say(self._note)
+
+    def _complain(self, error: HeelerError) -> None:
+        # The lines of a file that the form made up would mean nothing.
+        real = any(isinstance(each, FileField) for each in self._editable)
+        lines = [f"Line {line}: " * real + problem for line, problem in error.problems]
+        lines = lines or f"{error.message} {error.next or ''}".splitlines()
+        self._say(Content.styled("\n".join(map(printable, lines)), "ansi_red"))
+
+    def _say(self, words: Content) -> None:
+        self._status.display = bool(words)
+        self._status.update(words)
+        self.call_after_refresh(self._status.scroll_visible, animate=False)

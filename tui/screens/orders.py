@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from ...supervisor.api import operations
 from ...supervisor.api.declaration import Operation
-from ...supervisor.api.views import DiffView, RunList, RunView, Sent, StepView
+from ...supervisor.api.views import RunList, RunView, Sent, StepView
 from ...supervisor.runs.states import RunState
 from ..actions import cancels, gate_in_question
 from ..overview import Subject, step_key
 from ..wording import listing
 from . import run_forms, step_forms
 from .dialog import Question
-from .diff import DiffScreen
 from .errands import Errands
+from .proposal import Proposal
 
 
 class Orders(Errands):
@@ -90,14 +90,11 @@ class Orders(Errands):
         self.ask(Question("Stop", subject.name, lines), stop)
 
     def action_diff(self) -> None:
-        subject = self._view.subject
-
-        def show(diff: DiffView) -> None:
-            self.show(DiffScreen(subject.name, diff))
-
-        if subject.run:
-            self._screen.say(f"Reading the changes of {subject.name}…")
-            self._link.call(operations.Diff(subject.run.id), show, self._screen.refused)
+        plan, selected = self._view.subject.plan, self._view.selected
+        if plan and not self._screen.view.overview.subject(selected).name:
+            self._screen.say(f"To review it, open the cockpit in {plan.view.repo}.")
+        else:
+            self._screen.switch("review", selected)
 
     def action_new_run(self) -> None:
         def started(run: RunView) -> None:
@@ -117,6 +114,10 @@ class Orders(Errands):
             self.order(operation(gate.address, answer), f"{done} {gate.name}.")
 
         self._view.select(step_key(gate))
+        if gate.digest:
+            proposal = Proposal(gate, self._link, approving=operation is operations.Approve)
+            self.ask(proposal, lambda _: self._screen.say(f"{done} the plan of {gate.plan}."))
+            return
         steps = self._view.overview.plans[gate.plan].view.steps
         dependents = [step.name for step in steps if gate.name in step.needs]
         lines = (gate.title or gate.text).strip().splitlines()[:6]

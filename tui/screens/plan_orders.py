@@ -5,17 +5,15 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from textual.widgets import Input
-
 from ...supervisor.api import operations
-from ...supervisor.api.views import Landed, PlanChecked, PlanView, RunView
+from ...supervisor.api.views import Landed, LifecycleView, PlanChecked, PlanView, RunView
 from ...supervisor.plans.states import PlanState
-from ..overview import Key
 from ..wording import landing, listing, plural
 from . import run_forms
 from .dialog import Notice, Question
 from .errands import Errands
-from .form import Choice, Form
+from .fields import Choice, entry
+from .form import Form
 from .palette import Item, Palette
 
 _MOST_LISTED = 6
@@ -27,20 +25,6 @@ class PlanOrders(Errands):
         plan = self._view.subject.plan
         assert plan, "The keymap refuses these actions without one."
         return plan.view
-
-    def action_new_plan(self) -> None:
-        name = Input(placeholder="checkout", compact=True)
-        base = Input(placeholder="the current branch", compact=True)
-
-        def operation() -> operations.PlanNew:
-            return operations.PlanNew(name.value, base.value.strip() or None)
-
-        def created(plan: PlanView) -> None:
-            self._view.want(Key("plan", plan.name))
-            self._screen.say(f"Created {plan.name}. Press + to add a step.")
-
-        fields = {"Name": name, "Base": base}
-        self.ask(Form("New plan", "create", self._link, fields, operation), created)
 
     def action_pause(self) -> None:
         name = self._plan.name
@@ -73,10 +57,13 @@ class PlanOrders(Errands):
     def action_land(self) -> None:
         plan, _, run = self._view.subject
         top = plan and self._view.overview.plans[self._view.overview.lineage(plan.view.name)[-1]]
+        if top and any(step.lifecycle for step in top.view.steps[:1]):
+            self._deliver(top.view.name)
+            return
         left = len(top.steps) - top.satisfied if top else 0
         how = Choice(["merge", "squash", "pull request"], "merge")
         base = (top and top.view.base) or "the branch that it started from"
-        into = Input(placeholder=base, compact=True)
+        into = entry(base)
 
         def operation() -> operations.PlanLand | operations.Land:
             options: dict[str, Any] = {"into": into.value.strip() or None}
@@ -95,6 +82,25 @@ class PlanOrders(Errands):
         note = f"This leaves out {plural(left, 'unfinished step')}." if left else ""
         fields = {"How": how, "Into": into}
         self.ask(Form(heading, "land", self._link, fields, operation, note), landed)
+
+    def _deliver(self, name: str) -> None:
+        def told(cycle: LifecycleView) -> None:
+            if not cycle.delivery:
+                self._screen.say(f"A lifecycle ends in a patch, and {name} has delivered none yet.")
+                return
+            self._app.copy_to_clipboard(
+                apply := f"git apply --index {shlex.quote(cycle.delivery['patch'])}"
+            )
+            lines = [
+                "A lifecycle commits nothing. This command, now copied, takes its patch:",
+                "",
+                apply,
+            ]
+            self.show(
+                Notice(f"{name} is delivered", [*lines, "", f"Its worktree is {cycle.worktree}"])
+            )
+
+        self._link.call(operations.LifecycleStatus(name), told, self._screen.refused)
 
     def action_copy_call(self) -> None:
         self._app.copy_to_clipboard(call := _call(self._plan))

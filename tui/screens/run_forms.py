@@ -1,11 +1,10 @@
 """The forms that start a run and send one a message."""
 
-from textual.widgets import Input
-
 from ...supervisor.api.operations import Send, Start
 from ...supervisor.api.views import ChoicesView, RunView
 from ..link import Link
-from .form import Choice, Form, Task
+from .fields import Choice, Task, entry, text_of
+from .form import Form
 
 _PROFILES_OWN = "default"
 
@@ -16,19 +15,20 @@ def new_run(
     task = Task("What should it do?", draft)
     agent = Choice([_PROFILES_OWN, *choices.agents], _PROFILES_OWN)
     profile = Choice(choices.profiles, first_profile or Start().profile)
-    name = Input(placeholder="from the task", compact=True)
-    model = Input(placeholder="the profile's", compact=True)
+    name, model, base = entry("from the task"), entry("the profile's"), entry("HEAD, for a worker")
 
     def start() -> Start:
         return Start(
             task=task.text.strip() or None,
             profile=profile.value,
             agent=None if agent.value == _PROFILES_OWN else agent.value,
-            model=model.value.strip() or None,
-            name=name.value.strip() or None,
+            model=text_of(model) or None,
+            name=text_of(name) or None,
+            base=text_of(base) or None,
         )
 
     fields = {"Task": task, "Agent": agent, "Profile": profile, "Name": name, "Model": model}
+    fields["Base"] = base
     note = f"The default agent is {choices.default_agent}." if choices.default_agent else ""
     return Form("New run", "start", link, fields, start, note)
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Input
 
 from ...supervisor.api import operations
 from ...supervisor.api.declaration import Upload
@@ -16,13 +15,15 @@ from ..link import Fetched, Link
 from ..overview import Plan
 from ..widgets import tabs
 from ..widgets.panel import Panel
-from .form import Choice, Form, Task
+from .fields import Choice, Task, entry, items
+from .form import Form
 
 _KINDS = (
     "A prompt goes to an agent, a run to sh, and a goal to a sub-coordinator. "
     "You approve a gate, and anybody may claim a text."
 )
-_SCOPE = "db/, src/*.py"
+_SCOPE = "such as db/, src/*.py"
+_COMMANDS = "a command a line; ctrl+j starts one"
 _BY_HAND = [each.value for each in StepStatus if each not in (StepStatus.WAITING, StepStatus.HELD)]
 
 
@@ -64,20 +65,20 @@ def message(plan: Plan, step: StepView, link: Link, draft: str = "") -> Form[Sen
 
 
 def add(plan: Plan, after: StepView | None, first_kind: str, link: Link) -> Form[PlanView]:
-    name, touches = _input("2a-api"), _input(_SCOPE)
+    name, touches = entry("such as 2a-api"), entry(_SCOPE)
     kind = Choice(["prompt", "run", "goal", "gate", "text"], first_kind)
     text = Task("What is to be done?")
-    needs = _input("the steps that it waits for", after.name if after else "")
-    verify = Task("A command a line.", short=True)
+    needs = entry("the steps that it waits for", after.name if after else "")
+    verify = Task(_COMMANDS, short=True)
 
     def operation() -> operations.PlanAdd:
         said = text.text.strip()
         step = {
             "name": name.value.strip(),
             **({"gate": "human", "title": said} if kind.value == "gate" else {kind.value: said}),
-            "needs": _items(needs.value, ","),
-            "touches": _items(touches.value, ","),
-            "verify": _items(verify.text, "\n"),
+            "needs": items(needs.value, ","),
+            "touches": items(touches.value, ","),
+            "verify": items(verify.text, "\n"),
         }
         given = {key: value for key, value in step.items() if value or key == kind.value}
         file = Upload("step.json", json.dumps({"steps": [given]}).encode())
@@ -89,21 +90,21 @@ def add(plan: Plan, after: StepView | None, first_kind: str, link: Link) -> Form
 
 
 def edit(step: StepView, link: Link) -> Form[StepView]:
-    title, text = _input("", step.title or ""), Task("What is to be done?", step.text)
-    touches = _input(_SCOPE, ", ".join(step.touches))
-    verify = Task("A command a line.", "\n".join(step.verify), short=True)
-    guard = Task("A command a line.", "\n".join(step.guard), short=True)
+    title, text = entry("", step.title or ""), Task("What is to be done?", step.text)
+    touches = entry(_SCOPE, ", ".join(step.touches))
+    verify = Task(_COMMANDS, "\n".join(step.verify), short=True)
+    guard = Task(_COMMANDS, "\n".join(step.guard), short=True)
     profile, agent = (
-        _input("the plan's", step.profile or ""),
-        _input("the profile's", step.agent or ""),
+        entry("the plan's", step.profile or ""),
+        entry("the profile's", step.agent or ""),
     )
 
     def values() -> dict[str, Any]:
         return {
             "text": text.text,
-            "touches": _items(touches.value, ","),
-            "verify": _items(verify.text, "\n"),
-            "guard": _items(guard.text, "\n"),
+            "touches": items(touches.value, ","),
+            "verify": items(verify.text, "\n"),
+            "guard": items(guard.text, "\n"),
             "profile": profile.value.strip(),
             "agent": agent.value.strip(),
         }
@@ -128,18 +129,10 @@ def edit(step: StepView, link: Link) -> Form[StepView]:
 
 def set_status(step: StepView, link: Link) -> Form[StepView]:
     status = Choice(_BY_HAND, step.status if step.status in _BY_HAND else _BY_HAND[0])
-    note = _input("Why (optional)")
+    note = entry("Why (optional)")
 
     def operation() -> operations.StepSet:
         return operations.StepSet(step.address, status.value, note.value.strip())
 
     fields = {"Status": status, "Note": note}
     return Form(f"Set the status of {step.name}", "set", link, fields, operation)
-
-
-def _input(placeholder: str, value: str = "") -> Input:
-    return Input(value, placeholder=placeholder, compact=True)
-
-
-def _items(text: str, separator: str) -> list[str]:
-    return [item for part in text.split(separator) if (item := part.strip())]

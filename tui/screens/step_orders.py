@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 
 from ...supervisor.api import operations
-from ...supervisor.api.views import PlanView, StepView
+from ...supervisor.api.views import LifecycleView, PlanView, StepView
 from ..graph import members
 from ..overview import step_key
-from . import step_forms
+from . import proposal, step_forms
 from .dialog import Question
 from .errands import Errands
 from .palette import Item, Palette
@@ -30,7 +30,17 @@ class StepOrders(Errands):
         self.ask(step_forms.add(plan, step, kind, self._link), added)
 
     def action_edit(self) -> None:
-        if step := self._view.subject.step:
+        def rewrite(cycle: LifecycleView) -> None:
+            self._screen.say("")
+            if self._app.screen is self._screen and not self._view.typing:
+                self.ask(proposal.rewrite(cycle, self._link), replaced)
+
+        def replaced(cycle: LifecycleView) -> None:
+            self._screen.say(f"{cycle.name} is at revision {cycle.plan_revision}.")
+
+        if (step := self._view.subject.step) and step.digest:
+            self._link.call(operations.LifecycleStatus(step.plan), rewrite, self._screen.refused)
+        elif step:
             form = step_forms.edit(step, self._link)
             self.ask(form, lambda _: self._screen.say(f"Saved {step.name}."))
 

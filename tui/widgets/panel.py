@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.style import Style
+from textual.geometry import Size
 from textual.strip import Strip
 
 from .. import looks
@@ -32,11 +33,16 @@ class Panel(Canvas):
 
     def __init__(self) -> None:
         super().__init__()
+        self.at_end = False
+        """Its last line is in view."""
         self._top = 0
         self._shown: object = None
 
     def read(self, direction: int) -> None:
-        self._top = max(0, self._top + direction * max(1, self.size.height // 2 - 1))
+        self.move(direction * max(1, self.size.height // 2 - 1))
+
+    def move(self, rows: int) -> None:
+        self._top = max(0, self._top + rows)
         self.redraw()
 
     def on_mouse_scroll_down(self) -> None:
@@ -66,14 +72,32 @@ class Panel(Canvas):
         on, back = f"{self.SCROLL_KEYS[0]} more ↓", f"{self.SCROLL_KEYS[1]} back ↑"
         more = on if len(rows) > self._top + room else back if self._top else ""
         inside = [*pinned, *rows[self._top :][:room]]
-        inside += [[]] * (height - 2 - len(inside))
-        rule, edge = ("─", looks.QUIET), looks.QUIET
         foot = " · ".join(filter(None, (more, keys)))
-        return [
-            line(width, [("╭", edge), *title], [*tabs, ("╮", edge)], rule),
-            *(line(width, [("│ ", edge), *row], [(" │", edge)]) for row in inside),
-            line(width, [("╰", edge)], [(foot and f" {foot} ", edge), ("╯", edge)], rule),
+        padded = [
+            line(width - 2, [(" ", looks.PLAIN), *row], [(" ", looks.PLAIN)]) for row in inside
         ]
+        self.at_end = len(rows) <= self._top + room
+        return frame(width, height, padded, title, tabs, right=foot and f" {foot} ")
+
+
+def frame(
+    width: int,
+    height: int,
+    inside: Sequence[Strip],
+    title: Sequence[Span],
+    corner: Sequence[Span] = (),
+    left: str = "",
+    right: str = "",
+) -> list[Strip]:
+    """`inside` is two cells narrower. `left` and `right` stand in the lower edge."""
+    rule, edge, room = ("─", looks.QUIET), looks.QUIET, max(0, height - 2)
+    side = line(1, [("│", edge)])
+    filled = [*inside[:room], *[line(max(0, width - 2))] * (room - len(inside))]
+    return [
+        line(width, [("╭", edge), *title], [*corner, ("╮", edge)], rule),
+        *(Strip.join([side, each, side]).adjust_cell_length(width) for each in filled),
+        line(width, [(f"╰{left}", edge)], [(f"{right}╯", edge)], rule),
+    ]
 
 
 def _rows(paragraphs: Iterable[Paragraph], width: int) -> Iterator[list[Span]]:
@@ -81,3 +105,21 @@ def _rows(paragraphs: Iterable[Paragraph], width: int) -> Iterator[list[Span]]:
         indent = cell_len(label)
         for at, part in enumerate(wrap(text, width - indent)):
             yield [(" " * indent if at else label, label_style), (part, style)]
+
+
+class Excerpt(Panel):
+    """Text that does not change, above a form. It is as tall as that, where there is room."""
+
+    SCROLL_KEYS = ("pagedown", "pageup")
+
+    def __init__(self, title: str, paragraphs: Sequence[Paragraph]) -> None:
+        super().__init__()
+        self._title = title
+        self._paragraphs = paragraphs
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return 2 + len(list(islice(_rows(self._paragraphs, width - 4), viewport.height)))
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        title = [(f" {self._title} ", looks.QUIET)]
+        return self.framed(width, height, None, title, self._paragraphs)
