@@ -150,6 +150,9 @@ def _words(kind: Any) -> tuple[str, ...]:
     return tuple(word for inner in get_args(kind) for word in _words(inner))
 
 
+# tomllib takes time and memory by the square of a dotted key's length.
+_DEEP_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){100}"""
+
 _S = TypeVar("_S", bound=Section)
 
 
@@ -158,11 +161,20 @@ class Reader:
 
     def __init__(self, file: Path, data: bytes) -> None:
         self._file = file
-        self._source = text.decode(str(file), data)
+        self._source = text.decode(str(file), data).replace("\r", "\n")
         try:
+            if re.search(_DEEP_KEY, self._source):
+                raise RecursionError
             self.top = tomllib.loads(self._source)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise BadInput("bad_config", f"{file}: {error}.", "Mend the file.") from None
+        except RecursionError:
+            raise BadInput(
+                "bad_config", f"{file} is nested too deeply.", "Mend the file."
+            ) from None
+        except ValueError as error:
+            lines = self._source.split("\n")
+            at = re.search(r"at line (\d+)", str(error))
+            advice = text.paste_advice(lines[int(at[1]) - 1]) if at else ""
+            raise BadInput("bad_config", f"{file}: {error}.{advice}", "Mend the file.") from None
 
     def table(self, value: Any, *path: str) -> dict[str, Any]:
         if not isinstance(value, dict):

@@ -6,6 +6,7 @@ Nothing is guessed to be a number or a truth value, so `name: no` and `name: 1.1
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 
 import yaml
 
@@ -14,7 +15,10 @@ from . import text
 
 _DEEPEST = 20
 _MOST_NODES = 500_000
-_MOST_TEXT = 64 * 2**20
+MOST_TEXT = 64 * 2**20
+"""That a file may stand for, once its aliases or references are filled in."""
+_MOST_PROBLEMS = 200
+_LONGEST_PROBLEM = 1000
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CUT_SHORT = re.compile(r" (#\w\S{0,20})")
 
@@ -41,13 +45,25 @@ class Problems:
         self._found.append((line, problem))
 
     def warnings(self) -> tuple[str, ...]:
-        return tuple(f"{self._file}:{line}: {doubt}" for line, doubt in sorted({*self.doubts}))
+        return tuple(f"{self._file}:{line}: {doubt}" for line, doubt in _abridged(self.doubts))
 
     def error(self) -> BadInput:
-        every = [*self._found, *((line, f"Warning: {doubt}") for line, doubt in self.doubts)]
-        found = tuple(sorted(dict.fromkeys(every), key=lambda problem: problem[0]))
+        doubts = [(line, f"Warning: {doubt}") for line, doubt in _abridged(self.doubts)]
+        found = tuple(sorted([*_abridged(self._found), *doubts], key=itemgetter(0)))
         lines = (f"{self._file}:{line}: {problem}" for line, problem in found)
         return BadInput("invalid_file", "\n".join(lines), problems=found)
+
+
+def _abridged(problems: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """In the file's order, and no more than somebody would read."""
+    every, half = sorted(dict.fromkeys(problems), key=itemgetter(0)), _LONGEST_PROBLEM // 2
+    shown = [
+        (line, f"{words[:half]}…{words[-half:]}" if len(words) > _LONGEST_PROBLEM else words)
+        for line, words in every[:_MOST_PROBLEMS]
+    ]
+    if rest := every[_MOST_PROBLEMS:]:
+        shown.append((rest[0][0], f"There are {len(rest):,} more from here on."))
+    return shown
 
 
 def parse(name: str, data: bytes, problems: Problems, *, anchors: bool = True) -> Node:
@@ -64,7 +80,7 @@ def parse(name: str, data: bytes, problems: Problems, *, anchors: bool = True) -
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         begun = error.context_mark.line + 1 if error.context_mark else line
         since = f" ({error.context}, from line {begun})" if begun != line else ""
-        hint = _hint(lines[line - 1 : line], error.problem or "")
+        hint = _hint("".join(lines[line - 1 : line]), error.problem or "")
         for at in (at for at in range(1, line + 1) if ":\xa0" in "".join(lines[at - 1 : at])):
             problems.doubts.append((at, "The space after `:` is a no-break space. Type it again."))
         problems.add(line, f"Not valid YAML: {error.problem}{since}.{hint}")
@@ -80,11 +96,11 @@ def _joined_escape(found: re.Match[str]) -> str:
     return bytes.fromhex(found[1] + found[2]).decode("utf-16-be")
 
 
-def _hint(lines: list[str], problem: str) -> str:
-    if any(re.match(r" *\t", line) for line in lines):
+def _hint(line: str, problem: str) -> str:
+    if re.match(r" *\t", line):
         return " Indent with spaces, not tabs."
-    if any(line.startswith("```") for line in lines):
-        return " Take away the Markdown fence around it."
+    if advice := text.paste_advice(line):
+        return advice
     if "mapping values are not allowed" in problem:
         return " Put quotes around a value that has `: ` in it."
     return ""
@@ -115,9 +131,10 @@ class _Builder:
         line = event.start_mark.line + 1 if event.start_mark else 1
         if depth > _DEEPEST:
             raise self._refuse(line, f"This is nested deeper than the limit of {_DEEPEST} levels.")
-        if self._nodes > _MOST_NODES or self._text > _MOST_TEXT:
-            limits = f"{_MOST_NODES:,} values or {_MOST_TEXT // 2**20} MB"
-            raise self._refuse(line, f"With its aliases, the file is over the limit of {limits}.")
+        if self._nodes > _MOST_NODES or self._text > MOST_TEXT:
+            limits = f"{_MOST_NODES:,} values or {MOST_TEXT // 2**20} MB"
+            what = "With its aliases, the file" if self._anchors else "The file"
+            raise self._refuse(line, f"{what} is over the limit of {limits}.")
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event.anchor or "", line)
         nodes_before, text_before = self._nodes, self._text
@@ -169,7 +186,7 @@ class _Builder:
             elif key.value == "<<":
                 for source in value.value if isinstance(value.value, list) else [value]:
                     if isinstance(source.value, dict):
-                        merged = source.value | merged
+                        merged |= {k: v for k, v in source.value.items() if k not in merged}
                     else:
                         self._problems.add(key.line, "`<<` takes a mapping.")
             elif key.value in own:

@@ -10,7 +10,7 @@ from .documents import Node, Problems
 _MOST_SUGGESTIONS = 20
 
 _UNIT = r"(?:sec|second|min|minute|hr|hour|day)s?|[smhd]|$"
-_DURATION = rf"(\d{{1,9}}+(?:\.\d+)?) ?({_UNIT})(?![a-z]) ?"
+_DURATION = rf"(\d{{1,9}}+(?:\.\d++)?) ?({_UNIT})(?![a-z]) ?"
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -99,11 +99,10 @@ class Fields:
         """A bare number is seconds."""
         if (word := self.word(key)) is None:
             return None
-        parts = re.findall(_DURATION, word.lower())
-        if re.fullmatch(f"(?:{_DURATION})+", word.lower()) and (
-            total := sum(float(number) * _UNITS[unit[:1]] for number, unit in parts)
-        ):
-            return total
+        if re.fullmatch(f"(?:{_DURATION}){{1,4}}", word.lower()):
+            parts = re.findall(_DURATION, word.lower())
+            if total := sum(float(number) * _UNITS[unit[:1]] for number, unit in parts):
+                return total
         self.problem(key, f"`{key}` must be a time such as 90s, 20m or 1h30m, not `{word}`.")
         return None
 
@@ -124,4 +123,4 @@ class Fields:
 
 def suggestion(word: str, known: Collection[str], problems: Problems) -> str:
     few = len(problems) + len(problems.doubts) < _MOST_SUGGESTIONS
-    return text.nearest(word[:200], known) if few else ""
+    return text.nearest(word, known) if few else ""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 
 from ..recovery.errors import BadInput, Refused
@@ -30,10 +31,29 @@ def check_size(what: str, size: int, limit: int, setting: str) -> None:
 def nearest(word: str, known: Iterable[str]) -> str:
     """A sentence to append that suggests what a mistyped word meant, or nothing."""
     import difflib
+    import heapq
+    import unicodedata
 
-    by_lower_case = {name.lower(): name for name in known}
-    matches = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
-    return f" Did you mean `{by_lower_case[matches[0]]}`?" if matches else ""
+    def plain(name: str) -> str:
+        return unicodedata.normalize("NFKC", name[:200]).lower()
+
+    word, names = plain(word), {plain(name): name for name in known}
+    # difflib takes minutes over thousands of long names, so a rough measure picks its candidates.
+    pairs = {word[at : at + 2] for at in range(len(word))}
+    likely = heapq.nlargest(50, names, key=lambda name: sum(map(name.__contains__, pairs)))
+    matches = difflib.get_close_matches(word, likely, n=1)
+    return f" Did you mean `{names[matches[0]]}`?" if matches else ""
+
+
+def paste_advice(line: str) -> str:
+    """A sentence to append for a line that does not parse, if a chat or a web page spoiled it."""
+    if line.startswith("```"):
+        return " Take away the Markdown fence around it."
+    if "\xa0" in line:
+        return " It has a no-break space. Type that again."
+    return (
+        " Use straight quotes, not curly ones." if re.search(r"[=\[] *[\u2018\u201c]", line) else ""
+    )
 
 
 def slug(name: str) -> str:
@@ -43,11 +63,14 @@ def slug(name: str) -> str:
 
 
 def unique(name: str, taken: Callable[[str], bool]) -> str:
-    candidate, number = name, 1
-    while taken(candidate):
-        number += 1
-        candidate = f"{name}-{number}"
-    return candidate
+    """The name, or else with a free number after it, found quickly among thousands."""
+    if not taken(name):
+        return name
+    free = 2
+    while taken(f"{name}-{free}"):
+        free *= 2
+    number = bisect_left(range(free), True, free // 2 + 1, key=lambda n: not taken(f"{name}-{n}"))
+    return f"{name}-{number}"
 
 
 def printable(text: str) -> str:

@@ -61,6 +61,8 @@ def read(repo: str, checkout: str) -> Recipe | None:
         if path.is_absolute() or not path.parts or {"..", ".git", "~"} & {*path.parts}:
             problem = f"`{pattern}` must be a path within the repository, from its root."
             raise reader.error(("worktree", "copy"), problem)
+        if "\\" in pattern:
+            raise reader.error(("worktree", "copy"), f"In `{pattern}`, separate folders with /.")
     for key in Worktree.__struct_fields__:
         if any("\0" in entry for entry in getattr(worktree, key)):
             raise reader.error(("worktree", key), f"`{key}` must not hold a null character.")

@@ -17,7 +17,7 @@ from ..furnishing import recipe
 from ..runs.origin import Origin
 from ..store import Store
 from ..system.git import repository
-from . import edges, moves, teams
+from . import edges, moves, planfile, teams
 from .records import Plan, PlanSpec, Step, StepSpec
 from .states import StepStatus
 
@@ -174,12 +174,7 @@ def sited(store: Store, step: Step, sites: Sites) -> Step:
 def check_limits(engine: Engine, plan: Plan, new: Sequence[StepSpec]) -> None:
     store, limits = engine.store, engine.settings.limits
     names = store.graphs[plan.name].steps.keys() | {step.name for step in new}
-    if len(names) > limits.plan_steps:
-        raise Refused(
-            "limit",
-            f"The plan would have {len(names):,} steps, over the limit of {limits.plan_steps:,}.",
-            "Split the plan, or raise limits.plan_steps in the configuration.",
-        )
+    planfile.check_count("The plan would have", len(names), limits)
     goal = next((step.name for step in new if step.kind == "goal"), None)
     if goal and len(teams.lineage(store, plan)) >= limits.depth:
         raise Refused(

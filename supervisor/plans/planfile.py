@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ...recovery.errors import Refused
 from .. import documents, text
-from ..config import Config
+from ..config import Config, Limits
 from ..documents import Node, Problems
 from ..fields import Fields, suggestion
 from . import ordering, stepfile
@@ -39,6 +39,15 @@ class _Edge(NamedTuple):
 def read(file: str, data: bytes, config: Config, existing: Existing | None = None) -> PlanSpec:
     text.check_size(file, len(data), config.limits.plan_file_bytes, "plan_file_bytes")
     return _Reader(file, config, existing or Existing()).plan(data)
+
+
+def check_count(what_has: str, steps: int, limits: Limits) -> None:
+    if steps > limits.plan_steps:
+        raise Refused(
+            "limit",
+            f"{what_has} {steps:,} steps, over the limit of {limits.plan_steps:,}.",
+            "Split the plan, or raise limits.plan_steps in the configuration.",
+        )
 
 
 class _Reader:
@@ -97,12 +106,7 @@ class _Reader:
             steps or nodes or self._problems or (self._existing.name and "edges" in plan.nodes)
         ):
             plan.problem("steps", "A plan needs `steps`: a list of at least one step.")
-        if (count := len(steps) + len(nodes)) > (limit := self._config.limits.plan_steps):
-            raise Refused(
-                "limit",
-                f"{self._file} has {count:,} steps, over the limit of {limit:,}.",
-                "Split the plan, or raise limits.plan_steps in the configuration.",
-            )
+        check_count(f"{self._file} has", len(steps) + len(nodes), self._config.limits)
         read = [
             (fields, self._reader.step(fields, defaults))
             for fields in (*steps, *map(_as_step, nodes))

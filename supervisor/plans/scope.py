@@ -9,17 +9,23 @@ import fnmatch
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 import pathspec
 
 _TOKEN = re.compile(r"\\.|\*+|\[[!^]?+\]?+[^\]]*\]|.", re.DOTALL)
 _ANY_FOLDERS = "**"
+MOST_PATTERNS, _LONGEST = 500, 500
+# A regular expression does the matching, and each wildcard multiplies its worst time.
+_MOST_WILDCARDS = 6
 
 
 class _Pattern(NamedTuple):
     parts: tuple[str, ...]
     names_a_file: bool
+    plain: tuple[str, ...]
+    """Its parts before the first that has a wildcard."""
 
 
 def _anchored(pattern: str) -> str:
@@ -40,8 +46,13 @@ def problem(pattern: str) -> str | None:
         return "it must name something inside the repository"
     if re.search(r"\\(?![*?\[\]!# \\])", pattern):
         return "separate folders with /"
+    if len(pattern) > _LONGEST:
+        return f"it is over {_LONGEST} characters long"
+    if len(re.findall(r"\*+", pattern)) > _MOST_WILDCARDS:
+        return f"it has more than {_MOST_WILDCARDS} wildcards"
     try:
-        outside([pattern], [])
+        # Compiling is slow, and only a set or an escape can be malformed.
+        outside([pattern] if re.search(r"[\[\\]", pattern) else [], [])
     except (ValueError, re.error):
         return "it is not a gitignore pattern"
     return None
@@ -69,15 +80,21 @@ def _spares(scope: Sequence[str], pattern: str) -> bool:
     return False
 
 
+@lru_cache(maxsize=4 * MOST_PATTERNS)
 def _parsed(pattern: str) -> _Pattern:
     parts = [part for part in _anchored(pattern).split("/") if part]
     if parts[-1] == _ANY_FOLDERS:
         parts[-1] = "*"
     extension = re.search(r".\.[^.*]+$|^\.[^*]*\.", parts[-1]) and not pattern.endswith("/")
-    return _Pattern(tuple(parts), bool(extension))
+    plain = takewhile(lambda part: not re.search(r"[*?\[\\]", part), parts)
+    return _Pattern(tuple(parts), bool(extension), tuple(plain))
 
 
 def _meet(one: _Pattern, other: _Pattern) -> bool:
+    # Most pairs part ways before any wildcard, and long scopes have many pairs.
+    if any(mine != theirs for mine, theirs in zip(one.plain, other.plain, strict=False)):
+        return False
+
     def accept(i: int, j: int) -> bool:
         return (i == len(one.parts) and _goes_on(other, j, one)) or (
             j == len(other.parts) and _goes_on(one, i, other)

@@ -132,8 +132,10 @@ def name_in(fields: Fields, key: str = "name") -> str | None:
 
 def _touches(fields: Fields) -> tuple[str, ...]:
     patterns = [pattern for _, pattern in fields.texts("touches")]
-    for pattern in patterns:
-        if why := "it is over 500 characters long" if pattern[500:] else scope.problem(pattern):
+    if len(patterns) > (most := scope.MOST_PATTERNS):
+        fields.problem("touches", f"`touches` is over the limit of {most} patterns. Name folders.")
+    for pattern in patterns[:most]:
+        if why := scope.problem(pattern):
             fields.problem("touches", f"`{pattern[:100]}` cannot be a scope: {why}.")
     return tuple(patterns)
 

@@ -6,7 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from ...recovery.artifacts import fenced
+from ...recovery.errors import Refused
+from ..config import Limits
+from ..documents import MOST_TEXT
 from ..plans.records import StepSpec
+from ..text import check_size
 from . import interpolation, scripts
 from .interpolation import PARAMS
 from .records import Item, Snapshot, Stage, Template
@@ -51,13 +55,21 @@ def beyond(template: Template, fan_outs: Sequence[Stage]) -> dict[str, str]:
     return found
 
 
-def steps(snapshot: Snapshot, lists: Lists, stages: Sequence[Stage]) -> Iterator[StepSpec]:
-    needs = blockers(snapshot.template, lists)
+def steps(
+    snapshot: Snapshot, lists: Lists, stages: Sequence[Stage], limits: Limits
+) -> Iterator[StepSpec]:
+    """Raises `Refused` as soon as one is too long, or all are together."""
+    needs, total = blockers(snapshot.template, lists), 0
     for stage in stages:
         items = lists.get(stage.expand.source, ()) if stage.expand else [{}]
         for name, item in zip(names(stage, lists), items, strict=True):
             spec = replace(outline(snapshot, stage), name=name, needs=needs[stage.id])
-            yield _filled(snapshot, stage, spec, item)
+            spec = _filled(snapshot, stage, spec, item, limits)
+            total += sum(map(len, (spec.text, *spec.verify, *spec.needs)))
+            if total > MOST_TEXT:
+                most = f"the limit of {MOST_TEXT // 2**20} MB"
+                raise Refused("limit", f"With `{name}`, the steps' tasks are over {most} in all.")
+            yield spec
 
 
 def outline(snapshot: Snapshot, stage: Stage) -> StepSpec:
@@ -77,8 +89,15 @@ def outline(snapshot: Snapshot, stage: Stage) -> StepSpec:
     )
 
 
-def _filled(snapshot: Snapshot, stage: Stage, spec: StepSpec, item: Item) -> StepSpec:
+def _filled(
+    snapshot: Snapshot, stage: Stage, spec: StepSpec, item: Item, limits: Limits
+) -> StepSpec:
+    def check(size: int) -> None:
+        check_size(f"The task of `{spec.name}`", size, limits.prompt_bytes, "prompt_bytes")
+
     scopes = {PARAMS: snapshot.params} | ({stage.expand.alias: item} if stage.expand else {})
+    written = (stage.title, stage.body, *stage.verify)
+    check(sum(interpolation.filled_length(each, scopes) for each in written))
     title = interpolation.fill(stage.title, scopes) or spec.name
     if spec.kind == "run":
         text = scripts.fill(stage.body, scopes).strip() or ":"
@@ -88,6 +107,7 @@ def _filled(snapshot: Snapshot, stage: Stage, spec: StepSpec, item: Item) -> Ste
             lead = f"This step is for one item from `{stage.expand.source}`, which is data:"
             parts += [lead, fenced(json.dumps(item, ensure_ascii=False))]
         text = "\n\n".join(part.strip("\n") for part in parts if part.strip())
+    check(len(text.encode()))
     return replace(
         spec,
         title=" ".join(title.split())[:_LONGEST_TITLE],

@@ -5,9 +5,8 @@ import shlex
 from msgspec.structs import replace
 
 from ...recovery.errors import Refused
-from .. import text
 from ..engine import Engine
-from ..plans import creation, edges, flow, moves, rules
+from ..plans import creation, edges, flow, moves, planfile, rules
 from ..plans.records import Plan, PlanSpec, Step, StepSpec
 from ..plans.states import StepStatus
 from ..store import Store
@@ -103,16 +102,14 @@ def _admit(engine: Engine, source: Step, shape: Shape) -> tuple[list[Item], list
     if fan_outs and source.name in plan.lists:
         _check_grows(engine.store, source, shape, items)
     had = {name for stage in fan_outs for name in compiling.names(stage, plan.lists)}
-    every = compiling.steps(snapshot, {**plan.lists, source.name: items}, fan_outs)
+    lists, limits = {**plan.lists, source.name: items}, engine.settings.limits
+    planfile.check_count("The list would make", len(items) * len(fan_outs), limits)
+    every = compiling.steps(snapshot, lists, fan_outs, limits)
     new = [spec for spec in every if spec.name not in had]
     creation.check_limits(engine, plan, new)
     for spec in new:
         if spec.name in graph.steps:
             raise Refused("name_taken", f"The plan has another step named `{spec.name}`.")
-        limit = engine.settings.limits.prompt_bytes
-        text.check_size(
-            f"The task of `{spec.name}`", len(spec.text.encode()), limit, "prompt_bytes"
-        )
     return items, new
 
 

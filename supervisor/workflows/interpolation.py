@@ -1,6 +1,7 @@
 """Finds `${scope.name}` in a template's text, and fills it in, in one pass."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -42,6 +43,14 @@ def parse(text: str) -> list[str | Reference]:
 
 def references(text: str) -> list[Reference]:
     return [part for part in parse(text) if isinstance(part, Reference)]
+
+
+def filled_length(text: str, scopes: Scopes) -> int:
+    """Without filling it in, which a long value that is used often could make enormous."""
+    return sum(
+        times * len(part if isinstance(part, str) else part.value(scopes))
+        for part, times in Counter(parse(text)).items()
+    )
 
 
 def fill(text: str, scopes: Scopes) -> str:

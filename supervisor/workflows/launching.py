@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from .. import text
 from ..engine import Engine
 from ..plans import creation
 from ..plans.records import Plan, PlanSpec
@@ -22,10 +21,7 @@ async def launch(
 ) -> tuple[Plan, list[str]]:
     """The plan, and warnings."""
     store, stages = engine.store, list(snapshot.template.stages.values())
-    steps = tuple(compiling.steps(snapshot, {}, stages))
-    for step in steps:
-        size, limit = len(step.text.encode()), engine.settings.limits.prompt_bytes
-        text.check_size(f"The task of `{step.name}`", size, limit, "prompt_bytes")
+    steps = tuple(compiling.steps(snapshot, {}, stages, engine.settings.limits))
     outlines = tuple(compiling.outline(snapshot, stage) for stage in stages)
     projects = dict.fromkeys(each.project for each in outlines if each.project)
     checkouts = [await Origin.of(origin.git.at(folder)) for folder in projects]

@@ -2,13 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from .. import documents, text
 from ..config import Config
 from ..documents import Node, Problems
 from ..fields import Fields, suggestion
-from ..plans import ordering, stepfile
+from ..plans import ordering, planfile, stepfile
 from ..plans.records import StepSpec
 from . import interpolation, scripts, stagefile, values
 from .interpolation import PARAMS, Reference
@@ -33,6 +31,8 @@ def read(file: str, data: bytes, config: Config) -> Read:
     if not isinstance(root.value, dict):
         problems.add(root.line, "A template is a mapping with `name`, `version` and `stages`.")
         raise problems.error()
+    if (stages := root.value.get("stages")) and isinstance(stages.value, list):
+        planfile.check_count(f"{file} has", len(stages.value), config.limits)
     template = _Reader(Fields(root, problems), problems).template()
     return Read(template, problems.warnings())
 
@@ -145,8 +145,7 @@ class _Reader:
             hint = suggestion(name, source.shape.fields, self._problems)
             return f"is not a field in the `expand_out.item` of `{source.id}`.{hint}"
         # A source that declares no fields owes those that are used.
-        shape = replace(source.shape, fields=source.shape.fields | {name: "any"})
-        self._stages[source.id] = replace(source, shape=shape)
+        source.shape.fields[name] = "any"
         return None
 
 
