@@ -27,10 +27,12 @@ def start_up() -> Iterator[Row]:
         }
         commands = (
             [sys.executable, "-c", "pass"],
+            [sys.executable, "-c", "import json, pathlib"],
             [heeler.program, "status"],
             shlex.split(hook_command(run["id"])),
         )
         rounds = [[seconds_to_run(each, **options) for each in commands] for _ in range(40)]
-    bare, status, hook = map(milliseconds, zip(*rounds, strict=True))
+    bare, floor, status, hook = map(milliseconds, zip(*rounds, strict=True))
     yield Row("`heeler status`", status, "ms", "Python", bare, most=8)
     yield Row("One hook: Claude Code's, on a prompt", hook, "ms", "Python", bare, most=2)
+    yield Row("  importing `json` and `pathlib` alone", floor, "ms", "Python", bare)

@@ -48,9 +48,12 @@ def _history(heeler: Heeler, count: int) -> None:
     heeler("shutdown")
     with closing(sqlite3.connect(heeler.home.database)) as database, database:
         run = msgspec.json.decode(database.execute("SELECT body FROM runs").fetchone()[0], type=Run)
-        copies = (replace(run, id=f"r{number:07}") for number in range(count - 1))
+        turn = database.execute("SELECT body FROM turns").fetchone()[0]
+        copies = [replace(run, id=f"r{number:07}") for number in range(count - 1)]
         rows = ((copy.id, msgspec.json.encode(copy)) for copy in copies)
         database.executemany("INSERT INTO runs VALUES (?, ?)", rows)
+        turns = ((f"{copy.id}/1", turn) for copy in copies)
+        database.executemany("INSERT INTO turns VALUES (?, ?)", turns)
 
 
 def _measure(fill: Callable[[Heeler, int], None], count: int) -> tuple[float, float, float]:
@@ -59,7 +62,7 @@ def _measure(fill: Callable[[Heeler, int], None], count: int) -> tuple[float, fl
         began = time.perf_counter()
         fill(heeler, count)
         with (cockpit := Cockpit(heeler)).open() as terminal:
-            seconds = terminal.see("s0") - began
+            seconds = terminal.see("Facts") - began
             time.sleep(2)
             terminal.press("gj", "Facts")
             delays = []

@@ -1,12 +1,16 @@
 """Reconciles one run: does whatever its record says is due."""
 
+import asyncio
 from contextlib import suppress
 
 from ..engine import Engine
+from ..store import Store
 from . import cleanup, ending, listening, moves, observing, traces
 from .launch import launch
 from .records import Cause, Retained, Run
 from .states import RunState
+
+_SECONDS_TO_GIVE_WAY = 0.3
 
 
 async def advance(engine: Engine, run_id: str) -> None:
@@ -28,7 +32,24 @@ async def advance(engine: Engine, run_id: str) -> None:
                 kept = Retained(kind="processes", path=None, reason=error.message)
                 cleanup.retain(engine, run, kept)
     elif run.state is RunState.STOPPING and not cleanup.still_checked(run, store.step_of(run)):
-        await cleanup.clean_up(engine, run)
+        await _give_way(store, run)
+        if store.runs[run_id] is run:  # Or else that change has woken it again.
+            await cleanup.clean_up(engine, run)
+
+
+async def _give_way(store: Store, run: Run) -> None:
+    """Its step's dependents start first, or they would queue behind its worktree's removal."""
+
+    def starting() -> bool:
+        graph = store.graphs.get(run.plan or "")
+        if not (graph and run.step):
+            return False
+        dependents = (graph.steps[name] for name in graph.dependents(run.step))
+        return any(step.name in graph.startable or step.phase == "preparing" for step in dependents)
+
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_SECONDS_TO_GIVE_WAY):
+            await store.until(lambda: not starting())
 
 
 def _unlaunched(run: Run) -> bool:
