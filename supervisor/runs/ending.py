@@ -52,9 +52,10 @@ async def end(engine: Engine, run: Run) -> None:
     reaching.forget_contact(home, run)
     printed = ""
     if pane:
-        screen = screen or await _read(tmux.screen(pane.id))
-        write_whole(last_screen_file(home, run), screen.encode())
-        printed = await _read(tmux.printed(pane.id)) if run.turn_open or not run.turn else ""
+        last, printed = await asyncio.gather(
+            _read(tmux.screen(pane.id)), _read(tmux.printed(pane.id))
+        )
+        write_whole(last_screen_file(home, run), (screen or last).encode())
     _settle_turn(engine, engine.store.runs[run.id], printed)
     if pane:
         with suppress(NoServer):
