@@ -81,6 +81,8 @@ class CockpitConfig(Section, frozen=True, kw_only=True):
     """The kinds of alert that neither ring nor notify."""
     clipboard: tuple[str, ...] = ()
     """The command that is given copied text on its standard input, instead of OSC 52."""
+    everywhere: bool = False
+    """Open on every repository, and not only the one that you are in."""
 
 
 BUILT_IN_PROFILES = {

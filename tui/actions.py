@@ -103,9 +103,29 @@ def _needs_listener(view: Viewpoint) -> str | None:
 
 
 def _needs_alert(view: Viewpoint) -> str | None:
-    if view.can_go_back or view.alerts.keys() - {view.selected}:
+    if view.can_go_back or view.alerts_ahead:
         return None
     return "Nothing else needs you." if view.alerts else "Nothing needs you."
+
+
+def _needs_way_back(view: Viewpoint) -> str | None:
+    return None if view.can_go_back else "You have not gone to an alert."
+
+
+def _needs_rows(view: Viewpoint) -> str | None:
+    return None if view.entries or view.filter else "There is nothing to filter yet."
+
+
+def _needs_unfiltered(view: Viewpoint) -> str | None:
+    if view.filter:
+        return "A filter looks inside folded plans. Clear it first."
+    return None if view.overview.plans else "There are no plans."
+
+
+def _needs_pages(view: Viewpoint) -> str | None:
+    if view.zoomed:
+        return "Leave the zoom first."
+    return None if len(view.shown_tiles) > view.capacity else "All the tiles fit on this page."
 
 
 def _needs_choices(view: Viewpoint) -> str | None:
@@ -113,7 +133,7 @@ def _needs_choices(view: Viewpoint) -> str | None:
 
 
 def _needs_tile(view: Viewpoint) -> str | None:
-    return None if view.tiles else "There are no tiles yet."
+    return None if view.shown_tiles else "There are no tiles yet."
 
 
 def _needs_zoomable(view: Viewpoint) -> str | None:
@@ -142,7 +162,26 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
         ),
         Action("come_back", ("ctrl+]",), "Stop typing into the pane.", _needs_typing),
         Action(
-            "alert", ("tab",), "Go to what needs you next, then back.", _needs_alert, "next alert"
+            "alert",
+            ("tab",),
+            "Go to what needs you next, then back.",
+            _needs_alert,
+            "next alert",
+            lambda view: bool(view.alerts_ahead),
+        ),
+        Action(
+            "go_back",
+            ("shift+tab",),
+            "Go back to where you were before the alerts.",
+            _needs_way_back,
+            "go back",
+        ),
+        Action(
+            "back",
+            ("escape",),
+            "Leave history, zoom or the large inspector, or else clear the filter.",
+            hint="clear filter",
+            fits=lambda view: bool(view.filter) and not view.zoomed,
         ),
         Action("new_run", ("n",), operations.Start.headline(), _needs_choices, "new"),
         Action("message", ("m",), _MESSAGE, _needs_listener, "message"),
@@ -160,10 +199,14 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
     "Move": (
         Action("down", ("j", "down"), "Select the next row of the rail."),
         Action("up", ("k", "up"), "Select the previous row."),
+        Action("far_down", ("ctrl+d",), "Go half a screen down the rail."),
+        Action("far_up", ("ctrl+u",), "Go half a screen up."),
         Action("first", ("g", "home"), "Select the first row."),
         Action("last", ("G", "end"), "Select the last row."),
         Action("next_tile", ("l", "right"), "Select the next tile.", _needs_tile),
         Action("previous_tile", ("h", "left"), "Select the previous tile.", _needs_tile),
+        Action("next_tiles", (">",), "Show the next page of tiles.", _needs_pages, "page"),
+        Action("previous_tiles", ("<",), "Show the previous page.", _needs_pages),
         Action("history_up", ("pageup",), "Scroll up through the pane's history.", _needs_run),
         Action("history_down", ("pagedown",), "Scroll back down.", _needs_run),
     ),
@@ -174,9 +217,16 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
         Action("previous_tab", ("[",), "Show its previous tab."),
         Action("read_on", ("J",), "Scroll the inspector down."),
         Action("read_back", ("K",), "Scroll the inspector up."),
-        Action("fold", ("space",), "Fold or unfold the plan.", needs_plan),
+        Action("filter", ("/",), "Filter the rail and the tiles.", _needs_rows, "filter"),
+        Action(
+            "fold",
+            ("space",),
+            "Fold or unfold the plan.",
+            lambda view: needs_plan(view) or _needs_unfiltered(view),
+        ),
+        Action("fold_all", ("Z",), "Fold every plan, or unfold them all.", _needs_unfiltered),
+        Action("everywhere", ("E",), "Show every repository, or only this one."),
         Action("clear", ("c",), "Clear away the tiles of ended runs.", _needs_ended_tile),
-        Action("back", ("escape",), "Leave zoom, history and the large inspector."),
     ),
     "Commands": COMMANDS,
 }

@@ -95,7 +95,7 @@ class CockpitApp(App[None], inherit_bindings=False):
         if select and view.overview.subject(select).name:
             view.select(select)
         if name != self.screen.name:
-            view.typing = None
+            view.typing, view.filtering = None, False
             if self.screen is not self._cockpit:
                 self.pop_screen()
             client = self._client.another()

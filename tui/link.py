@@ -22,7 +22,7 @@ def explain_loss(error: HeelerError) -> str:
 
 class Link:
     def __init__(self, client: Client, post: Callable[..., object]) -> None:
-        """`post` takes a callback and its argument, from any thread, to the screen's."""
+        """`post` takes a callback, from any thread, to the screen's."""
         self._client = client
         self.folder = client.cwd
         self._post = post
@@ -103,7 +103,7 @@ class Link:
 
     def _deliver(self, callback: Callable[[Any], object], value: object) -> None:
         if not self._closed.is_set():
-            self._post(callback, value)
+            self._post(lambda: self._closed.is_set() or callback(value))
 
 
 class Fetched:

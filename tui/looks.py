@@ -5,8 +5,8 @@ from rich.style import Style
 from ..supervisor.api.views import RunView, StepView
 from ..supervisor.plans.states import PlanState, StepStatus
 from ..supervisor.runs.states import Outcome, RunState
-from .alerts import awaits_approval
-from .glyphs import RUN_GLYPHS, run_glyph, step_glyph
+from .alerts import Urgency, awaits_approval
+from .glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS, run_glyph, step_glyph
 
 PLAIN = Style()
 QUIET = Style(dim=True)
@@ -52,6 +52,14 @@ PLAN_STYLES = {
     PlanState.HELD: BAD,
     PlanState.DONE: GOOD,
     PlanState.ABANDONED: QUIET,
+}
+
+ALERTS = {
+    Urgency.QUESTION: (RUN_GLYPHS[RunState.BLOCKED], ATTENTION),
+    Urgency.APPROVAL: (GATE, ATTENTION),
+    Urgency.FAILURE: (STEP_GLYPHS[StepStatus.FAILED], BAD),
+    Urgency.RESIDUE: (RUN_GLYPHS[RunState.RETAINED], ATTENTION),
+    Urgency.UNREAD: (RUN_GLYPHS[RunState.IDLE], GOOD),
 }
 
 

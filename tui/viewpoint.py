@@ -7,7 +7,7 @@ from ..supervisor.plans.states import PlanState, StepStatus
 from . import tiling
 from .alerts import Urgency, alerts, result_id
 from .keymap import Rebound
-from .outline import Entry, outline
+from .outline import Entry, filtered, outline
 from .overview import Key, Overview, Subject, run_key
 
 
@@ -23,7 +23,13 @@ class Viewpoint:
         self.typing: str | None = None
         """The run that has the keyboard."""
         self.zoomed = False
+        self.everywhere = False
+        """It follows every repository."""
         self.folded: set[str] = set()
+        self.filter = ""
+        self.filtering = False
+        """The filter has the keyboard."""
+        self.matches = 0
         self.entries: list[Entry] = []
         self.positions: dict[Key, int] = {}
         self.runs: dict[Key, RunView] = {}
@@ -49,15 +55,26 @@ class Viewpoint:
         return [run for run in self.runs.values() if run.action == "revive"]
 
     @property
+    def shown_tiles(self) -> list[Key]:
+        return [key for key in self.tiles if key in self.positions] if self.filter else self.tiles
+
+    @property
     def can_go_back(self) -> bool:
         return self._origin is not None
 
+    @property
+    def alerts_ahead(self) -> list[Key]:
+        """Those that this round has not visited."""
+        return [key for key in self.alerts if key != self.selected and key not in self._visited]
+
     def apply(self, update: Update) -> None:
-        first, known = not self.overview.loaded, self.runs
+        first, known, before = not self.overview.loaded, self.runs, set(self.overview.plans)
         self.overview.apply(update)
         self.runs = self.overview.current_runs()
         if first:
             self._open()
+        elif update.full:
+            self._pass_over(before)
         # Between a retry and its run, a step keeps its tile.
         self.runs |= {
             key: known[key]
@@ -83,7 +100,8 @@ class Viewpoint:
             # The run of a plan that is removed goes on as a lone run.
             self._show(run_key(run))
         if self.selected not in self.positions or (self._following and not self._busy()):
-            self._show(self._liveliest() if self.only is None else next(iter(self.positions), None))
+            everything = self.only is None and not self.filter
+            self._show(self._liveliest() if everything else next(iter(self.positions), None))
 
     def want(self, wanted: str | Key | None) -> None:
         """Select something, or a run by its id, as soon as it is known."""
@@ -120,38 +138,69 @@ class Viewpoint:
     def next_alert(self) -> None:
         """Visit each alert once, then return to where the round began."""
         origin, visited = self._origin or self.selected, self._visited | {self.selected}
-        if ahead := [key for key in self.alerts if key not in visited]:
+        if ahead := self.alerts_ahead:
             self.select(ahead[0])
             self._origin, self._visited = origin, {key for key in visited if key}
-        elif origin:
-            self.select(origin)
+        else:
+            self.go_back()
+
+    def go_back(self) -> None:
+        if self._origin:
+            self.select(self._origin)
+
+    def filter_by(self, text: str) -> None:
+        """The selection stays if it matches, or if nothing does. Else the first match gets it."""
+        if text != self.filter:
+            selected, self.selected = self.selected, None
+            self.filter, self._following = text, False
+            self._arrange()
+            matches = [key for key in self.positions if key.kind != "plan"] or [*self.positions]
+            self._show(matches[0] if text and matches and selected not in matches else selected)
 
     def fold(self, plan: str) -> None:
         self.folded ^= {plan}
         self._arrange()
         self.select(Key("plan", plan))
 
+    def fold_all(self) -> None:
+        """Or unfold them all, if none is open."""
+        tops = {plan.view.name for plan in self.overview.top_plans()}
+        self.folded = set() if tops <= self.folded else self.folded | tops
+        self._arrange()
+        if self.selected not in self.positions and (plan := self.subject.plan):
+            self.select(Key("plan", self.overview.lineage(plan.view.name)[-1]))
+        else:
+            self._show(self.selected)
+
     def clear_ended(self) -> None:
         self.tiles = [key for key in self.tiles if self.runs[key].state.live]
 
     def _open(self) -> None:
-        plans = sorted(
-            (plan.view for plan in self.overview.plans.values()), key=lambda p: p.created
-        )
-        if self.only is None:
-            over = (PlanState.DONE, PlanState.ABANDONED)
-            self.folded = {plan.name for plan in plans[:-1] if plan.state in over}
+        plans = sorted(self.overview.plans.values(), key=lambda plan: plan.view.created)
+        self._pass_over({plan.view.name for plan in plans[-1:]})
         ended = (run for run in self.runs.values() if not run.state.live)
         self._seen = {result for run in ended if (result := result_id(run))}
         self.tiles = tiling.opening(self.runs, alerts(self.overview, self._seen), self.capacity)
 
+    def _pass_over(self, known: set[str]) -> None:
+        """Plans that ended before they were first listed need no room."""
+        over = (PlanState.DONE, PlanState.ABANDONED)
+        plans = self.overview.plans.items()
+        if self.only is None:
+            self.folded |= {name for name, p in plans if name not in known and p.view.state in over}
+
     def _arrange(self) -> None:
-        self.entries = outline(self.overview, self.folded, self.only)
+        if self.filter:
+            self.entries, self.matches = filtered(self.overview, self.filter, self.selected)
+        else:
+            self.entries = outline(self.overview, self.folded, self.only)
         self.positions = {entry.key: at for at, entry in enumerate(self.entries) if entry.key}
 
     def _show(self, key: Key | None) -> None:
         self.selected = key
-        if key and key not in self.positions:
+        if self.filter:
+            self._arrange()
+        elif key and key not in self.positions:
             run = self.subject.run
             owner = run and self.overview.runs.get(run.parent or "")
             around = self.overview.lineage(key.plan or (owner and owner.plan) or key.name)

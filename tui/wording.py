@@ -1,5 +1,6 @@
 """Says in words how a plan, a step or a run stands."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
@@ -46,17 +47,17 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
     return "result" if run.state is RunState.IDLE and run.outcome else run.state
 
 
-def standing(subject: Subject) -> str:
-    """One sentence: what it is doing, or why it is not."""
+def standing(subject: Subject, room: int = 120) -> str:
+    """One sentence: what it is doing, or why it is not. `room` is for what a script printed."""
     plan, step, run = subject
     if run and run.trouble:
         return _because("A message cannot get through", run.trouble)
     if step and step.alert:
         return step.alert
     if plan and step and not (run and (run.state is RunState.BLOCKED or has_error(run))):
-        return _step_standing(plan, step, run)
+        return _step_standing(plan, step, run, room)
     if run:
-        return _run_standing(run)
+        return _run_standing(run, room)
     if plan and not plan.steps:
         return "It has no steps yet."
     if plan:
@@ -118,7 +119,20 @@ def _because(what: str, reason: str | None) -> str:
     return f"{what}: {reason}" if reason else f"{what}."
 
 
-def _step_standing(plan: Plan, step: StepView, run: RunView | None) -> str:
+def _last_lines(printed: str | None, room: int) -> str:
+    """A program's verdict comes at the end of its output. Rules and blank lines say nothing."""
+    kept: list[str] = []
+    for line in reversed((printed or "")[-4000:].splitlines()):
+        if any(map(str.isalnum, line)):
+            words = " ".join(re.sub(r"[-=_*#─━]{3,}", " ", line).split())
+            room -= len(words) + 3
+            if kept and room < len("Verified: "):
+                break
+            kept.insert(0, words)
+    return " · ".join(kept)
+
+
+def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -> str:
     match step.status:
         case StepStatus.WAITING:
             unfinished = [need for need in step.needs if not plan.steps[need].status.satisfied]
@@ -147,20 +161,22 @@ def _step_standing(plan: Plan, step: StepView, run: RunView | None) -> str:
             return f"Claimed by {step.holder}."
         case StepStatus.DONE | StepStatus.VERIFIED:
             word = "Approved" if step.kind == "gate" else step.status.capitalize()
-            return _because(word, step.handoff.summary if step.handoff else None)
+            summary = step.handoff and step.handoff.summary
+            return _because(word, _last_lines(summary, room) if step.kind == "run" else summary)
         case _:
             return _because(step.status.capitalize(), step.reason)
 
 
-def _run_standing(run: RunView) -> str:
+def _run_standing(run: RunView, room: int) -> str:
+    result = _last_lines(run.result, room) if run.agent == "shell" else run.result
     match run.state:
         case RunState.BLOCKED:
             return _because("Needs you", run.reason)
         case RunState.RETAINED:
             return _because("Retained", "; ".join(kept.reason for kept in run.retained))
         case RunState.IDLE | RunState.CLOSED if run.outcome is Outcome.FAILED:
-            return _because("Failed", run.reason or run.result)
+            return _because("Failed", run.reason or result)
         case RunState.IDLE | RunState.CLOSED:
-            return _because(run.state.capitalize(), run.result or run.reason)
+            return _because(run.state.capitalize(), result or run.reason)
         case _:
             return _because(run.state.capitalize(), run.reason)

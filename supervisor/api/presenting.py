@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
+from .. import text
 from ..delegation import children
 from ..engine import Engine
 from ..lifecycle import ledger
@@ -20,8 +21,9 @@ _LONGEST_TASK = 4000
 
 
 def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
-    """`most` cuts the result short."""
+    """`most` cuts the result short. What a script printed keeps its end."""
     result = engine.store.turn(run.id, run.turn).result if run.outcome else None
+    printed = run.agent == "shell"
     parent = engine.store.parents.get(run.owner)
     deliveries = [each for each in engine.store.deliveries_of(run.id) if each.kind != "notice"]
     expected = (each for each in deliveries if each.to == run.id or (parent and parent.held))
@@ -51,7 +53,7 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
         locator=None if closed else str(traces.locator_path(engine.home, run)),
         turn=run.turn,
         task=engine.store.turn(run.id, 1).prompt[:_LONGEST_TASK] if run.turn else None,
-        result=result and result[:most],
+        result=result and (text.tail(result, most) if most and printed else result[:most]),
         outcome=run.outcome,
         reason=run.reason,
         exit_code=run.exit_code,

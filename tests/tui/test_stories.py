@@ -244,6 +244,8 @@ def test_nine_tiles_to_a_page(heeler, cockpit):
     (hidden,) = {f"tile {100 + n}" for n in range(10)} - set(first_page)
     terminal.press("h")
     terminal.see("page 2/2", hidden, without=first_page)
+    terminal.press(">")
+    terminal.see("page 1/2", *first_page)
 
 
 def test_help_palette_and_quit(heeler, cockpit):

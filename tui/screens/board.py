@@ -13,7 +13,7 @@ from ...recovery.errors import HeelerError
 from ...supervisor.api.client import Client
 from ...supervisor.api.operations import Watch
 from ...supervisor.api.views import Update
-from .. import looks
+from .. import looks, searching
 from ..board import Board
 from ..board_actions import KEYMAP
 from ..link import Fetched, Link, explain_loss
@@ -75,13 +75,7 @@ class BoardScreen(KeyedScreen[Board]):
         if not board.searching:
             super().press(key, sequence)
             return
-        if key.key in ("escape", "ctrl+c", "ctrl+u"):
-            board.search = ""
-        elif key.key == "backspace":
-            board.search = board.search[:-1]
-        elif key.is_printable:
-            board.search += key.character or ""
-        board.searching = key.key not in ("enter", "escape", "ctrl+c", "down", "tab")
+        board.search, board.searching = searching.edited(board.search, key)
         self.redraw()
 
     def paste(self, text: str) -> None:

@@ -13,7 +13,7 @@ from ...supervisor.api.operations import Choices, Watch
 from ...supervisor.api.views import ChoicesView, PlanView, Update
 from ...supervisor.config import Config
 from ...supervisor.system.attach import attach
-from .. import keynames, looks
+from .. import keynames, looks, searching
 from ..actions import KEYMAP
 from ..alerts import Urgency
 from ..link import Fetched, Link, explain_loss
@@ -25,6 +25,7 @@ from ..widgets.bars import Banner
 from ..widgets.grid import Grid, pane_of
 from ..widgets.header import title
 from ..widgets.inspector import Inspector
+from ..widgets.lines import printable
 from ..widgets.rail import Picked, Rail
 from ..wording import loss
 from .every_order import every_order
@@ -49,6 +50,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
     ) -> None:
         view = Viewpoint(select, keys=settings.keys)
         super().__init__("cockpit", view, switch, view, KEYMAP)
+        view.everywhere = settings.cockpit.everywhere
         self._home = client.home
         self._mirror = mirror
         self._settings = settings.cockpit
@@ -57,9 +59,12 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self._changed = changed
         self._guidance: dict[str, str | None] = {}
         self._trouble = ""
+        self._begun = False
         self._inspecting = True
         self._enlarged = False
         self._link = Link(client, self.call_later)
+        self._client = client
+        self._watching: Link | None = None
         self._fetched = Fetched(self._link, self.redraw)
         self._banner = Banner()
         self._rail = Rail(view, clock)
@@ -78,10 +83,11 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self.set_interval(1, self.redraw)
         self.set_interval(_CHOICES_EVERY, self._read_choices)
         # Once the grid knows how many tiles make a page.
-        self.call_after_refresh(self._link.follow, Watch(), self._take, self._lose)
+        self.call_after_refresh(self._watch)
 
     def on_unmount(self) -> None:
-        self._link.close()
+        for link in filter(None, (self._link, self._watching)):
+            link.close()
         self._notifier.resign()
 
     def redraw(self) -> None:
@@ -89,7 +95,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
         if not self.footer.is_attached:
             return
         zoomed = view.zoomed and view.selected in view.runs
-        empty = view.overview.loaded and not view.entries
+        empty = view.overview.loaded and not (view.entries or view.filter)
         self._rail.display = not (zoomed or empty)
         self._inspector.display = self._inspecting and not (zoomed or empty)
         self._grid.display = not (self._enlarged and self._inspector.display)
@@ -105,14 +111,21 @@ class Cockpit(KeyedScreen[Viewpoint]):
     def press(self, key: events.Key, sequence: str) -> None:
         view = self.view
         come_back = self.keymap.actions["come_back"].keys
-        if not view.typing or keynames.pressed(key, sequence) in come_back:
+        if view.filtering:
+            text, view.filtering = searching.edited(view.filter, key)
+            view.filter_by(text.lstrip())
+            self.redraw()
+        elif not view.typing or keynames.pressed(key, sequence) in come_back:
             view.mark_seen()
             super().press(key, sequence)
         elif sequence and (pane := pane_of(view.overview.runs.get(view.typing))):
             self._mirror.press(pane, sequence)
 
     def paste(self, text: str) -> None:
-        if not self.view.typing:
+        if self.view.filtering:
+            self.view.filter_by((self.view.filter + printable(text)).lstrip())
+            self.redraw()
+        elif not self.view.typing:
             self.say(f"To paste into a pane, press {self.keymap.key('type')} first.")
         elif text and (pane := pane_of(self.view.overview.runs.get(self.view.typing))):
             self._mirror.paste(pane, text)
@@ -120,6 +133,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
     def on_picked(self, picked: Picked) -> None:
         if picked.key != self.view.selected:
             self.view.typing = None
+        self.view.filtering = False
         self.view.select(picked.key)
         self.redraw()
         if picked.twice:
@@ -149,8 +163,19 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self.view.zoomed = not self.view.zoomed
 
     def action_back(self) -> None:
+        if not (self._grid.leave_history() or self.view.zoomed or self._enlarged):
+            self.view.filter_by("")
         self.view.zoomed = self._enlarged = False
-        self._grid.leave_history()
+
+    def action_filter(self) -> None:
+        self.view.filtering, self.view.zoomed = True, False
+
+    def action_everywhere(self) -> None:
+        self.view.everywhere = not self.view.everywhere
+        self._watch()
+
+    def action_go_back(self) -> None:
+        self.view.go_back()
 
     def action_alert(self) -> None:
         self.view.next_alert()
@@ -160,6 +185,21 @@ class Cockpit(KeyedScreen[Viewpoint]):
 
     def action_up(self) -> None:
         self.view.move(-1)
+
+    def action_far_down(self) -> None:
+        self.view.move(self.size.height // 2)
+
+    def action_far_up(self) -> None:
+        self.view.move(-(self.size.height // 2))
+
+    def action_next_tiles(self) -> None:
+        self.view.select(self._grid.page_start(1))
+
+    def action_previous_tiles(self) -> None:
+        self.view.select(self._grid.page_start(-1))
+
+    def action_fold_all(self) -> None:
+        self.view.fold_all()
 
     def action_first(self) -> None:
         self.view.move(-len(self.view.entries))
@@ -211,8 +251,15 @@ class Cockpit(KeyedScreen[Viewpoint]):
         if self.view.selected:
             self.footer.flash(self._grid.page_history(self.view.selected, pages) or "")
 
+    def _watch(self) -> None:
+        if self._watching:
+            self._watching.close()
+        self._watching, self._begun = Link(self._client.another(), self.call_later), False
+        self._watching.follow(Watch(everywhere=self.view.everywhere), self._take, self._lose)
+
     def _take(self, update: Update) -> None:
-        view, before, known = self.view, self.view.alerts, self.view.overview.loaded
+        # What a new subscription begins with is no news.
+        view, before, known, self._begun = self.view, self.view.alerts, self._begun, True
         view.apply(update)
         self._trouble = ""
         if update.full:

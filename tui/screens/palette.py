@@ -11,6 +11,7 @@ from textual.widgets import Input
 
 from .. import looks
 from ..keymap import Action, Keymap, State
+from ..outline import outline
 from ..overview import Key
 from ..viewpoint import Viewpoint
 from ..widgets.canvas import Canvas
@@ -44,7 +45,8 @@ def items(view: Viewpoint, state: State, keymap: Keymap[State]) -> list[Item[Act
             view.overview.subject(key).name,
             f"Go to this {key.kind}{f' of {key.plan}' if key.plan else ''}.",
         )
-        for key in view.positions
+        for key, *_ in outline(view.overview, set(), view.only)
+        if key
     ]
     return [*sorted(actions, key=lambda item: not item.available), *places]
 

@@ -72,6 +72,10 @@ class Footer(Canvas, Generic[State]):
         if view.typing:
             self._starts = [(0, self._keymap.actions["come_back"])]
             return [self._typing(width, view.typing)]
+        if view.filtering:
+            keys = hints(("enter", "keep"), ("esc", "clear"))
+            what = " Type part of a name, a status, an agent or a repository."
+            return [line(width, [(what, looks.PLAIN)], keys)]
         if self._flash:
             return [line(width, [(f" {self._flash}", looks.ATTENTION)])]
         left: list[Span] = []

@@ -8,7 +8,7 @@ from textual import events
 from textual.strip import Strip
 
 from ...supervisor.plans.states import PlanState, StepStatus
-from .. import looks
+from .. import looks, searching
 from ..alerts import awaits_approval
 from ..board import COLUMNS, DONE, Board
 from ..overview import Key, Overview, Plan, step_key
@@ -28,7 +28,7 @@ class Filters(Canvas):
     def draw(self, width: int, height: int) -> list[Strip]:
         board = self._board
         if board.searching:
-            left = [(" / ", looks.ACCENT), (board.search, looks.STRONG), (" ", looks.REVERSE)]
+            left = searching.prompt(board.search, typing=True)
             return [line(width, left, [("enter keeps · esc clears ", looks.QUIET)])]
         spans: list[Span] = []
         for key, name, value in (

@@ -94,12 +94,16 @@ class Grid(Widget):
 
     def neighbour(self, step: int) -> Key:
         """The tile after or before the selected one, in reading order, through the pages."""
-        view = self._view
-        order = tiling.reading_order(len(view.tiles), *self.size)
-        keys = [view.tiles[at] for at in order]
+        view, tiles = self._view, self._view.shown_tiles
+        order = tiling.reading_order(len(tiles), *self.size)
+        keys = [tiles[at] for at in order]
         if view.selected not in keys or view.selected is None:
             return next(iter(self._placed), keys[0])
         return keys[(keys.index(view.selected) + step) % len(keys)]
+
+    def page_start(self, step: int) -> Key:
+        """The first tile of the next or previous page."""
+        return self._view.shown_tiles[(self._page + step) % self._pages * self._view.capacity]
 
     def page_history(self, key: Key, pages: int) -> str | None:
         """Returns why it cannot, if it cannot."""
@@ -113,11 +117,14 @@ class Grid(Widget):
         self._scroll_history(key, pages * max(1, self._placed[key][1].height - 3))
         return None
 
-    def leave_history(self) -> None:
+    def leave_history(self) -> bool:
+        """Returns whether any tile was showing its history."""
+        scrolled = any(self._frame(key).back for key in self._placed)
         self._back.clear()
         for key in self._placed:
             if pane := pane_of(self._view.runs[key]):
                 self._mirror.scroll(pane, None)
+        return scrolled
 
     def on_wheeled(self, wheel: Wheeled) -> None:
         if wheel.key not in self._placed:
@@ -138,16 +145,16 @@ class Grid(Widget):
             self._paint(key)
 
     def _place(self) -> dict[Key, tiling.Box]:
-        view, (width, height) = self._view, self.size
+        view, tiles, (width, height) = self._view, self._view.shown_tiles, self.size
         if view.zoomed and view.selected in view.runs and view.selected:
             self._pages = 1
             return {view.selected: tiling.Box(0, 0, width, height)}
         view.capacity = capacity = tiling.largest_shape(width, height).capacity
-        self._pages = max(1, -(-len(view.tiles) // capacity))
-        if view.selected in view.tiles and view.selected:
-            self._page = view.tiles.index(view.selected) // capacity
+        self._pages = max(1, -(-len(tiles) // capacity))
+        if view.selected in tiles and view.selected:
+            self._page = tiles.index(view.selected) // capacity
         self._page = min(self._page, self._pages - 1)
-        keys = view.tiles[self._page * capacity :][:capacity]
+        keys = tiles[self._page * capacity :][:capacity]
         return dict(zip(keys, tiling.boxes(len(keys), width, height), strict=True))
 
     def _on_frame(self, pane: Pane) -> None:

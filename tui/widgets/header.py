@@ -12,19 +12,19 @@ from ...supervisor.plans.states import StepStatus
 from ...supervisor.runs.states import Outcome, RunState
 from .. import looks
 from ..alerts import Urgency
-from ..glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS
+from ..glyphs import RUN_GLYPHS, STEP_GLYPHS
 from ..keymap import SCREENS, Keymap
 from ..viewpoint import Viewpoint
 from ..wording import spending
 from .canvas import Canvas
 from .lines import Span, line, printable, width_of
 
-_ALERTS = {
-    Urgency.QUESTION: (RUN_GLYPHS[RunState.BLOCKED], "asking", looks.ATTENTION),
-    Urgency.APPROVAL: (GATE, "to approve", looks.ATTENTION),
-    Urgency.FAILURE: (STEP_GLYPHS[StepStatus.FAILED], "stuck", looks.BAD),
-    Urgency.RESIDUE: (RUN_GLYPHS[RunState.RETAINED], "left over", looks.ATTENTION),
-    Urgency.UNREAD: (RUN_GLYPHS[RunState.IDLE], "unread", looks.GOOD),
+_WORDS = {
+    Urgency.QUESTION: "asking",
+    Urgency.APPROVAL: "to approve",
+    Urgency.FAILURE: "stuck",
+    Urgency.RESIDUE: "left over",
+    Urgency.UNREAD: "unread",
 }
 
 # What a narrow header does without, from the first to go to the last.
@@ -61,7 +61,9 @@ class Header(Canvas):
 
     def _place(self, kept: Sequence[str]) -> list[Span]:
         spans: list[Span] = [(" heeler ", looks.SELECTED)] if "brand" in kept else []
-        if (choices := self._view.overview.choices) and "repository" in kept:
+        if self._view.everywhere and "repository" in kept:
+            spans.append((" all repositories", looks.STRONG))
+        elif (choices := self._view.overview.choices) and "repository" in kept:
             spans.append((f" {PurePath(choices.repo).name}", looks.STRONG))
             if choices.branch and "branch" in kept:
                 spans.append((f" · {choices.branch} ", looks.QUIET))
@@ -87,13 +89,13 @@ class Header(Canvas):
         )
         alerts = Counter(self._view.alerts.values())
         counts = [
-            (working, RUN_GLYPHS[RunState.WORKING], "working", looks.BUSY),
-            *((alerts[urgency], *_ALERTS[urgency]) for urgency in Urgency),
-            (done, STEP_GLYPHS[StepStatus.DONE], "done", looks.GOOD),
+            (working, RUN_GLYPHS[RunState.WORKING], looks.BUSY, "working"),
+            *((alerts[urgency], *looks.ALERTS[urgency], _WORDS[urgency]) for urgency in Urgency),
+            (done, STEP_GLYPHS[StepStatus.DONE], looks.GOOD, "done"),
         ]
         spans: list[Span] = []
         gap = " " * ("gaps" in kept)
-        for count, glyph, word, style in counts:
+        for count, glyph, style, word in counts:
             if count:
                 spans.append((f"{gap} {glyph}{gap}{count}", style))
                 spans.append((f" {word}" * ("words" in kept), looks.QUIET))
@@ -104,6 +106,7 @@ class Header(Canvas):
 def title(view: Viewpoint) -> str:
     """The counts come first, since a terminal's tab shows only the start."""
     counts = sorted(Counter(view.alerts.values()).items())
-    waiting = " ".join(f"{_ALERTS[urgency][0]}{count}" for urgency, count in counts)
+    waiting = " ".join(f"{looks.ALERTS[urgency][0]}{count}" for urgency, count in counts)
     place = (choices := view.overview.choices) and PurePath(choices.repo).name
+    place = "all" if view.everywhere else place
     return printable(f"{waiting} {f'{place} · ' if place else ''}heeler".lstrip())

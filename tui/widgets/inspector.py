@@ -40,7 +40,7 @@ class Inspector(Panel):
         glyph, style = looks.mark(subject.step, subject.run)
         if subject.plan and not subject.step:
             glyph, style = "▾", looks.PLAN_STYLES[subject.plan.view.state]
-        sentence = " ".join(standing(subject)[:1000].split())
+        sentence = " ".join(standing(subject, width - 6)[:1000].split())
         said = cautions(subject.step) if subject.step else []
         warnings = [Paragraph(each, looks.ATTENTION) for each in said if each not in sentence]
         # The reason why something is stuck is seldom short, and a tall inspector has room for it.

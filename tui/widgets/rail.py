@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from pathlib import PurePath
 from typing import NamedTuple
 
 from rich.style import Style
@@ -10,7 +11,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from ...supervisor.plans.states import PlanState
-from .. import looks
+from .. import looks, searching
 from ..graph import Graph
 from ..lanes import TRACED, Row
 from ..outline import Entry
@@ -52,12 +53,28 @@ class Rail(Canvas):
         self._top = 0
         self._revealed: tuple[int | None, int] | None = None
         self._lit = _Lit()
+        self._keys: list[Key | None] = []
+        """What each line stands for."""
 
     def draw(self, width: int, height: int) -> list[Strip]:
+        view = self._view
+        if not (view.filter or view.filtering):
+            return self._rows(width, height)
+        rows = self._rows(width, max(1, height - 1))
+        self._keys.insert(0, None)
+        found = (f" {view.matches or 'none'} found ", looks.QUIET if view.matches else looks.BAD)
+        prompt = searching.prompt(view.filter[-max(1, width - 18) :], view.filtering)
+        return [line(width, prompt, [found] * bool(view.filter)), *rows]
+
+    def _rows(self, width: int, height: int) -> list[Strip]:
         self._light_up()
         self._scroll(height)
         entries = self._view.entries
         shown = entries[self._top : self._top + height]
+        if height > 2 * _MARGIN and self._top and (plan := shown[0].plan) is shown[1].plan and plan:
+            # A long plan's own row stays in view above its steps.
+            shown[0] = entries[self._view.positions[Key("plan", plan.view.name)]]
+        self._keys = [entry.key for entry in shown]
         widest: dict[Plan | None, int] = {}
         for entry in shown:
             if entry.row:
@@ -75,9 +92,8 @@ class Rail(Canvas):
         ]
 
     def on_click(self, event: events.Click) -> None:
-        for entry in self._view.entries[self._top + event.y :][:1]:
-            if entry.key:
-                self.post_message(Picked(entry.key, event.chain == 2))
+        for key in filter(None, self._keys[event.y :][:1]):
+            self.post_message(Picked(key, event.chain == 2))
 
     def on_mouse_scroll_down(self) -> None:
         self._top += 3
@@ -106,6 +122,11 @@ class Rail(Canvas):
     def _entry(self, entry: Entry, width: int, lanes: int) -> Strip:
         key, plan, row = entry.key, entry.plan, entry.row
         lit = self._lit if plan and plan.graph is self._lit.graph else _Lit()
+        if entry.repo:
+            name = (f" {PurePath(entry.repo).name} ", looks.ACCENT)
+            return line(
+                width, [(" ──", looks.QUIET), name], [(" ", looks.PLAIN)], ("─", looks.QUIET)
+            )
         if key is None:
             left = _lanes(row, lanes, lit) if row else [(entry.heading, looks.STRONG)]
             return line(width, [(f" {entry.gutter}", looks.QUIET), *left])
@@ -118,10 +139,11 @@ class Rail(Canvas):
         name_style = looks.STRONG if key in self._view.alerts else looks.PLAIN
         if row and plan:
             left = [*margin, *_lanes(row, lanes, lit, (glyph, style))]
-            bit = 1 << plan.graph.position[key.name]
-            name_style = _lit_style(bit & lit.upstream, bit & lit.downstream, name_style)
         else:
             left = [*margin, (glyph, style)]
+        if plan:
+            bit = 1 << plan.graph.position[key.name]
+            name_style = _lit_style(bit & lit.upstream, bit & lit.downstream, name_style)
         name = step.name if step else run.name if run else ""
         note = brief(step, run, self._clock())
         if width_of([*left, (name + note, style)]) + 4 > width:
@@ -145,8 +167,16 @@ class Rail(Canvas):
         name, total, length = plan.view.name, len(plan.steps), max(4, width // 5)
         filled = max(min(1, plan.satisfied), length * plan.satisfied // max(1, total))
         style = looks.PLAN_STYLES[plan.view.state]
-        fold = "▸" if name in self._view.folded else "▾"
-        left = [*margin, (fold, style), (f" {name} ", looks.SELECTED if selected else looks.STRONG)]
+        view = self._view
+        folded = name in view.folded and not view.filter
+        named = (f" {name} ", looks.SELECTED if selected else looks.STRONG)
+        left = [*margin, ("▸" if folded else "▾", style), named]
+        # A folded plan must not hide that it needs somebody.
+        within = {each.view.name for each in view.overview.family(plan)} if folded else ()
+        for key, urgency in view.alerts.items():
+            if key.plan in within or key == Key("plan", name):
+                left.append(looks.ALERTS[urgency])
+                break
         count = (f" {plan.satisfied}/{total} ", looks.QUIET)
         bar = [("━" * filled, style), ("─" * (length - filled) + " ", looks.QUIET)]
         if plan.view.state in (PlanState.PAUSED, PlanState.ABANDONED):

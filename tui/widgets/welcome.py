@@ -26,6 +26,8 @@ class Welcome(Canvas):
         rows: list[list[Span]]
         if not self._view.overview.loaded:
             rows = [[("Connecting…", looks.QUIET)]]
+        elif self._view.filter:
+            rows = [[("No tile matches the filter.", looks.QUIET)]]
         elif self._view.entries:
             rows = [[("No run is live. Each gets a tile here.", looks.QUIET)]]
         else:
