@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..recovery.home import Home
 from . import config, environments
-from .delegation.claims import Claims
+from .delegation.waits import Waits
 from .reconciler import Reconciler
 from .store import Store
 from .system.git.command import Git
@@ -28,10 +28,10 @@ class Engine:
     """Set once the git commands that a killed supervisor left running have ended."""
     reconcilers: list[Reconciler] = field(default_factory=list)
     """Those whose work a shutdown waits for."""
-    claims: Claims = field(init=False)
+    waits: Waits = field(init=False)
 
     def __post_init__(self) -> None:
-        self.claims = Claims(self.store.touch)
+        self.waits = Waits(self.store.touch)
 
     async def rest(self) -> None:
         """Wait until no reconciler has anything in hand."""

@@ -89,11 +89,8 @@ class Fields:
         return None
 
     def truth(self, key: str) -> bool:
-        return self.one_of(key, ["true", "false", "yes", "no", "on", "off"]) in (
-            "true",
-            "yes",
-            "on",
-        )
+        word = self.one_of(key, ["true", "false", "yes", "no", "on", "off"])
+        return word in ("true", "yes", "on")
 
     def seconds(self, key: str) -> float | None:
         """A bare number is seconds."""

@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -141,6 +141,12 @@ class Store:
         while not condition():
             await self.changed()
 
+    async def within(self, seconds: float, condition: Callable[[], object]) -> None:
+        """As `until`, but it goes on regardless once the time is up."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.until(condition)
+
     async def unless(
         self, overtaken: Callable[[], bool], work: Coroutine[Any, Any, _T]
     ) -> _T | None:
@@ -273,6 +279,12 @@ class Store:
 
     def about(self, address: str) -> list[Message]:
         return list(self._threads.get(address, {}).values())
+
+    def latest(self, run: Run) -> Run:
+        """Itself, or the run in which it goes on after being revived."""
+        while run.successor:
+            run = self.runs[run.successor]
+        return run
 
     def step_of(self, run: Run) -> Step | None:
         return self.graphs[run.plan].steps[run.step] if run.plan and run.step else None

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from heeler.recovery.residue import ResidueClass
-from heeler.supervisor import config
+from heeler.supervisor import config, tables
 from heeler.supervisor.api.mcp import TOOLS
 from heeler.supervisor.delegation.records import DELIVERY_MOVES
 from heeler.supervisor.furnishing import recipe
@@ -107,7 +107,7 @@ def test_the_configurations_are_valid_and_every_key_is_explained(tmp_path):
             assert recipe.read(tmp_path, tmp_path).worktree != recipe.Worktree()
         else:
             assert config.load(file) != config.Config()
-    keys = {key for kind in config.Section.__subclasses__() for key in kind.__struct_fields__}
+    keys = {key for kind in tables.Section.__subclasses__() for key in kind.__struct_fields__}
     manual = page("docs/configuration.md")
     assert {key for key in keys if not re.search(rf"`{key}`|\[{key}[.\]]", manual)} == set()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..supervisor import config
+from ..supervisor import config, tables
 from ..supervisor.text import nearest
 from . import keynames
 from .keymap import Rebound
@@ -15,7 +15,7 @@ def load(file: Path) -> config.Config:
     settings = config.load(file)
     if not settings.keys:
         return settings
-    reader = config.Reader(file, file.read_bytes())
+    reader = tables.Reader(file, file.read_bytes())
     keys: dict[str, tuple[str, ...]] = {}
     for action, names in settings.keys.items():
         try:

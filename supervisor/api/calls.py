@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ...recovery.errors import Refused
-from .. import environments
+from .. import environments, text
 from ..delegation.records import Parent
 from ..engine import Engine
 from ..runs.origin import Origin
@@ -69,6 +69,10 @@ class Call:
             f"Only the operator may use `{operation.command}`, and this comes from an agent.",
             "Ask the operator to do it.",
         )
+
+    def check_size(self, what: str, data: bytes) -> None:
+        """For a note, a message or a handoff."""
+        text.check_size(what, len(data), self.engine.settings.limits.message_bytes, "message_bytes")
 
     def check_open(self) -> None:
         if self.engine.shutting_down:

@@ -14,9 +14,7 @@ from .calls import Call
 def run(call: Call, name: str) -> Run:
     """A parent finds only its own subagents, each as the run that has revived it."""
     found = _run(call, name)
-    while call.parent and found.successor:
-        found = call.store.runs[found.successor]
-    return found
+    return call.store.latest(found) if call.parent else found
 
 
 def visible_runs(call: Call) -> Mapping[str, Run]:

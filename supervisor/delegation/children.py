@@ -72,7 +72,7 @@ def _unwanted(engine: Engine, run: Run) -> bool:
     if is_orphan(store, run):
         return at_rest and traces.locator_agrees(engine.home, run)
     parent = presence(engine, run.owner)
-    if not (parent and parent.settled) or parent.busy or run.id in engine.claims:
+    if not (parent and parent.settled) or parent.busy or run.id in engine.waits:
         return False
     if parent.outcome is Outcome.ABORTED:
         return engine.settings.stop_subagents_on_abort and _asked(store, run) < parent.settled

@@ -29,7 +29,7 @@ async def advance(engine: Engine, to: str) -> None:
     if any(each.state is DeliveryState.SENT and not each.trouble for each in waiting):
         return
     queued = [each for each in waiting if each.state is DeliveryState.QUEUED]
-    due = [each for each in queued if each.kind == "follow_up" or each.run not in engine.claims]
+    due = [each for each in queued if each.kind == "follow_up" or each.run not in engine.waits]
     if not due or engine.shutting_down or not (receiver := presence(engine, to)):
         return
     if not receiver.reachable:
@@ -44,10 +44,8 @@ async def advance(engine: Engine, to: str) -> None:
 
 def _moot(engine: Engine, delivery: Delivery) -> bool:
     if delivery.message:
-        message, receiver = (
-            engine.store.messages.get(delivery.message),
-            engine.store.runs.get(delivery.to),
-        )
+        message = engine.store.messages.get(delivery.message)
+        receiver = engine.store.runs.get(delivery.to)
         read = not message or (message.read and delivery.state is DeliveryState.QUEUED)
         return read or bool(receiver and not receiver.state.live)
     run = engine.store.runs[delivery.run]

@@ -1,8 +1,5 @@
 """Accepts a follow-up: a new turn in a run's conversation."""
 
-import asyncio
-from contextlib import suppress
-
 from ...recovery.errors import BadInput, Refused
 from .. import text
 from ..engine import Engine
@@ -24,9 +21,7 @@ async def send(engine: Engine, run_id: str, message: str) -> Run:
         raise BadInput("usage", "The message is empty.")
     limit = engine.settings.limits.message_bytes
     text.check_size("The message", len(message.encode()), limit, "message_bytes")
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_RECEIPT_SECONDS):
-            await store.until(lambda: DeliveryState.SENT not in _results(store, run_id))
+    await store.within(_RECEIPT_SECONDS, lambda: DeliveryState.SENT not in _results(store, run_id))
     run = store.runs[run_id]
     _check(engine, run)
     with store.transaction():

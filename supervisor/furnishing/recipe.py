@@ -10,21 +10,21 @@ from msgspec import field
 from ...recovery.errors import Refused
 from ...recovery.files import write_whole
 from ...recovery.home import Home
-from .. import config
+from .. import tables
 
 NAME = ".heeler.toml"
 
 _LARGEST = 2**20
 
 
-class Worktree(config.Section, frozen=True, kw_only=True):
+class Worktree(tables.Section, frozen=True, kw_only=True):
     copy: tuple[str, ...] = ()
     """Paths and patterns of ignored files, from the repository's root."""
     setup: tuple[str, ...] = ()
     teardown: tuple[str, ...] = ()
 
 
-class _File(config.Section, frozen=True, kw_only=True):
+class _File(tables.Section, frozen=True, kw_only=True):
     worktree: dict[str, Any] = field(default_factory=dict)
 
 
@@ -52,7 +52,7 @@ def read(repo: str, checkout: str) -> Recipe | None:
     with file.open("rb") as opened:
         if len(data := opened.read(_LARGEST + 1)) > _LARGEST:
             raise Refused("limit", f"{file} is over the limit of {_LARGEST:,} bytes.")
-    reader = config.Reader(file, data)
+    reader = tables.Reader(file, data)
     given = reader.section(_File, reader.top).worktree
     lists = {key: [value] if isinstance(value, str) else value for key, value in given.items()}
     worktree = reader.section(Worktree, lists, "worktree")

@@ -1,6 +1,6 @@
 """Checks a stage's decisions about its skills."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -56,22 +56,20 @@ def checked(written: Any, skills: Sequence[Skill], changed: Sequence[str]) -> li
     ]
 
 
-def _faults(one: Decision, skill: Skill, changed: Sequence[str]) -> list[str]:
-    demoted = skill.activation == "required" and one.category not in ("applicable", "blocked")
-    conditional = bool((one.condition or "").strip())
-    rules = {
-        "a required skill is applicable or blocked.": demoted,
-        "only an applicable skill has a rank.": one.rank is not None
-        and one.category != "applicable",
-        "a deferred skill has a condition, and no other does.": conditional
-        != (one.category == "deferred"),
-        f"its digest is {skill.skill_digest}.": one.skill_digest not in (None, skill.skill_digest),
-        f"its mode is {skill.activation}.": one.activation_mode not in (None, skill.activation),
-        "it has changed since the start, so it cannot be applied. Record it as blocked.": skill.name
-        in changed
-        and one.category == "applicable",
-    }
-    return [rule for rule, broken in rules.items() if broken]
+def _faults(one: Decision, skill: Skill, changed: Sequence[str]) -> Iterator[str]:
+    applicable = one.category == "applicable"
+    if skill.activation == "required" and not (applicable or one.category == "blocked"):
+        yield "a required skill is applicable or blocked."
+    if one.rank is not None and not applicable:
+        yield "only an applicable skill has a rank."
+    if bool((one.condition or "").strip()) != (one.category == "deferred"):
+        yield "a deferred skill has a condition, and no other does."
+    if one.skill_digest not in (None, skill.skill_digest):
+        yield f"its digest is {skill.skill_digest}."
+    if one.activation_mode not in (None, skill.activation):
+        yield f"its mode is {skill.activation}."
+    if applicable and skill.name in changed:
+        yield "it has changed since the start, so it cannot be applied. Record it as blocked."
 
 
 def _invalid(faults: list[str]) -> Refused:

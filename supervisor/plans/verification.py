@@ -1,5 +1,7 @@
 """Runs a step's `verify` commands, and hands a failure back to its agent while retries last."""
 
+from operator import attrgetter
+
 from msgspec.structs import replace
 
 from ...recovery.artifacts import fenced
@@ -13,6 +15,7 @@ from .records import Evidence, Step
 from .states import StepStatus
 
 _OUTPUT_SHOWN = 8000
+_progress = attrgetter("phase", "commit", "evidence")
 
 
 async def verify(engine: Engine, step: Step) -> None:
@@ -21,11 +24,7 @@ async def verify(engine: Engine, step: Step) -> None:
 
     def overtaken() -> bool:
         now = store.find_step(step.address)
-        if not now or (now.phase, now.commit, now.evidence) != (
-            step.phase,
-            step.commit,
-            step.evidence,
-        ):
+        if not now or _progress(now) != _progress(step):
             return True
         asked = step.run and not step.holder and store.runs[step.run].cause is Cause.ASKED
         return bool(asked or engine.shutting_down)

@@ -1,6 +1,5 @@
 """Reconciles one run: does whatever its record says is due."""
 
-import asyncio
 from contextlib import suppress
 
 from ..engine import Engine
@@ -47,9 +46,7 @@ async def _give_way(store: Store, run: Run) -> None:
         dependents = (graph.steps[name] for name in graph.dependents(run.step))
         return any(step.name in graph.startable or step.phase == "preparing" for step in dependents)
 
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_SECONDS_TO_GIVE_WAY):
-            await store.until(lambda: not starting())
+    await store.within(_SECONDS_TO_GIVE_WAY, lambda: not starting())
 
 
 def _unlaunched(run: Run) -> bool:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import msgspec
 
-from .. import config
+from .. import config, tables
 from ..furnishing import recipe
 from .shapes import Schema, mapping
 
@@ -24,9 +24,9 @@ def repository() -> Schema:
     return mapping(["worktree"], {"worktree": (worktree, "What a new worktree needs.")})
 
 
-def _sections(top: type[config.Section]) -> dict[str, Schema]:
+def _sections(top: type[tables.Section]) -> dict[str, Schema]:
     _, sections = msgspec.json.schema_components([top])
-    for kind in config.Section.__subclasses__():
+    for kind in tables.Section.__subclasses__():
         if section := sections.get(kind.__name__):
             section["additionalProperties"] = False
             for name, description in _docstrings(kind):
@@ -34,7 +34,7 @@ def _sections(top: type[config.Section]) -> dict[str, Schema]:
     return sections
 
 
-def _docstrings(kind: type[config.Section]) -> Iterator[tuple[str, object]]:
+def _docstrings(kind: type[tables.Section]) -> Iterator[tuple[str, object]]:
     [declaration] = ast.parse(inspect.getsource(kind)).body
     for pair in pairwise(ast.iter_child_nodes(declaration)):
         match pair:

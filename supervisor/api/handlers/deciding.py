@@ -37,7 +37,7 @@ async def reject(call: Call, asked: operations.Reject) -> views.StepView:
 
 
 def _ready_gate(call: Call, address: str, note: str, verb: str) -> Step:
-    steps.check_size(call, "The note", note.encode())
+    call.check_size("The note", note.encode())
     step = lookup.step(call, address)
     if step.spec.kind != "gate":
         raise Refused("not_a_gate", f"`{step.address}` is not a gate, so it cannot {verb}.")
@@ -48,11 +48,9 @@ def _ready_gate(call: Call, address: str, note: str, verb: str) -> Step:
 
 @handles(operations.StepSet)
 async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:
-    store, word = (
-        call.store,
-        " ".join(asked.status.lower().replace("_", " ").replace("-", " ").split()),
-    )
-    steps.check_size(call, "The note", asked.note.encode())
+    store = call.store
+    word = " ".join(asked.status.lower().replace("_", " ").replace("-", " ").split())
+    call.check_size("The note", asked.note.encode())
     if not (status := _STATUSES.get(word)):
         hint = text.nearest(word, _STATUSES)
         raise BadInput("unknown_status", f"A step cannot be set to `{asked.status}`.{hint}")

@@ -12,7 +12,7 @@ from ...plans.states import StepStatus
 from .. import authority, lookup, operations, views
 from ..calls import Call, handles
 from .authoring import origin_of
-from .steps import check_size, shown, wrong_status
+from .steps import shown, wrong_status
 
 
 def _editable(call: Call, address: str | None) -> Step:
@@ -106,7 +106,7 @@ async def link(call: Call, asked: operations.StepLink | operations.StepUnlink) -
 
 @handles(operations.StepCancel)
 async def cancel(call: Call, asked: operations.StepCancel) -> views.StepView:
-    check_size(call, "The note", asked.note.encode())
+    call.check_size("The note", asked.note.encode())
     step = _editable(call, asked.step)
     if step.status is not StepStatus.DROPPED:
         if step.spec.kind == "gate" and call.caller.is_agent:
@@ -127,7 +127,7 @@ async def retry(call: Call, asked: operations.StepRetry) -> views.StepView:
 
 @handles(operations.StepUnblock)
 async def unblock(call: Call, asked: operations.StepUnblock) -> views.StepView:
-    check_size(call, "The note", asked.note.encode())
+    call.check_size("The note", asked.note.encode())
     call.engine.reload_settings()
     if (step := _coordinated(call, asked.step)).status is not StepStatus.BLOCKED:
         raise wrong_status(step, "be unblocked")

@@ -44,9 +44,8 @@ async def land_plan(call: Call, asked: operations.PlanLand) -> views.Landed:
 
 @handles(operations.Land)
 async def land_run(call: Call, asked: operations.Land) -> views.Landed:
-    store, run = call.store, lookup.run(call, asked.run)
-    while run.successor:
-        run = store.runs[run.successor]
+    store = call.store
+    run = store.latest(lookup.run(call, asked.run))
 
     def record(landing: Landing) -> None:
         landings = (*store.runs[run.id].landings, landing)

@@ -35,16 +35,13 @@ async def start(call: Call, asked: _Start) -> views.LifecycleView:
     call.check_open()
     if authority.own_step(call):
         raise Refused("not_a_launcher", "A step's agent cannot start a lifecycle.")
-    settings, origin, goal = (
-        engine.reload_settings(),
-        await call.origin(),
-        (asked.goal or "").strip(),
-    )
+    settings, origin = engine.reload_settings(), await call.origin()
+    goal = (asked.goal or "").strip()
     if resumed := _resumed(call, asked.id, goal, origin.repo):
         return resumed
     if not goal:
         raise BadInput("usage", "Say what is to be achieved: --goal TEXT.")
-    text.check_size("The goal", len(goal.encode()), settings.limits.message_bytes, "message_bytes")
+    call.check_size("The goal", goal.encode())
     if asked.id is not None and not stepfile.is_name(asked.id):
         raise BadInput("bad_name", stepfile.NAME_RULE)
     profiles, among = _profiles(call, asked), skills.folders(origin.checkout, call.environment)
@@ -134,11 +131,8 @@ def _profiles(call: Call, asked: _Start) -> dict[str, str]:
 
 
 def _constraints(asked: _Start, among: list[Path]) -> Constraints | None:
-    skill, digest, given = (
-        asked.constraints_skill,
-        asked.constraints_skill_digest,
-        asked.constraints,
-    )
+    skill, digest = asked.constraints_skill, asked.constraints_skill_digest
+    given = asked.constraints
     if bool(skill) != bool(digest) or (skill and given):
         raise BadInput("usage", "Give constraints, or else a constraints skill and its digest.")
     if skill and digest:
@@ -198,9 +192,7 @@ async def approve(call: Call, asked: operations.LifecycleApprove) -> views.Lifec
         return not step or step.phase != "preparing"
 
     await asyncio.sleep(0)  # The gater goes first.
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_WORKTREE_PATIENCE):
-            await store.until(has_its_worktree)
+    await store.within(_WORKTREE_PATIENCE, has_its_worktree)
     return _view(call, _governed(call, plan.name).name)
 
 

@@ -11,7 +11,6 @@ from ...plans.states import StepStatus
 from ...runs.records import OPERATOR
 from .. import authority, lookup, operations, views
 from ..calls import Call, handles
-from .steps import check_size
 
 _LATEST = 100
 
@@ -21,7 +20,7 @@ async def send(call: Call, asked: operations.MessageSend) -> views.Sent:
     store = call.store
     if not asked.text.strip():
         raise BadInput("usage", "The message is empty.")
-    check_size(call, "The message", (asked.summary + asked.text).encode())
+    call.check_size("The message", (asked.summary + asked.text).encode())
     upward = asked.step in (None, messages.COORDINATOR)
     step = lookup.step(call, None if upward else asked.step)
     if upward:

@@ -1,8 +1,7 @@
 """Operations on residue: listing it, cleaning it up and reviving it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from ....recovery.errors import BadInput, HeelerError, Refused
@@ -63,13 +62,7 @@ async def _caught_up(call: Call) -> None:
     gone = [run.id for run in store.open_runs.values() if observing.launcher_gone(run)]
     for run_id in gone:
         store.touch(run_id)
-    await _briefly(call, lambda: not any(store.runs[run_id].state.live for run_id in gone))
-
-
-async def _briefly(call: Call, condition: Callable[[], object]) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_PATIENCE):
-            await call.store.until(condition)
+    await store.within(_PATIENCE, lambda: not any(store.runs[run_id].state.live for run_id in gone))
 
 
 async def clean(call: Call, run_id: str, *, discard: bool) -> None:
@@ -134,7 +127,9 @@ async def revive(call: Call, asked: operations.Revive) -> views.RunList:
         raise BadInput("usage", "Name a run, or give --all.")
     engine.reload_settings()
     await _caught_up(call)
-    await _briefly(call, lambda: all(_settled(call, run) for run in store.open_runs.values()))
+    await store.within(
+        _PATIENCE, lambda: all(_settled(call, run) for run in store.open_runs.values())
+    )
     wanted, warnings = [], []
     for run in [lookup.run(call, asked.run)] if asked.run else revival.due(engine):
         try:

@@ -5,7 +5,6 @@ from ...review import changes, comments, patches, timeline
 from .. import cockpit_views, lookup, operations
 from ..calls import Call, handles
 from . import messaging, turns
-from .steps import check_size
 
 
 @handles(operations.Changes)
@@ -43,7 +42,7 @@ async def keep_comments(call: Call, asked: operations.Comments) -> cockpit_views
     if new := asked.keep:
         if not new.text.strip():
             raise BadInput("usage", "The comment is empty.")
-        check_size(call, "The comment", new.text.encode())
+        call.check_size("The comment", new.text.encode())
         (lookup.step if "/" in new.to else lookup.run)(call, new.to)
     if new or asked.drop:
         comments.change(call.engine, filter(None, [asked.drop]), [new] if new else [])
@@ -63,9 +62,7 @@ async def send_comments(call: Call, asked: operations.SendComments) -> cockpit_v
             reopened[step.name] = sent.reopened
             warnings += sent.warnings
         else:
-            run = call.store.runs[to]
-            while run.successor:
-                run = call.store.runs[run.successor]
+            run = call.store.latest(call.store.runs[to])
             await turns.send(call, operations.Send(run.id, text))
             reopened[run.name] = False
         comments.change(call.engine, [each.id for each in theirs])

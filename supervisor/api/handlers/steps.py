@@ -39,7 +39,7 @@ async def claim(call: Call, asked: operations.StepClaim | tools.PlanClaim) -> vi
     name = " ".join((asked.holder or (call.run.name if call.run else "")).split())[:100]
     if not (name or parent):
         raise BadInput("usage", "Say who claims it: --as NAME.")
-    check_size(call, "The text", (asked.text or "").encode())
+    call.check_size("The text", (asked.text or "").encode())
     pid = asked.owner_pid if isinstance(asked, operations.StepClaim) else None
     if (lease := pid is not None and processes.identify(pid)) is None:
         raise BadInput("no_process", f"There is no process {pid} to own the claim.")
@@ -71,7 +71,7 @@ async def claim(call: Call, asked: operations.StepClaim | tools.PlanClaim) -> vi
 async def done(call: Call, asked: operations.StepDone | tools.PlanClose) -> views.StepView:
     store = call.store
     handoff = Handoff(summary=asked.summary, metadata=asked.metadata or {})
-    check_size(call, "The handoff", msgspec.json.encode(handoff))
+    call.check_size("The handoff", msgspec.json.encode(handoff))
     while not flow.has_work(step := _own(call, asked.step)):
         if step.phase not in ("running", "claimed", "verifying"):
             raise wrong_status(step, "be done")
@@ -109,7 +109,7 @@ def _end_stint(
     call: Call, step: Step, status: StepStatus, reason: str, **changes: object
 ) -> views.StepView:
     store = call.store
-    check_size(call, "The note", reason.encode())
+    call.check_size("The note", reason.encode())
     on_hold = status is StepStatus.BLOCKED and step.status.unstarted
     if not (step.status is StepStatus.WORKING or on_hold):
         raise wrong_status(step, "fail" if status is StepStatus.FAILED else "be blocked")
@@ -125,7 +125,7 @@ def _end_stint(
 @handles(operations.StepRelease)
 async def release(call: Call, asked: operations.StepRelease) -> views.StepView:
     store, step = call.store, lookup.step(call, asked.step)
-    check_size(call, "The note", asked.note.encode())
+    call.check_size("The note", asked.note.encode())
     if not (holder := step.held_by_whom):
         return shown(call, step)
     with store.transaction():
@@ -144,7 +144,7 @@ async def release(call: Call, asked: operations.StepRelease) -> views.StepView:
 
 @handles(operations.StepLog)
 async def log(call: Call, asked: operations.StepLog) -> views.StepView:
-    check_size(call, "The note", asked.note.encode())
+    call.check_size("The note", asked.note.encode())
     step = lookup.step(call, asked.step)
     if not call.parent:
         authority.check_holds(call, step)
@@ -184,7 +184,3 @@ def wrong_status(step: Step, verb: str) -> Refused:
     elif (step.spec.kind, step.status) == ("text", StepStatus.READY):
         advice = f"Claim it first: heeler step claim {address} --as NAME"
     return Refused("wrong_status", f"`{step.address}` is {status}, so it cannot {verb}.", advice)
-
-
-def check_size(call: Call, what: str, data: bytes) -> None:
-    text.check_size(what, len(data), call.engine.settings.limits.message_bytes, "message_bytes")

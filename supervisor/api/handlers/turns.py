@@ -57,7 +57,7 @@ async def start(call: Call, asked: operations.Start) -> views.RunView:
             environment=run_id,
             task=task,
         )
-    with engine.claims.hold(run_id) if call.parent and asked.wait else nullcontext():
+    with engine.waits.hold(run_id) if call.parent and asked.wait else nullcontext():
         run = await launched(call, run_id)
         _reserve(call, run, asked.wait)
     return replace(run_view(engine, run), warnings=warnings)
@@ -97,7 +97,7 @@ def _name_from(task: str) -> str:
 
 def _reserve(call: Call, run: Run, wait: bool) -> None:
     if call.parent and wait:
-        call.engine.claims.reserve(run.id)
+        call.engine.waits.reserve(run.id)
 
 
 @handles(operations.Send)
@@ -125,7 +125,7 @@ async def await_result(
         return now.state.at_rest or (now.state.live and now.archived >= max(turn, 1))
 
     what, again = f"{run.id} has no result", f"heeler wait {run.id}"
-    with call.engine.claims.hold(run.id) if call.parent else nullcontext():
+    with call.engine.waits.hold(run.id) if call.parent else nullcontext():
         await waiting.until(call, answered, timeout, what, again)
         return _collect(call, run, with_receipt)
 
@@ -144,7 +144,7 @@ async def halt(
     store = call.store
     own = bool(call.parent and call.parent.id == run.owner)
     what, again = f"{run.id} is still stopping", f"heeler stop {run.id}"
-    with call.engine.claims.hold(run.id) if own else nullcontext():
+    with call.engine.waits.hold(run.id) if own else nullcontext():
         moves.stop(store, store.runs[run.id], Cause.ASKED, discard=discard)
         await waiting.until(
             call, lambda: store.runs[run.id].state.at_rest, _STOP_PATIENCE, what, again

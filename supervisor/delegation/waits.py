@@ -1,6 +1,6 @@
 """The runs whose next result a waiting call will return, so that no message repeats it.
 
-Claims are not stored: one lasts only as long as the connection of the call that waits.
+Waits are not stored: one lasts only as long as the connection of its call.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from contextlib import contextmanager
 _RESERVED_SECONDS = 5
 
 
-class Claims:
+class Waits:
     def __init__(self, released: Callable[[str], None]) -> None:
         self._released = released
         self._held: Counter[str] = Counter()
