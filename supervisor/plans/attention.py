@@ -120,5 +120,8 @@ def alert(store: Store, step: Step) -> str | None:
         alone = messages.reaches_operator(store, messages.coordinator_of(store.plans[step.plan]))
         return "It waits for your go-ahead: send it a message." if alone else None
     if step.nudges > 1 and not _excused(store, step, run):
+        if run.outcome is Outcome.FAILED:
+            cause = " ".join((store.turn(run.id, run.turn).result or "").split())
+            return f"Its agent's turn failed: {cause[:300]}"
         return "Its agent is idle, and has not said done."
     return None

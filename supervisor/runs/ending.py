@@ -59,7 +59,7 @@ async def end(engine: Engine, run: Run) -> None:
     _settle_turn(engine, engine.store.runs[run.id], printed)
     if pane:
         with suppress(NoServer):
-            await tmux.close_window(pane.window)
+            await tmux.close_pane(pane.id)
     (folder / launcher.ORDERS).unlink(missing_ok=True)
     engine.store.put_run(replace(engine.store.runs[run.id], pane=None, ended=now()), "run.ended")
 

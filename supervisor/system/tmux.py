@@ -160,8 +160,9 @@ class Tmux:
             *("send-keys", "-t", pane, "Enter"),
         )
 
-    async def close_window(self, window: str) -> None:
-        await self._command("kill-window", "-t", window)
+    async def close_pane(self, pane: str) -> None:
+        """Its window goes with it, unless a person has split a pane of their own off."""
+        await self._command("kill-pane", "-t", pane)
 
     async def kill_server(self) -> None:
         if pid := await self.server_pid():

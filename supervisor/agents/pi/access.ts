@@ -61,7 +61,8 @@ function real(path: string): string {
 }
 
 function isAllowed(script: string, allow: string[]): boolean {
-  const bare = script.replace(/\\.|'[^']*'|"[^"$`\\]*"|2>&1/gs, "_");
+  const asked = script.startsWith(`${LEAVE}\n`) ? script.slice(LEAVE.length) : script;
+  const bare = asked.replace(/\\.|'[^']*'|"[^"$`\\]*"|2>&1/gs, "_");
   if (/[$`<>()"']/.test(bare)) return false;
   const commands = bare.split(/[;&|\n]/).map((command) => command.trim());
   return commands.every((command) => !command || allow.some((words) => `${command} `.startsWith(`${words} `)));

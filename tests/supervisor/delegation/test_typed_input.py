@@ -53,6 +53,11 @@ def test_a_message_waits_out_a_draft_and_copy_mode_and_arrives_once(heeler):
     assert heeler("peek", run["id"])["screen"].count("hello") == 1
 
 
+def test_a_message_cannot_end_its_own_paste(heeler):
+    run = start(heeler)
+    assert heeler("send", run["id"], "a\x1b[201~\x03b", "--wait")["result"] == "got a␛[201~␃b"
+
+
 def test_a_message_for_an_agent_that_died_is_dropped(heeler):
     run = start(heeler)
     heeler.type(run, "half")

@@ -116,3 +116,22 @@ def test_shutdown_ends_everything_and_discards_nothing(heeler):
     heeler("report", "--state", "working", env={"HEELER_RUN": run["id"]})
     assert not heeler.supervisor_listens()
     assert heeler("status", run["id"])["state"] == "retained"
+
+
+def test_splitting_and_resizing_its_pane_changes_nothing(heeler):
+    run = heeler.shell('echo Ready; read -r word; echo "Got $word"')
+    heeler.until_screen(run, "Ready")
+    split = ("split-window", "-b", "-t", run["pane"], "-P", "-F", "#{pane_id}")
+    ended, other = heeler.tmux(*split, "echo Gone; exit 3"), heeler.tmux(*split, "echo Mine; cat")
+    heeler.tmux("resize-window", "-t", run["pane"], "-x", "70", "-y", "30")
+    until(lambda: heeler.tmux("display", "-p", "-t", ended, "#{pane_dead}") == "1")
+    until(lambda: "Mine" in heeler.tmux("capture-pane", "-p", "-t", other))
+
+    heeler.kill_supervisor()
+    assert "Mine" not in heeler("peek", run["id"])["screen"]
+    assert heeler("status", run["id"])["state"] == "working"
+    heeler.press(run, "it", "Enter")
+
+    closed = heeler.until_run(run, state="closed")
+    assert (closed["outcome"], closed["result"]) == ("ok", "Ready\nit\nGot it")
+    assert "Mine" in heeler.tmux("capture-pane", "-p", "-t", other)

@@ -57,6 +57,12 @@ def test_other_spellings_mean_the_same(was, now):
     assert read(CLEAN.replace(was, now)) == read(CLEAN)
 
 
+@pytest.mark.parametrize("name", ["1", "no"])
+def test_a_name_is_never_taken_for_a_number_or_a_truth_value(name):
+    template = read(CLEAN.replace("mend", name).replace("fix", name)).template
+    assert (template.name, template.stages["ok"].needs) == (name, (name,))
+
+
 @pytest.mark.parametrize(
     ("was", "now", "line", "cause"),
     [
