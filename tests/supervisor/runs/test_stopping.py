@@ -79,4 +79,5 @@ def test_gc_empties_only_what_is_old_unless_told_otherwise(heeler):
     old, new = with_trash(heeler)["id"], with_trash(heeler)["id"]
     os.utime(heeler.home.trash / old, (then := time.time() - 8 * 86400, then))
     assert heeler("gc")["emptied"] == [old]
-    assert heeler("gc", "--all") == {"trash": [], "emptied": [new]}
+    emptied = heeler("gc", "--all")
+    assert (emptied["trash"], emptied["emptied"]) == ([], [new])

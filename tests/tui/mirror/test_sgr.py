@@ -49,3 +49,19 @@ def test_no_control_character_gets_through():
 
 def test_a_last_screen_is_broken_to_fit_a_narrower_tile():
     assert refold("ab\x1b[31m注文cd  \n\nx\n\x1b[0m \n", 5) == ("ab\x1b[31m注", "文cd", "", "x")
+
+
+def test_whatever_rich_writes_is_read_back():
+    rng = random.Random(4)
+    attributes = ["bold", "dim", "italic", "underline", "blink", "reverse", "strike", "overline"]
+
+    def color():
+        return rng.choice([f"color({rng.randrange(256)})", f"#{rng.randrange(2**24):06x}"])
+
+    def piece():
+        words = [*rng.sample(attributes, rng.randint(0, 4)), color(), "on", color()]
+        return "".join(rng.choices("m[;0注 ", k=3)), Style.parse(" ".join(words))
+
+    for _ in range(500):
+        pieces = [piece() for _ in range(4)]
+        assert styled("".join(style.render(text) for text, style in pieces)) == pieces
