@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from ...supervisor.api import operations
-from ...supervisor.api.declaration import OPERATIONS, Operation
+from ...supervisor.api.declaration import Operation
 from .console import Console
 
 # The commands that do more, and where. Each module loads only when it is needed.
@@ -32,10 +32,7 @@ _PERFORMERS: dict[type[Operation[Any]], str] = {
     operations.Integrate: ".agents:integrate",
     operations.PlanValidate: ".plans:validate",
     operations.WorkflowValidate: ".workflows:validate",
-    operations.WorkflowStart: ".workflows:start",
-    operations.WorkflowStatus: ".workflows:show",
-    operations.WorkflowReconcile: ".workflows:show",
-    operations.WorkflowAbandon: ".workflows:show",
+    operations.WorkflowStart: ".plans:run",
     operations.PlanRun: ".plans:run",
     operations.PlanExport: ".plans:export",
     operations.PlanRemove: ".plans:after_asking",
@@ -50,12 +47,6 @@ _PERFORMERS: dict[type[Operation[Any]], str] = {
     operations.LifecycleApprove: ".lifecycle:approve",
     operations.LifecycleVerify: ".lifecycle:verify",
     operations.LifecycleDeliver: ".lifecycle:deliver",
-}
-# That module also has the text of these answers.
-_PERFORMERS |= {
-    operation: ".lifecycle:show"
-    for command, operation in OPERATIONS.items()
-    if command.startswith("lifecycle ") and operation not in _PERFORMERS
 }
 
 

@@ -13,8 +13,9 @@ from ...supervisor.api.operations import PlanWait, Watch
 from ...supervisor.api.views import PlanView, StepView
 from ...supervisor.plans.states import StepStatus
 from ...supervisor.text import printable
-from . import render
 from .console import Console
+from .render.layout import first_line
+from .render.plans import plan_lines, status_word
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -76,7 +77,7 @@ class Progress:
         from rich import get_console
         from rich.text import Text
 
-        lines = render.plan_lines(self._plan) if self._plan else []
+        lines = plan_lines(self._plan) if self._plan else []
         if self._plan and len(lines) >= get_console().height:
             astir = (step for step in self._plan.steps if step.status in _ASTIR)
             lines = [lines[0], *map(_line, astir)]
@@ -90,5 +91,5 @@ _ASTIR = (StepStatus.WORKING, StepStatus.BLOCKED, StepStatus.FAILED)
 
 
 def _line(step: StepView) -> str:
-    reason = f": {render.first_line(step.reason)}" if step.reason else ""
-    return f"{step.address} {render.status_word(step)}{reason}"
+    reason = f": {first_line(step.reason)}" if step.reason else ""
+    return f"{step.address} {status_word(step)}{reason}"

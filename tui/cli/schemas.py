@@ -12,10 +12,8 @@ from .console import Console, print_json
 def _configuration() -> Schema:
     from ..every_keymap import ACTIONS
 
-    whole, keys = (
-        settings.configuration(),
-        {"type": ["string", "array"], "items": {"type": "string"}},
-    )
+    whole = settings.configuration()
+    keys = {"type": ["string", "array"], "items": {"type": "string"}}
     meanings = {name: (keys, action.description) for name, action in ACTIONS.items()}
     whole["properties"]["keys"] |= mapping(meanings, meanings)
     return whole

@@ -1,107 +1,16 @@
-"""Views as plain text for people."""
+"""The text of plans, steps and messages."""
 
 import shlex
-from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
-from functools import singledispatch
-from itertools import zip_longest
+from collections.abc import Callable, Sequence
 from textwrap import indent
-from unicodedata import east_asian_width
 
 import msgspec
 
-from ...supervisor.api import views
-from ...supervisor.plans.states import BlockKind, PlanState, StepStatus
-from ...supervisor.text import listed
-from .. import lanes
-from ..glyphs import amount, duration, run_glyph, step_glyph
-
-
-@singledispatch
-def render(view: views.View) -> str:
-    """By default, each field on a line."""
-    return _facts(msgspec.structs.asdict(view).items())
-
-
-@render.register
-def _(view: views.Acknowledged) -> str:
-    return ""
-
-
-@render.register
-def _(run: views.RunView) -> str:
-    usage = run.usage
-    tokens = usage and f"{amount(usage.input_tokens)} in, {amount(usage.output_tokens)} out"
-    facts = [
-        ("state", run.state + (f" ({run.reason})" if run.reason else "")),
-        ("agent", " ".join(filter(None, [run.agent, run.model, f"as {run.profile}"]))),
-        ("step", run.step and f"{run.plan}/{run.step}"),
-        ("branch", run.branch),
-        ("folder", run.cwd if run.state.live else None),
-        ("owner", run.owner + " (gone)" * run.orphaned if run.delivery or run.orphaned else None),
-        ("delivery", " ".join(filter(None, [run.delivery, run.trouble and f"({run.trouble})"]))),
-        ("artifact", run.artifact),
-        ("tokens", tokens),
-        ("cost", usage and usage.cost and f"${usage.cost:.2f}"),
-        (
-            "outcome",
-            run.outcome and run.outcome + (f" (exit {run.exit_code})" if run.exit_code else ""),
-        ),
-        *(("retained", f"{kept.path or kept.kind}: {kept.reason}") for kept in run.retained),
-        ("next", run.next),
-    ]
-    head = f"{run_glyph(run)} {run.id}  {run.name}\n{indent(_facts(facts), '  ')}"
-    return f"{head}\n\n{run.result}" if run.result else head
-
-
-@render.register
-def _(view: views.RunList) -> str:
-    if not view.runs:
-        return "No runs here. Start one with `heeler start TASK`, or see them all with --all."
-    rows = [
-        (
-            f"{run_glyph(run)} {run.id}",
-            f"{run.plan}/{run.step}" if run.step else run.name,
-            run.agent,
-            run.state,
-            _elapsed(run.created, run.ended),
-            first_line(run.retained[0].reason if run.retained else _remark(run)),
-        )
-        for run in view.runs
-    ]
-    return "\n".join(_table([("  RUN", "NAME", "AGENT", "STATE", "TIME", ""), *rows]))
-
-
-def _remark(run: views.RunView) -> str | None:
-    return run.trouble or run.reason or ("orphaned" if run.orphaned else run.outcome)
-
-
-@render.register
-def _(view: views.RecoveryView) -> str:
-    def block(residue: views.Residue) -> str:
-        head = "  ".join(filter(None, [residue.run, residue.step or residue.name, residue.kind]))
-        lines = [residue.reason, *(f"- {fact}" for fact in residue.evidence), residue.next]
-        return "\n  ".join([head, *lines])
-
-    return "\n\n".join(map(block, view.residue)) or "Nothing needs recovering."
-
-
-@render.register
-def _(view: views.TrashList) -> str:
-    rows = [
-        (entry.run, f"{entry.expires.astimezone():%Y-%m-%d}", listed(entry.files, 5))
-        for entry in view.trash
-    ]
-    emptied = [f"Emptied the trash of {', '.join(view.emptied)}."] if view.emptied else []
-    if not rows:
-        return "\n".join([*emptied, "The trash is empty."])
-    advice = "`heeler trash restore RUN` puts files back, and `heeler gc --all` deletes them all."
-    return "\n".join([*emptied, *_table([("RUN", "KEPT UNTIL", "FILES"), *rows]), "", advice])
-
-
-@render.register
-def _(view: views.Restored) -> str:
-    return f"Restored {listed(view.files)} to {view.path}"
+from ....supervisor.api import views
+from ....supervisor.plans.states import BlockKind, PlanState, StepStatus
+from ... import lanes
+from ...glyphs import step_glyph
+from .layout import elapsed, first_line, labelled, render, table
 
 
 @render.register
@@ -109,7 +18,7 @@ def _(plan: views.PlanView) -> str:
     advice = []
     for step in plan.steps:
         address = shlex.quote(step.address)
-        if step.block_kind is BlockKind.TRANSIENT and step.kind == "prompt":
+        if step.block_kind is BlockKind.TRANSIENT and step.kind in ("prompt", "goal"):
             advice.append(f"{step.name}: {step.reason}\n  heeler revive {address}")
         elif step.status.mendable:
             advice.append(f"{step.name}: {step.reason}\n  heeler step retry {address}")
@@ -133,7 +42,7 @@ def _(plan: views.PlanView) -> str:
 def plan_lines(plan: views.PlanView) -> list[str]:
     def cells(step: views.StepView) -> tuple[str, ...]:
         branch = step.branch if step.status.satisfied and step.commits else None
-        time = _elapsed(step.opened, step.closed) if step.closed or step.phase else ""
+        time = elapsed(step.opened, step.closed) if step.closed or step.phase else ""
         note = first_line(step.reason if step.status is not StepStatus.HELD else None)
         holder = step.holder if step.kind == "text" else None
         below = step.sub_plan and f"sub-plan {step.sub_plan}"
@@ -153,7 +62,7 @@ def _(view: views.PlanList) -> str:
     if not view.plans:
         return "No plans here. Start one with `heeler plan run FILE`."
     rows = [(plan.name, plan.state, _count(plan), plan.repo) for plan in view.plans]
-    return "\n".join(_table([("PLAN", "STATE", "STEPS", "REPOSITORY"), *rows]))
+    return "\n".join(table([("PLAN", "STATE", "STEPS", "REPOSITORY"), *rows]))
 
 
 @render.register
@@ -173,7 +82,7 @@ def _(step: views.StepView) -> str:
         ("commits", " ".join(commit[:10] for commit in step.commits)),
     ]
     parts = [
-        f"{step_glyph(step)} {step.address}  {status_word(step)}\n{indent(_facts(facts), '  ')}"
+        f"{step_glyph(step)} {step.address}  {status_word(step)}\n{indent(labelled(facts), '  ')}"
     ]
     if step.text:
         parts.append(f"{step.kind.capitalize()}:\n{indent(step.text, '  ')}")
@@ -201,7 +110,7 @@ def _(view: views.StepList) -> str:
     rows = [
         (s.address, " ".join(s.touches), first_line(s.title or s.text)[:80]) for s in view.steps
     ]
-    return "\n".join(_table(rows)) or "No step can be claimed now."
+    return "\n".join(table(rows)) or "No step can be claimed now."
 
 
 @render.register
@@ -219,31 +128,14 @@ def _(view: views.Inbox) -> str:
     return "\n".join(blocks) or "No messages."
 
 
-@render.register
-def _(view: views.DoctorView) -> str:
-    rows = [
-        ("✓" if check.ok else "✗", check.name, " ".join(filter(None, [check.detail, check.next])))
-        for check in view.checks
-    ]
-    return "\n".join(_table(rows))
-
-
 def status_word(step: views.StepView) -> str:
     if step.kind == "gate" and step.status is StepStatus.READY:
         return "needs approval"
     return "verifying" if step.phase == "verifying" else step.status
 
 
-def first_line(text: str | None) -> str:
-    return (text or "").partition("\n")[0]
-
-
 def _count(plan: views.PlanView) -> str:
     return f"{sum(step.status.satisfied for step in plan.steps)}/{len(plan.steps)}"
-
-
-def _elapsed(start: datetime | None, end: datetime | None) -> str:
-    return duration(((end or datetime.now(UTC)) - start).total_seconds()) if start else ""
 
 
 def _rail(
@@ -258,24 +150,4 @@ def _rail(
             step = by_name[row.step]
             drawn = row.text[: row.column] + step_glyph(step) + row.text[row.column + 1 :]
             rows.append((drawn, *cells(step)))
-    return _table(rows)
-
-
-def _facts(facts: Iterable[tuple[str, object]]) -> str:
-    return "\n".join(_table([(name, str(value)) for name, value in facts if value]))
-
-
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(_width, column)) for column in zip_longest(*rows, fillvalue="")]
-    return [
-        "  ".join(
-            cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=False)
-        ).rstrip()
-        for row in rows
-    ]
-
-
-def _width(text: str) -> int:
-    return len(text) + sum(
-        east_asian_width(character) in "WF" for character in text if character > "\u10ff"
-    )
+    return table(rows)

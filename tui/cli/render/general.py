@@ -1,0 +1,47 @@
+"""The text of the doctor's findings, residue and the trash."""
+
+from ....supervisor.api import views
+from ....supervisor.text import listed
+from .layout import render, table
+
+
+@render.register
+def _(view: views.Acknowledged) -> str:
+    return ""
+
+
+@render.register
+def _(view: views.DoctorView) -> str:
+    rows = [
+        ("✓" if check.ok else "✗", check.name, " ".join(filter(None, [check.detail, check.next])))
+        for check in view.checks
+    ]
+    return "\n".join(table(rows))
+
+
+@render.register
+def _(view: views.RecoveryView) -> str:
+    def block(residue: views.Residue) -> str:
+        head = "  ".join(filter(None, [residue.run, residue.step or residue.name, residue.kind]))
+        lines = [residue.reason, *(f"- {fact}" for fact in residue.evidence), residue.next]
+        return "\n  ".join([head, *lines])
+
+    return "\n\n".join(map(block, view.residue)) or "Nothing needs recovering."
+
+
+@render.register
+def _(view: views.TrashList) -> str:
+    rows = [
+        (entry.run, f"{entry.expires.astimezone():%Y-%m-%d}", listed(entry.files, 5))
+        for entry in view.trash
+    ]
+    emptied = [f"Emptied the trash of {', '.join(view.emptied)}."] if view.emptied else []
+    if not rows:
+        return "\n".join([*emptied, "The trash is empty."])
+    advice = "`heeler trash restore RUN` puts files back, and `heeler gc --all` deletes them all."
+    return "\n".join([*emptied, *table([("RUN", "KEPT UNTIL", "FILES"), *rows]), "", advice])
+
+
+@render.register
+def _(view: views.Restored) -> str:
+    return f"Restored {listed(view.files)} to {view.path}"

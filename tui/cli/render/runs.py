@@ -1,0 +1,55 @@
+"""The text of runs."""
+
+from textwrap import indent
+
+from ....supervisor.api import views
+from ...glyphs import amount, run_glyph
+from .layout import elapsed, first_line, labelled, render, table
+
+
+@render.register
+def _(run: views.RunView) -> str:
+    usage = run.usage
+    tokens = usage and f"{amount(usage.input_tokens)} in, {amount(usage.output_tokens)} out"
+    facts = [
+        ("state", run.state + (f" ({run.reason})" if run.reason else "")),
+        ("agent", " ".join(filter(None, [run.agent, run.model, f"as {run.profile}"]))),
+        ("step", run.step and f"{run.plan}/{run.step}"),
+        ("branch", run.branch),
+        ("folder", run.cwd if run.state.live else None),
+        ("owner", run.owner + " (gone)" * run.orphaned if run.delivery or run.orphaned else None),
+        ("delivery", " ".join(filter(None, [run.delivery, run.trouble and f"({run.trouble})"]))),
+        ("artifact", run.artifact),
+        ("tokens", tokens),
+        ("cost", usage and usage.cost and f"${usage.cost:.2f}"),
+        (
+            "outcome",
+            run.outcome and run.outcome + (f" (exit {run.exit_code})" if run.exit_code else ""),
+        ),
+        *(("retained", f"{kept.path or kept.kind}: {kept.reason}") for kept in run.retained),
+        ("next", run.next),
+    ]
+    head = f"{run_glyph(run)} {run.id}  {run.name}\n{indent(labelled(facts), '  ')}"
+    return f"{head}\n\n{run.result}" if run.result else head
+
+
+@render.register
+def _(view: views.RunList) -> str:
+    if not view.runs:
+        return "No runs here. Start one with `heeler start TASK`, or see them all with --all."
+    rows = [
+        (
+            f"{run_glyph(run)} {run.id}",
+            f"{run.plan}/{run.step}" if run.step else run.name,
+            run.agent,
+            run.state,
+            elapsed(run.created, run.ended),
+            first_line(run.retained[0].reason if run.retained else _remark(run)),
+        )
+        for run in view.runs
+    ]
+    return "\n".join(table([("  RUN", "NAME", "AGENT", "STATE", "TIME", ""), *rows]))
+
+
+def _remark(run: views.RunView) -> str | None:
+    return run.trouble or run.reason or ("orphaned" if run.orphaned else run.outcome)
