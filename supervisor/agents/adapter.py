@@ -1,7 +1,7 @@
 """What Heeler needs to know about a program in order to drive it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -116,11 +116,16 @@ class Invocation:
 _Entry = TypeVar("_Entry")
 
 
+def entries(lines: Iterable[bytes], kind: type[_Entry]) -> Iterator[_Entry]:
+    """Less the lines that are cut off, or of another shape."""
+    for line in lines:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            yield msgspec.json.decode(line, type=kind)
+
+
 def entries_from_the_end(transcript: Path, kind: type[_Entry]) -> Iterator[_Entry]:
     """The lines of a JSON Lines transcript that have this shape, the latest first."""
-    for line in reversed(transcript.read_bytes().splitlines()):
-        with suppress(msgspec.DecodeError):
-            yield msgspec.json.decode(line, type=kind)
+    return entries(reversed(transcript.read_bytes().splitlines()), kind)
 
 
 class _Stamped(msgspec.Struct):

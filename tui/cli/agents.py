@@ -23,7 +23,7 @@ def mcp(console: Console, asked: operations.Mcp) -> int:
 def integrate(console: Console, asked: operations.Integrate) -> int:
     agent = catalog.named(config.load(console.home.config_file), asked.agent)
     wanted = agent.integration(os.environ, remove=asked.remove)
-    changes = {file: content for file, content in wanted.items() if _content(file) != content}
+    changes = {file: content for file, content in wanted.items() if _differs(file, content)}
     for file, content in changes.items():
         before, after = ((each or "").splitlines() for each in (_content(file), content))
         lines = difflib.unified_diff(before, after, str(file), str(file), n=1, lineterm="")
@@ -46,6 +46,10 @@ def integrate(console: Console, asked: operations.Integrate) -> int:
 
 def _content(file: Path) -> str | None:
     return text.decode(str(file), file.read_bytes()) if file.exists() else None
+
+
+def _differs(file: Path, content: str | None) -> bool:
+    return _content(file) != (content and content.replace("\r\n", "\n"))
 
 
 def _put(file: Path, content: str | None) -> None:

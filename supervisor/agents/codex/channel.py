@@ -10,9 +10,10 @@ from tempfile import TemporaryDirectory
 from ....recovery.contacts import Contact
 from ....recovery.errors import HeelerError
 from ...system import processes
+from ..adapter import entries
 from . import server as servers
 from .server import Server
-from .transcript import parsed
+from .transcript import Line
 
 _SHARED_SOCKET = "app-server-control/app-server-control.sock"
 
@@ -64,7 +65,7 @@ async def _taken(server: Server, transcript: Path, offset: int, turn: str, text:
             file.seek(offset)
             lines = [line for line in file if line.endswith(b"\n")]
         offset += sum(map(len, lines))
-        for line in parsed(lines):
+        for line in entries(lines, Line):
             if line.payload.is_prompt(text):
                 return True
             if line.payload.outcome and line.payload.turn_id == turn:

@@ -46,7 +46,7 @@ def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, 
     )
     file = home / "config.toml"
     try:
-        before = file.read_bytes().decode() if file.exists() else ""
+        before = file.read_bytes().decode("utf-8-sig") if file.exists() else ""
         data, document = tomllib.loads(before), tomlkit.parse(before)
         for settings in (data, document):
             if remove:

@@ -2,16 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from ...runs.states import Outcome
+from ..adapter import entries
 
 _TAIL_BYTES = 64 * 2**10
 
@@ -40,18 +39,11 @@ class Line(Struct):
     payload: Entry
 
 
-def parsed(lines: Iterable[bytes]) -> Iterator[Line]:
-    """Less those that are cut off, or of another shape."""
-    for line in lines:
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
-            yield msgspec.json.decode(line, type=Line)
-
-
 def latest_outcome(file: Path) -> Outcome | None:
     """How the latest turn ended, unless it is still under way."""
     with suppress(FileNotFoundError), file.open("rb") as lines:
         lines.seek(max(0, lines.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        for line in parsed(reversed(lines.readlines())):
+        for line in entries(reversed(lines.readlines()), Line):
             if line.payload.outcome or line.payload.type == "task_started":
                 return line.payload.outcome
     return None
@@ -60,7 +52,7 @@ def latest_outcome(file: Path) -> Outcome | None:
 def final_text(file: Path, since: datetime) -> str | None:
     """Of the first turn that succeeded after `since`."""
     with file.open("rb") as lines:
-        for line in parsed(line for line in lines if b'"task_complete"' in line):
+        for line in entries((line for line in lines if b'"task_complete"' in line), Line):
             entry = line.payload
             if line.timestamp > since and entry.outcome is Outcome.OK and entry.last_agent_message:
                 return entry.last_agent_message
