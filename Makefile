@@ -4,7 +4,7 @@ BENCH := .venv/bench/bin
 READY := .venv/ready
 READY_DEV := .venv/ready-dev
 
-.PHONY: demo test test-agents chaos bench lint format docs snapshots tmux
+.PHONY: demo test test-agents chaos bench lint format docs snapshots release tmux
 
 demo: $(READY) tmux
 	$(BIN)/heeler demo
@@ -40,6 +40,10 @@ docs: $(READY_DEV)
 
 snapshots: $(READY_DEV)
 	$(BIN)/pytest snapshots --snapshot-update
+
+release: $(READY_DEV) tmux
+	PYTHONPATH=tests $(BIN)/python tests/releases/record.py \
+		> tests/releases/$$($(BIN)/heeler --version | cut -d' ' -f2).sql
 
 tmux:
 	@scripts/install-programs git tmux
