@@ -1,6 +1,7 @@
 """Everything that a key can do on the cockpit's own screen."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ..supervisor.api import operations
 from ..supervisor.api.views import StepView
@@ -10,7 +11,7 @@ from .alerts import awaits_approval, is_stuck
 from .command_actions import COMMANDS
 from .keymap import Action, Keymap, State
 from .overview import Subject, step_key
-from .plan_actions import DIFF, PLANS, STEPS, needs_plan
+from .plan_actions import DIFF, PLANS, STEPS, needs_plan, needs_selection
 from .viewpoint import Viewpoint
 from .wording import standing
 
@@ -190,12 +191,14 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
         ),
         DIFF,
         Action("attach", ("o",), operations.Attach.headline(), _needs_pane, "attach"),
+        Action("shell", ("!",), "Open your shell in its worktree, or else in the repository."),
+        Action("copy", ("y",), "Copy its branch, folder, result or screen.", needs_selection),
         Action(
             "stop", ("x",), _STOP, _needs_open_run, "stop", lambda view: not cancels(view.subject)
         ),
     ),
     "Steps": STEPS,
-    "Plans": PLANS,
+    "Plans": tuple(replace(each, keys=()) if each.id == "copy_call" else each for each in PLANS),
     "Move": (
         Action("down", ("j", "down"), "Select the next row of the rail."),
         Action("up", ("k", "up"), "Select the previous row."),
@@ -211,6 +214,9 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
         Action("history_down", ("pagedown",), "Scroll back down.", _needs_run),
     ),
     "Look": (
+        Action(
+            "history", ("H",), "Search its whole history, and copy from it.", _needs_run, "history"
+        ),
         Action("inspector", ("i",), "Hide or show the inspector."),
         Action("enlarge", ("I",), "Let the inspector cover the grid, or undo that."),
         Action("next_tab", ("]",), "Show the inspector's next tab."),

@@ -4,10 +4,9 @@ from collections.abc import Set
 from enum import IntEnum
 
 from ..supervisor.api.views import RunView, StepView
-from ..supervisor.plans.states import StepStatus
-from ..supervisor.runs.records import OPERATOR
+from ..supervisor.plans.states import PlanState, StepStatus
 from ..supervisor.runs.states import Outcome, RunState
-from .overview import Key, Overview, run_key, step_key
+from .overview import Key, Overview, Plan, run_key, step_key
 
 
 class Urgency(IntEnum):
@@ -38,12 +37,21 @@ def has_error(run: RunView) -> bool:
 
 def result_id(run: RunView) -> tuple[str, int] | None:
     """Names the result that a run has for the operator, if it has one."""
-    return (run.id, run.turn) if run.outcome and run.owner == OPERATOR else None
+    return (run.id, run.turn) if run.unread else None
+
+
+def ending_id(plan: Plan) -> tuple[str, int] | None:
+    """Names the end of a plan that no agent coordinates, while its work has not landed."""
+    view = plan.view
+    news = view.state is PlanState.DONE and not (view.coordinator or view.goal or view.landings)
+    return (view.id, len(view.steps)) if news and view.steps else None
 
 
 def alerts(overview: Overview, seen: Set[tuple[str, int]]) -> dict[Key, Urgency]:
     found: list[tuple[Key, Urgency]] = []
     for plan in overview.plans.values():
+        if (ending := ending_id(plan)) and ending not in seen:
+            found.append((Key("plan", plan.view.name), Urgency.UNREAD))
         for step in plan.view.steps:
             if awaits_approval(step):
                 found.append((step_key(step), Urgency.APPROVAL))

@@ -1,6 +1,5 @@
 """Hands the terminal to the operator's own editor."""
 
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 from textual.app import App
 
 from ..recovery.errors import HeelerError
+from .terminal import handed_over
 
 KEY = "ctrl+g"
 
@@ -27,15 +27,8 @@ def edit_file(app: App[Any], file: Path) -> None:
 
 @contextmanager
 def _terminal(app: App[Any]) -> Iterator[None]:
-    failure = None
-    # An editor that waits in a window of its own leaves ctrl+c to reach the cockpit too.
-    interrupt = signal.signal(signal.SIGINT, lambda *_: None)
-    # Without the batch, Textual paints while its writer is stopped, and hangs.
-    with app.batch_update(), app.suspend():
-        try:
+    try:
+        with handed_over(app):
             yield
-        except (click.ClickException, OSError, ValueError) as error:
-            failure = error  # An exception would leave the app suspended.
-    signal.signal(signal.SIGINT, interrupt)
-    if failure:
-        raise HeelerError("editor", f"{failure}.", "$VISUAL or $EDITOR names the editor.")
+    except (click.ClickException, OSError, ValueError) as error:
+        raise HeelerError("editor", f"{error}.", "$VISUAL or $EDITOR names the editor.") from None

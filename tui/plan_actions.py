@@ -78,11 +78,11 @@ def _is_claimed(view: Viewpoint) -> bool:
     return bool((step := view.subject.step) and step.kind == "text")
 
 
-def _needs_selection(view: Viewpoint) -> str | None:
+def needs_selection(view: Viewpoint) -> str | None:
     return None if view.subject.name else "Select a plan, a step or a run first."
 
 
-DIFF = Action("diff", ("d",), "Review its changes, committed or not.", _needs_selection, "diff")
+DIFF = Action("diff", ("d",), "Review its changes, committed or not.", needs_selection, "diff")
 
 STEPS: tuple[Action[Viewpoint], ...] = (
     Action("unblock", ("u",), operations.StepUnblock.headline(), _needs_blocked, "unblock"),

@@ -5,7 +5,7 @@ from itertools import chain
 from ..supervisor.api.views import RunView, Update
 from ..supervisor.plans.states import PlanState, StepStatus
 from . import tiling
-from .alerts import Urgency, alerts, result_id
+from .alerts import Urgency, alerts, ending_id, result_id
 from .keymap import Rebound
 from .outline import Entry, filtered, outline
 from .overview import Key, Overview, Subject, run_key
@@ -37,6 +37,8 @@ class Viewpoint:
         self.capacity = 1
         """How many tiles make a page."""
         self.alerts: dict[Key, Urgency] = {}
+        self.newly_seen: list[tuple[str, int]] = []
+        """Results that the supervisor does not yet know to have been read."""
         self._wanted: str | Key | None = wanted
         self._seen: set[tuple[str, int]] = set()
         self._following = True
@@ -178,16 +180,16 @@ class Viewpoint:
     def _open(self) -> None:
         plans = sorted(self.overview.plans.values(), key=lambda plan: plan.view.created)
         self._pass_over({plan.view.name for plan in plans[-1:]})
-        ended = (run for run in self.runs.values() if not run.state.live)
-        self._seen = {result for run in ended if (result := result_id(run))}
+        self._seen |= {ending for plan in plans if (ending := ending_id(plan))}
         self.tiles = tiling.opening(self.runs, alerts(self.overview, self._seen), self.capacity)
 
     def _pass_over(self, known: set[str]) -> None:
         """Plans that ended before they were first listed need no room."""
         over = (PlanState.DONE, PlanState.ABANDONED)
-        plans = self.overview.plans.items()
-        if self.only is None:
-            self.folded |= {name for name, p in plans if name not in known and p.view.state in over}
+        for name, plan in self.overview.plans.items():
+            if name not in known and plan.view.state in over and self.only is None:
+                self.folded.add(name)
+                self._seen.update(filter(None, [ending_id(plan)]))
 
     def _arrange(self) -> None:
         if self.filter:
@@ -215,8 +217,11 @@ class Viewpoint:
             self._guest = key
 
     def mark_seen(self) -> None:
-        if (run := self.subject.run) and (result := result_id(run)) and result not in self._seen:
-            self._seen.add(result)
+        plan, _, run = self.subject
+        result = run and result_id(run)
+        if fresh := {each for each in (result, plan and ending_id(plan)) if each} - self._seen:
+            self._seen |= fresh
+            self.newly_seen += [each for each in fresh if each == result]
             self.alerts = alerts(self.overview, self._seen)
 
     def _busy(self) -> bool:

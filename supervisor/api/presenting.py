@@ -12,12 +12,13 @@ from ..plans.records import Plan, Step
 from ..plans.states import StepStatus
 from ..residue import advice
 from ..runs import traces
-from ..runs.records import Run
-from ..runs.states import RunState
+from ..runs.records import OPERATOR, Run
+from ..runs.states import Outcome, RunState
 from ..store import Store
 from .views import HandoffView, PlanView, RunView, StepView
 
 _LONGEST_TASK = 4000
+_WORTH_READING = (Outcome.OK, Outcome.FAILED)
 
 
 def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
@@ -55,6 +56,7 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
         task=engine.store.turn(run.id, 1).prompt[:_LONGEST_TASK] if run.turn else None,
         result=result and (text.tail(result, most) if most and printed else result[:most]),
         outcome=run.outcome,
+        unread=run.owner == OPERATOR and run.seen < run.turn and run.outcome in _WORTH_READING,
         reason=run.reason,
         exit_code=run.exit_code,
         retained=run.retained,

@@ -48,6 +48,8 @@ class RunView(View, frozen=True, kw_only=True):
     turn: int = 0
     result: str | None = None
     outcome: Outcome | None = None
+    unread: bool = False
+    """Its result is for the operator, who has not looked at it."""
     delivery: DeliveryState | None = None
     """Of its latest result or follow-up, whichever is later."""
     trouble: str | None = None

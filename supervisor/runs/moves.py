@@ -1,8 +1,10 @@
 """The changes that can happen to a run's record. Each is checked and journalled here."""
 
 import secrets
+import sqlite3
 import uuid
 from collections.abc import Container
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,7 +14,7 @@ from ..agents.catalog import Choice
 from ..plans.records import Step
 from ..store import Store
 from . import ports
-from .records import Cause, Run, Turn, Workspace
+from .records import OPERATOR, Cause, Run, Turn, Workspace
 from .states import RUN_MOVES, Outcome, RunState
 
 
@@ -110,3 +112,10 @@ def stop(store: Store, run: Run, cause: Cause, *, discard: bool = False) -> Run:
     reason = None if run.state is RunState.BLOCKED else run.reason
     changes = {"cause": cause, "discard": discard, "reason": reason, "retained": (), "next": None}
     return move(store, run, RunState.STOPPING, **changes)
+
+
+def mark_seen(store: Store, run: Run, turn: int) -> None:
+    if run.owner == OPERATOR and run.seen < (turn := min(turn, run.results)):
+        # A full disk must not keep a result from being read.
+        with suppress(sqlite3.Error, OSError):
+            store.put_run(replace(run, seen=turn), None)

@@ -116,6 +116,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Of the latest turn; None while that is open."""
     archived: int = 0
     """The last turn whose result is in the artifact."""
+    seen: int = 0
+    """The last turn whose result the operator has looked at."""
     reason: str | None = None
     exit_code: int | None = None
     usage: Usage | None = None

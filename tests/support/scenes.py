@@ -43,6 +43,7 @@ def run(name, state="working", age=60, **fields):
         "pane": f"%{name}" if state.live else None,
         "turn": 1,
         "takes_messages": True,
+        "unread": "outcome" in fields and "plan" not in fields,
     }
     return views.RunView(id=name, name=name, state=state, created=ago(age), **defaults | fields)
 

@@ -109,4 +109,6 @@ class Terminal:
 def open_heeler(heeler, *arguments, size=(120, 40), env=None):
     """The real `heeler` program in a terminal, in the `heeler` fixture's repository."""
     variables = heeler.environment | (env or {})
-    return Terminal([PROGRAM, *arguments], cwd=heeler.repo, env=variables, size=size)
+    # tmux sets some variables itself, such as SHELL.
+    settings = [f"{name}={value}" for name, value in (env or {}).items()]
+    return Terminal([*settings, PROGRAM, *arguments], cwd=heeler.repo, env=variables, size=size)

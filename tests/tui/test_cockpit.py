@@ -35,7 +35,7 @@ def test_each_action_has_one_performer_and_each_key_one_action(keymap, performer
 @pytest.mark.parametrize("scene", [scenes.team, scenes.update], ids=["team", "empty"])
 def test_no_order_of_actions_at_any_size_breaks_it(scene, key):
     rng = random.Random(3)
-    leaving = {"quit", "attach", "diff", *SCREENS, *BY_ACTION, *["back"] * (key != "1")}
+    leaving = {"quit", "attach", "shell", "diff", *SCREENS, *BY_ACTION, *["back"] * (key != "1")}
 
     async def story():
         app = scenes.cockpit(scene())

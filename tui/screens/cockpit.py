@@ -9,7 +9,7 @@ from textual.containers import Horizontal, Vertical
 
 from ...recovery.errors import HeelerError
 from ...supervisor.api.client import Client
-from ...supervisor.api.operations import Choices, Watch
+from ...supervisor.api.operations import Choices, Seen, Watch
 from ...supervisor.api.views import ChoicesView, PlanView, Update
 from ...supervisor.config import Config
 from ...supervisor.system.attach import attach
@@ -20,6 +20,7 @@ from ..link import Fetched, Link, explain_loss
 from ..mirror.panes import Mirror
 from ..notifying import News, Notifier
 from ..overview import Key
+from ..terminal import handed_over
 from ..viewpoint import Viewpoint
 from ..widgets.bars import Banner
 from ..widgets.grid import Grid, pane_of
@@ -107,6 +108,8 @@ class Cockpit(KeyedScreen[Viewpoint]):
         for part in (self.header, self._rail, self._grid, self._inspector, self.footer):
             part.redraw()
         self.app.title = title(view)
+        while view.newly_seen:
+            self._link.look_up(Seen(*view.newly_seen.pop()), lambda _: None, lambda _: None)
 
     def press(self, key: events.Key, sequence: str) -> None:
         view = self.view
@@ -151,8 +154,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
     def action_attach(self) -> None:
         if (run := self.view.subject.run) and run.window:
             self.view.stay()
-            # Without the batch, Textual paints while its writer is stopped, and hangs.
-            with self.app.batch_update(), self.app.suspend():
+            with handed_over(self.app):
                 status = attach(self._home.tmux_socket, run.window)
             self._mirror.reclaim()
             if status:

@@ -8,11 +8,12 @@ from .command_orders import CommandOrders
 from .errands import Errands
 from .keyed import KeyedScreen
 from .orders import Orders
+from .pane_orders import PaneOrders
 from .plan_orders import PlanOrders
 from .start_orders import StartOrders
 from .step_orders import StepOrders
 
-ORDERS = (Orders, StepOrders, PlanOrders, StartOrders, CommandOrders)
+ORDERS = (Orders, PaneOrders, StepOrders, PlanOrders, StartOrders, CommandOrders)
 
 
 def every_order(screen: KeyedScreen[Any], link: Link, view: Viewpoint) -> tuple[Errands, ...]:

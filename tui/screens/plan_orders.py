@@ -103,13 +103,13 @@ class PlanOrders(Errands):
         self._link.call(operations.LifecycleStatus(name), told, self._screen.refused)
 
     def action_copy_call(self) -> None:
-        self._app.copy_to_clipboard(call := _call(self._plan))
+        self._app.copy_to_clipboard(call := status_call(self._plan))
         self._screen.say(f"Copied {call}")
 
     def action_send_to_agent(self) -> None:
         plan, overview = self._plan, self._view.overview
         command = f"heeler plan status {shlex.quote(plan.name)}"
-        draft = f"Read the plan {plan.name} with {_call(plan)}, or with `{command}`. "
+        draft = f"Read the plan {plan.name} with {status_call(plan)}, or with `{command}`. "
 
         def sent(run: RunView) -> None:
             self._screen.say(f"Sent {plan.name} to {run.name}.")
@@ -134,7 +134,7 @@ class PlanOrders(Errands):
             self._screen.say(f"No agent takes messages. Start one in {plan.repo}.")
 
 
-def _call(plan: PlanView) -> str:
+def status_call(plan: PlanView) -> str:
     return f"plan_status(plan={json.dumps(plan.name, ensure_ascii=False)})"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 
+from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
@@ -23,6 +24,7 @@ from .tile import Border, Tile, Wheeled
 from .welcome import Welcome
 
 _WHEEL_LINES = 3
+_DRAG = 32
 
 
 def pane_of(run: RunView | None) -> Pane | None:
@@ -110,8 +112,10 @@ class Grid(Widget):
         if key not in self._placed:
             return "Its tile is not in view."
         frame = self._frame(key)
-        if pages < 0 and frame.alternate:
-            return "This program keeps its own history. Type into it to scroll."
+        if frame.alternate and (pane := pane_of(self._view.runs[key])):
+            # A full-screen program keeps its own history.
+            self._mirror.press(pane, "\x1b[5~" if pages < 0 else "\x1b[6~")
+            return None
         if pages < 0 and frame.back >= frame.history:
             return "There is nothing further up."
         self._scroll_history(key, pages * max(1, self._placed[key][1].height - 3))
@@ -133,8 +137,32 @@ class Grid(Widget):
         if pane and self._frame(wheel.key).wants_mouse:
             x, y = max(1, wheel.at.x), max(1, wheel.at.y)
             self._mirror.press(pane, f"\x1b[<{64 if wheel.up else 65};{x};{y}M")
-        elif not self._frame(wheel.key).alternate:
+        elif pane and self._frame(wheel.key).alternate:
+            # As terminals do, so that less and man scroll.
+            for _ in range(_WHEEL_LINES):
+                self._mirror.press(pane, "\x1b[A" if wheel.up else "\x1b[B")
+        else:
             self._scroll_history(wheel.key, -_WHEEL_LINES if wheel.up else _WHEEL_LINES)
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self._pass_on(event, 0, "M")
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        self._pass_on(event, _DRAG, "M")
+
+    def on_mouse_up(self, event: events.MouseUp) -> None:
+        self._pass_on(event, 0, "m")
+
+    def _pass_on(self, event: events.MouseEvent, kind: int, final: str) -> None:
+        """The pane that has the keyboard has the buttons too, if its program asks for them."""
+        view = self._view
+        if not (event.button and view.typing and (key := view.selected) in self._placed and key):
+            return
+        inside = self._placed[key][0].region.shrink((1, 1, 1, 1))
+        pane = pane_of(view.runs[key])
+        if pane and event.screen_offset in inside and self._frame(key).wants_mouse:
+            x, y = event.screen_offset - inside.offset
+            self._mirror.press(pane, f"\x1b[<{kind + event.button - 1};{x + 1};{y + 1}{final}")
 
     def _scroll_history(self, key: Key, lines: int) -> None:
         run, frame = self._view.runs[key], self._frame(key)

@@ -6,7 +6,8 @@ from ....recovery import database
 from ....recovery.errors import HeelerError
 from ... import text
 from ...review import changes
-from ...runs import ending, traces
+from ...runs import ending, moves, traces
+from ...runs.records import Run
 from ...system.git import repository
 from .. import lookup, operations, views
 from ..calls import Call, handles
@@ -39,10 +40,18 @@ async def result(call: Call, asked: operations.Result) -> views.ResultView:
         then = run.next or (f"heeler wait {run.id}" if run.state.live else None)
         raise HeelerError("no_result", f"{run.id} is {run.state} and has no result.", then)
     turn = call.store.turn(run.id, run.results)
+    if not call.by_agent:
+        moves.mark_seen(call.store, run, turn.number)
     artifact = str(traces.artifact_path(call.engine.home, run))
     return views.ResultView(
         run=run.id, turn=turn.number, outcome=turn.outcome, result=turn.result, artifact=artifact
     )
+
+
+@handles(operations.Seen)
+async def seen(call: Call, asked: operations.Seen) -> views.Acknowledged:
+    moves.mark_seen(call.store, lookup.run(call, asked.run), asked.turn)
+    return views.Acknowledged()
 
 
 @handles(operations.Peek)
@@ -52,14 +61,24 @@ async def peek(call: Call, asked: operations.Peek) -> views.ScreenView:
     screen = None
     if not run.ended and (pane := await engine.tmux.find(run.tag)):
         with suppress(HeelerError):  # It may end just now, which leaves its last screen.
-            screen = await engine.tmux.screen(pane.id)
+            screen = await (engine.tmux.printed if asked.history else engine.tmux.screen)(pane.id)
     live = screen is not None
     if screen is None:
         file = ending.last_screen_file(engine.home, run)
         screen = file.read_text("utf-8") if file.exists() else ""
-    return views.ScreenView(
-        run=run.id, live=live, screen=screen if asked.color else text.without_styles(screen)
-    )
+    if asked.history or not asked.color:
+        screen = text.without_styles(screen)
+    if asked.history:
+        screen = _history(call, call.store.runs[run.id], screen, live)
+    return views.ScreenView(run=run.id, live=live, screen=screen)
+
+
+def _history(call: Call, run: Run, screen: str, live: bool) -> str:
+    """tmux keeps no history for a full-screen agent, nor for a pane that has gone."""
+    if run.agent == "shell":
+        return (not live and run.results and call.store.turn(run.id, run.results).result) or screen
+    artifact = traces.artifact_path(call.engine.home, run)
+    return f"{artifact.read_text('utf-8')}\n## Screen\n\n{screen}" if artifact.exists() else screen
 
 
 @handles(operations.Diff)

@@ -127,6 +127,8 @@ async def await_result(
     what, again = f"{run.id} has no result", f"heeler wait {run.id}"
     with call.engine.waits.hold(run.id) if call.parent else nullcontext():
         await waiting.until(call, answered, timeout, what, again)
+        if not call.by_agent:
+            moves.mark_seen(call.store, call.store.runs[run.id], max(turn, 1))
         return _collect(call, run, with_receipt)
 
 

@@ -74,6 +74,20 @@ class Peek(Operation[views.ScreenView], frozen=True):
     repeatable = True
     run: RunRef
     color: Annotated[bool, flag("Keep the colours, as escape sequences.")] = False
+    history: Annotated[
+        bool, flag("As plain text, with what scrolled away. For an agent, that is its artifact.")
+    ] = False
+
+
+class Seen(Operation[views.Acknowledged], frozen=True):
+    """Note that the operator has looked at a turn's result."""
+
+    command = "seen"
+    callers = Callers.OPERATOR
+    internal = True
+    repeatable = True
+    run: RunRef
+    turn: int
 
 
 class Diff(Operation[views.DiffView], frozen=True):
