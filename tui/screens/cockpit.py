@@ -35,6 +35,8 @@ from .keyed import KeyedScreen, Switch
 Guide = Callable[[PlanView], str | None]
 
 _CHOICES_EVERY = 15
+_ROOM_TO_TYPE = 70
+"""In a narrower terminal, the pane that has the keyboard has the whole screen."""
 
 
 class Cockpit(KeyedScreen[Viewpoint]):
@@ -86,6 +88,9 @@ class Cockpit(KeyedScreen[Viewpoint]):
         # Once the grid knows how many tiles make a page.
         self.call_after_refresh(self._watch)
 
+    def on_resize(self) -> None:
+        self.redraw()
+
     def on_unmount(self) -> None:
         for link in filter(None, (self._link, self._watching)):
             link.close()
@@ -95,7 +100,8 @@ class Cockpit(KeyedScreen[Viewpoint]):
         view = self.view
         if not self.footer.is_attached:
             return
-        zoomed = view.zoomed and view.selected in view.runs
+        squeezed = bool(view.typing) and self.size.width < _ROOM_TO_TYPE
+        zoomed = squeezed or (view.zoomed and view.selected in view.runs)
         empty = view.overview.loaded and not (view.entries or view.filter)
         self._rail.display = not (zoomed or empty)
         self._inspector.display = self._inspecting and not (zoomed or empty)
