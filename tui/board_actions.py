@@ -15,11 +15,11 @@ def _view(board: Board) -> Viewpoint:
 
 
 def _needs_cards(board: Board) -> str | None:
-    return "Press esc to go back to the cards first." if board.opened else None
+    return "Go back to the cards first." if board.opened else None
 
 
 def _needs_opened(board: Board) -> str | None:
-    return None if board.opened else "Press enter to open a plan first."
+    return None if board.opened else "Open a plan first."
 
 
 def _needs_card(board: Board) -> str | None:

@@ -6,20 +6,23 @@ from ..supervisor.api.declaration import OPERATIONS, Operation
 from .keymap import Action
 from .viewpoint import Viewpoint
 
-# Those too rare for a key, and those whose key leaves out some of their options.
-_OFFERED = """
-    doctor, info, integrate, trust, shutdown, trash, trash restore, gc,
-    start, status, result, peek, revive, message inbox,
-    plan validate, plan add, plan list, plan status, plan ready, plan export,
-    step show, step claim, step done, step fail, step block, step log, step update, step retry,
-    workflow validate, workflow start, workflow status, workflow reconcile,
-    lifecycle start, lifecycle status, lifecycle packs,
-    lifecycle replace-plan, lifecycle replace-constraints
+# A key does all that the command does.
+_WITH_A_KEY = """
+    send, attach, events, approve, reject, land, lifecycle approve, workflow approve,
+    plan run, plan new, plan pause, plan resume, plan abandon, plan remove, plan land, plan check,
+    step link, step unlink, step cancel, step unblock, step set
 """
+# These are for a shell, for a script that waits, or for an agent inside its run.
+_OUT_OF_PLACE = """
+    ui, demo, completion, schema, wait, plan wait, mcp, report,
+    lifecycle activate, lifecycle submit, lifecycle capture, lifecycle verify, lifecycle deliver
+"""
+_LEFT_OUT = {command.strip() for command in f"{_WITH_A_KEY}, {_OUT_OF_PLACE}".split(",")}
 
 BY_ACTION: dict[str, type[Operation[Any]]] = {
-    f"heeler {command}".replace(" ", "_").replace("-", "_"): OPERATIONS[command]
-    for command in map(str.strip, _OFFERED.split(","))
+    f"heeler {command}".replace(" ", "_").replace("-", "_"): operation
+    for command, operation in OPERATIONS.items()
+    if not operation.internal and command not in _LEFT_OUT
 }
 
 COMMANDS: tuple[Action[Viewpoint], ...] = tuple(

@@ -21,10 +21,10 @@ _LONGEST_LINE = 2000
 
 
 def style_of(token: str) -> Style:
-    """Red and green are left to what was removed and added."""
+    """Red and green are left to what was removed and added, and dimness to what was kept."""
     plain = Style(bold=False)
     styles = {
-        ("Token.Comment", "Token.Literal.String.Doc"): looks.QUIET,
+        ("Token.Comment", "Token.Literal.String.Doc"): Style(italic=True),
         ("Token.Keyword", "Token.Operator.Word"): looks.DOWNSTREAM + plain,
         ("Token.Literal.String",): looks.ATTENTION + plain,
         ("Token.Literal.Number", "Token.Name.Builtin", "Token.Name.Attribute"): looks.BUSY,

@@ -8,6 +8,7 @@ from .command_actions import COMMANDS
 from .keymap import Action, Keymap
 from .review import Review
 from .viewpoint import Viewpoint
+from .wording import plural
 
 
 def _view(review: Review) -> Viewpoint:
@@ -26,7 +27,7 @@ def _needs_rows(review: Review) -> str | None:
 
 def _needs_author(review: Review) -> str | None:
     if (row := review.sheet.row) and not review.sheet.files[row.file].authors:
-        return "No agent is there to take a comment: this is not the work of one that reads them."
+        return "No agent that reads comments has changed this file."
     return _needs_changes(review)
 
 
@@ -53,6 +54,16 @@ def _has_several(review: Review) -> bool:
     return len(review.sheet.files) > 1
 
 
+def _after_comments(action: Action[Review]) -> Action[Review]:
+    """Sending them afterwards would reopen the work that has just been accepted."""
+
+    def refusal(review: Review) -> str | None:
+        unsent = f"Send or delete your {plural(len(review.due), 'comment')} first."
+        return action.refusal(review) or (unsent if review.due else None)
+
+    return replace(action, refusal=refusal)
+
+
 _APPROVE, _REJECT, _LAND, _RETRY, _MESSAGE, _EDIT = borrowed(
     _view, "approve", "reject", "land", "retry", "message", "edit"
 )
@@ -60,9 +71,9 @@ _APPROVE, _REJECT, _LAND, _RETRY, _MESSAGE, _EDIT = borrowed(
 _GROUPS: dict[str, tuple[Action[Review], ...]] = {
     "Decide": (
         Action("send", ("s",), "Send the comments, as one message.", _needs_comments, "send"),
-        _APPROVE,
+        _after_comments(_APPROVE),
         _REJECT,
-        _LAND,
+        _after_comments(_LAND),
         Action(
             "comment",
             ("c", "enter"),
@@ -71,7 +82,7 @@ _GROUPS: dict[str, tuple[Action[Review], ...]] = {
             "comment",
         ),
         Action("uncomment", ("x",), "Delete the comment.", _needs_comment, "delete"),
-        Action("verified", ("v",), "Mark the step verified.", _needs_done, "verified"),
+        Action("verified", ("v",), "Mark the step verified.", _needs_done, "mark verified"),
         _RETRY,
         replace(_MESSAGE, hint=None),
         replace(_EDIT, hint=None),

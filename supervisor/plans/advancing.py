@@ -39,7 +39,7 @@ async def advance(engine: Engine, address: str) -> None:
     elif run and _has_served(store, step, run):
         run_moves.stop(store, run, Cause.FINISHED)
     elif leaves_a_workspace(store, step):
-        await _give_workspace_back(engine, step)
+        await give_workspace_back(engine, step)
 
 
 def needs_a_look(store: Store, step: Step) -> bool:
@@ -100,7 +100,7 @@ def leaves_a_workspace(store: Store, step: Step) -> bool:
     return not (looked_after or step.kept) and Path(step.workspace.path).exists()
 
 
-async def _give_workspace_back(engine: Engine, step: Step) -> None:
+async def give_workspace_back(engine: Engine, step: Step) -> None:
     assert step.workspace
     keepsakes = f"{engine.store.plans[step.plan].slug}-{step.slug}"
     kept = await workspaces.release(engine, step.repo, step.workspace, step.environment, keepsakes)

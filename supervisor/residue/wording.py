@@ -81,12 +81,13 @@ def of_step(engine: Engine, step: Step, worktree: Path) -> Residue | None:
     abandoned = engine.store.plans[step.plan].abandoned
     if not (why := step.kept or (abandoned and "its plan was abandoned")):
         return None
-    remove = shlex.join(["git", "-C", step.repo, "worktree", "remove", str(worktree)])
+    again = shlex.join(["heeler", "recover", step.address])
     return Residue(
         run=step.address,
         kind=ResidueClass.RETAINED,
         reason=f"Kept its worktree, because {why}.",
-        next=f"Commit or move what you want to keep, then: {remove}",
+        next=f"Commit or move what you want to keep, then: {again}",
+        action="recover",
         evidence=(f"the journal has its step {step.status}", f"kept: {_text(worktree)}"),
         repo=step.repo,
         step=step.address,

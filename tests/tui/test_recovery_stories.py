@@ -68,3 +68,28 @@ def test_the_recovery_screen_follows_the_disk_and_discards_only_for_the_typed_id
     terminal.see("Nothing is left over.", f"Cleaned up {run.id}")
     terminal.press("1")
     terminal.see("Runs")
+
+
+@pytest.mark.parametrize("key", ["x", "D"])
+def test_a_steps_kept_worktree_goes_once_it_holds_no_work(heeler, cockpit, key):
+    heeler.start_plan({"name": "write", "text": "Write."})
+    worktree = Path(heeler("step", "claim", "work/write", "--as", "me", "--worktree")["worktree"])
+    (unsaved := worktree / "unsaved").touch()
+    heeler("step", "set", "work/write", "dropped", "--yes")
+    terminal = cockpit()
+    terminal.see("write")
+    terminal.press("4")
+    terminal.see("Kept its worktree", "heeler recover work/write")
+
+    terminal.press(key)
+    terminal.see("Clean up work/write?")
+    terminal.press("Enter")
+    terminal.until(lambda: len(heeler.events("step.retained")) == 2, "a second try")
+    assert unsaved.exists()
+
+    unsaved.unlink()
+    terminal.press(key)
+    terminal.see("Clean up work/write?")
+    terminal.press("Enter")
+    terminal.see("Nothing is left over.", "Cleaned up work/write")
+    assert not worktree.exists()

@@ -8,9 +8,7 @@ from ...recovery.errors import HeelerError
 from ...supervisor.api.declaration import Operation
 from ..command_actions import BY_ACTION
 from ..link import Link
-from .command_form import command_form
 from .errands import Errands
-from .printout import Printout
 
 
 class CommandLine:
@@ -32,6 +30,9 @@ class CommandLine:
 
 class CommandOrders(Errands):
     def command(self, operation: type[Operation[Any]]) -> None:
+        from .command_form import command_form
+        from .printout import Printout
+
         plan, step, run = self._view.subject
         known = {
             "PLAN": plan and plan.view.name,

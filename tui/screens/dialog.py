@@ -21,9 +21,6 @@ class Dialog(ModalScreen[Answer | None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,ctrl+c", "cancel", priority=True),
-        # With priority, so that what is typed ahead after a tab reaches the next field.
-        Binding("tab", "app.focus_next", priority=True),
-        Binding("shift+tab", "app.focus_previous", priority=True),
         Binding("pagedown", "read(1)", priority=True),
         Binding("pageup", "read(-1)", priority=True),
     ]

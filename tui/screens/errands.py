@@ -42,6 +42,12 @@ class Errands:
         say = self._screen.say
         with_consent(self._app, self._link, heading, operation, lambda _: say(done), failed)
 
+    def advice(self, action: str, aim: str) -> str:
+        """A sentence to append, unless the action has no key on this screen."""
+        keymap = self._screen.keymap
+        key = action in keymap.actions and keymap.key(action)
+        return f" Press {key} to {aim}." if key else ""
+
     def show(self, screen: Screen[Any]) -> None:
         """For an answer that comes late: by now the operator may have gone on to something else."""
         self._screen.say("")

@@ -1,4 +1,7 @@
-"""Gathers the performers of the actions that the screens share."""
+"""Gathers the performers of the actions that the screens share.
+
+Each imports its forms only when it acts, so that the first frame does not wait for them.
+"""
 
 from typing import Any
 

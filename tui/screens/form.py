@@ -31,6 +31,9 @@ class Form(Dialog[Answer]):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit"),
+        # With priority, so that what is typed ahead after a tab reaches the next field.
+        Binding("tab", "app.focus_next", priority=True),
+        Binding("shift+tab", "app.focus_previous", priority=True),
         Binding(editor.KEY, "editor", priority=True),
     ]
 

@@ -9,10 +9,8 @@ from ...supervisor.runs.states import RunState
 from ..actions import cancels, gate_in_question
 from ..overview import Subject, step_key
 from ..wording import listing
-from . import run_forms, step_forms
 from .dialog import Question
 from .errands import Errands
-from .proposal import Proposal
 
 
 class Orders(Errands):
@@ -48,6 +46,8 @@ class Orders(Errands):
         self._link.call(operation, revived, self._screen.refused)
 
     def action_message(self) -> None:
+        from . import run_forms, step_forms
+
         plan, step, run = self._view.subject
         if plan and step:
             self.ask(step_forms.message(plan, step, self._link), lambda told: self.sent(step, told))
@@ -97,6 +97,8 @@ class Orders(Errands):
             self._screen.switch("review", selected)
 
     def action_new_run(self) -> None:
+        from . import run_forms
+
         def started(run: RunView) -> None:
             self._view.want(run.id)
             self._screen.say(f"Started {run.name}.")
@@ -115,6 +117,8 @@ class Orders(Errands):
 
         self._view.select(step_key(gate))
         if gate.digest:
+            from .proposal import Proposal
+
             proposal = Proposal(gate, self._link, approving=operation is operations.Approve)
             self.ask(proposal, lambda _: self._screen.say(f"{done} the plan of {gate.plan}."))
             return

@@ -3,17 +3,13 @@
 import json
 import shlex
 from collections.abc import Iterator
-from typing import Any
 
 from ...supervisor.api import operations
 from ...supervisor.api.views import Landed, LifecycleView, PlanChecked, PlanView, RunView
 from ...supervisor.plans.states import PlanState
-from ..wording import landing, listing, plural
-from . import run_forms
+from ..wording import landing, listing
 from .dialog import Notice, Question
 from .errands import Errands
-from .fields import Choice, entry
-from .form import Form
 from .palette import Item, Palette
 
 _MOST_LISTED = 6
@@ -31,9 +27,8 @@ class PlanOrders(Errands):
         if self._plan.state is PlanState.PAUSED:
             self.order(operations.PlanResume(name), f"Resumed {name}.")
         else:
-            self.order(
-                operations.PlanPause(name), f"Paused {name}. Working steps go on; p resumes."
-            )
+            paused = f"Paused {name}. Working steps go on.{self.advice('pause', 'resume')}"
+            self.order(operations.PlanPause(name), paused)
 
     def action_abandon(self) -> None:
         name = self._plan.name
@@ -55,33 +50,21 @@ class PlanOrders(Errands):
         self._link.call(operations.PlanCheck(self._plan.name), checked, self._screen.refused)
 
     def action_land(self) -> None:
+        from .land_form import land
+
         plan, _, run = self._view.subject
         top = plan and self._view.overview.plans[self._view.overview.lineage(plan.view.name)[-1]]
         if top and any(step.lifecycle for step in top.view.steps[:1]):
             self._deliver(top.view.name)
             return
-        left = len(top.steps) - top.satisfied if top else 0
-        how = Choice(["merge", "squash", "pull request"], "merge")
-        base = (top and top.view.base) or "the branch that it started from"
-        into = entry(base)
-
-        def operation() -> operations.PlanLand | operations.Land:
-            options: dict[str, Any] = {"into": into.value.strip() or None}
-            options |= {"squash": how.value == "squash", "pr": how.value == "pull request"}
-            if top:
-                return operations.PlanLand(top.view.name, partial=bool(left), **options)
-            return operations.Land(run.id if run else "", **options)
 
         def landed(answer: Landed) -> None:
             self._screen.say(landing(answer.landings) if answer.changed else "Nothing new to land.")
             without = [f"It leaves out {listing(answer.left)}."] if answer.left else []
             self._screen.tell(*without, *answer.warnings)
 
-        name = top.view.name if top else self._view.subject.name
-        heading = f"Land the finished part of {name}" if left else f"Land {name}"
-        note = f"This leaves out {plural(left, 'unfinished step')}." if left else ""
-        fields = {"How": how, "Into": into}
-        self.ask(Form(heading, "land", self._link, fields, operation, note), landed)
+        if work := top or run:
+            self.ask(land(work, self._link), landed)
 
     def _deliver(self, name: str) -> None:
         def told(cycle: LifecycleView) -> None:
@@ -107,6 +90,8 @@ class PlanOrders(Errands):
         self._screen.say(f"Copied {call}")
 
     def action_send_to_agent(self) -> None:
+        from . import run_forms
+
         plan, overview = self._plan, self._view.overview
         command = f"heeler plan status {shlex.quote(plan.name)}"
         draft = f"Read the plan {plan.name} with {status_call(plan)}, or with `{command}`. "

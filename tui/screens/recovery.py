@@ -17,6 +17,9 @@ from .dialog import Question
 from .keyed import KeyedScreen, Switch
 from .orders import Orders
 
+_OF_A_RUN = "This ends any of its processes. Unsaved work is retained."
+_OF_A_WORKTREE = "This removes its worktree, unless that holds unsaved work. Its branch stays."
+
 
 class RecoveryScreen(KeyedScreen[ResidueList]):
     def __init__(self, view: Viewpoint, switch: Switch, client: Client) -> None:
@@ -72,12 +75,14 @@ class RecoveryScreen(KeyedScreen[ResidueList]):
 
     def action_clean(self) -> None:
         if residue := self.state.selected:
-            lines = ["This ends any of its processes. Unsaved work is retained."]
+            lines = [_OF_A_WORKTREE if residue.run == residue.step else _OF_A_RUN]
             question = Question("Clean up", residue.name or residue.run, lines)
             self._ask(question, operations.Recover(run=residue.run))
 
     def action_discard(self) -> None:
-        if residue := self.state.selected:
+        if (residue := self.state.selected) and residue.run == residue.step:
+            self.action_clean()  # It has no conversation to drop.
+        elif residue:
             lines = [
                 "Its unfinished conversation is dropped for good, so it cannot be revived.",
                 "Its artifact, its branch and any unsaved files stay.",

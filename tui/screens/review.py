@@ -17,7 +17,7 @@ from ..review_actions import KEYMAP
 from ..widgets.bars import Banner
 from ..widgets.changed_files import ChangedFiles
 from ..widgets.diff import GUTTER, DiffPane
-from ..widgets.handoff import TABS
+from ..widgets.handoff import TABS, without_handoff
 from ..widgets.inspector import Inspector
 from ..widgets.lines import Span
 from ..widgets.rail import Picked, Rail
@@ -49,7 +49,9 @@ class ReviewScreen(KeyedScreen[Review]):
         self._inspecting, self._enlarged = True, False
         self._rail, self._files = Rail(review.view, clock), ChangedFiles(review, self._moved)
         self._diff, self._timeline = DiffPane(review, self._moved), Timeline(review.view, clock)
-        self._inspector = Inspector(lambda: review.view.subject, self._fetched, TABS)
+        self._inspector = Inspector(
+            lambda: without_handoff(review.view.subject), self._fetched, TABS
+        )
         self._banner = Banner()
         self._comments = ReviewOrders(self, self._link, review)
         moves = ReviewMoves(self, self._link, review, self._diff)

@@ -67,9 +67,9 @@ class ReviewMoves(Errands):
     def action_find_file(self) -> None:
         sheet = self._review.sheet
         found = [
-            Item(Spot(name_of(file), lines[0]), name_of(file), "", "".join(dict(counts)))
+            Item(Spot(name_of(file), lines[0]), name_of(file), "", counts)
             for file, lines in zip(sheet.files, sheet.lines, strict=True)
-            for counts in [tally(file.added, file.removed)]
+            for counts in ["".join(text for text, _ in tally(file.added, file.removed))]
         ]
         self.ask(Palette("Go to a file", "Part of its path", found), self._show)
 

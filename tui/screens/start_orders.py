@@ -8,9 +8,8 @@ from ...supervisor.api.declaration import Upload
 from ...supervisor.api.views import ChoicesView, PlanView
 from ..overview import Key
 from ..plan_actions import STARTS
-from . import start_forms
+from .dialog import Dialog
 from .errands import Errands
-from .form import Form
 from .palette import Item, Palette
 
 
@@ -27,12 +26,18 @@ class StartOrders(Errands):
         self.ask(Palette("Start", "A plan, a workflow or a lifecycle", kinds), chosen)
 
     def action_new_plan_file(self) -> None:
+        from . import start_forms
+
         self._start(start_forms.plan_from_file(self._link))
 
     def action_new_empty_plan(self) -> None:
+        from . import start_forms
+
         self._start(start_forms.empty_plan(self._link))
 
     def action_new_workflow(self) -> None:
+        from . import start_forms
+
         read: list[Upload] = []
 
         def fill_in(inputs: TemplateView) -> None:
@@ -43,6 +48,8 @@ class StartOrders(Errands):
             self.ask(start_forms.template(self._link, read), fill_in)
 
     def action_new_lifecycle(self) -> None:
+        from . import start_forms
+
         if choices := self._choices():
             self._start(start_forms.lifecycle(choices, self._link))
 
@@ -52,13 +59,11 @@ class StartOrders(Errands):
             self._screen.say("The supervisor has not answered yet.")
         return choices
 
-    def _start(self, form: Form[Any]) -> None:
+    def _start(self, form: Dialog[Any]) -> None:
         def started(plan: PlanView) -> None:
             self._view.want(Key("plan", plan.name))
-            name = plan.name
-            self._screen.say(
-                f"Started {name}." if plan.steps else f"Created {name}. Press + to add a step."
-            )
+            created = f"Created {plan.name}.{self.advice('add_step', 'add a step')}"
+            self._screen.say(f"Started {plan.name}." if plan.steps else created)
             self._screen.tell(*plan.warnings)
 
         self.ask(form, started)

@@ -6,7 +6,6 @@ from ...supervisor.api import operations
 from ...supervisor.api.views import LifecycleView, PlanView, StepView
 from ..graph import members
 from ..overview import step_key
-from . import proposal, step_forms
 from .dialog import Question
 from .errands import Errands
 from .palette import Item, Palette
@@ -14,6 +13,8 @@ from .palette import Item, Palette
 
 class StepOrders(Errands):
     def action_add_step(self) -> None:
+        from . import step_forms
+
         plan, step, _ = self._view.subject
         if plan is None:
             return
@@ -30,6 +31,8 @@ class StepOrders(Errands):
         self.ask(step_forms.add(plan, step, kind, self._link), added)
 
     def action_edit(self) -> None:
+        from . import proposal, step_forms
+
         def rewrite(cycle: LifecycleView) -> None:
             self._screen.say("")
             if self._app.screen is self._screen and not self._view.typing:
@@ -45,6 +48,8 @@ class StepOrders(Errands):
             self.ask(form, lambda _: self._screen.say(f"Saved {step.name}."))
 
     def action_set_status(self) -> None:
+        from . import step_forms
+
         if step := self._view.subject.step:
             form = step_forms.set_status(step, self._link)
             self.ask(form, lambda now: self._screen.say(f"{now.name} is {now.status}."))

@@ -111,7 +111,8 @@ class DiffPane(Canvas):
         if kind == "file":
             return self._heading(sheet.files[row.file], width, pointer, current)
         if number is None:
-            said = (text.strip(), looks.SELECTED if current else looks.QUIET)
+            look = looks.BUSY if kind == "hunk" else looks.QUIET
+            said = (text.strip(), looks.SELECTED if current else look)
             return line(width, [pointer, blank, said])
         sign, style = {"added": ("+", looks.GOOD), "removed": ("-", _red())}.get(
             kind, (" ", looks.QUIET)

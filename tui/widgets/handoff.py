@@ -1,6 +1,9 @@
 """The tabs beside a diff. The first has what a decision rests on: handoffs and evidence."""
 
 from collections.abc import Iterator
+from itertools import islice
+
+from msgspec.structs import replace
 
 from ...supervisor.api.views import StepView
 from ...supervisor.plans.graph import reach
@@ -10,8 +13,11 @@ from ..overview import Subject
 from . import tabs
 from .panel import Paragraph
 
-_SAID_ABOVE = 64
-"""A summary this short is whole in the inspector's first sentence."""
+
+def without_handoff(subject: Subject) -> Subject:
+    """For the sentence above the tabs, which would say the summary again, cut short."""
+    step = subject.step
+    return subject._replace(step=step and replace(step, handoff=None))
 
 
 def _handoff(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
@@ -25,11 +31,13 @@ def _handoff(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
     elif plan and not step:
         yield from _each(plan.view.steps)
     else:
-        # What Heeler saw for itself comes before what the agent says.
-        yield from tabs.evidence(subject, fetched)
-        summary = step.handoff.summary if step and step.handoff else ""
-        said = summary if len(summary) <= _SAID_ABOVE else None
-        yield from (each for each in tabs.result(subject, fetched) if each.text != said)
+        whole = subject._replace(step=plan and step and plan.steps[step.name])
+        said = tabs.result(whole, fetched)
+        if whole.step and whole.step.handoff and whole.step.handoff.summary:
+            yield from islice(said, 1)
+        # What Heeler saw for itself comes before the rest of what the agent says.
+        yield from tabs.evidence(whole, fetched)
+        yield from said
 
 
 def _each(steps: list[StepView]) -> Iterator[Paragraph]:

@@ -4,10 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ....recovery.errors import BadInput, HeelerError, Refused
 from ....recovery.files import read_plain
 from ....recovery.residue import ResidueClass
 from ...delegation import parents
+from ...plans import advancing
+from ...plans.records import Step
 from ...residue import revival
 from ...residue.survey import survey
 from ...runs import observing, traces
@@ -30,10 +34,21 @@ async def recover(call: Call, asked: operations.Recover) -> views.RecoveryView:
             raise BadInput("usage", "--discard-incomplete needs a run.")
         return views.RecoveryView(residue=await residue_for(call))
     listed = asked.run in call.store.runs or await residue_for(call, asked.run)
+    if listed and not call.parent and (step := call.store.find_step(asked.run)):
+        await _clean_after(call, step)
+        return views.RecoveryView(residue=await residue_for(call, step.address))
     run_id = asked.run if listed else lookup.run(call, asked.run).id
     await clean(call, run_id, discard=asked.discard_incomplete)
     cleaned = run_view(call.engine, call.store.runs[run_id])
     return views.RecoveryView(residue=await residue_for(call, run_id), cleaned=cleaned)
+
+
+async def _clean_after(call: Call, step: Step) -> None:
+    """Try again to give back a worktree that no run has. One with work in it still stays."""
+    await advancing.give_workspace_back(call.engine, step)
+    now = call.store.find_step(step.address)
+    if now and step.workspace and not Path(step.workspace.path).exists():
+        call.store.put_step(replace(now, kept=None), "step.cleaned")
 
 
 async def residue_for(call: Call, run_id: str | None = None) -> list[views.Residue]:

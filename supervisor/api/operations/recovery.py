@@ -13,7 +13,9 @@ class Recover(Operation[views.RecoveryView], frozen=True):
     command = "recover"
     callers = Callers.OWNER
     repeatable = True
-    run: Annotated[str | None, argument("RUN", "The run to clean up.")] = None
+    run: Annotated[
+        str | None, argument("RUN", "The run to clean up, or the PLAN/STEP of a kept worktree.")
+    ] = None
     discard_incomplete: Discard = False
 
 
