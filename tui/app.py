@@ -7,28 +7,29 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import ClassVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
 from textual.app import App
 from textual.filter import LineFilter
 from textual.screen import Screen
-from textual.widget import AwaitMount
 
 from ..recovery.errors import BadInput, HeelerError
 from ..supervisor.api.client import Client
 from ..supervisor.config import Config
 from . import clipboard, settings
-from .board import Board
-from .driver import ExactDriver, Keystroke
+from .driver import ExactDriver, sequence_of
 from .mirror.panes import Mirror
 from .overview import Key
-from .review import Review
-from .screens.board import BoardScreen
 from .screens.cockpit import Cockpit, Guide
 from .screens.keyed import KeyedScreen
-from .screens.recovery import RecoveryScreen
 from .themes import Recolouring
+from .typeahead import TypeAhead, Typed
+
+if TYPE_CHECKING:
+    from .board import Board
+    from .review import Review
 
 _KEEP_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
@@ -79,14 +80,13 @@ class CockpitApp(App[None], inherit_bindings=False):
         self._copy_command = settings.cockpit.clipboard
         self._client = client
         self._clock = clock
-        self._board = Board()
+        self.type_ahead = TypeAhead(self, self._deliver)
         self._make_cockpit = lambda: Cockpit(
             client, mirror, settings, clock, select, guide, self._switch, self._redraw_above
         )
 
     def get_default_screen(self) -> Screen[None]:
         self._cockpit = self._make_cockpit()
-        self._review = Review(self._cockpit.view)
         return self._cockpit
 
     def _switch(self, name: str, select: Key | None) -> None:
@@ -98,16 +98,36 @@ class CockpitApp(App[None], inherit_bindings=False):
             view.typing, view.filtering = None, False
             if self.screen is not self._cockpit:
                 self.pop_screen()
-            client = self._client.another()
-            if name == "board":
-                self.push_screen(BoardScreen(view, self._switch, client, self._board, self._clock))
-            elif name == "review":
-                from .screens.review import ReviewScreen  # Its highlighter is slow to import.
-
-                self.push_screen(ReviewScreen(self._review, self._switch, client, self._clock))
-            elif name == "recovery":
-                self.push_screen(RecoveryScreen(view, self._switch, client))
+            if name != "cockpit":
+                self.push_screen(self._make(name))
         self._cockpit.redraw()
+
+    def _make(self, name: str) -> Screen[Any]:
+        """Each is imported when it is first shown, so that the first frame does not wait for it."""
+        view, client = self._cockpit.view, self._client.another()
+        if name == "board":
+            from .screens.board import BoardScreen
+
+            return BoardScreen(view, self._switch, client, self._board, self._clock)
+        if name == "review":
+            from .screens.review import ReviewScreen
+
+            return ReviewScreen(self._review, self._switch, client, self._clock)
+        from .screens.recovery import RecoveryScreen
+
+        return RecoveryScreen(view, self._switch, client)
+
+    @cached_property
+    def _board(self) -> "Board":
+        from .board import Board
+
+        return Board()
+
+    @cached_property
+    def _review(self) -> "Review":
+        from .review import Review
+
+        return Review(self._cockpit.view)
 
     def _redraw_above(self) -> None:
         for screen in self.screen_stack[1:]:
@@ -146,18 +166,18 @@ class CockpitApp(App[None], inherit_bindings=False):
                 asyncio.get_running_loop().add_signal_handler(ending, self.exit)
 
     async def on_event(self, event: events.Event) -> None:
-        # A numbered screen takes keys here, ahead of Textual's bindings and queues. So none is kept
-        # from an agent, and each meets the state that the one before it left.
-        if (
-            not isinstance(event, events.Key | events.Paste)
-            or event.is_forwarded
-            or not isinstance(screen := self.screen, KeyedScreen)
-        ):
-            await super().on_event(event)
-        elif isinstance(event, events.Paste):
-            screen.paste(event.text)
+        if isinstance(event, Typed) and not event.is_forwarded:
+            await self.type_ahead.take(event)
         else:
-            sequence = event.sequence if isinstance(event, Keystroke) else event.character
-            screen.press(event, sequence or "")
-            if self.screen is not screen:
-                await AwaitMount(self.screen, [self.screen])
+            await super().on_event(event)
+
+    async def _deliver(self, typed: Typed) -> bool:
+        # A numbered screen takes keys ahead of Textual's bindings, so none is kept from an agent.
+        if not isinstance(screen := self.screen, KeyedScreen):
+            await super().on_event(typed)
+            return False
+        if isinstance(typed, events.Paste):
+            screen.paste(typed.text)
+        else:
+            screen.press(typed, sequence_of(typed))
+        return self.screen is screen

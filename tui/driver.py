@@ -37,6 +37,10 @@ class Keystroke(events.Key):
 Keystroke.handler_name = events.Key.handler_name
 
 
+def sequence_of(key: events.Key) -> str:
+    return key.sequence if isinstance(key, Keystroke) else key.character or ""
+
+
 def keystroke(sequence: str) -> Keystroke:
     if sequence == "\x1b":
         return Keystroke("escape", sequence, sequence)

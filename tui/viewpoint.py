@@ -69,6 +69,11 @@ class Viewpoint:
         """Those that this round has not visited."""
         return [key for key in self.alerts if key != self.selected and key not in self._visited]
 
+    @property
+    def expecting(self) -> bool:
+        """The selection is about to go to something that has just been made."""
+        return self._wanted is not None and not self.typing
+
     def apply(self, update: Update) -> None:
         first, known, before = not self.overview.loaded, self.runs, set(self.overview.plans)
         self.overview.apply(update)

@@ -20,9 +20,7 @@ def test_make_a_plan_on_the_board_take_a_claim_away_and_remove_it(heeler, cockpi
     fill(terminal, "2", "no plans yet", "")
     fill(terminal, "n", "New plan", "guide\r")
     terminal.see("Created guide.", "no steps yet")
-    fill(terminal, "+", "Add a step to guide", "write\r")
-    terminal.see("Add a step to guide", without=["Working…", "A prompt goes"])
-    terminal.type("\t\tWrite [b]it.\r")
+    fill(terminal, "+", "Add a step to guide", "write\t\tWrite [b]it.\r")
     terminal.see("Ready for anybody to claim.", "Write [b]it.")
 
     heeler("step", "claim", "guide/write", "--as", "ada")
@@ -74,6 +72,7 @@ def test_the_board_finds_and_filters_the_plans_of_every_repository(heeler, cockp
 def test_check_a_plan_against_git_copy_its_call_and_send_it_to_an_agent(heeler, cockpit):
     heeler.start_plan({"name": "a", "text": "One."}, {"name": "b", "text": "Two."})
     lead = Puppet.start(heeler, "--profile", "lead", "--name", "boss")
+    lead.answer()
     terminal = cockpit()
     terminal.tmux("set", "-s", "set-clipboard", "on")
     terminal.see("boss")

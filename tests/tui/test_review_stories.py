@@ -45,7 +45,7 @@ def test_comment_on_a_line_watch_it_reworked_approve_the_gate_and_land(heeler, c
     second = Puppet.of(heeler, "work/api", after=first)
     second.hear("prices.py:2\n>     return sum(cart) * 1.2\nName the rate.")
     assert "Nearly there.\n\nprices.py:1\n> def total(cart):\nSay [b]what[/]" in second.heard()
-    assert len(second.messages()) == 1
+    assert second.heard().count("Nearly there.") == 1
     terminal.see("Waits for api.", without=["to send"])
     terminal.press("BTab")
     reworked = "TAX = 1.2\n" + PRICES.replace("1.2", "TAX")
@@ -123,7 +123,7 @@ def test_a_lifecycles_plan_is_approved_only_with_its_commands_and_digest_in_view
     job = Job(heeler)
     job.through("plan")
     (plan := heeler.folder / "plan.md").write_text("".join(f"Part {n}.\n" for n in range(40)))
-    heeler("lifecycle", "replace-plan", "job", "--file", plan)
+    heeler("lifecycle", "replace-plan", "job", plan)
     terminal = cockpit(size=(80, 24))
     terminal.see("approval")
     terminal.type("3a")
@@ -135,7 +135,7 @@ def test_a_lifecycles_plan_is_approved_only_with_its_commands_and_digest_in_view
 
     shown = job.status()["plan_digest"]
     plan.write_text("Another plan.")
-    heeler("lifecycle", "replace-plan", "job", "--file", plan)
+    heeler("lifecycle", "replace-plan", "job", plan)
     terminal.type("\r")
     terminal.see(shown, without=["Go to the end first", "Working…"])
     assert not job.status()["approved"]

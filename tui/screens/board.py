@@ -47,6 +47,7 @@ class BoardScreen(KeyedScreen[Board]):
         self._inspector.add_class("enlarged")
         self._window = Horizontal(self._rail, self._inspector)
         self._banner = Banner()
+        self._answered = False
         self.orders = every_order(self, self._link, board.view)
 
     def compose(self) -> ComposeResult:
@@ -69,6 +70,10 @@ class BoardScreen(KeyedScreen[Board]):
         shown = (self._rail, self._inspector) if opened else (self._filters, self._cards)
         for part in (self.header, *shown, self.footer):
             part.redraw()
+
+    @property
+    def behind(self) -> bool:
+        return not self._answered or self.state.view.expecting
 
     def press(self, key: events.Key, sequence: str) -> None:
         board = self.state
@@ -164,6 +169,7 @@ class BoardScreen(KeyedScreen[Board]):
         self.app.push_screen(Palette(f"Show the plans of one {field}", "Its name", found), chosen)
 
     def _take(self, update: Update) -> None:
+        self._answered = True
         self.state.apply(update)
         if update.full:
             self._fetched.expire()
@@ -171,4 +177,5 @@ class BoardScreen(KeyedScreen[Board]):
         self.redraw()
 
     def _lose(self, error: HeelerError) -> None:
+        self._answered = True
         self._banner.say((explain_loss(error), looks.BAD))

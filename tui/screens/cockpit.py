@@ -63,6 +63,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self._guidance: dict[str, str | None] = {}
         self._trouble = ""
         self._begun = False
+        self._opening = True
         self._inspecting = True
         self._enlarged = False
         self._link = Link(client, self.call_later)
@@ -116,6 +117,10 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self.app.title = title(view)
         while view.newly_seen:
             self._link.look_up(Seen(*view.newly_seen.pop()), lambda _: None, lambda _: None)
+
+    @property
+    def behind(self) -> bool:
+        return not self._trouble and (self._opening or super().behind)
 
     def press(self, key: events.Key, sequence: str) -> None:
         view = self.view
@@ -301,8 +306,10 @@ class Cockpit(KeyedScreen[Viewpoint]):
     def _read_choices(self) -> None:
         """They hold the branch, which changes without the supervisor's knowing."""
 
-        def take(choices: ChoicesView) -> None:
-            self.view.overview.choices = choices
+        def take(answer: ChoicesView | HeelerError) -> None:
+            self._opening = False
+            if isinstance(answer, ChoicesView):
+                self.view.overview.choices = answer
             self.redraw()
 
-        self._link.look_up(Choices(), take, lambda error: None)
+        self._link.look_up(Choices(), take, take)

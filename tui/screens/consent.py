@@ -10,6 +10,7 @@ from textual.app import App
 from ...recovery.errors import HeelerError
 from ...supervisor.api.declaration import Answer, Operation
 from ...supervisor.api.wire import UNCONFIRMED
+from ..typeahead import derail
 from .dialog import Question
 
 
@@ -41,6 +42,7 @@ def with_consent(
     def refused(error: HeelerError) -> None:
         if error.code == UNCONFIRMED:
             verb, _, name = re.sub("^heeler", "Run heeler", heading).partition(" ")
+            derail(app)
             app.push_screen(Question(verb, name, error.message.splitlines()), answered)
         else:
             otherwise(error)

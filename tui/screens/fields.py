@@ -43,7 +43,6 @@ class Choice(Widget, can_focus=True):
         return len(self._rows(width))
 
     def on_key(self, event: events.Key) -> None:
-        # Not bindings: those would be looked up after a tab typed ahead had moved the focus.
         if event.key in _STEPS:
             event.stop()
             self._step(_STEPS[event.key])

@@ -1,6 +1,5 @@
 """A dialog whose fields make an operation."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Mapping
 from typing import ClassVar
 
@@ -14,6 +13,7 @@ from textual.widgets import Label, Static
 from ...recovery.errors import HeelerError, explain
 from ...supervisor.api.declaration import Operation
 from .. import editor
+from ..typeahead import Typed, derail
 from ..widgets.lines import printable
 from ..widgets.panel import Panel
 from .consent import Caller, with_consent
@@ -31,9 +31,6 @@ class Form(Dialog[Answer]):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit"),
-        # With priority, so that what is typed ahead after a tab reaches the next field.
-        Binding("tab", "app.focus_next", priority=True),
-        Binding("shift+tab", "app.focus_previous", priority=True),
         Binding(editor.KEY, "editor", priority=True),
     ]
 
@@ -73,18 +70,16 @@ class Form(Dialog[Answer]):
             yield Horizontal(label, field, classes="field")
         yield self._status
 
-    async def on_input_submitted(self) -> None:
-        await self.action_submit()
+    def holds(self, typed: Typed) -> bool:
+        return self._asking
 
-    async def on_task_submitted(self) -> None:
-        await self.action_submit()
+    def on_input_submitted(self) -> None:
+        self.action_submit()
 
-    async def action_submit(self) -> None:
-        # Each field has a queue of its own, which may still hold keys that were typed ahead.
-        for field in self.query("Input, TextArea, Choice"):
-            caught_up = asyncio.Event()
-            if field.call_later(caught_up.set):
-                await caught_up.wait()
+    def on_task_submitted(self) -> None:
+        self.action_submit()
+
+    def action_submit(self) -> None:
         if self._asking:
             return
         try:
@@ -125,6 +120,7 @@ class Form(Dialog[Answer]):
         self._complain(error) if error else self._say(self._note)
 
     def _complain(self, error: HeelerError) -> None:
+        derail(self.app)
         # The lines of a file that the form made up would mean nothing.
         real = any(isinstance(each, FileField) for each in self._editable)
         lines = [f"Line {line}: " * real + problem for line, problem in error.problems]

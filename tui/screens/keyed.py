@@ -8,8 +8,10 @@ from textual.screen import Screen
 
 from ...recovery.errors import HeelerError
 from .. import keynames
-from ..keymap import Action, Keymap, State
+from ..driver import sequence_of
+from ..keymap import SCREENS, Action, Keymap, State
 from ..overview import Key
+from ..typeahead import Typed
 from ..viewpoint import Viewpoint
 from ..widgets.bars import Footer
 from ..widgets.header import Header
@@ -37,6 +39,20 @@ class KeyedScreen(Screen[None], Generic[State], inherit_bindings=False):
 
     def redraw(self) -> None:
         raise NotImplementedError
+
+    @property
+    def behind(self) -> bool:
+        """What it is to show is still on its way."""
+        return self.view.expecting
+
+    def holds(self, typed: Typed) -> bool:
+        action = self.behind and self.action_of(typed)
+        return bool(action and action.id not in ("quit", "help", *SCREENS))
+
+    def action_of(self, typed: Typed) -> Action[State] | None:
+        if isinstance(typed, events.Paste):
+            return None
+        return self.keymap.by_key.get(keynames.pressed(typed, sequence_of(typed)))
 
     def performer(self, action: Action[State]) -> Callable[[], object]:
         name = f"action_{action.id}"

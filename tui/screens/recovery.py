@@ -29,6 +29,7 @@ class RecoveryScreen(KeyedScreen[ResidueList]):
         self._table = ResidueTable(self.state, self.redraw)
         self._details = ResidueDetails(self.state, Fetched(self._link, self.redraw))
         self._banner = Banner()
+        self._answered = False
 
     def compose(self) -> ComposeResult:
         yield from (self.header, Vertical(self._table, self._details), self._banner, self.footer)
@@ -39,6 +40,10 @@ class RecoveryScreen(KeyedScreen[ResidueList]):
 
     def on_unmount(self) -> None:
         self._link.close()
+
+    @property
+    def behind(self) -> bool:
+        return not self._answered
 
     def redraw(self) -> None:
         for part in (self.header, self._table, self._details, self.footer):
@@ -101,6 +106,7 @@ class RecoveryScreen(KeyedScreen[ResidueList]):
         self.app.push_screen(question, answered)
 
     def _take(self, update: RecoveryView) -> None:
+        self._answered = True
         self.state.take(update.residue)
         self._banner.say(("", looks.PLAIN))
         self._details.display = bool(update.residue)
@@ -109,4 +115,5 @@ class RecoveryScreen(KeyedScreen[ResidueList]):
         self.redraw()
 
     def _lose(self, error: HeelerError) -> None:
+        self._answered = True
         self._banner.say((explain_loss(error), looks.BAD))

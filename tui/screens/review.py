@@ -14,6 +14,7 @@ from ..link import Fetched, Link, explain_loss
 from ..overview import Subject
 from ..review import Review
 from ..review_actions import KEYMAP
+from ..typeahead import Typed
 from ..widgets.bars import Banner
 from ..widgets.changed_files import ChangedFiles
 from ..widgets.diff import GUTTER, DiffPane
@@ -44,6 +45,7 @@ class ReviewScreen(KeyedScreen[Review]):
         self._link = Link(client, self.call_later)
         self._fetched = Fetched(self._link, self.redraw)
         self._looks = 0
+        self._reading = True
         self._live: object = None
         """The selection, if its changes must be looked at again and again."""
         self._inspecting, self._enlarged = True, False
@@ -79,6 +81,16 @@ class ReviewScreen(KeyedScreen[Review]):
     def on_picked(self, picked: Picked) -> None:
         self.view.select(picked.key)
         self.redraw()
+
+    def holds(self, typed: Typed) -> bool:
+        """Going on to another step does not wait for this one's changes."""
+        action = self.action_of(typed)
+        leaving = action and action.id in ("next_step", "previous_step", "back")
+        return not leaving and super().holds(typed)
+
+    @property
+    def behind(self) -> bool:
+        return self._reading
 
     def redraw(self) -> None:
         review, subject = self.state, self.view.subject
@@ -145,6 +157,7 @@ class ReviewScreen(KeyedScreen[Review]):
             again = self._looks if self._live == self.view.selected else -1
             answer = self._fetched.get(asked, (version, run and run.state, again))
         failed = isinstance(answer, HeelerError)
+        self._reading = bool(subject.name) and not answer
         if answer:
             self._live = self.view.selected if failed or answer.live else None
         files, warnings = ([], ()) if failed or not answer else (answer.files, answer.warnings)
