@@ -20,7 +20,7 @@ def test_without_colour_the_selection_typing_and_a_match_still_show(heeler, cock
         ("\r", "║red blue"),
         ("\x1d/ok", "▌◇  ok"),
         ("\x03a", "Approve work/ok?"),
-        ("\x1b", "a approve"),
+        ("\x1b", "Waits for your approval."),
         ("?", "Keys and glyphs"),
         ("q", "a approve"),
         ("GH", "History"),
@@ -28,7 +28,7 @@ def test_without_colour_the_selection_typing_and_a_match_still_show(heeler, cock
     ]:
         if keys:
             terminal.type(keys)
-        terminal.see(shown)
+        terminal.see(shown, without=["Approve work/ok?"] * (keys == "\x1b"))
         assert not re.search(r"\x1b\[(\d+;)*([34][0-8]|9[0-7])[;m]", terminal.screen(color=True))
     assert re.search(r"\x1b\[(\d+;)*7m(\x1b\[\d+m)*blue", terminal.screen(color=True))
 
@@ -39,7 +39,7 @@ def test_resizing_keeps_the_selection_and_the_keyboard(heeler, cockpit):
     terminal = cockpit(size=(200, 50))
     terminal.see("5 working")
     terminal.type("G\r")
-    for size, seen in [((80, 24), "page 5/5"), ((20, 6), ""), ((120, 40), "page 3/3")]:
+    for size, seen in [((80, 24), "page 5/5"), ((20, 6), ""), ((120, 40), "page 2/2")]:
         terminal.resize(*size)
         terminal.see("║", seen)
     terminal.until(lambda: terminal.press("Enter") or "size 28 86." in terminal.screen())
@@ -104,5 +104,6 @@ def test_a_restart_of_the_supervisor_keeps_the_place_and_rings_no_old_alert(heel
     heeler.shell("exec cat")
     terminal.type(" thought\r")
 
-    terminal.see("4 working", "/ s2", "┃half a thought", without=["Reconnecting"])
+    terminal.see("4 working", "/ s2", without=["Reconnecting", "Message s2"])
+    assert heeler("message", "inbox", "work/s2")["messages"][0]["body"] == "half a thought"
     assert terminal.tmux("display", "-p", "#{window_bell_flag}") == "0\n"
