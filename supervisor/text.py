@@ -96,3 +96,7 @@ def listed(names: list[str], most: int = 10) -> str:
     """File names for a message."""
     shown = ", ".join(os.fsencode(name).decode(errors="replace") for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from ..supervisor.plans.states import StepStatus
+from ..supervisor.text import plural
 from .actions import borrowed
 from .command_actions import COMMANDS
 from .keymap import Action, Keymap
 from .review import Review
 from .viewpoint import Viewpoint
-from .wording import plural
 
 
 def _view(review: Review) -> Viewpoint:

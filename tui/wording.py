@@ -83,10 +83,6 @@ def landing(landings: Sequence[Landing]) -> str:
     )
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def loss(runs: Sequence[RunView], key: Callable[[str], str]) -> str:
     if not runs:
         return ""

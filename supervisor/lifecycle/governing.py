@@ -69,6 +69,7 @@ class _Governed(rules.Rules):
         name = shlex.quote(plan.name)
         advice = {
             "approved": f"Approve one exact plan: heeler lifecycle approve {name} --digest D",
+            "landed": f"It delivers a patch. To take that in, see: heeler lifecycle status {name}",
             "blocked without a note": "Say with --note what happened, and what must be decided.",
         }.get(change, f"To change the work: heeler lifecycle replace-plan {name} FILE")
         what = step.address if step else plan.name

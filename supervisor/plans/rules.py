@@ -6,7 +6,13 @@ from ..engine import Engine
 from .records import Plan, Step
 
 Change = Literal[
-    "edited", "set by hand", "done by hand", "approved", "reopened", "blocked without a note"
+    "edited",
+    "set by hand",
+    "done by hand",
+    "approved",
+    "reopened",
+    "landed",
+    "blocked without a note",
 ]
 
 

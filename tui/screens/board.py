@@ -13,6 +13,7 @@ from ...recovery.errors import HeelerError
 from ...supervisor.api.client import Client
 from ...supervisor.api.operations import Watch
 from ...supervisor.api.views import Update
+from ...supervisor.text import plural
 from .. import looks, searching
 from ..board import Board
 from ..board_actions import KEYMAP
@@ -23,7 +24,6 @@ from ..widgets.cards import Cards, Filters
 from ..widgets.inspector import Inspector
 from ..widgets.lines import printable
 from ..widgets.rail import Picked, Rail
-from ..wording import plural
 from .every_order import every_order
 from .keyed import KeyedScreen, Switch
 from .palette import Item, Palette

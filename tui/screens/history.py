@@ -8,11 +8,11 @@ from textual.binding import Binding, BindingType
 from textual.strip import Strip
 
 from ...recovery.errors import HeelerError
+from ...supervisor.text import plural
 from .. import editor, looks, searching
 from ..scrollback import Scrollback
 from ..widgets.bars import hints
 from ..widgets.lines import Span, line, printable
-from ..wording import plural
 from .pager import Page, Pager
 
 _MARGIN = 3

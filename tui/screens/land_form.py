@@ -4,9 +4,9 @@ from typing import Any
 
 from ...supervisor.api import operations
 from ...supervisor.api.views import Landed, RunView
+from ...supervisor.text import plural
 from ..link import Link
 from ..overview import Plan
-from ..wording import plural
 from .fields import Choice, entry, text_of
 from .form import Form
 

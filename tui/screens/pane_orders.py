@@ -7,10 +7,9 @@ from pathlib import Path
 
 from ...supervisor.api.operations import Peek, Result
 from ...supervisor.api.views import ScreenView
-from ...supervisor.text import printable
+from ...supervisor.text import plural, printable
 from ..overview import Subject
 from ..terminal import handed_over
-from ..wording import plural
 from .errands import Errands
 from .palette import Item, Palette
 from .plan_orders import status_call

@@ -11,12 +11,13 @@ from ...supervisor.api import operations
 from ...supervisor.api.cockpit_views import CommentList, CommentsSent
 from ...supervisor.plans.states import StepStatus
 from ...supervisor.review.records import Comment
+from ...supervisor.text import plural
 from .. import looks
 from ..link import Link, explain_loss
 from ..patch import LONGEST_QUOTE
 from ..review import Review
 from ..widgets.panel import Excerpt, Paragraph
-from ..wording import listing, plural
+from ..wording import listing
 from .errands import Errands
 from .fields import Choice, Task
 from .form import Form

@@ -8,12 +8,12 @@ from textual import events
 from textual.strip import Strip
 
 from ...supervisor.review.records import FileDiff
+from ...supervisor.text import plural
 from .. import looks
 from ..highlighting import Highlighter, Tokens, style_of
 from ..patch import Line, changed_part, counterpart
 from ..review import Review
 from ..sheet import Row, name_of
-from ..wording import plural
 from .canvas import Canvas
 from .lines import Span, line, printable, wrap
 from .panel import frame

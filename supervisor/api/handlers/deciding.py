@@ -52,8 +52,8 @@ async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:
     word = " ".join(asked.status.lower().replace("_", " ").replace("-", " ").split())
     call.check_size("The note", asked.note.encode())
     if not (status := _STATUSES.get(word)):
-        hint = text.nearest(word, _STATUSES)
-        raise BadInput("unknown_status", f"A step cannot be set to `{asked.status}`.{hint}")
+        problem = f"A step cannot be set to `{asked.status}`.{text.nearest(word, _STATUSES)}"
+        raise BadInput("unknown_status", problem, f"It can be set to {', '.join(_STATUSES)}.")
     step = lookup.step(call, asked.step)
     mending.check_open(store, store.plans[step.plan])
     if not (flow.has_work(step) and status is StepStatus.VERIFIED):

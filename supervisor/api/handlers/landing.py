@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 from ....recovery.errors import BadInput, Refused
 from ...furnishing import recipe
 from ...landing import checking, clearing, procedure, work
+from ...plans import rules
 from ...plans.records import Plan
 from ...runs.records import Landing
 from ...system.git import repository
@@ -24,6 +25,7 @@ def _plan(call: Call, name: str | None) -> Plan:
 async def land_plan(call: Call, asked: operations.PlanLand) -> views.Landed:
     store, name = call.store, _plan(call, asked.plan).name
     authority.check_coordinates(call, store.plans[name])
+    rules.check(call.engine, store.plans[name], "landed")
 
     def choose() -> work.Choice:
         plan, agent = lookup.plan(call, name), call.caller.is_agent

@@ -13,7 +13,7 @@ from ...plans.states import StepStatus
 from ...runs import moves as run_moves
 from ...runs.records import Cause, Run
 from ...runs.states import RunState
-from ...text import listed
+from ...text import listed, plural
 from .. import authority, lookup, operations, tools, views, waiting
 from ..calls import Call, handles
 from ..presenting import plan_view, step_view
@@ -131,7 +131,8 @@ async def remove(call: Call, asked: operations.PlanRemove) -> views.Acknowledged
     held = [f"{step.held_by_whom} ({step.name})" for step in steps if step.held_by_whom]
     told = f" It is taken from {listed(held)}, who will be told." if held else ""
     waiting.confirm(
-        asked.yes, f"This deletes `{plan.name}` and its {len(steps)} steps for good.{told}"
+        asked.yes,
+        f"This deletes `{plan.name}` and its {plural(len(steps), 'step')} for good.{told}",
     )
     mending.abandon(store, plan)
     # Asked, so that the worktrees that hold nothing go too.

@@ -54,12 +54,16 @@ async def _worktree(call: Call, run_id: str) -> Path:
     if not ((run := store.runs.get(run_id)) and run.worktree):
         raise BadInput("no_worktree", f"Heeler knows no worktree of {run_id}.", elsewhere)
     if not Path(run.worktree).exists():
+        # Only the last run in a worktree cleans it up.
+        step = store.step_of(run)
+        last = store.latest(store.runs[step.run] if step and step.run else run)
+        run = last if last.worktree == run.worktree else run
         try:
             await workspaces.reopen(call.engine, run, call.environment)
         except HeelerError as error:
             raise HeelerError(error.code, error.message, elsewhere) from None
         kept = Retained(kind="worktree", path=run.worktree, reason="its trash was restored there")
-        if (run := store.runs[run_id]).state in (RunState.CLOSED, RunState.RETAINED):
+        if (run := store.runs[run.id]).state in (RunState.CLOSED, RunState.RETAINED):
             retained = (kept, *run.retained)
             moves.move(
                 store, run, RunState.RETAINED, retained=retained, next=f"heeler stop {run.id}"

@@ -32,6 +32,7 @@ def test_a_whole_lifecycle_delivers_a_patch_and_touches_nothing_else(heeler, job
         False,
         baseline,
     )
+    assert "heeler lifecycle status job" in heeler.error("plan", "land", "job", code=3)["next"]
     assert set(git(heeler.repo, "rev-list", "--all").split()) == {baseline}
     assert git(heeler.repo, "status", "--porcelain") == ""
     for name, step in steps.items():

@@ -75,6 +75,17 @@ def test_the_trash_is_listed_and_restored_without_overwriting(heeler):
     assert heeler.error("trash", "restore", second["id"], code=2)["code"] == "not_in_trash"
 
 
+def test_the_last_run_in_a_worktree_answers_for_trash_that_is_restored_there(heeler):
+    first = with_trash(heeler)
+    last = heeler.until_run(heeler("revive", first["id"]), state="closed")
+
+    heeler("trash", "restore", first["id"])
+
+    assert heeler.residue() == {last["id"]: "retained"}
+    heeler("stop", last["id"])
+    assert (heeler.residue(), worktrees(heeler.repo)) == ({}, [])
+
+
 def test_gc_empties_only_what_is_old_unless_told_otherwise(heeler):
     old, new = with_trash(heeler)["id"], with_trash(heeler)["id"]
     os.utime(heeler.home.trash / old, (then := time.time() - 8 * 86400, then))

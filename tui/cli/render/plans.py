@@ -8,6 +8,7 @@ import msgspec
 
 from ....supervisor.api import views
 from ....supervisor.plans.states import BlockKind, PlanState, StepStatus
+from ....supervisor.text import plural
 from ... import lanes
 from ...glyphs import step_glyph
 from .layout import elapsed, first_line, labelled, render, table
@@ -54,7 +55,7 @@ def plan_lines(plan: views.PlanView) -> list[str]:
 @render.register
 def _(view: views.Validation) -> str:
     rail = _rail(view.steps, lambda step: (step.name, step.kind, step.title or ""))
-    return "\n".join([f"{view.name} is valid, with {len(view.steps)} steps.", *rail])
+    return "\n".join([f"{view.name} is valid, with {plural(len(view.steps), 'step')}.", *rail])
 
 
 @render.register
