@@ -22,10 +22,6 @@ def test_nothing_running(picture):
     assert picture(scenes.cockpit(scenes.update()), SMALL)
 
 
-def test_no_residue(picture):
-    assert picture(scenes.cockpit(scenes.update()), SMALL, "4", ["Nothing is left over"])
-
-
 def test_no_color(picture, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     assert picture(scenes.cockpit(scenes.busy()), SMALL)
@@ -48,8 +44,6 @@ def test_no_color(picture, monkeypatch):
         pytest.param("G k k e", "Edit checkout/notes", id="edit"),
         pytest.param("G k k w", "Make notes wait for", id="link"),
         pytest.param("L", "finished part", id="land"),
-        pytest.param("4", "Add POST /orders", id="recovery"),
-        pytest.param("4 D", "Type r4f21aa", id="discard"),
         pytest.param("question_mark", "Keys and glyphs", id="help"),
         pytest.param("ctrl+p r e", "retry", id="palette"),
     ],

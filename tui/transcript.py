@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 from ..recovery.errors import Exit, Refused
 from ..supervisor.api.client import Client
 from ..supervisor.api.declaration import Operation
@@ -26,6 +28,9 @@ class _Transcript(Console):
     def show_exactly(self, view: View, text: str) -> Exit:
         self.say(text)
         return Exit.OK
+
+    def show_line(self, view: View) -> None:
+        self.say(msgspec.json.encode(view).decode())
 
     def confirm(self, question: str) -> None:
         """The cockpit asks, and on a yes runs the command again."""

@@ -198,14 +198,22 @@ RESIDUE = [
 
 
 class Recorded(Client):
-    """Answers from a scene. After its one update it stays silent, or raises `then`."""
+    """Answers from a scene. After its one update it stays silent, or raises `then`.
 
-    def __init__(self, scene, then=None):
+    `answers` has an answer or an error for a class of operation, and overrules the scene.
+    """
+
+    def __init__(self, scene, then=None, answers=None):
         super().__init__(Home.at(Path("/state")), Path("/code/shop"))
         self._scene, self._then, self._done = scene, then, threading.Event()
+        self._answers = answers or {}
 
     def stream(self, operation, *, resuming=False):
+        if isinstance(answer := self._answers.get(type(operation)), Exception):
+            raise answer
         match operation:
+            case _ if answer:
+                yield answer
             case operations.Watch(everywhere=everywhere):
                 here = [each for each in self._scene.plans if each.repo == str(self.cwd)]
                 if not resuming:
@@ -245,7 +253,7 @@ class Recorded(Client):
         raise Disconnected
 
     def another(self):
-        return Recorded(self._scene, self._then)
+        return Recorded(self._scene, self._then, self._answers)
 
     def close(self):
         self._done.set()
@@ -260,9 +268,10 @@ class Still(Mirror):
         pass
 
 
-def cockpit(scene, then=None, settings=None, **options):
+def cockpit(scene, then=None, settings=None, answers=None, **options):
     settings = settings or Config()
-    return CockpitApp(Recorded(scene, then), Still(Path()), settings, clock=lambda: NOW, **options)
+    client = Recorded(scene, then, answers)
+    return CockpitApp(client, Still(Path()), settings, clock=lambda: NOW, **options)
 
 
 def shown(app):

@@ -50,6 +50,10 @@ class Console:
             )
         return Exit.OK
 
+    def show_line(self, view: View) -> None:
+        """One of JSON Lines."""
+        print_json(view)
+
     def warn(self, view: View) -> None:
         for warning in getattr(view, "warnings", ()):
             print(f"Warning: {printable(warning)}", file=sys.stderr)

@@ -10,7 +10,7 @@ from ...supervisor.api import operations
 from ...supervisor.api.client import Client, Disconnected, ShutDown
 from ...supervisor.api.views import Acknowledged
 from ..loading import loading
-from .console import Console, print_json
+from .console import Console
 
 
 def ui(console: Console, asked: operations.Ui) -> int:
@@ -48,7 +48,7 @@ def events(console: Console, asked: operations.Events) -> int:
             with suppress(Disconnected):
                 for batch in console.client.stream(asked, resuming=resuming):
                     for event in batch.events:
-                        print_json(event)
+                        console.show_line(event)
                         asked = msgspec.structs.replace(asked, after=event.seq)
                     if not asked.follow:
                         return Exit.OK

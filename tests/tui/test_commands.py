@@ -1,0 +1,60 @@
+"""Whatever the operator can do from the command line, they can do in the cockpit."""
+
+import subprocess
+import sys
+
+import pytest
+
+from heeler.supervisor.api.declaration import OPERATIONS
+from heeler.tui.actions import KEYMAP
+from heeler.tui.command_actions import BY_ACTION, OUT_OF_PLACE, WITH_A_KEY
+from heeler.tui.screens.command_form import asked_for
+
+COMMANDS = {command: each for command, each in OPERATIONS.items() if not each.internal}
+
+
+def test_every_command_has_an_action_unless_it_is_out_of_place():
+    actions = {each.command: action for action, each in BY_ACTION.items()} | WITH_A_KEY
+    assert set(actions) == set(COMMANDS) - OUT_OF_PLACE
+    assert set(actions.values()) <= set(KEYMAP.actions)
+    assert set(COMMANDS) >= OUT_OF_PLACE
+
+
+def test_a_commands_form_leaves_out_only_the_options_for_scripts():
+    left_out = {
+        parameter.name
+        for each in BY_ACTION.values()
+        for parameter in each.parameters()
+        if parameter not in asked_for(each)
+    }
+    assert left_out == {"wait", "timeout", "follow", "yes", "color", "owner_pid"}
+
+
+def test_the_palette_opens_the_form_of_every_command(cockpit):
+    terminal = cockpit(size=(80, 24))
+    terminal.see("Nothing is running")
+    for action, operation in BY_ACTION.items():
+        terminal.type(f"\x10{action.replace('_', ' ')}\r")
+        terminal.see(f" heeler {operation.command} ─", "enter run")
+        terminal.type("\x03")
+
+
+@pytest.mark.usefixtures("puppets")
+def test_a_command_takes_the_selection_and_shows_what_it_prints(heeler, cockpit):
+    heeler.start_plan({"name": "write", "text": "Write."})
+    terminal = cockpit()
+    terminal.see("write")
+    terminal.type("G\x10heeler step claim\r\tme\r")
+    terminal.until(lambda: heeler("step", "show", "work/write")["holder"] == "me", "the claim")
+    terminal.type("\x031\x10heeler plan export\r\tl\r")
+    terminal.see("flowchart")
+    terminal.type("q\x10heeler events\r\r")
+    terminal.see("step.working")
+
+
+def test_the_first_frame_waits_for_no_form_and_no_other_screen():
+    script = "import sys, heeler.tui.app; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    later = ("review", "board", "recovery", "form", "fields")
+    assert "heeler.tui.screens.cockpit" in loaded
+    assert not {f"heeler.tui.screens.{name}" for name in later} & set(loaded)
