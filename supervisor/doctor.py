@@ -84,7 +84,7 @@ async def _program(program: str, flag: str, oldest: tuple[int, ...]) -> Check:
 async def _agent(agent: Agent, *, needed: bool) -> Check:
     if not catalog.installed(agent, os.environ):
         detail = f"Not installed: `{agent.program}` is not on PATH."
-        return Check(name=agent.name, ok=not needed, detail=detail)
+        return Check(name=agent.name, ok=not needed, detail=detail, absent=True)
     if agent.oldest_version:
         return await _program(agent.program, "--version", agent.oldest_version)
     return Check(name=agent.name, ok=True, detail=agent.program)
@@ -94,7 +94,9 @@ def _default_agent(settings: config.Config) -> Check:
     """Plans of scripts need none, so having none is no fault."""
     name = catalog.default(settings, os.environ)
     advice = None if name else "Install claude, codex or pi, or set default_agent."
-    return Check(name="default agent", ok=True, detail=name or "None.", next=advice)
+    return Check(
+        name="default agent", ok=True, detail=name or "None.", next=advice, absent=not name
+    )
 
 
 async def _supervisor(home: Home) -> Check:

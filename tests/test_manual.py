@@ -112,6 +112,15 @@ def test_the_configurations_are_valid_and_every_key_is_explained(tmp_path):
     assert {key for key in keys if not re.search(rf"`{key}`|\[{key}[.\]]", manual)} == set()
 
 
+def test_the_architecture_names_every_package_and_only_paths_that_exist():
+    named = set(
+        re.findall(r"`((?:tui|supervisor|recovery)/[\w/.]*)`", page("docs/architecture.md"))
+    )
+    found = (file for top in ("tui", "supervisor") for file in ROOT.glob(f"{top}/*/__init__.py"))
+    assert {f"{file.parent.relative_to(ROOT)}/" for file in found} <= named
+    assert [path for path in named if not (ROOT / path).exists()] == []
+
+
 def test_every_class_of_residue_is_explained():
     assert [kind for kind in ResidueClass if f"| `{kind}` |" not in page("docs/recovery.md")] == []
 

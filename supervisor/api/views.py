@@ -417,6 +417,7 @@ class Check(View, frozen=True, kw_only=True):
     ok: bool
     detail: str
     next: str | None = None
+    absent: bool = False
 
 
 class DoctorView(View, frozen=True, kw_only=True):

@@ -60,3 +60,8 @@ def test_every_command_has_help_and_takes_json():
             while words:
                 _, command, words = command.resolve_command(context, words)
             assert "--json" in command.get_help(context), name
+
+
+def test_a_home_that_is_a_file_is_named(heeler):
+    file = str(heeler.repo / "README.md")
+    assert file in heeler.error("status", env={"HEELER_HOME": file}, code=1)["message"]

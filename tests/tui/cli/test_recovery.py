@@ -13,7 +13,8 @@ def test_doctor_says_what_to_do_about_residue_and_about_having_no_agent(heeler):
     heeler.shell("echo x >draft", "--wait")
     said = heeler.cli("doctor").stdout
     assert "1 retained. `heeler recover` lists it." in said
-    assert "None. Install claude, codex or pi" in said
+    assert "-  default agent  None. Install claude, codex or pi" in said
+    assert "✓  git" in said and "-  codex" in said
 
 
 def test_integrate_changes_nothing_without_a_yes(heeler):

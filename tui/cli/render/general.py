@@ -13,7 +13,7 @@ def _(view: views.Acknowledged) -> str:
 @render.register
 def _(view: views.DoctorView) -> str:
     rows = [
-        ("✓" if check.ok else "✗", check.name, " ".join(filter(None, [check.detail, check.next])))
+        (_mark(check), check.name, " ".join(filter(None, [check.detail, check.next])))
         for check in view.checks
     ]
     return "\n".join(table(rows))
@@ -45,3 +45,9 @@ def _(view: views.TrashList) -> str:
 @render.register
 def _(view: views.Restored) -> str:
     return f"Restored {listed(view.files)} to {view.path}"
+
+
+def _mark(check: views.Check) -> str:
+    if not check.ok:
+        return "✗"
+    return "-" if check.absent else "✓"
