@@ -61,6 +61,8 @@ class Family:
         """It is told, settles, and so ends its subagent. A last turn would show a late repeat."""
         self.model.wait_for(lambda request: request.count(FINDING))
         self.heeler.until_run(self.child, state="closed")
+        # A subagent that was an orphan has closed before its parent's turn is over.
+        self.heeler.until_run(self.parent, state="idle", outcome="ok")
         self.heeler("send", self.parent["id"], "ANYTHING else?", "--wait")
         last = self.model.wait_for(lambda request: "ANYTHING" in request.prompt)
         assert last.count(FINDING) == 1

@@ -1,7 +1,10 @@
 """A throwaway user whose Pi, Claude Code and Codex all talk to the mock model."""
 
 import json
+import shutil
 import socket
+import tempfile
+import weakref
 from pathlib import Path
 
 from support.model import Shell, Write
@@ -21,18 +24,19 @@ class RealAgents:
     def __init__(self, root, model_url):
         _require_isolation()
         self.home = Path(root).resolve() / "home"
-        # Beside the home, because sandboxes let an agent write anywhere in TMPDIR.
-        temporary = self.home.with_name("tmp")
-        for folder in (self.home, temporary):
-            folder.mkdir(mode=0o700, parents=True)
+        self.home.mkdir(mode=0o700, parents=True)
+        # Its own, because sandboxes let an agent write anywhere in TMPDIR. And short, or the
+        # sockets of Claude Code's sandbox would not fit.
+        temporary = tempfile.mkdtemp(dir="/tmp")
+        weakref.finalize(self, shutil.rmtree, temporary, ignore_errors=True)
         self.env = {
             "HOME": str(self.home),
             "PATH": f"{BIN}:/usr/local/bin:/usr/bin:/bin",
             "SHELL": "/bin/bash",
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
-            "TMPDIR": str(temporary),
-            "XDG_RUNTIME_DIR": str(temporary),
+            "TMPDIR": temporary,
+            "XDG_RUNTIME_DIR": temporary,
         }
         self._write(".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
         self._configure_pi(model_url)
