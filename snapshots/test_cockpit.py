@@ -3,6 +3,7 @@
 import pytest
 
 from heeler.supervisor.api.client import ShutDown
+from heeler.supervisor.config import CockpitConfig, Config
 from support import scenes
 from support.scenes import LARGE, MEDIUM, SMALL
 
@@ -46,6 +47,13 @@ def test_no_color(picture, monkeypatch):
         pytest.param("L", "finished part", id="land"),
         pytest.param("question_mark", "Keys and glyphs", id="help"),
         pytest.param("ctrl+p r e", "retry", id="palette"),
+        pytest.param("ctrl+p z z z", "Nothing matches", id="palette_empty"),
+        pytest.param("slash w o r k", "3 found", id="filter"),
+        pytest.param("slash z z", "none found", id="filter_empty"),
+        pytest.param("Z", "▸ checkout", id="folded"),
+        pytest.param("y", "Copy from api", id="copy"),
+        pytest.param("j j H |11 passed| slash f a i l enter", "2 found", id="history"),
+        pytest.param("G H", "Nothing yet", id="history_empty"),
     ],
 )
 def test_after(picture, keys, showing):
@@ -67,6 +75,32 @@ def test_a_wide_fan_over_two_pages(picture):
     ]
     runs = [scenes.run(name, plan="checkout") for name in names[:12]]
     assert picture(scenes.cockpit(scenes.update(runs, [scenes.plan(steps)])), LARGE)
+
+
+@pytest.mark.parametrize("size", [SMALL, MEDIUM], ids=["80x24", "120x40"])
+def test_two_hundred_steps(picture, size):
+    keys = "ctrl+p t e s t minus 4 7 enter"
+    assert picture(scenes.cockpit(scenes.large()), size, keys, ["Waits for port-47."])
+
+
+def test_every_repository(picture):
+    assert picture(scenes.cockpit(scenes.team()), MEDIUM, "E", ["── site"])
+
+
+def test_lost_runs(picture):
+    lost = [scenes.run(name, "lost", action="revive") for name in ("api", "web")]
+    assert picture(scenes.cockpit(scenes.update(lost)), SMALL, showing=["R revive all"])
+
+
+@pytest.mark.parametrize("size", [MEDIUM, LARGE], ids=["120x40", "200x50"])
+def test_help(picture, size):
+    assert picture(scenes.cockpit(scenes.update()), size, "question_mark", ["Keys and glyphs"])
+
+
+@pytest.mark.parametrize("theme", ["dark", "light"])
+def test_theme(picture, theme):
+    settings = Config(cockpit=CockpitConfig(theme=theme))
+    assert picture(scenes.cockpit(scenes.busy(), settings=settings), SMALL)
 
 
 def test_text_stays_text(picture):

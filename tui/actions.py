@@ -146,18 +146,17 @@ def _needs_ended_tile(view: Viewpoint) -> str | None:
     return None if ended else "No tile shows an ended run."
 
 
+_ANSWERS: tuple[Action[Viewpoint], ...] = (
+    Action("approve", ("a",), operations.Approve.headline(), _needs_gate, "approve", fits=_on_gate),
+    Action("reject", ("A",), operations.Reject.headline(), _needs_gate, "reject", fits=_on_gate),
+    Action("revive_all", ("R",), REVIVE_ALL, _needs_lost_run, "revive all"),
+    Action(
+        "retry", ("r",), "Retry a stuck step, or revive a lost run.", _needs_stuck_step, "retry"
+    ),
+)
+
 _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
     "Act": (
-        Action(
-            "approve", ("a",), operations.Approve.headline(), _needs_gate, "approve", fits=_on_gate
-        ),
-        Action(
-            "reject", ("A",), operations.Reject.headline(), _needs_gate, "reject", fits=_on_gate
-        ),
-        Action("revive_all", ("R",), REVIVE_ALL, _needs_lost_run, "revive all"),
-        Action(
-            "retry", ("r",), "Retry a stuck step, or revive a lost run.", _needs_stuck_step, "retry"
-        ),
         Action(
             "type", ("enter",), "Type into the pane, which gets every key.", _needs_pane, "type"
         ),
@@ -180,7 +179,7 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
         Action(
             "back",
             ("escape",),
-            "Leave history, zoom or the large inspector, or else clear the filter.",
+            "Leave history, zoom, the large inspector or the filter.",
             hint="clear filter",
             fits=lambda view: bool(view.filter) and not view.zoomed,
         ),
@@ -197,8 +196,7 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
             "stop", ("x",), _STOP, _needs_open_run, "stop", lambda view: not cancels(view.subject)
         ),
     ),
-    "Steps": STEPS,
-    "Plans": tuple(replace(each, keys=()) if each.id == "copy_call" else each for each in PLANS),
+    "Answer": tuple(replace(each, leads=True) for each in _ANSWERS),
     "Move": (
         Action("down", ("j", "down"), "Select the next row of the rail."),
         Action("up", ("k", "up"), "Select the previous row."),
@@ -234,6 +232,8 @@ _GROUPS: dict[str, tuple[Action[Viewpoint], ...]] = {
         Action("everywhere", ("E",), "Show every repository, or only this one."),
         Action("clear", ("c",), "Clear away the tiles of ended runs.", _needs_ended_tile),
     ),
+    "Steps": STEPS,
+    "Plans": tuple(replace(each, keys=()) if each.id == "copy_call" else each for each in PLANS),
     "Commands": COMMANDS,
 }
 

@@ -26,6 +26,8 @@ class Action(Generic[State]):
     """Its word in the footer, where it appears while it can act."""
     fits: Callable[[State], bool] = lambda state: True
     """The footer offers it only while this holds, so that it is clear what is meant."""
+    leads: bool = False
+    """It answers an alert, so the cockpit's footer has it first."""
 
     def offered(self, state: State) -> bool:
         return bool(self.hint and self.keys) and self.fits(state) and not self.refusal(state)

@@ -62,6 +62,14 @@ ALERTS = {
     Urgency.UNREAD: (RUN_GLYPHS[RunState.IDLE], GOOD),
 }
 
+ALERT_WORDS = {
+    Urgency.QUESTION: "asking",
+    Urgency.APPROVAL: "to approve",
+    Urgency.FAILURE: "stuck",
+    Urgency.RESIDUE: "left over",
+    Urgency.UNREAD: "unread",
+}
+
 
 def mark(step: StepView | None, run: RunView | None) -> tuple[str, Style]:
     """The glyph and style of a step with its run, or of a lone run."""

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from ..supervisor.api.views import ChoicesView, PlanView, RunView, StepView, Update
-from .graph import Graph
+from .graph import Graph, narrowest
 from .lanes import Row, draw_graph
 
 
@@ -51,7 +51,7 @@ class Plan:
 
     @cached_property
     def graph(self) -> Graph:
-        return Graph([(step.name, step.needs) for step in self.view.steps])
+        return narrowest([(step.name, step.needs) for step in self.view.steps])
 
     @cached_property
     def rows(self) -> list[Row]:

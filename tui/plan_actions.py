@@ -85,7 +85,9 @@ def needs_selection(view: Viewpoint) -> str | None:
 DIFF = Action("diff", ("d",), "Review its changes, committed or not.", needs_selection, "diff")
 
 STEPS: tuple[Action[Viewpoint], ...] = (
-    Action("unblock", ("u",), operations.StepUnblock.headline(), _needs_blocked, "unblock"),
+    Action(
+        "unblock", ("u",), operations.StepUnblock.headline(), _needs_blocked, "unblock", leads=True
+    ),
     Action("edit", ("e",), operations.StepUpdate.headline(), _needs_editable, "edit"),
     Action("add_step", ("+",), "Add a step to the plan.", _needs_open_plan, "add step"),
     Action("set_status", ("s",), operations.StepSet.headline(), _needs_step, "status", _is_claimed),
@@ -106,7 +108,15 @@ STARTS: tuple[Action[Viewpoint], ...] = (
 PLANS: tuple[Action[Viewpoint], ...] = (
     Action("new", ("N",), "Start a plan, a workflow or a lifecycle."),
     *STARTS,
-    Action("land", ("L",), "Land a plan's or a lone worker's work.", _needs_work, "land", _is_done),
+    Action(
+        "land",
+        ("L",),
+        "Land a plan's or a lone worker's work.",
+        _needs_work,
+        "land",
+        _is_done,
+        leads=True,
+    ),
     Action(
         "pause", ("p",), "Pause the plan, or resume it.", _needs_open_plan, "pause", _is_under_way
     ),

@@ -19,6 +19,7 @@ class Scrollback:
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
         self.rows = [Row(len(self.lines) - 1, "")]
+        """Until `fit` gives it a width, only the one that puts the cursor at the end."""
         self.cursor = 0
         """A row, as `anchor` is a line."""
         self.anchor: int | None = None

@@ -13,6 +13,8 @@ from .alerts import awaits_approval, has_error
 from .glyphs import amount, duration
 from .overview import Plan, Subject
 
+_LAST_LINES = 3
+
 
 def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
     """A word, or else how long it has taken."""
@@ -122,7 +124,7 @@ def _last_lines(printed: str | None, room: int) -> str:
         if any(map(str.isalnum, line)):
             words = " ".join(re.sub(r"[-=_*#─━]{3,}", " ", line).split())
             room -= len(words) + 3
-            if kept and room < len("Verified: "):
+            if kept and (room < len("Verified: ") or len(kept) == _LAST_LINES):
                 break
             kept.insert(0, words)
     return " · ".join(kept)
@@ -172,6 +174,8 @@ def _run_standing(run: RunView, room: int) -> str:
             return _because("Retained", "; ".join(kept.reason for kept in run.retained))
         case RunState.IDLE | RunState.CLOSED if run.outcome is Outcome.FAILED:
             return _because("Failed", run.reason or result)
+        case RunState.CLOSED if run.outcome is Outcome.OK:
+            return _because("Done", result)
         case RunState.IDLE | RunState.CLOSED:
             return _because(run.state.capitalize(), result or run.reason)
         case _:

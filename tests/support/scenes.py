@@ -156,6 +156,21 @@ def team():
     return update(runs, plans)
 
 
+def large():
+    """Two hundred steps, with a fan of fifty that each have a test."""
+    fan = [f"{number:02}" for number in range(50)]
+    steps = [
+        step("survey", "done", kind="run", handoff=handoff("....\n-----\nRan 4 tests\n\nOK")),
+        *(step(f"port-{n}", "working", ["survey"], opened=ago(75)) for n in fan[:12]),
+        *(step(f"port-{n}", "ready", ["survey"]) for n in fan[12:]),
+        *(step(f"test-{n}", needs=[f"port-{n}"]) for n in fan),
+        step("page-0", needs=[f"test-{n}" for n in fan], kind="gate"),
+        *(step(f"page-{n}", needs=[f"page-{max(0, n - 3)}"]) for n in range(1, 99)),
+    ]
+    runs = [run(f"port-{n}", plan="migrate") for n in fan[:12]]
+    return update(runs, [plan(steps, name="migrate")])
+
+
 QUESTION = Message(
     id="m1",
     plan="checkout",

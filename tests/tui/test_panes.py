@@ -54,8 +54,8 @@ def test_search_the_history_and_copy_from_it(heeler, cockpit, copied, then):
     copied(terminal, "row 12.\nrow 13.\nrow 14.")
     terminal.press("Escape")
     terminal.see("/ search")
-    terminal.press("Escape")
-    terminal.see("q quit")
+    terminal.type("qH/row 77.\r")
+    terminal.see("▌ row 77.", "1 of 1 found")
 
 
 def test_an_agents_history_has_its_prompts_and_results(heeler, puppets):

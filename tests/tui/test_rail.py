@@ -105,3 +105,11 @@ def test_one_key_shows_every_repository_and_their_alerts(heeler, cockpit):
     heeler.until_step("work/ship", status="done")
     terminal.press("E")
     terminal.see("shop · main", "┃here", without=["ship", "── site"])
+
+
+def test_a_wide_fan_of_chains_is_listed_chain_by_chain_in_few_lanes():
+    view = viewing(scenes.large())
+    assert names(view.positions).startswith("migrate survey port-00 test-00 port-01 test-01")
+    rows = view.overview.plans["migrate"].rows
+    assert sum(row.step is not None for row in rows) == 200
+    assert max(len(row.text) for row in rows) <= 7

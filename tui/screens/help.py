@@ -22,7 +22,7 @@ def _keys(keymap: Keymap[Any], width: int) -> list[list[Span]]:
         rows += [[], [(f" {group}", looks.STRONG)]] if keyed else []
         for action in keyed:
             for at, part in enumerate(wrap(action.description, width - _KEYS - 1)):
-                keys = "" if at else " ".join(action.keys[:2])
+                keys = "" if at else " ".join(action.keys[:2]).replace("escape", "esc")
                 rows.append([(f"   {keys}".ljust(_KEYS), looks.ACCENT), (part, looks.PLAIN)])
     return rows
 
@@ -31,12 +31,13 @@ def _glyphs() -> list[list[Span]]:
     steps = [(glyph, looks.STEP_STYLES[status], status) for status, glyph in STEP_GLYPHS.items()]
     runs = [(glyph, looks.RUN_STYLES[state], state) for state, glyph in RUN_GLYPHS.items()]
     lanes = [
-        ("│", looks.UPSTREAM, "the selection waits for"),
-        ("│", looks.DOWNSTREAM, "waits for the selection"),
+        ("│", looks.UPSTREAM, "before the selection"),
+        ("│", looks.DOWNSTREAM, "after the selection"),
     ]
     groups = {
         "Steps": [*steps, (GATE, looks.ATTENTION, "a gate to approve")],
         "Runs": runs,
+        "Alerts": [(*looks.ALERTS[each], word) for each, word in looks.ALERT_WORDS.items()],
         "Lanes": lanes,
     }
     rows: list[list[Span]] = []

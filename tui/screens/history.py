@@ -11,6 +11,7 @@ from ...recovery.errors import HeelerError
 from ...supervisor.text import plural
 from .. import editor, looks, searching
 from ..scrollback import Scrollback
+from ..typeahead import Typed
 from ..widgets.bars import hints
 from ..widgets.lines import Span, line, printable
 from .pager import Page, Pager
@@ -26,6 +27,7 @@ class HistoryPage(Page):
         self.searching_from: int | None = None
         """While a search is being typed, the line at which it began."""
         self.said = ""
+        self.loaded = False
 
     def move(self, down: int, right: int = 0) -> None:
         self.text.move(down)
@@ -39,6 +41,8 @@ class HistoryPage(Page):
         self.top = max(min(self.top, text.cursor - margin), text.cursor + margin + 1 - room)
         self.top = max(0, min(self.top, len(text.rows) - room))
         rows = [self._row(at, width) for at in range(self.top, len(text.rows))[:room]]
+        if text.lines == [""]:
+            rows = [line(width, [("  Nothing yet." if self.loaded else "  Reading…", looks.QUIET)])]
         place = (f" line {text.line + 1} of {len(text.lines)} ", looks.QUIET)
         blank = [line(width)] * (room - len(rows))
         return [line(width, self._title, [place]), *rows, *blank, self._foot(width)]
@@ -92,14 +96,24 @@ class History(Pager):
         Binding("escape", "back"),
     ]
 
-    def __init__(self, name: str, text: str) -> None:
+    def __init__(self, name: str) -> None:
         title = [(" History ", looks.SELECTED), (f" {name}", looks.STRONG)]
         super().__init__(title, lambda width: ())
-        self._text = Scrollback(text)
+        self._text = Scrollback("")
         self.page = self._page = HistoryPage(title, self._text)
 
+    def take(self, text: str) -> None:
+        self._page.text = self._text = Scrollback(text)
+        self._text.fit(max(2, self.app.size.width - 3))
+        self._page.loaded = True
+        self._page.redraw()
+
+    def holds(self, typed: Typed) -> bool:
+        leaving = isinstance(typed, events.Key) and typed.key in ("escape", "q")
+        return not (self._page.loaded or leaving)
+
     async def on_key(self, event: events.Key) -> None:
-        """Bindings would run later, when the keys that follow a `/` had already been here."""
+        """A search that is being typed takes the keys of the bindings."""
         event.stop()
         page, self._page.said = self._page, ""
         if (start := page.searching_from) is not None:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...supervisor.api.operations import Peek, Result
-from ...supervisor.api.views import ScreenView
 from ...supervisor.text import plural, printable
+from ..link import explain_loss
 from ..overview import Subject
 from ..terminal import handed_over
 from .errands import Errands
@@ -19,17 +19,14 @@ class PaneOrders(Errands):
     def action_history(self) -> None:
         from .history import History  # It brings in click, for the editor.
 
-        name = self._view.subject.address
-
-        def show(peeked: ScreenView) -> None:
-            if peeked.screen.strip():
-                self.show(History(name, peeked.screen))
-            else:
-                self._screen.say(f"{name} has printed nothing.")
-
         if run := self._view.subject.run:
             self._view.stay()
-            self._link.look_up(Peek(run.id, history=True), show, self._screen.refused)
+            self._app.push_screen(history := History(self._view.subject.address))
+            self._link.look_up(
+                Peek(run.id, history=True),
+                lambda peeked: history.take(peeked.screen),
+                lambda error: history.take(explain_loss(error)),
+            )
 
     def action_copy(self) -> None:
         subject, look_up, refused = self._view.subject, self._link.look_up, self._screen.refused
@@ -48,7 +45,9 @@ class PaneOrders(Errands):
 
             found += [Item(result, "result", run.result[:200])] if run.result else []
             found += [Item(screen, "screen", "What its tile shows")]
-        self.ask(Palette(f"Copy from {subject.name}", "What", found), lambda copy: copy())
+        self.ask(
+            Palette(f"Copy from {subject.name}", "Choose what to copy", found), lambda copy: copy()
+        )
 
     def action_shell(self) -> None:
         _, step, run = subject = self._view.subject

@@ -55,6 +55,7 @@ class Footer(Canvas, Generic[State]):
         self._always = [
             each for each in (keymap.actions["help"], keymap.actions["quit"]) if each.keys
         ]
+        self._offers = sorted(keymap.actions.values(), key=lambda action: not action.leads)
         self._starts: list[tuple[int, Action[State] | None]] = []
         """The column at which each hint, or gap, begins."""
         self._flash = ""
@@ -80,7 +81,7 @@ class Footer(Canvas, Generic[State]):
             return [line(width, [(f" {self._flash}", looks.ATTENTION)])]
         left: list[Span] = []
         room = width - sum(width_of(self._hint(action)) for action in self._always)
-        for action in self._keymap.actions.values():
+        for action in self._offers:
             if action.offered(self._state) and width_of([*left, *self._hint(action)]) < room:
                 self._starts.append((width_of(left), action))
                 left += self._hint(action)

@@ -19,14 +19,6 @@ from ..wording import spending
 from .canvas import Canvas
 from .lines import Span, line, printable, width_of
 
-_WORDS = {
-    Urgency.QUESTION: "asking",
-    Urgency.APPROVAL: "to approve",
-    Urgency.FAILURE: "stuck",
-    Urgency.RESIDUE: "left over",
-    Urgency.UNREAD: "unread",
-}
-
 # What a narrow header does without, from the first to go to the last.
 _EXTRAS = ("tokens", "words", "gaps", "cost", "brand", "branch", "repository", "screens")
 
@@ -90,7 +82,10 @@ class Header(Canvas):
         alerts = Counter(self._view.alerts.values())
         counts = [
             (working, RUN_GLYPHS[RunState.WORKING], looks.BUSY, "working"),
-            *((alerts[urgency], *looks.ALERTS[urgency], _WORDS[urgency]) for urgency in Urgency),
+            *(
+                (alerts[urgency], *looks.ALERTS[urgency], looks.ALERT_WORDS[urgency])
+                for urgency in Urgency
+            ),
             (done, STEP_GLYPHS[StepStatus.DONE], looks.GOOD, "done"),
         ]
         spans: list[Span] = []

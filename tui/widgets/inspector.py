@@ -10,7 +10,7 @@ from .. import looks
 from ..link import Fetched
 from ..overview import Subject
 from ..wording import cautions, standing
-from .lines import Span, width_of, wrap
+from .lines import Span, clip, width_of, wrap
 from .panel import Panel, Paragraph
 from .tabs import TABS, Tab
 
@@ -45,15 +45,16 @@ class Inspector(Panel):
         warnings = [Paragraph(each, looks.ATTENTION) for each in said if each not in sentence]
         # The reason why something is stuck is seldom short, and a tall inspector has room for it.
         lines = wrap(sentence, width - 6)
-        most = max(1, min(4, (height - 3) // 3))
+        most = max(2, min(4, (height - 3) // 3))
         lines = [*lines[: most - 1], " ".join(lines[most - 1 :])] if lines[most:] else lines
+        room = width - 3 - width_of(self._tabs())
         paragraphs = tab.paragraphs(subject, self._fetched)
         first = next(paragraphs, Paragraph(tab.when_empty, looks.QUIET))
         return self.framed(
             width,
             height,
             (subject.address, tab),
-            [(f" {subject.name} ", looks.STRONG)],
+            [*clip([(f" {subject.name}", looks.STRONG)], room), (" ", looks.PLAIN)],
             chain(warnings, [first], paragraphs),
             tabs=self._tabs(),
             pinned=[[(f"{' ' if at else glyph} {text}", style)] for at, text in enumerate(lines)],

@@ -8,7 +8,12 @@ from ..viewpoint import Viewpoint
 from .canvas import Canvas
 from .lines import Span, line, width_of
 
-_ACTIONS = {"new_run": "Start an agent on a task, in its own worktree", "help": "See every key"}
+_ACTIONS = {
+    "new_run": "Start an agent on a task, in its own worktree",
+    "new": "Start a plan, a workflow or a lifecycle",
+    "everywhere": "Show every repository, or only this one",
+    "help": "See every key",
+}
 _COMMANDS = (
     ("", ""),
     ("heeler plan run FILE", "Run a plan of steps, from another terminal"),
@@ -31,7 +36,8 @@ class Welcome(Canvas):
         elif self._view.entries:
             rows = [[("No run is live. Each gets a tile here.", looks.QUIET)]]
         else:
-            rows = [[("Nothing is running in this repository yet.", looks.STRONG)], []]
+            where = "anywhere" if self._view.everywhere else "in this repository"
+            rows = [[(f"Nothing is running {where} yet.", looks.STRONG)], []]
             rows += [[(f"{how:22}", looks.ACCENT), (what, looks.PLAIN)] for how, what in self._ways]
         indent = (" " * max(0, (width - max(map(width_of, rows))) // 2), looks.PLAIN)
         above = [line(width)] * max(0, (height - len(rows)) // 2)
