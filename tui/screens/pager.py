@@ -56,7 +56,7 @@ class Page(Canvas):
 
 class Pager(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,q", "dismiss"),
+        Binding("escape,q,ctrl+c", "dismiss"),
         Binding("j,down", "move(1)"),
         Binding("k,up", "move(-1)"),
         Binding("l,right", "move(0, 16)"),
