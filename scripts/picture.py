@@ -16,7 +16,7 @@ sys.path.insert(0, str(DOCS.parent / "tests"))
 from support.heeler import Heeler  # noqa: E402
 from support.terminal import open_heeler  # noqa: E402
 
-SIZE = (164, 42)
+SIZE = (186, 44)
 _COLOURS = ["1b1e28", "f7768e", "9ece6a", "e0af68", "7aa2f7", "bb9af7", "7dcfff", "c8d0ee"]
 _PALETTE = [(red, green, blue) for red, green, blue in map(bytes.fromhex, _COLOURS)]
 DARK = TerminalTheme(_PALETTE[0], _PALETTE[7], _PALETTE)

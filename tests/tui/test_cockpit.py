@@ -8,6 +8,7 @@ from heeler.tui.command_actions import BY_ACTION
 from heeler.tui.keymap import SCREENS
 from heeler.tui.screens.board import BoardScreen
 from heeler.tui.screens.cockpit import Cockpit
+from heeler.tui.screens.cockpit_moves import CockpitMoves
 from heeler.tui.screens.every_order import ORDERS
 from heeler.tui.screens.recovery import RecoveryScreen
 from heeler.tui.screens.review import ReviewScreen
@@ -19,7 +20,7 @@ from support import scenes
 @pytest.mark.parametrize(
     ("keymap", "performers"),
     [
-        (actions.KEYMAP, [Cockpit, *ORDERS]),
+        (actions.KEYMAP, [Cockpit, CockpitMoves, *ORDERS]),
         (board_actions.KEYMAP, [BoardScreen, *ORDERS]),
         (review_actions.KEYMAP, [ReviewScreen, ReviewMoves, ReviewOrders, *ORDERS]),
         (residue.KEYMAP, [RecoveryScreen]),

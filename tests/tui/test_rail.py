@@ -4,6 +4,7 @@ import pytest
 
 from heeler.tui.overview import Key
 from heeler.tui.viewpoint import Viewpoint
+from heeler.tui.widgets.lines import shortened
 from heeler.tui.wording import standing
 from support import scenes
 from support.repos import make_repo
@@ -113,3 +114,15 @@ def test_a_wide_fan_of_chains_is_listed_chain_by_chain_in_few_lanes():
     rows = view.overview.plans["migrate"].rows
     assert sum(row.step is not None for row in rows) == 200
     assert max(len(row.text) for row in rows) <= 7
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("short", "short"),
+        ("port-the-module-47", "port-th…e-47"),
+        ("注文注文注文注文一", "注文注 …文一"),
+    ],
+)
+def test_a_long_name_keeps_its_end(name, shown):
+    assert shortened(name, 12) == shown

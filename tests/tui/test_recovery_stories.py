@@ -29,18 +29,38 @@ def test_a_subagent_nests_under_its_parent_with_its_delivery_and_cost(heeler, co
     child.hear("Look closer.")
 
 
-def test_one_key_brings_everything_back_after_tmux_is_killed(heeler, cockpit):
-    heeler.start_plan({"name": "build", "prompt": "Build."})
-    Puppet.start(heeler, "--name", "lone")
-    terminal = cockpit()
-    terminal.see("2 working")
+def test_after_tmux_is_killed_see_what_happened_and_bring_everything_back(heeler, cockpit):
+    latch = heeler.latch("script")
+    heeler.start_plan(
+        {"name": "build", "prompt": "Build."},
+        {"name": "check", "run": latch.script},
+        {"name": "after", "needs": ["build", "check"], "run": "cat draft"},
+    )
+    builder = Puppet.of(heeler, "work/build")
+    (Path(builder.run["worktree"]) / "draft").write_text("not committed")
+    lone = Puppet.start(heeler, "--name", "lone")
+    latch.reached()
+    terminal = cockpit(size=(80, 24))
+    terminal.see("┏ build")
 
     heeler.kill_tmux()
-    terminal.see("were lost with tmux", "R revive all")
-    terminal.press("R")
+    terminal.see("build and lone were lost with tmux", "No work is gone", "R revive all")
+    terminal.press("4")
+    terminal.see("lost", "lone", "work/build")
+    terminal.press("1", "R")
+    terminal.see("Revived", without=["were lost"])
+    revived = Puppet.of(heeler, "work/build", after=builder)
+    assert revived.run["conversation"] == builder.run["conversation"]
+    assert heeler("status", "lone")["conversation"] == lone.run["conversation"]
 
-    terminal.see("2 working", without=["were lost", "left over"])
-    heeler.until_step("work/build", status="working")
+    # A script is not run again unasked.
+    terminal.press("Tab")
+    terminal.see("╭ check ", "r retry")
+    latch.open()
+    terminal.press("r")
+    revived.finish(more="work")
+    terminal.see("3/3")
+    assert heeler.wait_plan()["after"]["handoff"]["summary"] == "not committed"
 
 
 def test_the_recovery_screen_follows_the_disk_and_discards_only_for_the_typed_id(heeler, cockpit):

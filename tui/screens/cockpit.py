@@ -29,6 +29,7 @@ from ..widgets.inspector import Inspector
 from ..widgets.lines import printable
 from ..widgets.rail import Picked, Rail
 from ..wording import loss
+from .cockpit_moves import CockpitMoves
 from .every_order import every_order
 from .keyed import KeyedScreen, Switch
 
@@ -74,7 +75,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self._rail = Rail(view, clock)
         self._grid = Grid(view, self.keymap, mirror, self._fetched, clock)
         self._inspector = Inspector(lambda: view.subject, self._fetched)
-        self.orders = every_order(self, self._link, view)
+        self.orders = (CockpitMoves(self, self._grid), *every_order(self, self._link, view))
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -187,51 +188,6 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self.view.everywhere = not self.view.everywhere
         self._watch()
 
-    def action_go_back(self) -> None:
-        self.view.go_back()
-
-    def action_alert(self) -> None:
-        self.view.next_alert()
-
-    def action_down(self) -> None:
-        self.view.move(1)
-
-    def action_up(self) -> None:
-        self.view.move(-1)
-
-    def action_far_down(self) -> None:
-        self.view.move(self.size.height // 2)
-
-    def action_far_up(self) -> None:
-        self.view.move(-(self.size.height // 2))
-
-    def action_next_tiles(self) -> None:
-        self.view.select(self._grid.page_start(1))
-
-    def action_previous_tiles(self) -> None:
-        self.view.select(self._grid.page_start(-1))
-
-    def action_fold_all(self) -> None:
-        self.view.fold_all()
-
-    def action_first(self) -> None:
-        self.view.move(-len(self.view.entries))
-
-    def action_last(self) -> None:
-        self.view.move(len(self.view.entries))
-
-    def action_next_tile(self) -> None:
-        self.view.select(self._grid.neighbour(1))
-
-    def action_previous_tile(self) -> None:
-        self.view.select(self._grid.neighbour(-1))
-
-    def action_history_up(self) -> None:
-        self._page_history(-1)
-
-    def action_history_down(self) -> None:
-        self._page_history(1)
-
     def action_inspector(self) -> None:
         self._inspecting, self._enlarged = not self._inspecting, False
 
@@ -251,18 +207,6 @@ class Cockpit(KeyedScreen[Viewpoint]):
 
     def action_read_back(self) -> None:
         self._inspector.read(-1)
-
-    def action_fold(self) -> None:
-        if plan := self.view.subject.plan:
-            self.view.fold(plan.view.name)
-
-    def action_clear(self) -> None:
-        self.view.clear_ended()
-
-    def _page_history(self, pages: int) -> None:
-        self.view.stay()
-        if self.view.selected:
-            self.footer.flash(self._grid.page_history(self.view.selected, pages) or "")
 
     def _watch(self) -> None:
         if self._watching:

@@ -10,7 +10,7 @@ from .. import looks
 from ..link import Fetched
 from ..overview import Subject
 from ..wording import cautions, standing
-from .lines import Span, clip, width_of, wrap
+from .lines import Span, shortened, width_of, wrap
 from .panel import Panel, Paragraph
 from .tabs import TABS, Tab
 
@@ -47,14 +47,14 @@ class Inspector(Panel):
         lines = wrap(sentence, width - 6)
         most = max(2, min(4, (height - 3) // 3))
         lines = [*lines[: most - 1], " ".join(lines[most - 1 :])] if lines[most:] else lines
-        room = width - 3 - width_of(self._tabs())
+        room = width - 4 - width_of(self._tabs())
         paragraphs = tab.paragraphs(subject, self._fetched)
         first = next(paragraphs, Paragraph(tab.when_empty, looks.QUIET))
         return self.framed(
             width,
             height,
             (subject.address, tab),
-            [*clip([(f" {subject.name}", looks.STRONG)], room), (" ", looks.PLAIN)],
+            [(f" {shortened(subject.name, room)} ", looks.STRONG)],
             chain(warnings, [first], paragraphs),
             tabs=self._tabs(),
             pinned=[[(f"{' ' if at else glyph} {text}", style)] for at, text in enumerate(lines)],

@@ -45,6 +45,14 @@ def clip(spans: Iterable[Span], width: int) -> list[Span]:
     return kept
 
 
+def shortened(name: str, width: int) -> str:
+    """It loses its middle, since the names of a fan's steps differ only at their end."""
+    if cell_len(name := printable(name)) <= width or width < 8:
+        return name
+    ending = chop_cells(name[::-1], width // 3)[0][::-1]
+    return f"{set_cell_size(name, width - cell_len(ending) - 1)}…{ending}"
+
+
 def line(
     width: int, left: Iterable[Span] = (), right: Iterable[Span] = (), fill: Span = (" ", PLAIN)
 ) -> Strip:

@@ -19,7 +19,7 @@ from ..overview import Key, Plan
 from ..viewpoint import Viewpoint
 from ..wording import brief, cautions
 from .canvas import Canvas
-from .lines import Span, line, width_of
+from .lines import Span, line, shortened, width_of
 
 _MARGIN = 2
 """Rows kept in view beyond the selection."""
@@ -149,6 +149,7 @@ class Rail(Canvas):
         if width_of([*left, (name + note, style)]) + 4 > width:
             # The glyph says much the same, and nothing else says the name.
             note = ""
+        name = shortened(name, width - width_of(left) - 2)
         note = f" {note} " if note else ""
         note_style = style if key in self._view.alerts else looks.QUIET
         if step and cautions(step):
