@@ -62,13 +62,22 @@ class TypeAhead:
             if self._held(self._queue[0][0]):
                 await self._wait()
                 await self._settle()
-            if self._queue and not await self._send(self._queue.popleft()[0]):
-                await self._settle()
+            if self._queue:
+                typed, _ = self._queue.popleft()
+                if not (await self._send(typed) or self._spelling(typed)):
+                    await self._settle()
         self._working = False
 
     async def _send(self, typed: Typed) -> bool:
         self._last = time.monotonic()
         return await self._deliver(typed)
+
+    def _spelling(self, sent: Typed) -> bool:
+        """Letters for one field stay in order by themselves, and need no frame each."""
+        pair = (sent, self._queue[0][0] if self._queue else None)
+        letters = all(isinstance(each, events.Key) and each.is_printable for each in pair)
+        # Not by its class, which is slow to import.
+        return letters and hasattr(self._app.focused, "cursor_blink")
 
     def _held(self, typed: Typed) -> bool:
         return isinstance(screen := self._app.screen, Holding) and screen.holds(typed)

@@ -33,7 +33,10 @@ class Proposal(Form[Any]):
     ]
 
     def __init__(self, gate: StepView, link: Link, *, approving: bool) -> None:
-        lines = gate.text.split("\n")
+        # The digest has a line of its own below, which never scrolls away.
+        lines = gate.text.rstrip().split("\n")
+        if gate.digest and gate.digest in lines[-1]:
+            lines = "\n".join(lines[:-1]).rstrip().split("\n")
         strong = [
             Paragraph(n, looks.STRONG if n.startswith(("#", "$ ")) else looks.PLAIN) for n in lines
         ]

@@ -26,6 +26,8 @@ def _handoff(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
         if step.title:
             yield Paragraph(step.title, looks.STRONG)
         yield from map(Paragraph, step.text.splitlines())
+        if step.title or step.text:
+            yield Paragraph("")
         before = reach(step.name, lambda name: plan.steps[name].needs)
         yield from _each([each for each in plan.view.steps if each.name in before])
     elif plan and not step:

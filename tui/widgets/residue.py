@@ -14,7 +14,7 @@ from .. import looks
 from ..link import Fetched
 from ..residue import VERBS, ResidueList
 from .canvas import Canvas
-from .lines import Span, line
+from .lines import Span, line, width_of
 from .panel import Panel, Paragraph, labelled
 
 _STYLES = {
@@ -46,12 +46,15 @@ class ResidueTable(Canvas):
         self._top = state.at // room * room
         place = f"{state.at + 1}/{len(state.items)}" if len(state.items) > room else ""
         heading = [(text, looks.QUIET) for text in ("Class", "Run", "Repository", "Why", "Next")]
+        shown = state.items[self._top : self._top + room]
+        rows = [self._cells(each) for each in shown]
+        widths = _widths(width, [heading, *rows])
         return [
             line(width, (), [(f"{place} ", looks.QUIET)]),
-            _row(width, " ", heading),
+            _row(widths, " ", heading),
             *(
-                _row(width, "▌" if each is state.selected else " ", self._cells(each))
-                for each in state.items[self._top : self._top + room]
+                _row(widths, "▌" if each is state.selected else " ", cells)
+                for each, cells in zip(shown, rows, strict=True)
             ),
         ]
 
@@ -73,14 +76,23 @@ class ResidueTable(Canvas):
             self._moved()
 
 
-def _row(width: int, pointer: str, cells: list[Span]) -> Strip:
-    name, repo = min(32, width // 4), min(16, width // 6)
-    widths = (15, name, repo, max(0, width - 27 - name - repo), 10)
+def _widths(width: int, rows: list[list[Span]]) -> list[int]:
+    """The reason gets whatever the other columns do not need."""
+    kind, name, repo, _, verb = (
+        min(width // 4, max(width_of([cell]) for cell in column) + 2)
+        for column in zip(*rows, strict=True)
+    )
+    return [kind, name, repo, max(0, width - 2 - kind - name - repo - verb), verb]
+
+
+def _row(widths: list[int], pointer: str, cells: list[Span]) -> Strip:
     parts = [
         line(room, [(f" {text}", style)], fill=(" ", style))
         for room, (text, style) in zip(widths, cells, strict=True)
     ]
-    return Strip.join([line(1, [(pointer, looks.ACCENT)]), *parts, line(1)]).crop(0, width)
+    return Strip.join([line(1, [(pointer, looks.ACCENT)]), *parts, line(1)]).crop(
+        0, sum(widths) + 2
+    )
 
 
 class ResidueDetails(Panel):
@@ -102,4 +114,4 @@ class ResidueDetails(Panel):
         preview = each.artifact and self._fetched.get(Preview(each.artifact), each)
         if isinstance(preview, PreviewView):
             yield Paragraph("")
-            yield Paragraph(preview.text, label="▏ ")
+            yield Paragraph(preview.text, looks.QUIET)
