@@ -1,8 +1,6 @@
 """Ends a run's processes and pane, keeping its last screen and any result that raced the end."""
 
 import asyncio
-from collections.abc import Awaitable
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,7 +12,6 @@ from ...recovery.journal import now
 from ..agents import catalog
 from ..engine import Engine
 from ..system import processes
-from ..system.tmux import NoServer
 from . import launcher, listening, moves, reaching
 from .records import Cause, Process, Run
 from .states import Outcome, RunState
@@ -42,7 +39,7 @@ async def end(engine: Engine, run: Run) -> None:
     screen = None
     if pane and run.exit_code is None:
         # Now, because a full-screen agent wipes its screen as it leaves.
-        screen = await _read(tmux.screen(pane.id))
+        screen = await tmux.screen(pane)
         await processes.end_family(run.tag, root, keep_root=True)
         await _last_word(root)
     if survivors := await processes.end_family(run.tag, root):
@@ -50,16 +47,13 @@ async def end(engine: Engine, run: Run) -> None:
     await _rescue(engine, listening.drain(engine, run.id))
     run = engine.store.runs[run.id]
     reaching.forget_contact(home, run)
-    printed = ""
+    printed = None
     if pane:
-        last, printed = await asyncio.gather(
-            _read(tmux.screen(pane.id)), _read(tmux.printed(pane.id))
-        )
-        write_whole(last_screen_file(home, run), (screen or last).encode())
-    _settle_turn(engine, engine.store.runs[run.id], printed)
+        last, printed = await asyncio.gather(tmux.screen(pane), tmux.printed(pane))
+        write_whole(last_screen_file(home, run), (screen or last or "").encode())
+    _settle_turn(engine, engine.store.runs[run.id], printed or "")
     if pane:
-        with suppress(NoServer):
-            await tmux.close_pane(pane.id)
+        await tmux.close_pane(pane)
     (folder / launcher.ORDERS).unlink(missing_ok=True)
     engine.store.put_run(replace(engine.store.runs[run.id], pane=None, ended=now()), "run.ended")
 
@@ -72,12 +66,6 @@ async def _rescue(engine: Engine, run: Run) -> None:
         text = await asyncio.to_thread(agent.rescue, Path(run.transcript), since)
         if text is not None and store.runs[run.id].turn_open:
             moves.close_turn(store, store.runs[run.id], text, Outcome.OK)
-
-
-async def _read(capture: Awaitable[str]) -> str:
-    with suppress(NoServer):
-        return await capture
-    return ""
 
 
 async def _last_word(root: Process | None) -> None:

@@ -43,7 +43,7 @@ async def observe(engine: Engine, run: Run) -> None:
     if signal := _unsignalled(engine, run):
         listening.apply(store, run, signal, now())
     elif _silence(run) > _SECONDS_TO_ASK and (pane := await engine.tmux.find(run.tag)):
-        screen = text.without_styles(await engine.tmux.screen(pane.id))
+        screen = text.without_styles(await engine.tmux.screen(pane) or "")
         question = re.search(r"\w[^\n│?]*\w\?", screen)
         overdue = _silence(run) > _SECONDS_TO_START
         if (question or overdue) and listening.drain(engine, run.id) == run:

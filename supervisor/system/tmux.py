@@ -1,6 +1,7 @@
 """Heeler's private tmux server: one window for each run."""
 
 import asyncio
+import shlex
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -127,42 +128,60 @@ class Tmux:
         except NoServer:
             return []
 
-    async def screen(self, pane: str) -> str:
-        """What a pane shows, with its colours."""
-        return "\n".join(await self._command("capture-pane", "-p", "-e", "-t", pane))
+    async def _in(self, pane: FoundPane, *commands: Sequence[str]) -> list[str] | None:
+        """Runs commands on a pane; None if it is gone.
 
-    async def printed(self, pane: str) -> str:
+        Since it was found, a new server may have given its id to another run's pane. So tmux
+        compares the tag, in the same breath.
+        """
+        aimed = [(name, "-t", pane.id, *rest) for name, *rest in commands]
+        script = " ; ".join(map(shlex.join, [("display-message", "-p", "there"), *aimed]))
+        still_its = f"#{{==:#{{pane_id}} #{{{TAG_OPTION}}},{pane.id} {pane.tag}}}"
+        with suppress(NoServer):
+            if lines := await self._command("if-shell", "-F", "-t", pane.id, still_its, script):
+                return lines[1:]
+        return None
+
+    async def screen(self, pane: FoundPane) -> str | None:
+        """What a pane shows, with its colours; None if it is gone."""
+        lines = await self._in(pane, ("capture-pane", "-p", "-e"))
+        return None if lines is None else "\n".join(lines)
+
+    async def printed(self, pane: FoundPane) -> str | None:
         """A pane's history and screen as plain text, with wrapped lines joined again."""
-        lines = await self._command(
-            *("display-message", "-p", "-t", pane, "#{history_size} #{history_limit}", ";"),
-            *("capture-pane", "-p", "-J", "-S", "-", "-t", pane),
+        lines = await self._in(
+            pane,
+            ("display-message", "-p", "#{history_size} #{history_limit}"),
+            ("capture-pane", "-p", "-J", "-S", "-"),
         )
+        if not lines:
+            return None
         size, limit = map(int, lines[0].split())
         text = "\n".join(line.rstrip() for line in lines[1:]).strip("\n")
         # A full history loses its oldest tenth.
         return text if size < limit * 0.9 else f"[earlier output may have scrolled away]\n{text}"
 
-    async def cursor_line(self, pane: str) -> str | None:
-        """The line that the cursor is on; None while the pane is in copy mode."""
-        head, *lines = await self._command(
-            *("display-message", "-p", "-t", pane, "#{pane_in_mode} #{cursor_y}", ";"),
-            *("capture-pane", "-p", "-t", pane),
+    async def cursor_line(self, pane: FoundPane) -> str | None:
+        """The line that the cursor is on; None while the pane is in copy mode, or gone."""
+        lines = await self._in(
+            pane, ("display-message", "-p", "#{pane_in_mode} #{cursor_y}"), ("capture-pane", "-p")
         )
-        in_mode, y = map(int, head.split())
-        return None if in_mode else "".join(lines[y : y + 1])
+        if not lines:
+            return None
+        in_mode, y = map(int, lines[0].split())
+        return None if in_mode else "".join(lines[1 + y : 2 + y])
 
-    async def submit(self, pane: str, file: Path) -> None:
-        """Paste a file's text, and press Enter."""
-        buffer = f"message{pane}"
-        await self._command(
-            *("load-buffer", "-b", buffer, str(file).replace("#", "##"), ";"),
-            *("paste-buffer", "-d", "-p", "-b", buffer, "-t", pane, ";"),
-            *("send-keys", "-t", pane, "Enter"),
-        )
+    async def submit(self, pane: FoundPane, file: Path) -> bool:
+        """Paste a file's text, and press Enter. False if the pane is gone."""
+        buffer = f"message{pane.id}"
+        with suppress(NoServer):
+            await self._command("load-buffer", "-b", buffer, str(file).replace("#", "##"))
+        paste = ("paste-buffer", "-d", "-p", "-b", buffer)
+        return await self._in(pane, paste, ("send-keys", "Enter")) is not None
 
-    async def close_pane(self, pane: str) -> None:
+    async def close_pane(self, pane: FoundPane) -> None:
         """Its window goes with it, unless a person has split a pane of their own off."""
-        await self._command("kill-pane", "-t", pane)
+        await self._in(pane, ("kill-pane",))
 
     async def kill_server(self) -> None:
         if pid := await self.server_pid():

@@ -1,7 +1,5 @@
 """Operations that show a run."""
 
-from contextlib import suppress
-
 from ....recovery import database
 from ....recovery.errors import HeelerError
 from ... import text
@@ -60,8 +58,7 @@ async def peek(call: Call, asked: operations.Peek) -> views.ScreenView:
     run = lookup.run(call, asked.run)
     screen = None
     if not run.ended and (pane := await engine.tmux.find(run.tag)):
-        with suppress(HeelerError):  # It may end just now, which leaves its last screen.
-            screen = await (engine.tmux.printed if asked.history else engine.tmux.screen)(pane.id)
+        screen = await (engine.tmux.printed if asked.history else engine.tmux.screen)(pane)
     live = screen is not None
     if screen is None:
         file = ending.last_screen_file(engine.home, run)
