@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from heeler.recovery.errors import BadInput
-from heeler.supervisor.api import cockpit_views, operations
+from heeler.supervisor.api import operations, views
 from heeler.supervisor.workflows.records import Param
 from support import scenes
 from support.scenes import SMALL
 
-TEMPLATE = cockpit_views.TemplateView(
+TEMPLATE = views.TemplateView(
     name="cover-modules",
     description="Write tests for each module that lacks them.",
     params={
@@ -21,7 +21,7 @@ TEMPLATE = cockpit_views.TemplateView(
     roles=["scout", "tester"],
 )
 ANSWERS = {
-    operations.FindFiles: cockpit_views.FileList(files=["plans/audit.yaml", "plans/bugfix.yaml"]),
+    operations.FindFiles: views.FileList(files=["plans/audit.yaml", "plans/bugfix.yaml"]),
     operations.ReadTemplate: TEMPLATE,
     operations.Start: BadInput("usage", "A worker needs a task.", "Say what it should do."),
 }
@@ -43,7 +43,7 @@ def test_after(picture, keys, showing):
 
 
 def test_a_workflows_params_and_roles(picture):
-    found = cockpit_views.FileList(files=[str(Path(__file__))])
+    found = views.FileList(files=[str(Path(__file__))])
     app = scenes.cockpit(scenes.update(), answers=ANSWERS | {operations.FindFiles: found})
     keys = "N w o r k f enter |Template| down enter"
     assert picture(app, SMALL, keys, ["Start cover-modules"])

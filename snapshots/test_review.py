@@ -3,7 +3,7 @@
 import pytest
 
 from heeler.recovery.errors import HeelerError
-from heeler.supervisor.api import cockpit_views, operations
+from heeler.supervisor.api import operations, views
 from support import review_scenes, scenes
 from support.scenes import LARGE, MEDIUM, SMALL
 
@@ -31,14 +31,14 @@ def test_after(picture, keys, showing):
 
 
 def test_a_lifecycles_plan(picture):
-    unchanged = {operations.Changes: cockpit_views.ChangesView(files=[])}
+    unchanged = {operations.Changes: views.ChangesView(files=[])}
     gate = {"text": review_scenes.PROPOSAL, "digest": "9f" * 32}
     app = review_scenes.cockpit(unchanged, comments=[], **gate)
     assert picture(app, SMALL, "3 |Nothing is changed| a", ["9f" * 32])
 
 
 def test_nothing_to_review(picture):
-    answers = {operations.Comments: cockpit_views.CommentList(comments=[])}
+    answers = {operations.Comments: views.CommentList(comments=[])}
     app = scenes.cockpit(scenes.update(), answers=answers)
     assert picture(app, SMALL, "3", ["nothing to review"])
 

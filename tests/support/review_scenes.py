@@ -1,6 +1,6 @@
 """A scene with work to review: its changes, a comment, and where its time went."""
 
-from heeler.supervisor.api import cockpit_views, operations
+from heeler.supervisor.api import operations, views
 from heeler.supervisor.plans.records import Evidence
 from heeler.supervisor.review.records import Comment, FileDiff, Stretch
 from support import scenes
@@ -62,8 +62,8 @@ def cockpit(answers=None, *, comments=(COMMENT,), **gate):
         step("ok", "ready", ["api"], kind="gate", **gate or {"title": "Is the API right?"}),
     ]
     usual = {
-        operations.Changes: cockpit_views.ChangesView(files=FILES),
-        operations.Comments: cockpit_views.CommentList(comments=[*comments]),
-        operations.Timeline: cockpit_views.TimelineView(rows=TIMES),
+        operations.Changes: views.ChangesView(files=FILES),
+        operations.Comments: views.CommentList(comments=[*comments]),
+        operations.Timeline: views.TimelineView(rows=TIMES),
     }
     return scenes.cockpit(scenes.update([], [scenes.plan(steps)]), answers=usual | (answers or {}))

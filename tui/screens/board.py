@@ -25,6 +25,7 @@ from ..widgets.inspector import Inspector
 from ..widgets.lines import printable
 from ..widgets.rail import Picked, Rail
 from .every_order import every_order
+from .inspecting import Inspecting
 from .keyed import KeyedScreen, Switch
 from .palette import Item, Palette
 
@@ -48,7 +49,7 @@ class BoardScreen(KeyedScreen[Board]):
         self._window = Horizontal(self._rail, self._inspector)
         self._banner = Banner()
         self._answered = False
-        self.orders = every_order(self, self._link, board.view)
+        self.orders = (Inspecting(self._inspector), *every_order(self, self._link, board.view))
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self._filters, self._cards, self._window)
@@ -143,18 +144,6 @@ class BoardScreen(KeyedScreen[Board]):
 
     def action_left(self) -> None:
         self._inspector.turn(-1) if self.state.opened else self.state.move(-1, 0)
-
-    def action_next_tab(self) -> None:
-        self._inspector.turn(1)
-
-    def action_previous_tab(self) -> None:
-        self._inspector.turn(-1)
-
-    def action_read_on(self) -> None:
-        self._inspector.read(1)
-
-    def action_read_back(self) -> None:
-        self._inspector.read(-1)
 
     def _filter(self, field: str, values: list[str]) -> None:
         def chosen(value: str | None) -> None:

@@ -31,6 +31,7 @@ from ..widgets.rail import Picked, Rail
 from ..wording import loss
 from .cockpit_moves import CockpitMoves
 from .every_order import every_order
+from .inspecting import Inspecting
 from .keyed import KeyedScreen, Switch
 
 Guide = Callable[[PlanView], str | None]
@@ -65,8 +66,6 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self._trouble = ""
         self._begun = False
         self._opening = True
-        self._inspecting = True
-        self._enlarged = False
         self._link = Link(client, self.call_later)
         self._client = client
         self._watching: Link | None = None
@@ -75,7 +74,9 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self._rail = Rail(view, clock)
         self._grid = Grid(view, self.keymap, mirror, self._fetched, clock)
         self._inspector = Inspector(lambda: view.subject, self._fetched)
-        self.orders = (CockpitMoves(self, self._grid), *every_order(self, self._link, view))
+        self._inspecting = Inspecting(self._inspector)
+        moves = CockpitMoves(self, self._grid)
+        self.orders = (moves, self._inspecting, *every_order(self, self._link, view))
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -106,9 +107,9 @@ class Cockpit(KeyedScreen[Viewpoint]):
         zoomed = squeezed or (view.zoomed and view.selected in view.runs)
         empty = view.overview.loaded and not (view.entries or view.filter)
         self._rail.display = not (zoomed or empty)
-        self._inspector.display = self._inspecting and not (zoomed or empty)
-        self._grid.display = not (self._enlarged and self._inspector.display)
-        self._inspector.set_class(self._enlarged, "enlarged")
+        self._inspector.display = self._inspecting.shown and not (zoomed or empty)
+        self._grid.display = not (self._inspecting.enlarged and self._inspector.display)
+        self._inspector.set_class(self._inspecting.enlarged, "enlarged")
         trouble = self._trouble or ("tmux does not answer." if self._mirror.stalled else "")
         lost = loss(view.revivable, self.keymap.key)
         guidance = "\n".join(filter(None, [*self._guidance.values(), lost]))
@@ -157,7 +158,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
     def action_type(self) -> None:
         self.view.stay()
         self.view.typing = run.id if (run := self.view.subject.run) else None
-        self._enlarged = False
+        self._inspecting.enlarged = False
         self._grid.leave_history()
 
     def action_come_back(self) -> None:
@@ -177,9 +178,9 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self.view.zoomed = not self.view.zoomed
 
     def action_back(self) -> None:
-        if not (self._grid.leave_history() or self.view.zoomed or self._enlarged):
+        if not (self._grid.leave_history() or self.view.zoomed or self._inspecting.enlarged):
             self.view.filter_by("")
-        self.view.zoomed = self._enlarged = False
+        self.view.zoomed = self._inspecting.enlarged = False
 
     def action_filter(self) -> None:
         self.view.filtering, self.view.zoomed = True, False
@@ -188,25 +189,9 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self.view.everywhere = not self.view.everywhere
         self._watch()
 
-    def action_inspector(self) -> None:
-        self._inspecting, self._enlarged = not self._inspecting, False
-
     def action_enlarge(self) -> None:
-        self._inspecting, self._enlarged, self.view.zoomed = True, not self._enlarged, False
-
-    def action_next_tab(self) -> None:
-        self._inspecting = True
-        self._inspector.turn(1)
-
-    def action_previous_tab(self) -> None:
-        self._inspecting = True
-        self._inspector.turn(-1)
-
-    def action_read_on(self) -> None:
-        self._inspector.read(1)
-
-    def action_read_back(self) -> None:
-        self._inspector.read(-1)
+        self.view.zoomed = False
+        self._inspecting.action_enlarge()
 
     def _watch(self) -> None:
         if self._watching:

@@ -12,9 +12,9 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from ...recovery.errors import BadInput
-from ...supervisor.api.cockpit_views import FileList
 from ...supervisor.api.declaration import Upload
 from ...supervisor.api.operations import FindFiles
+from ...supervisor.api.views import FileList
 from ...supervisor.api.wire import LARGEST_UPLOAD
 from .. import editor
 from ..link import Link

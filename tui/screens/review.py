@@ -24,6 +24,7 @@ from ..widgets.lines import Span
 from ..widgets.rail import Picked, Rail
 from ..widgets.timeline import Timeline
 from .every_order import every_order
+from .inspecting import Inspecting
 from .keyed import KeyedScreen, Switch
 from .review_moves import ReviewMoves
 from .review_orders import ReviewOrders
@@ -48,16 +49,17 @@ class ReviewScreen(KeyedScreen[Review]):
         self._reading = True
         self._live: object = None
         """The selection, if its changes must be looked at again and again."""
-        self._inspecting, self._enlarged = True, False
         self._rail, self._files = Rail(review.view, clock), ChangedFiles(review, self._moved)
         self._diff, self._timeline = DiffPane(review, self._moved), Timeline(review.view, clock)
         self._inspector = Inspector(
             lambda: without_handoff(review.view.subject), self._fetched, TABS
         )
+        self._inspecting = Inspecting(self._inspector)
         self._banner = Banner()
         self._comments = ReviewOrders(self, self._link, review)
         moves = ReviewMoves(self, self._link, review, self._diff)
-        self.orders = (self._comments, moves, *every_order(self, self._link, review.view))
+        shared = every_order(self, self._link, review.view)
+        self.orders = (self._comments, moves, self._inspecting, *shared)
 
     def compose(self) -> ComposeResult:
         side = Vertical(self._rail, self._files, classes="side")
@@ -97,8 +99,8 @@ class ReviewScreen(KeyedScreen[Review]):
         self._read_changes(subject)
         if review.timeline:
             self._read_timeline(subject)
-        self._inspector.display = inspecting = self._inspecting and bool(subject.name)
-        covered = inspecting and self._enlarged
+        self._inspector.display = inspecting = self._inspecting.shown and bool(subject.name)
+        covered = inspecting and self._inspecting.enlarged
         self._diff.display = not (review.timeline or covered)
         self._timeline.display = review.timeline and not covered
         self._files.display = bool(review.sheet.files)
@@ -111,31 +113,13 @@ class ReviewScreen(KeyedScreen[Review]):
             part.redraw()
 
     def action_timeline(self) -> None:
-        self.state.timeline, self._enlarged = not self.state.timeline, False
+        self.state.timeline, self._inspecting.enlarged = not self.state.timeline, False
 
     def action_back(self) -> None:
-        if self.state.timeline or self._enlarged:
-            self.state.timeline = self._enlarged = False
+        if self.state.timeline or self._inspecting.enlarged:
+            self.state.timeline = self._inspecting.enlarged = False
         else:
             self.action_cockpit()
-
-    def action_inspector(self) -> None:
-        self._inspecting, self._enlarged = not self._inspecting, False
-
-    def action_enlarge(self) -> None:
-        self._inspecting, self._enlarged = True, not self._enlarged
-
-    def action_next_tab(self) -> None:
-        self._inspector.turn(1)
-
-    def action_previous_tab(self) -> None:
-        self._inspector.turn(-1)
-
-    def action_read_on(self) -> None:
-        self._inspector.read(1)
-
-    def action_read_back(self) -> None:
-        self._inspector.read(-1)
 
     def _moved(self, twice: bool) -> None:
         self.perform(self.keymap.actions["comment"]) if twice else self.redraw()

@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from ...recovery.errors import HeelerError
 from ...supervisor.api import operations
-from ...supervisor.api.cockpit_views import CommentList, CommentsSent
+from ...supervisor.api.views import CommentList, CommentsSent
 from ...supervisor.plans.states import StepStatus
 from ...supervisor.review.records import Comment
 from ...supervisor.text import plural

@@ -7,9 +7,8 @@ from textual.widget import Widget
 
 from ...recovery.errors import BadInput
 from ...supervisor.api import operations
-from ...supervisor.api.cockpit_views import TemplateView
 from ...supervisor.api.declaration import Upload
-from ...supervisor.api.views import ChoicesView, LifecycleView, PlanView, WorkflowView
+from ...supervisor.api.views import ChoicesView, LifecycleView, PlanView, TemplateView, WorkflowView
 from ...supervisor.workflows.records import Param
 from ...supervisor.workflows.values import as_text
 from ..link import Link

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...supervisor.api.cockpit_views import TemplateView
 from ...supervisor.api.declaration import Upload
-from ...supervisor.api.views import ChoicesView, PlanView
+from ...supervisor.api.views import ChoicesView, PlanView, TemplateView
 from ..overview import Key
 from ..plan_actions import STARTS
 from .dialog import Dialog

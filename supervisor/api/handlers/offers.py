@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ....recovery.files import read_plain
 from ...system.git import repository
-from .. import cockpit_views, operations
+from .. import operations, views
 from ..calls import Call, handles
 from .workflows import read_template
 
@@ -17,16 +17,16 @@ _LOOKED_AT, _START = 2000, 4096
 
 
 @handles(operations.FindFiles)
-async def find_files(call: Call, asked: operations.FindFiles) -> cockpit_views.FileList:
+async def find_files(call: Call, asked: operations.FindFiles) -> views.FileList:
     git = call.engine.git(call.cwd, call.environment)
     if not await repository.locate(git):
-        return cockpit_views.FileList(files=[])
+        return views.FileList(files=[])
     if asked.kind == "template":
-        return cockpit_views.FileList(files=sorted(await repository.files(git, *_TEMPLATES)))
+        return views.FileList(files=sorted(await repository.files(git, *_TEMPLATES)))
     names = await repository.files(git, "*.yaml", "*.yml", "*.json")
     nearest = sorted(names, key=lambda name: (name.count("/"), name))[:_LOOKED_AT]
     found = await asyncio.to_thread(lambda: [n for n in nearest if _is_plan(call.cwd / n)])
-    return cockpit_views.FileList(files=found)
+    return views.FileList(files=found)
 
 
 def _is_plan(file: Path) -> bool:
@@ -37,9 +37,9 @@ def _is_plan(file: Path) -> bool:
 
 
 @handles(operations.ReadTemplate)
-async def inputs(call: Call, asked: operations.ReadTemplate) -> cockpit_views.TemplateView:
+async def inputs(call: Call, asked: operations.ReadTemplate) -> views.TemplateView:
     template, _ = await read_template(call, asked.template)
-    return cockpit_views.TemplateView(
+    return views.TemplateView(
         name=template.name,
         description=template.description,
         params=template.params,

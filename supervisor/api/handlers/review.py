@@ -2,13 +2,13 @@
 
 from ....recovery.errors import BadInput
 from ...review import changes, comments, patches, timeline
-from .. import cockpit_views, lookup, operations
+from .. import lookup, operations, views
 from ..calls import Call, handles
 from . import messaging, turns
 
 
 @handles(operations.Changes)
-async def read_changes(call: Call, asked: operations.Changes) -> cockpit_views.ChangesView:
+async def read_changes(call: Call, asked: operations.Changes) -> views.ChangesView:
     engine = call.engine
     if asked.step:
         ranges = await changes.of_step(engine, lookup.step(call, asked.step))
@@ -16,7 +16,7 @@ async def read_changes(call: Call, asked: operations.Changes) -> cockpit_views.C
         ranges = await changes.of_plan(engine, lookup.plan(call, asked.plan))
     else:
         ranges = [await changes.of_run(engine, lookup.run(call, asked.run or ""))]
-    return cockpit_views.ChangesView(
+    return views.ChangesView(
         files=await patches.read(ranges),
         live=any(each.end is None for each in ranges),
         warnings=tuple(warning for each in ranges for warning in each.warnings),
@@ -24,7 +24,7 @@ async def read_changes(call: Call, asked: operations.Changes) -> cockpit_views.C
 
 
 @handles(operations.Timeline)
-async def read_timeline(call: Call, asked: operations.Timeline) -> cockpit_views.TimelineView:
+async def read_timeline(call: Call, asked: operations.Timeline) -> views.TimelineView:
     store = call.store
     if not asked.plan:
         run = lookup.run(call, asked.run or "")
@@ -34,11 +34,11 @@ async def read_timeline(call: Call, asked: operations.Timeline) -> cockpit_views
         # A plan that was removed may have had its name.
         entries = (each for each in store.journal.read(plan=plan.name) if each.time >= plan.created)
         rows = timeline.of_plan(store.graphs[plan.name], entries)
-    return cockpit_views.TimelineView(rows=rows)
+    return views.TimelineView(rows=rows)
 
 
 @handles(operations.Comments)
-async def keep_comments(call: Call, asked: operations.Comments) -> cockpit_views.CommentList:
+async def keep_comments(call: Call, asked: operations.Comments) -> views.CommentList:
     if new := asked.keep:
         if not new.text.strip():
             raise BadInput("usage", "The comment is empty.")
@@ -46,11 +46,11 @@ async def keep_comments(call: Call, asked: operations.Comments) -> cockpit_views
         (lookup.step if "/" in new.to else lookup.run)(call, new.to)
     if new or asked.drop:
         comments.change(call.engine, filter(None, [asked.drop]), [new] if new else [])
-    return cockpit_views.CommentList(comments=comments.unsent(call.engine))
+    return views.CommentList(comments=comments.unsent(call.engine))
 
 
 @handles(operations.SendComments)
-async def send_comments(call: Call, asked: operations.SendComments) -> cockpit_views.CommentsSent:
+async def send_comments(call: Call, asked: operations.SendComments) -> views.CommentsSent:
     """A comment is forgotten only once it has gone, so a refusal loses none."""
     due = [each for each in comments.unsent(call.engine) if each.id in asked.ids]
     reopened, warnings = {}, []
@@ -67,4 +67,4 @@ async def send_comments(call: Call, asked: operations.SendComments) -> cockpit_v
             reopened[run.name] = False
         comments.change(call.engine, [each.id for each in theirs])
     left = comments.unsent(call.engine)
-    return cockpit_views.CommentsSent(comments=left, reopened=reopened, warnings=tuple(warnings))
+    return views.CommentsSent(comments=left, reopened=reopened, warnings=tuple(warnings))

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ...review.records import Comment
-from .. import cockpit_views
+from .. import views
 from ..declaration import Answer, Callers, Operation, Upload
 
 
@@ -13,7 +13,7 @@ class _ForCockpit(Operation[Answer], frozen=True):
     callers = Callers.APPROVER
 
 
-class Changes(_ForCockpit[cockpit_views.ChangesView], frozen=True):
+class Changes(_ForCockpit[views.ChangesView], frozen=True):
     """Read the changes of a step, or else of a plan, or else of a run."""
 
     command = "changes"
@@ -22,7 +22,7 @@ class Changes(_ForCockpit[cockpit_views.ChangesView], frozen=True):
     run: str | None = None
 
 
-class Timeline(_ForCockpit[cockpit_views.TimelineView], frozen=True):
+class Timeline(_ForCockpit[views.TimelineView], frozen=True):
     """Say where the time of a plan's steps went, or else a run's."""
 
     command = "timeline"
@@ -30,7 +30,7 @@ class Timeline(_ForCockpit[cockpit_views.TimelineView], frozen=True):
     run: str | None = None
 
 
-class Comments(_ForCockpit[cockpit_views.CommentList], frozen=True):
+class Comments(_ForCockpit[views.CommentList], frozen=True):
     """List the comments that have not been sent, after keeping or dropping one."""
 
     command = "comments"
@@ -38,7 +38,7 @@ class Comments(_ForCockpit[cockpit_views.CommentList], frozen=True):
     drop: str | None = None
 
 
-class SendComments(_ForCockpit[cockpit_views.CommentsSent], frozen=True):
+class SendComments(_ForCockpit[views.CommentsSent], frozen=True):
     """Send each author one message, with the remark and those of these comments that are theirs."""
 
     command = "comments-send"
@@ -47,14 +47,14 @@ class SendComments(_ForCockpit[cockpit_views.CommentsSent], frozen=True):
     remark: str = ""
 
 
-class FindFiles(_ForCockpit[cockpit_views.FileList], frozen=True):
+class FindFiles(_ForCockpit[views.FileList], frozen=True):
     """List the plan files or the templates below the caller's folder."""
 
     command = "find-files"
     kind: Literal["plan", "template"]
 
 
-class ReadTemplate(_ForCockpit[cockpit_views.TemplateView], frozen=True):
+class ReadTemplate(_ForCockpit[views.TemplateView], frozen=True):
     """Say what a template must be given."""
 
     command = "read-template"

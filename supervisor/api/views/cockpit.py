@@ -1,8 +1,8 @@
 """What the operations that only the cockpit uses answer with."""
 
-from ..review.records import Comment, FileDiff, Stretch
-from ..workflows.records import Param
-from .views import View
+from ...review.records import Comment, FileDiff, Stretch
+from ...workflows.records import Param
+from .general import View
 
 
 class ChangesView(View, frozen=True, kw_only=True):

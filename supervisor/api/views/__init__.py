@@ -1,0 +1,8 @@
+"""What operations answer with. Scripts depend on these fields: add, but never rename."""
+
+from .cockpit import *
+from .compiled import *
+from .general import *
+from .plans import *
+from .recovery import *
+from .runs import *

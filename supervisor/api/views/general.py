@@ -1,0 +1,72 @@
+"""The answers about Heeler as a whole."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+
+class View(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class Acknowledged(View, frozen=True, kw_only=True):
+    ok: bool = True
+
+
+class InfoView(View, frozen=True, kw_only=True):
+    version: str
+    home: str
+    supervisor_pid: int
+    tmux_socket: str
+    tmux_pid: int | None
+    config: str
+
+
+class ChoicesView(View, frozen=True, kw_only=True):
+    """What can be started from the caller's folder."""
+
+    repo: str
+    branch: str | None
+    agents: list[str]
+    default_agent: str | None
+    profiles: list[str]
+
+
+class Check(View, frozen=True, kw_only=True):
+    name: str
+    ok: bool
+    detail: str
+    next: str | None = None
+    absent: bool = False
+
+
+class DoctorView(View, frozen=True, kw_only=True):
+    ok: bool
+    checks: list[Check]
+
+
+class IntegrationView(View, frozen=True, kw_only=True):
+    agent: str
+    changed: list[str]
+
+
+class Trusted(View, frozen=True, kw_only=True):
+    file: str
+    copy: tuple[str, ...]
+    setup: tuple[str, ...]
+    teardown: tuple[str, ...]
+
+
+class Event(View, frozen=True, kw_only=True):
+    seq: int
+    time: datetime
+    kind: str
+    run: str | None = None
+    plan: str | None = None
+    step: str | None = None
+    detail: dict[str, Any] = {}
+
+
+class EventList(View, frozen=True, kw_only=True):
+    events: list[Event]

@@ -1,0 +1,162 @@
+"""The answers about plans, their steps and their messages."""
+
+from datetime import datetime
+from typing import Any
+
+from ...lifecycle.records import Skill
+from ...plans.records import Attempt, Evidence, LogLine, Message, Phase, StepKind
+from ...plans.states import BlockKind, PlanState, StepStatus
+from ...runs.records import Landing
+from .general import View
+from .runs import RunView
+
+
+class HandoffView(View, frozen=True, kw_only=True):
+    summary: str
+    metadata: dict[str, Any]
+    branch: str | None
+    commit: str | None
+    evidence: tuple[Evidence, ...]
+
+
+class StepView(View, frozen=True, kw_only=True):
+    plan: str
+    name: str
+    kind: StepKind
+    status: StepStatus
+    stage: int = 1
+    """One more than the highest stage among its blockers."""
+    title: str | None = None
+    text: str = ""
+    needs: tuple[str, ...] = ()
+    touches: tuple[str, ...] = ()
+    verify: tuple[str, ...] = ()
+    workspace: str = "worktree"
+    phase: Phase | None = None
+    holder: str | None = None
+    run: str | None = None
+    worktree: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    commits: tuple[str, ...] = ()
+    opened: datetime | None = None
+    closed: datetime | None = None
+    reason: str | None = None
+    block_kind: BlockKind | None = None
+    held_by: str | None = None
+    attempts: tuple[Attempt, ...] = ()
+    handoff: HandoffView | None = None
+    evidence: tuple[Evidence, ...] = ()
+    repo: str | None = None
+    profile: str | None = None
+    agent: str | None = None
+    archetype: str | None = None
+    guard: tuple[str, ...] = ()
+    log: tuple[LogLine, ...] = ()
+    stale: tuple[str, ...] = ()
+    """It is built on older work of these steps."""
+    outside: tuple[str, ...] = ()
+    """The files that it changed outside its scope."""
+    sub_plan: str | None = None
+    alert: str | None = None
+    """Why it needs the operator, though it is working."""
+    heartbeat: datetime | None = None
+    skills: tuple[Skill, ...] = ()
+    """This and the next three are for a step of a lifecycle."""
+    constraints: tuple[str, ...] = ()
+    lifecycle: dict[str, Any] | None = None
+    digest: str | None = None
+    """At its gate: what `lifecycle approve` must be given."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def address(self) -> str:
+        return f"{self.plan}/{self.name}"
+
+
+class PlanView(View, frozen=True, kw_only=True):
+    id: str
+    name: str
+    repo: str
+    state: PlanState
+    created: datetime
+    steps: list[StepView]
+    """Every blocker comes before its dependents."""
+    base: str | None = None
+    parallel: int = 8
+    organisation: str | None = None
+    """Of its repository's remote."""
+    coordinator: str | None = None
+    """The run that coordinates it, while one does."""
+    goal: str | None = None
+    """For a sub-plan, the PLAN/STEP that it carries out."""
+    landings: tuple[Landing, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class PlanList(View, frozen=True, kw_only=True):
+    plans: list[PlanView]
+
+
+class StepList(View, frozen=True, kw_only=True):
+    steps: list[StepView]
+
+
+class Validation(View, frozen=True, kw_only=True):
+    valid: bool
+    name: str
+    steps: list[StepView]
+    warnings: tuple[str, ...] = ()
+
+
+class Exported(View, frozen=True, kw_only=True):
+    plan: str
+    text: str
+
+
+class Landed(View, frozen=True, kw_only=True):
+    name: str
+    """Of the plan, or the run's id."""
+    landings: tuple[Landing, ...]
+    """One for each repository."""
+    changed: bool
+    """False if it had all landed before."""
+    left: tuple[str, ...] = ()
+    """The steps whose work is not part of it."""
+    warnings: tuple[str, ...] = ()
+
+
+class StepCommits(View, frozen=True, kw_only=True):
+    step: str
+    commits: tuple[str, ...] = ()
+
+
+class PlanChecked(View, frozen=True, kw_only=True):
+    plan: str
+    checkable: bool
+    """False if no commit counts for any of its steps."""
+    closed_without_commits: list[StepCommits]
+    uncounted: list[StepCommits]
+
+
+class Sent(View, frozen=True, kw_only=True):
+    message: Message
+    reopened: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+class Inbox(View, frozen=True, kw_only=True):
+    messages: list[Message]
+    """Oldest first. `read` is as it was before this call."""
+
+
+class Update(View, frozen=True, kw_only=True):
+    """What changed since the last update. A plan lists only its changed steps."""
+
+    full: bool
+    """It replaces everything known so far. The first of every connection does."""
+    runs: list[RunView]
+    plans: list[PlanView]
+    reshaped: list[str] = []
+    """These plans list all their steps, in a new order."""
+    removed: list[str] = []

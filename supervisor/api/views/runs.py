@@ -1,0 +1,95 @@
+"""The answers about runs."""
+
+from datetime import datetime
+
+from ....recovery.residue import Action
+from ...delegation.records import DeliveryState
+from ...runs.records import Retained, Usage
+from ...runs.states import Outcome, RunState
+from .general import View
+
+
+class RunView(View, frozen=True, kw_only=True):
+    id: str
+    name: str
+    state: RunState
+    profile: str
+    agent: str
+    owner: str
+    repo: str
+    cwd: str
+    artifact: str
+    created: datetime
+    model: str | None = None
+    plan: str | None = None
+    step: str | None = None
+    parent: str | None = None
+    """The run that started it."""
+    task: str | None = None
+    """The prompt of its first turn, cut short."""
+    pid: int | None = None
+    pane: str | None = None
+    """Its tmux pane, for as long as there is one."""
+    window: str | None = None
+    tag: str = ""
+    """The pane's `@heeler_tag` option. Pane ids are reused; a pane without this tag is not its."""
+    worktree: str | None = None
+    branch: str | None = None
+    locator: str | None = None
+    turn: int = 0
+    result: str | None = None
+    outcome: Outcome | None = None
+    unread: bool = False
+    """Its result is for the operator, who has not looked at it."""
+    delivery: DeliveryState | None = None
+    """Of its latest result or follow-up, whichever is later."""
+    trouble: str | None = None
+    """Why a message from it or to it cannot get through."""
+    orphaned: bool = False
+    conversation: str | None = None
+    successor: str | None = None
+    """The run that revived it."""
+    reason: str | None = None
+    """Why it is blocked, lost or failed."""
+    exit_code: int | None = None
+    retained: tuple[Retained, ...] = ()
+    next: str | None = None
+    action: Action | None = None
+    """What `next` does."""
+    takes_messages: bool = False
+    usage: Usage | None = None
+    ended: datetime | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class RunList(View, frozen=True, kw_only=True):
+    runs: list[RunView]
+    warnings: tuple[str, ...] = ()
+
+
+class ResultView(View, frozen=True, kw_only=True):
+    run: str
+    turn: int
+    outcome: Outcome | None
+    result: str | None
+    artifact: str
+
+
+class ScreenView(View, frozen=True, kw_only=True):
+    run: str
+    live: bool
+    screen: str
+
+
+class FileChange(View, frozen=True, kw_only=True):
+    path: str
+    added: int | None
+    """None for a binary file."""
+    removed: int | None
+
+
+class DiffView(View, frozen=True, kw_only=True):
+    run: str
+    base: str
+    files: list[FileChange]
+    diff: str
