@@ -61,6 +61,15 @@ class Viewpoint:
         return [key for key in self.tiles if key in self.positions] if self.filter else self.tiles
 
     @property
+    def in_front(self) -> Key | None:
+        """The tile whose page is to be shown: the selection's, or a live one of a selected plan."""
+        selected, tiles = self.selected, self.shown_tiles
+        if selected and selected.kind == "plan":
+            own = (key for key in tiles if key.plan == selected.name)
+            return next((key for key in own if self.runs[key].state.live), None)
+        return selected if selected in tiles else None
+
+    @property
     def can_go_back(self) -> bool:
         return self._origin is not None
 

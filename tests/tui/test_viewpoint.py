@@ -35,6 +35,15 @@ def test_browsing_ended_runs_borrows_one_tile():
         assert tiles(view) == f"defg{name}"
 
 
+def test_a_selected_plan_brings_its_live_tile_to_the_front():
+    steps = [step("a", "working"), step("b", "working")]
+    view = viewing(update([run(name, plan="checkout") for name in "ab"], [plan(steps)]))
+    view.select(Key("plan", "checkout"))
+    assert view.in_front.name == "a"
+    view.apply(update([run("a", "closed", plan="checkout")], full=False))
+    assert view.in_front.name == "b"
+
+
 def test_a_retry_runs_in_the_same_tile():
     steps = [step("a", "failed", run="a"), step("b", "working")]
     runs = [run("a", "closed", plan="checkout"), run("b", plan="checkout")]

@@ -179,8 +179,8 @@ class Grid(Widget):
             return {view.selected: tiling.Box(0, 0, width, height)}
         view.capacity = capacity = tiling.largest_shape(width, height).capacity
         self._pages = max(1, -(-len(tiles) // capacity))
-        if view.selected in tiles and view.selected:
-            self._page = tiles.index(view.selected) // capacity
+        if in_front := view.in_front:
+            self._page = tiles.index(in_front) // capacity
         self._page = min(self._page, self._pages - 1)
         keys = tiles[self._page * capacity :][:capacity]
         return dict(zip(keys, tiling.boxes(len(keys), width, height), strict=True))
