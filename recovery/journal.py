@@ -7,6 +7,9 @@ import msgspec
 
 from .database import Database
 
+_LAST = 2**63 - 1
+"""The largest number that SQLite takes."""
+
 
 class Entry(msgspec.Struct, frozen=True):
     seq: int
@@ -48,7 +51,7 @@ class Journal:
         conditions = "".join(f" AND {column} = ?" for column in given)
         rows = self._connection.execute(
             f"SELECT * FROM journal WHERE seq > ?{conditions} ORDER BY seq",
-            (after, *given.values()),
+            (max(min(after, _LAST), 0), *given.values()),
         )
         return [
             Entry(

@@ -157,7 +157,8 @@ class _Command(click.Command):
             if self._shifts[0] not in given:
                 ctx.fail(f"Missing argument '{self._shifts[1].upper()}'.")
             given[self._shifts[1]] = given.pop(self._shifts[0])
-        as_json = given.pop("as_json") or ctx.find_root().params["as_json"]
+        above = (each.params["as_json"] for each in (ctx.parent, ctx.find_root()) if each)
+        as_json = given.pop("as_json") or any(above)
         return perform(Console(as_json), self._operation(**given))
 
 
@@ -175,7 +176,9 @@ class _Group(click.Group):
         if operation := OPERATIONS.get(self.prefix + cmd_name):
             return None if operation.internal else _Command(operation)
         if not self.prefix and cmd_name in _GROUPS:
-            group = _Group(cmd_name, help=_GROUPS[cmd_name], no_args_is_help=False)
+            group = _Group(
+                cmd_name, help=_GROUPS[cmd_name], params=[_json_flag()], no_args_is_help=False
+            )
             group.prefix = f"{cmd_name} "
             return group
         return None

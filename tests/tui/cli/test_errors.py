@@ -65,3 +65,13 @@ def test_every_command_has_help_and_takes_json():
 def test_a_home_that_is_a_file_is_named(heeler):
     file = str(heeler.repo / "README.md")
     assert file in heeler.error("status", env={"HEELER_HOME": file}, code=1)["message"]
+
+
+def test_json_may_be_asked_for_after_any_word_of_a_command(heeler):
+    for words in ("--json plan list", "plan --json list", "plan list --json"):
+        assert json.loads(heeler.cli(*words.split()).stdout)["plans"] == []
+    assert "Missing command" in refusal(heeler, "plan")[1]
+
+
+def test_a_number_past_every_event_gives_none(heeler):
+    assert heeler("events", "--after", 10**30)["events"] == []
