@@ -26,7 +26,8 @@ class HeelerError(Exception):
     ) -> None:
         super().__init__(message)
         self.code = code
-        self.message = message
+        # It may name a file whose bytes are not UTF-8, which could be neither stored nor sent.
+        self.message = message.encode(errors="replace").decode()
         self.next = next
         self.problems = problems
         """For a bad file: each line number, and what is wrong there."""

@@ -92,9 +92,14 @@ def without_styles(screen: str) -> str:
     return "\n".join(line.rstrip() for line in plain.split("\n")).rstrip()
 
 
+def file_name(name: str) -> str:
+    """A file's name as text that can be stored. Bytes that are not UTF-8 are spelled out."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
 def listed(names: list[str], most: int = 10) -> str:
     """File names for a message."""
-    shown = ", ".join(os.fsencode(name).decode(errors="replace") for name in names[:most])
+    shown = ", ".join(map(file_name, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 

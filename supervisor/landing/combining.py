@@ -75,8 +75,9 @@ async def description(git: Git, work: Work, owed: Due) -> str:
         for said in [step.spec.title or (step.handoff and step.handoff.summary)]
     ]
     if not lines:
-        shape = ("--no-walk=unsorted", "--no-merges", "--no-show-signature", "--format=%s", "-z")
-        lines = await git.entries("log", *shape, *owed.commits[:_COMMITS_LISTED], "--")
+        shape = ("--no-walk=unsorted", "--no-merges", "--format=%s")
+        subjects = await git.text(*history.LOG, *shape, *owed.commits[:_COMMITS_LISTED], "--")
+        lines = subjects.splitlines()
     return "\n".join(f"- {line}" for line in lines)
 
 

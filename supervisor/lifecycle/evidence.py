@@ -1,7 +1,6 @@
 """What each stage hands in. Each is written once, and a repeat of the same is harmless."""
 
 import asyncio
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -114,7 +113,7 @@ async def capture(stint: Stint) -> Capture:
         return frozen
     if not files:
         raise Refused("empty_diff", "Nothing has changed, so there is nothing to capture.")
-    cycle, paths = stint.cycle, b"".join(os.fsencode(path) + b"\n" for path in sorted(files))
+    cycle, paths = stint.cycle, "".join(f"{path}\n" for path in sorted(files)).encode()
     frozen = Capture(
         diff=ledger.write(cycle, "implementation.patch", patch),
         changed_paths=ledger.write(cycle, "changed-paths.txt", paths),

@@ -7,6 +7,7 @@ from ...recovery import trash
 from ...recovery.errors import Refused
 from ..system.git import repository
 from ..system.git.command import Git
+from ..text import file_name
 from . import digests
 from .records import Lifecycle, Revision
 
@@ -31,7 +32,7 @@ async def take(git: Git, cycle: Lifecycle) -> tuple[dict[str, str], bytes]:
             if old_mode == _NO_BLOB and _is_incidental(cycle.revision, git.folder, path):
                 incidental.append(path)
             else:
-                files[path] = f"{mode} {blob}"
+                files[file_name(path)] = f"{mode} {blob}"
         for at in range(0, len(incidental), 500):
             await git.raw("update-index", "--force-remove", "--", *incidental[at : at + 500])
         return files, await git.raw(*_COMPARE, "--binary", "--full-index", cycle.baseline, "--")

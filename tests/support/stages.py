@@ -94,11 +94,13 @@ class Job:
         if not self._next:
             self.start()
         while self._next <= STAGES.index(last):
-            worker = self.at(STAGES[self._next])
-            worker.activate()
-            worker.evidence(self.verify)
-            worker.finish()
-            self._next += 1
+            self.complete(self.at(STAGES[self._next]))
+
+    def complete(self, worker):
+        worker.activate()
+        worker.evidence(self.verify)
+        worker.finish()
+        self._next += 1
 
     def at(self, stage):
         if self._next < STAGES.index(stage):

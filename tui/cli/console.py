@@ -86,7 +86,7 @@ def print_json(value: Any) -> None:
 
 def print_error(error: HeelerError, as_json: bool, about: View | None = None) -> Exit:
     """`about` is the run or plan whose fields go beside the error, so that a script can go on."""
-    message = error.message.encode(errors="replace").decode()
+    message = error.message
     print(printable("\n".join(filter(None, [message, error.next]))), file=sys.stderr)
     if as_json:
         fields: dict[str, Any] = {"code": error.code, "message": message, "next": error.next}

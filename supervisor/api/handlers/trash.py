@@ -11,7 +11,7 @@ from ....recovery.journal import now
 from ...runs import moves, workspaces
 from ...runs.records import Retained, Run
 from ...runs.states import RunState
-from ...text import listed
+from ...text import file_name
 from .. import lookup, operations, views
 from ..calls import Call, handles
 from .landing import clear_branches
@@ -28,7 +28,7 @@ def _entries(home: Home) -> list[views.TrashEntry]:
 
 
 def _texts(names: list[str]) -> list[str]:
-    return [listed([name]) for name in names]
+    return list(map(file_name, names))
 
 
 @handles(operations.Trash)

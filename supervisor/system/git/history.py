@@ -9,6 +9,8 @@ from .command import Git
 TRAILER = "Heeler-Step"
 OWN_MERGE = "Merge blockers into"
 """How the subject of each of Heeler's own merges begins."""
+LOG = ("log", "--no-show-signature", "--encoding=UTF-8")
+"""With the same output, whatever the user has configured."""
 
 _AT_ONCE = 2000
 
@@ -33,15 +35,12 @@ async def made_since(git: Git, had: Sequence[str], head: str) -> list[str]:
 async def by_trailer(git: Git, key: str = TRAILER, *among: str) -> dict[str, list[str]]:
     """The commits that have a trailer, oldest first, by its value. By default, on any branch."""
     shape = f"--format=%H%x1f%(trailers:key={key},valueonly,unfold,separator=%x1f)"
-    search = (
-        "--regexp-ignore-case",
-        "--fixed-strings",
-        f"--grep={key}:",
-        "--no-show-signature",
-    )
+    search = ("--regexp-ignore-case", "--fixed-strings", f"--grep={key}:")
     among = among or ("--branches", "--remotes", *filter(None, [await repository.resolve(git)]))
     found: dict[str, list[str]] = defaultdict(list)
-    for entry in await git.entries("log", "-z", "--reverse", shape, *search, *among, "--"):
+    for entry in (await git.text(*LOG, "-z", "--reverse", shape, *search, *among, "--")).split(
+        "\0"
+    ):
         commit, *addresses = entry.split("\x1f")
         for address in filter(None, map(str.strip, addresses)):
             found[address].append(commit)
@@ -49,9 +48,10 @@ async def by_trailer(git: Git, key: str = TRAILER, *among: str) -> dict[str, lis
 
 
 async def files_changed(git: Git, commits: Sequence[str]) -> list[str]:
+    """As text to store and show, like the names in a diff."""
     shape = ("--no-walk", "--no-merges", "--format=", "--name-only", "--no-renames", "-z")
     files: set[str] = set()
     for at in range(0, len(commits), _AT_ONCE):
         some = commits[at : at + _AT_ONCE]
-        files.update(await git.entries("log", "--no-show-signature", *shape, *some, "--"))
-    return sorted(files)
+        files.update((await git.text(*LOG, *shape, *some, "--")).split("\0"))
+    return sorted(files - {""})

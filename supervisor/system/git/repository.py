@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ...text import file_name
 from .command import Git, GitError
 
 
@@ -44,6 +45,8 @@ async def locate(git: Git) -> Location | None:
 
 
 async def resolve(git: Git, name: str = "HEAD") -> str | None:
+    if "\0" in name:
+        return None
     done = await git.attempt(
         "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}"
     )
@@ -183,6 +186,11 @@ async def _diff(git: Git, renames: bool, *commits: str) -> tuple[list[Change], s
 
 
 async def files(git: Git, *patterns: str) -> list[str]:
-    """Those below the folder that match, tracked or not, unless they are ignored."""
+    """Those below the folder that match, tracked or not, unless they are ignored.
+
+    A name that is not UTF-8 is left out, since no request could carry it.
+    """
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
-    return await git.entries(*listing, "--", *patterns)
+    return [
+        name for name in await git.entries(*listing, "--", *patterns) if file_name(name) == name
+    ]

@@ -3,13 +3,14 @@
 import asyncio
 import os
 import re
+import shlex
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
 from ....recovery.files import make_folder
 from ...text import listed
-from . import repository
+from . import history, repository
 from .command import Git, GitError
 
 # git's own bookkeeping of worktrees breaks when two changes to one repository overlap.
@@ -76,6 +77,12 @@ async def catch_up(git: Git, branch: str, head: str) -> bool:
 
 
 async def remove(repo: Git, path: Path) -> None:
+    if (await repository.git_folder(repo.at(path)) / "modules").is_dir():
+        raise GitError(
+            "git",
+            "it has submodules, whose own commits would go with it. Once those are pushed, "
+            f"remove it with `git worktree remove --force {shlex.quote(str(path))}`",
+        )
     async with _changing[repo.folder]:
         await repo.raw("worktree", "remove", str(path))
 
@@ -135,7 +142,7 @@ async def _hidden_from_status(git: Git) -> list[str]:
 
 async def _stranded(git: Git) -> list[str]:
     """Commits made here that only this worktree's HEAD or its reflog can reach."""
-    walk = ("log", "--walk-reflogs", "--no-show-signature")
+    walk = (*history.LOG, "--walk-reflogs")
     moves = (await git.text(*walk, "--format=%H %gs", "HEAD", "--")).split("\n")
     entries = (move.partition(" ") for move in moves)
     made = {commit for commit, _, action in entries if action.startswith(_MAKES_COMMITS)}

@@ -1,8 +1,9 @@
 """Work is never lost: a worktree goes only when nothing goes with it."""
 
+import shlex
 from pathlib import Path
 
-from support.repos import commits, files_on, git, worktrees
+from support.repos import commits, files_on, git, make_repo, worktrees
 
 DETACHED = f"git checkout -q --detach && {commits('loose')}"
 
@@ -75,4 +76,14 @@ def test_a_removal_that_git_refuses_leaves_the_folder_whole(heeler):
     assert git(run["worktree"], "status", "--porcelain") == ""
 
     git(heeler.repo, "worktree", "unlock", run["worktree"])
+    assert heeler("stop", run["id"])["state"] == "closed"
+
+
+def test_a_worktree_with_submodules_is_retained_with_a_command_that_removes_it(heeler):
+    library = make_repo(heeler.folder / "library")
+    add = f"git -c protocol.file.allow=always submodule add -q {library} library"
+    run = heeler.shell(f"{add} && git commit -qm Add", "--wait")
+    [kept] = run["retained"]
+    assert "it has submodules" in kept["reason"]
+    git(heeler.repo, *shlex.split(kept["reason"].split("`")[1])[1:])
     assert heeler("stop", run["id"])["state"] == "closed"
