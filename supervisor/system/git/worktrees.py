@@ -16,6 +16,10 @@ from .command import Git, GitError
 # git's own bookkeeping of worktrees breaks when two changes to one repository overlap.
 _changing: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
+# Only a reflog shows commits that were left behind. git keeps up one that exists, even if told
+# to start none.
+_ADDING = ("-c", "core.hooksPath=/dev/null", "-c", "core.logAllRefUpdates=true")
+
 _MAKES_COMMITS = ("commit", "cherry-pick", "revert", "merge", "pull", "am")
 
 # These name the branch that a worktree with a detached HEAD will go back to.
@@ -41,7 +45,7 @@ async def ensure(repo: Git, path: Path, branch: str, commit: str) -> bool:
     where = ["--no-track", "-b", branch, str(path), commit] if fresh else [str(path), branch]
     try:
         async with _changing[repo.folder]:
-            await repo.raw("-c", "core.hooksPath=/dev/null", "worktree", "add", "--quiet", *where)
+            await repo.raw(*_ADDING, "worktree", "add", "--quiet", *where)
         # Outside the lock, so that a slow hook holds up no other run.
         await _run_checkout_hook(repo.at(path), commit if fresh else None)
     except GitError:

@@ -10,6 +10,7 @@ DETACHED = f"git checkout -q --detach && {commits('loose')}"
 
 def test_a_worktree_with_work_that_only_it_holds_is_retained_with_the_reason(heeler):
     git(heeler.repo, "config", "status.showUntrackedFiles", "no")
+    git(heeler.repo, "config", "core.logAllRefUpdates", "false")
     reasons = {
         "echo x >>README.md": "uncommitted changes: README.md",
         "echo x >new": "uncommitted changes: new",
