@@ -13,6 +13,7 @@ from ...delegation import parents
 from ...plans import creation, mending, planfile, rules, stepfile
 from ...plans.records import Plan, PlanSpec
 from ...runs.origin import Origin
+from ...system.git import repository
 from .. import authority, lookup, operations, tools, views
 from ..calls import Call, handles
 from ..declaration import Upload
@@ -48,6 +49,8 @@ async def by_tool(call: Call, asked: tools.PlanCreate) -> views.PlanView:
         plan = call.store.plans[name]
     elif plan and name and not plan.goal and not plan.name.startswith(f"{name}-"):
         plan = None
+    if plan and cwd:
+        await _check_same_repository(call, plan, call.cwd / cwd)
     file, places = _as_file(given, call.run.name if call.run else "plan")
     try:
         if plan:
@@ -56,6 +59,16 @@ async def by_tool(call: Call, asked: tools.PlanCreate) -> views.PlanView:
     except BadInput as error:
         problems = [f"{places.get(line, '')}{problem}" for line, problem in error.problems]
         raise BadInput(error.code, "\n".join(problems) or error.message, error.next) from None
+
+
+async def _check_same_repository(call: Call, plan: Plan, folder: Path) -> None:
+    place = await repository.locate(call.engine.git(folder, call.environment))
+    if place and place.repo != plan.repo:
+        raise BadInput(
+            "other_repository",
+            f"This would extend `{plan.name}`, which works in {plan.repo}, not in {place.repo}.",
+            "Give those steps a `project`, or give a new plan its own `name`.",
+        )
 
 
 def _as_file(given: dict[str, Any], name: str) -> tuple[Upload, dict[int, str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from ....recovery.errors import HeelerError
+from ....recovery.errors import BadInput, HeelerError
 from .. import commands
 
 # Long, because checking out a large repository through its hooks and filters takes minutes.
@@ -37,6 +37,8 @@ class Git:
                 environment={**self.environment, "GIT_TERMINAL_PROMPT": "0"},
                 timeout=self.timeout,
             )
+        except ValueError:
+            raise BadInput("not_text", "A name or path for git has a NUL character.") from None
         except FileNotFoundError:
             raise HeelerError("no_git", "git is not on PATH.", "Install git 2.38+.") from None
 

@@ -45,8 +45,6 @@ async def locate(git: Git) -> Location | None:
 
 
 async def resolve(git: Git, name: str = "HEAD") -> str | None:
-    if "\0" in name:
-        return None
     done = await git.attempt(
         "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}"
     )

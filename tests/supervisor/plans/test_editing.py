@@ -43,6 +43,16 @@ def test_nodes_and_edges_make_a_plan_under_its_parent_and_a_second_call_extends_
     assert "`2a-2`" in again["warnings"][0]
 
 
+def test_steps_meant_for_another_repository_do_not_extend_the_plan(heeler, lead, tools):
+    other = str(make_repo(heeler.folder / "other"))
+    first = tools("plan_create", steps=[text("a")])["name"]
+    assert tools.error("plan_create", steps=[text("b")], cwd=other)["code"] == "other_repository"
+    assert "NUL" in tools.error("plan_create", steps=[text("b")], cwd="a\0")["message"]
+    assert tools("plan_create", steps=[text("b")], cwd=other, name="second")["repo"] == other
+    again = tools("plan_create", steps=[text("c")], cwd=str(heeler.repo), name=first)
+    assert list(by_name(again)) == ["a", "c"]
+
+
 def test_a_bad_edge_leaves_nothing_behind(heeler, lead, tools):
     heeler.start_plan(text("x"), name="other")
     nodes = [{"name": name, "text": "Work."} for name in "ab"]
