@@ -56,6 +56,12 @@ def paste_advice(line: str) -> str:
     )
 
 
+def ending(command: str, exit_code: int) -> str:
+    """How a command failed. `sh` says "not found" of one whose spaces only look like spaces."""
+    advice = paste_advice(command) if exit_code == 127 else ""
+    return f"`{command}` exited {exit_code}.{advice}"
+
+
 def slug(name: str) -> str:
     """A name as it can stand in a branch and a path."""
     plain = re.sub(r"[^\w.-]+|\.{2,}", "-", name).encode()[:100].decode(errors="ignore")

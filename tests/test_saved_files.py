@@ -120,3 +120,15 @@ def test_a_windows_path_to_copy_is_refused_instead_of_matching_nothing(read, ref
 
     assert read(*copying("a/b")) == replace(read(recipe.NAME), copy=(".env", "a/b"))
     assert ":2: In `a\\b`, separate folders with /." in refusal(*copying("a\\b"))
+
+
+def test_a_command_with_a_no_break_space_fails_with_that_cause(heeler):
+    pasted = "git\xa0status"
+    steps = heeler.run_plan(
+        *({"name": key, "run": "true", key: pasted} for key in ("verify", "guard")), code=5
+    )
+    (heeler.repo / recipe.NAME).write_text(f'[worktree]\nsetup = "{pasted}"\n', encoding="utf-8")
+    heeler("trust")
+    set_up = heeler.error("start", "--agent", "shell", "true", code=1)["message"]
+    for said in (set_up, *(step["reason"] for step in steps.values())):
+        assert "exited 127. It has a no-break space." in said

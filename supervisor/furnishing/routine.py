@@ -120,10 +120,10 @@ async def _run(
             tail=_OUTPUT_SHOWN,
         )
         if done.code:
-            late = f"was stopped at the limit of {limit} s, limits.setup_seconds"
-            end = late if done.timed_out else f"exited {done.code}"
+            late = f"`{command}` was stopped at the limit of {limit} s, limits.setup_seconds."
+            end = late if done.timed_out else text.ending(command, done.code)
             output = done.out.decode(errors="replace")
-            raise HeelerError("set_up", f"{what} failed: `{command}` {end}.\n{output}".strip())
+            raise HeelerError("set_up", f"{what} failed: {end}\n{output}".strip())
     return True
 
 

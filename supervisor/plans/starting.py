@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...recovery.errors import HeelerError, explain
-from .. import environments
+from .. import environments, text
 from ..agents import catalog
 from ..engine import Engine
 from ..furnishing.recipe import Untrusted
@@ -23,7 +23,7 @@ from .states import BlockKind, StepStatus
 class _GuardFailed(HeelerError):
     def __init__(self, proof: Evidence) -> None:
         said = proof.output.strip().rpartition("\n")[2][-200:]
-        message = f"Its guard failed: `{proof.command}` exited {proof.exit_code}. {said}"
+        message = f"Its guard failed: {text.ending(proof.command, proof.exit_code)} {said}"
         super().__init__("guard", message.strip())
         self.proof = proof
 

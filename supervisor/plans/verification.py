@@ -52,7 +52,7 @@ async def verify(engine: Engine, step: Step) -> None:
 
 def _fault(step: Step, proof: Evidence) -> str | None:
     if proof.exit_code:
-        return f"verify failed: `{proof.command}` exited {proof.exit_code}."
+        return f"verify failed: {text.ending(proof.command, proof.exit_code)}"
     if step.workspace and step.workspace.branch and proof.commit != step.commit:
         return "HEAD moved after the step said done, so verify did not check the pinned commit."
     return None

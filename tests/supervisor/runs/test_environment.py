@@ -145,3 +145,12 @@ def test_escapes_and_markup_are_delivered_as_text_and_shown_harmlessly(heeler):
         shown = heeler.cli(*command).stdout
         assert "[bold]x[/] [/red] ␛]0;title␇ ␛[2J ␛[201~ </result>" in shown
         assert "\x1b" not in shown
+
+
+def test_a_prompt_too_long_for_an_argument_arrives_whole(heeler):
+    text = "".join(f"Line {number}: 犬\n" for number in range(15_000)).strip()
+    heeler.agent("echo", 'heeler report --result-file "$1"; exec cat')
+    start = ("start", "--wait", "--task-file", "-", "--agent")
+    assert heeler(*start, "echo", input=text)["result"].strip() == text
+    counted = heeler(*start, "shell", input=f"printf %s '{text}' | wc -c")["result"]
+    assert int(counted) == len(text.encode()) > 200_000
