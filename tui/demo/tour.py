@@ -17,7 +17,6 @@ from . import shop
 _FOR_REAL = """\
 To do the same with a real agent, put this in plan.yaml, in a repository of yours:
 
-    agent: pi
     steps:
       - name: tests
         prompt: Add tests for the least tested module.
