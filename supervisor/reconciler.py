@@ -10,10 +10,18 @@ log = logging.getLogger(__name__)
 
 
 class Reconciler:
-    """`advance` looks at a record and does what is due. Waking it for nothing is harmless."""
+    """`advance` looks at a record and does what is due. Waking it for nothing is harmless.
 
-    def __init__(self, advance: Callable[[str], Awaitable[None]]) -> None:
+    `on_stuck` hears of a record that fails in the same way twice running.
+    """
+
+    def __init__(
+        self,
+        advance: Callable[[str], Awaitable[None]],
+        on_stuck: Callable[[str, Exception], None] | None = None,
+    ) -> None:
         self._advance = advance
+        self._on_stuck = on_stuck
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._due: set[str] = set()
         self._failures: dict[str, Exception] = {}
@@ -30,10 +38,13 @@ class Reconciler:
                 await self._advance(key)
             self._failures.pop(key, None)
         except Exception as error:
+            loop = asyncio.get_running_loop()
             if str(error) != str(self._failures.get(key)):
                 log.exception("could not advance %s", key)
+            elif self._on_stuck:
+                loop.call_soon(self._on_stuck, key, error)
             self._failures[key] = error
-            asyncio.get_running_loop().call_later(_RETRY_SECONDS, self.wake, key)
+            loop.call_later(_RETRY_SECONDS, self.wake, key)
         finally:
             del self._tasks[key]
 

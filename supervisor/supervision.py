@@ -36,7 +36,10 @@ class Supervision:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._runs = Reconciler(partial(run_advancing.advance, engine))
-        self._steps = Reconciler(partial(step_advancing.advance, engine))
+        self._steps = Reconciler(
+            partial(step_advancing.advance, engine),
+            partial(step_advancing.show_fault, engine.store),
+        )
         self._gater = Reconciler(self._gate)
         self._parents = Reconciler(partial(parents.advance, engine))
         self._couriers = Reconciler(partial(courier.advance, engine))

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...recovery.errors import HeelerError
+from ...recovery.errors import HeelerError, explain
 from .. import text
 from ..engine import Engine
 from ..runs import moves as run_moves
@@ -40,6 +40,14 @@ async def advance(engine: Engine, address: str) -> None:
         run_moves.stop(store, run, Cause.FINISHED)
     elif leaves_a_workspace(store, step):
         await give_workspace_back(engine, step)
+
+
+def show_fault(store: Store, address: str, fault: Exception) -> None:
+    """A full disk or a silent tmux may pass. A fault in Heeler would leave it working for ever."""
+    step, error = store.find_step(address), explain(fault)
+    if step and step.status is StepStatus.WORKING and error.code == "internal":
+        reason = f"{error.message}. {error.next}"
+        moves.move(store, step, StepStatus.BLOCKED, block_kind=BlockKind.TRANSIENT, reason=reason)
 
 
 def needs_a_look(store: Store, step: Step) -> bool:

@@ -94,3 +94,16 @@ def test_a_lost_pane_or_a_shutdown_blocks_a_step_and_keeps_its_work(heeler):
     latch.open()
     heeler("step", "retry", "work/a")
     assert heeler.wait_plan()["b"]["handoff"]["summary"].split() == ["try"] * 3
+
+
+def test_an_unexpected_fault_blocks_its_step_instead_of_leaving_it_working(heeler):
+    heeler.expects_faults = True
+    record = '"$(git rev-parse --git-dir)/heeler-set-up"'
+    hook(heeler.repo, "post-checkout", f"echo damaged >{record}")
+    step = heeler.run_plan({"name": "a", "run": "true"}, code=5)["a"]
+    assert (step["status"], step["block_kind"]) == ("blocked", "transient")
+    assert "Unexpected DecodeError" in step["reason"]
+
+    (heeler.repo / ".git/worktrees/a/heeler-set-up").unlink()
+    heeler("step", "retry", "work/a")
+    assert heeler.wait_plan()["a"]["status"] == "done"
