@@ -15,6 +15,7 @@ from support.waiting import until
 _PATIENCE = 60
 _CONFIGURATION = """
 set -s escape-time 0
+set -s extended-keys on
 set -g status off
 set -g remain-on-exit on
 set -g default-terminal tmux-256color

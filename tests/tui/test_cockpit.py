@@ -10,6 +10,7 @@ from heeler.tui.screens.board import BoardScreen
 from heeler.tui.screens.cockpit import Cockpit
 from heeler.tui.screens.cockpit_moves import CockpitMoves
 from heeler.tui.screens.every_order import ORDERS
+from heeler.tui.screens.inspecting import Inspecting
 from heeler.tui.screens.recovery import RecoveryScreen
 from heeler.tui.screens.review import ReviewScreen
 from heeler.tui.screens.review_moves import ReviewMoves
@@ -20,9 +21,9 @@ from support import scenes
 @pytest.mark.parametrize(
     ("keymap", "performers"),
     [
-        (actions.KEYMAP, [Cockpit, CockpitMoves, *ORDERS]),
-        (board_actions.KEYMAP, [BoardScreen, *ORDERS]),
-        (review_actions.KEYMAP, [ReviewScreen, ReviewMoves, ReviewOrders, *ORDERS]),
+        (actions.KEYMAP, [Cockpit, CockpitMoves, Inspecting, *ORDERS]),
+        (board_actions.KEYMAP, [BoardScreen, Inspecting, *ORDERS]),
+        (review_actions.KEYMAP, [ReviewScreen, ReviewMoves, ReviewOrders, Inspecting, *ORDERS]),
         (residue.KEYMAP, [RecoveryScreen]),
     ],
 )

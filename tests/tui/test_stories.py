@@ -43,8 +43,8 @@ def test_watch_a_plan_and_approve_its_gate(heeler, cockpit):
         {"name": "ok", "needs": ["left", "right"], "gate": "human"},
         {"name": "last", "needs": ["ok"], "run": "echo $((6 * 7)) shipped"},
     )
-    terminal.see("├─╮", "◐ │  left", "│ ◐  right", "├─╯", "│右", "on the left", "1/5")
-    assert re.search(r"\x1b\[31m(\x1b\[49m)?右", terminal.screen(color=True))
+    terminal.see("├─╮", "◐ │  left", "│ ◐  right", "├─╯", "on the left", "1/5")
+    terminal.until(lambda: re.search(r"\x1b\[31m(\x1b\[49m)?右", terminal.screen(color=True)))
     terminal.press("G", "k")
     terminal.see("Waits for left and right.")
     terminal.press("a")

@@ -49,7 +49,8 @@ class BoardScreen(KeyedScreen[Board]):
         self._window = Horizontal(self._rail, self._inspector)
         self._banner = Banner()
         self._answered = False
-        self.orders = (Inspecting(self._inspector), *every_order(self, self._link, board.view))
+        inspecting = Inspecting(self._inspector, board.view)
+        self.orders = (inspecting, *every_order(self, self._link, board.view))
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self._filters, self._cards, self._window)

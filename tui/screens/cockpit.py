@@ -74,7 +74,7 @@ class Cockpit(KeyedScreen[Viewpoint]):
         self._rail = Rail(view, clock)
         self._grid = Grid(view, self.keymap, mirror, self._fetched, clock)
         self._inspector = Inspector(lambda: view.subject, self._fetched)
-        self._inspecting = Inspecting(self._inspector)
+        self._inspecting = Inspecting(self._inspector, view)
         moves = CockpitMoves(self, self._grid)
         self.orders = (moves, self._inspecting, *every_order(self, self._link, view))
 
@@ -188,10 +188,6 @@ class Cockpit(KeyedScreen[Viewpoint]):
     def action_everywhere(self) -> None:
         self.view.everywhere = not self.view.everywhere
         self._watch()
-
-    def action_enlarge(self) -> None:
-        self.view.zoomed = False
-        self._inspecting.action_enlarge()
 
     def _watch(self) -> None:
         if self._watching:

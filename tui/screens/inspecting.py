@@ -1,10 +1,12 @@
 """The keys of the inspector, on every screen that has one."""
 
+from ..viewpoint import Viewpoint
 from ..widgets.inspector import Inspector
 
 
 class Inspecting:
-    def __init__(self, inspector: Inspector) -> None:
+    def __init__(self, inspector: Inspector, view: Viewpoint) -> None:
+        self._view = view
         self._inspector = inspector
         self.shown = True
         self.enlarged = False
@@ -13,7 +15,7 @@ class Inspecting:
         self.shown, self.enlarged = not self.shown, False
 
     def action_enlarge(self) -> None:
-        self.shown, self.enlarged = True, not self.enlarged
+        self.shown, self.enlarged, self._view.zoomed = True, not self.enlarged, False
 
     def action_next_tab(self) -> None:
         self.shown = True

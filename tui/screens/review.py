@@ -54,7 +54,7 @@ class ReviewScreen(KeyedScreen[Review]):
         self._inspector = Inspector(
             lambda: without_handoff(review.view.subject), self._fetched, TABS
         )
-        self._inspecting = Inspecting(self._inspector)
+        self._inspecting = Inspecting(self._inspector, review.view)
         self._banner = Banner()
         self._comments = ReviewOrders(self, self._link, review)
         moves = ReviewMoves(self, self._link, review, self._diff)
