@@ -1,7 +1,6 @@
 """What any terminal program owes its user, whatever surrounds it."""
 
 import re
-import shlex
 
 import pytest
 
@@ -50,7 +49,8 @@ def test_resizing_keeps_the_selection_and_the_keyboard(heeler, cockpit):
 def nested(heeler):
     """The operator's own tmux with its default settings, in a terminal."""
     socket = heeler.home.sockets / "own"
-    command = ["tmux", "-u", "-S", str(socket), "-f", "/dev/null", "new", shlex.quote(PROGRAM)]
+    # As two words, the command needs no shell, which the user who tests may not have.
+    command = ["tmux", "-u", "-S", str(socket), "-f", "/dev/null", "new", "env", PROGRAM]
     heeler("info")
     with Terminal(["-u", "TMUX", *command], cwd=heeler.repo, env=heeler.environment) as terminal:
         yield terminal
