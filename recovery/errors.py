@@ -58,6 +58,6 @@ def explain(error: Exception) -> HeelerError:
         return HeelerError("system", f"{error.strerror or error}{where}")
     return HeelerError(
         "internal",
-        f"Unexpected {type(error).__name__}: {error}",
+        f"Unexpected {type(error).__name__}: {str(error).rstrip('.')}.",
         "This is a fault in Heeler. `heeler doctor` names the log to attach to a report.",
     )

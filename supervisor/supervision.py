@@ -35,7 +35,9 @@ log = logging.getLogger(__name__)
 class Supervision:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._runs = Reconciler(partial(run_advancing.advance, engine))
+        self._runs = Reconciler(
+            partial(run_advancing.advance, engine), partial(run_advancing.show_fault, engine)
+        )
         self._steps = Reconciler(
             partial(step_advancing.advance, engine),
             partial(step_advancing.show_fault, engine.store),

@@ -46,7 +46,7 @@ def show_fault(store: Store, address: str, fault: Exception) -> None:
     """A full disk or a silent tmux may pass. A fault in Heeler would leave it working for ever."""
     step, error = store.find_step(address), explain(fault)
     if step and step.status is StepStatus.WORKING and error.code == "internal":
-        reason = f"{error.message}. {error.next}"
+        reason = f"{error.message} {error.next}"
         moves.move(store, step, StepStatus.BLOCKED, block_kind=BlockKind.TRANSIENT, reason=reason)
 
 

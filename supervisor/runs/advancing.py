@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
+from ...recovery.errors import explain
 from ..engine import Engine
 from ..store import Store
 from . import cleanup, ending, listening, moves, observing, traces
-from .launch import launch
+from .launch import give_up, launch
 from .records import Cause, Retained, Run
 from .states import RunState
 
@@ -34,6 +35,19 @@ async def advance(engine: Engine, run_id: str) -> None:
         await _give_way(store, run)
         if store.runs[run_id] is run:  # Or else that change has woken it again.
             await cleanup.clean_up(engine, run)
+
+
+def show_fault(engine: Engine, run_id: str, fault: Exception) -> None:
+    """A fault in Heeler would leave it starting or stopping for ever."""
+    run, error = engine.store.runs[run_id], explain(fault)
+    if error.code != "internal":
+        return
+    if _unlaunched(run):
+        give_up(engine.store, run, error)
+    elif run.state is RunState.STOPPING:
+        kind, path = ("worktree", run.worktree) if run.ended else ("processes", None)
+        kept = Retained(kind=kind, path=path, reason=f"{error.message} {error.next}")
+        cleanup.retain(engine, run, kept)
 
 
 async def _give_way(store: Store, run: Run) -> None:

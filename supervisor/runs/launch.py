@@ -14,6 +14,7 @@ from ..agents.adapter import Launch
 from ..engine import Engine
 from ..plans.records import Step
 from ..startup import python_module
+from ..store import Store
 from ..system import processes
 from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
@@ -36,11 +37,7 @@ async def launch(engine: Engine, run: Run) -> None:
     except TmuxSilent:
         raise
     except (HeelerError, OSError) as error:
-        cause = explain(error)
-        reason = f"could not start: {cause.message} {cause.next or ''}".strip()
-        with store.transaction():
-            run = store.put_run(replace(store.runs[run.id], reason=reason), None)
-            moves.stop(store, run, Cause.EXITED)
+        give_up(store, run, explain(error))
         return
     if not found:
         return
@@ -55,6 +52,13 @@ async def launch(engine: Engine, run: Run) -> None:
         run = store.put_run(run, "run.launched", pid=found.pid)
         if not (agent and agent.announces_itself):
             listening.carry_on(store, run)
+
+
+def give_up(store: Store, run: Run, cause: HeelerError) -> None:
+    reason = f"could not start: {cause.message} {cause.next or ''}".strip()
+    with store.transaction():
+        run = store.put_run(replace(store.runs[run.id], reason=reason), None)
+        moves.stop(store, run, Cause.EXITED)
 
 
 async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:

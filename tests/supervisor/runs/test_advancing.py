@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from support.heeler import alive
-from support.repos import commit, commits, files_on, git, worktrees
+from support.repos import commit, commits, files_on, git, hook, worktrees
 from support.waiting import until
 
 
@@ -135,3 +135,15 @@ def test_splitting_and_resizing_its_pane_changes_nothing(heeler):
     closed = heeler.until_run(run, state="closed")
     assert (closed["outcome"], closed["result"]) == ("ok", "Ready\nit\nGot it")
     assert "Mine" in heeler.tmux("capture-pane", "-p", "-t", other)
+
+
+def test_an_unexpected_fault_ends_a_run_with_its_cause(heeler):
+    heeler.expects_faults = True
+    hook(heeler.repo, "post-checkout", 'echo damaged >"$(git rev-parse --git-dir)/heeler-set-up"')
+    heeler.cli("start", "--agent", "shell", "--name", "doomed", "true", code=1)
+    run = heeler.until_run(heeler("status", "doomed"), state="retained")
+    assert "could not start: Unexpected DecodeError" in run["reason"]
+    assert "Unexpected DecodeError" in run["retained"][0]["reason"]
+
+    next(heeler.repo.glob(".git/worktrees/*/heeler-set-up")).unlink()
+    assert heeler("stop", "doomed")["state"] == "closed"
