@@ -64,7 +64,7 @@ def test_inside_another_tmux_typing_pasting_and_attaching_work(heeler, nested):
     nested.paste("two")
     nested.see("one^Ptwo")
     nested.press("C-]", "o")
-    nested.see("ctrl+] comes back", "[0] 0:", without=["q quit"])
+    nested.see("ctrl+] comes back", "[0] 0:", without=["Cockpit", "TYPING"])
     nested.type("three")
     nested.see("twothree")
     nested.press("C-]")
