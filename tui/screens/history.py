@@ -9,7 +9,7 @@ from textual.strip import Strip
 
 from ...recovery.errors import HeelerError
 from ...supervisor.text import plural
-from .. import editor, looks, searching
+from .. import editor, looks, scrolling, searching
 from ..scrollback import Scrollback
 from ..typeahead import Typed
 from ..widgets.bars import hints
@@ -38,8 +38,8 @@ class HistoryPage(Page):
         text, room = self.text, max(1, height - 2)
         text.fit(width - 3)
         margin = min(_MARGIN, room // 3)
-        self.top = max(min(self.top, text.cursor - margin), text.cursor + margin + 1 - room)
-        self.top = max(0, min(self.top, len(text.rows) - room))
+        self.top = scrolling.following(self.top, text.cursor, margin, room)
+        self.top = scrolling.bounded(self.top, len(text.rows), room)
         rows = [self._row(at, width) for at in range(self.top, len(text.rows))[:room]]
         if text.lines == [""]:
             rows = [line(width, [("  Nothing yet." if self.loaded else "  Reading…", looks.QUIET)])]

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.strip import Strip
 
-from .. import looks
+from .. import looks, scrolling
 from ..widgets.bars import hints
 from ..widgets.canvas import Canvas
 from ..widgets.lines import Span, line
@@ -32,7 +32,7 @@ class Page(Canvas):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         rows, room = self._rows(width), height - 2
-        self.top = max(0, min(self.top, len(rows) - room))
+        self.top = scrolling.bounded(self.top, len(rows), room)
         shown = [
             line(self._left + width, row).crop(self._left, self._left + width)
             for row in rows[self.top : self.top + room]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from textual import events
 from textual.strip import Strip
 
-from .. import looks
+from .. import looks, scrolling
 from ..review import Review
 from ..sheet import name_of
 from .canvas import Canvas
@@ -24,7 +24,7 @@ class ChangedFiles(Canvas):
     def draw(self, width: int, height: int) -> list[Strip]:
         sheet, room = self._review.sheet, max(1, height - 2)
         current = sheet.row.file if sheet.row else 0
-        self._top = max(0, min(current - room // 2, len(sheet.files) - room))
+        self._top = scrolling.bounded(current - room // 2, len(sheet.files), room)
         shown = range(self._top, min(len(sheet.files), self._top + room))
         inside = [self._file(at, width - 2, at == current) for at in shown]
         return frame(width, height, inside, [(" Files ", looks.STRONG)])

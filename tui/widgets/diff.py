@@ -9,7 +9,7 @@ from textual.strip import Strip
 
 from ...supervisor.review.records import FileDiff
 from ...supervisor.text import plural
-from .. import looks
+from .. import looks, scrolling
 from ..highlighting import Highlighter, Tokens, style_of
 from ..patch import Line, changed_part, counterpart
 from ..review import Review
@@ -56,8 +56,8 @@ class DiffPane(Canvas):
             said = [line(width - 2, [(f" {part}", style)]) for part in wrap(text, width - 4)]
             return frame(width, height, said, title)
         margin = min(_MARGIN, (room - 1) // 2)
-        sheet.top = max(min(sheet.top, sheet.at - margin), sheet.at + margin + 1 - room)
-        sheet.top = max(0, min(sheet.top, len(sheet.rows) - room))
+        sheet.top = scrolling.following(sheet.top, sheet.at, margin, room)
+        sheet.top = scrolling.bounded(sheet.top, len(sheet.rows), room)
         shown = sheet.rows[sheet.top : sheet.top + room]
         self._highlight(shown)
         inside = [self._row(each, width - 2, each is row) for each in shown]

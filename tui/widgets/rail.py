@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from ...supervisor.plans.states import PlanState
-from .. import looks, searching
+from .. import looks, scrolling, searching
 from ..graph import Graph
 from ..lanes import TRACED, Row
 from ..outline import Entry
@@ -107,9 +107,9 @@ class Rail(Canvas):
         view = self._view
         at = view.positions.get(view.selected) if view.selected else None
         if at is not None and (at, height) != self._revealed:
-            self._top = max(min(self._top, at - _MARGIN), at + _MARGIN + 1 - height)
+            self._top = scrolling.following(self._top, at, _MARGIN, height)
         self._revealed = (at, height)
-        self._top = max(0, min(self._top, len(view.entries) - height))
+        self._top = scrolling.bounded(self._top, len(view.entries), height)
 
     def _light_up(self) -> None:
         plan, step, _ = self._view.subject

@@ -8,7 +8,7 @@ from itertools import groupby
 from textual.strip import Strip
 
 from ...supervisor.review.records import Activity, Stretch
-from .. import looks
+from .. import looks, scrolling
 from ..glyphs import duration
 from ..viewpoint import Viewpoint
 from .canvas import Canvas
@@ -64,7 +64,7 @@ class Timeline(Canvas):
         legend = [line(inner, spans) for spans in _legend(_spent(stretches, end), inner)]
         names, room = list(self.rows), max(1, height - 4 - len(legend))
         current = names.index(subject.name) if subject.name in names else 0
-        top = max(0, min(current - room // 2, len(names) - room))
+        top = scrolling.bounded(current - room // 2, len(names), room)
         label = min(inner // 3, max(map(len, names)) + 3)
         length = max(1, inner - label - _TOTAL)
         began, ended = (f"{each.astimezone():%H:%M:%S}" for each in (start, end))
