@@ -32,6 +32,11 @@ class HeelerError(Exception):
         self.problems = problems
         """For a bad file: each line number, and what is wrong there."""
 
+    @property
+    def in_full(self) -> str:
+        """What happened, and what to do next."""
+        return f"{self.message} {self.next}" if self.next else self.message
+
 
 class BadInput(HeelerError):
     exit = Exit.BAD_INPUT

@@ -46,8 +46,9 @@ def show_fault(store: Store, address: str, fault: Exception) -> None:
     """A full disk or a silent tmux may pass. A fault in Heeler would leave it working for ever."""
     step, error = store.find_step(address), explain(fault)
     if step and step.status is StepStatus.WORKING and error.code == "internal":
-        reason = f"{error.message} {error.next}"
-        moves.move(store, step, StepStatus.BLOCKED, block_kind=BlockKind.TRANSIENT, reason=reason)
+        moves.move(
+            store, step, StepStatus.BLOCKED, block_kind=BlockKind.TRANSIENT, reason=error.in_full
+        )
 
 
 def needs_a_look(store: Store, step: Step) -> bool:

@@ -87,7 +87,7 @@ async def _check_worktree(git: Git, step: Step, workspace: Workspace) -> _Tip:
     place, head = await asyncio.gather(repository.locate(git), repository.resolve(git))
     if not (place and head and workspace.start) or Path(place.checkout) != git.folder.resolve():
         raise Refused("no_worktree", f"The step's worktree, {workspace.path}, is gone.")
-    owed = [workspace.start, *step.received.get(step.repo, ())]
+    owed = _had(step, step.repo)
     reason, missing = await asyncio.gather(worktrees.unsaved(git), history.lacking(git, head, owed))
     if reason:
         raise Refused(

@@ -155,7 +155,7 @@ def _out_of_the_way(engine: Engine, step: Step, earlier: Run) -> bool:
 
 
 def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
-    reason = f"{error.message} {error.next}" if error.next else error.message
+    reason = error.in_full
     store, blocked = engine.store, StepStatus.BLOCKED
     if isinstance(error, workspaces.Conflict | Untrusted):
         moves.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)

@@ -39,9 +39,8 @@ def message(comments: Sequence[Comment], remark: str) -> str:
     count = f"{len(comments)} comments" if comments[1:] else "a comment"
     parts = [f"The operator has reviewed your changes, and has {count}.", remark.strip()]
     for each in sorted(comments, key=lambda each: (each.path, each.line or 0)):
-        place = f"{each.path}:{each.line}" if each.line else each.path
         quoted = [f"> {each.code}"] if each.code.strip() else []
         parts.append(
-            "\n".join([place + " (a line you removed)" * each.removed, *quoted, each.text])
+            "\n".join([each.place + " (a line you removed)" * each.removed, *quoted, each.text])
         )
     return "\n\n".join(filter(None, parts))

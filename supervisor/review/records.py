@@ -37,6 +37,10 @@ class Comment(Struct, frozen=True, kw_only=True):
     """What the line said, by which it is found again once the file has changed."""
     text: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
 
 class Stretch(Struct, frozen=True):
     activity: Activity

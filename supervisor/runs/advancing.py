@@ -46,7 +46,7 @@ def show_fault(engine: Engine, run_id: str, fault: Exception) -> None:
         give_up(engine.store, run, error)
     elif run.state is RunState.STOPPING:
         kind, path = ("worktree", run.worktree) if run.ended else ("processes", None)
-        kept = Retained(kind=kind, path=path, reason=f"{error.message} {error.next}")
+        kept = Retained(kind=kind, path=path, reason=error.in_full)
         cleanup.retain(engine, run, kept)
 
 

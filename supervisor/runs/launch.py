@@ -55,7 +55,7 @@ async def launch(engine: Engine, run: Run) -> None:
 
 
 def give_up(store: Store, run: Run, cause: HeelerError) -> None:
-    reason = f"could not start: {cause.message} {cause.next or ''}".strip()
+    reason = f"could not start: {cause.in_full}".strip()
     with store.transaction():
         run = store.put_run(replace(store.runs[run.id], reason=reason), None)
         moves.stop(store, run, Cause.EXITED)

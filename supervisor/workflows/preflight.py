@@ -31,7 +31,7 @@ def snapshot(
         try:
             bound[role] = _bind(template, role, bindings, config, environment)
         except BadInput as error:
-            faults.append(f"The role `{role}`: {error.message} {error.next}")
+            faults.append(f"The role `{role}`: {error.in_full}")
     if faults or missing:
         raise BadInput("preflight", "\n".join([*faults, *missing]), "Nothing was created.")
     return Snapshot(template=template, params=filled, bindings=bound, folders=folders)

@@ -149,7 +149,7 @@ class History(Pager):
         try:
             editor.edit_text(self.app, "\n".join([*self._text.lines, ""]), ".txt")
         except HeelerError as error:
-            self._page.said = f"{error.message} {error.next}"
+            self._page.said = error.in_full
 
     def action_back(self) -> None:
         if self._text.anchor is not None:

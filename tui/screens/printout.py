@@ -33,4 +33,4 @@ class Printout(Pager):
         try:
             editor.edit_text(self.app, f"{self._text}\n", ".txt")
         except HeelerError as error:
-            self.notify(f"{error.message} {error.next}", severity="error", markup=False)
+            self.notify(error.in_full, severity="error", markup=False)

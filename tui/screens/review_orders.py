@@ -67,7 +67,7 @@ class ReviewOrders(Errands):
 
         quoted = [Paragraph(comment.code.strip(), looks.STRONG)]
         above = Excerpt("The line", quoted) if comment.code.strip() else None
-        heading = f"Comment on {_place(comment)}"
+        heading = f"Comment on {comment.place}"
         self.ask(Form(heading, "keep", self._link, fields, operation, above=above), self._take)
 
     def action_uncomment(self) -> None:
@@ -110,11 +110,7 @@ class ReviewOrders(Errands):
         self._screen.redraw()
 
 
-def _place(comment: Comment) -> str:
-    return f"{comment.path}:{comment.line}" if comment.line else comment.path
-
-
 def _listed(comments: list[Comment]) -> Iterator[Paragraph]:
     for each in comments:
-        yield Paragraph(_place(each), looks.STRONG)
+        yield Paragraph(each.place, looks.STRONG)
         yield Paragraph(each.text, label="  ")
