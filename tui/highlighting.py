@@ -19,19 +19,20 @@ _AT_ONCE = 150
 _LONGEST_LINE = 2000
 """Some lexers take minutes over a minified file."""
 
+_NOT_BOLD = Style(bold=False)
+_STYLES = {
+    ("Token.Comment", "Token.Literal.String.Doc"): Style(italic=True),
+    ("Token.Keyword", "Token.Operator.Word"): looks.DOWNSTREAM + _NOT_BOLD,
+    ("Token.Literal.String",): looks.ATTENTION + _NOT_BOLD,
+    ("Token.Literal.Number", "Token.Name.Builtin", "Token.Name.Attribute"): looks.BUSY,
+    ("Token.Name.Function", "Token.Name.Class", "Token.Name.Tag"): looks.ACCENT + _NOT_BOLD,
+    ("Token.Generic.Heading", "Token.Generic.Subheading"): looks.STRONG,
+}
+"""Red and green are left to what was removed and added, and dimness to what was kept."""
+
 
 def style_of(token: str) -> Style:
-    """Red and green are left to what was removed and added, and dimness to what was kept."""
-    plain = Style(bold=False)
-    styles = {
-        ("Token.Comment", "Token.Literal.String.Doc"): Style(italic=True),
-        ("Token.Keyword", "Token.Operator.Word"): looks.DOWNSTREAM + plain,
-        ("Token.Literal.String",): looks.ATTENTION + plain,
-        ("Token.Literal.Number", "Token.Name.Builtin", "Token.Name.Attribute"): looks.BUSY,
-        ("Token.Name.Function", "Token.Name.Class", "Token.Name.Tag"): looks.ACCENT + plain,
-        ("Token.Generic.Heading", "Token.Generic.Subheading"): looks.STRONG,
-    }
-    return next((style for kinds, style in styles.items() if token.startswith(kinds)), looks.PLAIN)
+    return next((style for kinds, style in _STYLES.items() if token.startswith(kinds)), looks.PLAIN)
 
 
 @lru_cache(maxsize=256)

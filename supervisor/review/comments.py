@@ -28,11 +28,10 @@ def unsent(engine: Engine) -> list[Comment]:
     return [each for each in kept if each.to in store.runs or store.find_step(each.to)]
 
 
-def change(engine: Engine, drop: Iterable[str], add: Sequence[Comment] = ()) -> list[Comment]:
+def change(engine: Engine, drop: Iterable[str], add: Sequence[Comment] = ()) -> None:
     gone = {*drop, *(each.id for each in add)}
     kept = [*(each for each in unsent(engine) if each.id not in gone), *add]
     write_whole(_file(engine), msgspec.json.encode(kept))
-    return kept
 
 
 def message(comments: Sequence[Comment], remark: str) -> str:

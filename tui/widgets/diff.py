@@ -23,17 +23,14 @@ GUTTER = 9
 
 _MARGIN = 3
 _LONGEST_SHOWN = 5000
+_RED = looks.BAD + Style(bold=False)
 
 
 def tally(added: int | None, removed: int | None) -> list[Span]:
     if added is None:
         return [("binary", looks.QUIET)]
     more, fewer = f"+{added}" if added else "", f"−{removed}" if removed else ""
-    return [(more, looks.GOOD), (" " * bool(more and fewer), looks.PLAIN), (fewer, _red())]
-
-
-def _red() -> Style:
-    return looks.BAD + Style(bold=False)
+    return [(more, looks.GOOD), (" " * bool(more and fewer), looks.PLAIN), (fewer, _RED)]
 
 
 class DiffPane(Canvas):
@@ -114,7 +111,7 @@ class DiffPane(Canvas):
             look = looks.BUSY if kind == "hunk" else looks.QUIET
             said = (text.strip(), looks.SELECTED if current else look)
             return line(width, [pointer, blank, said])
-        sign, style = {"added": ("+", looks.GOOD), "removed": ("-", _red())}.get(
+        sign, style = {"added": ("+", looks.GOOD), "removed": ("-", _RED)}.get(
             kind, (" ", looks.QUIET)
         )
         numbered = (f"{number:>{GUTTER - 4}} ", looks.SELECTED if current else style)

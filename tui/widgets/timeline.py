@@ -16,17 +16,14 @@ from .lines import Span, line, width_of, wrap
 from .panel import frame
 
 _TOTAL = 8
-
-
-def _marks() -> dict[Activity, Span]:
-    return {
-        "queued": ("·", looks.QUIET),
-        "preparing": ("╌", looks.BUSY),
-        "working": ("━", looks.BUSY),
-        "verifying": ("═", looks.GOOD),
-        "idle": ("─", looks.QUIET),
-        "waiting for you": ("░", looks.ATTENTION),
-    }
+_MARKS: dict[Activity, Span] = {
+    "queued": ("·", looks.QUIET),
+    "preparing": ("╌", looks.BUSY),
+    "working": ("━", looks.BUSY),
+    "verifying": ("═", looks.GOOD),
+    "idle": ("─", looks.QUIET),
+    "waiting for you": ("░", looks.ATTENTION),
+}
 
 
 def cells(
@@ -87,7 +84,7 @@ class Timeline(Canvas):
 
 def _bar(activities: list[Activity | None]) -> Iterator[Span]:
     for activity, same in groupby(activities):
-        mark, style = _marks()[activity] if activity else (" ", looks.PLAIN)
+        mark, style = _MARKS[activity] if activity else (" ", looks.PLAIN)
         yield mark * len(list(same)), style
 
 
@@ -103,7 +100,7 @@ def _spent(stretches: Iterable[Stretch], end: datetime) -> Counter[Activity]:
 def _legend(spent: Counter[Activity], width: int) -> list[list[Span]]:
     rows: list[list[Span]] = [[]]
     for activity, seconds in spent.most_common():
-        mark, style = _marks()[activity]
+        mark, style = _MARKS[activity]
         entry = [
             (f" {mark * 2} ", style),
             (activity, looks.PLAIN),
