@@ -1,6 +1,7 @@
 """A real terminal for a test to type into and read: a pane of a tmux server of its own."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -99,6 +100,10 @@ class Terminal:
             return screen if wanted and not any(text in screen for text in without) else None
 
         return self.until(matching, f"{texts} without {without}")
+
+    def see_styled(self, pattern):
+        """Wait until the screen, with its escape sequences, has this pattern, and return it."""
+        return self.until(lambda: re.search(pattern, self.screen(color=True)), pattern).string
 
     def until(self, condition, what="a condition"):
         """Wait for something true and return it. A failure shows the screen."""

@@ -23,13 +23,13 @@ def test_without_colour_the_selection_typing_and_a_match_still_show(heeler, cock
         ("?", "Keys and glyphs"),
         ("q", "a approve"),
         ("GH", "History"),
-        ("/blue", "1 found"),
+        ("/blue\r", "n older"),
     ]:
         if keys:
             terminal.type(keys)
         terminal.see(shown, without=["Approve work/ok?"] * (keys == "\x1b"))
         assert not re.search(r"\x1b\[(\d+;)*([34][0-8]|9[0-7])[;m]", terminal.screen(color=True))
-    assert re.search(r"\x1b\[(\d+;)*7m(\x1b\[\d+m)*blue", terminal.screen(color=True))
+    terminal.see_styled(r"\x1b\[(\d+;)*7m(\x1b\[\d+m)*blue")
 
 
 def test_resizing_keeps_the_selection_and_the_keyboard(heeler, cockpit):

@@ -102,9 +102,8 @@ def test_a_theme_colours_the_tiles_too_unless_colour_is_off(heeler, cockpit):
     heeler.shell(r"printf '\033[31m%s\033[m' $((6 * 7))red; exec cat")
     themed, plain = cockpit(), cockpit(env={"NO_COLOR": "1"})
     for terminal in (themed, plain):
-        terminal.see("42red")
-    screen = themed.screen(color=True)
-    assert re.search(r"\x1b\[38;2;207;34;46m(\x1b\[[\d;]+m)*42red", screen)
+        terminal.see("42red", "q quit")
+    screen = themed.see_styled(r"\x1b\[38;2;207;34;46m(\x1b\[[\d;]+m)*42red")
     assert "\x1b[48;2;255;255;255m" in screen
     assert "\x1b[49m" not in screen
     assert not re.search(r"\x1b\[[34][0-8]", plain.screen(color=True))

@@ -44,7 +44,7 @@ def test_watch_a_plan_and_approve_its_gate(heeler, cockpit):
         {"name": "last", "needs": ["ok"], "run": "echo $((6 * 7)) shipped"},
     )
     terminal.see("├─╮", "◐ │  left", "│ ◐  right", "├─╯", "on the left", "1/5")
-    terminal.until(lambda: re.search(r"\x1b\[31m(\x1b\[49m)?右", terminal.screen(color=True)))
+    terminal.see_styled(r"\x1b\[31m(\x1b\[49m)?右")
     terminal.press("G", "k")
     terminal.see("Waits for left and right.")
     terminal.press("a")
