@@ -17,7 +17,7 @@ _AT_ONCE, _KEPT = 4, 64
 def explain_loss(error: HeelerError) -> str:
     if isinstance(error, Disconnected):
         return "The supervisor ended. Reconnecting…"
-    return f"{error.message} {error.next or ''}"
+    return error.in_full
 
 
 class Link:

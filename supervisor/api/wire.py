@@ -1,11 +1,12 @@
 """The socket's messages: one JSON request a connection, then one or more JSON replies."""
 
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from msgspec import Raw, Struct
 
-from ...recovery.errors import Exit, HeelerError
+from ...recovery.errors import Exit, HeelerError, Refused
 from ..version import VERSION
+from .declaration import Upload
 
 UNCONFIRMED = "unconfirmed"
 RESTARTING = "restarting"
@@ -13,6 +14,14 @@ RESTARTING = "restarting"
 
 # The most that a request may hold, whatever the configured limits say.
 LARGEST_UPLOAD = 64 * 2**20
+
+
+def read_upload(name: str, file: IO[bytes]) -> Upload:
+    if len(data := file.read(LARGEST_UPLOAD + 1)) > LARGEST_UPLOAD:
+        raise Refused(
+            "limit", f"{name} is over the limit of {LARGEST_UPLOAD:,} bytes for any file."
+        )
+    return Upload(name, data)
 
 
 class ToolSession(Struct, frozen=True, kw_only=True):

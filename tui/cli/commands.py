@@ -9,10 +9,10 @@ from typing import Any, Literal, Union, get_args, get_origin
 import click
 import msgspec
 
-from ...recovery.errors import BadInput, Refused
+from ...recovery.errors import BadInput
 from ...supervisor.api import operations
 from ...supervisor.api.declaration import OPERATIONS, Operation, Parameter, Upload
-from ...supervisor.api.wire import LARGEST_UPLOAD
+from ...supervisor.api.wire import read_upload
 from ...supervisor.text import nearest
 from ...supervisor.version import VERSION
 from .console import COMPLETING, Console
@@ -36,14 +36,9 @@ def _upload(name: str) -> Upload:
         return Upload(name, b"")  # Reading `-` would hang the shell.
     try:
         with click.open_file(name, "rb") as file:
-            data = file.read(LARGEST_UPLOAD + 1)
+            return read_upload(name, file)
     except OSError as error:
         raise BadInput("unreadable_file", f"Cannot read {name}: {error.strerror}.") from None
-    if len(data) > LARGEST_UPLOAD:
-        raise Refused(
-            "limit", f"{name} is over the limit of {LARGEST_UPLOAD:,} bytes for any file."
-        )
-    return Upload(name, data)
 
 
 def _json_object(source: str) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from ...recovery.errors import BadInput
 from ...supervisor.api.declaration import Upload
 from ...supervisor.api.operations import FindFiles
 from ...supervisor.api.views import FileList
-from ...supervisor.api.wire import LARGEST_UPLOAD
+from ...supervisor.api.wire import read_upload
 from .. import editor
 from ..link import Link
 from ..widgets.lines import printable
@@ -51,9 +51,7 @@ class FileField(Vertical):
         if not (path := self._path(self.value)).is_file():
             raise BadInput("unreadable_file", f"There is no file {path}.")
         with path.open("rb") as file:
-            if len(data := file.read(LARGEST_UPLOAD + 1)) > LARGEST_UPLOAD:
-                raise BadInput("limit", f"{path} is over the limit of {LARGEST_UPLOAD:,} bytes.")
-        return Upload(self.value, data)
+            return read_upload(self.value, file)
 
     def open_editor(self) -> None:
         if not self.value:

@@ -124,7 +124,7 @@ class Form(Dialog[Answer]):
         # The lines of a file that the form made up would mean nothing.
         real = any(isinstance(each, FileField) for each in self._editable)
         lines = [f"Line {line}: " * real + problem for line, problem in error.problems]
-        lines = lines or f"{error.message} {error.next or ''}".splitlines()
+        lines = lines or error.in_full.splitlines()
         self._say(Content.styled("\n".join(map(printable, lines)), "ansi_red"))
 
     def _say(self, words: Content) -> None:
