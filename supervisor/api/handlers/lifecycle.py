@@ -15,7 +15,7 @@ from ...delegation import parents
 from ...lifecycle import constraints, ledger, packfile, revisions, skills
 from ...lifecycle import governing as governing
 from ...lifecycle.records import GATE, STAGES, Constraints, Lifecycle, Revision
-from ...plans import creation, mending, stepfile
+from ...plans import creation, gater, mending, stepfile
 from ...plans.records import Plan, PlanSpec
 from ...system.git import repository
 from .. import authority, lookup, operations, tools, views
@@ -191,7 +191,7 @@ async def approve(call: Call, asked: operations.LifecycleApprove) -> views.Lifec
         step = store.find_step(f"{plan.name}/implement")
         return not step or step.phase != "preparing"
 
-    await asyncio.sleep(0)  # The gater goes first.
+    gater.open_gates(call.engine)
     await store.within(_WORKTREE_PATIENCE, has_its_worktree)
     return _view(call, _governed(call, plan.name).name)
 
