@@ -1,12 +1,14 @@
 """Keeps the pictures in snapshots/pictures/, and the same on every machine."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 import syrupy.utils
 from pytest_textual_snapshot import SVGImageExtension
 
+from heeler.tui.link import Link
 from support import scenes
 
 PICTURES = Path(__file__).parent / "pictures"
@@ -28,7 +30,24 @@ def plain_surroundings():
 
 
 @pytest.fixture
-def picture(snap_compare):
+def unanswered(monkeypatch):
+    """What the screens have asked for and not yet taken in."""
+    pending, in_thread = set(), Link._in_thread
+
+    def counted(link, ask, *takers):
+        def take(taker, answer):
+            taker(answer)
+            pending.remove(ask)
+
+        pending.add(ask)
+        in_thread(link, ask, *(partial(take, taker) for taker in takers))
+
+    monkeypatch.setattr(Link, "_in_thread", counted)
+    return pending
+
+
+@pytest.fixture
+def picture(snap_compare, unanswered):
     def compare(app, size, keys="", showing=()):
         """Among the keys, |TEXT| waits for that text."""
 
@@ -36,7 +55,7 @@ def picture(snap_compare):
             await scenes.see(pilot, "shop · main")
             for at, part in enumerate(keys.split("|")):
                 await (scenes.see(pilot, part) if at % 2 else pilot.press(*part.split()))
-            await scenes.see(pilot, *showing)
+            await scenes.see(pilot, *showing, pending=unanswered)
             for field in app.screen.query("Input, TextArea"):
                 field.cursor_blink = False
 

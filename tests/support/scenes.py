@@ -293,9 +293,10 @@ def shown(app):
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
 
 
-async def see(pilot, *texts):
+async def see(pilot, *texts, pending=()):
+    """Wait until these texts show and nothing is `pending`."""
     deadline = time.monotonic() + 30
     await pilot.pause()
-    while not all(text in shown(pilot.app) for text in texts):
+    while pending or not all(text in shown(pilot.app) for text in texts):
         assert time.monotonic() < deadline, f"{texts} is not in:\n{shown(pilot.app)}"
         await pilot.pause()
