@@ -49,13 +49,19 @@ def unanswered(monkeypatch):
 @pytest.fixture
 def picture(snap_compare, unanswered):
     def compare(app, size, keys="", showing=()):
-        """Among the keys, |TEXT| waits for that text."""
+        """Each key waits for the answers that are due. Among them, |TEXT| waits for that text."""
 
         async def prepare(pilot):
-            await scenes.see(pilot, "shop · main")
+            see = partial(scenes.see, pilot, pending=unanswered)
+            await see("shop · main")
             for at, part in enumerate(keys.split("|")):
-                await (scenes.see(pilot, part) if at % 2 else pilot.press(*part.split()))
-            await scenes.see(pilot, *showing, pending=unanswered)
+                if at % 2:
+                    await see(part)
+                    continue
+                for key in part.split():
+                    await pilot.press(key)
+                    await see()
+            await see(*showing)
             for field in app.screen.query("Input, TextArea"):
                 field.cursor_blink = False
 
