@@ -89,7 +89,8 @@ def test_every_repository(picture):
 
 def test_lost_runs(picture):
     lost = [scenes.run(name, "lost", action="revive") for name in ("api", "web")]
-    assert picture(scenes.cockpit(scenes.update(lost)), SMALL, showing=["R revive all"])
+    showing = ["R revive all", "It has no task."]
+    assert picture(scenes.cockpit(scenes.update(lost)), SMALL, showing=showing)
 
 
 @pytest.mark.parametrize("size", [MEDIUM, LARGE], ids=["120x40", "200x50"])

@@ -36,7 +36,8 @@ def text(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
             ]
         )
     elif run:
-        task = run.task or "It has no task; it takes what is typed into its pane."
+        typing = "; it takes what is typed into its pane" if run.state.live else ""
+        task = run.task or f"It has no task{typing}."
         yield Paragraph(task, looks.PLAIN if run.task else looks.QUIET)
 
 
