@@ -31,8 +31,11 @@ def next_look(now: float, changed: float, typed: float) -> float:
 @dataclass
 class _Watched:
     size: tuple[int, int]
-    sized: bool = False
-    """It was given this size once. Insisting would start a fight with a second cockpit."""
+    doubted: float = 0.0
+    """Since when it may have another size, which only a frame asked for later can settle.
+
+    It is then given this size once. Insisting would start a fight with a second cockpit.
+    """
     frame: Frame | None = None
     top: int | None = None
     """The line of history at the top of the tile, or None to follow the screen."""
@@ -115,7 +118,7 @@ class Mirror:
             self._look_again(watched, watched.typed + _AFTER_A_KEY[0])
 
     def _look_again(self, watched: _Watched, when: float = 0.0) -> None:
-        watched.sized = False
+        watched.doubted = time.monotonic()
         watched.due = min(watched.due, when)
         self._wake.set()
 
@@ -141,13 +144,15 @@ class Mirror:
             return
         for at, (pane, watched, back) in enumerate(due):
             if frame := commands.frame(pane, replies[2 * at], replies[2 * at + 1], back):
-                self._take(control, pane, watched, frame)
+                self._take(control, pane, watched, frame, asked=now)
 
-    def _take(self, control: Control, pane: Pane, watched: _Watched, frame: Frame) -> None:
+    def _take(
+        self, control: Control, pane: Pane, watched: _Watched, frame: Frame, asked: float
+    ) -> None:
         if frame.attached:
-            watched.sized = False
-        elif not watched.sized:
-            watched.sized = True
+            watched.doubted = asked
+        elif watched.doubted <= asked:
+            watched.doubted = math.inf
             if frame.window != watched.size:
                 control.request([commands.resize(pane, *watched.size)])
                 watched.due = 0.0

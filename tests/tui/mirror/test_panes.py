@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from heeler.tui.mirror.commands import Pane
+from heeler.tui.mirror.control import Control
 from heeler.tui.mirror.panes import Mirror, next_look
 from support.heeler import alive
 from support.terminal import Terminal
@@ -87,6 +88,33 @@ def test_a_pane_is_sized_to_its_tile_and_shown_with_its_cursor(host):
             await showing(mirror, "\x1b[31m注文")
             await eventually(lambda: mirror.frame(PANE).window == (40, 10))
             assert (len(mirror.frame(PANE).lines), mirror.frame(PANE).cursor) == (10, (4, 0))
+
+    asyncio.run(story())
+
+
+def test_a_frame_from_before_a_reclaim_does_not_settle_the_size(host, monkeypatch):
+    terminal = host("exec cat")
+    request = Control.request
+
+    async def story():
+        async with mirroring(terminal.socket) as mirror:
+
+            def attach_and_return(_):
+                terminal.resize(70, 20)
+                terminal.type("back")
+                terminal.see("back")
+                mirror.reclaim()
+
+            def overtaken(control, commands):
+                monkeypatch.setattr(Control, "request", request)
+                answer = request(control, commands)
+                answer.add_done_callback(attach_and_return)
+                return answer
+
+            await eventually(lambda: (frame := mirror.frame(PANE)) and frame.window == (40, 10))
+            monkeypatch.setattr(Control, "request", overtaken)
+            await showing(mirror, "back")
+            await eventually(lambda: mirror.frame(PANE).window == (40, 10))
 
     asyncio.run(story())
 
