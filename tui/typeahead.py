@@ -5,10 +5,11 @@ through them all. Left to that, a letter overtakes the tab, backspace or enter b
 """
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import Any, Protocol, cast, runtime_checkable
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 from textual import events
 from textual.app import App
@@ -17,7 +18,7 @@ from textual.message_pump import MessagePump
 Typed = events.Key | events.Paste
 
 _NOTICED = 1
-"""Seconds after which the operator has seen a wait, and so means a key for what is in view."""
+"""Seconds without a key, in which the operator sees a wait."""
 _STALE = 15
 """Seconds after which a held key would only be a surprise."""
 _POLL = 0.01
@@ -30,6 +31,11 @@ class Holding(Protocol):
         ...
 
 
+class _Queued(NamedTuple):
+    typed: Typed
+    after_pause: bool
+
+
 def derail(app: App[Any]) -> None:
     """A refusal or a question has come up, which the keys typed ahead were not meant for."""
     cast(Any, app).type_ahead.drop()
@@ -40,14 +46,16 @@ class TypeAhead:
         """`deliver` says whether all the effects are over by the time that it returns."""
         self._app = app
         self._deliver = deliver
-        self._queue: deque[tuple[Typed, float]] = deque()
+        self._queue: deque[_Queued] = deque()
         self._working = False
-        self._last = time.monotonic()
+        self._last = math.inf
+        """When the latest key was typed. The first follows no pause, however slow the start."""
 
     async def take(self, typed: Typed) -> None:
+        after_pause, self._last = typed.time > self._last + _NOTICED, typed.time
         if self._working or self._held(typed):
-            self._queue.append((typed, time.monotonic()))
-        elif await self._send(typed):
+            self._queue.append(_Queued(typed, after_pause))
+        elif await self._deliver(typed):
             return
         if not self._working:
             self._working = True
@@ -59,22 +67,18 @@ class TypeAhead:
     async def _work(self) -> None:
         await self._settle()
         while self._queue:
-            if self._held(self._queue[0][0]):
+            if self._held(self._queue[0].typed):
                 await self._wait()
                 await self._settle()
             if self._queue:
-                typed, _ = self._queue.popleft()
-                if not (await self._send(typed) or self._spelling(typed)):
+                typed = self._queue.popleft().typed
+                if not (await self._deliver(typed) or self._spelling(typed)):
                     await self._settle()
         self._working = False
 
-    async def _send(self, typed: Typed) -> bool:
-        self._last = time.monotonic()
-        return await self._deliver(typed)
-
     def _spelling(self, sent: Typed) -> bool:
         """Letters for one field stay in order by themselves, and need no frame each."""
-        pair = (sent, self._queue[0][0] if self._queue else None)
+        pair = (sent, self._queue[0].typed if self._queue else None)
         letters = all(isinstance(each, events.Key) and each.is_printable for each in pair)
         # Not by its class, which is slow to import.
         return letters and hasattr(self._app.focused, "cursor_blink")
@@ -83,11 +87,17 @@ class TypeAhead:
         return isinstance(screen := self._app.screen, Holding) and screen.holds(typed)
 
     async def _wait(self) -> None:
-        while self._queue and self._held(self._queue[0][0]):
-            if (latest := self._queue[-1])[1] > self._last + _NOTICED:
-                self._queue = deque([latest])
+        """Until the answer, or a key after a pause: that one is meant for what is in view."""
+        began = time.monotonic()
+        # A dialog's wait was there during the pause. A screen's may have begun only just now.
+        patience = 0 if self._app.screen.is_modal else _NOTICED
+        while self._queue and self._held(self._queue[0].typed):
+            waited = time.monotonic() - began
+            if waited >= patience and any(each.after_pause for each in self._queue):
+                while not self._queue[0].after_pause:
+                    self._queue.popleft()
                 return
-            if time.monotonic() > self._last + _STALE:
+            if waited > _STALE:
                 self.drop()
             await asyncio.sleep(_POLL)
 

@@ -9,7 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -195,6 +195,16 @@ class Heeler:
             os.kill(pid, signal.SIGKILL)
             connection.recv(1)
         until(lambda: not alive(pid), "the supervisor's end")
+
+    @contextmanager
+    def supervisor_frozen(self):
+        """It takes requests, and answers them when the block ends."""
+        pid = self("info")["supervisor_pid"]
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(pid, signal.SIGCONT)
 
     def kill_everything(self):
         """As a power cut would."""

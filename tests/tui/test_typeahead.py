@@ -1,5 +1,7 @@
 """Keys that come faster than the screen can follow, in a real terminal."""
 
+import time
+
 import pytest
 
 from support.puppets import Puppet
@@ -8,6 +10,11 @@ from support.repos import commit
 pytestmark = pytest.mark.usefixtures("puppets")
 
 LEFT, BACKSPACE, BACK_TAB = "\x1b[D", "\x7f", "\x1b[Z"
+
+
+def _pause():
+    """Longer than it takes an operator to notice a wait."""
+    time.sleep(1.5)
 
 
 def test_a_plan_is_made_and_edited_in_one_burst_from_the_first_frame(heeler, cockpit):
@@ -65,3 +72,36 @@ def test_an_enter_typed_ahead_does_not_answer_a_warning(heeler, cockpit):
     terminal.type("n")
     terminal.see("Set the status of write", without=["me holds", "Working…"])
     assert heeler("step", "show", "work/write")["status"] == "working"
+
+
+def test_keys_wait_for_a_slow_start(heeler, cockpit):
+    with heeler.supervisor_frozen():
+        terminal = cockpit()
+        terminal.see("Connecting…")
+        _pause()
+        terminal.type("nAll of this.")
+        _pause()
+    terminal.see("All of this.", "enter start")
+
+
+def test_a_key_after_a_pause_leaves_a_wait_and_keeps_the_keys_behind_it(heeler, cockpit):
+    terminal = cockpit()
+    terminal.see("Nothing is running")
+    terminal.type("\x10new empty plan\rguide")
+    terminal.see("New plan", "guide")
+    with heeler.supervisor_frozen():
+        terminal.type("\rq")
+        terminal.see("Working…")
+        _pause()
+        terminal.type("\x03\x10all of this")
+        terminal.see("all of this", without=["New plan"])
+
+
+def test_a_key_after_a_pause_gets_past_those_that_wait_for_the_start(heeler, cockpit):
+    with heeler.supervisor_frozen():
+        terminal = cockpit()
+        terminal.see("Connecting…")
+        terminal.type("\x10")
+        _pause()
+        terminal.type("?")
+        terminal.see("Keys and glyphs")
