@@ -14,6 +14,8 @@ from support import workflows
 from support.puppets import Puppet
 from support.tools import Tools
 
+pytestmark = pytest.mark.real_processes
+
 MEMORY, CPU_SECONDS = 512 * 2**20, 20
 
 

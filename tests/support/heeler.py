@@ -1,4 +1,4 @@
-"""Drives the real `heeler` program against a home and a repository of the test's own."""
+"""Drives the `heeler` program against a home and a repository of the test's own."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+from collections import defaultdict
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -17,10 +18,15 @@ import psutil
 from heeler.recovery import contacts
 from heeler.recovery.home import Home
 from heeler.supervisor import startup
+from heeler.supervisor.api import operations
+from support import in_process
+from support.changes import Changes
 from support.repos import GIT_ENVIRONMENT, make_repo
 from support.waiting import until
 
 PROGRAM = str(Path(sys.executable).with_name("heeler"))
+_PATIENCE = 120
+_RUNS_AND_STEPS, _JOURNAL = operations.Watch(everywhere=True), operations.Events(follow=True)
 
 
 def alive(pid):
@@ -30,7 +36,14 @@ def alive(pid):
 
 
 class Heeler:
-    def __init__(self, folder, home="home"):
+    """With `forks`, commands run in this process and the supervisors that they start are forks.
+
+    Whatever `spawn`, a pane or a terminal runs is a real process either way, and so is a supervisor
+    that it starts.
+    """
+
+    def __init__(self, folder, home="home", forks=None):
+        self._forks = forks
         self.program = PROGRAM
         self._deadlines = []
         self.folder = folder
@@ -51,12 +64,11 @@ class Heeler:
         }
 
     def spawn(self, *arguments, cwd=None, env=None, **options):
-        """`env` adds variables, or with None removes them."""
-        merged = self.environment | (env or {})
+        """Start a command as a real process. `env` adds variables, or with None removes them."""
         process = subprocess.Popen(
             [self.program, *map(str, arguments)],
             cwd=cwd or self.repo,
-            env={name: value for name, value in merged.items() if value is not None},
+            env=self._variables(env),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -64,20 +76,52 @@ class Heeler:
             **options,
         )
         # So that a test that reads from a stuck command fails instead of hanging.
-        self._deadlines.append(deadline := threading.Timer(120, process.kill))
+        self._deadlines.append(deadline := threading.Timer(_PATIENCE, process.kill))
         deadline.daemon = True
         deadline.start()
         return process
 
+    def _variables(self, changes):
+        merged = self.environment | (changes or {})
+        return {name: value for name, value in merged.items() if value is not None}
+
     def cli(self, *arguments, code=0, input=None, **options):
         """Run a command, and check its exit code unless `code` is None."""
+        run = self._run_here if self._can_run_here(options) else self._run_process
+        done = run(arguments, input, **options)
+        assert code in (None, done.returncode), (
+            f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+        )
+        assert "Traceback" not in done.stderr
+        return done
+
+    def _can_run_here(self, options):
+        path = self._variables(options.get("env")).get("PYTHONPATH", "").split(os.pathsep)
+        shadowed = any(Path(folder, "heeler").is_dir() for folder in path if folder)
+        return (
+            self._forks
+            and self.program == PROGRAM
+            and not shadowed
+            and options.keys() <= {"cwd", "env"}
+            and threading.current_thread() is threading.main_thread()
+        )
+
+    def _run_here(self, arguments, input, cwd=None, env=None):
+        return in_process.run(
+            [*map(str, arguments)],
+            cwd=cwd or self.repo,
+            env=self._variables(env),
+            input=input,
+            forks=self._forks,
+            timeout=_PATIENCE,
+        )
+
+    def _run_process(self, arguments, input, **options):
         with self.spawn(*arguments, **options) as process:
             try:
                 out, err = process.communicate(input)
             finally:
                 process.kill()
-        assert code in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
-        assert "Traceback" not in err
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
     def __call__(self, *arguments, **options):
@@ -115,6 +159,11 @@ class Heeler:
     def wait_plan(self, name="work", code=0):
         return by_name(self("plan", "wait", name, code=code))
 
+    def until(self, condition, what="the condition", *, stream=_RUNS_AND_STEPS, **options):
+        """Wait for something about runs, steps or plans, and look again only when one changes."""
+        with Changes(self.home, stream, self.environment) as changes:
+            return until(condition, what, pause=changes.wait, **options)
+
     def until_run(self, run, **wanted):
         return self._until(("status", run["id"] if isinstance(run, dict) else run), wanted)
 
@@ -126,7 +175,7 @@ class Heeler:
             found = self(*command)
             return wanted.items() <= found.items() and found
 
-        return until(matching, lambda: f"{wanted} in {self(*command)}")
+        return self.until(matching, lambda: f"{wanted} in {self(*command)}")
 
     def until_screen(self, run, text):
         def screen():
@@ -150,7 +199,7 @@ class Heeler:
         return [event for event in self("events")["events"] if not kinds or event["kind"] in kinds]
 
     def until_event(self, kind):
-        return until(lambda: self.events(kind), f"the event {kind}")[-1]
+        return self.until(lambda: self.events(kind), f"the event {kind}", stream=_JOURNAL)[-1]
 
     def residue(self):
         return {each["run"]: each["class"] for each in self("recover")["residue"]}
@@ -232,15 +281,24 @@ class Heeler:
     expects_faults = False
 
     def _kill_all(self, how=signal.SIGKILL):
-        mine = []
+        mine, children = [], defaultdict(list)
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                if process.environ().get("HEELER_HOME") == str(self.home.state):
-                    mine += [process, *process.children(recursive=True)]
+                children[process.ppid()].append(process)
+                if self._has_this_home(process):
+                    mine.append(process)
+        for process in mine:
+            mine += children.pop(process.pid, [])
         for process in mine:
             with suppress(psutil.Error):
                 process.send_signal(how)
         return mine
+
+    def _has_this_home(self, process):
+        environment = process.environ()
+        if self._forks and self._forks.made(process.pid, environment):
+            return str(self.home.lock) in (file.path for file in process.open_files())
+        return environment.get("HEELER_HOME") == str(self.home.state)
 
 
 class Latch:

@@ -51,7 +51,7 @@ class Puppet:
                 step["phase"] == "running" and step["run"] != (after and after.id) and step["run"]
             )
 
-        run = heeler.until_run(until(running, f"{address} to run"), state="working")
+        run = heeler.until_run(heeler.until(running, f"{address} to run"), state="working")
         continued = after and after.run["conversation"] == run["conversation"]
         return cls(heeler, run, after.transcript.parents[1].name if continued else None)
 
@@ -80,7 +80,9 @@ class Puppet:
     def answer(self, text="Done.", outcome="ok"):
         turn = max(self.status()["turn"], 1)
         self.signal("result", text=text, outcome=outcome)
-        until(lambda: (now := self.status())["outcome"] and now["turn"] >= turn, "its result")
+        self.heeler.until(
+            lambda: (now := self.status())["outcome"] and now["turn"] >= turn, "its result"
+        )
 
     def status(self):
         return self.heeler("status", self.id)

@@ -3,11 +3,15 @@
 import time
 
 
-def until(condition, what="the condition", timeout=40):
-    """The condition's first true value."""
+def _briefly(_):
+    time.sleep(0.02)
+
+
+def until(condition, what="the condition", timeout=40, pause=_briefly):
+    """The condition's first true value. Between looks, `pause` is given the seconds left."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        if (left := deadline - time.monotonic()) <= 0:
             raise AssertionError(f"gave up waiting for {what() if callable(what) else what}")
-        time.sleep(0.02)
+        pause(left)
     return value

@@ -25,6 +25,7 @@ def test_each_run_gets_its_own_callers_variables(heeler):
     assert heeler.wait_plan()["a"]["handoff"]["summary"] == "new work a"
 
 
+@pytest.mark.real_processes
 def test_secrets_stay_in_one_private_file_and_only_while_they_are_needed(heeler):
     secret, home = "made-up-secret-1234", heeler.home
 

@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 import psutil
+import pytest
 
 from heeler.supervisor import environments
 from heeler.supervisor.system import processes
@@ -138,6 +139,7 @@ journal.datetime = Clock
 """
 
 
+@pytest.mark.real_processes
 def test_a_day_asleep_counts_towards_no_time_out(heeler):
     slept, latch = heeler.folder / "slept", heeler.latch("verify")
     (heeler.folder / "sitecustomize.py").write_text(WAKING_CLOCK.format(slept=str(slept)))

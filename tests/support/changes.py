@@ -1,0 +1,56 @@
+"""Sleeps until the supervisor says that something has changed."""
+
+import os
+from contextlib import suppress
+
+import msgspec
+
+from heeler.supervisor import environments, startup
+from heeler.supervisor.api.wire import Request
+
+
+class Changes:
+    """A subscription to an operation that streams. Use it in a `with`.
+
+    It is no `Client`, because that would start a missing supervisor from the test's own process.
+    """
+
+    def __init__(self, home, operation, environment):
+        self._home, self._connection = home, None
+        self._request = Request(
+            command=operation.command,
+            arguments=msgspec.Raw(msgspec.json.encode(operation)),
+            pid=os.getpid(),
+            cwd="/",
+            environment=environments.pack(environment),
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._hang_up()
+
+    def wait(self, seconds):
+        """Until an answer comes, the supervisor is gone or the time is up.
+
+        A new subscription is answered at once, so nothing that happened before it is missed.
+        """
+        with suppress(TimeoutError):
+            with suppress(ConnectionError):
+                if self._subscribe():
+                    self._connection.settimeout(seconds)
+                    if self._connection.recv(2**20):
+                        return
+            self._hang_up()
+
+    def _subscribe(self):
+        if not self._connection and (connection := startup.connect(self._home)):
+            self._connection = connection
+            connection.sendall(msgspec.json.encode(self._request) + b"\n")
+        return self._connection
+
+    def _hang_up(self):
+        if self._connection:
+            self._connection.close()
+        self._connection = None
