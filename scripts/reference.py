@@ -7,7 +7,7 @@ from msgspec.structs import fields
 
 from heeler.supervisor.api.declaration import OPERATIONS, Callers, Operation, Parameter
 from heeler.supervisor.api.mcp import TOOLS, input_schema
-from heeler.tui.every_keymap import KEYMAPS
+from heeler.tui.all_keys import KEYMAPS
 from heeler.tui.keymap import SCREENS, Action
 
 _OPENING = """\

@@ -8,7 +8,7 @@ import pytest
 import syrupy.utils
 from pytest_textual_snapshot import SVGImageExtension
 
-from heeler.tui.link import Link
+from heeler.tui.connection import Connection
 from support import scenes
 
 PICTURES = Path(__file__).parent / "pictures"
@@ -32,7 +32,7 @@ def plain_surroundings():
 @pytest.fixture
 def unanswered(monkeypatch):
     """What the screens have asked for and not yet taken in."""
-    pending, in_thread = set(), Link._in_thread
+    pending, in_thread = set(), Connection._in_thread
 
     def counted(link, ask, *takers):
         def take(taker, answer):
@@ -42,7 +42,7 @@ def unanswered(monkeypatch):
         pending.add(ask)
         in_thread(link, ask, *(partial(take, taker) for taker in takers))
 
-    monkeypatch.setattr(Link, "_in_thread", counted)
+    monkeypatch.setattr(Connection, "_in_thread", counted)
     return pending
 
 

@@ -1,4 +1,4 @@
-"""Opens the cockpit in the terminal."""
+"""The Textual app: it opens the cockpit, switches between the screens and hands them the keys."""
 
 import asyncio
 import gc
@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
 from textual.app import App
@@ -18,35 +18,42 @@ from textual.screen import Screen
 from ..recovery.errors import BadInput, HeelerError
 from ..supervisor.api.client import Client
 from ..supervisor.config import Config
-from . import clipboard, settings
-from .driver import ExactDriver, sequence_of
+from . import settings
+from .appearance.themes import Recolouring
+from .cockpit.keys import KEYMAP
+from .cockpit.screen import CockpitScreen
+from .cockpit.state import Cockpit, Guide
+from .keymap import SCREENS, ScreenName
 from .mirror.panes import Mirror
-from .overview import Key
-from .screens.cockpit import Cockpit, Guide
-from .screens.keyed import KeyedScreen
-from .themes import Recolouring
-from .typeahead import TypeAhead, Typed
+from .screen import MainScreen, RunCommand, Shared
+from .state.overview import Key
+from .state.selection import Selection
+from .terminal import clipboard
+from .terminal.driver import ExactDriver, sequence_of
+from .terminal.typeahead import TypeAhead, Typed
 
 if TYPE_CHECKING:
-    from .board import Board
-    from .review import Review
+    from .board.state import Board
+    from .review.state import Review
 
 _KEEP_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
-def open_cockpit(client: Client, select: str | None = None, *, guide: Guide | None = None) -> None:
+def open_cockpit(
+    client: Client, run_command: RunCommand, select: str | None = None, guide: Guide | None = None
+) -> None:
     """Show the cockpit until the operator quits or the terminal closes. `client` stays usable.
 
-    `select` is a run's id. `guide` is given a plan, with all its steps, whenever that changes.
-    What it returns, one line or several, stays in a banner until it returns something else.
+    `select` is a run's id.
     """
     if not (os.isatty(0) and os.isatty(2)):
         raise BadInput("no_terminal", "The cockpit needs a terminal.", "Try `heeler status`.")
     home = client.home
     app = CockpitApp(
-        client.another(),
+        client,
         Mirror(home.tmux_socket),
         settings.load(home.config_file),
+        run_command,
         select=select,
         guide=guide,
     )
@@ -59,7 +66,10 @@ def open_cockpit(client: Client, select: str | None = None, *, guide: Guide | No
 
 
 class CockpitApp(App[None], inherit_bindings=False):
-    CSS_PATH: ClassVar = ["cockpit.tcss", "review.tcss", "forms.tcss"]
+    # Where two rules weigh the same, the later file wins.
+    CSS_PATH: ClassVar = [
+        f"{folder}/styles.tcss" for folder in ("widgets", "dialogs", "forms", *SCREENS)
+    ]
     TITLE = "heeler"
     ENABLE_COMMAND_PALETTE = False
 
@@ -68,6 +78,7 @@ class CockpitApp(App[None], inherit_bindings=False):
         client: Client,
         mirror: Mirror,
         settings: Config,
+        run_command: RunCommand,
         *,
         select: str | None = None,
         guide: Guide | None = None,
@@ -78,60 +89,68 @@ class CockpitApp(App[None], inherit_bindings=False):
         theme = settings.cockpit.theme
         self._recolouring = [] if theme == "terminal" or self.no_color else [Recolouring(theme)]
         self._copy_command = settings.cockpit.clipboard
-        self._client = client
-        self._clock = clock
         self.type_ahead = TypeAhead(self, self._deliver)
-        self._make_cockpit = lambda: Cockpit(
-            client, mirror, settings, clock, select, guide, self._switch, self._redraw_above
+        selection = Selection(select)
+        selection.everywhere = settings.cockpit.everywhere
+        self._shared = Shared(client, selection, settings.keys, clock, self._switch, run_command)
+        self._make_cockpit = lambda: CockpitScreen(
+            self._shared,
+            KEYMAP,
+            Cockpit(selection, guide),
+            mirror,
+            settings.cockpit,
+            self._redraw_above,
         )
 
     def get_default_screen(self) -> Screen[None]:
         self._cockpit = self._make_cockpit()
         return self._cockpit
 
-    def _switch(self, name: str, select: Key | None) -> None:
+    def _switch(self, name: ScreenName, select: Key | None) -> None:
         """The cockpit stays beneath the other screens, and so stays current."""
-        view = self._cockpit.view
-        if select and view.overview.subject(select).name:
-            view.select(select)
+        selection = self._shared.selection
+        if select and selection.overview.subject(select).name:
+            selection.select(select)
         if name != self.screen.name:
-            view.typing, view.filtering = None, False
+            selection.typing, selection.filtering = None, False
             if self.screen is not self._cockpit:
                 self.pop_screen()
             if name != "cockpit":
                 self.push_screen(self._make(name))
         self._cockpit.redraw()
 
-    def _make(self, name: str) -> Screen[Any]:
+    def _make(self, name: ScreenName) -> MainScreen:
         """Each is imported when it is first shown, so that the first frame does not wait for it."""
-        view, client = self._cockpit.view, self._client.another()
         if name == "board":
-            from .screens.board import BoardScreen
+            from .board import keys
+            from .board.screen import BoardScreen
 
-            return BoardScreen(view, self._switch, client, self._board, self._clock)
+            return BoardScreen(self._shared, keys.KEYMAP, self._board)
         if name == "review":
-            from .screens.review import ReviewScreen
+            from .review import keys
+            from .review.screen import ReviewScreen
 
-            return ReviewScreen(self._review, self._switch, client, self._clock)
-        from .screens.recovery import RecoveryScreen
+            return ReviewScreen(self._shared, keys.KEYMAP, self._review)
+        from .recovery import keys
+        from .recovery.screen import RecoveryScreen
 
-        return RecoveryScreen(view, self._switch, client)
+        return RecoveryScreen(self._shared, keys.KEYMAP)
 
     @cached_property
     def _board(self) -> "Board":
-        from .board import Board
+        from .board.state import Board
 
         return Board()
 
     @cached_property
     def _review(self) -> "Review":
-        from .review import Review
+        from .review.state import Review
 
-        return Review(self._cockpit.view)
+        return Review(self._shared.selection)
 
     def _redraw_above(self) -> None:
         for screen in self.screen_stack[1:]:
-            if isinstance(screen, KeyedScreen) and screen.is_mounted:
+            if isinstance(screen, MainScreen) and screen.is_mounted:
                 screen.redraw()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
@@ -172,8 +191,8 @@ class CockpitApp(App[None], inherit_bindings=False):
             await super().on_event(event)
 
     async def _deliver(self, typed: Typed) -> bool:
-        # A numbered screen takes keys ahead of Textual's bindings, so none is kept from an agent.
-        if not isinstance(screen := self.screen, KeyedScreen):
+        # A main screen takes keys ahead of Textual's bindings, so none is kept from an agent.
+        if not isinstance(screen := self.screen, MainScreen):
             await super().on_event(typed)
             return False
         if isinstance(typed, events.Paste):

@@ -2,10 +2,10 @@
 
 from typing import NoReturn
 
-from .loading import loading
+from .imports import quick_imports
 
 
 def main() -> NoReturn:
-    with loading():
+    with quick_imports():
         from .cli.program import run
     run()

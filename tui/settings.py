@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from ..supervisor import config, tables
 from ..supervisor.text import nearest
-from . import keynames
 from .keymap import Rebound
+from .terminal import keynames
 
 
 def load(file: Path) -> config.Config:
@@ -29,7 +29,7 @@ def load(file: Path) -> config.Config:
 
 def _faults(keys: Rebound) -> Iterator[tuple[str, str]]:
     """Each with the action whose line is to blame."""
-    from .every_keymap import ACTIONS, KEYMAPS
+    from .all_keys import ACTIONS, KEYMAPS
 
     for action in (each for each in keys if each not in ACTIONS):
         hint = nearest(action, ACTIONS) or " The reference lists their ids."

@@ -19,6 +19,7 @@ from heeler.supervisor.plans.states import PlanState, StepStatus
 from heeler.supervisor.runs.records import Usage
 from heeler.supervisor.runs.states import Outcome, RunState
 from heeler.tui.app import CockpitApp
+from heeler.tui.cli.dispatch import printed_by
 from heeler.tui.mirror.commands import Frame
 from heeler.tui.mirror.panes import Mirror
 
@@ -286,7 +287,7 @@ class Still(Mirror):
 def cockpit(scene, then=None, settings=None, answers=None, **options):
     settings = settings or Config()
     client = Recorded(scene, then, answers)
-    return CockpitApp(client, Still(Path()), settings, clock=lambda: NOW, **options)
+    return CockpitApp(client, Still(Path()), settings, printed_by, clock=lambda: NOW, **options)
 
 
 def shown(app):

@@ -85,6 +85,12 @@ class Terminal:
     def paste(self, text):
         self.tmux("load-buffer", "-", ";", "paste-buffer", "-d", "-p", stdin=text)
 
+    def fill(self, keys, heading, text):
+        """Open a dialog with these keys, wait for its heading, and type into it."""
+        self.type(keys)
+        self.see(heading)
+        self.type(text)
+
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)
 

@@ -1,49 +1,15 @@
-"""The operator's own keys, theme and notifications."""
+"""The operator's own keys and theme."""
 
-import json
 import re
 
 import pytest
 
 from heeler.recovery.errors import BadInput
 from heeler.supervisor.config import AlertKind, Theme
-from heeler.tui import keynames, settings, themes
-from heeler.tui.alerts import Urgency
-from heeler.tui.driver import keystroke
-from heeler.tui.every_keymap import KEYMAPS
+from heeler.tui import settings
+from heeler.tui.appearance import themes
+from heeler.tui.state.alerts import Urgency
 from support.heeler import alive
-from support.puppets import Puppet
-
-
-@pytest.mark.parametrize(
-    ("written", "sent"),
-    [
-        *((each, each) for each in "x+/]Gé"),
-        ("Esc", "\x1b"),
-        ("space", " "),
-        ("Ctrl+X", "\x18"),
-        ("ctrl+]", "\x1d"),
-        ("ctrl+\\", "\x1c"),
-        ("ctrl+_", "\x1f"),
-        ("ctrl+@", "\x00"),
-        ("alt+b", "\x1bb"),
-        ("alt+X", "\x1bX"),
-        ("alt++", "\x1b+"),
-        ("alt+enter", "\x1b\r"),
-        ("ctrl+alt+x", "\x1b\x18"),
-        ("shift+tab", "\x1b[Z"),
-        ("shift+ctrl+left", "\x1b[1;6D"),
-        ("f2", "\x1bOQ"),
-        ("backspace", "\x7f"),
-    ],
-)
-def test_a_key_as_written_is_the_key_as_pressed(written, sent):
-    assert keynames.pressed(keystroke(sent), sent) == keynames.written(written)
-
-
-def test_the_default_keys_could_be_written_in_the_configuration():
-    keys = [key for keymap in KEYMAPS.values() for key in keymap.by_key]
-    assert list(map(keynames.written, keys)) == keys
 
 
 def test_every_theme_and_kind_of_alert_exists():
@@ -107,42 +73,3 @@ def test_a_theme_colours_the_tiles_too_unless_colour_is_off(heeler, cockpit):
     assert "\x1b[48;2;255;255;255m" in screen
     assert "\x1b[49m" not in screen
     assert not re.search(r"\x1b\[[34][0-8]", plain.screen(color=True))
-
-
-def test_an_alert_rings_and_notifies_once_and_its_text_stays_text(heeler, cockpit, puppets):
-    told = heeler.folder / "told"
-    command = ["sh", "-c", f'printf "%s|" "$@" >>{told}', "-", "{kind}", "{title}", "{message}"]
-    heeler.configure(f'[cockpit]\nnotify = {json.dumps(command)}\nquiet = ["unread"]')
-    run = Puppet.start(heeler, "--name", "asker")
-    first, second = cockpit(), cockpit()
-
-    def shows(terminal, *wanted):
-        format = "#{pane_title}|#{window_bell_flag}"
-        terminal.until(lambda: terminal.tmux("display", "-p", format)[:-1].split("|") == [*wanted])
-
-    for terminal in (first, second):
-        shows(terminal, "shop · heeler", "0")
-    run.answer()
-    shows(first, "●1 shop · heeler", "0")
-    run("report", "--state", "blocked", "--note", "$(touch x) {kind} \x1b]2;y\a")
-    for terminal in (first, second):
-        shows(terminal, "!1 shop · heeler", "1")
-    first.until(lambda: told.exists() and told.read_text())
-    first.press("q")
-    first.until(lambda: not alive(first.process.pid))
-    assert "heeler" not in first.tmux("display", "-p", "#{pane_title}")
-
-    heeler.start_plan({"name": "ok", "gate": "human"})
-    second.until(lambda: "approval" in told.read_text())
-    assert told.read_text() == (
-        "question|Heeler: asker|Needs you: $(touch x) {kind} ␛]2;y␇|"
-        "approval|Heeler: work/ok|Waits for your approval.|"
-    )
-
-
-def test_a_notify_command_that_fails_is_reported(heeler, cockpit):
-    heeler.configure('[cockpit]\nnotify = ["no-such-notifier"]')
-    terminal = cockpit()
-    terminal.see("Nothing is running")
-    heeler.start_plan({"name": "ok", "gate": "human"})
-    terminal.see("Cannot run the notify command", "no-such-notifier")

@@ -16,7 +16,7 @@ from ...supervisor.api.wire import read_upload
 from ...supervisor.text import nearest
 from ...supervisor.version import VERSION
 from .console import COMPLETING, Console
-from .performers import perform
+from .dispatch import perform
 
 _GROUPS = {
     "plan": "Check, start and follow plans.",

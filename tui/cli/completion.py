@@ -9,11 +9,11 @@ import click
 from click import shell_completion
 from click.shell_completion import CompletionItem
 
-from ...recovery.errors import Exit, HeelerError
+from ...recovery.errors import HeelerError
 from ...supervisor import startup
 from ...supervisor.api import operations
 from ...supervisor.api.declaration import Parameter
-from .console import COMPLETING, Console, print_json
+from .console import COMPLETING, Console
 
 _NAMED: dict[str, operations.Named] = {
     "RUN": "runs",
@@ -33,15 +33,11 @@ class _Bash(shell_completion.BashComplete):
         return f"{item.type},{shlex.quote(item.value)}"
 
 
-def script(console: Console, asked: operations.Completion) -> int:
-    shell = shell_completion.get_completion_class(asked.shell)
-    assert shell
-    source = shell(click.Command("heeler"), {}, "heeler", COMPLETING).source()
-    if console.as_json:
-        print_json({"shell": asked.shell, "script": source})
-    else:
-        print(source)
-    return Exit.OK
+def script(shell: str) -> str:
+    """What a shell evaluates once, so that Tab asks Heeler."""
+    kind = shell_completion.get_completion_class(shell)
+    assert kind
+    return kind(click.Command("heeler"), {}, "heeler", COMPLETING).source()
 
 
 def complete(command: click.Command, instruction: str) -> int:

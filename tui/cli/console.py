@@ -11,6 +11,7 @@ from ...recovery.errors import BadInput, Exit, HeelerError, Refused
 from ...recovery.home import Home
 from ...supervisor.api.client import Client
 from ...supervisor.api.views import View
+from ...supervisor.api.wire import UNCONFIRMED
 from ...supervisor.text import printable
 
 COMPLETING = "_HEELER_COMPLETE"
@@ -78,6 +79,32 @@ class Console:
     def need_terminal(self, instead: str) -> None:
         if not self.on_terminal:
             raise BadInput("no_terminal", "This needs a terminal.", instead)
+
+
+class Transcript(Console):
+    """Keeps what a command prints, for the cockpit to show."""
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(as_json=False)
+        self.home, self.client = client.home, client
+        self.said: list[str] = []
+
+    def say(self, text: str) -> None:
+        self.said += [text] if text else []
+
+    def warn(self, view: View) -> None:
+        self.said += [f"Warning: {warning}" for warning in getattr(view, "warnings", ())]
+
+    def show_exactly(self, view: View, text: str) -> Exit:
+        self.say(text)
+        return Exit.OK
+
+    def show_line(self, view: View) -> None:
+        self.say(msgspec.json.encode(view).decode())
+
+    def confirm(self, question: str) -> None:
+        """The cockpit asks, and on a yes runs the command again."""
+        raise Refused(UNCONFIRMED, "\n".join([*self.said, question]))
 
 
 def print_json(value: Any) -> None:

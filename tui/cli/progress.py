@@ -14,8 +14,8 @@ from ...supervisor.api.views import PlanView, StepView
 from ...supervisor.plans.states import StepStatus
 from ...supervisor.text import printable
 from .console import Console
-from .render.layout import first_line
 from .render.plans import plan_lines, status_word
+from .render.tables import first_line
 
 if TYPE_CHECKING:
     from rich.text import Text

@@ -1,16 +1,11 @@
-"""Prints the JSON Schema of a file format."""
+"""The JSON Schema of each file format, for `heeler schema`."""
 
-import msgspec
-
-from ...recovery.errors import Exit
-from ...supervisor.api import operations
 from ...supervisor.schemas import plans, settings, templates
 from ...supervisor.schemas.shapes import Schema, mapping
-from .console import Console, print_json
 
 
 def _configuration() -> Schema:
-    from ..every_keymap import ACTIONS
+    from ..all_keys import ACTIONS
 
     whole = settings.configuration()
     keys = {"type": ["string", "array"], "items": {"type": "string"}}
@@ -31,11 +26,3 @@ def schema(name: str) -> Schema:
     title, build = _FORMATS[name]
     # Editors know this draft best.
     return {"$schema": "http://json-schema.org/draft-07/schema#", **build(), "title": title}
-
-
-def show(console: Console, asked: operations.Schema) -> int:
-    if console.as_json:
-        print_json(schema(asked.format))
-    else:
-        print(msgspec.json.format(msgspec.json.encode(schema(asked.format))).decode())
-    return Exit.OK

@@ -1,1 +1,1 @@
-"""`heeler demo`: a small plan on a throwaway repository."""
+"""What `heeler demo` runs: a small plan on a throwaway repository."""

@@ -9,6 +9,8 @@ from pathlib import Path
 from ...supervisor import environments
 from ...supervisor.system.git.command import Git
 
+PLAN = Path(__file__).with_name("plan.yaml")
+
 _FILES = {
     "README.md": "# Shop\n\nA throwaway repository, made by `heeler demo`.\n",
     ".gitignore": "__pycache__/\n",

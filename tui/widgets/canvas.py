@@ -9,7 +9,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ..looks import QUIET
+from ..appearance.styles import QUIET
 from .lines import line
 
 

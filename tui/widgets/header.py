@@ -10,12 +10,12 @@ from textual.strip import Strip
 
 from ...supervisor.plans.states import StepStatus
 from ...supervisor.runs.states import Outcome, RunState
-from .. import looks
-from ..alerts import Urgency
-from ..glyphs import RUN_GLYPHS, STEP_GLYPHS
-from ..keymap import SCREENS, Keymap
-from ..viewpoint import Viewpoint
-from ..wording import spending
+from ..appearance import styles
+from ..appearance.glyphs import RUN_GLYPHS, STEP_GLYPHS
+from ..appearance.wording import spending
+from ..keymap import SCREENS, Keymap, ScreenName
+from ..state.alerts import Urgency
+from ..state.selection import Selection
 from .canvas import Canvas
 from .lines import Span, line, printable, width_of
 
@@ -25,14 +25,18 @@ _EXTRAS = ("tokens", "words", "gaps", "cost", "brand", "branch", "repository", "
 
 class Header(Canvas):
     def __init__(
-        self, view: Viewpoint, screen: str, keymap: Keymap[Any], switch: Callable[[str, None], None]
+        self,
+        selection: Selection,
+        screen: ScreenName,
+        keymap: Keymap[Any],
+        switch: Callable[[ScreenName, None], None],
     ) -> None:
         super().__init__()
-        self._view = view
+        self._selection = selection
         self._shown = screen
-        self._keys = {name: keymap.key(name) for name in SCREENS}
+        self._keys: dict[ScreenName, str] = {name: keymap.key(name) for name in SCREENS}
         self._switch = switch
-        self._tab_columns: dict[str, range] = {}
+        self._tab_columns: dict[ScreenName, range] = {}
 
     def draw(self, width: int, height: int) -> list[Strip]:
         kept = _EXTRAS
@@ -52,56 +56,56 @@ class Header(Canvas):
                 self._switch(name, None)
 
     def _place(self, kept: Sequence[str]) -> list[Span]:
-        spans: list[Span] = [(" heeler ", looks.SELECTED)] if "brand" in kept else []
-        if self._view.everywhere and "repository" in kept:
-            spans.append((" all repositories", looks.STRONG))
-        elif (choices := self._view.overview.choices) and "repository" in kept:
-            spans.append((f" {PurePath(choices.repo).name}", looks.STRONG))
+        spans: list[Span] = [(" heeler ", styles.SELECTED)] if "brand" in kept else []
+        if self._selection.everywhere and "repository" in kept:
+            spans.append((" all repositories", styles.STRONG))
+        elif (choices := self._selection.overview.choices) and "repository" in kept:
+            spans.append((f" {PurePath(choices.repo).name}", styles.STRONG))
             if choices.branch and "branch" in kept:
-                spans.append((f" · {choices.branch} ", looks.QUIET))
+                spans.append((f" · {choices.branch} ", styles.QUIET))
         return spans
 
-    def _tabs(self, kept: Sequence[str]) -> dict[str, list[Span]]:
+    def _tabs(self, kept: Sequence[str]) -> dict[ScreenName, list[Span]]:
         words = "screens" in kept
         return {
             name: [
-                (f"  {key}", looks.ACCENT),
-                (f" {name.title()}" * (words or shown), looks.STRONG if shown else looks.QUIET),
+                (f"  {key}", styles.ACCENT),
+                (f" {name.title()}" * (words or shown), styles.STRONG if shown else styles.QUIET),
             ]
             for name, key in self._keys.items()
             for shown in [name == self._shown]
         }
 
     def _counts(self, kept: Sequence[str]) -> list[Span]:
-        overview = self._view.overview
+        overview = self._selection.overview
         runs = overview.runs.values()
         working = sum(run.state in (RunState.STARTING, RunState.WORKING) for run in runs)
         done = sum(plan.satisfied for plan in overview.plans.values()) + sum(
             run.step is None and run.outcome is Outcome.OK and not run.state.live for run in runs
         )
-        alerts = Counter(self._view.alerts.values())
+        alerts = Counter(self._selection.alerts.values())
         counts = [
-            (working, RUN_GLYPHS[RunState.WORKING], looks.BUSY, "working"),
+            (working, RUN_GLYPHS[RunState.WORKING], styles.BUSY, "working"),
             *(
-                (alerts[urgency], *looks.ALERTS[urgency], looks.ALERT_WORDS[urgency])
+                (alerts[urgency], *styles.ALERTS[urgency], styles.ALERT_WORDS[urgency])
                 for urgency in Urgency
             ),
-            (done, STEP_GLYPHS[StepStatus.DONE], looks.GOOD, "done"),
+            (done, STEP_GLYPHS[StepStatus.DONE], styles.GOOD, "done"),
         ]
         spans: list[Span] = []
         gap = " " * ("gaps" in kept)
         for count, glyph, style, word in counts:
             if count:
                 spans.append((f"{gap} {glyph}{gap}{count}", style))
-                spans.append((f" {word}" * ("words" in kept), looks.QUIET))
+                spans.append((f" {word}" * ("words" in kept), styles.QUIET))
         spent = spending((run.usage for run in runs if "cost" in kept), tokens="tokens" in kept)
-        return [*spans, (f"{gap}  {spent} " if spent else " ", looks.QUIET)]
+        return [*spans, (f"{gap}  {spent} " if spent else " ", styles.QUIET)]
 
 
-def title(view: Viewpoint) -> str:
+def title(selection: Selection) -> str:
     """The counts come first, since a terminal's tab shows only the start."""
-    counts = sorted(Counter(view.alerts.values()).items())
-    waiting = " ".join(f"{looks.ALERTS[urgency][0]}{count}" for urgency, count in counts)
-    place = (choices := view.overview.choices) and PurePath(choices.repo).name
-    place = "all" if view.everywhere else place
+    counts = sorted(Counter(selection.alerts.values()).items())
+    waiting = " ".join(f"{styles.ALERTS[urgency][0]}{count}" for urgency, count in counts)
+    place = (choices := selection.overview.choices) and PurePath(choices.repo).name
+    place = "all" if selection.everywhere else place
     return printable(f"{waiting} {f'{place} · ' if place else ''}heeler".lstrip())

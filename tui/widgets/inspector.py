@@ -6,13 +6,13 @@ from itertools import chain
 from textual import events
 from textual.strip import Strip
 
-from .. import looks
-from ..link import Fetched
-from ..overview import Subject
-from ..wording import cautions, standing
+from ..appearance import styles
+from ..appearance.wording import cautions, standing
+from ..connection import Fetched
+from ..state.overview import Subject
+from .inspector_tabs import TABS, Tab
 from .lines import Span, shortened, width_of, wrap
 from .panel import Panel, Paragraph
-from .tabs import TABS, Tab
 
 
 class Inspector(Panel):
@@ -24,6 +24,9 @@ class Inspector(Panel):
         keys: str = "[ ] tabs · I size",
     ) -> None:
         super().__init__()
+        self.wanted = True
+        """The operator has not hidden it."""
+        self.enlarged = False
         self._subject = subject
         self._fetched = fetched
         self._all = tabs
@@ -31,30 +34,31 @@ class Inspector(Panel):
         self._tab = 0
 
     def turn(self, step: int) -> None:
+        self.wanted = True
         self._tab = (self._tab + step) % len(self._all)
 
     def draw(self, width: int, height: int) -> list[Strip]:
         subject, tab = self._subject(), self._all[self._tab]
         if not subject.name:
             return []
-        glyph, style = looks.mark(subject.step, subject.run)
+        glyph, style = styles.mark(subject.step, subject.run)
         if subject.plan and not subject.step:
-            glyph, style = "▾", looks.PLAN_STYLES[subject.plan.view.state]
+            glyph, style = "▾", styles.PLAN_STYLES[subject.plan.view.state]
         sentence = " ".join(standing(subject, width - 6)[:1000].split())
         said = cautions(subject.step) if subject.step else []
-        warnings = [Paragraph(each, looks.ATTENTION) for each in said if each not in sentence]
+        warnings = [Paragraph(each, styles.ATTENTION) for each in said if each not in sentence]
         # The reason why something is stuck is seldom short, and a tall inspector has room for it.
         lines = wrap(sentence, width - 6)
         most = max(2, min(4, (height - 3) // 3))
         lines = [*lines[: most - 1], " ".join(lines[most - 1 :])] if lines[most:] else lines
         room = width - 4 - width_of(self._tabs())
         paragraphs = tab.paragraphs(subject, self._fetched)
-        first = next(paragraphs, Paragraph(tab.when_empty, looks.QUIET))
+        first = next(paragraphs, Paragraph(tab.when_empty, styles.QUIET))
         return self.framed(
             width,
             height,
             (subject.address, tab),
-            [(f" {shortened(subject.name, room)} ", looks.STRONG)],
+            [(f" {shortened(subject.name, room)} ", styles.STRONG)],
             chain(warnings, [first], paragraphs),
             tabs=self._tabs(),
             pinned=[[(f"{' ' if at else glyph} {text}", style)] for at, text in enumerate(lines)],
@@ -71,6 +75,6 @@ class Inspector(Panel):
 
     def _tabs(self) -> list[Span]:
         return [
-            (f" {tab.name} ", looks.SELECTED if at == self._tab else looks.PLAIN)
+            (f" {tab.name} ", styles.SELECTED if at == self._tab else styles.PLAIN)
             for at, tab in enumerate(self._all)
         ]

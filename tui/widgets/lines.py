@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from ..looks import PLAIN
+from ..appearance.styles import PLAIN
 
 Span = tuple[str, Style]
 

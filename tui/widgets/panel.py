@@ -9,17 +9,18 @@ from rich.style import Style
 from textual.geometry import Size
 from textual.strip import Strip
 
-from .. import looks, scrolling
+from ..appearance import styles
+from . import scrolling
 from .canvas import Canvas
 from .lines import Span, line, wrap
 
 
 class Paragraph(NamedTuple):
     text: str
-    style: Style = looks.PLAIN
+    style: Style = styles.PLAIN
     label: str = ""
     """Stands to the left of the text, which wraps beside it."""
-    label_style: Style = looks.QUIET
+    label_style: Style = styles.QUIET
 
 
 def labelled(pairs: Sequence[tuple[str, object]]) -> Iterator[Paragraph]:
@@ -74,7 +75,7 @@ class Panel(Canvas):
         inside = [*pinned, *rows[self._top :][:room]]
         foot = " · ".join(filter(None, (more, keys)))
         padded = [
-            line(width - 2, [(" ", looks.PLAIN), *row], [(" ", looks.PLAIN)]) for row in inside
+            line(width - 2, [(" ", styles.PLAIN), *row], [(" ", styles.PLAIN)]) for row in inside
         ]
         self.at_end = len(rows) <= self._top + room
         return frame(width, height, padded, title, tabs, right=foot and f" {foot} ")
@@ -90,7 +91,7 @@ def frame(
     right: str = "",
 ) -> list[Strip]:
     """`inside` is two cells narrower. `left` and `right` stand in the lower edge."""
-    rule, edge, room = ("─", looks.QUIET), looks.QUIET, max(0, height - 2)
+    rule, edge, room = ("─", styles.QUIET), styles.QUIET, max(0, height - 2)
     side = line(1, [("│", edge)])
     filled = [*inside[:room], *[line(max(0, width - 2))] * (room - len(inside))]
     return [
@@ -121,5 +122,5 @@ class Excerpt(Panel):
         return 2 + len(list(islice(_rows(self._paragraphs, width - 4), viewport.height)))
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        title = [(f" {self._title} ", looks.QUIET)]
+        title = [(f" {self._title} ", styles.QUIET)]
         return self.framed(width, height, None, title, self._paragraphs)

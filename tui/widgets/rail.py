@@ -11,13 +11,14 @@ from textual.message import Message
 from textual.strip import Strip
 
 from ...supervisor.plans.states import PlanState
-from .. import looks, scrolling, searching
-from ..graph import Graph
-from ..lanes import TRACED, Row
-from ..outline import Entry
-from ..overview import Key, Plan
-from ..viewpoint import Viewpoint
-from ..wording import brief, cautions
+from ..appearance import styles
+from ..appearance.wording import brief, cautions
+from ..state.graph import Graph
+from ..state.lanes import TRACED, Row
+from ..state.outline import Entry
+from ..state.overview import Key, Plan
+from ..state.selection import Selection
+from . import scrolling, search
 from .canvas import Canvas
 from .lines import Span, line, shortened, width_of
 
@@ -46,9 +47,9 @@ class _Lit(NamedTuple):
 class Rail(Canvas):
     """Only the rows in view are drawn, however many there are."""
 
-    def __init__(self, view: Viewpoint, clock: Callable[[], datetime]) -> None:
+    def __init__(self, selection: Selection, clock: Callable[[], datetime]) -> None:
         super().__init__()
-        self._view = view
+        self._selection = selection
         self._clock = clock
         self._top = 0
         self._revealed: tuple[int | None, int] | None = None
@@ -57,23 +58,26 @@ class Rail(Canvas):
         """What each line stands for."""
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        view = self._view
-        if not (view.filter or view.filtering):
+        selection = self._selection
+        if not (selection.filter or selection.filtering):
             return self._rows(width, height)
         rows = self._rows(width, max(1, height - 1))
         self._keys.insert(0, None)
-        found = (f" {view.matches or 'none'} found ", looks.QUIET if view.matches else looks.BAD)
-        prompt = searching.prompt(view.filter[-max(1, width - 18) :], view.filtering)
-        return [line(width, prompt, [found] * bool(view.filter)), *rows]
+        found = (
+            f" {selection.matches or 'none'} found ",
+            styles.QUIET if selection.matches else styles.BAD,
+        )
+        prompt = search.prompt(selection.filter[-max(1, width - 18) :], selection.filtering)
+        return [line(width, prompt, [found] * bool(selection.filter)), *rows]
 
     def _rows(self, width: int, height: int) -> list[Strip]:
         self._light_up()
         self._scroll(height)
-        entries = self._view.entries
+        entries = self._selection.entries
         shown = entries[self._top : self._top + height]
         if height > 2 * _MARGIN and self._top and (plan := shown[0].plan) is shown[1].plan and plan:
             # A long plan's own row stays in view above its steps.
-            shown[0] = entries[self._view.positions[Key("plan", plan.view.name)]]
+            shown[0] = entries[self._selection.positions[Key("plan", plan.view.name)]]
         self._keys = [entry.key for entry in shown]
         widest: dict[Plan | None, int] = {}
         for entry in shown:
@@ -87,7 +91,7 @@ class Rail(Canvas):
             start = (height - length) * self._top // (len(entries) - height)
             thumb = range(start, start + length)
         return [
-            Strip.join([strip, line(1, [("▐" if y in thumb else " ", looks.QUIET)])])
+            Strip.join([strip, line(1, [("▐" if y in thumb else " ", styles.QUIET)])])
             for y, strip in enumerate(strips)
         ]
 
@@ -104,15 +108,15 @@ class Rail(Canvas):
         self.redraw()
 
     def _scroll(self, height: int) -> None:
-        view = self._view
-        at = view.positions.get(view.selected) if view.selected else None
+        selection = self._selection
+        at = selection.positions.get(selection.selected) if selection.selected else None
         if at is not None and (at, height) != self._revealed:
             self._top = scrolling.following(self._top, at, _MARGIN, height)
         self._revealed = (at, height)
-        self._top = scrolling.bounded(self._top, len(view.entries), height)
+        self._top = scrolling.bounded(self._top, len(selection.entries), height)
 
     def _light_up(self) -> None:
-        plan, step, _ = self._view.subject
+        plan, step, _ = self._selection.subject
         if not (plan and step):
             self._lit = _Lit()
         elif (self._lit.graph, self._lit.step) != (graph := plan.graph, step.name):
@@ -123,20 +127,20 @@ class Rail(Canvas):
         key, plan, row = entry.key, entry.plan, entry.row
         lit = self._lit if plan and plan.graph is self._lit.graph else _Lit()
         if entry.repo:
-            name = (f" {PurePath(entry.repo).name} ", looks.ACCENT)
+            name = (f" {PurePath(entry.repo).name} ", styles.ACCENT)
             return line(
-                width, [(" ──", looks.QUIET), name], [(" ", looks.PLAIN)], ("─", looks.QUIET)
+                width, [(" ──", styles.QUIET), name], [(" ", styles.PLAIN)], ("─", styles.QUIET)
             )
         if key is None:
-            left = _lanes(row, lanes, lit) if row else [(entry.heading, looks.STRONG)]
-            return line(width, [(f" {entry.gutter}", looks.QUIET), *left])
-        selected = key == self._view.selected
-        margin = [("▌" if selected else " ", looks.ACCENT), (entry.gutter, looks.QUIET)]
+            left = _lanes(row, lanes, lit) if row else [(entry.heading, styles.STRONG)]
+            return line(width, [(f" {entry.gutter}", styles.QUIET), *left])
+        selected = key == self._selection.selected
+        margin = [("▌" if selected else " ", styles.ACCENT), (entry.gutter, styles.QUIET)]
         if key.kind == "plan" and plan:
             return self._plan(plan, width, margin, selected)
-        _, step, run = self._view.overview.subject(key)
-        glyph, style = looks.mark(step, run)
-        name_style = looks.STRONG if key in self._view.alerts else looks.PLAIN
+        _, step, run = self._selection.overview.subject(key)
+        glyph, style = styles.mark(step, run)
+        name_style = styles.STRONG if key in self._selection.alerts else styles.PLAIN
         if row and plan:
             left = [*margin, *_lanes(row, lanes, lit, (glyph, style))]
         else:
@@ -151,14 +155,14 @@ class Rail(Canvas):
             note = ""
         name = shortened(name, width - width_of(left) - 2)
         note = f" {note} " if note else ""
-        note_style = style if key in self._view.alerts else looks.QUIET
+        note_style = style if key in self._selection.alerts else styles.QUIET
         if step and cautions(step):
-            note_style = looks.ATTENTION
+            note_style = styles.ATTENTION
         if selected:
-            bar = looks.SELECTED
+            bar = styles.SELECTED
             return line(
                 width,
-                [*left, (" ", looks.PLAIN), (f" {name}", bar)],
+                [*left, (" ", styles.PLAIN), (f" {name}", bar)],
                 [(note, bar)],
                 (" ", bar),
             )
@@ -167,27 +171,27 @@ class Rail(Canvas):
     def _plan(self, plan: Plan, width: int, margin: list[Span], selected: bool) -> Strip:
         name, total, length = plan.view.name, len(plan.steps), max(4, width // 5)
         filled = max(min(1, plan.satisfied), length * plan.satisfied // max(1, total))
-        style = looks.PLAN_STYLES[plan.view.state]
-        view = self._view
-        folded = name in view.folded and not view.filter
-        named = (f" {name} ", looks.SELECTED if selected else looks.STRONG)
+        style = styles.PLAN_STYLES[plan.view.state]
+        selection = self._selection
+        folded = name in selection.folded and not selection.filter
+        named = (f" {name} ", styles.SELECTED if selected else styles.STRONG)
         left = [*margin, ("▸" if folded else "▾", style), named]
         # A folded plan must not hide that it needs somebody.
-        within = {each.view.name for each in view.overview.family(plan)} if folded else ()
-        for key, urgency in view.alerts.items():
+        within = {each.view.name for each in selection.overview.family(plan)} if folded else ()
+        for key, urgency in selection.alerts.items():
             if key.plan in within or key == Key("plan", name):
-                left.append(looks.ALERTS[urgency])
+                left.append(styles.ALERTS[urgency])
                 break
-        count = (f" {plan.satisfied}/{total} ", looks.QUIET)
-        bar = [("━" * filled, style), ("─" * (length - filled) + " ", looks.QUIET)]
+        count = (f" {plan.satisfied}/{total} ", styles.QUIET)
+        bar = [("━" * filled, style), ("─" * (length - filled) + " ", styles.QUIET)]
         if plan.view.state in (PlanState.PAUSED, PlanState.ABANDONED):
-            return line(width, left, [count, (f"{plan.view.state} ", looks.PLAIN)])
+            return line(width, left, [count, (f"{plan.view.state} ", styles.PLAIN)])
         fits = width_of([*left, count, *bar]) <= width
         return line(width, left, [count, *bar] if fits else [count])
 
 
 def _lit_style(upstream: object, downstream: object, otherwise: Style) -> Style:
-    return looks.UPSTREAM if upstream else looks.DOWNSTREAM if downstream else otherwise
+    return styles.UPSTREAM if upstream else styles.DOWNSTREAM if downstream else otherwise
 
 
 def _lanes(row: Row, width: int, lit: _Lit, glyph: Span | None = None) -> list[Span]:
@@ -197,13 +201,13 @@ def _lanes(row: Row, width: int, lit: _Lit, glyph: Span | None = None) -> list[S
             _lit_style(
                 sources and targets & lit.upstream,
                 targets and sources & lit.downstream,
-                looks.QUIET,
+                styles.QUIET,
             ),
         )
         for character, (sources, targets) in zip(row.text[:width], row.wires, strict=False)
     ]
     if len(row.text) > width:
-        spans[-1] = ("┆", looks.QUIET)
+        spans[-1] = ("┆", styles.QUIET)
     if glyph and row.column is not None:
         spans[min(row.column, width - 1)] = glyph
-    return [*spans, (" " * (width - len(spans)), looks.PLAIN)]
+    return [*spans, (" " * (width - len(spans)), styles.PLAIN)]

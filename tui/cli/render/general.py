@@ -2,16 +2,10 @@
 
 from ....supervisor.api import views
 from ....supervisor.text import listed
-from .layout import render, table
+from .tables import table
 
 
-@render.register
-def _(view: views.Acknowledged) -> str:
-    return ""
-
-
-@render.register
-def _(view: views.DoctorView) -> str:
+def doctor(view: views.DoctorView) -> str:
     rows = [
         (_mark(check), check.name, " ".join(filter(None, [check.detail, check.next])))
         for check in view.checks
@@ -19,8 +13,7 @@ def _(view: views.DoctorView) -> str:
     return "\n".join(table(rows))
 
 
-@render.register
-def _(view: views.RecoveryView) -> str:
+def recovery(view: views.RecoveryView) -> str:
     def block(residue: views.Residue) -> str:
         head = "  ".join(filter(None, [residue.run, residue.step or residue.name, residue.kind]))
         lines = [residue.reason, *(f"- {fact}" for fact in residue.evidence), residue.next]
@@ -29,8 +22,7 @@ def _(view: views.RecoveryView) -> str:
     return "\n\n".join(map(block, view.residue)) or "Nothing needs recovering."
 
 
-@render.register
-def _(view: views.TrashList) -> str:
+def trash(view: views.TrashList) -> str:
     rows = [
         (entry.run, f"{entry.expires.astimezone():%Y-%m-%d}", listed(entry.files, 5))
         for entry in view.trash
@@ -42,8 +34,7 @@ def _(view: views.TrashList) -> str:
     return "\n".join([*emptied, *table([("RUN", "KEPT UNTIL", "FILES"), *rows]), "", advice])
 
 
-@render.register
-def _(view: views.Restored) -> str:
+def restored(view: views.Restored) -> str:
     return f"Restored {listed(view.files)} to {view.path}"
 
 

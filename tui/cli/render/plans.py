@@ -9,13 +9,12 @@ import msgspec
 from ....supervisor.api import views
 from ....supervisor.plans.states import BlockKind, PlanState, StepStatus
 from ....supervisor.text import plural
-from ... import lanes
-from ...glyphs import step_glyph
-from .layout import elapsed, first_line, labelled, render, table
+from ...appearance.glyphs import step_glyph
+from ...state import lanes
+from .tables import elapsed, first_line, labelled, table
 
 
-@render.register
-def _(plan: views.PlanView) -> str:
+def plan_text(plan: views.PlanView) -> str:
     advice = []
     for step in plan.steps:
         address = shlex.quote(step.address)
@@ -52,22 +51,19 @@ def plan_lines(plan: views.PlanView) -> list[str]:
     return [f"{plan.name}  {_count(plan)}  {plan.state}", *_rail(plan.steps, cells)]
 
 
-@render.register
-def _(view: views.Validation) -> str:
+def validation(view: views.Validation) -> str:
     rail = _rail(view.steps, lambda step: (step.name, step.kind, step.title or ""))
     return "\n".join([f"{view.name} is valid, with {plural(len(view.steps), 'step')}.", *rail])
 
 
-@render.register
-def _(view: views.PlanList) -> str:
+def plan_list(view: views.PlanList) -> str:
     if not view.plans:
         return "No plans here. Start one with `heeler plan run FILE`."
     rows = [(plan.name, plan.state, _count(plan), plan.repo) for plan in view.plans]
     return "\n".join(table([("PLAN", "STATE", "STEPS", "REPOSITORY"), *rows]))
 
 
-@render.register
-def _(step: views.StepView) -> str:
+def step_text(step: views.StepView) -> str:
     facts = [
         ("title", step.title),
         ("reason", step.reason),
@@ -106,21 +102,18 @@ def _(step: views.StepView) -> str:
     return "\n\n".join(part.rstrip() for part in parts)
 
 
-@render.register
-def _(view: views.StepList) -> str:
+def step_list(view: views.StepList) -> str:
     rows = [
         (s.address, " ".join(s.touches), first_line(s.title or s.text)[:80]) for s in view.steps
     ]
     return "\n".join(table(rows)) or "No step can be claimed now."
 
 
-@render.register
-def _(view: views.Sent) -> str:
+def sent(view: views.Sent) -> str:
     return f"Sent, and {view.message.to} is reopened." if view.reopened else "Sent."
 
 
-@render.register
-def _(view: views.Inbox) -> str:
+def inbox(view: views.Inbox) -> str:
     blocks = (
         f"{'  ' if each.read else '● '}{each.time.astimezone():%m-%d %H:%M}  {each.sender}: "
         f"{each.summary}\n{indent(each.body, '    ') if each.body != each.summary else ''}".rstrip()

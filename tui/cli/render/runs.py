@@ -3,12 +3,11 @@
 from textwrap import indent
 
 from ....supervisor.api import views
-from ...glyphs import amount, run_glyph
-from .layout import elapsed, first_line, labelled, render, table
+from ...appearance.glyphs import amount, run_glyph
+from .tables import elapsed, first_line, labelled, table
 
 
-@render.register
-def _(run: views.RunView) -> str:
+def run_text(run: views.RunView) -> str:
     usage = run.usage
     tokens = usage and f"{amount(usage.input_tokens)} in, {amount(usage.output_tokens)} out"
     facts = [
@@ -33,8 +32,7 @@ def _(run: views.RunView) -> str:
     return f"{head}\n\n{run.result}" if run.result else head
 
 
-@render.register
-def _(view: views.RunList) -> str:
+def run_list(view: views.RunList) -> str:
     if not view.runs:
         return "No runs here. Start one with `heeler start TASK`, or see them all with --all."
     rows = [

@@ -1,0 +1,50 @@
+"""Whatever the operator can do from the command line, they can do in the cockpit."""
+
+import pytest
+
+from heeler.supervisor.api.declaration import OPERATIONS
+from heeler.tui.actions.commands import BY_ACTION, OUT_OF_PLACE, WITH_A_KEY
+from heeler.tui.cockpit.keys import KEYMAP
+from heeler.tui.forms.commands import asked_for
+
+COMMANDS = {each for each in OPERATIONS.values() if not each.internal}
+
+
+def test_every_command_has_an_action_unless_it_is_out_of_place():
+    actions = {each: action for action, each in BY_ACTION.items()} | WITH_A_KEY
+    assert set(actions) == COMMANDS - OUT_OF_PLACE
+    assert set(actions.values()) <= set(KEYMAP.actions)
+    assert COMMANDS >= OUT_OF_PLACE
+
+
+def test_a_commands_form_leaves_out_only_the_options_for_scripts():
+    left_out = {
+        parameter.name
+        for each in BY_ACTION.values()
+        for parameter in each.parameters()
+        if parameter not in asked_for(each)
+    }
+    assert left_out == {"wait", "timeout", "follow", "yes", "color", "owner_pid"}
+
+
+def test_the_palette_opens_the_form_of_every_command(cockpit):
+    terminal = cockpit(size=(80, 24))
+    terminal.see("Nothing is running")
+    for action, operation in BY_ACTION.items():
+        terminal.type(f"\x10{action.replace('_', ' ')}\r")
+        terminal.see(f" heeler {operation.command} ─", "enter run")
+        terminal.type("\x03")
+
+
+@pytest.mark.usefixtures("puppets")
+def test_a_command_takes_the_selection_and_shows_what_it_prints(heeler, cockpit):
+    heeler.start_plan({"name": "write", "text": "Write."})
+    terminal = cockpit()
+    terminal.see("write")
+    terminal.type("G\x10heeler step claim\r\tme\r")
+    terminal.see("esc close")
+    assert heeler("step", "show", "work/write")["holder"] == "me"
+    terminal.type("q\x10heeler plan export\r\tl\r")
+    terminal.see("flowchart")
+    terminal.type("q\x10heeler events\r\r")
+    terminal.see("step.working")

@@ -1,0 +1,54 @@
+"""What holds for all four screens, whatever their keys and size."""
+
+import asyncio
+import random
+
+import pytest
+
+from heeler.tui.actions.commands import BY_ACTION
+from heeler.tui.all_keys import KEYMAPS
+from heeler.tui.keymap import SCREENS
+from support import scenes
+
+
+@pytest.mark.parametrize("name", SCREENS)
+def test_no_two_actions_of_a_screen_share_an_id_or_a_key(name):
+    keymap = KEYMAPS[name]
+    for action in (each for group in keymap.groups.values() for each in group):
+        assert keymap.actions[action.id] is action
+        assert all(keymap.by_key[key] is action for key in action.keys)
+
+
+@pytest.mark.parametrize("key", ["1", "2", "3"])
+@pytest.mark.parametrize("scene", [scenes.team, scenes.update], ids=["team", "empty"])
+def test_no_order_of_actions_at_any_size_breaks_it(scene, key):
+    rng = random.Random(3)
+    leaving = {"quit", "attach", "shell", "diff", *SCREENS, *BY_ACTION, *["back"] * (key != "1")}
+
+    async def story():
+        app = scenes.cockpit(scene())
+        async with app.run_test() as pilot:
+            await scenes.see(pilot, "shop · main")
+            await pilot.press(key)
+            screen = app.screen
+            harmless = [each for each in screen.keymap.actions.values() if each.id not in leaving]
+            for size in [(1, 1), (12, 4), (30, 8), (60, 12), (250, 70), (80, 24)]:
+                await pilot.resize_terminal(*size)
+                for action in rng.sample(harmless, len(harmless)):
+                    screen.perform(action)
+                    await pilot.pause(0)
+                    screen.shared.selection.typing = None
+                    while app.screen is not screen:
+                        await pilot.press("escape")
+            await scenes.see(pilot, "shop · main")
+
+    asyncio.run(story())
+
+
+def test_a_narrow_header_keeps_the_name_of_every_screen():
+    async def story():
+        async with scenes.cockpit(scenes.busy()).run_test(size=scenes.SMALL) as pilot:
+            await scenes.see(pilot, "shop", *(f"{k} {name.title()}" for name, k in SCREENS.items()))
+            assert "tokens" not in scenes.shown(pilot.app).partition("\n")[0]
+
+    asyncio.run(story())

@@ -1,0 +1,1 @@
+"""What several screens do, each action with its default keys, its refusal and its handler."""

@@ -1,0 +1,1 @@
+"""How a state looks and reads: its glyph, its style and its words."""

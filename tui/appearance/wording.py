@@ -1,0 +1,182 @@
+"""Says in words how a plan, a step or a run stands."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+
+from ...supervisor.api.views import RunView, StepView
+from ...supervisor.plans.records import Landing
+from ...supervisor.plans.states import PlanState, StepStatus
+from ...supervisor.runs.records import OPERATOR, Usage
+from ...supervisor.runs.states import Outcome, RunState
+from ..state.alerts import awaits_approval, has_error
+from ..state.overview import Plan, Subject
+from .glyphs import amount, duration
+
+_LAST_LINES = 3
+
+
+def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
+    """A word, or else how long it has taken."""
+    if (run and run.state is RunState.BLOCKED) or (step and step.alert):
+        return "needs you"
+    if run and run.trouble:
+        return "undelivered"
+    if run and run.state is RunState.IDLE and run.outcome is Outcome.FAILED:
+        return "error"
+    if step:
+        if awaits_approval(step):
+            return "approval"
+        if step.stale or step.outside:
+            return "stale" if step.stale else "off scope"
+        if step.phase == "claimed":
+            return step.holder or ""
+        if step.status is StepStatus.WORKING and step.phase != "running":
+            return step.phase or ""
+        if step.status is StepStatus.WORKING and run and run.state is RunState.IDLE:
+            return "sub-plan" if step.sub_plan else "idle"
+        if step.status in (StepStatus.WORKING, StepStatus.DONE, StepStatus.VERIFIED):
+            return "approved" if step.kind == "gate" else _taken(step.opened, step.closed or now)
+        return "" if step.status is StepStatus.WAITING else step.status
+    if run is None:
+        return ""
+    if run.orphaned:
+        return "orphaned"
+    if run.state is RunState.IDLE and run.delivery and run.owner != OPERATOR:
+        return run.delivery
+    if run.state in (RunState.WORKING, RunState.CLOSED):
+        return _taken(run.created, run.ended or now)
+    return "result" if run.state is RunState.IDLE and run.outcome else run.state
+
+
+def standing(subject: Subject, room: int = 120) -> str:
+    """One sentence: what it is doing, or why it is not. `room` is for what a script printed."""
+    plan, step, run = subject
+    if run and run.trouble:
+        return _because("A message cannot get through", run.trouble)
+    if step and step.alert:
+        return step.alert
+    if plan and step and not (run and (run.state is RunState.BLOCKED or has_error(run))):
+        return _step_standing(plan, step, run, room)
+    if run:
+        return _run_standing(run, room)
+    if plan and not plan.steps:
+        return "It has no steps yet."
+    if plan:
+        counts = (
+            f"{plan.statuses[status]} {status}" for status in StepStatus if plan.statuses[status]
+        )
+        landed = f" {landing(plan.view.landings[-1:])}" if plan.view.landings else ""
+        return f"{plan.view.state.replace('_', ' the ').capitalize()}: {', '.join(counts)}.{landed}"
+    return ""
+
+
+def cautions(step: StepView) -> list[str]:
+    """What to know before its work is trusted."""
+    stale = [f"It is built on older work of {listing(step.stale)}."]
+    outside = [f"It changed {listing(step.outside)}, outside its scope."]
+    return stale * bool(step.stale) + outside * bool(step.outside)
+
+
+def landing(landings: Sequence[Landing]) -> str:
+    return " ".join(
+        f"Pull request: {each.url}" if each.url else f"Landed on {each.into} at {each.commit[:8]}."
+        for each in landings
+    )
+
+
+def loss(runs: Sequence[RunView], key: Callable[[str], str]) -> str:
+    if not runs:
+        return ""
+    verb, them = ("were", "them") if runs[1:] else ("was", "it")
+    how = "lost with tmux or the machine" if runs[0].state is RunState.LOST else "shut down"
+    names = listing([run.name for run in runs])
+    advice = f"{key('revive_all')} revives {them}, and {key('recovery')} shows more"
+    return f"{names} {verb} {how}. No work is gone: {advice}."
+
+
+def listing(names: Sequence[str], most: int = 4) -> str:
+    shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if names[most:] else names
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if shown[1:] else "".join(shown)
+
+
+def spending(usages: Iterable[Usage | None], *, tokens: bool = True) -> str:
+    """Tokens, and dollars where the agents report them."""
+    known = [usage for usage in usages if usage]
+    count = sum(usage.input_tokens + usage.output_tokens for usage in known)
+    cost = sum(usage.cost or 0 for usage in known)
+    parts = (f"{amount(count)} tokens" if tokens and count else "", f"${cost:.2f}" if cost else "")
+    return "  ".join(parts).strip()
+
+
+def _taken(start: datetime | None, end: datetime) -> str:
+    return duration((end - start).total_seconds()) if start else ""
+
+
+def _because(what: str, reason: str | None) -> str:
+    return f"{what}: {reason}" if reason else f"{what}."
+
+
+def _last_lines(printed: str | None, room: int) -> str:
+    """A program's verdict comes at the end of its output. Rules and blank lines say nothing."""
+    kept: list[str] = []
+    for line in reversed((printed or "")[-4000:].splitlines()):
+        if any(map(str.isalnum, line)):
+            words = " ".join(re.sub(r"[-=_*#─━]{3,}", " ", line).split())
+            room -= len(words) + 3
+            if kept and (room < len("Verified: ") or len(kept) == _LAST_LINES):
+                break
+            kept.insert(0, words)
+    return " · ".join(kept)
+
+
+def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -> str:
+    match step.status:
+        case StepStatus.WAITING:
+            unfinished = [need for need in step.needs if not plan.steps[need].status.satisfied]
+            return f"Waits for {listing(unfinished)}." if unfinished else "About to be ready."
+        case StepStatus.READY if step.kind == "gate":
+            return "Waits for your approval."
+        case StepStatus.READY if step.reason:
+            return f"Ready. {step.reason}"
+        case StepStatus.READY if plan.view.state is PlanState.PAUSED:
+            return "Ready, but its plan is paused."
+        case StepStatus.READY if step.kind == "text":
+            return "Ready for anybody to claim."
+        case StepStatus.READY if plan.statuses[StepStatus.WORKING] >= plan.view.parallel:
+            return f"Ready, but the plan works on only {plan.view.parallel} at a time."
+        case StepStatus.READY:
+            return "Ready to start."
+        case StepStatus.HELD:
+            return f"Held behind {step.held_by}, which failed."
+        case StepStatus.WORKING if step.phase == "preparing":
+            return "Preparing its workspace."
+        case StepStatus.WORKING if step.phase == "verifying":
+            return f"Said done. Verifying with {listing(step.verify, 2)}."
+        case StepStatus.WORKING if run and run.state is RunState.IDLE:
+            return step.reason or "Its agent is idle."
+        case StepStatus.WORKING if step.phase == "claimed":
+            return f"Claimed by {step.holder}."
+        case StepStatus.DONE | StepStatus.VERIFIED:
+            word = "Approved" if step.kind == "gate" else step.status.capitalize()
+            summary = step.handoff and step.handoff.summary
+            return _because(word, _last_lines(summary, room) if step.kind == "run" else summary)
+        case _:
+            return _because(step.status.capitalize(), step.reason)
+
+
+def _run_standing(run: RunView, room: int) -> str:
+    result = _last_lines(run.result, room) if run.agent == "shell" else run.result
+    match run.state:
+        case RunState.BLOCKED:
+            return _because("Needs you", run.reason)
+        case RunState.RETAINED:
+            return _because("Retained", "; ".join(kept.reason for kept in run.retained))
+        case RunState.IDLE | RunState.CLOSED if run.outcome is Outcome.FAILED:
+            return _because("Failed", run.reason or result)
+        case RunState.CLOSED if run.outcome is Outcome.OK:
+            return _because("Done", result)
+        case RunState.IDLE | RunState.CLOSED:
+            return _because(run.state.capitalize(), result or run.reason)
+        case _:
+            return _because(run.state.capitalize(), run.reason)

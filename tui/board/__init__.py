@@ -1,0 +1,1 @@
+"""The Board screen: a card for each plan of every repository."""

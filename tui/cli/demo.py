@@ -1,0 +1,78 @@
+"""Runs the demo's plan, in the cockpit or headless, and ends by showing the real thing."""
+
+import os
+import shlex
+from typing import TYPE_CHECKING
+
+from ...recovery.errors import Exit
+from ...supervisor.api import operations
+from ...supervisor.api.client import Client
+from ...supervisor.api.declaration import Upload
+from ...supervisor.api.views import PlanView, StepView
+from ...supervisor.plans.states import PlanState, StepStatus
+from ..demo import shop
+from .console import Console
+from .progress import Progress
+
+if TYPE_CHECKING:
+    from ..screen import RunCommand
+
+_FOR_REAL = """\
+To do the same with a real agent, put this in plan.yaml, in a repository of yours:
+
+    steps:
+      - name: tests
+        prompt: Add tests for the least tested module.
+      - name: review
+        needs: [tests]
+        prompt: Review the new tests, and mend what is weak.
+
+and run `heeler plan run plan.yaml`, then `heeler`."""
+
+
+def tour(console: Console, headless: bool, run_command: "RunCommand") -> int:
+    # A supervisor outlives the demo, so it must not start with the demo's git configuration.
+    console.client.call(operations.Info())
+    os.environ.update(shop.variables())
+    console.client = client = Client(console.home, shop.make())
+    source = shop.PLAN.read_bytes()
+    plan = client.call(operations.PlanRun(file=Upload("demo.yaml", source)))
+    if headless or console.as_json or not console.on_terminal:
+        _headless(console, plan.name)
+    else:
+        from ..app import open_cockpit
+
+        open_cockpit(client, run_command, guide=_guide)
+    plan = client.call(operations.PlanStatus(plan=plan.name))
+    console.say(" ")
+    console.show(plan)
+    folder = shlex.quote(str(client.cwd))
+    if plan.state is PlanState.DONE:
+        console.say(f"\nSee the work with: git -C {folder} log --graph {plan.steps[-1].branch}")
+    else:
+        console.say(f"\nThe plan is not over. Come back to it with: cd {folder} && heeler")
+    console.say(f"\n{_FOR_REAL}")
+    return Exit.FAILED if plan.state is PlanState.HELD else Exit.OK
+
+
+def _headless(console: Console, name: str) -> None:
+    console.say("This demo's agent is scripted, but it really edits, tests and commits.\n")
+    progress = Progress(console)
+    while gate := _ready_gate(progress.wait(operations.PlanWait(plan=name))):
+        console.say(f"Nobody is at the keyboard, so the demo approves its own gate, {gate.name}.")
+        console.client.call(operations.Approve(step=gate.address, note="Approved by the demo."))
+
+
+def _ready_gate(plan: PlanView) -> StepView | None:
+    gates = (step for step in plan.steps if step.kind == "gate")
+    return next((gate for gate in gates if gate.status is StepStatus.READY), None)
+
+
+def _guide(plan: PlanView) -> str | None:
+    if gate := _ready_gate(plan):
+        return f"{gate.name} is a gate, which only you can open. Press tab to go there, then a."
+    if plan.state is PlanState.DONE:
+        return "The plan is done. Press q to see how to do the same with a real agent."
+    if plan.state is PlanState.RUNNING:
+        return "These agents are scripted, but they really edit, test and commit. j and k move."
+    return None

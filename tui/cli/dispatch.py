@@ -1,0 +1,65 @@
+"""Which handler performs each command. Most have none, and only show the supervisor's answer."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ...supervisor.api import operations
+from ...supervisor.api.client import Client
+from ...supervisor.api.declaration import Operation
+from .console import Console, Transcript
+from .handlers import agents, cockpit, general, landing, plans, runs, workflows
+
+
+def perform(console: Console, operation: Operation[Any]) -> int:
+    """Returns the exit code."""
+    if handler := _HANDLERS.get(type(operation)):
+        return handler(console, operation)
+    return console.show(console.client.call(operation))
+
+
+def printed_by(client: Client, operation: Operation[Any]) -> str:
+    """Perform a command for the cockpit's palette, and return what it would have printed."""
+    perform(console := Transcript(client), operation)
+    return "\n".join(console.said).rstrip()
+
+
+_HANDLERS: dict[type[Operation[Any]], Callable[[Console, Any], int]] = {
+    operations.Ui: partial(cockpit.ui, run_command=printed_by),
+    operations.Demo: partial(cockpit.demo, run_command=printed_by),
+    operations.Doctor: general.doctor,
+    operations.Events: general.events,
+    operations.Shutdown: general.shutdown,
+    operations.Completion: general.completion,
+    operations.Schema: general.schema,
+    operations.Start: runs.start,
+    operations.Send: runs.start,
+    operations.Status: runs.status,
+    operations.Wait: runs.wait,
+    operations.Result: runs.result,
+    operations.Peek: runs.peek,
+    operations.Diff: runs.diff,
+    operations.Attach: runs.attach,
+    operations.Report: runs.report,
+    operations.Recover: runs.recover,
+    operations.Revive: runs.revive,
+    operations.Mcp: agents.mcp,
+    operations.Integrate: agents.integrate,
+    operations.PlanValidate: plans.validate,
+    operations.PlanRun: plans.run,
+    operations.PlanWait: plans.wait,
+    operations.PlanExport: plans.export,
+    operations.PlanRemove: plans.after_asking,
+    operations.StepSet: plans.after_asking,
+    operations.StepRelease: plans.after_asking,
+    operations.PlanLand: landing.land,
+    operations.Land: landing.land,
+    operations.PlanCheck: landing.check,
+    operations.Gc: landing.gc,
+    operations.Trust: landing.trust,
+    operations.WorkflowValidate: workflows.validate,
+    operations.WorkflowStart: plans.run,
+    operations.LifecycleApprove: workflows.approve,
+    operations.LifecycleVerify: workflows.verify,
+    operations.LifecycleDeliver: workflows.deliver,
+}

@@ -1,0 +1,70 @@
+"""The commands on Heeler itself: doctor, events, shutdown, completion and schema."""
+
+from contextlib import suppress
+
+import msgspec
+
+from ....recovery.errors import Exit
+from ....supervisor.api import operations
+from ....supervisor.api.client import Disconnected, ShutDown
+from ..console import Console, print_json
+
+
+def doctor(console: Console, _: operations.Doctor) -> int:
+    from ....supervisor.doctor import examine
+    from ... import settings
+
+    findings = examine(console.home, settings.load)
+    console.show(findings)
+    return Exit.OK if findings.ok else Exit.FAILED
+
+
+def events(console: Console, asked: operations.Events) -> int:
+    if console.as_json and not asked.follow:
+        return console.show(console.client.call(asked))
+    resuming = False
+    with suppress(ShutDown):
+        while True:
+            with suppress(Disconnected):
+                for batch in console.client.stream(asked, resuming=resuming):
+                    for event in batch.events:
+                        console.show_line(event)
+                        asked = msgspec.structs.replace(asked, after=event.seq)
+                    if not asked.follow:
+                        return Exit.OK
+            resuming = True
+    return Exit.OK
+
+
+def shutdown(console: Console, asked: operations.Shutdown) -> int:
+    answers = console.client.stream(asked)
+    stopped = next(answers)
+    with suppress(Disconnected):
+        next(answers)  # The connection closes when the supervisor is gone.
+    if console.as_json or stopped.runs:
+        console.show(stopped)
+    if not console.as_json:
+        console.say("Heeler is shut down.")
+    return Exit.OK
+
+
+def completion(console: Console, asked: operations.Completion) -> int:
+    from ..completion import script
+
+    source = script(asked.shell)
+    if console.as_json:
+        print_json({"shell": asked.shell, "script": source})
+    else:
+        print(source)
+    return Exit.OK
+
+
+def schema(console: Console, asked: operations.Schema) -> int:
+    from .. import schemas
+
+    found = schemas.schema(asked.format)
+    if console.as_json:
+        print_json(found)
+    else:
+        print(msgspec.json.format(msgspec.json.encode(found)).decode())
+    return Exit.OK

@@ -1,0 +1,113 @@
+"""The commands on runs: start, wait, read, attach, report, recover and revive."""
+
+import os
+
+import msgspec
+
+from ....recovery.errors import BadInput, Exit, HeelerError
+from ....supervisor.api import operations, views
+from ....supervisor.runs.states import Outcome
+from ..console import Console, print_error, print_json
+
+
+def start(console: Console, asked: operations.Start | operations.Send) -> int:
+    if asked.timeout is not None and not asked.wait:
+        raise BadInput("usage", "--timeout needs --wait.")
+    run = console.client.call(asked)
+    if not asked.wait:
+        return console.show(run)
+    console.warn(run)
+    return wait(console, operations.Wait(run=run.id, timeout=asked.timeout))
+
+
+def wait(console: Console, asked: operations.Wait) -> int:
+    try:
+        run = console.client.call(asked)
+    except HeelerError as error:
+        if error.exit is not Exit.TIMED_OUT:
+            raise
+        return print_error(error, console.as_json, _one(console, asked.run))
+    console.show(run)
+    return Exit.OK if run.outcome is Outcome.OK else Exit.FAILED
+
+
+def _one(console: Console, run: str) -> views.RunView:
+    return console.client.call(operations.Status(run=run)).runs[0]
+
+
+def status(console: Console, asked: operations.Status) -> int:
+    return console.show(_one(console, asked.run) if asked.run else console.client.call(asked))
+
+
+def result(console: Console, asked: operations.Result) -> int:
+    answer = console.client.call(asked)
+    return console.show_exactly(answer, answer.result or "")
+
+
+def peek(console: Console, asked: operations.Peek) -> int:
+    answer = console.client.call(asked)
+    if asked.color and not console.as_json:
+        print(f"{answer.screen}\x1b[0m")  # tmux wrote these escapes, not the agent.
+        return Exit.OK
+    return console.show_exactly(answer, answer.screen)
+
+
+def diff(console: Console, asked: operations.Diff) -> int:
+    answer = console.client.call(asked)
+    return console.show_exactly(answer, answer.diff)
+
+
+def attach(console: Console, asked: operations.Attach) -> int:
+    from ....supervisor.system.attach import attach
+
+    run = _one(console, asked.run)
+    if not (run.window and run.state.live):
+        instead = f"`heeler peek {run.id}` shows its last screen."
+        raise HeelerError("no_pane", f"{run.id} is {run.state} and has no pane.", instead)
+    console.need_terminal(f"`heeler peek {run.id}` prints its screen.")
+    attach(console.home.tmux_socket, run.window)
+    return console.show(_one(console, run.id)) if console.as_json else Exit.OK
+
+
+def report(console: Console, asked: operations.Report) -> int:
+    from ....supervisor.runs.reporting import report
+
+    run = os.environ.get("HEELER_RUN", "")
+    if not (run.isalnum() and console.home.run_folder(run).is_dir()):
+        raise BadInput("no_run", "`heeler report` works only inside a run's pane.")
+    if [asked.state, asked.result, asked.result_file].count(None) != 2:
+        raise BadInput("usage", "Give one of --state, --result and --result-file.")
+    if asked.state:
+        name = "ready" if asked.state == "idle" else asked.state
+        signal = {"signal": name, "reason": _as_text(os.fsencode(asked.note or ""))}
+    else:
+        data = asked.result_file.data if asked.result_file else os.fsencode(asked.result or "")
+        outcome = Outcome.FAILED if asked.failed else Outcome.OK
+        signal = {"signal": "result", "text": _as_text(data), "outcome": outcome}
+    report(console.home, run, signal)
+    return console.show(views.Acknowledged())
+
+
+def _as_text(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def recover(console: Console, asked: operations.Recover) -> int:
+    answer = console.client.call(asked)
+    if not console.as_json:
+        return console.show(answer.cleaned or answer)
+    cleaned = msgspec.to_builtins(answer.cleaned) if answer.cleaned else {}
+    print_json({**cleaned, "residue": answer.residue})
+    return Exit.OK
+
+
+def revive(console: Console, asked: operations.Revive) -> int:
+    answer = console.client.call(asked)
+    if asked.run:
+        return console.show(answer.runs[0])
+    if answer.runs or console.as_json:
+        console.show(answer)
+    else:
+        console.warn(answer)
+        console.say("Nothing was revived. `heeler recover` lists what is left.")
+    return Exit.FAILED if answer.warnings else Exit.OK

@@ -1,0 +1,1 @@
+"""The Cockpit screen: the plans as graphs, and every run as a live terminal."""

@@ -1,0 +1,227 @@
+"""What the Cockpit screen's own keys do: type, attach, copy, and move about the rail and grid."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from ...supervisor.api.operations import Peek, Result
+from ...supervisor.api.views import RunView
+from ...supervisor.system.attach import attach as attach_to_window
+from ...supervisor.text import plural, printable
+from ..actions.plans import status_call
+from ..connection import explain_loss
+from ..dialogs.palette import Item, Palette
+from ..state.overview import Subject
+from ..terminal.handover import handed_over
+from .screen import CockpitScreen
+
+
+def type_into(screen: CockpitScreen) -> None:
+    screen.selection.stay()
+    screen.selection.typing = run.id if (run := screen.subject.run) else None
+    screen.inspector.enlarged = False
+    screen.grid.leave_history()
+
+
+def come_back(screen: CockpitScreen) -> None:
+    screen.selection.typing = None
+
+
+def next_alert(screen: CockpitScreen) -> None:
+    screen.selection.next_alert()
+
+
+def go_back(screen: CockpitScreen) -> None:
+    screen.selection.go_back()
+
+
+def back(screen: CockpitScreen) -> None:
+    if not (screen.grid.leave_history() or screen.selection.zoomed or screen.inspector.enlarged):
+        screen.selection.filter_by("")
+    screen.selection.zoomed = screen.inspector.enlarged = False
+
+
+def new_run(screen: CockpitScreen) -> None:
+    from ..forms import runs
+
+    def started(run: RunView) -> None:
+        screen.selection.want(run.id)
+        screen.say(f"Started {run.name}.")
+
+    if choices := screen.selection.overview.choices:
+        screen.ask(runs.new_run(choices, screen.connection), started)
+
+
+def zoom(screen: CockpitScreen) -> None:
+    screen.selection.stay()
+    screen.selection.zoomed = not screen.selection.zoomed
+
+
+def attach(screen: CockpitScreen) -> None:
+    if (run := screen.subject.run) and run.window:
+        screen.selection.stay()
+        with handed_over(screen.app):
+            status = attach_to_window(screen.shared.client.home.tmux_socket, run.window)
+        screen.mirror.reclaim()
+        if status:
+            screen.say(f"tmux could not attach to {run.name}, or has ended.")
+
+
+def open_shell(screen: CockpitScreen) -> None:
+    subject = screen.subject
+    folder = _own_folder(subject) or subject.repo or str(screen.connection.folder)
+    if not Path(folder).is_dir():
+        kept = f" Its commits are on {branch}." if (branch := _branch(subject)) else ""
+        screen.say(f"The folder of {subject.name or 'the cockpit'} is gone.{kept}")
+        return
+    screen.selection.stay()
+    shell = os.environ.get("SHELL") or "/bin/sh"
+    greeting = f"\nThis is {printable(folder)}\n`exit` goes back to Heeler.\n"
+    try:
+        with handed_over(screen.app):
+            os.write(2, greeting.encode(errors="replace"))
+            subprocess.run([shell], cwd=folder, env=os.environ | {"PWD": folder}, check=False)
+    except OSError as error:
+        screen.say(f"Cannot run $SHELL, which is {shell}: {error.strerror}.")
+
+
+def copy(screen: CockpitScreen) -> None:
+    def put(text: str) -> None:
+        screen.app.copy_to_clipboard(text)
+        lines = text.count("\n") + 1
+        screen.say(f"Copied {plural(lines, 'line')}." if lines > 1 else f"Copied {text}")
+
+    subject, look_up = screen.subject, screen.connection.look_up
+    found: list[Item[Callable[[], None]]] = [
+        Item(lambda text=text: put(text), name, text[:200])
+        for name, text in _texts(subject).items()
+        if text
+    ]
+    if run := subject.run:
+
+        def result() -> None:
+            look_up(Result(run.id), lambda whole: put(whole.result or ""), screen.refused)
+
+        def tile() -> None:
+            look_up(Peek(run.id), lambda peeked: put(peeked.screen), screen.refused)
+
+        found += [Item(result, "result", run.result[:200])] if run.result else []
+        found += [Item(tile, "screen", "What its tile shows")]
+    palette = Palette(f"Copy from {subject.name}", "Choose what to copy", found)
+    screen.ask(palette, lambda chosen: chosen())
+
+
+def _own_folder(subject: Subject) -> str | None:
+    _, step, run = subject
+    return (step and step.worktree) or (run and run.cwd)
+
+
+def _branch(subject: Subject) -> str | None:
+    _, step, run = subject
+    return (step and step.branch) or (run and run.branch)
+
+
+def _texts(subject: Subject) -> dict[str, str | None]:
+    plan, step, run = subject
+    folder = _own_folder(subject)
+    return {
+        "branch": _branch(subject),
+        "folder": folder if folder and Path(folder).is_dir() else None,
+        "commit": step and step.commit,
+        "name": subject.address,
+        "run id": run and run.id,
+        "plan call": plan and status_call(plan.view),
+        "text": step and step.text,
+        "handoff": step and step.handoff and step.handoff.summary,
+        "artifact": run and run.artifact,
+    }
+
+
+def down(screen: CockpitScreen) -> None:
+    screen.selection.move(1)
+
+
+def up(screen: CockpitScreen) -> None:
+    screen.selection.move(-1)
+
+
+def far_down(screen: CockpitScreen) -> None:
+    screen.selection.move(screen.size.height // 2)
+
+
+def far_up(screen: CockpitScreen) -> None:
+    screen.selection.move(-(screen.size.height // 2))
+
+
+def first(screen: CockpitScreen) -> None:
+    screen.selection.move(-len(screen.selection.entries))
+
+
+def last(screen: CockpitScreen) -> None:
+    screen.selection.move(len(screen.selection.entries))
+
+
+def next_tile(screen: CockpitScreen) -> None:
+    screen.selection.select(screen.grid.neighbour(1))
+
+
+def previous_tile(screen: CockpitScreen) -> None:
+    screen.selection.select(screen.grid.neighbour(-1))
+
+
+def next_page(screen: CockpitScreen) -> None:
+    screen.selection.select(screen.grid.page_start(1))
+
+
+def previous_page(screen: CockpitScreen) -> None:
+    screen.selection.select(screen.grid.page_start(-1))
+
+
+def history_up(screen: CockpitScreen) -> None:
+    _page_history(screen, -1)
+
+
+def history_down(screen: CockpitScreen) -> None:
+    _page_history(screen, 1)
+
+
+def _page_history(screen: CockpitScreen, pages: int) -> None:
+    screen.selection.stay()
+    if selected := screen.selection.selected:
+        screen.footer.flash(screen.grid.page_history(selected, pages) or "")
+
+
+def open_history(screen: CockpitScreen) -> None:
+    from .history import History
+
+    if run := screen.subject.run:
+        screen.selection.stay()
+        screen.app.push_screen(history := History(screen.subject.address))
+        screen.connection.look_up(
+            Peek(run.id, history=True),
+            lambda peeked: history.take(peeked.screen),
+            lambda error: history.take(explain_loss(error)),
+        )
+
+
+def start_filter(screen: CockpitScreen) -> None:
+    screen.selection.filtering, screen.selection.zoomed = True, False
+
+
+def fold(screen: CockpitScreen) -> None:
+    if plan := screen.subject.plan:
+        screen.selection.fold(plan.view.name)
+
+
+def fold_all(screen: CockpitScreen) -> None:
+    screen.selection.fold_all()
+
+
+def everywhere(screen: CockpitScreen) -> None:
+    screen.selection.everywhere = not screen.selection.everywhere
+    screen.subscribe()
+
+
+def clear(screen: CockpitScreen) -> None:
+    screen.selection.clear_ended()

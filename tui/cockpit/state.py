@@ -1,0 +1,44 @@
+"""The Cockpit screen's state: the selection, its banner, and which alerts are news."""
+
+from collections.abc import Callable
+
+from ...supervisor.api.views import PlanView, Update
+from ..state.selection import Selection
+from .notifications import News
+
+Guide = Callable[[PlanView], str | None]
+"""Is given a plan, with all its steps, whenever that changes. Its answer stays in the banner."""
+
+
+class Cockpit:
+    def __init__(self, selection: Selection, guide: Guide | None) -> None:
+        self.selection = selection
+        self.trouble = ""
+        """Why the supervisor cannot be followed."""
+        self.opening = True
+        """The first update, or the choices that follow it, have not come."""
+        self.subscribed = False
+        """The present subscription has given its first update, which holds no news."""
+        self._guide = guide
+        self._guidance: dict[str, str | None] = {}
+
+    @property
+    def guidance(self) -> list[str]:
+        return [said for said in self._guidance.values() if said]
+
+    def apply(self, update: Update) -> list[News]:
+        """Returns the alerts that the update has raised."""
+        selection, before = self.selection, self.selection.alerts
+        selection.apply(update)
+        for name in update.removed:
+            self._guidance.pop(name, None)
+        if self._guide:
+            for plan in update.plans:
+                self._guidance[plan.name] = self._guide(selection.overview.plans[plan.name].view)
+        news = [
+            News(urgency, selection.overview.subject(key))
+            for key, urgency in selection.alerts.items()
+            if self.subscribed and before.get(key) is not urgency
+        ]
+        self.trouble, self.subscribed = "", True
+        return news

@@ -1,0 +1,1 @@
+"""What opens over a screen: questions, the palette, the help and other pages."""

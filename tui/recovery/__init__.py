@@ -1,0 +1,1 @@
+"""The Recovery screen: residue, and what to do about it."""

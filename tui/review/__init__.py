@@ -1,0 +1,1 @@
+"""The Review screen: changes, comments, handoffs and timelines."""

@@ -1,1 +1,0 @@
-"""The cockpit, and what opens over it."""

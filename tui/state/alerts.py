@@ -1,0 +1,74 @@
+"""What needs the operator, most urgent first."""
+
+from collections.abc import Set
+from enum import IntEnum
+
+from ...supervisor.api.views import RunView, StepView
+from ...supervisor.plans.states import PlanState, StepStatus
+from ...supervisor.runs.states import Outcome, RunState
+from .overview import Key, Overview, Plan, run_key, step_key
+
+
+class Urgency(IntEnum):
+    QUESTION = 0
+    APPROVAL = 1
+    FAILURE = 2
+    RESIDUE = 3
+    UNREAD = 4
+
+    @property
+    def kind(self) -> str:
+        """As the configuration names it."""
+        return self.name.lower()
+
+
+def awaits_approval(step: StepView) -> bool:
+    return step.kind == "gate" and step.status is StepStatus.READY
+
+
+def is_stuck(step: StepView) -> bool:
+    return step.status in (StepStatus.FAILED, StepStatus.BLOCKED)
+
+
+def has_error(run: RunView) -> bool:
+    """Its turn failed, as at a rate limit, and it waits to be told what to do."""
+    return run.state is RunState.IDLE and run.outcome is Outcome.FAILED
+
+
+def result_id(run: RunView) -> tuple[str, int] | None:
+    """Names the result that a run has for the operator, if it has one."""
+    return (run.id, run.turn) if run.unread else None
+
+
+def ending_id(plan: Plan) -> tuple[str, int] | None:
+    """Names the end of a plan that no agent coordinates, while its work has not landed."""
+    view = plan.view
+    news = view.state is PlanState.DONE and not (view.coordinator or view.goal or view.landings)
+    return (view.id, len(view.steps)) if news and view.steps else None
+
+
+def alerts(overview: Overview, seen: Set[tuple[str, int]]) -> dict[Key, Urgency]:
+    found: list[tuple[Key, Urgency]] = []
+    for plan in overview.plans.values():
+        if (ending := ending_id(plan)) and ending not in seen:
+            found.append((Key("plan", plan.view.name), Urgency.UNREAD))
+        for step in plan.view.steps:
+            if awaits_approval(step):
+                found.append((step_key(step), Urgency.APPROVAL))
+            elif step.alert:
+                found.append((step_key(step), Urgency.QUESTION))
+            elif is_stuck(step):
+                found.append((step_key(step), Urgency.FAILURE))
+    for run in overview.current_runs().values():
+        if run.state is RunState.BLOCKED:
+            found.append((run_key(run), Urgency.QUESTION))
+        elif run.trouble or has_error(run):
+            found.append((run_key(run), Urgency.FAILURE))
+        elif run.state in (RunState.LOST, RunState.RETAINED):
+            found.append((run_key(run), Urgency.RESIDUE))
+        elif (result := result_id(run)) and result not in seen:
+            found.append((run_key(run), Urgency.UNREAD))
+    queue: dict[Key, Urgency] = {}
+    for key, urgency in sorted(found, key=lambda alert: alert[1]):
+        queue.setdefault(key, urgency)
+    return queue
