@@ -29,6 +29,7 @@ bench: $(BENCH)/pip tmux
 lint: $(READY_DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/pyright
 
 format: $(READY_DEV)

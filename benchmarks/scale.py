@@ -8,7 +8,7 @@ from contextlib import closing
 import msgspec
 from msgspec.structs import replace
 
-from heeler.supervisor.runs.records import Run
+from heeler.supervisor.model.runs import Run
 from support.heeler import Heeler
 from support.waiting import until
 

@@ -6,7 +6,7 @@ import pytest
 
 from heeler.recovery.errors import BadInput
 from heeler.supervisor.api import operations, views
-from heeler.supervisor.workflows.records import Param
+from heeler.supervisor.model.workflows import Param
 from support import scenes
 from support.scenes import SMALL
 

@@ -8,8 +8,8 @@ from msgspec import Meta, field
 
 from ..recovery.errors import BadInput
 from . import text
-from .runs.records import Access
-from .tables import Reader, Section
+from .formats.toml import Reader, Section
+from .model.runs import Access
 
 Positive = Annotated[int, Meta(gt=0)]
 Theme = Literal["terminal", "dark", "light", "gruvbox", "nord", "solarized-light"]

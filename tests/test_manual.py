@@ -9,14 +9,15 @@ from pathlib import Path
 import pytest
 
 from heeler.recovery.residue import ResidueClass
-from heeler.supervisor import config, tables
+from heeler.supervisor import config
 from heeler.supervisor.api.mcp import TOOLS
-from heeler.supervisor.delegation.records import DELIVERY_MOVES
-from heeler.supervisor.furnishing import recipe
+from heeler.supervisor.formats import toml
 from heeler.supervisor.lifecycle import constraints
+from heeler.supervisor.model.deliveries import DELIVERY_TRANSITIONS
+from heeler.supervisor.model.runs import RUN_TRANSITIONS
+from heeler.supervisor.model.steps import STEP_TRANSITIONS
 from heeler.supervisor.plans import planfile
-from heeler.supervisor.plans.states import STEP_MOVES
-from heeler.supervisor.runs.states import RUN_MOVES
+from heeler.supervisor.workspaces import repo_config
 from support.repos import files_on, git
 from support.stages import Job
 
@@ -101,13 +102,13 @@ def test_the_table_of_tools_has_exactly_those_that_exist():
 
 def test_the_configurations_are_valid_and_every_key_is_explained(tmp_path):
     for source in (block for each in PAGES for block in blocks("toml", page(each))):
-        file = tmp_path / (recipe.NAME if "[worktree]" in source else "config.toml")
+        file = tmp_path / (repo_config.NAME if "[worktree]" in source else "config.toml")
         file.write_text(source, encoding="utf-8")
-        if file.name == recipe.NAME:
-            assert recipe.read(tmp_path, tmp_path).worktree != recipe.Worktree()
+        if file.name == repo_config.NAME:
+            assert repo_config.read(tmp_path, tmp_path).worktree != repo_config.Worktree()
         else:
             assert config.load(file) != config.Config()
-    keys = {key for kind in tables.Section.__subclasses__() for key in kind.__struct_fields__}
+    keys = {key for kind in toml.Section.__subclasses__() for key in kind.__struct_fields__}
     manual = page("docs/configuration.md")
     assert {key for key in keys if not re.search(rf"`{key}`|\[{key}[.\]]", manual)} == set()
 
@@ -127,7 +128,7 @@ def test_every_class_of_residue_is_explained():
 
 @pytest.mark.parametrize(
     ("heading", "moves"),
-    [("Runs", RUN_MOVES), ("Steps", STEP_MOVES), ("Deliveries", DELIVERY_MOVES)],
+    [("Runs", RUN_TRANSITIONS), ("Steps", STEP_TRANSITIONS), ("Deliveries", DELIVERY_TRANSITIONS)],
     ids=["runs", "steps", "deliveries"],
 )
 def test_a_state_diagram_has_exactly_the_moves_of_its_table(heading, moves):

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from heeler.recovery.errors import BadInput
 from heeler.supervisor import config
-from heeler.supervisor.furnishing import recipe
 from heeler.supervisor.lifecycle import constraints, packfile
 from heeler.supervisor.plans import planfile
 from heeler.supervisor.workflows import templatefile
+from heeler.supervisor.workspaces import repo_config
 
 ROOT = Path(__file__).parents[1]
 
@@ -40,8 +40,8 @@ YAML = {
 }
 TOML = {
     "config.toml": (config.load, '[profiles.a]\nmodel = "m"\npreamble = """\nOne.\nTwo.\n"""\n'),
-    recipe.NAME: (
-        lambda file: recipe.read(file.parent, file.parent).worktree,
+    repo_config.NAME: (
+        lambda file: repo_config.read(file.parent, file.parent).worktree,
         '[worktree]\ncopy = [".env", "certs/"]\nsetup = """\nnpm ci\nmake\n"""\n',
     ),
 }
@@ -116,9 +116,9 @@ def test_a_keyword_may_have_capitals_and_a_near_miss_gets_its_match(read, refusa
 
 def test_a_windows_path_to_copy_is_refused_instead_of_matching_nothing(read, refusal):
     def copying(path):
-        return recipe.NAME, lambda source: source.replace('"certs/"', f"'{path}'")
+        return repo_config.NAME, lambda source: source.replace('"certs/"', f"'{path}'")
 
-    assert read(*copying("a/b")) == replace(read(recipe.NAME), copy=(".env", "a/b"))
+    assert read(*copying("a/b")) == replace(read(repo_config.NAME), copy=(".env", "a/b"))
     assert ":2: In `a\\b`, separate folders with /." in refusal(*copying("a\\b"))
 
 
@@ -127,7 +127,9 @@ def test_a_command_with_a_no_break_space_fails_with_that_cause(heeler):
     steps = heeler.run_plan(
         *({"name": key, "run": "true", key: pasted} for key in ("verify", "guard")), code=5
     )
-    (heeler.repo / recipe.NAME).write_text(f'[worktree]\nsetup = "{pasted}"\n', encoding="utf-8")
+    (heeler.repo / repo_config.NAME).write_text(
+        f'[worktree]\nsetup = "{pasted}"\n', encoding="utf-8"
+    )
     heeler("trust")
     set_up = heeler.error("start", "--agent", "shell", "true", code=1)["message"]
     for said in (set_up, *(step["reason"] for step in steps.values())):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..supervisor import config, tables
+from ..supervisor import config
+from ..supervisor.formats import toml
 from ..supervisor.text import nearest
 from .keymap import Rebound
 from .terminal import keynames
@@ -15,7 +16,7 @@ def load(file: Path) -> config.Config:
     settings = config.load(file)
     if not settings.keys:
         return settings
-    reader = tables.Reader(file, file.read_bytes())
+    reader = toml.Reader(file, file.read_bytes())
     keys: dict[str, tuple[str, ...]] = {}
     for action, names in settings.keys.items():
         try:

@@ -14,9 +14,8 @@ from ...recovery.contacts import Contact
 from ...recovery.errors import BadInput
 from ...recovery.home import Home
 from ..config import Profile
-from ..runs.records import Run
-from ..runs.signals import Signal
-from ..runs.states import RunState
+from ..model.runs import Run, RunState
+from ..model.signals import Signal
 from ..startup import python_module
 
 SKILLS = Path(__file__).with_name("skills")

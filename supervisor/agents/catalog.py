@@ -11,7 +11,7 @@ from .. import text
 from ..config import AgentConfig, Config, Profile
 from ..startup import python_module
 from .adapter import Agent
-from .claude.agent import Claude
+from .claude.adapter import Claude
 from .codex.adapter import Codex
 from .configured import Configured
 from .pi.adapter import Pi

@@ -10,10 +10,10 @@ from ...recovery.contacts import Contact
 from ...recovery.errors import HeelerError
 from ...recovery.files import make_folder, write_whole
 from ...recovery.home import Home
-from .. import text as texts
 from ..config import AgentConfig
-from ..runs.records import Run
+from ..model.runs import Run
 from ..system import commands
+from ..text import tail
 from .adapter import Agent, Invocation, Launch, conversation_folder
 
 _SEND_SECONDS = 60
@@ -54,7 +54,7 @@ class Configured(Agent):
             tail=2000,
         )
         if done.code:
-            said = texts.tail(done.out.decode(errors="replace").strip(), 200)
+            said = tail(done.out.decode(errors="replace").strip(), 200)
             raise HeelerError("send", f"its `send` command exited {done.code}: {said}")
 
     def receipt(self, line: bytes, sent: datetime) -> datetime:

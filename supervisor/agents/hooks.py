@@ -1,16 +1,19 @@
-"""The agent's side of an adapter: what a hook tells Heeler, and asks it.
+"""The pane's side of Heeler: what a hook or a launcher tells the supervisor, and asks it.
 
 A hook runs on every turn, so this imports little and signals need no supervisor.
 """
 
+import errno
 import json
 import os
+import time
+from collections.abc import Mapping
 from contextlib import suppress
 
-from ...recovery import contacts
+from ...recovery import contacts, spool
 from ...recovery.errors import HeelerError
 from ...recovery.home import Home
-from ..runs.reporting import report
+from .. import startup
 
 
 class Hook:
@@ -42,7 +45,7 @@ class Hook:
             self.signal("left")
 
     def signal(self, name: str, *, at: float | None = None, **fields: object) -> None:
-        """One of `runs.signals`, by its name in lower case. `at` is its time, if not now."""
+        """One of `model.signals`, by its name in lower case. `at` is its time, if not now."""
         if self._run:
             signal = {"signal": name, **self._named(fields)}
             report(self._home, self._run, signal, patient=True, at=at)
@@ -74,3 +77,32 @@ class Hook:
 
     def _has_delegated(self) -> bool:
         return not self._foreign and (self._home.artifacts / self._conversation).is_dir()
+
+
+def report(
+    home: Home,
+    key: str,
+    signal: Mapping[str, object],
+    *,
+    revive: bool = True,
+    patient: bool = False,
+    at: float | None = None,
+) -> None:
+    """Leave a signal, and see that there is a supervisor to read it, unless it was shut down.
+
+    `key` is a run or a parent. A `patient` caller has nobody to tell of a full disk, so it waits.
+    """
+    while True:
+        try:
+            spool.post(home, key, signal, at)
+            break
+        except OSError as error:
+            if not (patient and error.errno in (errno.ENOSPC, errno.EDQUOT)):
+                raise
+            time.sleep(0.5)
+    # A connection that sends nothing tells the supervisor to read the spool now.
+    connection = startup.connect(home)
+    if not connection and revive and not home.shutdown_marker.exists():
+        connection = startup.start(home)
+    if connection:
+        connection.close()

@@ -1,1 +1,1 @@
-"""The operations, and the socket that carries them."""
+"""What callers know of the supervisor: its operations, their answers, and the client."""

@@ -15,7 +15,6 @@ from mcp.server.stdio import stdio_server
 from ...recovery.errors import BadInput, explain
 from ...recovery.home import Home
 from ..version import VERSION
-from . import operations as operations
 from . import tools
 from .client import Client, Disconnected
 from .declaration import OPERATIONS, Answer, Operation

@@ -3,28 +3,33 @@
 import asyncio
 from functools import partial
 
+from ...recovery import spool
 from ...recovery.errors import HeelerError, explain
+from ...recovery.files import write_whole
 from ...recovery.journal import now
+from .. import text
+from ..agents.adapter import Agent
 from ..engine import Engine
-from ..runs import listening, signals
-from ..runs.states import RunState
+from ..model.deliveries import Delivery, DeliveryState
+from ..model.runs import Run, RunState
+from ..model.signals import Working
+from ..runs import signals
 from ..system.tmux import TmuxSilent
-from . import envelope, moves, receipts, typed_input
+from . import envelope, receipts, transitions
 from .presence import Presence, presence
-from .records import Delivery, DeliveryState
 
 _NO_CHANNEL = "its parent takes no messages, and must collect it with subagent_status"
 _PAUSES_FOR_A_RECEIPT = (0.02, 0.05, 0.1, 0.2, 0.3)
 _RETRY_SECONDS = 2
 
 
-async def advance(engine: Engine, to: str) -> None:
+async def reconcile(engine: Engine, to: str) -> None:
     store = engine.store
     for delivery in store.open_deliveries(to):
         if delivery.state is not DeliveryState.QUEUED:
             await receipts.follow(engine, delivery)
         if (delivery := store.deliveries[delivery.id]).open and _moot(engine, delivery):
-            moves.move(store, delivery, DeliveryState.DROPPED)
+            transitions.move(store, delivery, DeliveryState.DROPPED)
     waiting = store.open_deliveries(to)
     if any(each.state is DeliveryState.SENT and not each.trouble for each in waiting):
         return
@@ -35,9 +40,9 @@ async def advance(engine: Engine, to: str) -> None:
     if not receiver.reachable:
         for delivery in due:
             if delivery.message:  # It stays in the inbox.
-                moves.move(store, delivery, DeliveryState.DROPPED)
+                transitions.move(store, delivery, DeliveryState.DROPPED)
             else:
-                moves.trouble(store, delivery, _NO_CHANNEL)
+                transitions.trouble(store, delivery, _NO_CHANNEL)
     elif receiver.contact and not _resting(due[0]):
         await _send(engine, receiver, due[0])
 
@@ -69,30 +74,55 @@ async def _send(engine: Engine, receiver: Presence, delivery: Delivery) -> None:
     if run and not agent.has_channel:
         if receiver.busy:
             return
-        obstacle = await typed_input.obstacle(engine, run, agent)
+        obstacle = await _obstacle_to_typing(engine, run, agent)
         if store.deliveries[delivery.id] != delivery or store.runs[run.id] != run:
             return
         if obstacle:
-            moves.trouble(store, delivery, obstacle)
+            transitions.trouble(store, delivery, obstacle)
             return
-        hand_over = partial(typed_input.type_in, engine, run, text)
+        hand_over = partial(_type_in, engine, run, text)
     with store.transaction():
-        delivery = moves.dispatch(store, delivery, DeliveryState.SENT, contact)
+        delivery = transitions.dispatch(store, delivery, DeliveryState.SENT, contact)
         if run and not agent.has_channel:
             # Nothing more may be typed until it has reported itself idle again.
-            listening.apply(store, run, signals.Working(prompt=text), now())
+            signals.apply(store, run, Working(prompt=text), now())
     try:
         await hand_over()
     except TmuxSilent:
         raise
     except (HeelerError, OSError) as error:
-        moves.move(store, delivery, DeliveryState.QUEUED, trouble=explain(error).message)
+        transitions.move(store, delivery, DeliveryState.QUEUED, trouble=explain(error).message)
         return
     if not delivery.transcript:
         receipts.confirm(engine, delivery, delivery.sent or now())
         return
-    moves.move(store, delivery, DeliveryState.SENT, handed=True)
+    transitions.move(store, delivery, DeliveryState.SENT, handed=True)
     for pause in _PAUSES_FOR_A_RECEIPT:
         if (delivery := store.deliveries[delivery.id]).state is DeliveryState.SENT:
             await asyncio.sleep(pause)
             await receipts.follow(engine, delivery)
+
+
+async def _obstacle_to_typing(engine: Engine, run: Run, agent: Agent) -> str | None:
+    """Why nothing may be typed into this idle run now."""
+    if not run.signal:
+        return "its agent has not reported itself idle"
+    pane = await engine.tmux.find(run.tag)
+    if not (pane and run.pane) or pane.dead or pane.id != run.pane.id:
+        return "its pane is gone"
+    line = await engine.tmux.cursor_line(pane)
+    if line is None:
+        return "somebody is scrolling in its pane"
+    if line.strip() != (agent.input_prompt or "").strip() or spool.pending(engine.home, run.id):
+        return "its input line is not empty"
+    return None
+
+
+async def _type_in(engine: Engine, run: Run, message: str) -> None:
+    """For an idle agent that has no channel and has opted in."""
+    file = engine.home.run_folder(run.id) / "message"
+    # With no escape character left, the text cannot end the paste early.
+    write_whole(file, text.printable(message).encode())
+    pane = await engine.tmux.find(run.tag)
+    if not (pane and await engine.tmux.submit(pane, file)):
+        raise HeelerError("tmux", "its pane is gone")

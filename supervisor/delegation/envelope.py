@@ -8,10 +8,9 @@ from ...recovery import inventory
 from ...recovery.home import Home
 from .. import text
 from ..engine import Engine
-from ..runs import traces
-from ..runs.records import Run
-from ..runs.states import RunState
-from .records import Delivery
+from ..model.deliveries import Delivery
+from ..model.runs import Run, RunState
+from ..runs import archive
 
 _OUR_TAGS = re.compile(r"<(?=[\s/]*(?:subagent_|plan_message))", re.IGNORECASE)
 _ROOM_FOR_THE_ENVELOPE = 4000
@@ -55,7 +54,7 @@ def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
         "owner": run.owner,
         "turn": delivery.turn,
         "outcome": turn and turn.outcome,
-        "artifact": traces.artifact_path(engine.home, run),
+        "artifact": archive.artifact_path(engine.home, run),
         "worktree": run.worktree,
         "branch": run.workspace.branch,
     }
@@ -80,7 +79,7 @@ def _notice(run: Run) -> str:
 
 def catalog(home: Home, parent: str, runs: Sequence[Run]) -> str:
     """Where a parent's results are, without their bodies."""
-    known = {traces.artifact_path(home, run) for run in runs}
+    known = {archive.artifact_path(home, run) for run in runs}
     strays = sorted(set(inventory.artifacts_of(home, parent)) - known)
     if not (runs or strays):
         return ""
@@ -89,12 +88,12 @@ def catalog(home: Home, parent: str, runs: Sequence[Run]) -> str:
         "Read one before you rely on what you remember of it."
     ]
     if earlier := len(runs[:-_MOST_IN_CATALOG]):
-        lines.append(f"- {earlier} earlier ones in {traces.artifact_path(home, runs[0]).parent}")
+        lines.append(f"- {earlier} earlier ones in {archive.artifact_path(home, runs[0]).parent}")
     for run in runs[-_MOST_IN_CATALOG:]:
         facts = [run.profile, run.state, f"{run.results} of {run.turn} turns ended"]
         facts += [f"branch {run.workspace.branch}"] if run.workspace.branch else []
         lines.append(
-            f"- {run.id} {run.name} ({', '.join(facts)}): {traces.artifact_path(home, run)}"
+            f"- {run.id} {run.name} ({', '.join(facts)}): {archive.artifact_path(home, run)}"
         )
     for file in strays[:_MOST_IN_CATALOG]:
         lines.append(f"- {file.stem} (not in the journal, so it may be incomplete): {file}")

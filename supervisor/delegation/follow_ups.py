@@ -3,16 +3,19 @@
 from ...recovery.errors import BadInput, Refused
 from .. import text
 from ..engine import Engine
-from ..residue import advice
-from ..runs import moves as run_moves
-from ..runs.records import Run
-from ..store import Store
-from . import moves
+from ..engine.store import Store
+from ..model.deliveries import DeliveryState
+from ..model.runs import Run
+from ..runs import transitions as run_transitions
+from . import transitions
 from .presence import presence
-from .records import DeliveryState
 
 # A parent may answer a result before its transcript has shown the receipt.
 _RECEIPT_SECONDS = 3
+
+
+class NotLive(Refused):
+    pass
 
 
 async def send(engine: Engine, run_id: str, message: str) -> Run:
@@ -25,8 +28,8 @@ async def send(engine: Engine, run_id: str, message: str) -> Run:
     run = store.runs[run_id]
     _check(engine, run)
     with store.transaction():
-        run = run_moves.open_turn(store, run, message)
-        moves.queue(store, "follow_up", run, run.turn)
+        run = run_transitions.open_turn(store, run, message)
+        transitions.queue(store, "follow_up", run, run.turn)
     return run
 
 
@@ -34,18 +37,9 @@ def _results(store: Store, run_id: str) -> set[DeliveryState]:
     return {each.state for each in store.deliveries_of(run_id) if each.kind == "result"}
 
 
-def _instead(engine: Engine, run: Run) -> str:
-    if run.successor:
-        return f"It goes on as {run.successor}."
-    if advice.is_script(engine, run) or advice.against_reviving(engine, run):
-        return "Start a new run."
-    return f"The operator can continue its conversation with `heeler revive {run.id}`."
-
-
 def _check(engine: Engine, run: Run) -> None:
     if not (receiver := presence(engine, run.id)):
-        refusal = f"{run.id} is {run.state}, so it takes no message."
-        raise Refused("not_live", refusal, _instead(engine, run))
+        raise NotLive("not_live", f"{run.id} is {run.state}, so it takes no message.")
     if not receiver.reachable:
         raise Refused(
             "no_channel",

@@ -1,27 +1,30 @@
-"""Reconciles one parent: what it has signalled, who holds it, and what that means for its runs."""
+"""Reconciles one parent: what it has signalled, who holds it, and which runs it may start."""
 
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from ...recovery import spool
+from ...recovery.errors import BadInput, Refused
 from ...recovery.journal import now
+from ..agents.catalog import Choice
 from ..engine import Engine
-from ..runs import listening, reaching, signals
-from ..runs.states import RunState
+from ..model.deliveries import Parent
+from ..model.runs import RunState
+from ..model.signals import Blocked, Left, Result, Signal, Working
+from ..runs import contacts, signals
 from ..system import processes
-from . import children
+from . import subagents
 from .presence import presence
-from .records import Parent
 
 
-async def advance(engine: Engine, parent_id: str) -> None:
+async def reconcile(engine: Engine, parent_id: str) -> None:
     store = engine.store
     parent = renew(engine, _listen(engine, parent_id))
     if signal := _observed(engine, parent):
         _keep(engine, _heard(parent, signal, now()))
     for run in store.owned_by(parent_id, open_only=True):
-        await children.tend(engine, run.id)
+        await subagents.reconcile(engine, run.id)
 
 
 def active(engine: Engine, parent: Parent) -> Parent:
@@ -32,7 +35,7 @@ def active(engine: Engine, parent: Parent) -> Parent:
 
 
 def _listen(engine: Engine, parent_id: str) -> Parent:
-    for _, signal, at in listening.spooled(engine.home, parent_id):
+    for _, signal, at in signals.spooled(engine.home, parent_id):
         _keep(engine, _heard(engine.store.parents[parent_id], signal, at))
     return engine.store.parents[parent_id]
 
@@ -43,7 +46,7 @@ def renew(engine: Engine, parent: Parent) -> Parent:
     if parent.kind == "conversation":
         leads = (run for run in engine.store.open_runs.values() if run.is_parent)
         lead = next((r.id for r in leads if r.state.live and r.conversation == parent.id), None)
-        contact = reaching.live_contact(engine.home, parent.id)
+        contact = contacts.live_contact(engine.home, parent.id)
         lease = processes.identify(contact.pid) if contact and not contact.run else None
     elif lease and not processes.alive(lease):
         lease = None
@@ -59,21 +62,56 @@ def _keep(engine: Engine, parent: Parent) -> Parent:
     return parent if unchanged else engine.store.put_parent(parent, None)
 
 
-def _heard(parent: Parent, signal: signals.Signal, at: datetime) -> Parent:
+def _heard(parent: Parent, signal: Signal, at: datetime) -> Parent:
     match signal:
-        case signals.Working() | signals.Blocked():
+        case Working() | Blocked():
             return replace(parent, busy=True)
-        case signals.Result(outcome=outcome):
+        case Result(outcome=outcome):
             return replace(parent, busy=False, outcome=outcome, settled=at)
-        case signals.Left():
+        case Left():
             return replace(parent, busy=False)
         case _:
             return parent
 
 
-def _observed(engine: Engine, parent: Parent) -> signals.Signal | None:
+def _observed(engine: Engine, parent: Parent) -> Signal | None:
     there = presence(engine, parent.id)
     if not (there and there.agent and there.contact) or there.run:
         return None
     signal = there.agent.observe(there.contact, RunState.WORKING if parent.busy else RunState.IDLE)
     return None if spool.pending(engine.home, parent.id) else signal
+
+
+def admit(
+    engine: Engine, parent: Parent | None, pid: int | None, choice: Choice, task: str
+) -> str | None:
+    """The id of the parent or process that owns it, if one does, which is then stored."""
+    if parent and pid is not None:
+        raise BadInput("usage", "A parent owns what it starts, so --owner-pid does not apply.")
+    if parent:
+        _check_admission(engine, parent, choice, task)
+    elif pid is not None:
+        if not (lease := processes.identify(pid)):
+            raise BadInput("no_process", f"There is no process {pid} to own the run.")
+        parent = Parent(id=f"pid-{pid}-{lease.started * 100:.0f}", kind="process", lease=lease)
+    return parent and active(engine, parent).id
+
+
+def _check_admission(engine: Engine, parent: Parent, choice: Choice, task: str) -> None:
+    if not task:
+        raise BadInput("usage", "A subagent needs a task.")
+    if choice.profile.access == "lead":
+        raise Refused(
+            "no_delegation",
+            f"A subagent cannot delegate, so it cannot be a {choice.profile_name}.",
+            "Use scout, researcher or worker.",
+        )
+    own = engine.store.owned_by(parent.id, open_only=True)
+    workers = [run.id for run in own if run.access == "write" and run.state.live]
+    limit = engine.settings.limits.workers_per_parent
+    if choice.profile.access == "write" and len(workers) >= limit:
+        raise Refused(
+            "limit",
+            f"The limit of {limit} worker(s) for a parent is reached, by {', '.join(workers)}.",
+            "Send it a follow-up or stop it. The user can raise limits.workers_per_parent.",
+        )

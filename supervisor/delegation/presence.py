@@ -7,9 +7,8 @@ from ...recovery.contacts import Contact
 from ..agents import catalog
 from ..agents.adapter import Agent
 from ..engine import Engine
-from ..runs import reaching
-from ..runs.records import Run
-from ..runs.states import Outcome, RunState
+from ..model.runs import Outcome, Run, RunState
+from ..runs import contacts
 
 
 class Presence(NamedTuple):
@@ -36,11 +35,11 @@ def presence(engine: Engine, receiver: str) -> Presence | None:
     if parent and not parent.run:
         if not parent.lease:
             return None
-        contact = reaching.live_contact(engine.home, parent.id)
+        contact = contacts.live_contact(engine.home, parent.id)
         agent = contact and agents.get(contact.agent)
         return Presence(None, agent, contact, parent.busy, parent.outcome, parent.settled)
     run = store.runs[parent.run if parent and parent.run else receiver]
     if not run.state.live or (parent and run.conversation != parent.id):
         return None
-    contact, busy = reaching.contact_of(engine, run), run.state is not RunState.IDLE
+    contact, busy = contacts.contact_of(engine, run), run.state is not RunState.IDLE
     return Presence(run, agents.get(run.agent), contact, busy, run.outcome, run.settled)

@@ -12,12 +12,12 @@ from ...recovery.journal import now
 from ..agents import catalog
 from ..agents.adapter import Agent
 from ..engine import Engine
-from ..runs import moves as run_moves
-from ..runs.states import RunState
+from ..model.deliveries import Delivery, DeliveryState
+from ..model.runs import RunState
+from ..runs import transitions as run_transitions
 from ..system import processes
-from . import moves
+from . import transitions
 from .presence import Presence, presence
-from .records import Delivery, DeliveryState
 
 # An agent writes its transcript a little late.
 _FLUSH_SECONDS = 3
@@ -37,18 +37,18 @@ async def follow(engine: Engine, delivery: Delivery) -> None:
         confirm(engine, delivery, received)
     elif not delivery.transcript:
         why = "Heeler was interrupted while it sent this, and cannot tell whether it arrived"
-        moves.trouble(store, delivery, why)
+        transitions.trouble(store, delivery, why)
     elif gone or (not delivery.handed and _quiet(receiver, delivery, asked) > _FLUSH_SECONDS):
-        moves.move(store, delivery, DeliveryState.QUEUED)
+        transitions.move(store, delivery, DeliveryState.QUEUED)
     elif _quiet(receiver, delivery, asked) > _OVERDUE_SECONDS:
-        moves.trouble(store, delivery, "its agent is idle, and has not taken the message")
+        transitions.trouble(store, delivery, "its agent is idle, and has not taken the message")
 
 
 def confirm(engine: Engine, delivery: Delivery, received: datetime) -> None:
     store = engine.store
     state = DeliveryState.DELIVERED if delivery.state is DeliveryState.SENT else delivery.state
     with store.transaction():
-        moves.move(store, delivery, state, received=received)
+        transitions.move(store, delivery, state, received=received)
         if message := store.messages.get(delivery.message or ""):
             store.put_message(replace(message, prompted=True), None)
         if not (run := store.runs.get(delivery.to)) or run.state is not RunState.IDLE:
@@ -56,9 +56,9 @@ def confirm(engine: Engine, delivery: Delivery, received: datetime) -> None:
         step = store.step_of(run)
         woken = step and step.phase == "running" and (not run.settled or run.settled < received)
         if message and woken and not run.turn_open:
-            run = run_moves.open_turn(store, run, f"[{delivery.marker}]\n{message.body}")
+            run = run_transitions.open_turn(store, run, f"[{delivery.marker}]\n{message.body}")
         if run.turn_open:
-            run_moves.move(store, run, RunState.WORKING, reason=None)
+            run_transitions.move(store, run, RunState.WORKING, reason=None)
 
 
 def _quiet(receiver: Presence | None, delivery: Delivery, at: datetime) -> float:

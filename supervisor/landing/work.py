@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 from ...recovery.errors import Refused
 from ..engine import Engine
-from ..plans import flow, teams
-from ..plans.graph import Graph, reach
-from ..plans.records import Plan, Step
-from ..plans.states import StepStatus
-from ..runs import workspaces
-from ..runs.records import Landing, Run
-from ..runs.states import RunState
-from ..store import Store
+from ..engine.store import Store
+from ..model.graph import Graph, reach
+from ..model.plans import Plan
+from ..model.runs import Landing, Run, RunState
+from ..model.steps import Step, StepStatus
+from ..plans import flow, subplans
 from ..system.git import worktrees
 from ..system.git.command import Git
 from ..text import listed
+from ..workspaces import preparation
 
 
 class Work(NamedTuple):
@@ -40,7 +39,7 @@ class Choice(NamedTuple):
 
 
 def of_plan(store: Store, plan: Plan, into: str | None, *, partial: bool, agent: bool) -> Choice:
-    graph, family = store.graphs[plan.name], teams.family(store, plan)
+    graph, family = store.graphs[plan.name], subplans.family(store, plan)
     _check(store, plan, partial=partial, agent=agent)
     withheld = _withheld(graph)
     landing = [s for s in graph.ordered() if flow.has_work(s) and s.name not in withheld]
@@ -68,9 +67,9 @@ def _landings(plan: Plan, repo: str) -> tuple[Landing, ...]:
 
 
 def _check(store: Store, plan: Plan, *, partial: bool, agent: bool) -> None:
-    graph, family = store.graphs[plan.name], teams.family(store, plan)
+    graph, family = store.graphs[plan.name], subplans.family(store, plan)
     if plan.goal:
-        top = teams.lineage(store, plan)[-1].name
+        top = subplans.lineage(store, plan)[-1].name
         raise Refused(
             "sub_plan",
             f"`{plan.name}` is part of `{top}`, and lands only with that.",
@@ -166,7 +165,7 @@ async def of_run(engine: Engine, git: Git, run: Run, into: str | None) -> Choice
             f"The worktree of {run.id} is not clean: {reason}.",
             f"Commit or remove that in {run.worktree}, and land again.",
         )
-    head = await workspaces.last_commit(engine, run) or store.runs[run.id].tip
+    head = await preparation.last_commit(engine, run) or store.runs[run.id].tip
     if not head or head == run.workspace.start:
         return Choice([])
     base, branch = into or run.workspace.base, f"{run.workspace.branch}-pr"

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...recovery.errors import BadInput
-from .. import documents, text
-from ..documents import Problems
-from ..fields import Fields
+from .. import text
+from ..formats.fields import Fields
+from ..formats.yaml import Problems, parse
+from ..model.lifecycle import STAGES, Constraints
 from . import digests, packfile, skills
-from .records import STAGES, Constraints
 
 SCHEMA = "daidala.workflow-constraints/v1"
 
@@ -23,7 +23,7 @@ def read(file: str, data: bytes) -> Constraints:
     if len(data) > _LARGEST_FILE:
         raise BadInput("invalid_file", f"{file} is over the limit of {_LARGEST_FILE:,} bytes.")
     problems = Problems(file)
-    top = Fields(documents.parse(file, data, problems, anchors=False), problems)
+    top = Fields(parse(file, data, problems, anchors=False), problems)
     top.allow_only(("schema", "global", "phases"))
     top.require("schema")
     top.one_of("schema", [SCHEMA])

@@ -9,22 +9,24 @@ import msgspec
 from msgspec.structs import replace
 
 from ...recovery.errors import BadInput, Refused
-from ..plans import proving
+from ..model.lifecycle import Artifact, Capture, Manifest, Proof, Review, Verdict
+from ..plans import checks
 from ..text import listed
-from . import activation, digests, ledger, revisions, snapshot
-from .records import Artifact, Capture, Manifest, Proof, Review, Verdict
-from .stint import Stint
+from . import digests, ledger, revisions
+from .capture import take
+from .skills import MANIFEST_SCHEMA, checked_decisions
+from .stages import StageRun
 
 
-async def activate(stint: Stint, written: Mapping[str, Any]) -> Artifact:
+async def activate(stint: StageRun, written: Mapping[str, Any]) -> Artifact:
     """`written` has the decisions, and may have any of the manifest's other fields."""
     stint.check_read()
     skills = stint.cycle.pack.stages[stint.stage]
     changed = [s.name for s in skills if await asyncio.to_thread(_digest, s.path) != s.skill_digest]
-    decisions = activation.checked(written.get("decisions"), skills, changed)
+    decisions = checked_decisions(written.get("decisions"), skills, changed)
     cycle, listing = stint.cycle, msgspec.to_builtins(decisions)
     last = cycle.revision.manifests.get(stint.stage)
-    bound = ledger.identity(stint.plan, cycle) | {"schema": activation.SCHEMA, "stage": stint.stage}
+    bound = ledger.identity(stint.plan, cycle) | {"schema": MANIFEST_SCHEMA, "stage": stint.stage}
     bound |= {"pack_source_revision": cycle.pack.source_revision}
     for key in written.keys() - {"decisions", "sequence", "supersedes_digest"}:
         if key not in bound or written[key] != bound[key]:
@@ -60,7 +62,7 @@ def _written_once(what: str) -> Refused:
 
 
 async def submit(
-    stint: Stint, data: bytes, commands: Sequence[str], verdict: Verdict | None
+    stint: StageRun, data: bytes, commands: Sequence[str], verdict: Verdict | None
 ) -> Artifact:
     stint.check_activated()
     wanted = (bool(commands), bool(verdict))
@@ -87,7 +89,7 @@ async def submit(
     return definition
 
 
-async def _review(stint: Stint, data: bytes, verdict: Verdict) -> Artifact:
+async def _review(stint: StageRun, data: bytes, verdict: Verdict) -> Artifact:
     """Only a new attempt, after the operator has unblocked the step, reviews again."""
     await stint.check_capture()
     cycle, earlier = stint.cycle, stint.cycle.revision.reviews
@@ -105,9 +107,9 @@ async def _review(stint: Stint, data: bytes, verdict: Verdict) -> Artifact:
     return file
 
 
-async def capture(stint: Stint) -> Capture:
+async def capture(stint: StageRun) -> Capture:
     stint.check_activated()
-    files, patch = await snapshot.take(stint.git, stint.cycle)
+    files, patch = await take(stint.git, stint.cycle)
     if frozen := stint.cycle.revision.capture:
         await stint.check_capture()
         return frozen
@@ -123,10 +125,10 @@ async def capture(stint: Stint) -> Capture:
     return frozen
 
 
-_verifying: dict[Stint, asyncio.Task[tuple[Proof, ...]]] = {}
+_verifying: dict[StageRun, asyncio.Task[tuple[Proof, ...]]] = {}
 
 
-async def verify(stint: Stint) -> tuple[Proof, ...]:
+async def verify(stint: StageRun) -> tuple[Proof, ...]:
     """The commands go on if their caller gives up, and its next call joins them."""
     stint.check_activated()
     if stint not in _verifying:
@@ -137,14 +139,14 @@ async def verify(stint: Stint) -> tuple[Proof, ...]:
     return await asyncio.shield(_verifying[stint])
 
 
-async def _verify(stint: Stint) -> tuple[Proof, ...]:
+async def _verify(stint: StageRun) -> tuple[Proof, ...]:
     await stint.check_capture()
     if (revision := stint.cycle.revision).verified:
         return revision.verifications[-1]
     stint.revise("testing", testing=True)
     ran, proofs = [], []
     for at, command in enumerate(revision.commands, 1):
-        proof = await proving.prove(stint.engine, stint.step, command, lambda: not stint.holds)
+        proof = await checks.prove(stint.engine, stint.step, command, lambda: not stint.holds)
         cycle = stint.cycle
         assert proof
         name = f"verification-{len(revision.verifications) + 1}-{at}.txt"
@@ -163,7 +165,7 @@ async def _verify(stint: Stint) -> tuple[Proof, ...]:
     return tuple(proofs)
 
 
-async def deliver(stint: Stint) -> dict[str, Any]:
+async def deliver(stint: StageRun) -> dict[str, Any]:
     stint.check_activated()
     await stint.check_capture()
     cycle, revision = stint.cycle, stint.cycle.revision

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from ...recovery.errors import Refused
 from ...recovery.files import write_whole
-from ..plans.records import Plan
-from ..store import Store
+from ..engine.store import Store
+from ..model.lifecycle import Artifact, Lifecycle
+from ..model.plans import Plan
 from . import digests
-from .records import Artifact, Lifecycle
 
 
 def of(store: Store, plan: str) -> Lifecycle:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ...recovery.errors import BadInput, Refused
 from ...recovery.home import Home
-from .. import documents, text
-from ..documents import Problems
-from ..fields import Fields, suggestion
+from .. import text
+from ..formats.fields import Fields, suggestion
+from ..formats.yaml import Problems, parse
+from ..model.lifecycle import STAGES, Activation, Pack, Skill
 from . import digests, skills
-from .records import STAGES, Activation, Pack, Skill
 
 BUILT_IN = "heeler"
 
@@ -58,7 +58,7 @@ def load(home: Home, cwd: Path, name: str) -> Written:
 
 def read(file: str, data: bytes) -> Written:
     problems = Problems(file)
-    top = Fields(documents.parse(file, data, problems), problems)
+    top = Fields(parse(file, data, problems), problems)
     version = top.one_of("schema_version", ["1", "2"])
     top.allow_only((*_KEYS, "lifecycle", *(["skills"] if version != "1" else [])))
     top.require(*_KEYS[:4], "lifecycle")

@@ -1,8 +1,8 @@
 """What a stage's agent is told, and what the operator is shown before approving."""
 
 from ...recovery.artifacts import fenced
+from ..model.lifecycle import AFTER_APPROVAL, Lifecycle
 from . import ledger
-from .records import AFTER_APPROVAL, Lifecycle
 
 JOBS = {
     "define": "Define the goal: what is wanted, what is not, and how to tell that it is met.",

@@ -8,15 +8,22 @@ from msgspec.structs import replace
 from ...recovery.errors import Refused
 from ...recovery.journal import now
 from ..engine import Engine
-from ..plans import creation, mending, moves
-from ..plans.records import Handoff, PlanSpec, Step, StepSpec
-from ..plans.states import StepStatus
-from ..runs import moves as run_moves
-from ..runs import workspaces
-from ..runs.records import Cause
-from ..store import Store
+from ..engine.store import Store
+from ..model.lifecycle import (
+    AFTER_APPROVAL,
+    BEFORE_APPROVAL,
+    GATE,
+    Constraints,
+    Lifecycle,
+    Revision,
+)
+from ..model.plans import PlanSpec
+from ..model.runs import Cause
+from ..model.steps import Handoff, Step, StepSpec, StepStatus
+from ..plans import creation, retries, transitions
+from ..runs import transitions as run_transitions
+from ..workspaces import preparation
 from . import digests, ledger, prompts
-from .records import AFTER_APPROVAL, BEFORE_APPROVAL, GATE, Constraints, Lifecycle, Revision
 
 _ORDER = (*BEFORE_APPROVAL, GATE, *AFTER_APPROVAL)
 
@@ -81,7 +88,7 @@ def approve(engine: Engine, name: str, digest: str, environment: Mapping[str, st
         return
     ledger.read(revision.plan)
     slug = f"work-{revision.number}"
-    worktree = workspaces.worktree(engine.home, plan.repo, plan.slug, slug, cycle.baseline)
+    worktree = preparation.worktree(engine.home, plan.repo, plan.slug, slug, cycle.baseline)
     with store.transaction():
         store.put_plan(replace(plan, worktrees=(*plan.worktrees, worktree.path)), "plan.worktree")
         cycle = ledger.revise(store, name, "approved", approved=now(), worktree=worktree)
@@ -101,7 +108,7 @@ def approve(engine: Engine, name: str, digest: str, environment: Mapping[str, st
             later = PlanSpec(name=name, steps=tuple(specs))
             creation.add(engine, store.plans[name], later, {None: site}, gate.environment)
         handoff = Handoff(summary=f"Approved {revision.digest}.")
-        moves.move(store, store.step(gate.address), StepStatus.DONE, handoff=handoff)
+        transitions.move(store, store.step(gate.address), StepStatus.DONE, handoff=handoff)
 
 
 def replace_plan(
@@ -125,7 +132,7 @@ def replace_plan(
         propose(store, name, data, commands)
         _stop(store, planner := steps["plan"])
         handoff = Handoff(summary="The operator replaced the plan.")
-        moves.move(store, planner, StepStatus.DONE, by_hand=True, handoff=handoff)
+        transitions.move(store, planner, StepStatus.DONE, by_hand=True, handoff=handoff)
 
 
 def replace_constraints(
@@ -157,17 +164,17 @@ def _void(engine: Engine, name: str, cycle: Lifecycle, environment: Mapping[str,
     for stage in (stage for stage in reversed(AFTER_APPROVAL) if stage in steps):
         _stop(store, steps[stage])
         reason = "Its plan was replaced. It comes back when the new one is approved."
-        undone = moves.UNDONE | {"stale": {}, "reason": reason}
-        moves.move(store, steps[stage], StepStatus.DROPPED, by_hand=True, **undone)
+        undone = transitions.UNDONE | {"stale": {}, "reason": reason}
+        transitions.move(store, steps[stage], StepStatus.DROPPED, by_hand=True, **undone)
 
 
 def _restart(engine: Engine, step: Step, environment: Mapping[str, str], **changes: Any) -> None:
     """As if it had never been tried, since its attempts were at another revision."""
     _stop(engine.store, step)
     fresh = {"attempts": (), "log": (), "stale": {}, "opened": None, "by_hand": True}
-    mending.again(engine, step, environment, keep_environment=True, **fresh | changes)
+    retries.retry(engine, step, environment, keep_environment=True, **fresh | changes)
 
 
 def _stop(store: Store, step: Step) -> None:
     if step.run and (run := store.runs[step.run]).state.live:
-        run_moves.stop(store, run, Cause.FINISHED)
+        run_transitions.stop(store, run, Cause.FINISHED)

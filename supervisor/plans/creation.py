@@ -13,13 +13,13 @@ from ...recovery.journal import now
 from .. import environments, text
 from ..agents import catalog
 from ..engine import Engine
-from ..furnishing import recipe
-from ..runs.origin import Origin
-from ..store import Store
+from ..engine.store import Store
+from ..model.plans import Plan, PlanSpec
+from ..model.steps import Step, StepSpec, StepStatus
 from ..system.git import repository
-from . import edges, moves, planfile, teams
-from .records import Plan, PlanSpec, Step, StepSpec
-from .states import StepStatus
+from ..workspaces import repo_config
+from ..workspaces.origin import Origin
+from . import edges, planfile, subplans, transitions
 
 
 class Site(NamedTuple):
@@ -51,7 +51,7 @@ async def survey(
         wanted = base if there.repo == origin.repo else None
         isolated = any(each.project == project and each.workspace == "worktree" for each in started)
         if isolated:
-            recipe.trusted(engine.home, there.repo, there.checkout)
+            repo_config.trusted(engine.home, there.repo, there.checkout)
         if wanted or isolated:
             commit = await there.base_commit(wanted)
         else:
@@ -153,7 +153,7 @@ def add(engine: Engine, plan: Plan, spec: PlanSpec, sites: Sites, environment: s
                 repo=plan.repo,
             )
             step = sited(store, step, sites)
-            status, held_by = moves.standing(graph, step)
+            status, held_by = transitions.standing(graph, step)
             store.put_step(replace(step, status=status, held_by=held_by), f"step.{status}")
         for name, blocker in spec.links:
             edges.link(store, graph.steps[name], graph.steps[blocker])
@@ -176,7 +176,7 @@ def check_limits(engine: Engine, plan: Plan, new: Sequence[StepSpec]) -> None:
     names = store.graphs[plan.name].steps.keys() | {step.name for step in new}
     planfile.check_count("The plan would have", len(names), limits)
     goal = next((step.name for step in new if step.kind == "goal"), None)
-    if goal and len(teams.lineage(store, plan)) >= limits.depth:
+    if goal and len(subplans.lineage(store, plan)) >= limits.depth:
         raise Refused(
             "limit",
             f"The goal `{goal}` would nest plans deeper than the limit of {limits.depth}.",

@@ -6,11 +6,10 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec.structs import replace
 
 from ...recovery.errors import Refused
-from ..store import Store
-from . import moves
-from .graph import Graph, reach
-from .records import Step
-from .states import StepStatus
+from ..engine.store import Store
+from ..model.graph import Graph, reach
+from ..model.steps import Step, StepStatus
+from . import transitions
 
 
 def check_editable(step: Step, verb: str) -> None:
@@ -94,7 +93,7 @@ def rewire(store: Store, step: Step, needs: tuple[str, ...], event: str, **detai
         return step
     with store.transaction():
         step = store.put_step(replace(step, spec=replace(step.spec, needs=needs)), event, **detail)
-        standing = moves.standing(store.graphs[step.plan], step)
+        standing = transitions.standing(store.graphs[step.plan], step)
         if step.status.unstarted and standing != (step.status, step.held_by):
-            return moves.requeue(store, step)
+            return transitions.requeue(store, step)
     return step

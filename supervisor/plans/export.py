@@ -3,10 +3,10 @@
 import yaml
 from msgspec.structs import replace
 
+from ..model.graph import Graph
+from ..model.plans import Plan
+from ..model.steps import StepStatus
 from . import stepfile
-from .graph import Graph
-from .records import Plan
-from .states import StepStatus
 
 _SHAPES = {"gate": "{{%s}}", "goal": "[[%s]]", "text": "([%s])"}
 

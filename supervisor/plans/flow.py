@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-from .graph import Graph
-from .records import Commits, Step
-from .states import StepStatus
+from ..model.graph import Graph
+from ..model.steps import Commits, Step, StepStatus
 
 
 def joined(flows: Iterable[Commits]) -> Commits:

@@ -6,10 +6,9 @@ from msgspec.structs import replace
 
 from ...recovery.journal import now
 from ..engine import Engine
-from ..store import Store
-from . import moves, scope, teams
-from .records import Step
-from .states import StepStatus
+from ..engine.store import Store
+from ..model.steps import Step, StepStatus
+from . import scopes, subplans, transitions
 
 
 def working(store: Store) -> list[Step]:
@@ -28,10 +27,10 @@ def in_the_way(store: Store, step: Step, others: Iterable[Step]) -> str | None:
         return None
     own = {
         step.address,
-        *(goal.address for goal in teams.goals_above(store, store.plans[step.plan])),
+        *(goal.address for goal in subplans.goals_above(store, store.plans[step.plan])),
     }
     for other in (each for each in others if each.repo == step.repo and each.address not in own):
-        if patterns := scope.overlap(step.spec.touches, other.spec.touches):
+        if patterns := scopes.overlap(step.spec.touches, other.spec.touches):
             holder = f", which {other.held_by_whom} holds" if other.held_by_whom else ""
             return f"`{patterns[0]}` overlaps `{patterns[1]}` of {other.address}{holder}."
     return None
@@ -44,7 +43,7 @@ def open_gates(engine: Engine) -> None:
         return
     places = engine.settings.limits.live_runs - taken_places(store)
     scoped = [step for step in working(store) if step.spec.touches]
-    for plan in (plan for plan in eager if not teams.paused(store, plan)):
+    for plan in (plan for plan in eager if not subplans.paused(store, plan)):
         graph = store.graphs[plan.name]
         running = sum(not step.holder for step in graph.having(StepStatus.WORKING))
         room = min(places, plan.parallel - running)
@@ -55,7 +54,7 @@ def open_gates(engine: Engine) -> None:
                 continue
             opened = step.opened or now()
             scoped.append(
-                moves.move(store, step, StepStatus.WORKING, phase="preparing", opened=opened)
+                transitions.move(store, step, StepStatus.WORKING, phase="preparing", opened=opened)
             )
             places, room = places - 1, room - 1
             if not room:

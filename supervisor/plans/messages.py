@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from ...recovery.journal import now
-from ..delegation import moves as deliveries
-from ..runs.records import OPERATOR
-from ..store import Store
-from .records import Message, Plan, Step
+from ..delegation import transitions
+from ..engine.store import Store
+from ..model.plans import Message, Plan
+from ..model.runs import OPERATOR
+from ..model.steps import Step
 
 HEELER, COORDINATOR = "heeler", "coordinator"
 
@@ -54,7 +55,7 @@ def post(
     with store.transaction():
         store.put_message(message, "message.sent")
         if receiver := _receiver(store, to):
-            deliveries.announce(store, message.id, receiver)
+            transitions.announce(store, message.id, receiver)
     return message
 
 

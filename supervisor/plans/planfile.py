@@ -7,12 +7,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...recovery.errors import Refused
-from .. import documents, text
+from .. import text
 from ..config import Config, Limits
-from ..documents import Node, Problems
-from ..fields import Fields, suggestion
-from . import ordering, stepfile
-from .records import Defaults, PlanSpec, StepSpec
+from ..formats.fields import Fields, suggestion
+from ..formats.yaml import Node, Problems, parse
+from ..model.graph import blockers_first, cycles
+from ..model.plans import Defaults, PlanSpec
+from ..model.steps import StepSpec
+from . import stepfile
 
 # The second name of each pair comes with `nodes` and `edges`.
 PLAN_KEYS = ("name", "orchestrator", "base", "base_branch", "parallel", "$schema")
@@ -63,7 +65,7 @@ class _Reader:
         self._edges: list[_Edge] = []
 
     def plan(self, data: bytes) -> PlanSpec:
-        root = documents.parse(self._file, data, self._problems)
+        root = parse(self._file, data, self._problems)
         if not isinstance(root.value, dict):
             self._problems.add(root.line, "A plan is a mapping with a `steps` list.")
             raise self._problems.error()
@@ -89,7 +91,7 @@ class _Reader:
             base=base,
             parallel=parallel,
             defaults=defaults,
-            steps=ordering.blockers_first(steps),
+            steps=blockers_first(steps),
             links=tuple(
                 (step, blocker)
                 for step, had in self._existing.needs.items()
@@ -142,7 +144,7 @@ class _Reader:
                 needs[step][blocker] = None
                 lines.setdefault(step, line)
         found = {name: list(blockers) for name, blockers in needs.items()}
-        for walk in ordering.cycles(found):
+        for walk in cycles(found):
             line = next(lines[name] for name in walk if name in lines)
             self._problems.add(line, f"A cycle, each needing the next: {' -> '.join(walk)}.")
         return found

@@ -5,10 +5,11 @@ from typing import Any, get_args
 
 from ..agents import catalog
 from ..config import Config
-from ..fields import Fields
-from ..runs.records import WorkspaceKind
-from . import scope
-from .records import Defaults, StepKind, StepSpec
+from ..formats.fields import Fields
+from ..model.plans import Defaults
+from ..model.runs import WorkspaceKind
+from ..model.steps import StepKind, StepSpec
+from . import scopes
 
 KINDS: tuple[StepKind, ...] = get_args(StepKind)
 AGENT_KEYS = ("profile", "agent", "model")
@@ -132,10 +133,10 @@ def name_in(fields: Fields, key: str = "name") -> str | None:
 
 def _touches(fields: Fields) -> tuple[str, ...]:
     patterns = [pattern for _, pattern in fields.texts("touches")]
-    if len(patterns) > (most := scope.MOST_PATTERNS):
+    if len(patterns) > (most := scopes.MOST_PATTERNS):
         fields.problem("touches", f"`touches` is over the limit of {most} patterns. Name folders.")
     for pattern in patterns[:most]:
-        if why := scope.problem(pattern):
+        if why := scopes.problem(pattern):
             fields.problem("touches", f"`{pattern[:100]}` cannot be a scope: {why}.")
     return tuple(patterns)
 

@@ -8,12 +8,9 @@ from ...recovery.residue import Action
 from ..agents import catalog
 from ..agents.adapter import conversation_folder
 from ..engine import Engine
-from ..plans import flow
-from ..plans import moves as step_moves
-from ..plans.records import Step
-from ..plans.states import StepStatus
-from ..runs.records import Cause, Run
-from ..runs.states import RunState
+from ..model.runs import Cause, Run, RunState
+from ..model.steps import Step, StepStatus
+from ..plans import flow, transitions
 
 
 class Advice(NamedTuple):
@@ -54,7 +51,7 @@ def against_reviving(engine: Engine, run: Run) -> str | None:
 
 def _rewired(engine: Engine, step: Step) -> bool:
     graph = engine.store.graphs[step.plan]
-    free = step_moves.standing(graph, step)[0] is StepStatus.READY
+    free = transitions.standing(graph, step)[0] is StepStatus.READY
     return not step.stale and (not free or flow.inflow(graph, step) != step.received)
 
 
@@ -77,3 +74,11 @@ def for_run(engine: Engine, run: Run) -> Advice:
     if [kept.kind for kept in run.retained] == ["conversation"] and not run.discarded:
         return Advice("discard", run.next)
     return Advice("recover", run.next or f"heeler recover {run.id}")
+
+
+def instead_of_a_message(engine: Engine, run: Run) -> str:
+    if run.successor:
+        return f"It goes on as {run.successor}."
+    if is_script(engine, run) or against_reviving(engine, run):
+        return "Start a new run."
+    return f"The operator can continue its conversation with `heeler revive {run.id}`."

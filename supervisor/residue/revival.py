@@ -8,12 +8,10 @@ from ...recovery.errors import Refused
 from .. import environments
 from ..agents import catalog
 from ..engine import Engine
-from ..plans import creation
-from ..plans import moves as step_moves
-from ..plans.states import StepStatus
-from ..runs import moves
-from ..runs.records import Cause, Run
-from ..runs.states import Outcome
+from ..model.runs import Cause, Outcome, Run
+from ..model.steps import StepStatus
+from ..plans import creation, transitions
+from ..runs import transitions as run_transitions
 from . import advice
 
 _GO_ON = (
@@ -46,12 +44,12 @@ def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.C
 def revive(engine: Engine, run: Run, environment: Mapping[str, str]) -> Run:
     store = engine.store
     choice = check(engine, run, environment)
-    step, run_id = store.step_of(run), moves.new_id(store.runs)
+    step, run_id = store.step_of(run), run_transitions.new_id(store.runs)
     if not step:
         environments.keep(engine.home, run_id, environment)
     keeping = creation.kept_environment(engine, environment) if step else nullcontext(run_id)
     with keeping as key, store.transaction():
-        revived = moves.create(
+        revived = run_transitions.create(
             store,
             run_id,
             name=run.name,
@@ -64,11 +62,11 @@ def revive(engine: Engine, run: Run, environment: Mapping[str, str]) -> Run:
             step=step,
             continues=run,
         )
-        moves.stop(store, store.runs[run.id], Cause.FINISHED)
+        run_transitions.stop(store, store.runs[run.id], Cause.FINISHED)
         if step:
             going_on: dict[str, Any] = {"phase": "running", "run": run_id, "environment": key}
             going_on |= {"evidence": (), "nudges": 0}
-            step_moves.move(store, step, StepStatus.WORKING, **going_on)
+            transitions.move(store, step, StepStatus.WORKING, **going_on)
     return revived
 
 

@@ -1,6 +1,7 @@
 """Compares the journal with the disk and tmux, and lists what nobody is looking after."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +13,12 @@ from ...recovery.locators import Locator
 from ...recovery.residue import Facts, LocatorFinding, ResidueClass, classify
 from ..api.views import Residue
 from ..engine import Engine
-from ..runs import traces
-from ..runs.records import Run
-from ..runs.states import RunState
+from ..model.runs import Cause, Run, RunState
+from ..runs import archive, transitions
 from ..system.tmux import FoundPane
-from . import wording
+from . import descriptions
+
+_MOST_AT_START_UP = 200
 
 
 class _Disk(NamedTuple):
@@ -43,12 +45,12 @@ async def survey(engine: Engine) -> list[Residue]:
     store, home = engine.store, engine.home
     found: list[Residue | None] = []
     for run in store.open_runs.values():
-        file = traces.locator_path(home, run)
+        file = archive.locator_path(home, run)
         locator = (
             _finding(home, file, disk.locators[file], run) if file in disk.locators else "absent"
         )
         found.append(_of_run(engine, run, locator, file, panes is not None))
-    own = {traces.locator_path(home, run) for run in (before | store.open_runs).values()}
+    own = {archive.locator_path(home, run) for run in (before | store.open_runs).values()}
     artifacts = {spool.run_of(file): file for file, regular in disk.artifacts if regular}
     strays = {file: locator for file, locator in disk.locators.items() if file not in own}
     for file, locator in strays.items():
@@ -58,14 +60,16 @@ async def survey(engine: Engine) -> list[Residue]:
             found.append(_of_run(engine, run, finding, file, True))
         else:
             facts = Facts(None, locator=finding, artifact=name in artifacts)
-            found.append(wording.stray(name, classify(facts), file, locator, artifacts.get(name)))
+            found.append(
+                descriptions.stray(name, classify(facts), file, locator, artifacts.get(name))
+            )
     told = {spool.run_of(file) for file in strays} | store.runs.keys()
     for file, regular in disk.artifacts:
         if not regular:
-            found.append(wording.stray(spool.run_of(file), ResidueClass.MALFORMED, file))
+            found.append(descriptions.stray(spool.run_of(file), ResidueClass.MALFORMED, file))
         elif (name := spool.run_of(file)) not in told:
             kind = classify(Facts(None, artifact=file.suffix == ".md"))
-            found.append(wording.stray(name, kind, file, artifact=file))
+            found.append(descriptions.stray(name, kind, file, artifact=file))
     runs = [*before.values(), *store.open_runs.values()]
     found += _unaccounted(
         engine, runs, [each for each in strays.values() if each], disk, panes or []
@@ -77,7 +81,9 @@ def _finding(home: Home, file: Path, locator: Locator | None, run: Run | None) -
     if not locator:
         return "malformed"
     in_place = file == locators.path(home, locator.owner, locator.run)
-    return "agrees" if in_place and (not run or locator == traces.locator(home, run)) else "differs"
+    return (
+        "agrees" if in_place and (not run or locator == archive.locator(home, run)) else "differs"
+    )
 
 
 def _of_run(
@@ -92,7 +98,7 @@ def _of_run(
     owner = parent and ("alive" if parent.held else "gone")
     facts = Facts(standing, owner, locator, tmux_answers=tmux_answers)
     kind = classify(facts)
-    return wording.of_run(engine, run, kind, facts, file) if kind else None
+    return descriptions.of_run(engine, run, kind, facts, file) if kind else None
 
 
 def _unaccounted(
@@ -109,12 +115,33 @@ def _unaccounted(
     unknown = ResidueClass.UNKNOWN
     return [
         *(
-            wording.of_step(engine, theirs[str(path)], path)
+            descriptions.of_step(engine, theirs[str(path)], path)
             if str(path) in theirs
-            else wording.stray(path.name, unknown, path, worktree=True)
+            else descriptions.stray(path.name, unknown, path, worktree=True)
             for path, _ in disk.worktrees
             if str(path) not in known and path.exists()
         ),
-        *(wording.pane(engine.home, pane) for pane in panes if pane.tag not in tags),
-        *map(wording.damaged, database.set_aside_files(engine.home.database)),
+        *(descriptions.pane(engine.home, pane) for pane in panes if pane.tag not in tags),
+        *map(descriptions.damaged, database.set_aside_files(engine.home.database)),
     ]
+
+
+async def at_start_up(engine: Engine) -> None:
+    """Finish the clean-ups that can discard nothing, and journal what is left."""
+    store = engine.store
+    with suppress(HeelerError, OSError):
+        cleanable = [each.run for each in await survey(engine) if each.kind.may_be_cleaned]
+        # The rest are the worktrees of steps that have no run.
+        for run_id in [name for name in cleanable if name in store.runs][:_MOST_AT_START_UP]:
+            found = store.runs[run_id]
+            # A worktree that was kept may be in use by now, so only a person tries that again.
+            broken_off = any(kept.kind in ("artifact", "processes") for kept in found.retained)
+            if found.state is RunState.CLOSED:
+                archive.drop_locator(engine.home, found)
+            elif found.state is RunState.RETAINED and broken_off:
+                transitions.stop(store, found, found.cause or Cause.FINISHED)
+        await engine.rest()
+        left = Counter(each.kind.value for each in await survey(engine))
+        del left[ResidueClass.LIVE_OWNER]
+        if left:
+            store.note("supervisor.residue", **left)

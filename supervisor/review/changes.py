@@ -1,21 +1,28 @@
-"""Works out what a run, a step, a gate or a plan has changed."""
+"""Works out what a run, a step, a gate or a plan has changed, and reads its patches."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from ...recovery.errors import BadInput
 from ..engine import Engine
-from ..landing import arrival
-from ..plans import flow, teams
-from ..plans.records import Commits, Plan, Step
-from ..runs import workspaces
-from ..runs.records import Run
-from ..runs.states import RunState
+from ..model.plans import Plan
+from ..model.review import FileDiff
+from ..model.runs import Run, RunState
+from ..model.steps import Commits, Step
+from ..plans import flow, subplans
 from ..system.git import history, merging, repository, trees
 from ..system.git.command import Git
 from ..text import listed
+from ..workspaces import preparation
+
+_MOST_A_FILE, _MOST_IN_ALL = 2_000_000, 10_000_000
+"""Characters."""
+
+_HEADER = re.compile(r"^(?=diff --git )", re.MULTILINE)
 
 
 class Range(NamedTuple):
@@ -39,7 +46,7 @@ async def of_run(engine: Engine, run: Run) -> Range:
     here, authors = git.at(workspace.path), [run.origin] * run.takes_messages
     if run.state is not RunState.CLOSED and await repository.locate(here):
         return Range(here, workspace.start, None, authors)
-    end = run.tip or await workspaces.last_commit(engine, run) or workspace.start
+    end = run.tip or await preparation.last_commit(engine, run) or workspace.start
     return Range(git if workspace.branch else here, workspace.start, end, authors)
 
 
@@ -110,13 +117,42 @@ async def _authors(engine: Engine, git: Git, steps: Sequence[Step]) -> dict[str,
     """A goal answers for its sub-plans."""
     store, found = engine.store, defaultdict(list)
     for step in filter(_listens, steps):
-        below = teams.family(store, store.plans[step.sub_plan]) if step.sub_plan else []
+        below = subplans.family(store, store.plans[step.sub_plan]) if step.sub_plan else []
         team = [step, *(each for plan in below for each in store.graphs[plan.name].ordered())]
         made = [c for each in team if each.spec.kind != "gate" for c in each.commits]
-        for path in await history.files_changed(git, await arrival.existing(git, made)):
+        for path in await history.files_changed(git, await history.existing(git, made)):
             found[path].append(step.address)
     return found
 
 
 def _listens(step: Step) -> bool:
     return step.spec.kind not in ("gate", "run")
+
+
+async def read_patches(ranges: Sequence[Range]) -> list[FileDiff]:
+    """A file at a time, and within bounds."""
+    files, room = [], _MOST_IN_ALL
+    for each in ranges:
+        changes, whole = await repository.diff(each.git, each.start, each.end, renames=True)
+        for change, patch in zip(changes, _by_file(whole), strict=False):
+            if cut := len(patch) > (most := min(room, _MOST_A_FILE)):
+                patch = patch[: patch.rfind("\n", 0, most) + 1]
+            room -= len(patch)
+            authors = each.authors if each.by_path is None else each.by_path.get(change.path, ())
+            files.append(
+                FileDiff(
+                    **change._asdict(),
+                    patch=patch,
+                    cut=cut,
+                    project=each.project,
+                    authors=tuple(authors),
+                )
+            )
+    return files
+
+
+def _by_file(whole: str) -> Iterator[str]:
+    """A file that became a link, or the reverse, has two patches with one header."""
+    parts = _HEADER.split(whole)[1:]
+    for _, same in groupby(parts, key=lambda part: part[: part.index("\n")]):
+        yield "".join(same)

@@ -8,7 +8,7 @@ import msgspec
 from ...recovery.errors import HeelerError
 from ...recovery.files import write_whole
 from ..engine import Engine
-from .records import Comment
+from ..model.review import Comment
 
 
 def _file(engine: Engine) -> Path:

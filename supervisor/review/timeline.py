@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ...recovery.journal import Entry
-from ..plans.graph import Graph
-from .records import Activity, Stretch
+from ..model.graph import Graph
+from ..model.review import Activity, Stretch
 
 _OF_STEP: dict[str, Activity | None] = {
     "step.ready": "queued",

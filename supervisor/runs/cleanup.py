@@ -10,11 +10,10 @@ from ...recovery.errors import explain
 from ..agents import catalog
 from ..agents.adapter import conversation_folder
 from ..engine import Engine
-from ..plans.records import Step
-from ..plans.states import StepStatus
-from . import moves, traces, workspaces
-from .records import Cause, Retained, Run
-from .states import Outcome, RunState
+from ..model.runs import Cause, Outcome, Retained, Run, RunState
+from ..model.steps import Step, StepStatus
+from ..workspaces import preparation, removal
+from . import archive, transitions
 
 
 def still_checked(run: Run, step: Step | None) -> bool:
@@ -32,15 +31,15 @@ async def clean_up(engine: Engine, run: Run) -> None:
     store = engine.store
     step = store.step_of(run)
     if run.turn_open:
-        run = moves.close_turn(store, run, "", Outcome.ABORTED)
+        run = transitions.close_turn(store, run, "", Outcome.ABORTED)
     try:
-        traces.archive(engine, run)
+        archive.write_artifact(engine, run)
     except OSError as error:
-        path = str(traces.artifact_path(engine.home, run))
+        path = str(archive.artifact_path(engine.home, run))
         reason = f"its result could not be archived: {explain(error).message}"
         retain(engine, run, Retained(kind="artifact", path=path, reason=reason))
         return
-    tip = run.tip if _handed_on(run, step) else await workspaces.last_commit(engine, run)
+    tip = run.tip if _handed_on(run, step) else await preparation.last_commit(engine, run)
     kept: list[Retained] = []
     next_command = None
     if _handed_on(run, step):
@@ -56,9 +55,7 @@ async def clean_up(engine: Engine, run: Run) -> None:
             reason = f"its step is {step.status}, and a retry goes on here"
             kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
             next_command = f"heeler step retry {shlex.quote(step.address)}"
-    elif reason := await workspaces.release(
-        engine, run.repo, run.workspace, run.environment, run.id
-    ):
+    elif reason := await removal.release(engine, run.repo, run.workspace, run.environment, run.id):
         kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
         next_command = f"Commit or move what you want to keep, then: heeler stop {run.id}"
     if store.runs[run.id].cause is not run.cause:
@@ -79,16 +76,20 @@ async def clean_up(engine: Engine, run: Run) -> None:
             next_command = f"heeler stop {run.id}"
     run = store.runs[run.id]
     if kept:
-        moves.move(store, run, RunState.RETAINED, tip=tip, retained=tuple(kept), next=next_command)
+        transitions.move(
+            store, run, RunState.RETAINED, tip=tip, retained=tuple(kept), next=next_command
+        )
     else:
-        traces.drop_locator(engine.home, run)
-        moves.move(store, run, RunState.CLOSED, tip=tip)
+        archive.drop_locator(engine.home, run)
+        transitions.move(store, run, RunState.CLOSED, tip=tip)
 
 
 def retain(engine: Engine, run: Run, kept: Retained) -> None:
     """Break off the clean-up. Stopping the run again takes it up."""
     run = engine.store.runs[run.id]
-    moves.move(engine.store, run, RunState.RETAINED, retained=(kept,), next=f"heeler stop {run.id}")
+    transitions.move(
+        engine.store, run, RunState.RETAINED, retained=(kept,), next=f"heeler stop {run.id}"
+    )
 
 
 def _unfinished(engine: Engine, run: Run) -> bool:

@@ -1,7 +1,6 @@
 """Takes a run from `starting` to a live pane, at most once however often it is interrupted."""
 
 import json
-import os
 import time
 
 from msgspec.structs import replace
@@ -12,15 +11,15 @@ from .. import environments
 from ..agents import catalog
 from ..agents.adapter import Launch
 from ..engine import Engine
-from ..plans.records import Step
+from ..engine.store import Store
+from ..model.runs import Cause, Pane, Process, Run, RunState
 from ..startup import python_module
-from ..store import Store
 from ..system import processes
 from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
-from . import launcher, listening, moves, workspaces
-from .records import Cause, Pane, Process, Run, Workspace
-from .states import RunState
+from ..workspaces import preparation
+from . import launcher, signals, transitions
+from .environment import for_run, for_workspace
 
 
 async def launch(engine: Engine, run: Run) -> None:
@@ -30,8 +29,8 @@ async def launch(engine: Engine, run: Run) -> None:
         found = await engine.tmux.find(run.tag) if folder.exists() else None
         if not found and (folder / launcher.LAUNCHED).exists():
             # It ran, and its pane is gone. Whatever it left in the spool still counts.
-            if (run := listening.drain(engine, run.id)).state.live:
-                listening.lose(store, run)
+            if (run := signals.drain(engine, run.id)).state.live:
+                signals.lose(store, run)
             return
         found = found or await _open_pane(engine, run)
     except TmuxSilent:
@@ -51,28 +50,28 @@ async def launch(engine: Engine, run: Run) -> None:
             run = replace(run, transcript=contact.transcript)
         run = store.put_run(run, "run.launched", pid=found.pid)
         if not (agent and agent.announces_itself):
-            listening.carry_on(store, run)
+            signals.carry_on(store, run)
 
 
 def give_up(store: Store, run: Run, cause: HeelerError) -> None:
     reason = f"could not start: {cause.in_full}".strip()
     with store.transaction():
         run = store.put_run(replace(store.runs[run.id], reason=reason), None)
-        moves.stop(store, run, Cause.EXITED)
+        transitions.stop(store, run, Cause.EXITED)
 
 
 async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     environment = environments.recall(engine.home, run.environment)
     if run.first:
-        await workspaces.reopen(engine, run, environment)
+        await preparation.reopen(engine, run, environment)
     elif not run.step and run.workspace.branch and run.workspace.start:
-        await workspaces.prepare(
+        await preparation.prepare(
             engine, run.repo, run.workspace, [run.workspace.start], environment
         )
     if run.first or not run.step:
-        await _furnish(engine, run)
+        await _set_up(engine, run)
     git_folder = await repository.git_folder(engine.git(run.worktree)) if run.worktree else None
-    agent, environment = catalog.named(engine.settings, run.agent), run_environment(engine, run)
+    agent, environment = catalog.named(engine.settings, run.agent), for_run(engine, run)
     git = engine.git(run.workspace.path, environment)
     excludes = await repository.excludes_file(git) if agent.adds_git_excludes else None
     if engine.store.runs[run.id].state is not RunState.STARTING:
@@ -95,43 +94,13 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     return await engine.tmux.open_window(run.id, run.tag, command)
 
 
-async def _furnish(engine: Engine, run: Run) -> None:
+async def _set_up(engine: Engine, run: Run) -> None:
     """A step's first run finds that done."""
 
     def stopped() -> bool:
         return engine.store.runs[run.id].state is not RunState.STARTING
 
-    environment = _environment(
+    environment = for_workspace(
         engine, run.environment, run.profile, run.workspace, engine.store.step_of(run)
     )
-    await workspaces.furnish(engine, run.repo, run.workspace, environment, stopped)
-
-
-def run_environment(engine: Engine, run: Run) -> environments.Environment:
-    step = engine.store.step_of(run)
-    environment = _environment(engine, run.environment, run.profile, run.workspace, step)
-    return environment | {"HEELER_RUN": run.id, processes.TAG_VARIABLE: run.tag}
-
-
-def step_environment(engine: Engine, step: Step) -> environments.Environment:
-    """For its set-up, `guard` and `verify` commands."""
-    assert step.workspace
-    if step.run and step.phase == "verifying" and not step.holder:
-        return run_environment(engine, engine.store.runs[step.run])
-    return _environment(engine, step.environment, step.spec.profile, step.workspace, step)
-
-
-def _environment(
-    engine: Engine, key: str, profile: str | None, workspace: Workspace, step: Step | None
-) -> environments.Environment:
-    """Its caller's environment, then its profile's, then what ties it to Heeler."""
-    environment = environments.recall(engine.home, key)
-    environment |= engine.settings.profile(profile).env if profile else {}
-    if step:
-        environment |= {"HEELER_PLAN": step.plan, "HEELER_STEP": step.name}
-    if step and step.spec.archetype:
-        environment["HEELER_ARCHETYPE"] = step.spec.archetype
-    if workspace.port:
-        environment["HEELER_PORT"] = str(workspace.port)
-    path = f"{engine.home.bin}{os.pathsep}{environment.get('PATH', os.defpath)}"
-    return {**environment, **engine.home.variables(), "PATH": path, "PWD": workspace.path}
+    await preparation.set_up(engine, run.repo, run.workspace, environment, stopped)

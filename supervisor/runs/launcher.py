@@ -17,7 +17,7 @@ from pathlib import Path
 from types import FrameType
 
 from ...recovery.home import Home
-from .reporting import report
+from ..agents.hooks import report
 
 ORDERS = "launch.json"
 LAUNCHED = "launched"

@@ -1,60 +1,144 @@
-"""What an agent or its launcher can tell the supervisor through the spool."""
+"""Changes a run as its signals say, each exactly once, and notices what sends no signal."""
 
-from msgspec import Struct
+import logging
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
 
-from .records import Usage
-from .states import Outcome
+import msgspec
+from msgspec.structs import replace
 
+from ...recovery import spool
+from ...recovery.home import Home
+from ...recovery.journal import now
+from .. import text
+from ..agents import catalog
+from ..engine import Engine
+from ..engine.store import Store
+from ..model.runs import Cause, Outcome, Run, RunState
+from ..model.signals import (
+    Blocked,
+    Exit,
+    Hangup,
+    Left,
+    Ready,
+    Result,
+    Signal,
+    Spent,
+    Unblocked,
+    Working,
+)
+from ..system import processes
+from . import contacts, transitions
 
-class _Signal(Struct, frozen=True, kw_only=True, tag_field="signal", tag=str.lower):
-    conversation: str | None = None
-    """The agent's own name for its conversation, where it has one."""
-    usage: Usage | None = None
-    """For the whole run so far."""
+log = logging.getLogger(__name__)
 
-
-class Ready(_Signal, frozen=True):
-    """The agent is past its start-up dialogs, or has opened another conversation."""
-
-    transcript: str | None = None
-
-
-class Left(_Signal, frozen=True):
-    """The agent has closed this conversation."""
-
-
-class Spent(_Signal, frozen=True):
-    """Only `usage` is news."""
-
-
-class Working(_Signal, frozen=True):
-    prompt: str = ""
-    """What was typed, should this begin a turn."""
-
-
-class Blocked(_Signal, frozen=True):
-    reason: str = ""
-
-
-class Unblocked(_Signal, frozen=True):
-    """The dialog is closed, and the agent is back at whatever it did before."""
+# An agent that stays silent after its launch is held by a dialog, which fires no hook.
+_SECONDS_TO_ASK, _SECONDS_TO_START = 2, 15
 
 
-class Result(_Signal, frozen=True):
-    """The turn has settled. If it failed, `text` is the cause; Esc makes it aborted."""
-
-    text: str = ""
-    outcome: Outcome = Outcome.OK
-
-
-class Exit(_Signal, frozen=True):
-    code: int
-    stopped: bool = False
-    """It ended after Heeler began to stop it, so its code says nothing about its work."""
-
-
-class Hangup(_Signal, frozen=True):
-    """Its terminal went away."""
+def spooled(home: Home, key: str) -> Iterator[tuple[Path, Signal, datetime]]:
+    """Each unread signal. Its file goes when the next is asked for, so never before it is used."""
+    for file in spool.pending(home, key):
+        try:
+            data = file.read_bytes().decode(errors="replace")
+            signal = msgspec.json.decode(data, type=Signal)
+        except msgspec.DecodeError as error:
+            log.warning("unreadable signal %s: %s", file.name, error)
+            file.rename(file.with_suffix(".unreadable"))
+        else:
+            yield file, signal, datetime.fromtimestamp(spool.time_of(file), UTC)
+            file.unlink()
 
 
-Signal = Ready | Left | Spent | Working | Blocked | Unblocked | Result | Exit | Hangup
+def drain(engine: Engine, run_id: str) -> Run:
+    store = engine.store
+    for file, signal, at in spooled(engine.home, run_id):
+        run = store.runs[run_id]
+        if file.name != run.signal and not run.ended:
+            apply(store, replace(run, signal=file.name), signal, at)
+    return store.runs[run_id]
+
+
+def apply(store: Store, run: Run, signal: Signal, at: datetime) -> None:
+    run = replace(run, usage=signal.usage or run.usage)
+    if isinstance(signal, Ready) and signal.conversation:
+        run = replace(run, conversation=signal.conversation, transcript=signal.transcript)
+    with store.transaction():
+        _act(store, store.put_run(run, None), signal, at)
+
+
+def _act(store: Store, run: Run, signal: Signal, at: datetime) -> None:
+    match signal:
+        case Result(text=text, outcome=outcome):
+            # Also while it is being stopped: a result that raced with the stop is rescued.
+            rescued = outcome is Outcome.OK or (run.turn_open and outcome is Outcome.FAILED)
+            if run.state.live or rescued:
+                run = transitions.close_turn(store, replace(run, settled=at), text, outcome)
+            if run.state.live:
+                reason = text.partition("\n")[0][:200] if outcome is Outcome.FAILED else None
+                transitions.move(store, run, RunState.IDLE, reason=reason)
+        case Exit(code=code, stopped=False):
+            run = store.put_run(replace(run, exit_code=code), "run.exited", code=code)
+            transitions.stop(store, run, Cause.EXITED)
+        case _ if not run.state.live:
+            pass
+        case Hangup():
+            lose(store, run)
+        case Working(prompt=prompt):
+            run = run if run.turn_open else transitions.open_turn(store, run, prompt)
+            transitions.move(store, run, RunState.WORKING, reason=None)
+        case Blocked(reason=reason):
+            transitions.move(
+                store, run, RunState.BLOCKED, reason=reason[:500] or "waiting for a person"
+            )
+        case Ready() | Unblocked():
+            carry_on(store, run)
+        case Exit() | Left() | Spent():
+            pass
+
+
+def carry_on(store: Store, run: Run) -> None:
+    if run.state in (RunState.STARTING, RunState.BLOCKED):
+        transitions.move(
+            store, run, RunState.WORKING if run.turn_open else RunState.IDLE, reason=None
+        )
+
+
+def lose(store: Store, run: Run) -> Run:
+    return transitions.move(store, run, RunState.LOST, reason="its pane went away unasked")
+
+
+def launcher_gone(run: Run) -> bool:
+    return bool(run.state.live and run.pane and not processes.alive(run.pane.process))
+
+
+def _silence(run: Run) -> float:
+    return run.pane.age if run.state is RunState.STARTING and run.pane else 0
+
+
+def _unsignalled(engine: Engine, run: Run) -> Signal | None:
+    agent = catalog.agents(engine.settings).get(run.agent)
+    if not (agent and agent.announces_itself and run.state.live):
+        return None
+    contact = contacts.contact_of(engine, run)
+    signal = contact and agent.observe(contact, run.state)
+    return None if signal and spool.pending(engine.home, run.id) else signal
+
+
+def needs_a_look(engine: Engine, run: Run) -> bool:
+    return launcher_gone(run) or _silence(run) > _SECONDS_TO_ASK or bool(_unsignalled(engine, run))
+
+
+async def observe(engine: Engine, run: Run) -> None:
+    store = engine.store
+    if signal := _unsignalled(engine, run):
+        apply(store, run, signal, now())
+    elif _silence(run) > _SECONDS_TO_ASK and (pane := await engine.tmux.find(run.tag)):
+        screen = text.without_styles(await engine.tmux.screen(pane) or "")
+        question = re.search(r"\w[^\n│?]*\w\?", screen)
+        overdue = _silence(run) > _SECONDS_TO_START
+        if (question or overdue) and drain(engine, run.id) == run:
+            reason = question[0] if question else "it has not got going; look at its pane"
+            transitions.move(store, run, RunState.BLOCKED, reason=reason)

@@ -2,8 +2,8 @@
 
 from typing import get_args
 
+from ..model.steps import OnConflict, StepKind
 from ..plans import planfile, stepfile
-from ..plans.records import OnConflict, StepKind
 from .shapes import NAME, TEXT, TEXTS, TRUTH, Schema, count, list_of, mapping, without
 
 _AGENT = {

@@ -7,8 +7,9 @@ from itertools import pairwise
 
 import msgspec
 
-from .. import config, tables
-from ..furnishing import recipe
+from .. import config
+from ..formats.toml import Section
+from ..workspaces import repo_config
 from .shapes import Schema, mapping
 
 
@@ -18,15 +19,15 @@ def configuration() -> Schema:
 
 
 def repository() -> Schema:
-    worktree = _sections(recipe.Worktree)["Worktree"]
+    worktree = _sections(repo_config.Worktree)["Worktree"]
     for each in worktree["properties"].values():
         each["type"] = ["string", "array"]
     return mapping(["worktree"], {"worktree": (worktree, "What a new worktree needs.")})
 
 
-def _sections(top: type[tables.Section]) -> dict[str, Schema]:
+def _sections(top: type[Section]) -> dict[str, Schema]:
     _, sections = msgspec.json.schema_components([top])
-    for kind in tables.Section.__subclasses__():
+    for kind in Section.__subclasses__():
         if section := sections.get(kind.__name__):
             section["additionalProperties"] = False
             for name, description in _docstrings(kind):
@@ -34,7 +35,7 @@ def _sections(top: type[tables.Section]) -> dict[str, Schema]:
     return sections
 
 
-def _docstrings(kind: type[tables.Section]) -> Iterator[tuple[str, object]]:
+def _docstrings(kind: type[Section]) -> Iterator[tuple[str, object]]:
     [declaration] = ast.parse(inspect.getsource(kind)).body
     for pair in pairwise(ast.iter_child_nodes(declaration)):
         match pair:

@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 
 from ..environments import MARK
-from ..runs.records import Process
+from ..model.runs import Process
 
 TAG_VARIABLE = "HEELER_TAG"
 

@@ -2,12 +2,12 @@
 
 import re
 
-from ..fields import Fields
+from ..formats.fields import Fields
+from ..model.runs import WorkspaceKind
+from ..model.workflows import Expand, Shape, Stage
 from ..plans import stepfile
-from ..runs.records import WorkspaceKind
 from . import values
 from .interpolation import PARAMS
-from .records import Expand, Shape, Stage
 
 KEYS = ("id", "role", "title", "body", "needs", "gate", "workspace", "expand", "expand_out")
 KEYS += ("verify", "retry")

@@ -2,15 +2,16 @@
 
 from typing import Any, NamedTuple
 
-from .. import documents, text
+from .. import text
 from ..config import Config
-from ..documents import Node, Problems
-from ..fields import Fields, suggestion
-from ..plans import ordering, planfile, stepfile
-from ..plans.records import StepSpec
+from ..formats.fields import Fields, suggestion
+from ..formats.yaml import Node, Problems, parse
+from ..model.graph import blockers_first, cycles
+from ..model.steps import StepSpec
+from ..model.workflows import Param, Stage, Template
+from ..plans import planfile, stepfile
 from . import interpolation, scripts, stagefile, values
 from .interpolation import PARAMS, Reference
-from .records import Param, Stage, Template
 
 KEYS = ("name", "version", "description", "params", "roles", "stages", "$schema")
 PARAM_KEYS = ("type", "required", "default", "description")
@@ -27,7 +28,7 @@ class Read(NamedTuple):
 def read(file: str, data: bytes, config: Config) -> Read:
     text.check_size(file, len(data), config.limits.plan_file_bytes, "plan_file_bytes")
     problems = Problems(file)
-    root = documents.parse(file, data, problems)
+    root = parse(file, data, problems)
     if not isinstance(root.value, dict):
         problems.add(root.line, "A template is a mapping with `name`, `version` and `stages`.")
         raise problems.error()
@@ -58,7 +59,7 @@ class _Reader:
             self._check_links(self._stages[each], fields)
             self._check_references(self._stages[each], fields)
         needs = {name: [*filter(self._stages.get, s.needs)] for name, s in self._stages.items()}
-        for walk in ordering.cycles(needs):
+        for walk in cycles(needs):
             cycle = f"A cycle, each needing the next: {' -> '.join(walk)}."
             self._fields[walk[0]].problem("needs", cycle)
         if self._problems:
@@ -70,9 +71,7 @@ class _Reader:
             description=description,
             params=self._params,
             lanes=self._lanes,
-            stages={
-                each.name: self._stages[each.name] for each in ordering.blockers_first(outline)
-            },
+            stages={each.name: self._stages[each.name] for each in blockers_first(outline)},
         )
 
     def _read_stages(self) -> None:

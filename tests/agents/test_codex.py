@@ -15,7 +15,7 @@ from heeler.recovery.errors import HeelerError
 from heeler.supervisor.agents.codex import channel, integration
 from heeler.supervisor.agents.codex.adapter import Codex
 from heeler.supervisor.agents.codex.server import LONGEST_INPUT
-from heeler.supervisor.runs.states import RunState
+from heeler.supervisor.model.runs import RunState
 from support.heeler import alive
 from support.model import INPUT_TOKENS, Call, Fail, Hold, Say, Shell
 from support.real_agents import needs_permission

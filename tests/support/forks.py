@@ -60,7 +60,7 @@ class ForkServer:
 
 
 def _serve():
-    from heeler.supervisor import serving  # noqa: F401
+    from heeler.supervisor.daemon import server  # noqa: F401
 
     # Otherwise each fork's collector would touch, and so copy, all the shared memory.
     gc.freeze()

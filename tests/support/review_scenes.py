@@ -1,8 +1,8 @@
 """A scene with work to review: its changes, a comment, and where its time went."""
 
 from heeler.supervisor.api import operations, views
-from heeler.supervisor.plans.records import Evidence
-from heeler.supervisor.review.records import Comment, FileDiff, Stretch
+from heeler.supervisor.model.review import Comment, FileDiff, Stretch
+from heeler.supervisor.model.steps import Evidence
 from support import scenes
 from support.scenes import ago, handoff, step
 

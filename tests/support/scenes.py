@@ -14,10 +14,9 @@ from heeler.supervisor.api import operations, views
 from heeler.supervisor.api.client import Client, Disconnected
 from heeler.supervisor.api.wire import UNCONFIRMED
 from heeler.supervisor.config import Config
-from heeler.supervisor.plans.records import Evidence, LogLine, Message
-from heeler.supervisor.plans.states import PlanState, StepStatus
-from heeler.supervisor.runs.records import Usage
-from heeler.supervisor.runs.states import Outcome, RunState
+from heeler.supervisor.model.plans import Message, PlanState
+from heeler.supervisor.model.runs import Outcome, RunState, Usage
+from heeler.supervisor.model.steps import Evidence, LogLine, StepStatus
 from heeler.tui.app import CockpitApp
 from heeler.tui.cli.dispatch import printed_by
 from heeler.tui.mirror.commands import Frame

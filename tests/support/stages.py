@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from heeler.supervisor.lifecycle.records import STAGES
+from heeler.supervisor.model.lifecycle import STAGES
 from support.puppets import Puppet
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from ...supervisor.api import operations
 from ...supervisor.api.views import Landed, LifecycleView, PlanChecked, PlanView, RunView
-from ...supervisor.plans.states import PlanState, StepStatus
+from ...supervisor.model.plans import PlanState
+from ...supervisor.model.steps import StepStatus
 from ..appearance.wording import landing, listing
 from ..dialogs.dialog import Notice, Question
 from ..dialogs.palette import Item, Palette

@@ -2,8 +2,8 @@
 
 from ...supervisor.api import operations
 from ...supervisor.api.views import RunList, RunView, Sent, StepView
-from ...supervisor.plans.states import StepStatus
-from ...supervisor.runs.states import RunState
+from ...supervisor.model.runs import RunState
+from ...supervisor.model.steps import StepStatus
 from ..appearance.wording import listing, standing
 from ..dialogs.dialog import Question
 from ..keymap import Action

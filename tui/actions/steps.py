@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ...supervisor.api import operations
 from ...supervisor.api.views import LifecycleView, PlanView, StepView
-from ...supervisor.plans.states import StepStatus
+from ...supervisor.model.steps import StepStatus
 from ..dialogs.dialog import Question
 from ..dialogs.palette import Item, Palette
 from ..keymap import Action

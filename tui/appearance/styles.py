@@ -3,8 +3,9 @@
 from rich.style import Style
 
 from ...supervisor.api.views import RunView, StepView
-from ...supervisor.plans.states import PlanState, StepStatus
-from ...supervisor.runs.states import Outcome, RunState
+from ...supervisor.model.plans import PlanState
+from ...supervisor.model.runs import Outcome, RunState
+from ...supervisor.model.steps import StepStatus
 from ..state.alerts import Urgency, awaits_approval
 from .glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS, run_glyph, step_glyph
 

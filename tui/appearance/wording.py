@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from ...supervisor.api.views import RunView, StepView
-from ...supervisor.plans.records import Landing
-from ...supervisor.plans.states import PlanState, StepStatus
-from ...supervisor.runs.records import OPERATOR, Usage
-from ...supervisor.runs.states import Outcome, RunState
+from ...supervisor.model.plans import PlanState
+from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState, Usage
+from ...supervisor.model.steps import StepStatus
 from ..state.alerts import awaits_approval, has_error
 from ..state.overview import Plan, Subject
 from .glyphs import amount, duration

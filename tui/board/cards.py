@@ -7,7 +7,8 @@ from pathlib import PurePath
 from textual import events
 from textual.strip import Strip
 
-from ...supervisor.plans.states import PlanState, StepStatus
+from ...supervisor.model.plans import PlanState
+from ...supervisor.model.steps import StepStatus
 from ..appearance import styles
 from ..state.alerts import awaits_approval
 from ..state.overview import Key, Overview, Plan, step_key

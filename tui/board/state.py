@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ...supervisor.api.views import Update
-from ...supervisor.plans.states import PlanState, StepStatus
+from ...supervisor.model.plans import PlanState
+from ...supervisor.model.steps import StepStatus
 from ..state.overview import Key, Plan
 from ..state.selection import Selection
 

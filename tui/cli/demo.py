@@ -9,7 +9,8 @@ from ...supervisor.api import operations
 from ...supervisor.api.client import Client
 from ...supervisor.api.declaration import Upload
 from ...supervisor.api.views import PlanView, StepView
-from ...supervisor.plans.states import PlanState, StepStatus
+from ...supervisor.model.plans import PlanState
+from ...supervisor.model.steps import StepStatus
 from ..demo import shop
 from .console import Console
 from .progress import Progress

@@ -17,8 +17,8 @@ from ...supervisor.api.views import (
     TemplateView,
     WorkflowView,
 )
+from ...supervisor.model.workflows import Param
 from ...supervisor.text import plural
-from ...supervisor.workflows.records import Param
 from ...supervisor.workflows.values import as_text
 from ..connection import Connection
 from ..state.overview import Plan

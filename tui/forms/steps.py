@@ -9,7 +9,7 @@ from textual.widget import Widget
 from ...supervisor.api import operations
 from ...supervisor.api.declaration import Upload
 from ...supervisor.api.views import PlanView, Sent, StepView
-from ...supervisor.plans.states import StepStatus
+from ...supervisor.model.steps import StepStatus
 from ..appearance import styles
 from ..connection import Connection, Fetched
 from ..state.overview import Plan

@@ -7,7 +7,7 @@ from rich.style import Style
 from textual import events
 from textual.strip import Strip
 
-from ...supervisor.review.records import FileDiff
+from ...supervisor.model.review import FileDiff
 from ...supervisor.text import plural
 from ..appearance import styles
 from ..widgets import scrolling

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...supervisor.review.records import Comment, FileDiff
+from ...supervisor.model.review import Comment, FileDiff
 from ..widgets.lines import wrap
 from .patch import Line, lines_of, place_of
 

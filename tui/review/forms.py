@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from ...supervisor.api import operations
 from ...supervisor.api.views import CommentList, CommentsSent
-from ...supervisor.review.records import Comment
+from ...supervisor.model.review import Comment
 from ...supervisor.text import plural
 from ..appearance import styles
 from ..appearance.wording import listing

@@ -5,7 +5,7 @@ from functools import partial
 
 from ...supervisor.api import operations
 from ...supervisor.api.views import CommentsSent
-from ...supervisor.plans.states import StepStatus
+from ...supervisor.model.steps import StepStatus
 from ..dialogs.palette import Item, Palette
 from .diff import tally
 from .diff_rows import Spot, name_of

@@ -6,7 +6,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from ...supervisor.api.views import StepView
-from ...supervisor.plans.graph import reach
+from ...supervisor.model.graph import reach
 from ..appearance import styles
 from ..connection import Fetched
 from ..state.overview import Subject

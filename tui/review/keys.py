@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...supervisor.plans.states import StepStatus
+from ...supervisor.model.steps import StepStatus
 from ...supervisor.text import plural
 from ..actions import gates, plans, runs, steps
 from ..actions.commands import COMMANDS

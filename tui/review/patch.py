@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from ...supervisor.review.records import Comment, FileDiff
+from ...supervisor.model.review import Comment, FileDiff
 
 Kind = Literal["file", "note", "hunk", "kept", "added", "removed"]
 

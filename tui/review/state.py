@@ -1,6 +1,6 @@
 """The Review screen's state: the changes of the selection, and the comments on them."""
 
-from ...supervisor.review.records import Comment, FileDiff
+from ...supervisor.model.review import Comment, FileDiff
 from ..state.overview import Key
 from ..state.selection import Selection
 from .diff_rows import DiffRows, Spot

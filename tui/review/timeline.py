@@ -7,7 +7,7 @@ from itertools import groupby
 
 from textual.strip import Strip
 
-from ...supervisor.review.records import Activity, Stretch
+from ...supervisor.model.review import Activity, Stretch
 from ..appearance import styles
 from ..appearance.glyphs import duration
 from ..state.selection import Selection

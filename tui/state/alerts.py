@@ -4,8 +4,9 @@ from collections.abc import Set
 from enum import IntEnum
 
 from ...supervisor.api.views import RunView, StepView
-from ...supervisor.plans.states import PlanState, StepStatus
-from ...supervisor.runs.states import Outcome, RunState
+from ...supervisor.model.plans import PlanState
+from ...supervisor.model.runs import Outcome, RunState
+from ...supervisor.model.steps import StepStatus
 from .overview import Key, Overview, Plan, run_key, step_key
 
 

@@ -3,7 +3,8 @@
 from itertools import chain
 
 from ...supervisor.api.views import RunView, Update
-from ...supervisor.plans.states import PlanState, StepStatus
+from ...supervisor.model.plans import PlanState
+from ...supervisor.model.steps import StepStatus
 from . import tiling
 from .alerts import Urgency, alerts, ending_id, result_id
 from .outline import Entry, filtered, outline

@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from ...supervisor.api.views import RunView
-from ...supervisor.runs.states import Outcome, RunState
+from ...supervisor.model.runs import Outcome, RunState
 from .overview import Key
 
 _NARROWEST, _LOWEST = 44, 11

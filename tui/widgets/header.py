@@ -8,8 +8,8 @@ from typing import Any
 from textual import events
 from textual.strip import Strip
 
-from ...supervisor.plans.states import StepStatus
-from ...supervisor.runs.states import Outcome, RunState
+from ...supervisor.model.runs import Outcome, RunState
+from ...supervisor.model.steps import StepStatus
 from ..appearance import styles
 from ..appearance.glyphs import RUN_GLYPHS, STEP_GLYPHS
 from ..appearance.wording import spending

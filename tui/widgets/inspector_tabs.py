@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from ...recovery.errors import HeelerError
 from ...supervisor.api.operations import Events, MessageInbox, Result
 from ...supervisor.api.views import Inbox, RunView, StepView
-from ...supervisor.plans.records import LogLine, Message
+from ...supervisor.model.plans import Message
+from ...supervisor.model.steps import LogLine
 from ..appearance import styles
 from ..appearance.glyphs import duration
 from ..appearance.wording import landing, listing, spending

@@ -10,7 +10,7 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from ...supervisor.plans.states import PlanState
+from ...supervisor.model.plans import PlanState
 from ..appearance import styles
 from ..appearance.wording import brief, cautions
 from ..state.graph import Graph

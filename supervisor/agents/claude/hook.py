@@ -13,7 +13,7 @@ from typing import Any
 
 from ....recovery.home import Home
 from ..hooks import Hook
-from . import settling, spending, status
+from . import status, turn_end, usage
 
 TOOLS_FILE = "mcp.json"
 """In the folder of a run that has Heeler's tools."""
@@ -78,12 +78,12 @@ class _RunEvents(_Events):
 
     def session_start(self) -> None:
         if self._event["source"] in ("resume", "fork"):
-            with spending.ledger(self._folder) as ledger:
+            with usage.ledger(self._folder) as ledger:
                 ledger.pass_over(self._transcript)
         super().session_start()
 
     def prompt(self) -> None:
-        settling.wait(self._folder)
+        turn_end.wait(self._folder)
         super().prompt()
         if (self._folder / TOOLS_FILE).exists():
             self._wait_for_tools()
@@ -112,24 +112,24 @@ class _RunEvents(_Events):
         # What runs in the background wakes the model again when it ends.
         if not self._event.get("background_tasks"):
             offset = self._transcript.stat().st_size if self._transcript.exists() else 0
-            settling.in_background(self._folder, partial(self._settle, offset, time.time()))
+            turn_end.in_background(self._folder, partial(self._settle, offset, time.time()))
 
     def _settle(self, offset: int, stopped: float) -> None:
-        if not settling.goes_on(self._transcript, offset, stopped, self._pid):
+        if not turn_end.goes_on(self._transcript, offset, stopped, self._pid):
             # A queued message may have begun the next turn by now.
             self._result("ok", at=stopped)
 
     def _result(self, outcome: str, **more: Any) -> None:
-        with spending.ledger(self._folder) as ledger:
+        with usage.ledger(self._folder) as ledger:
             ledger.count_tokens(self._transcript)
             super()._result(outcome, usage=ledger.usage, **more)
 
     def session_end(self) -> None:
-        settling.wait(self._folder)
+        turn_end.wait(self._folder)
         super().session_end()
 
     def status_line(self) -> None:
-        with spending.ledger(self._folder) as ledger:
+        with usage.ledger(self._folder) as ledger:
             before = ledger.usage
             ledger.count_tokens(self._transcript)
             ledger.count_cost(self._transcript, self._event["cost"]["total_cost_usd"])

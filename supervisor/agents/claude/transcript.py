@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ...runs.states import Outcome
+from ...model.runs import Outcome
 from ..adapter import entries_from_the_end
 
 

@@ -9,11 +9,12 @@ import msgspec
 
 from ....recovery.contacts import Contact
 from ....recovery.files import make_folder, write_whole
-from ...runs.signals import Result, Signal
-from ...runs.states import Outcome, RunState
+from ...model.runs import Outcome, RunState
+from ...model.signals import Result, Signal
 from ...startup import python_module
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
-from . import channel, integration, setup
+from . import channel, integration
+from .invocation import for_launch
 from .server import LONGEST_INPUT
 from .transcript import final_text, latest_outcome
 
@@ -30,7 +31,7 @@ class Codex(Agent):
     def invocation(self, launch: Launch) -> Invocation:
         make_folder(launch.home.sockets)
         file = launch.folder / "codex.json"
-        write_whole(file, msgspec.json.encode(setup.for_launch(self.program, launch)))
+        write_whole(file, msgspec.json.encode(for_launch(self.program, launch)))
         return Invocation([*python_module("supervisor.agents.codex.host"), str(file)])
 
     async def send(self, contact: Contact, text: str) -> None:

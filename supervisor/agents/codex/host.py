@@ -10,8 +10,8 @@ import msgspec
 
 from ....recovery.errors import HeelerError, explain
 from . import server as servers
-from .following import Follower
-from .setup import Setup
+from .events import EventReader
+from .invocation import Setup
 
 
 async def _host(setup: Setup) -> int:
@@ -28,8 +28,8 @@ async def _host(setup: Setup) -> int:
                 approvalPolicy=setup.access.get("approval_policy"),
             )
         screen = await asyncio.create_subprocess_exec(*setup.screen)
-        follower = Follower(server, setup, pid)
-        following = asyncio.create_task(follower.follow())
+        reader = EventReader(server, setup, pid)
+        following = asyncio.create_task(reader.follow())
         try:
             tasks = (following, asyncio.create_task(screen.wait()))
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

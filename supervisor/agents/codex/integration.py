@@ -16,7 +16,7 @@ from ....recovery.errors import BadInput
 from ... import environments
 from ...startup import python_module
 from ..adapter import TOOL_SERVER, TOOL_VARIABLES, installed_skills, tool_command
-from .setup import tool_server
+from .invocation import tool_server
 
 _HOOK = "supervisor.agents.codex.hook"
 # With its seconds. Codex allows the last two no more.

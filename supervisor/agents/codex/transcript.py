@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ...runs.states import Outcome
+from ...model.runs import Outcome
 from ..adapter import entries
 
 _TAIL_BYTES = 64 * 2**10

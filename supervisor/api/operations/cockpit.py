@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ...review.records import Comment
+from ...model.review import Comment
 from .. import views
 from ..declaration import Answer, Callers, Operation, Upload
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import field
 
-from ...plans.states import BlockKind
+from ...model.steps import BlockKind
 from .. import views
 from ..declaration import Callers, Operation, argument, flag, option
 from .arguments import Note, OwnStep, StepRef, Yes

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from ...lifecycle.records import STAGES
+from ...model.lifecycle import STAGES
 from .. import operations, views
 from ..declaration import Callers, Operation
 

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from ....recovery.residue import ResidueClass
-from ...delegation.records import DeliveryState
-from ...runs.records import Retained, Usage
-from ...runs.states import Outcome, RunState
+from ...model.deliveries import DeliveryState
+from ...model.runs import Outcome, Retained, RunState, Usage
 from ..declaration import Callers, Operation
 
 LONGEST_WAIT_MS = 300_000

@@ -1,7 +1,7 @@
 """What the operations that only the cockpit uses answer with."""
 
-from ...review.records import Comment, FileDiff, Stretch
-from ...workflows.records import Param
+from ...model.review import Comment, FileDiff, Stretch
+from ...model.workflows import Param
 from .general import View
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from ...lifecycle.records import Proof
+from ...model.lifecycle import Proof
 from .general import View
 from .plans import PlanView
 

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from ...lifecycle.records import Skill
-from ...plans.records import Attempt, Evidence, LogLine, Message, Phase, StepKind
-from ...plans.states import BlockKind, PlanState, StepStatus
-from ...runs.records import Landing
+from ...model.lifecycle import Skill
+from ...model.plans import Message, PlanState
+from ...model.runs import Landing
+from ...model.steps import Attempt, BlockKind, Evidence, LogLine, Phase, StepKind, StepStatus
 from .general import View
 from .runs import RunView
 

@@ -3,9 +3,8 @@
 from datetime import datetime
 
 from ....recovery.residue import Action
-from ...delegation.records import DeliveryState
-from ...runs.records import Retained, Usage
-from ...runs.states import Outcome, RunState
+from ...model.deliveries import DeliveryState
+from ...model.runs import Outcome, Retained, RunState, Usage
 from .general import View
 
 

@@ -55,3 +55,17 @@ async def files_changed(git: Git, commits: Sequence[str]) -> list[str]:
         some = commits[at : at + _AT_ONCE]
         files.update((await git.text(*LOG, *shape, *some, "--")).split("\0"))
     return sorted(files - {""})
+
+
+async def existing(git: Git, commits: Sequence[str]) -> list[str]:
+    """git prunes what was squashed, some time after its branch has gone."""
+    if not commits:
+        return []
+    return await git.words("rev-list", "--no-walk=unsorted", "--ignore-missing", *commits, "--")
+
+
+async def missing(git: Git, commits: Sequence[str], had: Sequence[str]) -> list[str]:
+    """Those of `commits` and their ancestors that none of `had` contains, oldest first."""
+    if not commits:
+        return []
+    return await git.words("rev-list", "--reverse", "--topo-order", *commits, "--not", *had, "--")

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from heeler.recovery.errors import BadInput, Refused
-from heeler.supervisor.lifecycle import activation, constraints, digests, packfile
-from heeler.supervisor.lifecycle.records import STAGES, Skill
+from heeler.supervisor.lifecycle import constraints, digests, packfile, skills
+from heeler.supervisor.model.lifecycle import STAGES, Skill
 from support.stages import decision
 
 PACK = Path(packfile.__file__).with_name("pack.yaml").read_text()
@@ -99,7 +99,7 @@ MUST = decision("must", rank=1)
     ],
 )
 def test_good_decisions_are_completed_from_the_pack(may):
-    checked = activation.checked([MUST, may], SKILLS, [])
+    checked = skills.checked_decisions([MUST, may], SKILLS, [])
     assert [(each.skill_digest, each.activation_mode) for each in checked] == [
         ("1", "required"),
         ("2", "conditional"),
@@ -136,5 +136,5 @@ def test_good_decisions_are_completed_from_the_pack(may):
 )
 def test_each_rule_of_a_manifest_is_kept(decisions, cause):
     with pytest.raises(Refused) as refusal:
-        activation.checked(decisions, SKILLS, [])
+        skills.checked_decisions(decisions, SKILLS, [])
     assert cause in refusal.value.message

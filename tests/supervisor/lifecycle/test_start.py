@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from heeler.supervisor.lifecycle.records import STAGES
+from heeler.supervisor.model.lifecycle import STAGES
 from support.stages import Worker, decision
 
 

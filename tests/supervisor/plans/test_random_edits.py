@@ -13,10 +13,10 @@ from heeler.recovery.errors import Refused
 from heeler.recovery.home import Home
 from heeler.recovery.journal import now
 from heeler.supervisor.engine import Engine
-from heeler.supervisor.plans import creation, edges, flow, gater, mending, moves
-from heeler.supervisor.plans.records import Plan, PlanSpec, StepSpec
-from heeler.supervisor.plans.states import StepStatus
-from heeler.supervisor.store import Store
+from heeler.supervisor.engine.store import Store
+from heeler.supervisor.model.plans import Plan, PlanSpec
+from heeler.supervisor.model.steps import StepSpec, StepStatus
+from heeler.supervisor.plans import cancellation, creation, edges, flow, gater, transitions
 from support.heeler import by_name
 from support.repos import git
 
@@ -66,7 +66,7 @@ class Game:
     def cancel(self):
         if step := self.pick(lambda step: step.spec.kind != "gate"):
             edges.check_editable(step, "cancelled")
-            mending.drop(self.store, step, "Cancelled.")
+            cancellation.drop(self.store, step, "Cancelled.")
 
     def again(self):
         def can(step):
@@ -74,31 +74,35 @@ class Game:
 
         if step := self.pick(can):
             self.allowed[step.name] += 1
-            moves.requeue(self.store, step, **moves.UNDONE)
+            transitions.requeue(self.store, step, **transitions.UNDONE)
 
     def decide(self):
         if gate := self.pick(lambda s: (s.spec.kind, s.status) == ("gate", StepStatus.READY)):
             self.check_free(gate, passes := flow.inflow(self.graph, gate))
             status = self.rng.choice([StepStatus.DONE] * 4 + [StepStatus.FAILED])
-            moves.move(self.store, gate, status, passes=passes if status.satisfied else {})
+            transitions.move(self.store, gate, status, passes=passes if status.satisfied else {})
 
     def start(self):
         if step := self.pick(lambda step: step.phase == "preparing"):
             self.check_free(step, received := flow.inflow(self.graph, step))
             self.starts[step.name] += 1
             assert self.starts[step.name] <= self.allowed[step.name], "it started twice"
-            moves.begin(self.store, replace(step, phase="running", received=received), "start")
+            transitions.begin(
+                self.store, replace(step, phase="running", received=received), "start"
+            )
 
     def end(self):
         if not (step := self.pick(lambda step: step.phase == "running")):
             return
         if self.rng.random() < 0.2:
-            moves.move(self.store, step, self.rng.choice([StepStatus.FAILED, StepStatus.BLOCKED]))
+            transitions.move(
+                self.store, step, self.rng.choice([StepStatus.FAILED, StepStatus.BLOCKED])
+            )
             return
         commit = self.latest[step.name] = f"c{len(self.history)}"
         self.history[commit] = {commit} | self.contents(step.received)
         passes = flow.outflow(step.received, "r", commit, merged=True)
-        moves.move(self.store, step, StepStatus.DONE, passes=passes)
+        transitions.move(self.store, step, StepStatus.DONE, passes=passes)
 
     def contents(self, commits):
         return set().union(*(self.history[commit] for commit in commits.get("r", ())))
@@ -126,7 +130,9 @@ class Game:
         assert {pair for pair in self.gated if pair[0] in {s.name for s in steps}} <= gated
         self.gated = gated
         for step in (step for step in steps if step.status.unstarted):
-            assert (step.status, step.held_by) == moves.standing(self.graph, step), "it is stuck"
+            assert (step.status, step.held_by) == transitions.standing(self.graph, step), (
+                "it is stuck"
+            )
 
 
 MOVES = {

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from heeler.supervisor.plans import scope
+from heeler.supervisor.plans import scopes
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ from heeler.supervisor.plans import scope
 )
 def test_overlap(one, other, wanted):
     first, second = tuple(one.split()), tuple(other.split())
-    assert bool(scope.overlap(first, second)) == bool(scope.overlap(second, first)) == wanted
+    assert bool(scopes.overlap(first, second)) == bool(scopes.overlap(second, first)) == wanted
 
 
 def test_scopes_that_share_a_file_overlap():
@@ -52,16 +52,16 @@ def test_scopes_that_share_a_file_overlap():
         return "/".join([*path, rng.choice([*names, "*.x", "a*", "*", "**", "b/", "[ab].x"])])
 
     inside = {
-        each: set(files) - set(scope.outside([each], files))
+        each: set(files) - set(scopes.outside([each], files))
         for each in (pattern() for _ in range(120))
     }
     sharing = [
         pair for pair in itertools.combinations(inside, 2) if inside[pair[0]] & inside[pair[1]]
     ]
     assert len(sharing) > 500
-    assert [(one, other) for one, other in sharing if not scope.overlap((one,), (other,))] == []
+    assert [(one, other) for one, other in sharing if not scopes.overlap((one,), (other,))] == []
 
 
 @pytest.mark.parametrize("pattern", ["../other", "/", "!", "src\\api", "[z-a]"])
 def test_a_pattern_that_cannot_mean_what_was_meant_is_refused(pattern):
-    assert scope.problem(pattern)
+    assert scopes.problem(pattern)

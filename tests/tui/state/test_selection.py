@@ -1,6 +1,6 @@
 import pytest
 
-from heeler.supervisor.runs.states import Outcome
+from heeler.supervisor.model.runs import Outcome
 from heeler.tui.state.overview import Key
 from heeler.tui.state.selection import Selection
 from support import scenes

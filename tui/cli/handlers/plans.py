@@ -9,7 +9,8 @@ from ....recovery.errors import BadInput, Exit, HeelerError
 from ....supervisor.api import operations, views
 from ....supervisor.api.declaration import Answer, Operation
 from ....supervisor.api.wire import UNCONFIRMED
-from ....supervisor.plans.states import PlanState, StepStatus
+from ....supervisor.model.plans import PlanState
+from ....supervisor.model.steps import StepStatus
 from ....supervisor.text import printable
 from ..console import Console, print_error
 
@@ -22,10 +23,11 @@ _EXITS = {
 
 def validate(console: Console, asked: operations.PlanValidate) -> int:
     from ....supervisor import config
-    from ....supervisor.plans import ordering, planfile
+    from ....supervisor.model import graph
+    from ....supervisor.plans import planfile
 
     spec = planfile.read(asked.file.name, asked.file.data, config.load(console.home.config_file))
-    stages = ordering.stages(spec.steps)
+    stages = graph.stage_numbers(spec.steps)
     steps = [
         views.StepView(
             plan=spec.name,

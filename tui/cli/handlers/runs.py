@@ -6,7 +6,7 @@ import msgspec
 
 from ....recovery.errors import BadInput, Exit, HeelerError
 from ....supervisor.api import operations, views
-from ....supervisor.runs.states import Outcome
+from ....supervisor.model.runs import Outcome
 from ..console import Console, print_error, print_json
 
 
@@ -70,7 +70,7 @@ def attach(console: Console, asked: operations.Attach) -> int:
 
 
 def report(console: Console, asked: operations.Report) -> int:
-    from ....supervisor.runs.reporting import report
+    from ....supervisor.agents.hooks import report
 
     run = os.environ.get("HEELER_RUN", "")
     if not (run.isalnum() and console.home.run_folder(run).is_dir()):

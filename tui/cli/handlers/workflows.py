@@ -12,10 +12,10 @@ from ..console import Console, print_json
 def validate(console: Console, asked: operations.WorkflowValidate) -> int:
     """Checking a template needs no supervisor."""
     from ....supervisor import config
-    from ....supervisor.workflows import showing, templatefile
+    from ....supervisor.workflows import status, templatefile
 
     file, settings = asked.template, config.load(console.home.config_file)
-    return console.show(showing.validation(templatefile.read(file.name, file.data, settings)))
+    return console.show(status.validation(templatefile.read(file.name, file.data, settings)))
 
 
 def approve(console: Console, asked: operations.LifecycleApprove) -> int:

@@ -7,7 +7,8 @@ from textwrap import indent
 import msgspec
 
 from ....supervisor.api import views
-from ....supervisor.plans.states import BlockKind, PlanState, StepStatus
+from ....supervisor.model.plans import PlanState
+from ....supervisor.model.steps import BlockKind, StepStatus
 from ....supervisor.text import plural
 from ...appearance.glyphs import step_glyph
 from ...state import lanes

@@ -5,7 +5,7 @@ from textwrap import indent
 from typing import Any
 
 from ....supervisor.api import views
-from ....supervisor.plans.states import StepStatus
+from ....supervisor.model.steps import StepStatus
 from ....supervisor.text import listed
 from .plans import plan_lines, plan_text
 

@@ -2,7 +2,7 @@
 
 import json
 
-from heeler.supervisor.agents.claude.spending import ledger
+from heeler.supervisor.agents.claude.usage import ledger
 
 
 def reply(name, output):

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import pytest
 
 from heeler.recovery.contacts import Contact
-from heeler.supervisor.agents.claude.agent import Claude
+from heeler.supervisor.agents.claude.adapter import Claude
+from heeler.supervisor.agents.claude.observation import unsignalled
 from heeler.supervisor.agents.claude.status import Status
-from heeler.supervisor.agents.claude.watching import unsignalled
-from heeler.supervisor.runs.signals import Blocked, Result, Unblocked, Working
-from heeler.supervisor.runs.states import Outcome, RunState
+from heeler.supervisor.model.runs import Outcome, RunState
+from heeler.supervisor.model.signals import Blocked, Result, Unblocked, Working
 
 PROMPTED = 1000
 WORKING, BLOCKED, IDLE = RunState.WORKING, RunState.BLOCKED, RunState.IDLE

@@ -7,8 +7,8 @@ import pytest
 
 from heeler.recovery.contacts import Contact
 from heeler.supervisor.agents.codex.adapter import Codex
-from heeler.supervisor.runs.signals import Result
-from heeler.supervisor.runs.states import Outcome, RunState
+from heeler.supervisor.model.runs import Outcome, RunState
+from heeler.supervisor.model.signals import Result
 
 STARTED = {"type": "task_started"}
 FAILED = {"type": "task_complete", "error": {"message": "no"}}

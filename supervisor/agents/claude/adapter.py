@@ -1,0 +1,48 @@
+"""Claude Code as an agent."""
+
+import time
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+
+from ....recovery.contacts import Contact
+from ...model.runs import Outcome, RunState
+from ...model.signals import Signal
+from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
+from . import inbox, integration, observation, status
+from . import transcript as transcripts
+from .invocation import for_launch
+
+
+class Claude(Agent):
+    name = program = "claude"
+    oldest_version = (2, 1, 358)
+    announces_itself = has_channel = adds_git_excludes = True
+    longest_message = inbox.LONGEST_MESSAGE
+    how_to_finish = FINISH_WITH_TOOLS
+
+    def __init__(self) -> None:
+        self._pace = inbox.Pace()
+
+    def invocation(self, launch: Launch) -> Invocation:
+        return for_launch(self.program, launch)
+
+    async def send(self, contact: Contact, text: str) -> None:
+        await inbox.send(contact, text, self._pace)
+
+    def receipt(self, line: bytes, sent: datetime) -> datetime | None:
+        return transcripts.receipt(line)
+
+    def observe(self, contact: Contact, state: RunState) -> Signal | None:
+        return observation.unsignalled(
+            contact, state, status.read(contact.channel["status"]), time.time()
+        )
+
+    def rescue(self, transcript: Path, since: datetime) -> str | None:
+        last = transcripts.ending(transcript, since)
+        return last.text if last and last.outcome is Outcome.OK else None
+
+    def integration(
+        self, environment: Mapping[str, str], *, remove: bool
+    ) -> dict[Path, str | None]:
+        return integration.wanted_files(environment, remove=remove)

@@ -1,0 +1,150 @@
+"""Turns a launch into Claude Code's command line, and the files that it names."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import reduce
+from pathlib import Path
+
+from ....recovery.errors import BadInput
+from ....recovery.files import write_whole
+from ..adapter import TOOL_SERVER, Invocation, Launch, installed_skills, tool_command
+from . import settings, status
+from .hook import RUN_EVENTS, TOOLS_FILE
+from .settings import Table
+
+_READING = ["Read", "Grep", "Glob"]
+_WEB = ["WebFetch", "WebSearch"]
+_FLAGS = {
+    "read": ["--permission-mode", "dontAsk", "--tools", ",".join(_READING)],
+    "research": ["--permission-mode", "dontAsk", "--tools", ",".join(_READING + _WEB)],
+    "write": ["--permission-mode", "acceptEdits"],
+    "lead": [],
+}
+
+_PLACEHOLDERS = (
+    *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules"),
+    *(".idea", ".vscode", ".mcp.json", ".ripgreprc", ".claude/agents", ".claude/commands"),
+    *(".claude/hooks", ".claude/launch.json", ".claude/loop.md", ".claude/output-styles"),
+    *(".claude/routines", ".claude/scheduled_tasks.json", ".claude/settings.json"),
+    *(".claude/settings.local.json", ".claude/skills", ".claude/workflows"),
+)
+
+
+def for_launch(program: str, launch: Launch) -> Invocation:
+    run = launch.run
+    arguments, given = _sorted_out(launch.profile.args, Path(run.workspace.path))
+    command = [program, "--resume" if launch.resumes else "--session-id", run.conversation]
+    command += ["--settings", _written(launch.folder / "settings.json", _settings(launch, given))]
+    if launch.has_tools:
+        servers = {"mcpServers": {TOOL_SERVER: settings.tool_server(tool_command())}}
+        command += ["--mcp-config", _written(launch.folder / TOOLS_FILE, servers)]
+    if run.access == "lead":
+        command += ["--plugin-dir", str(_plugin(launch.folder / "plugin"))]
+    if run.model:
+        command += ["--model", run.model]
+    environment = _hide_placeholders(launch) if run.access == "write" else {}
+    if launch.has_tools:
+        # Or a long wait would move to the background, and the turn would go on without it.
+        environment["CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS"] = "0"
+    if run.workspace.kind == "scratch":
+        # Trust goes by folder, and Heeler made this one. No flag does the same.
+        environment["CLAUDE_CODE_SANDBOXED"] = "1"
+    # Piped text has no limit of length, and is never taken for a command.
+    prompt = launch.prompt_file if launch.prompt_file.stat().st_size else None
+    return Invocation([*command, *_FLAGS[run.access], *arguments], environment, prompt)
+
+
+def _settings(launch: Launch, given: Table) -> Table:
+    run = launch.run
+    allowed = [settings.reading_rule(launch.home.artifacts)]
+    allowed += [settings.TOOLS_RULE] if launch.has_tools else []
+    allowed += _WEB if run.access == "research" else []
+    ours: Table = {"hooks": settings.hooks(RUN_EVENTS, run.id), "permissions": {"allow": allowed}}
+    if run.access in ("write", "lead"):
+        allowed += [f"Bash({words} *)" for words in launch.profile.allow]
+    if run.access == "write":
+        ours["sandbox"] = {
+            "enabled": True,
+            "autoAllowBashIfSandboxed": True,
+            "filesystem": {"denyWrite": _checkout_state(launch.shared_git_folder)},
+        }
+        # Both would make a worktree in the user's own checkout, and work there.
+        ours["permissions"]["ask"] = ["EnterWorktree", "Agent(isolation:worktree)"]
+    # Only a status line is told the cost, and there can be just one. So ours runs the user's.
+    own = _own_status_line(launch, given)
+    command = settings.hook_command(run.id, own.get("command", ""))
+    line = {**own, "type": "command", "command": command}
+    return settings.merged(ours, given) | {"statusLine": line}
+
+
+def _checkout_state(git_folder: Path | None) -> list[str]:
+    """The sandbox opens most of `.git` to a worktree, and these are the user's own checkout's."""
+    files = (git_folder / "HEAD", git_folder / "index") if git_folder else ()
+    return [str(file) for file in files if file.exists()]
+
+
+def _own_status_line(launch: Launch, given: Table) -> Table:
+    project = Path(launch.run.workspace.path, ".claude")
+    user = status.user_folder(launch.environment)
+    layers = []
+    for file in (
+        user / "settings.json",
+        project / "settings.json",
+        project / "settings.local.json",
+    ):
+        # Claude Code itself tells of a file that it cannot read.
+        with suppress(OSError, BadInput):
+            layers.append(settings.parse(file, file.read_bytes()))
+    lines = (layer.get("statusLine") for layer in (given, *reversed(layers)))
+    return next((each for each in lines if isinstance(each, dict) and each.get("command")), {})
+
+
+def _sorted_out(arguments: Sequence[str], workspace: Path) -> tuple[list[str], Table]:
+    """A profile's arguments, and apart from them its settings, which would replace Heeler's."""
+    rest, layers = [], []
+    words = iter(arguments)
+    for word in words:
+        flag, joined, value = word.partition("=")
+        if flag != "--settings":
+            rest.append(word)
+        elif (value := value if joined else next(words, "")).lstrip().startswith("{"):
+            layers.append(settings.parse("The profile's --settings", value))
+        else:
+            file = workspace / Path(value).expanduser()
+            layers.append(settings.parse(file, file.read_bytes()))
+    return rest, reduce(settings.merged, layers, {})
+
+
+def _plugin(folder: Path) -> Path:
+    """A plugin is the one way to add a skill for one invocation."""
+    _written(folder / ".claude-plugin" / "plugin.json", {"name": TOOL_SERVER})
+    for file, skill in installed_skills(folder / "skills", remove=False).items():
+        write_whole(file, (skill or "").encode())
+    return folder
+
+
+def _written(file: Path, table: Table) -> str:
+    write_whole(file, json.dumps(table, indent=2).encode())
+    return str(file)
+
+
+def _hide_placeholders(launch: Launch) -> dict[str, str]:
+    """The variables that make the agent's git ignore the sandbox's placeholders too.
+
+    On Linux the sandbox protects a file that does not exist by mounting a device in its place.
+    While a command runs, `git status` lists those, and `git add -A` fails on them.
+    """
+    workspace = Path(launch.run.workspace.path)
+    # A real folder of such a name is no placeholder.
+    lines = (f"/{name}\n!/{name}/\n" for name in _PLACEHOLDERS if not (workspace / name).is_dir())
+    patterns = "".join(lines).encode()
+    with suppress(OSError):
+        patterns += launch.git_excludes.read_bytes() if launch.git_excludes else b""
+    write_whole(file := launch.folder / "gitignore", patterns)
+    count = int(launch.environment.get("GIT_CONFIG_COUNT") or 0)
+    return {
+        "GIT_CONFIG_COUNT": str(count + 1),
+        f"GIT_CONFIG_KEY_{count}": "core.excludesFile",
+        f"GIT_CONFIG_VALUE_{count}": str(file),
+    }

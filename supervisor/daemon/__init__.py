@@ -1,0 +1,1 @@
+"""The supervisor's process: its socket, the handlers, and the wiring of the reconcilers."""

@@ -1,0 +1,63 @@
+"""Operations on the supervisor as a whole."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from msgspec.structs import asdict
+
+from ....recovery.errors import HeelerError
+from ....recovery.files import write_whole
+from ...api import operations, views
+from ...model.runs import Cause
+from ...runs import transitions
+from ...version import VERSION
+from .. import lookup
+from ..calls import Call
+from ..presenters import run_view
+
+
+async def info(call: Call, _: operations.Info) -> views.InfoView:
+    home, tmux = call.engine.home, call.engine.tmux
+    with suppress(HeelerError):
+        await tmux.server_pid()
+    return views.InfoView(
+        version=VERSION,
+        home=str(home.state),
+        config=str(home.config_file),
+        supervisor_pid=os.getpid(),
+        tmux_socket=str(home.tmux_socket),
+        tmux_pid=tmux.pid,
+    )
+
+
+async def events(call: Call, asked: operations.Events) -> AsyncIterator[views.EventList]:
+    run = asked.run and lookup.run(call, asked.run).id
+    step = lookup.step(call, asked.step) if asked.step else None
+    plan = step.plan if step else asked.plan and lookup.plan(call, asked.plan).name
+    after, first = asked.after, True
+    while first or asked.follow:
+        entries = call.store.journal.read(after, run, plan, step and step.name)
+        if entries or first:
+            after, first = entries[-1].seq if entries else after, False
+            yield views.EventList(events=[views.Event(**asdict(entry)) for entry in entries])
+        else:
+            await call.store.changed()
+
+
+async def shutdown(call: Call, _: operations.Shutdown) -> views.RunList:
+    engine, store = call.engine, call.store
+    await engine.tmux.server_pid()  # If tmux is silent, nothing can be stopped: say so now.
+    write_whole(engine.home.shutdown_marker, b"")
+    engine.shutting_down = True
+    live = [run for run in store.open_runs.values() if run.state.live]
+    with store.transaction():
+        store.note("supervisor.shutdown")
+        for run in live:
+            transitions.stop(store, run, Cause.SHUTDOWN)
+    try:
+        await engine.rest()
+        await engine.tmux.kill_server()
+    finally:
+        engine.finished.set()
+    return views.RunList(runs=[run_view(engine, store.runs[run.id]) for run in live])

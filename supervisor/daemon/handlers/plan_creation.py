@@ -1,0 +1,144 @@
+"""Operations that make a plan, or add steps to one."""
+
+import asyncio
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ....recovery.errors import BadInput
+from ...api import operations, tools, views
+from ...api.declaration import Upload
+from ...delegation import parents
+from ...model.plans import Plan, PlanSpec
+from ...plans import creation, planfile, stepfile, subplans
+from ...system.git import repository
+from ...workspaces.origin import Origin
+from .. import lookup, permissions
+from ..calls import Call
+from ..presenters import plan_view
+
+
+async def run(call: Call, asked: operations.PlanRun) -> views.PlanView:
+    """A goal has one sub-plan, so its agent's second file extends that."""
+    below = permissions.own_plan(call) if permissions.own_step(call) else None
+    return await (_extend(call, below, asked.file) if below else _create(call, asked.file))
+
+
+async def new(call: Call, asked: operations.PlanNew) -> views.PlanView:
+    if not stepfile.is_name(name := asked.name.strip()):
+        raise BadInput("bad_name", stepfile.NAME_RULE)
+    call.engine.reload_settings()
+    return await create(call, PlanSpec(name=name, base=asked.base, steps=()), await call.origin())
+
+
+async def add(call: Call, asked: operations.PlanAdd) -> views.PlanView:
+    return await _extend(call, lookup.plan(call, asked.plan), asked.file)
+
+
+async def by_tool(call: Call, asked: tools.PlanCreate) -> views.PlanView:
+    given = {key: value for key, value in msgspec.to_builtins(asked).items() if value}
+    cwd, name = given.pop("cwd", None), asked.name or asked.orchestrator
+    plan = permissions.own_plan(call)
+    if name in call.store.plans and permissions.coordinates(call, call.store.plans[name]):
+        plan = call.store.plans[name]
+    elif plan and name and not plan.goal and not plan.name.startswith(f"{name}-"):
+        plan = None
+    if plan and cwd:
+        await _check_same_repository(call, plan, call.cwd / cwd)
+    file, places = _as_file(given, call.run.name if call.run else "plan")
+    try:
+        if plan:
+            return tools.briefly(await _extend(call, plan, file))
+        return tools.briefly(await _create(call, file, cwd and call.cwd / cwd))
+    except BadInput as error:
+        problems = [f"{places.get(line, '')}{problem}" for line, problem in error.problems]
+        raise BadInput(error.code, "\n".join(problems) or error.message, error.next) from None
+
+
+async def _check_same_repository(call: Call, plan: Plan, folder: Path) -> None:
+    place = await repository.locate(call.engine.git(folder, call.environment))
+    if place and place.repo != plan.repo:
+        raise BadInput(
+            "other_repository",
+            f"This would extend `{plan.name}`, which works in {plan.repo}, not in {place.repo}.",
+            "Give those steps a `project`, or give a new plan its own `name`.",
+        )
+
+
+def _as_file(given: dict[str, Any], name: str) -> tuple[Upload, dict[int, str]]:
+    """With each step and edge on a line of its own, so that a problem's line says which it is."""
+    lines, places = ["{"], {}
+    for key, value in given.items():
+        if isinstance(value, list):
+            lines.append(f'"{key}": [')
+            for at, entry in enumerate(value):
+                lines.append(f"{json.dumps(entry)},")
+                places[len(lines)] = f"{key}[{at}]: "
+            lines.append("],")
+        else:
+            lines.append(f'"{key}": {json.dumps(value)},')
+    return Upload(f"{name.replace('/', '-')}.json", "\n".join([*lines, "}"]).encode()), places
+
+
+async def _read(call: Call, file: Upload, existing: planfile.Existing) -> PlanSpec:
+    call.check_open()
+    settings = call.engine.reload_settings()
+    existing = existing._replace(coordinator=call.run and call.run.name)
+    return await asyncio.to_thread(planfile.read, file.name, file.data, settings, existing)
+
+
+async def _create(call: Call, file: Upload, cwd: Path | None = None) -> views.PlanView:
+    goal = permissions.own_step(call)
+    inherited = goal and call.store.plans[goal.plan].defaults
+    spec = await _read(
+        call, file, planfile.Existing(defaults=inherited) if inherited else planfile.Existing()
+    )
+    folder = call.run.workspace.path if call.run and goal else cwd or call.cwd
+    return await create(call, spec, await Origin.of(call.engine.git(folder, call.environment)))
+
+
+async def create(call: Call, spec: PlanSpec, origin: Origin) -> views.PlanView:
+    call.check_open()
+    if goal := permissions.own_step(call):
+        permissions.check_holds(call, goal)
+    warnings = await _warnings(spec, origin)
+    coordinator = call.parent and parents.active(call.engine, call.parent).id
+    plan = await creation.create(
+        call.engine,
+        spec,
+        origin,
+        call.environment,
+        coordinator=coordinator,
+        goal=goal and goal.address,
+    )
+    return replace(plan_view(call.store, plan), warnings=warnings)
+
+
+async def _extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
+    engine, store = call.engine, call.store
+    permissions.check_coordinates(call, plan)
+    engine.check_rules(plan, "edited")
+    needs = {name: step.spec.needs for name, step in store.graphs[plan.name].steps.items()}
+    spec = await _read(call, file, planfile.Existing(plan.name, needs, plan.defaults))
+    origin = await origin_of(call, plan)
+    sites = await creation.survey(engine, spec.steps, origin, plan.base, call.environment)
+    warnings = await _warnings(spec, origin)
+    subplans.check_open(store, plan := lookup.plan(call, plan.name))
+    with creation.kept_environment(engine, call.environment) as key:
+        creation.add(engine, plan, spec, sites, key)
+    return replace(plan_view(store, store.plans[plan.name]), warnings=warnings)
+
+
+async def origin_of(call: Call, plan: Plan) -> Origin:
+    """Its checkout may have been a worktree that is gone by now."""
+    folder = plan.checkout if Path(plan.checkout).is_dir() else plan.repo
+    return await Origin.of(call.engine.git(folder, call.environment))
+
+
+async def _warnings(spec: PlanSpec, origin: Origin) -> tuple[str, ...]:
+    renamed = [f"`{was}` was taken, so that step is `{now}`." for was, now in spec.renamed.items()]
+    isolated = any(step.workspace == "worktree" and step.started_by_gater for step in spec.steps)
+    return (*renamed, *(await origin.warnings() if isolated and origin.in_repository else ()))

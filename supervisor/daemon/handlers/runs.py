@@ -1,0 +1,235 @@
+"""Operations that start, show, await and stop runs, for the operator and for parents alike."""
+
+import re
+from contextlib import nullcontext
+
+from msgspec.structs import replace
+
+from ....recovery import database
+from ....recovery.errors import BadInput, HeelerError, Refused
+from ... import environments, text
+from ...agents import catalog
+from ...api import operations, views
+from ...delegation import follow_ups, parents, subagents
+from ...model.deliveries import Delivery
+from ...model.runs import OPERATOR, Cause, Run, Workspace
+from ...plans import gater
+from ...residue import advice
+from ...review import changes
+from ...runs import archive, transitions
+from ...system.git import repository
+from ...workspaces import preparation, repo_config
+from .. import calls, lookup
+from ..calls import Call
+from ..presenters import run_view
+
+_STOP_PATIENCE = 60
+
+
+async def start(call: Call, asked: operations.Start) -> views.RunView:
+    engine, store = call.engine, call.store
+    settings = engine.reload_settings()
+    task = _task(asked, settings.limits.prompt_bytes)
+    choice = catalog.choose(settings, call.environment, asked.profile, asked.agent, asked.model)
+    origin = await call.origin()
+    run_id = transitions.new_id(store.runs)
+    name = " ".join((asked.name or _name_from(task) or choice.agent.name).split())[:100]
+    if choice.profile.access == "write":
+        slug, commit = f"{text.slug(name)}-{run_id}", await origin.base_commit(asked.base)
+        repo_config.trusted(engine.home, origin.repo, origin.checkout)
+        workspace = preparation.worktree(engine.home, origin.repo, "runs", slug, commit)
+        workspace = replace(workspace, base=asked.base or origin.branch)
+    elif asked.base:
+        raise BadInput("no_worktree", f"--base needs a worktree, and a {asked.profile} has none.")
+    else:
+        head = await repository.resolve(origin.git)
+        workspace = Workspace(kind="dir", path=str(call.cwd), start=head)
+    warnings = await origin.warnings() if workspace.branch else ()
+    check_room(call, 1)
+    with store.transaction():
+        owner = parents.admit(engine, call.parent, asked.owner_pid, choice, task) or OPERATOR
+        environments.keep(engine.home, run_id, call.environment)
+        transitions.create(
+            store,
+            run_id,
+            name=name,
+            choice=choice,
+            owner=owner,
+            repo=origin.repo,
+            workspace=workspace,
+            environment=run_id,
+            task=task,
+        )
+    with engine.waits.hold(run_id) if call.parent and asked.wait else nullcontext():
+        run = await launched(call, run_id)
+        _reserve(call, run, asked.wait)
+    return replace(run_view(engine, run), warnings=warnings)
+
+
+def check_room(call: Call, wanted: int) -> None:
+    call.check_open()
+    if gater.taken_places(call.store) + wanted > (limit := call.engine.settings.limits.live_runs):
+        raise Refused(
+            "limit",
+            f"The limit of {limit} live runs is reached.",
+            "Stop one, or raise limits.live_runs in the configuration.",
+        )
+
+
+async def launched(call: Call, run_id: str) -> Run:
+    store = call.store
+    await store.until(lambda: store.runs[run_id].pane or store.runs[run_id].state.at_rest)
+    run = store.runs[run_id]
+    if run.cause is Cause.EXITED and run.exit_code is None:
+        raise HeelerError("not_started", f"{run.id} {run.reason}", run.next)
+    return run
+
+
+def _task(asked: operations.Start, limit: int) -> str:
+    if asked.task is not None and asked.task_file:
+        raise BadInput("usage", "Give a task or --task-file, not both.")
+    data = asked.task_file.data if asked.task_file else (asked.task or "").encode()
+    text.check_size("The task", len(data), limit, "prompt_bytes")
+    task = text.decode(asked.task_file.name, data) if asked.task_file else asked.task or ""
+    return task if task.strip() else ""
+
+
+def _name_from(task: str) -> str:
+    return "-".join(re.findall(r"\w+", task[:200].lower())[:3])[:24]
+
+
+def _reserve(call: Call, run: Run, wait: bool) -> None:
+    if call.parent and wait:
+        call.engine.waits.reserve(run.id)
+
+
+async def send(call: Call, asked: operations.Send) -> views.RunView:
+    call.engine.reload_settings()
+    run_id = lookup.run(call, asked.run).id
+    try:
+        run = await follow_ups.send(call.engine, run_id, asked.message)
+    except follow_ups.NotLive as refusal:
+        refusal.next = advice.instead_of_a_message(call.engine, call.store.runs[run_id])
+        raise
+    _reserve(call, run, asked.wait)
+    return run_view(call.engine, run)
+
+
+async def wait(call: Call, asked: operations.Wait) -> views.RunView:
+    run = lookup.run(call, asked.run)
+    await await_result(call, run, run.turn, asked.timeout)
+    return run_view(call.engine, call.store.runs[run.id])
+
+
+async def await_result(
+    call: Call, run: Run, turn: int, timeout: float | None, *, with_receipt: bool = False
+) -> Delivery | None:
+    """Wait for a turn's result. A parent takes it, so that it gets no message too."""
+
+    def answered() -> bool:
+        now = call.store.runs[run.id]
+        return now.state.at_rest or (now.state.live and now.archived >= max(turn, 1))
+
+    what, again = f"{run.id} has no result", f"heeler wait {run.id}"
+    with call.engine.waits.hold(run.id) if call.parent else nullcontext():
+        await calls.wait_until(call, answered, timeout, what, again)
+        if not call.by_agent:
+            transitions.mark_seen(call.store, call.store.runs[run.id], max(turn, 1))
+        return _collect(call, run, with_receipt)
+
+
+async def stop(call: Call, asked: operations.Stop) -> views.RunView:
+    run = lookup.run(call, asked.run)
+    await halt(call, run, discard=asked.discard_incomplete)
+    return run_view(call.engine, call.store.runs[run.id])
+
+
+async def halt(
+    call: Call, run: Run, *, discard: bool, with_receipt: bool = False
+) -> Delivery | None:
+    """Stop a run and wait for its clean-up. Its parent takes a result that it has not had."""
+    store = call.store
+    own = bool(call.parent and call.parent.id == run.owner)
+    what, again = f"{run.id} is still stopping", f"heeler stop {run.id}"
+    with call.engine.waits.hold(run.id) if own else nullcontext():
+        transitions.stop(store, store.runs[run.id], Cause.ASKED, discard=discard)
+        await calls.wait_until(
+            call, lambda: store.runs[run.id].state.at_rest, _STOP_PATIENCE, what, again
+        )
+        return _collect(call, run, with_receipt) if own else None
+
+
+def _collect(call: Call, run: Run, with_receipt: bool) -> Delivery | None:
+    return call.parent and subagents.collect(call.engine, run, with_receipt=with_receipt)
+
+
+async def status(call: Call, asked: operations.Status) -> views.RunList:
+    if asked.run:
+        runs = [lookup.run(call, asked.run)]
+    elif asked.all or call.parent:
+        visible = lookup.visible_runs(call).values()
+        runs = [run for run in visible if asked.all or run.id in call.store.open_runs]
+    else:
+        repo = await call.repo()
+        runs = [run for run in call.store.open_runs.values() if run.repo == repo]
+    aside = database.set_aside_files(call.engine.home.database)
+    warnings = (
+        f"A damaged database was set aside as {file}. See `heeler recover`." for file in aside
+    )
+    return views.RunList(
+        runs=[run_view(call.engine, run) for run in runs], warnings=tuple(warnings)
+    )
+
+
+async def result(call: Call, asked: operations.Result) -> views.ResultView:
+    run = lookup.run(call, asked.run)
+    if not run.results:
+        then = run.next or (f"heeler wait {run.id}" if run.state.live else None)
+        raise HeelerError("no_result", f"{run.id} is {run.state} and has no result.", then)
+    turn = call.store.turn(run.id, run.results)
+    if not call.by_agent:
+        transitions.mark_seen(call.store, run, turn.number)
+    artifact = str(archive.artifact_path(call.engine.home, run))
+    return views.ResultView(
+        run=run.id, turn=turn.number, outcome=turn.outcome, result=turn.result, artifact=artifact
+    )
+
+
+async def seen(call: Call, asked: operations.Seen) -> views.Acknowledged:
+    transitions.mark_seen(call.store, lookup.run(call, asked.run), asked.turn)
+    return views.Acknowledged()
+
+
+async def peek(call: Call, asked: operations.Peek) -> views.ScreenView:
+    engine = call.engine
+    run = lookup.run(call, asked.run)
+    screen = None
+    if not run.ended and (pane := await engine.tmux.find(run.tag)):
+        screen = await (engine.tmux.printed if asked.history else engine.tmux.screen)(pane)
+    live = screen is not None
+    if screen is None:
+        file = archive.last_screen_file(engine.home, run)
+        screen = file.read_text("utf-8") if file.exists() else ""
+    if asked.history or not asked.color:
+        screen = text.without_styles(screen)
+    if asked.history:
+        screen = _history(call, call.store.runs[run.id], screen, live)
+    return views.ScreenView(run=run.id, live=live, screen=screen)
+
+
+def _history(call: Call, run: Run, screen: str, live: bool) -> str:
+    """tmux keeps no history for a full-screen agent, nor for a pane that has gone."""
+    if run.agent == "shell":
+        return (not live and run.results and call.store.turn(run.id, run.results).result) or screen
+    artifact = archive.artifact_path(call.engine.home, run)
+    return f"{artifact.read_text('utf-8')}\n## Screen\n\n{screen}" if artifact.exists() else screen
+
+
+async def diff(call: Call, asked: operations.Diff) -> views.DiffView:
+    run = lookup.run(call, asked.run)
+    git, start, end, *_ = await changes.of_run(call.engine, run)
+    changed, patch = await repository.diff(git, start, end)
+    files = [
+        views.FileChange(path=each.path, added=each.added, removed=each.removed) for each in changed
+    ]
+    return views.DiffView(run=run.id, base=start, files=files, diff=patch)

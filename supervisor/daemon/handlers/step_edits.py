@@ -1,0 +1,144 @@
+"""Operations of a plan's coordinator on its steps: editing, cancelling and retrying them."""
+
+import json
+
+import msgspec
+from msgspec.structs import replace
+
+from ....recovery.errors import BadInput, Refused
+from ...api import operations, views
+from ...model.steps import Step, StepKind, StepSpec, StepStatus
+from ...plans import (
+    cancellation,
+    creation,
+    edges,
+    planfile,
+    retries,
+    stepfile,
+    subplans,
+    transitions,
+)
+from .. import lookup, permissions
+from ..calls import Call
+from ..lookup import wrong_status
+from ..presenters import shown
+from .plan_creation import origin_of
+
+
+def _editable(call: Call, address: str | None) -> Step:
+    call.engine.check_rules(step := _coordinated(call, address), "edited")
+    return step
+
+
+def _coordinated(call: Call, address: str | None) -> Step:
+    permissions.check_coordinates(call, step := lookup.step(call, address))
+    subplans.check_open(call.store, call.store.plans[step.plan])
+    return step
+
+
+async def update(call: Call, asked: operations.StepUpdate) -> views.StepView:
+    engine, store = call.engine, call.store
+    step = lookup.step(call, asked.step)
+    given = {k: v for k, v in msgspec.to_builtins(asked).items() if v is not None and k != "step"}
+    if not given:
+        raise BadInput("usage", "Say what to change.", "See `heeler step update --help`.")
+    if step.holder and given.keys() <= {"text", "title"}:
+        permissions.check_holds(call, step)
+        spec = _updated(call, step, given)
+        return shown(call, store.put_step(replace(step, spec=spec), "step.updated", keys=[*given]))
+    edges.check_editable(step := _coordinated(call, step.address), "updated")
+    engine.check_rules(step, "edited")
+    spec, plan = _updated(call, step, given), store.plans[step.plan]
+    sites = await creation.survey(
+        engine, [spec], await origin_of(call, plan), plan.base, call.environment
+    )
+    edges.check_editable(step := _coordinated(call, step.address), "updated")
+    moved = (spec.project, spec.place) != (step.spec.project, step.spec.place)
+    if moved and step.workspace:
+        raise Refused(
+            "has_workspace",
+            f"`{step.address}` has begun in {step.workspace.path}, so it cannot move.",
+            "Cancel it, and add another step.",
+        )
+    creation.check_limits(engine, plan, [spec])
+    with store.transaction():
+        step = replace(step, spec=replace(spec, needs=step.spec.needs))
+        step = creation.sited(store, step, sites) if moved else step
+        store.put_step(step, "step.updated", keys=[*given])
+    return shown(call, step)
+
+
+def _updated(call: Call, step: Step, given: dict[str, object]) -> StepSpec:
+    """Through the reader of plan files, so that the same rules hold."""
+    was, keys = step.spec.kind, stepfile.written(replace(step.spec, needs=()))
+    changes = {was if key == "text" else key: value for key, value in given.items()}
+    kinds: list[StepKind] = [kind for kind in stepfile.KINDS if kind in changes]
+    kind = kinds[0] if kinds else was
+    if was == "gate" and given.keys() != {"title"}:
+        raise Refused("gate", f"`{step.address}` is a gate, of which only the title can change.")
+    if kind != was and step.sub_plan:
+        raise Refused("has_sub_plan", f"`{step.address}` has a sub-plan, so it stays a goal.")
+    forgotten = {was, "agent", *stepfile.NOT_FOR[kind]} if kind != was else set()
+    forgotten |= {"profile"} if "archetype" in changes else set()
+    keys = {key: value for key, value in keys.items() if key not in forgotten} | changes
+    keys = {key: value for key, value in keys.items() if key == kind or value not in ("", [""], [])}
+    defaults = call.store.plans[step.plan].defaults
+    existing = planfile.Existing(defaults=defaults) if kind != was else None
+    try:
+        file = json.dumps({"steps": [keys]}).encode()
+        return planfile.read(step.address, file, call.engine.reload_settings(), existing).steps[0]
+    except BadInput as error:
+        raise BadInput("bad_step", " ".join(text for _, text in error.problems)) from None
+
+
+async def link(call: Call, asked: operations.StepLink | operations.StepUnlink) -> views.StepView:
+    store, step = call.store, _editable(call, asked.step)
+    plan = store.plans[step.plan]
+    coordinators = {*planfile.COORDINATORS, plan.goal, plan.goal and store.step(plan.goal).name}
+    coordinators |= {call.run.name, call.run.id} if call.run else set()
+    if asked.blocker in coordinators - store.graphs[plan.name].steps.keys():
+        raise Refused(
+            "coordinator", f"`{asked.blocker}` is the coordinator, which no step can wait for."
+        )
+    blocker = lookup.step(call, asked.blocker, near=plan.name)
+    if blocker.plan != step.plan:
+        raise Refused(
+            "cross_plan",
+            f"`{blocker.address}` is not in `{step.plan}`, and an edge cannot cross plans.",
+        )
+    if isinstance(asked, operations.StepLink):
+        return shown(call, edges.link(store, step, blocker))
+    return shown(call, edges.unlink(store, step, blocker, by_agent=call.caller.is_agent))
+
+
+async def cancel(call: Call, asked: operations.StepCancel) -> views.StepView:
+    call.check_size("The note", asked.note.encode())
+    step = _editable(call, asked.step)
+    if step.status is not StepStatus.DROPPED:
+        if step.spec.kind == "gate" and call.caller.is_agent:
+            raise edges.round_a_gate(step)
+        edges.check_editable(step, "cancelled")
+        cancellation.drop(
+            call.store, step, asked.note or f"Cancelled by {permissions.name_of(call)}."
+        )
+    return shown(call, step)
+
+
+async def retry(call: Call, asked: operations.StepRetry) -> views.StepView:
+    call.engine.reload_settings()
+    if not (step := _coordinated(call, asked.step)).status.mendable:
+        raise wrong_status(step, "be retried")
+    keep = asked.keep_environment or step.spec.kind == "gate"
+    return shown(call, retries.retry(call.engine, step, call.environment, keep_environment=keep))
+
+
+async def unblock(call: Call, asked: operations.StepUnblock) -> views.StepView:
+    call.check_size("The note", asked.note.encode())
+    call.engine.reload_settings()
+    if (step := _coordinated(call, asked.step)).status is not StepStatus.BLOCKED:
+        raise wrong_status(step, "be unblocked")
+    with call.store.transaction():
+        note = f"unblocked: {asked.note}" if asked.note else "unblocked"
+        step = transitions.logged(call.store, step, permissions.name_of(call), note)
+        retries.retry(call.engine, step, call.environment, keep_environment=True)
+    return shown(call, step)

@@ -1,0 +1,90 @@
+"""Operations on the trash."""
+
+import asyncio
+import shutil
+from pathlib import Path
+
+from ....recovery import trash
+from ....recovery.errors import BadInput, HeelerError
+from ....recovery.home import Home
+from ....recovery.journal import now
+from ...api import operations, views
+from ...model.runs import Retained, Run, RunState
+from ...runs import transitions
+from ...text import file_name
+from ...workspaces import preparation
+from .. import lookup
+from ..calls import Call
+from .landing import clear_branches
+
+
+def _entries(home: Home) -> list[views.TrashEntry]:
+    return [
+        views.TrashEntry(
+            run=folder.name, path=str(folder), files=_texts(names), expires=trash.expiry(folder)
+        )
+        for folder in trash.folders(home)
+        if (names := trash.files(folder))
+    ]
+
+
+def _texts(names: list[str]) -> list[str]:
+    return list(map(file_name, names))
+
+
+async def listing(call: Call, _: operations.Trash) -> views.TrashList:
+    return views.TrashList(trash=await asyncio.to_thread(_entries, call.engine.home))
+
+
+async def restore(call: Call, asked: operations.TrashRestore) -> views.Restored:
+    folders = {folder.name: folder for folder in trash.folders(call.engine.home)}
+    run_id = asked.run if asked.run in folders else lookup.run(call, asked.run).id
+    if run_id not in folders:
+        raise BadInput("not_in_trash", f"The trash has nothing of {run_id}.", "See `heeler trash`.")
+    target = call.cwd / asked.to if asked.to else await _worktree(call, run_id)
+    names = await asyncio.to_thread(trash.restore, folders[run_id], target)
+    call.store.note("trash.restored", run=run_id, path=str(target))
+    return views.Restored(run=run_id, path=str(target), files=_texts(names))
+
+
+async def _worktree(call: Call, run_id: str) -> Path:
+    """Its worktree, made again if need be. The run is then retained, to answer for it."""
+    store, elsewhere = call.store, "Name a folder with --to."
+    if not ((run := store.runs.get(run_id)) and run.worktree):
+        raise BadInput("no_worktree", f"Heeler knows no worktree of {run_id}.", elsewhere)
+    if not Path(run.worktree).exists():
+        # Only the last run in a worktree cleans it up.
+        step = store.step_of(run)
+        last = store.latest(store.runs[step.run] if step and step.run else run)
+        run = last if last.worktree == run.worktree else run
+        try:
+            await preparation.reopen(call.engine, run, call.environment)
+        except HeelerError as error:
+            raise HeelerError(error.code, error.message, elsewhere) from None
+        kept = Retained(kind="worktree", path=run.worktree, reason="its trash was restored there")
+        if (run := store.runs[run.id]).state in (RunState.CLOSED, RunState.RETAINED):
+            retained = (kept, *run.retained)
+            transitions.move(
+                store, run, RunState.RETAINED, retained=retained, next=f"heeler stop {run.id}"
+            )
+    return Path(run.workspace.path)
+
+
+async def gc(call: Call, asked: operations.Gc) -> views.TrashList:
+    home, runs = call.engine.home, call.store.runs.values()
+    if asked.branches:
+        if asked.all:
+            raise BadInput("usage", "Give --all or --branches, not both.")
+        deleted = await clear_branches(call, asked.yes)
+        return views.TrashList(trash=await asyncio.to_thread(_entries, home), branches=deleted)
+    emptied = await asyncio.to_thread(trash.empty, home, everything=asked.all)
+    wanted = {run.origin for run in runs if not _forgettable(call, run)}
+    for run in [run for run in runs if run.origin not in wanted]:
+        await asyncio.to_thread(shutil.rmtree, home.run_folder(run.id), ignore_errors=True)
+    return views.TrashList(trash=await asyncio.to_thread(_entries, home), emptied=emptied)
+
+
+def _forgettable(call: Call, run: Run) -> bool:
+    """Its prompt file, last screen and conversation may go. Its artifact stays."""
+    old = run.state is RunState.CLOSED and run.ended and now() - run.ended > trash.KEPT
+    return bool(old) and (not run.plan or call.store.graphs[run.plan].finished)

@@ -1,0 +1,89 @@
+"""The subscription that keeps a cockpit, or a progress display, up to date."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator
+
+from ...api import operations, views
+from ...engine.store import Changes, Store
+from ...model.runs import Run
+from ...plans import subplans
+from .. import lookup
+from ..calls import Call
+from ..presenters import plan_view, run_view
+
+_RESULT_SHOWN = 4000
+_CLOSED_RUNS_SHOWN = 20
+
+
+async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Update]:
+    store = call.store
+    only = lookup.plan(call, asked.plan) if asked.plan else None
+    repo = only.repo if only else await call.repo()
+
+    def wanted(repository: str, plan: str | None) -> bool:
+        top = subplans.lineage(store, store.plans[plan])[-1] if plan else None
+        if only:
+            return plan == only.name
+        return asked.everywhere or repo in (repository, top and top.repo)
+
+    def update(
+        full: bool, runs: list[Run], steps: dict[str, list[str] | None], removed: list[str]
+    ) -> views.Update:
+        steps = {
+            plan: names for plan, names in steps.items() if wanted(store.plans[plan].repo, plan)
+        }
+        return views.Update(
+            full=full,
+            runs=[
+                run_view(call.engine, run, most=_RESULT_SHOWN)
+                for run in runs
+                if wanted(run.repo, run.plan)
+            ],
+            plans=[plan_view(store, store.plans[plan], names) for plan, names in steps.items()],
+            reshaped=[plan for plan, names in steps.items() if names is None],
+            removed=removed,
+        )
+
+    # Changes pile up here while the caller is slow, so that it gets each record's latest only.
+    unsent = Changes()
+    store.listeners.append(unsent.absorb)
+    try:
+        runs = [run for run in store.runs.values() if wanted(run.repo, run.plan)]
+        yield update(True, _worth_showing(store, runs), dict.fromkeys(store.plans), [])
+        while True:
+            await store.until(lambda: unsent.runs or unsent.steps or unsent.plans)
+            removed = [plan for plan in unsent.plans if plan not in store.plans]
+            news = update(False, *_affected(store, unsent), removed)
+            unsent.runs, unsent.steps, unsent.plans = {}, {}, {}
+            if news.runs or news.plans or news.removed:
+                yield news
+    finally:
+        store.listeners.remove(unsent.absorb)
+
+
+def _affected(store: Store, changes: Changes) -> tuple[list[Run], dict[str, list[str] | None]]:
+    """A step's view tells of its run and its sub-plan too, and a run's of what its step needs."""
+    steps = [step for address in changes.steps if (step := store.find_step(address))]
+    runs = [store.runs[run] for run in {**changes.runs, **{s.run: None for s in steps}} if run]
+    steps += [step for run in runs if (step := store.step_of(run))]
+    whole = [store.plans[plan] for plan in changes.plans if plan in store.plans]
+    for plan in {*(step.plan for step in steps), *(plan.name for plan in whole)}:
+        steps += subplans.goals_above(store, store.plans[plan])
+    names: dict[str, list[str]] = defaultdict(list)
+    for plan, name in dict.fromkeys((step.plan, step.name) for step in steps):
+        names[plan].append(name)
+    return runs, {
+        **names,
+        **{each.name: None for plan in whole for each in subplans.family(store, plan)},
+    }
+
+
+def _worth_showing(store: Store, runs: list[Run]) -> list[Run]:
+    """Open runs, each step's latest, and the most recent closed runs of no step."""
+    lone = [run.id for run in runs if not run.step and run.id not in store.open_runs]
+    shown = {*store.open_runs, *lone[-_CLOSED_RUNS_SHOWN:]}
+    return [
+        run
+        for run in runs
+        if run.id in shown or ((step := store.step_of(run)) and step.run == run.id)
+    ]

@@ -1,0 +1,62 @@
+"""Which plans and steps a caller has a say over."""
+
+from ...recovery.errors import Refused
+from ..model.plans import Plan
+from ..model.steps import Step
+from ..plans import subplans
+from .calls import Call
+
+
+def own_step(call: Call) -> Step | None:
+    return call.store.step_of(call.run) if call.run else None
+
+
+def own_plan(call: Call) -> Plan | None:
+    """The plan that the caller coordinates: its goal's sub-plan, or the last that it made."""
+    plans = call.store.plans
+    if step := own_step(call):
+        return plans[step.sub_plan] if step.sub_plan else None
+    made = (plan for plan in reversed(plans.values()) if not (plan.abandoned or plan.kind))
+    return next((plan for plan in made if call.parent and plan.coordinator == call.parent.id), None)
+
+
+def coordinates(call: Call, plan: Plan) -> bool:
+    """The operator coordinates every plan, and an agent its own with their sub-plans."""
+    if not call.by_agent:
+        return True
+    step, parent = own_step(call), call.parent
+    return any(
+        (parent and each.coordinator == parent.id)
+        or (step and call.run and each.goal == step.address and step.run == call.run.id)
+        for each in subplans.lineage(call.store, plan)
+    )
+
+
+def check_coordinates(call: Call, plan: Plan | Step) -> None:
+    plan = plan if isinstance(plan, Plan) else call.store.plans[plan.plan]
+    if not coordinates(call, plan):
+        raise Refused(
+            "not_yours",
+            f"Only its coordinator or the operator may change the plan `{plan.name}`.",
+            "Send your coordinator a message, or ask the operator.",
+        )
+
+
+def holds(call: Call, step: Step) -> bool:
+    if step.holder:
+        return bool(call.parent and step.holder.parent == call.parent.id)
+    return bool(call.run and call.run.id == step.run)
+
+
+def check_holds(call: Call, step: Step) -> None:
+    """The operator may act for whoever holds a step."""
+    if call.by_agent and not holds(call, step):
+        last = f" Its log ends: {step.log[-1].text}" if step.log else ""
+        raise Refused("not_yours", f"`{step.address}` is {step.status}, and not held by you.{last}")
+
+
+def name_of(call: Call) -> str:
+    """Who a line in a log is from."""
+    if call.run:
+        return call.run.id
+    return "agent" if call.caller.is_agent else "operator"

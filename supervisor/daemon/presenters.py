@@ -1,0 +1,187 @@
+"""Turns records into the views that callers get."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+from .. import text
+from ..api import views
+from ..api.views import HandoffView, PlanView, RunView, StepView
+from ..delegation import subagents
+from ..engine import Engine
+from ..engine.store import Store
+from ..lifecycle import ledger
+from ..model.plans import Plan
+from ..model.runs import OPERATOR, Outcome, Run, RunState
+from ..model.steps import Step, StepStatus
+from ..plans import reminders, subplans
+from ..residue import advice
+from ..runs import archive
+from .calls import Call
+
+_LONGEST_TASK = 4000
+_WORTH_READING = (Outcome.OK, Outcome.FAILED)
+
+
+def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
+    """`most` cuts the result short. What a script printed keeps its end."""
+    result = engine.store.turn(run.id, run.turn).result if run.outcome else None
+    printed = run.agent == "shell"
+    parent = engine.store.parents.get(run.owner)
+    deliveries = [each for each in engine.store.deliveries_of(run.id) if each.kind != "notice"]
+    expected = (each for each in deliveries if each.to == run.id or (parent and parent.held))
+    due = (each for to in (run.id, run.conversation) for each in engine.store.open_deliveries(to))
+    expected = chain(expected, (each for each in due if each.message and run.state.live))
+    closed = run.state is RunState.CLOSED
+    action, command = advice.for_run(engine, run)
+    return RunView(
+        id=run.id,
+        name=run.name,
+        state=run.state,
+        profile=run.profile,
+        agent=run.agent,
+        model=run.model,
+        owner=run.owner,
+        plan=run.plan,
+        step=run.step,
+        repo=run.repo,
+        cwd=run.workspace.path,
+        pid=run.pane and run.pane.process.pid,
+        pane=run.pane and run.pane.id,
+        window=run.pane and run.pane.window,
+        tag=run.tag,
+        worktree=run.worktree,
+        branch=run.workspace.branch,
+        artifact=str(archive.artifact_path(engine.home, run)),
+        locator=None if closed else str(archive.locator_path(engine.home, run)),
+        turn=run.turn,
+        task=engine.store.turn(run.id, 1).prompt[:_LONGEST_TASK] if run.turn else None,
+        result=result and (text.tail(result, most) if most and printed else result[:most]),
+        outcome=run.outcome,
+        unread=run.owner == OPERATOR and run.seen < run.turn and run.outcome in _WORTH_READING,
+        reason=run.reason,
+        exit_code=run.exit_code,
+        retained=run.retained,
+        next=command,
+        action=action,
+        takes_messages=run.takes_messages,
+        parent=parent and parent.run,
+        delivery=deliveries[-1].state if deliveries else None,
+        trouble=next((each.trouble for each in expected if each.trouble), None),
+        orphaned=subagents.is_orphan(engine.store, run),
+        conversation=None if run.discarded else run.conversation,
+        successor=run.successor,
+        usage=run.usage,
+        created=run.created,
+        ended=run.ended,
+    )
+
+
+def step_view(store: Store, step: Step) -> StepView:
+    spec, workspace = step.spec, step.workspace
+    branch = workspace and workspace.branch
+    handoff = step.handoff and HandoffView(
+        summary=step.handoff.summary,
+        metadata=step.handoff.metadata,
+        branch=branch,
+        commit=step.commit,
+        evidence=step.evidence,
+    )
+    cycle = store.plans[step.plan].lifecycle
+    return StepView(
+        plan=step.plan,
+        name=step.name,
+        kind=spec.kind,
+        status=step.status,
+        stage=store.graphs[step.plan].stages[step.name],
+        title=spec.title,
+        text=spec.text,
+        needs=spec.needs,
+        touches=spec.touches,
+        verify=spec.verify,
+        guard=spec.guard,
+        repo=step.repo,
+        profile=spec.profile,
+        agent=spec.agent,
+        archetype=spec.archetype,
+        log=step.log,
+        stale=tuple(step.stale),
+        outside=step.outside,
+        sub_plan=step.sub_plan,
+        alert=reminders.alert(store, step),
+        heartbeat=step.heartbeat,
+        skills=cycle.pack.stages.get(step.name, ()) if cycle else (),
+        constraints=cycle.constraints_for(step.name) if cycle else (),
+        lifecycle=cycle and ledger.identity(step.plan, cycle),
+        digest=cycle.revision.digest if cycle and spec.kind == "gate" else None,
+        workspace=spec.place,
+        phase=step.phase,
+        holder=step.held_by_whom,
+        run=step.run,
+        worktree=workspace.path if workspace and branch else None,
+        branch=branch,
+        commit=step.commit,
+        commits=step.commits,
+        opened=step.opened,
+        closed=step.closed,
+        reason=_reason(store, step),
+        block_kind=step.block_kind,
+        held_by=step.held_by,
+        attempts=step.attempts,
+        handoff=handoff,
+        evidence=step.evidence,
+    )
+
+
+def _reason(store: Store, step: Step) -> str | None:
+    if step.status is StepStatus.HELD:
+        return f"Held behind `{step.held_by}`, which failed."
+    run = store.runs[step.run] if step.run and step.phase == "running" else None
+    if run and run.state is RunState.IDLE and reminders.awaits_go_ahead(step):
+        return "It waits for the go-ahead."
+    if (
+        run
+        and run.state is RunState.IDLE
+        and step.sub_plan
+        and not store.graphs[step.sub_plan].finished
+    ):
+        return f"It waits for its sub-plan, {step.sub_plan}."
+    if run and run.state is RunState.IDLE:
+        return "Its agent is idle and has not said done" + (
+            f": {run.reason}" if run.reason else "."
+        )
+    if run and run.state is RunState.BLOCKED:
+        return f"Its agent needs a person: {run.reason}"
+    if step.stale and not step.reason:
+        return f"It is built on older work of {', '.join(step.stale)}."
+    return step.reason
+
+
+def plan_view(store: Store, plan: Plan, only: Iterable[str] | None = None) -> PlanView:
+    graph = store.graphs[plan.name]
+    return PlanView(
+        id=plan.name,
+        name=plan.name,
+        repo=plan.repo,
+        state=subplans.state(store, plan),
+        base=plan.base,
+        parallel=plan.parallel,
+        created=plan.created,
+        organisation=plan.organisation,
+        coordinator=_coordinator(store, plan),
+        goal=plan.goal,
+        landings=plan.landings,
+        steps=[
+            step_view(store, graph.steps[name]) for name in (graph.stages if only is None else only)
+        ],
+    )
+
+
+def _coordinator(store: Store, plan: Plan) -> str | None:
+    if plan.goal:
+        return store.step(plan.goal).held_by_whom
+    return store.parents[plan.coordinator].run if plan.coordinator else None
+
+
+def shown(call: Call, step: Step) -> views.StepView:
+    """As it stands now."""
+    return step_view(call.store, call.store.step(step.address))

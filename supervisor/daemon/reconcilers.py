@@ -1,0 +1,181 @@
+"""Wires events to reconcilers. Start-up is the same as any other moment: everything is woken."""
+
+import asyncio
+import logging
+import os
+import shlex
+import time
+from contextlib import suppress
+from functools import partial
+
+from ...recovery import spool, trash, watching
+from ...recovery.errors import HeelerError
+from ...recovery.files import write_whole
+from .. import environments
+from ..delegation import courier, parents, subagents
+from ..engine import Engine
+from ..engine.reconciler import Reconciler
+from ..engine.store import Changes
+from ..lifecycle.rules import LifecycleRules
+from ..plans import gater
+from ..plans import reconcile as step_reconcile
+from ..residue import survey
+from ..runs import contacts, reconcile, signals
+from ..startup import python_module
+from ..system import processes
+from ..version import VERSION
+from ..workflows.rules import WorkflowRules
+
+_SWEEP_SECONDS = 1.0
+_TRASH_SECONDS = 3600
+_GIT_PATIENCE = 60
+
+log = logging.getLogger(__name__)
+
+
+class Reconcilers:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._runs = Reconciler(
+            partial(reconcile.reconcile, engine), partial(reconcile.show_fault, engine)
+        )
+        self._steps = Reconciler(
+            partial(step_reconcile.reconcile, engine),
+            partial(step_reconcile.show_fault, engine.store),
+        )
+        self._gater = Reconciler(self._gate)
+        self._parents = Reconciler(partial(parents.reconcile, engine))
+        self._couriers = Reconciler(partial(courier.reconcile, engine))
+        engine.reconcilers += [self._runs, self._steps, self._gater]
+        engine.rules["workflow"] = WorkflowRules(engine)
+        engine.rules["lifecycle"] = LifecycleRules(engine)
+
+    def begin(self) -> None:
+        engine, store = self._engine, self._engine.store
+        command = shlex.join(python_module("tui"))
+        script = f'#!/bin/sh\nexec {command} "$@"\n'.encode()
+        # On a full disk it must still start, to show what there is and to empty the trash.
+        with suppress(HeelerError, OSError):
+            write_whole(engine.home.bin / "heeler", script, 0o700)
+            store.note("supervisor.started", pid=os.getpid(), version=VERSION)
+        with suppress(HeelerError):
+            engine.reload_settings()
+        store.listeners.append(self._on_change)
+        store.consequences.append(partial(subagents.post, store))
+        store.step_consequences.append(lambda was, step: engine.rules_of(step).moved(was, step))
+        every = (step for graph in store.graphs.values() for step in graph.steps.values())
+        due = (
+            step for step in every if step.phase or step_reconcile.leaves_a_workspace(store, step)
+        )
+        steps = dict.fromkeys(step.address for step in due)
+        self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
+        for receiver in store.awaiting:
+            self._wake(receiver)
+        self._forget_environments()
+
+    async def run(self) -> None:
+        """Until the engine is finished."""
+        chores = [self._start_tmux(), self._await_earlier_git(), self._sweep()]
+        chores.append(survey.at_start_up(self._engine))
+        tasks = [asyncio.create_task(chore) for chore in chores]
+        await self._watch()
+        await self._engine.finished.wait()
+        for task in tasks:
+            task.cancel()
+
+    def read_spool(self) -> None:
+        for file in spool.pending(self._engine.home):
+            self._wake(spool.run_of(file))
+
+    def _wake(self, key: str) -> None:
+        """Whatever has this id: a run or a parent, and the courier for either."""
+        store = self._engine.store
+        if key in store.runs:
+            self._runs.wake(key)
+        if key in store.parents:
+            self._parents.wake(key)
+        if key in store.awaiting:
+            self._couriers.wake(key)
+
+    def _on_change(self, changes: Changes) -> None:
+        store = self._engine.store
+        for run in (store.runs[run_id] for run_id in changes.runs):
+            for key in (run.id, run.owner, run.conversation):
+                self._wake(key)
+            if run.state.at_rest:
+                environments.forget(self._engine.home, run.id)
+            if step := store.step_of(run):
+                self._steps.wake(step.address)
+        for parent in changes.parents:
+            self._wake(parent)
+        if changes.plans.keys() - store.plans.keys():
+            self._forget_environments()
+        steps = [step for address in changes.steps if (step := store.find_step(address))]
+        for step in steps:
+            if step.run:
+                self._runs.wake(step.run)
+            if step.workspace or step.phase:
+                self._steps.wake(step.address)
+        self._gater.wake("")
+        if any(store.graphs[plan].finished for plan in {step.plan for step in steps}):
+            self._forget_environments()
+
+    async def _gate(self, _: str) -> None:
+        gater.open_gates(self._engine)
+
+    def _forget_environments(self) -> None:
+        store = self._engine.store
+        unfinished = (graph for graph in store.graphs.values() if not graph.finished)
+        needed = {step.environment for graph in unfinished for step in graph.steps.values()}
+        environments.forget_all_but(self._engine.home, needed | store.open_runs.keys())
+
+    async def _start_tmux(self) -> None:
+        with suppress(HeelerError):  # The first run will say what is wrong with it.
+            await self._engine.tmux.ensure_server()
+
+    async def _await_earlier_git(self) -> None:
+        """git goes on when its supervisor is killed. Repeating its work meanwhile would collide."""
+        mark = str(self._engine.home.state)
+        earlier = await asyncio.to_thread(processes.leaders, "git", environments.MARK, mark)
+        deadline = time.monotonic() + _GIT_PATIENCE
+        while any(map(processes.alive, earlier)) and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+        self._engine.git_is_ours.set()
+
+    async def _watch(self) -> None:
+        try:
+            async for runs in watching.changed_runs(self._engine.home, self._engine.finished):
+                for run in runs:
+                    self._wake(run)
+                self._engine.store.touch()
+        except (OSError, RuntimeError) as error:
+            log.warning("cannot watch files, so only the sweep notices changes: %s", error)
+
+    async def _sweep(self) -> None:
+        """The safety net, for what sends no event."""
+        engine = self._engine
+        trash_is_due = 0.0
+        # Without its socket nobody can reach this supervisor, and its lock keeps another out.
+        while engine.home.socket.exists():
+            try:
+                self._look_around()
+            except Exception:
+                log.exception("the sweep failed")
+            if time.monotonic() >= trash_is_due:
+                trash_is_due = time.monotonic() + _TRASH_SECONDS
+                asyncio.get_running_loop().run_in_executor(None, trash.empty, engine.home)
+                contacts.live_contacts(engine.home)
+            await asyncio.sleep(_SWEEP_SECONDS)
+        engine.finished.set()
+
+    def _look_around(self) -> None:
+        store = self._engine.store
+        self.read_spool()
+        for parent in store.held_parents:
+            self._wake(parent)
+        for run in store.open_runs.values():
+            if run.id in store.awaiting or signals.needs_a_look(self._engine, run):
+                self._wake(run.id)
+        for step in gater.working(store):
+            if step_reconcile.needs_a_look(store, step):
+                self._steps.wake(step.address)

@@ -1,0 +1,182 @@
+"""Opens the database, and answers calls on the socket until told to finish."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
+from typing import Any
+
+import msgspec
+
+from ...recovery.database import Damaged, Database, set_aside
+from ...recovery.errors import BadInput, HeelerError, explain
+from ...recovery.home import Home
+from .. import version
+from ..api.declaration import OPERATIONS, Operation
+from ..api.wire import LARGEST_UPLOAD, RESTARTING, Failure, Reply, Request
+from ..engine import Engine
+from ..engine.store import Store
+from ..system.tmux import Tmux
+from .calls import Call
+from .reconcilers import Reconcilers
+from .routes import HANDLERS
+
+LONGEST_LINE = 2 * LARGEST_UPLOAD
+
+log = logging.getLogger(__name__)
+
+
+def serve(listener: int) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    asyncio.run(_serve(Home.locate(), socket.socket(fileno=listener)))
+
+
+async def _serve(home: Home, listener: socket.socket) -> None:
+    try:
+        engine = Engine(home, _open_store(home), Tmux(home.tmux_socket))
+        reconcilers = Reconcilers(engine)
+        reconcilers.begin()
+    except Exception as error:
+        log.error("cannot start: %s", error, exc_info=not isinstance(error, HeelerError))
+        await _refuse_for_a_moment(listener, explain(error))
+        return
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, engine.finished.set)
+    server = Server(engine, reconcilers.read_spool)
+    listening = await asyncio.start_unix_server(
+        server.serve, sock=listener, limit=LONGEST_LINE, backlog=socket.SOMAXCONN
+    )
+    await reconcilers.run()
+    listening.close()
+    await server.flush()
+    engine.store.close()
+    # Whatever is still under way is taken up again by the next supervisor, as after a crash.
+    os._exit(0)
+
+
+def _open_store(home: Home) -> Store:
+    try:
+        return Store(Database(home.database))
+    except (Damaged, msgspec.DecodeError) as error:
+        aside = set_aside(home.database)
+        store = Store(Database(home.database))
+        store.note("database.set_aside", path=str(aside), reason=str(error))
+        return store
+
+
+async def _refuse_for_a_moment(listener: socket.socket, error: HeelerError) -> None:
+    """Tell whoever started this supervisor why there is none."""
+    told = asyncio.Event()
+
+    async def tell(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        await reader.readline()
+        refuse(writer, error)
+        writer.close()
+        told.set()
+
+    async with await asyncio.start_unix_server(tell, sock=listener, limit=LONGEST_LINE):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(5):
+                await told.wait()
+
+
+class Server:
+    def __init__(self, engine: Engine, read_spool: Callable[[], None]) -> None:
+        self._engine = engine
+        self._read_spool = read_spool
+        self._writers: set[asyncio.StreamWriter] = set()
+
+    async def flush(self) -> None:
+        """Let the last answers out."""
+        for _ in range(200):
+            await asyncio.sleep(0.005)
+            if not any(writer.transport.get_write_buffer_size() for writer in self._writers):
+                return
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._writers.add(writer)
+        try:
+            line = await reader.readline()
+            self._read_spool()
+            if line:
+                await self._answer(line, reader, writer)
+        except ConnectionError:
+            pass
+        except Exception as error:
+            if not isinstance(error, HeelerError):
+                log.exception("a call failed")
+            refuse(writer, explain(error))
+        # The caller of `shutdown` learns that the supervisor is gone when its connection closes.
+        if self._engine.finished.is_set():
+            with suppress(ConnectionError):
+                await reader.read()
+        self._writers.discard(writer)
+        writer.close()
+
+    async def _answer(
+        self, line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        if version.outdated(_version(line)) and not self._engine.shutting_down:
+            # Runs do not depend on this process. The caller starts the next one.
+            self._engine.finished.set()
+            raise HeelerError(RESTARTING, "The supervisor is restarting after an upgrade.")
+        request, operation = _decode(line)
+        call = Call.of(self._engine, request)
+        call.check_allowed(type(operation))
+        answering = asyncio.create_task(_send(HANDLERS[type(operation)](call, operation), writer))
+        if operation.repeatable:
+            # Only these are safe to drop when their caller hangs up. The others are seen through.
+            hung_up = asyncio.create_task(_hang_up(reader))
+            await asyncio.wait([answering, hung_up], return_when=asyncio.FIRST_COMPLETED)
+            hung_up.cancel()
+            if answering.cancel():
+                return
+        await answering
+
+
+def refuse(writer: asyncio.StreamWriter, error: HeelerError) -> None:
+    writer.write(msgspec.json.encode(Reply(failure=Failure.of(error))) + b"\n")
+
+
+class _Versioned(msgspec.Struct):
+    """All that is certain of a later version's request."""
+
+    version: str = ""
+
+
+def _version(line: bytes) -> str:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(line, type=_Versioned).version
+    return ""
+
+
+def _decode(line: bytes) -> tuple[Request, Operation[Any]]:
+    try:
+        request = msgspec.json.decode(line, type=Request)
+        kind = OPERATIONS.get(request.command)
+        if not kind or kind not in HANDLERS:
+            raise BadInput("unknown_operation", f"The supervisor has no `{request.command}`.")
+        return request, msgspec.json.decode(request.arguments, type=kind)
+    except msgspec.DecodeError as error:
+        raise BadInput("bad_request", f"The request is not valid: {error}.") from None
+
+
+async def _hang_up(reader: asyncio.StreamReader) -> None:
+    with suppress(ConnectionError):
+        await reader.read(1)
+
+
+async def _send(answers: Any, writer: asyncio.StreamWriter) -> None:
+    async def write(answer: object) -> None:
+        reply = Reply(answer=msgspec.Raw(msgspec.json.encode(answer)))
+        writer.write(msgspec.json.encode(reply) + b"\n")
+        await writer.drain()
+
+    if isinstance(answers, AsyncGenerator):
+        async with aclosing(answers):
+            async for answer in answers:
+                await write(answer)
+    else:
+        await write(await answers)

@@ -1,0 +1,62 @@
+"""What every part of the supervisor works with: the store, the settings, tmux and git."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...recovery.home import Home
+from .. import config, environments
+from ..model.plans import Plan, PlanKind
+from ..model.steps import Step
+from ..system.git.command import Git
+from ..system.tmux import Tmux
+from .reconciler import Reconciler
+from .rules import Change, Rules
+from .store import Store
+from .waits import Waits
+
+
+@dataclass
+class Engine:
+    home: Home
+    store: Store
+    tmux: Tmux
+    settings: config.Config = field(default_factory=config.Config)
+    """The last configuration that could be read, so that a slip in the file stops no plan."""
+    shutting_down: bool = False
+    finished: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when the supervisor should exit."""
+    git_is_ours: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once the git commands that a killed supervisor left running have ended."""
+    reconcilers: list[Reconciler] = field(default_factory=list)
+    """Those whose work a shutdown waits for."""
+    rules: dict[PlanKind | None, Rules] = field(default_factory=lambda: {None: Rules()})
+    waits: Waits = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.waits = Waits(self.store.touch)
+
+    async def rest(self) -> None:
+        """Wait until no reconciler has anything in hand."""
+        while tasks := [task for reconciler in self.reconcilers for task in reconciler.tasks]:
+            await asyncio.wait(tasks)
+
+    def rules_of(self, step: Step) -> Rules:
+        return self.rules[self.store.plans[step.plan].kind]
+
+    def check_rules(self, about: Plan | Step, change: Change) -> None:
+        """Raises `Refused` if the plan was compiled from something that forbids this change."""
+        if isinstance(about, Plan):
+            self.rules[about.kind].check(about, None, change)
+        else:
+            self.rules_of(about).check(self.store.plans[about.plan], about, change)
+
+    def reload_settings(self) -> config.Config:
+        self.settings = config.load(self.home.config_file)
+        return self.settings
+
+    def git(self, folder: Path | str, environment: Mapping[str, str] | None = None) -> Git:
+        """git as the caller's own shell would run it, where there is a caller."""
+        chosen = environments.untied(environment) if environment else environments.clean(self.home)
+        return Git(Path(folder), {**chosen, environments.MARK: str(self.home.state)})

@@ -1,1 +1,0 @@
-"""Sets a worktree up as its repository's `.heeler.toml` asks, and tears that down again."""

@@ -1,0 +1,66 @@
+"""What the shared worktree holds beyond the baseline, read without touching its index."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from ...recovery import trash
+from ...recovery.errors import Refused
+from ..model.lifecycle import Lifecycle, Revision
+from ..system.git import repository
+from ..system.git.command import Git
+from ..text import file_name
+from . import digests
+
+_NO_BLOB = "000000"
+_COMPARE = ("diff-index", "--cached", "--no-renames", "--no-abbrev")
+
+
+async def take(git: Git, cycle: Lifecycle) -> tuple[dict[str, str], bytes]:
+    """Each changed path with its mode and blob, untracked ones included, and the binary patch."""
+    if await repository.resolve(git) != cycle.baseline:
+        raise Refused(
+            "committed",
+            "HEAD has left the baseline, and a lifecycle commits nothing.",
+            f"Keep the changes without their commits: git reset --soft {cycle.baseline[:12]}",
+        )
+    async with repository.spare_index(git) as git:
+        await git.raw("add", "--all", "--", ":/")
+        entries = await git.entries(*_COMPARE, "--raw", "-z", cycle.baseline, "--")
+        files, incidental = {}, []
+        for record, path in zip(entries[::2], entries[1::2], strict=True):
+            old_mode, mode, _, blob, _ = record.lstrip(":").split()
+            if old_mode == _NO_BLOB and _is_incidental(cycle.revision, git.folder, path):
+                incidental.append(path)
+            else:
+                files[file_name(path)] = f"{mode} {blob}"
+        for at in range(0, len(incidental), 500):
+            await git.raw("update-index", "--force-remove", "--", *incidental[at : at + 500])
+        return files, await git.raw(*_COMPARE, "--binary", "--full-index", cycle.baseline, "--")
+
+
+def _is_incidental(revision: Revision, folder: Path, path: str) -> bool:
+    return trash.is_cache(path) or _is_paperwork(revision, folder / path)
+
+
+def _is_paperwork(revision: Revision, file: Path) -> bool:
+    with suppress(OSError):
+        if digest := revision.paperwork.get(str(file)):
+            return digest == digests.of_bytes(file.read_bytes())
+    return False
+
+
+async def clear_paperwork(git: Git, revision: Revision) -> None:
+    """Remove the untracked files that were handed in. Their content is in the artifacts."""
+    for file in map(Path, revision.paperwork):
+        ours = file.is_relative_to(git.folder) and _is_paperwork(revision, file)
+        if ours and not await git.text("--literal-pathspecs", "ls-files", "--", str(file)):
+            file.unlink(missing_ok=True)
+
+
+def drift(revision: Revision, files: dict[str, str]) -> list[str]:
+    """The paths that are not as they were captured, but for what the tests have left."""
+    assert revision.capture
+    captured = revision.capture.files
+    excused = set(revision.leftovers) - captured.keys()
+    changed = {path for path in {*files, *captured} if files.get(path) != captured.get(path)}
+    return sorted(changed - excused)

@@ -1,0 +1,218 @@
+"""What is stored about a run, its states, and the transitions between them."""
+
+import time
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+OPERATOR = "operator"
+
+Access = Literal["read", "research", "write", "lead"]
+WorkspaceKind = Literal["worktree", "scratch", "dir"]
+
+
+class RunState(StrEnum):
+    STARTING = "starting"
+    WORKING = "working"
+    BLOCKED = "blocked"
+    IDLE = "idle"
+    LOST = "lost"
+    STOPPING = "stopping"
+    RETAINED = "retained"
+    CLOSED = "closed"
+
+    @property
+    def live(self) -> bool:
+        """Its agent is running, or about to."""
+        return self in _LIVE
+
+    @property
+    def at_rest(self) -> bool:
+        """Nothing more will happen to it unasked."""
+        return self in (RunState.LOST, RunState.RETAINED, RunState.CLOSED)
+
+
+_LIVE = {RunState.STARTING, RunState.WORKING, RunState.BLOCKED, RunState.IDLE}
+_FROM_LIVE = {RunState.WORKING, RunState.BLOCKED, RunState.IDLE, RunState.LOST, RunState.STOPPING}
+
+RUN_TRANSITIONS: dict[RunState, set[RunState]] = {
+    RunState.STARTING: _FROM_LIVE,
+    RunState.WORKING: _FROM_LIVE - {RunState.WORKING},
+    RunState.BLOCKED: _FROM_LIVE - {RunState.BLOCKED},
+    RunState.IDLE: _FROM_LIVE - {RunState.IDLE},
+    RunState.LOST: {RunState.STOPPING},
+    RunState.STOPPING: {RunState.RETAINED, RunState.CLOSED},
+    RunState.RETAINED: {RunState.STOPPING},
+    # Restoring its trash makes its worktree again.
+    RunState.CLOSED: {RunState.RETAINED},
+}
+
+
+class Outcome(StrEnum):
+    """How a turn ended."""
+
+    OK = "ok"
+    FAILED = "failed"
+    ABORTED = "aborted"
+
+
+class Workspace(Struct, frozen=True, kw_only=True):
+    """The folder that a run works in."""
+
+    kind: WorkspaceKind
+    path: str
+    branch: str | None = None
+    start: str | None = None
+    """The commit that its own work starts from."""
+    base: str | None = None
+    """For a lone worker, the branch that it started from and lands in."""
+    port: int | None = None
+
+
+class Process(Struct, frozen=True):
+    """A pid is reused; together with its start time it names one process."""
+
+    pid: int
+    started: float
+
+
+class Pane(Struct, frozen=True, kw_only=True):
+    id: str
+    window: str
+    process: Process
+    opened: float
+    """On the monotonic clock, which stands still in sleep. No pane outlives a reboot."""
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self.opened
+
+
+class Retained(Struct, frozen=True, kw_only=True):
+    """Something that clean-up kept, and why."""
+
+    kind: Literal["worktree", "conversation", "processes", "artifact"]
+    path: str | None
+    reason: str
+
+
+class Landing(Struct, frozen=True, kw_only=True):
+    repo: str
+    into: str
+    commit: str
+    """The base's tip afterwards, or the head of the pull request."""
+    work: tuple[str, ...]
+    """The pinned commits that went in."""
+    time: datetime
+    url: str | None = None
+
+
+class Usage(Struct, frozen=True, kw_only=True):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = None
+    """US dollars, where the agent reports it."""
+
+
+class Cause(StrEnum):
+    """Why a run is stopped."""
+
+    EXITED = "exited"
+    """Its agent ended, or could not start."""
+    FINISHED = "finished"
+    """Its owner has no more use for it."""
+    ASKED = "asked"
+    SHUTDOWN = "shutdown"
+
+
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    name: str
+    tag: str
+    """Marks its pane and every process that it starts."""
+    state: RunState
+    profile: str
+    agent: str
+    model: str | None
+    access: Access
+    owner: str
+    repo: str
+    workspace: Workspace
+    environment: str
+    """The key of its caller's environment in the environment files."""
+    created: datetime
+    conversation: str
+    """Heeler proposes this id. An agent that chooses its own says so when it is ready."""
+    plan: str | None = None
+    step: str | None = None
+    coordinates: bool = False
+    """It is a goal step's, and so a parent whatever its access."""
+    takes_messages: bool = False
+    pane: Pane | None = None
+    turn: int = 0
+    """The number of its latest turn; 0 before the first."""
+    outcome: Outcome | None = None
+    """Of the latest turn; None while that is open."""
+    archived: int = 0
+    """The last turn whose result is in the artifact."""
+    seen: int = 0
+    """The last turn whose result the operator has looked at."""
+    reason: str | None = None
+    exit_code: int | None = None
+    usage: Usage | None = None
+    transcript: str | None = None
+    settled: datetime | None = None
+    """When its agent last said that a turn was over."""
+    first: str | None = None
+    """For a revived run, the one that began its conversation."""
+    successor: str | None = None
+    """The run that revived it, and has its workspace and conversation now."""
+    signal: str | None = None
+    """The spool file applied last, which a crash may have left undeleted."""
+    cause: Cause | None = None
+    discard: bool = False
+    """The stop in hand may drop its conversation."""
+    discarded: bool = False
+    ended: datetime | None = None
+    """When its pane and all its processes were known to be gone."""
+    tip: str | None = None
+    """The last commit in its workspace when it was cleaned up."""
+    landings: tuple[Landing, ...] = ()
+    retained: tuple[Retained, ...] = ()
+    next: str | None = None
+
+    @property
+    def worktree(self) -> str | None:
+        return self.workspace.path if self.workspace.kind == "worktree" else None
+
+    @property
+    def is_parent(self) -> bool:
+        return self.access == "lead" or self.coordinates
+
+    @property
+    def origin(self) -> str:
+        """The same for a run and all that revive it."""
+        return self.first or self.id
+
+    @property
+    def turn_open(self) -> bool:
+        return self.turn > 0 and self.outcome is None
+
+    @property
+    def results(self) -> int:
+        """How many of its turns have ended."""
+        return self.turn - self.turn_open
+
+
+class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    run: str
+    number: int
+    prompt: str
+    opened: datetime
+    result: str | None = None
+    outcome: Outcome | None = None
+    closed: datetime | None = None

@@ -1,0 +1,59 @@
+"""What an agent or its launcher can tell the supervisor through the spool."""
+
+from msgspec import Struct
+
+from .runs import Outcome, Usage
+
+
+class _Signal(Struct, frozen=True, kw_only=True, tag_field="signal", tag=str.lower):
+    conversation: str | None = None
+    """The agent's own name for its conversation, where it has one."""
+    usage: Usage | None = None
+    """For the whole run so far."""
+
+
+class Ready(_Signal, frozen=True):
+    """The agent is past its start-up dialogs, or has opened another conversation."""
+
+    transcript: str | None = None
+
+
+class Left(_Signal, frozen=True):
+    """The agent has closed this conversation."""
+
+
+class Spent(_Signal, frozen=True):
+    """Only `usage` is news."""
+
+
+class Working(_Signal, frozen=True):
+    prompt: str = ""
+    """What was typed, should this begin a turn."""
+
+
+class Blocked(_Signal, frozen=True):
+    reason: str = ""
+
+
+class Unblocked(_Signal, frozen=True):
+    """The dialog is closed, and the agent is back at whatever it did before."""
+
+
+class Result(_Signal, frozen=True):
+    """The turn has settled. If it failed, `text` is the cause; Esc makes it aborted."""
+
+    text: str = ""
+    outcome: Outcome = Outcome.OK
+
+
+class Exit(_Signal, frozen=True):
+    code: int
+    stopped: bool = False
+    """It ended after Heeler began to stop it, so its code says nothing about its work."""
+
+
+class Hangup(_Signal, frozen=True):
+    """Its terminal went away."""
+
+
+Signal = Ready | Left | Spent | Working | Blocked | Unblocked | Result | Exit | Hangup

@@ -1,0 +1,206 @@
+"""What is stored about a step, its statuses, and the transitions between them."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from .runs import Process, Workspace, WorkspaceKind
+
+StepKind = Literal["prompt", "run", "goal", "gate", "text"]
+Phase = Literal["preparing", "running", "claimed", "verifying"]
+OnConflict = Literal["block", "resolve"]
+
+Commits = dict[str, tuple[str, ...]]
+"""By repository."""
+
+
+class StepStatus(StrEnum):
+    WAITING = "waiting"
+    READY = "ready"
+    WORKING = "working"
+    BLOCKED = "blocked"
+    FAILED = "failed"
+    HELD = "held"
+    DONE = "done"
+    VERIFIED = "verified"
+    DROPPED = "dropped"
+
+    @property
+    def satisfied(self) -> bool:
+        """Its dependents need not wait for it."""
+        return self in (StepStatus.DONE, StepStatus.VERIFIED, StepStatus.DROPPED)
+
+    @property
+    def unstarted(self) -> bool:
+        """Its blockers alone decide which of these it has."""
+        return self in (StepStatus.WAITING, StepStatus.HELD, StepStatus.READY)
+
+    @property
+    def mendable(self) -> bool:
+        return self in (StepStatus.FAILED, StepStatus.BLOCKED)
+
+
+_S = StepStatus
+
+_AGAIN = {_S.WAITING, _S.HELD, _S.READY}
+
+# The operator may also set any status by hand.
+STEP_TRANSITIONS: dict[StepStatus, set[StepStatus]] = {
+    _S.WAITING: {_S.READY, _S.HELD, _S.DROPPED},
+    _S.HELD: {_S.WAITING, _S.READY, _S.DROPPED},
+    # Only a gate goes from ready straight to done or failed.
+    _S.READY: {_S.WAITING, _S.HELD, _S.WORKING, _S.DONE, _S.FAILED, _S.DROPPED},
+    _S.WORKING: {*_AGAIN, _S.DONE, _S.VERIFIED, _S.FAILED, _S.BLOCKED, _S.DROPPED},
+    # A retry goes through the gater, and a revival straight to working.
+    _S.BLOCKED: {*_AGAIN, _S.WORKING, _S.DROPPED},
+    _S.FAILED: {*_AGAIN, _S.WORKING, _S.DROPPED},
+    _S.DONE: _AGAIN,
+    _S.VERIFIED: _AGAIN,
+    _S.DROPPED: set(),
+}
+
+
+class BlockKind(StrEnum):
+    DEPENDENCY = "dependency"
+    CAPABILITY = "capability"
+    NEEDS_INPUT = "needs_input"
+    TRANSIENT = "transient"
+
+
+class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A step as its author wrote it, with the plan's defaults filled in."""
+
+    name: str
+    kind: StepKind
+    text: str = ""
+    """The prompt, script, goal or description."""
+    title: str | None = None
+    needs: tuple[str, ...] = ()
+    verify: tuple[str, ...] = ()
+    workspace: WorkspaceKind = "worktree"
+    dir: str | None = None
+    profile: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    archetype: str | None = None
+    project: str | None = None
+    touches: tuple[str, ...] = ()
+    guard: tuple[str, ...] = ()
+    retries: int = 0
+    checkin: bool = False
+    timeout: float | None = None
+    on_conflict: OnConflict = "block"
+    heartbeat: float | None = None
+    """The seconds for which its agent may be silent."""
+
+    @property
+    def started_by_gater(self) -> bool:
+        return self.kind not in ("gate", "text")
+
+    @property
+    def place(self) -> str:
+        """Its workspace, as a plan file writes it."""
+        return f"dir:{self.dir}" if self.dir else self.workspace
+
+
+class Handoff(Struct, frozen=True, kw_only=True):
+    summary: str = ""
+    metadata: dict[str, Any] = {}
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    command: str
+    exit_code: int
+    output: str
+    commit: str | None
+    seconds: float
+
+
+class Attempt(Struct, frozen=True, kw_only=True):
+    """An earlier try at a step, as the next one is told about it."""
+
+    run: str | None
+    reason: str
+    evidence: tuple[Evidence, ...] = ()
+
+
+class LogLine(Struct, frozen=True, kw_only=True):
+    time: datetime
+    by: str
+    text: str
+
+
+class Holder(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Who has claimed a step. With neither a parent nor a lease, the claim never expires."""
+
+    name: str
+    parent: str | None = None
+    lease: Process | None = None
+
+
+class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    plan: str
+    spec: StepSpec
+    slug: str
+    status: StepStatus
+    environment: str
+    repo: str
+    base: str | None = None
+    """The commit that it starts from if no blocker passes it one."""
+    phase: Phase | None = None
+    """How far a working step has come."""
+    reason: str | None = None
+    block_kind: BlockKind | None = None
+    held_by: str | None = None
+    run: str | None = None
+    attempts: tuple[Attempt, ...] = ()
+    workspace: Workspace | None = None
+    commit: str | None = None
+    commits: tuple[str, ...] = ()
+    received: Commits = {}
+    """What its blockers were passing on when it last started."""
+    passes: Commits = {}
+    """What it hands to its dependents."""
+    stale: dict[str, str] = {}
+    """The earlier steps that were reopened after it started, each with the fingerprint it had."""
+    outside: tuple[str, ...] = ()
+    """The files that it changed outside its scope."""
+    kept: str | None = None
+    """Why its worktree could not be removed, where it has no run to say so."""
+    holder: Holder | None = None
+    log: tuple[LogLine, ...] = ()
+    sub_plan: str | None = None
+    interrupted: bool = False
+    """Its pane was lost, or Heeler was shut down under it."""
+    resumes: bool = False
+    """Its next run continues its last one's conversation."""
+    fixes: int = 0
+    """How often a failed `verify` has gone back to its agent."""
+    go_ahead: bool = False
+    nudges: int = 0
+    """How often Heeler has spoken up about its idle agent: first to it, then about it."""
+    heartbeat: datetime | None = None
+    heard: float = 0
+    """The same on the monotonic clock, so that sleep does not count as silence."""
+    silent: bool = False
+    handoff: Handoff | None = None
+    evidence: tuple[Evidence, ...] = ()
+    opened: datetime | None = None
+    closed: datetime | None = None
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def address(self) -> str:
+        return f"{self.plan}/{self.spec.name}"
+
+    @property
+    def held_by_whom(self) -> str | None:
+        """The name of its claimant, or the id of its run."""
+        if self.holder:
+            return self.holder.name
+        return self.run if self.phase in ("running", "verifying") else None

@@ -1,0 +1,47 @@
+"""Takes steps from their holders, drops them, and abandons plans."""
+
+from msgspec.structs import replace
+
+from ..engine.store import Store
+from ..model.plans import Plan
+from ..model.runs import Cause, RunState
+from ..model.steps import Step, StepStatus
+from ..runs import transitions as run_transitions
+from . import edges, messages, subplans, transitions
+
+
+def dismiss(store: Store, step: Step, news: str) -> None:
+    """Before a step is taken from its holder: tell them, and end a run that would not hear it."""
+    messages.tell_holder(store, step, news)
+    run = store.runs[step.run] if step.run else None
+    if run and run.state is not RunState.CLOSED and not (run.state.live and run.takes_messages):
+        run_transitions.stop(store, run, Cause.FINISHED)
+
+
+def drop(store: Store, step: Step, reason: str) -> Step:
+    with store.transaction():
+        dismiss(store, step, f"{step.address} was dropped.")
+        if step.sub_plan:
+            abandon(store, store.plans[step.sub_plan])
+        edges.hand_on(store, step)
+        changes = transitions.UNDONE | {"reason": reason, "stale": {}}
+        return transitions.move(
+            store, store.step(step.address), StepStatus.DROPPED, by_hand=True, **changes
+        )
+
+
+def abandon(store: Store, plan: Plan) -> None:
+    """Last steps first, so that dropping one frees no other."""
+    with store.transaction():
+        for each in reversed(subplans.family(store, plan)):
+            if not each.abandoned:
+                store.put_plan(replace(each, abandoned=True), "plan.abandoned")
+            for step in reversed(store.graphs[each.name].ordered()):
+                if step.holder:
+                    messages.tell_holder(store, step, f"The plan {each.name} was abandoned.")
+                if not step.status.satisfied:
+                    transitions.move(
+                        store, step, StepStatus.DROPPED, reason="Its plan was abandoned."
+                    )
+                if step.run and not (run := store.runs[step.run]).state.at_rest:
+                    run_transitions.stop(store, run, Cause.FINISHED)

@@ -1,0 +1,41 @@
+"""Claims on `text` steps: taking one, and losing it with its holder."""
+
+from ...recovery.errors import Refused
+from ...recovery.journal import now
+from ..engine.store import Store
+from ..model.runs import Workspace
+from ..model.steps import Holder, Step, StepStatus
+from ..system import processes
+from . import gater, subplans, transitions
+
+
+def obstacle(store: Store, step: Step, working: list[Step]) -> Refused | None:
+    """Why it cannot be claimed now."""
+    if holder := step.held_by_whom:
+        return Refused("taken", f"`{step.address}` is held by {holder}.")
+    if step.spec.kind != "text":
+        return Refused("not_claimable", f"`{step.address}` is a {step.spec.kind} step, not text.")
+    if step.status is not StepStatus.READY:
+        awaited = store.graphs[step.plan].awaited(step)
+        names = ", ".join(each.name for each in awaited if not each.status.satisfied)
+        why = f": it needs {names}" if names else ""
+        return Refused("not_ready", f"`{step.address}` is {step.status}{why}.")
+    if subplans.paused(store, store.plans[step.plan]):
+        return Refused("paused", f"The plan `{step.plan}` is paused.")
+    if overlap := gater.in_the_way(store, step, working):
+        return Refused("overlap", f"`{step.address}` cannot be claimed: {overlap}")
+    return None
+
+
+def claim(store: Store, step: Step, holder: Holder, workspace: Workspace) -> Step:
+    """Nothing is awaited between the check and the record, so one claim wins."""
+    if refusal := obstacle(store, step, gater.working(store)):
+        raise refusal
+    changes = {"holder": holder, "workspace": workspace, "opened": step.opened or now()}
+    return transitions.move(store, step, StepStatus.WORKING, phase="preparing", **changes)
+
+
+def has_died(store: Store, holder: Holder) -> bool:
+    if holder.lease:
+        return not processes.alive(holder.lease)
+    return bool(holder.parent and holder.parent not in store.held_parents)

@@ -1,0 +1,179 @@
+"""Finishes a step: the quick checks, and the pinning of its commit."""
+
+import asyncio
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from ...recovery.errors import Refused
+from .. import environments
+from ..engine import Engine
+from ..model.runs import Workspace
+from ..model.steps import Step, StepStatus
+from ..system.git import history, merging, repository, worktrees
+from ..system.git.command import Git
+from ..text import listed
+from . import flow, reminders, scopes, transitions
+
+_PINNED = ("commit", "commits", "passes", "outside", "handoff", "evidence")
+
+
+class _Tip(NamedTuple):
+    repo: str
+    head: str | None
+    merged: bool
+    """It holds all the commits that the step was given."""
+
+
+async def checked(engine: Engine, step: Step) -> Step:
+    """A step and its handoff, with its work pinned as it stands, or `Refused` with what to mend."""
+    if reminders.awaits_go_ahead(step):
+        raise Refused(
+            "no_go_ahead",
+            "The step has not had its go-ahead.",
+            "Check in with a message to your coordinator, end your turn, and wait for the answer.",
+        )
+    own_rules = engine.rules_of(step)
+    step = await own_rules.checked(replace(step, evidence=()))
+    if not own_rules.commits_flow:
+        return step
+    if step.sub_plan:
+        step = await _with_sub_plan(engine, step, step.sub_plan)
+    if step.workspace and step.workspace.branch:
+        git = _git(engine, step, step.workspace.path)
+        return await _pin(git, step, await _check_worktree(git, step, step.workspace))
+    return await pinned(engine, step)
+
+
+def _git(engine: Engine, step: Step, folder: str) -> Git:
+    """What counts as clean depends on the caller's git configuration and filters."""
+    return engine.git(folder, environments.recall_if_kept(engine.home, step.environment))
+
+
+async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
+    """A goal step takes its sub-plan's work as if from a blocker."""
+    graph = engine.store.graphs[name]
+    if open_steps := [each.name for each in graph.ordered() if not each.status.satisfied]:
+        raise Refused(
+            "sub_plan_unfinished",
+            f"Its sub-plan `{name}` is not done: {listed(open_steps)}.",
+            "End your turn. You are told when that is done or needs you.",
+        )
+    if stale := [each.name for each in graph.ordered() if each.stale]:
+        raise Refused(
+            "stale",
+            f"In `{name}`, {listed(stale)} built on older work.",
+            "Reopen each by a message.",
+        )
+    work = flow.finished_work(graph)
+    if (workspace := step.workspace) and workspace.branch and Path(workspace.path).is_dir():
+        git = _git(engine, step, workspace.path)
+        if not await worktrees.unsaved(git):
+            tips = await merging.independent(git, work.get(step.repo, ()))
+            if files := await merging.merge_all(
+                git, tips, f"{history.OWN_MERGE} {workspace.branch}"
+            ):
+                raise Refused(
+                    "conflict",
+                    f"The work of `{name}` conflicts in {listed(files, 50)}.",
+                    f"Settle the merge in {workspace.path}, commit, and say done again.",
+                )
+    return replace(step, received=flow.joined([step.received, work]))
+
+
+async def _check_worktree(git: Git, step: Step, workspace: Workspace) -> _Tip:
+    place, head = await asyncio.gather(repository.locate(git), repository.resolve(git))
+    if not (place and head and workspace.start) or Path(place.checkout) != git.folder.resolve():
+        raise Refused("no_worktree", f"The step's worktree, {workspace.path}, is gone.")
+    owed = _had(step, step.repo)
+    reason, missing = await asyncio.gather(worktrees.unsaved(git), history.lacking(git, head, owed))
+    if reason:
+        raise Refused(
+            "dirty_worktree",
+            f"The worktree is not clean: {reason}.",
+            "Commit or remove that, and say done again.",
+        )
+    if missing:
+        raise Refused(
+            "lost_blockers",
+            f"HEAD does not contain {missing[:10]}, which the step builds on.",
+            f"Run `git merge {missing[:10]}`, and say done again.",
+        )
+    if workspace.branch and not await worktrees.catch_up(git, workspace.branch, head):
+        raise Refused(
+            "left_branch",
+            f"HEAD lacks commits of the step's branch, {workspace.branch}.",
+            f"Run `git merge {workspace.branch}`, and say done again.",
+        )
+    return _Tip(place.repo, head, merged=True)
+
+
+async def pinned(engine: Engine, step: Step) -> Step:
+    """The step with whatever work it has, unchecked."""
+    workspace = step.workspace
+    at_hand = workspace and workspace.kind != "scratch" and Path(workspace.path).is_dir()
+    git = _git(engine, step, workspace.path if workspace and at_hand else step.repo)
+    if (workspace and workspace.kind == "scratch") or not (place := await repository.locate(git)):
+        return _unpinned(step)
+    name = workspace and ("HEAD" if at_hand else workspace.branch)
+    head = await repository.resolve(git, name) if name else None
+    on_branch = workspace and workspace.branch
+    merged = head and on_branch and not await history.lacking(git, head, _had(step, place.repo))
+    return await _pin(git, step, _Tip(place.repo, head, bool(merged)))
+
+
+def _unpinned(step: Step) -> Step:
+    return replace(step, passes=step.received, commit=None, commits=(), outside=())
+
+
+def _had(step: Step, repo: str) -> list[str]:
+    start = step.workspace and step.workspace.start
+    return [*filter(None, [start]), *step.received.get(repo, ())]
+
+
+async def _pin(git: Git, step: Step, tip: _Tip) -> Step:
+    step, workspace = _unpinned(step), step.workspace
+    repo, head, merged = tip
+    commits: list[str] = []
+    if workspace and head and (workspace.branch or head != workspace.start):
+        passes = flow.outflow(step.received, repo, head, merged=merged)
+        step = replace(step, commit=head, passes=passes)
+        # Others commit in a claimant's own checkout too, so only a trailer counts there.
+        if workspace.branch or step.spec.kind != "text":
+            commits = await history.made_since(git, _had(step, repo), head)
+    if step.spec.kind == "text" and (named := (await history.by_trailer(git)).get(step.address)):
+        commits = list(dict.fromkeys([*commits, *named]))
+        tips = {repo: tuple(await merging.independent(git, named))}
+        step = replace(
+            step, commit=step.commit or named[-1], passes=flow.joined([step.passes, tips])
+        )
+    if step.spec.touches and commits:
+        changed = await history.files_changed(git, commits)
+        step = replace(step, outside=tuple(scopes.outside(step.spec.touches, changed)[:200]))
+    return replace(step, commits=tuple(commits))
+
+
+def same_stint(step: Step, now: Step | None) -> bool:
+    """Nothing has happened to it that a check of `step` would have to take in."""
+    facts = ("status", "phase", "run", "holder", "fixes", "spec", "workspace")
+    return bool(now) and all(getattr(step, fact) == getattr(now, fact) for fact in facts)
+
+
+def pins_of(step: Step) -> dict[str, Any]:
+    return {name: getattr(step, name) for name in _PINNED}
+
+
+def record(engine: Engine, checked: Step) -> Step:
+    """Record a checked step as done, or as waiting for its `verify` commands."""
+    store = engine.store
+    step = replace(store.step(checked.address), **pins_of(checked))
+    with store.transaction():
+        if step.outside:
+            warning = f"It changed files outside its scope: {listed(list(step.outside))}."
+            step = transitions.logged(store, step, "heeler", warning)
+        if not step.spec.verify:
+            return transitions.move(store, step, StepStatus.DONE)
+        return store.put_step(
+            replace(step, phase="verifying"), "step.verifying", commit=step.commit
+        )

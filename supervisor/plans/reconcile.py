@@ -1,0 +1,150 @@
+"""Reconciles one step: does whatever its record and its run's say is due."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from ...recovery.errors import HeelerError, explain
+from .. import text
+from ..engine import Engine
+from ..engine.store import Store
+from ..model.runs import Cause, Outcome, Run, RunState
+from ..model.steps import BlockKind, Handoff, Step, StepStatus
+from ..runs import transitions as run_transitions
+from ..workspaces import removal
+from . import checks, claims, finish, reminders, start, transitions
+
+_SUMMARY_FROM_OUTPUT = 2000
+
+
+async def reconcile(engine: Engine, address: str) -> None:
+    store = engine.store
+    if not (step := store.find_step(address)):
+        return
+    run = store.runs[step.run] if step.run and not step.holder else None
+    if step.holder and step.phase != "verifying" and claims.has_died(store, step.holder):
+        transitions.requeue(store, step, reason="Its holder has gone.")
+    elif step.phase == "verifying" and run and run.cause is Cause.ASKED:
+        transitions.move(store, step, StepStatus.FAILED, reason="It was stopped during verify.")
+    elif step.phase in ("preparing", "verifying"):
+        if not engine.shutting_down:
+            await (start.start if step.phase == "preparing" else checks.verify)(engine, step)
+    elif step.phase == "running" and run:
+        await _follow(engine, step, run)
+    elif run and _has_served(store, step, run):
+        run_transitions.stop(store, run, Cause.FINISHED)
+    elif leaves_a_workspace(store, step):
+        await give_workspace_back(engine, step)
+
+
+def show_fault(store: Store, address: str, fault: Exception) -> None:
+    """A full disk or a silent tmux may pass. A fault in Heeler would leave it working for ever."""
+    step, error = store.find_step(address), explain(fault)
+    if step and step.status is StepStatus.WORKING and error.code == "internal":
+        transitions.move(
+            store, step, StepStatus.BLOCKED, block_kind=BlockKind.TRANSIENT, reason=error.in_full
+        )
+
+
+def needs_a_look(store: Store, step: Step) -> bool:
+    """For a working step: something is due that sends no event."""
+    if step.holder:
+        return claims.has_died(store, step.holder)
+    run = store.runs[step.run] if step.run and step.phase == "running" else None
+    if not run:
+        return False
+    return (
+        _overdue(step, run)
+        or reminders.is_due(store, step, run)
+        or reminders.falls_silent(step, run)
+    )
+
+
+def _has_served(store: Store, step: Step, run: Run) -> bool:
+    """Done arrives in the middle of a turn. Only once that has settled is the pane closed."""
+    if run.state is RunState.IDLE:
+        return not any(not each.trouble for each in store.open_deliveries(run.id))
+    return run.state is RunState.LOST and step.status.satisfied
+
+
+def _overdue(step: Step, run: Run) -> bool:
+    limit = step.spec.timeout
+    return bool(limit and run.state.live and run.pane and run.pane.age > limit)
+
+
+async def _follow(engine: Engine, step: Step, run: Run) -> None:
+    store = engine.store
+    if run.state is RunState.LOST:
+        _interrupt(engine, step, "Its pane was lost.")
+    elif run.ended or run.state is RunState.RETAINED:
+        await _judge(engine, step, run)
+    elif _overdue(step, run):
+        with store.transaction():
+            reason = f"It timed out after {step.spec.timeout:g} s."
+            transitions.move(store, step, StepStatus.FAILED, reason=reason)
+            run_transitions.stop(store, run, Cause.FINISHED)
+    else:
+        reminders.nudge(store, step, run)
+
+
+def _interrupt(engine: Engine, step: Step, reason: str) -> None:
+    changes: dict[str, Any] = {
+        "block_kind": BlockKind.TRANSIENT,
+        "interrupted": True,
+        "reason": reason,
+    }
+    transitions.move(engine.store, step, StepStatus.BLOCKED, **changes)
+
+
+def leaves_a_workspace(store: Store, step: Step) -> bool:
+    """It is over, and has a worktree that no run will clean up."""
+    if not (step.status.satisfied and step.workspace and step.workspace.branch):
+        return False
+    looked_after = step.run in store.open_runs or store.plans[step.plan].abandoned
+    return not (looked_after or step.kept) and Path(step.workspace.path).exists()
+
+
+async def give_workspace_back(engine: Engine, step: Step) -> None:
+    assert step.workspace
+    keepsakes = f"{engine.store.plans[step.plan].slug}-{step.slug}"
+    kept = await removal.release(engine, step.repo, step.workspace, step.environment, keepsakes)
+    if kept and (now := engine.store.find_step(step.address)):
+        engine.store.put_step(replace(now, kept=kept), "step.retained", reason=kept)
+
+
+async def _judge(engine: Engine, step: Step, run: Run) -> None:
+    """Its run is over, and it has not said done. Only a script's success counts as saying it."""
+    store = engine.store
+    printed = store.turn(run.id, run.turn).result or ""
+    if run.cause is Cause.SHUTDOWN and run.exit_code is None:
+        _interrupt(engine, step, "Heeler was shut down while it worked.")
+        return
+    if step.spec.kind == "run" and run.exit_code == 0 and run.outcome is Outcome.OK:
+        handoff = step.handoff or Handoff(summary=text.tail(printed, _SUMMARY_FROM_OUTPUT))
+        try:
+            checked = await finish.checked(engine, replace(step, handoff=handoff))
+        except HeelerError as error:
+            reason = error.message
+        else:
+            if finish.same_stint(step, store.find_step(step.address)):
+                finish.record(engine, checked)
+            return
+    else:
+        reason = _failure(step, run, printed)
+    if finish.same_stint(step, store.find_step(step.address)):
+        transitions.move(store, store.step(step.address), StepStatus.FAILED, reason=reason)
+
+
+def _failure(step: Step, run: Run, printed: str) -> str:
+    if run.exit_code is None:
+        return (
+            f"It {run.reason}"
+            if run.cause is Cause.EXITED
+            else "It was stopped before it was done."
+        )
+    last_line = printed.rpartition("\n")[2].strip()[-200:]
+    said = f" Its last line: {last_line}" if last_line else ""
+    if step.spec.kind == "run":
+        return f"Its script exited {run.exit_code}.{said}"
+    return f"Its agent ended without saying done (exit {run.exit_code}).{said}"

@@ -1,0 +1,125 @@
+"""Reminds an agent that is idle or silent and has not said done, and then raises an alert."""
+
+import time
+
+from msgspec.structs import replace
+
+from ...recovery.journal import now
+from ..engine.store import Store
+from ..model.deliveries import MARKER
+from ..model.runs import Outcome, Run, RunState
+from ..model.steps import Step, StepStatus
+from . import messages, subplans
+
+# A script may report its result a moment before it says done.
+_GRACE_SECONDS = 2
+
+
+def _resting(store: Store, step: Step, run: Run) -> bool:
+    idle = run.state is RunState.IDLE and not run.turn_open and run.id not in store.awaiting
+    return idle and step.phase == "running" and step.spec.kind != "run"
+
+
+def awaits_go_ahead(step: Step) -> bool:
+    return step.spec.checkin and not step.go_ahead
+
+
+def _excused(store: Store, step: Step, run: Run) -> bool:
+    """It waits for its sub-plan or subagents, or the operator is talking to it."""
+    if step.sub_plan:
+        graph = store.graphs[step.sub_plan]
+        stuck = graph.count(StepStatus.FAILED, StepStatus.BLOCKED)
+        if subplans.is_busy(store, store.plans[step.sub_plan]) or not (graph.finished or stuck):
+            return True
+    if any(each.turn_open for each in store.owned_by(run.conversation, open_only=True)):
+        return True
+    prompt = store.turn(run.id, run.turn).prompt if run.turn > 1 else ""
+    return run.outcome is Outcome.ABORTED or bool(prompt and MARKER not in prompt)
+
+
+def beat(store: Store, step: Step, note: str | None = None) -> None:
+    heard = replace(step, heartbeat=now(), heard=time.monotonic(), silent=False)
+    store.put_step(heard, "step.heartbeat", note=note)
+
+
+def falls_silent(step: Step, run: Run) -> bool:
+    if step.silent or not (step.spec.heartbeat and run.pane and run.state is RunState.WORKING):
+        return False
+    since = step.heard if step.heartbeat and step.heartbeat > run.created else run.pane.opened
+    return time.monotonic() - since > step.spec.heartbeat
+
+
+def is_due(store: Store, step: Step, run: Run) -> bool:
+    if step.nudges > 1 or not (run.settled and _resting(store, step, run)):
+        return False
+    return (now() - run.settled).total_seconds() > _GRACE_SECONDS
+
+
+def nudge(store: Store, step: Step, run: Run) -> None:
+    if falls_silent(step, run):
+        with store.transaction():
+            step = store.put_step(replace(step, silent=True), "step.silent")
+            messages.tell_coordinator(
+                store, step, f"{step.address} has gone silent.", _silence(step)
+            )
+    if not is_due(store, step, run):
+        return
+    said = store.turn(run.id, run.turn).result or "(nothing)"
+    if awaits_go_ahead(step):
+        if not any(
+            each.sender == step.address and each.time > run.created
+            for each in store.about(step.address)
+        ):
+            to = messages.coordinator_of(store.plans[step.plan])
+            summary = f"{step.name} waits for the go-ahead."
+            messages.post(
+                store, step.plan, step.address, to, said, about=step.address, summary=summary
+            )
+    elif not _excused(store, step, run):
+        with store.transaction():
+            step = store.put_step(replace(step, nudges=step.nudges + 1), "step.idle")
+            if step.nudges == 1:
+                _remind(store, step)
+            else:
+                summary = f"{step.address} is idle, and has not said done."
+                messages.tell_coordinator(store, step, summary, f"Its last words:\n{said[-4000:]}")
+
+
+def _silence(step: Step) -> str:
+    return f"Its agent has sent no heartbeat for {step.spec.heartbeat:g} s."
+
+
+def _remind(store: Store, step: Step) -> None:
+    body = (
+        f"Your turn has ended, but the step {step.address} is still open, and later steps wait for "
+        "it. Go on with it, or say that it is done, failed or blocked, as your first prompt tells."
+    )
+    summary = "You have not said that your step is done."
+    told = messages.post(
+        store, step.plan, messages.HEELER, step.address, body, about=step.address, summary=summary
+    )
+    messages.mark(store, [told], read=False)
+
+
+def alert(store: Store, step: Step) -> str | None:
+    """Why a working step needs the operator."""
+    if step.status is not StepStatus.WORKING:
+        return None
+    for message in reversed(store.about(step.address)):
+        asks = message.sender == step.address and not message.read
+        if asks and messages.reaches_operator(store, message.to):
+            return f"It asks: {message.summary}"
+    if step.silent:
+        return _silence(step)
+    run = store.runs[step.run] if step.run else None
+    if not (run and _resting(store, step, run)):
+        return None
+    if awaits_go_ahead(step):
+        alone = messages.reaches_operator(store, messages.coordinator_of(store.plans[step.plan]))
+        return "It waits for your go-ahead: send it a message." if alone else None
+    if step.nudges > 1 and not _excused(store, step, run):
+        if run.outcome is Outcome.FAILED:
+            cause = " ".join((store.turn(run.id, run.turn).result or "").split())
+            return f"Its agent's turn failed: {cause[:300]}"
+        return "Its agent is idle, and has not said done."
+    return None

@@ -1,0 +1,177 @@
+"""Starts a step that was chosen or claimed: its workspace, blockers' commits, guard and run."""
+
+import os.path
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...recovery.errors import HeelerError, explain
+from .. import environments, text
+from ..agents import catalog
+from ..engine import Engine
+from ..model.plans import Plan
+from ..model.runs import Cause, Run, RunState, Workspace
+from ..model.steps import BlockKind, Evidence, Step, StepStatus
+from ..runs import transitions as run_transitions
+from ..runs.environment import for_step
+from ..workspaces import ports, preparation
+from ..workspaces.repo_config import Untrusted
+from . import checks, finish, flow, messages, prompts, transitions
+
+
+class _GuardFailed(HeelerError):
+    def __init__(self, proof: Evidence) -> None:
+        said = proof.output.strip().rpartition("\n")[2][-200:]
+        message = f"Its guard failed: {text.ending(proof.command, proof.exit_code)} {said}"
+        super().__init__("guard", message.strip())
+        self.proof = proof
+
+
+async def start(engine: Engine, step: Step) -> None:
+    store = engine.store
+    earlier = store.runs[step.run] if step.run else None
+    if earlier and not _out_of_the_way(engine, step, earlier):
+        return
+    plan, graph = store.plans[step.plan], store.graphs[step.plan]
+    workspace = ports.assigned(store, step.workspace or workspace_for(engine, plan, step), step)
+    if workspace != step.workspace:
+        step = store.put_step(
+            replace(step, workspace=workspace), "step.preparing", path=workspace.path
+        )
+    received, spec = flow.inflow(graph, step), step.spec
+
+    def overtaken() -> bool:
+        same = finish.same_stint(step, store.find_step(step.address))
+        return not same or engine.shutting_down or flow.inflow(graph, step) != received
+
+    try:
+        environment = environments.recall(engine.home, step.environment)
+        choice = None if step.holder else _choice(engine, step, earlier, environment)
+        await engine.rules_of(step).prepare(step)
+        head, conflicts = await _prepare(engine, step, received.get(step.repo, ()), environment)
+        await preparation.set_up(engine, step.repo, workspace, for_step(engine, step), overtaken)
+        for command in spec.guard:
+            if (proof := await checks.prove(engine, step, command, overtaken)) and proof.exit_code:
+                raise _GuardFailed(proof)
+    except (HeelerError, OSError) as error:
+        if not overtaken():
+            _give_up(engine, store.step(step.address), explain(error))
+        return
+    if overtaken():
+        return
+    begun = workspace.start if workspace.branch or step.run else None
+    workspace = replace(workspace, start=begun or head)
+    step = replace(store.step(step.address), workspace=workspace, received=received)
+    if choice:
+        _launch(engine, step, choice, earlier and store.runs[earlier.id], conflicts)
+    else:
+        transitions.begin(
+            store, replace(step, phase="claimed"), "step.claimed", holder=step.held_by_whom
+        )
+
+
+def _choice(
+    engine: Engine, step: Step, earlier: Run | None, environment: environments.Environment
+) -> catalog.Choice:
+    spec = step.spec
+    agent = spec.agent or (earlier.agent if earlier and step.resumes else None)
+    return catalog.choose(engine.settings, environment, spec.profile or "worker", agent, spec.model)
+
+
+async def _prepare(
+    engine: Engine, step: Step, commits: tuple[str, ...], environment: environments.Environment
+) -> tuple[str | None, list[str]]:
+    """Its workspace's HEAD, and the files in which it must settle a conflict first."""
+    assert step.workspace
+    plan = engine.store.plans[step.plan]
+    # A later base than the plan's is for the steps that begin a line of work.
+    base = step.base if not commits or step.repo != plan.repo else plan.base_commit
+    wanted = [*commits, base] if base else commits
+    try:
+        return await preparation.prepare(engine, step.repo, step.workspace, wanted, environment), []
+    except preparation.Conflict as conflict:
+        if step.spec.on_conflict == "block":
+            raise
+        return conflict.head, conflict.files
+
+
+def _launch(
+    engine: Engine, step: Step, choice: catalog.Choice, earlier: Run | None, conflicts: list[str]
+) -> None:
+    store, agent = engine.store, choice.agent
+    assert step.workspace
+    if not (earlier and step.resumes and earlier.agent == agent.name and not earlier.discarded):
+        earlier = None
+    own_rules = engine.rules_of(step)
+    task, mail = own_rules.task(step), messages.unprompted(store, step)
+    if agent.reads_prose:
+        remembers = earlier and agent.announces_itself and Path(earlier.transcript or "").is_file()
+        blockers = flow.handing_over(store.graphs[step.plan], step)
+        opening = f"The step `{step.name}` is open again." if remembers else task
+        task = prompts.for_step(
+            step,
+            opening,
+            blockers,
+            mail,
+            conflicts,
+            agent,
+            fresh=not remembers,
+            commits=own_rules.commits_flow,
+        )
+    with store.transaction():
+        run = run_transitions.create(
+            store,
+            run_transitions.new_id(store.runs),
+            name=step.name,
+            choice=choice,
+            owner=f"plan-{store.plans[step.plan].slug}",
+            repo=step.repo,
+            workspace=step.workspace,
+            environment=step.environment,
+            task=task,
+            step=step,
+            continues=earlier,
+        )
+        messages.mark(store, mail, read=False)
+        begun = replace(step, run=run.id, phase="running", resumes=False, nudges=0, heartbeat=None)
+        transitions.begin(store, begun, "step.started", commit=step.workspace.start)
+
+
+def _out_of_the_way(engine: Engine, step: Step, earlier: Run) -> bool:
+    """An earlier attempt must be dead, and have let go of the workspace, before the next begins."""
+    kept = {item.kind: item.reason for item in earlier.retained}
+    if "processes" in kept:
+        _give_up(engine, step, HeelerError("survivors", f"Of {earlier.id}, {kept['processes']}."))
+        return False
+    if earlier.state is RunState.CLOSED or (kept and "worktree" not in kept):
+        return True
+    # A conversation that is to go on first gets to the end of its turn.
+    agent = catalog.agents(engine.settings).get(earlier.agent)
+    talking = agent and agent.announces_itself and earlier.state.live and earlier.turn_open
+    if not (step.resumes and talking):
+        run_transitions.stop(engine.store, earlier, Cause.FINISHED)
+    return False
+
+
+def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
+    reason = error.in_full
+    store, blocked = engine.store, StepStatus.BLOCKED
+    if isinstance(error, preparation.Conflict | Untrusted):
+        transitions.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)
+    elif isinstance(error, _GuardFailed):
+        kind, evidence = BlockKind.DEPENDENCY, (error.proof,)
+        transitions.move(store, step, blocked, block_kind=kind, reason=reason, evidence=evidence)
+    else:
+        transitions.move(store, step, StepStatus.FAILED, reason=f"It could not start: {reason}")
+
+
+def workspace_for(engine: Engine, plan: Plan, step: Step) -> Workspace:
+    home, kind = engine.home, step.spec.workspace
+    if kind == "worktree":
+        return preparation.worktree(home, step.repo, plan.slug, step.slug)
+    if kind == "scratch":
+        return Workspace(kind=kind, path=str(home.scratch / plan.slug / step.slug))
+    written = os.path.expanduser(step.spec.dir or ".")  # noqa: PTH111
+    return Workspace(
+        kind=kind, path=str(Path(step.spec.project or plan.checkout, written).resolve())
+    )

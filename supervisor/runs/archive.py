@@ -1,0 +1,82 @@
+"""What is kept of a run on disk: its locator, its artifact and its last screen."""
+
+import os.path
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...recovery import artifacts, locators
+from ...recovery.home import Home
+from ..engine import Engine
+from ..model.runs import Run
+
+
+def artifact_path(home: Home, run: Run) -> Path:
+    return artifacts.path(home, run.owner, run.id)
+
+
+def locator_path(home: Home, run: Run) -> Path:
+    return locators.path(home, run.owner, run.id)
+
+
+def locator(home: Home, run: Run) -> locators.Locator:
+    return locators.Locator(
+        run=run.id,
+        owner=run.owner,
+        repo=run.repo,
+        worktree=run.worktree,
+        branch=run.workspace.branch,
+        artifact=str(artifact_path(home, run)),
+        tag=run.tag,
+    )
+
+
+def locator_agrees(home: Home, run: Run) -> bool:
+    """Nothing at its place contradicts the journal."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return locators.read(locator_path(home, run)) == locator(home, run)
+    return True
+
+
+def drop_locator(home: Home, run: Run) -> None:
+    """One that somebody changed stays, to be reported."""
+    if locator_agrees(home, run):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            locator_path(home, run).unlink()
+
+
+def keep_locator(home: Home, run: Run) -> None:
+    """Write it if it is missing. One that somebody changed is left as it is."""
+    file = locator_path(home, run)
+    if not (file.exists() or file.is_symlink()):
+        locators.write(home, locator(home, run))
+
+
+def write_artifact(engine: Engine, run: Run) -> Run:
+    """Bring the artifact up to date, if it lacks a result or is missing."""
+    file = artifact_path(engine.home, run)
+    if run.archived == run.results and os.path.lexists(file):
+        return run
+    facts = {
+        "Name": run.name,
+        "Agent": run.agent,
+        "Profile": run.profile,
+        "Owner": run.owner,
+        "Step": run.step and f"{run.plan}/{run.step}",
+        "Repository": run.repo,
+        "Worktree": run.worktree,
+        "Branch": run.workspace.branch,
+    }
+    turns = (engine.store.turn(run.id, number + 1) for number in range(run.turn))
+    sections = [artifacts.Section(t.number, t.prompt, t.result, t.outcome) for t in turns]
+    artifacts.write(file, run.id, facts, sections)
+    if run.archived == run.results:
+        return run
+    return engine.store.put_run(
+        replace(run, archived=run.results), "turn.archived", turn=run.results
+    )
+
+
+def last_screen_file(home: Home, run: Run) -> Path:
+    return home.run_folder(run.id) / "screen"

@@ -1,0 +1,85 @@
+"""Reconciles one run: does whatever its record says is due."""
+
+from contextlib import suppress
+
+from ...recovery.errors import explain
+from ..engine import Engine
+from ..engine.store import Store
+from ..model.runs import Cause, Retained, Run, RunState
+from . import archive, cleanup, signals, stop, transitions
+from .launch import give_up, launch
+
+_SECONDS_TO_GIVE_WAY = 0.3
+
+
+async def reconcile(engine: Engine, run_id: str) -> None:
+    store = engine.store
+    if _unlaunched(run := store.runs[run_id]):
+        _keep_traces(engine, run)
+        await launch(engine, store.runs[run_id])
+    run = _listen(engine, run_id)
+    if run.state is RunState.CLOSED:
+        return
+    run = _keep_traces(engine, run)
+    if run.state.live:
+        await signals.observe(engine, run)
+    elif run.state in (RunState.STOPPING, RunState.LOST) and not run.ended:
+        try:
+            await stop.end(engine, run)
+        except stop.Survivors as error:
+            if store.runs[run_id].state is RunState.STOPPING:
+                kept = Retained(kind="processes", path=None, reason=error.message)
+                cleanup.retain(engine, run, kept)
+    elif run.state is RunState.STOPPING and not cleanup.still_checked(run, store.step_of(run)):
+        await _give_way(store, run)
+        if store.runs[run_id] is run:  # Or else that change has woken it again.
+            await cleanup.clean_up(engine, run)
+
+
+def show_fault(engine: Engine, run_id: str, fault: Exception) -> None:
+    """A fault in Heeler would leave it starting or stopping for ever."""
+    run, error = engine.store.runs[run_id], explain(fault)
+    if error.code != "internal":
+        return
+    if _unlaunched(run):
+        give_up(engine.store, run, error)
+    elif run.state is RunState.STOPPING:
+        kind, path = ("worktree", run.worktree) if run.ended else ("processes", None)
+        kept = Retained(kind=kind, path=path, reason=error.in_full)
+        cleanup.retain(engine, run, kept)
+
+
+async def _give_way(store: Store, run: Run) -> None:
+    """Its step's dependents start first, or they would queue behind its worktree's removal."""
+
+    def starting() -> bool:
+        graph = store.graphs.get(run.plan or "")
+        if not (graph and run.step):
+            return False
+        dependents = (graph.steps[name] for name in graph.dependents(run.step))
+        return any(step.name in graph.startable or step.phase == "preparing" for step in dependents)
+
+    await store.within(_SECONDS_TO_GIVE_WAY, lambda: not starting())
+
+
+def _unlaunched(run: Run) -> bool:
+    return run.state is RunState.STARTING and not run.pane
+
+
+def _listen(engine: Engine, run_id: str) -> Run:
+    # In this order, since a launcher's last word is in the spool before it is gone.
+    gone = signals.launcher_gone(engine.store.runs[run_id])
+    run = signals.drain(engine, run_id)
+    return signals.lose(engine.store, run) if gone and run.state.live else run
+
+
+def _keep_traces(engine: Engine, run: Run) -> Run:
+    with suppress(OSError):  # A locator is only a hint.
+        archive.keep_locator(engine.home, run)
+    try:
+        return archive.write_artifact(engine, run)
+    except OSError:
+        # Nothing may be built on a result that is not archived. Clean-up retains it and says why.
+        if run.state.live and run.archived < run.results:
+            return transitions.stop(engine.store, run, Cause.FINISHED)
+        return run

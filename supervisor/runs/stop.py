@@ -1,0 +1,82 @@
+"""Ends a run's processes and pane, keeping its last screen and any result that raced the end."""
+
+import asyncio
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...recovery.errors import HeelerError
+from ...recovery.files import write_whole
+from ...recovery.journal import now
+from ..agents import catalog
+from ..engine import Engine
+from ..model.runs import Cause, Outcome, Process, Run, RunState
+from ..system import processes
+from . import contacts, launcher, signals, transitions
+from .archive import last_screen_file
+
+
+class Survivors(HeelerError):
+    def __init__(self, pids: list[int]) -> None:
+        super().__init__("survivors", f"processes {', '.join(map(str, pids))} cannot be killed")
+
+
+async def end(engine: Engine, run: Run) -> None:
+    """Raises `TmuxSilent` before it has touched anything."""
+    home, tmux = engine.home, engine.tmux
+    folder = home.run_folder(run.id)
+    pane = await tmux.find(run.tag)
+    # Its launcher is proven by the start time in the record, or else by the pane's tag.
+    root = run.pane and run.pane.process
+    if not root and pane and not pane.dead:
+        root = processes.identify(pane.pid)
+    write_whole(folder / launcher.STOPPING, b"")
+    screen = None
+    if pane and run.exit_code is None:
+        # Now, because a full-screen agent wipes its screen as it leaves.
+        screen = await tmux.screen(pane)
+        await processes.end_family(run.tag, root, keep_root=True)
+        await _last_word(root)
+    if survivors := await processes.end_family(run.tag, root):
+        raise Survivors(survivors)
+    await _rescue(engine, signals.drain(engine, run.id))
+    run = engine.store.runs[run.id]
+    contacts.forget_contact(home, run)
+    printed = None
+    if pane:
+        last, printed = await asyncio.gather(tmux.screen(pane), tmux.printed(pane))
+        write_whole(last_screen_file(home, run), (screen or last or "").encode())
+    _settle_turn(engine, engine.store.runs[run.id], printed or "")
+    if pane:
+        await tmux.close_pane(pane)
+    (folder / launcher.ORDERS).unlink(missing_ok=True)
+    engine.store.put_run(replace(engine.store.runs[run.id], pane=None, ended=now()), "run.ended")
+
+
+async def _rescue(engine: Engine, run: Run) -> None:
+    """An agent may have had its last word when its hook was killed."""
+    store, agent = engine.store, catalog.agents(engine.settings).get(run.agent)
+    if agent and run.turn_open and run.transcript and Path(run.transcript).is_file():
+        since = store.turn(run.id, run.turn).opened
+        text = await asyncio.to_thread(agent.rescue, Path(run.transcript), since)
+        if text is not None and store.runs[run.id].turn_open:
+            transitions.close_turn(store, store.runs[run.id], text, Outcome.OK)
+
+
+async def _last_word(root: Process | None) -> None:
+    """Give the launcher time to say that the agent had ended by itself."""
+    for _ in range(300):
+        if not (root and processes.alive(root)):
+            return
+        await asyncio.sleep(0.01)
+
+
+def _settle_turn(engine: Engine, run: Run, printed: str) -> None:
+    """A program that ends without reporting a result has printed it."""
+    if run.exit_code is not None and (run.turn_open or not run.turn):
+        outcome = Outcome.FAILED if run.exit_code else Outcome.OK
+        transitions.close_turn(engine.store, run, printed, outcome)
+    elif run.turn_open and run.cause is Cause.EXITED:
+        transitions.close_turn(engine.store, run, run.reason or printed, Outcome.FAILED)
+    elif run.turn_open and run.state is not RunState.LOST:
+        transitions.close_turn(engine.store, run, printed, Outcome.ABORTED)

@@ -1,0 +1,120 @@
+"""The changes that can happen to a run's record. Each is checked and journalled here."""
+
+import secrets
+import sqlite3
+import uuid
+from collections.abc import Container
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from ...recovery.journal import now
+from ..agents.catalog import Choice
+from ..engine.store import Store
+from ..model.runs import OPERATOR, RUN_TRANSITIONS, Cause, Outcome, Run, RunState, Turn, Workspace
+from ..model.steps import Step
+from ..workspaces import ports
+
+
+def new_id(taken: Container[str]) -> str:
+    while (run_id := f"r{secrets.token_hex(3)}") in taken:
+        pass
+    return run_id
+
+
+def create(
+    store: Store,
+    run_id: str,
+    *,
+    name: str,
+    choice: Choice,
+    owner: str,
+    repo: str,
+    workspace: Workspace,
+    environment: str,
+    task: str,
+    step: Step | None = None,
+    continues: Run | None = None,
+) -> Run:
+    """Record the intent to start a run. The reconciler does the rest."""
+    run = Run(
+        id=run_id,
+        name=name,
+        tag=secrets.token_hex(16),
+        state=RunState.STARTING,
+        profile=choice.profile_name,
+        agent=choice.agent.name,
+        model=choice.model,
+        access=choice.profile.access,
+        owner=owner,
+        repo=repo,
+        workspace=ports.assigned(store, workspace, step),
+        environment=environment,
+        created=now(),
+        conversation=continues.conversation if continues else str(uuid.uuid4()),
+        transcript=continues and continues.transcript,
+        first=continues and continues.origin,
+        plan=step and step.plan,
+        step=step and step.name,
+        coordinates=bool(step and step.spec.kind == "goal"),
+        takes_messages=bool(choice.agent.has_channel or choice.agent.input_prompt),
+    )
+    if task and choice.profile.preamble and choice.agent.reads_prose and not continues:
+        task = f"{choice.profile.preamble.rstrip()}\n\n{task}"
+    with store.transaction():
+        store.put_run(run, "run.starting", name=name, agent=run.agent, branch=workspace.branch)
+        if continues:
+            store.put_run(replace(continues, successor=run_id), "run.revived", successor=run_id)
+        return open_turn(store, run, task) if task else run
+
+
+def move(store: Store, run: Run, state: RunState, **changes: Any) -> Run:
+    moved = replace(run, state=state, **changes)
+    if state is run.state:
+        return run if moved == run else store.put_run(moved, None)
+    if state not in RUN_TRANSITIONS[run.state]:
+        raise ValueError(f"run {run.id} cannot go from {run.state} to {state}")
+    return store.put_run(
+        moved,
+        f"run.{state}",
+        reason=moved.reason,
+        cause=changes.get("cause"),
+        retained=moved.retained or None,
+    )
+
+
+def open_turn(store: Store, run: Run, prompt: str) -> Run:
+    run = replace(run, turn=run.turn + 1, outcome=None)
+    with store.transaction():
+        store.put_turn(Turn(run=run.id, number=run.turn, prompt=prompt, opened=now()))
+        return store.put_run(run, "turn.opened", turn=run.turn)
+
+
+def close_turn(store: Store, run: Run, result: str, outcome: Outcome) -> Run:
+    with store.transaction():
+        run = run if run.turn_open else open_turn(store, run, "")
+        turn = store.turn(run.id, run.turn)
+        store.put_turn(replace(turn, result=result, outcome=outcome, closed=now()))
+        run = replace(run, outcome=outcome)
+        return store.put_run(run, "turn.closed", turn=run.turn, outcome=outcome)
+
+
+def stop(store: Store, run: Run, cause: Cause, *, discard: bool = False) -> Run:
+    """Record the intent to stop a run. Callers that overlap share one attempt."""
+    if run.state is RunState.CLOSED:
+        return run
+    if run.state is RunState.STOPPING and cause is not Cause.ASKED:
+        return run
+    discard = discard or (run.state is RunState.STOPPING and run.discard)
+    # What a blocked agent was asking no longer matters. Why it was lost or failed still does.
+    reason = None if run.state is RunState.BLOCKED else run.reason
+    changes = {"cause": cause, "discard": discard, "reason": reason, "retained": (), "next": None}
+    return move(store, run, RunState.STOPPING, **changes)
+
+
+def mark_seen(store: Store, run: Run, turn: int) -> None:
+    if run.owner == OPERATOR and run.seen < (turn := min(turn, run.results)):
+        # A full disk must not keep a result from being read.
+        with suppress(sqlite3.Error, OSError):
+            store.put_run(replace(run, seen=turn), None)

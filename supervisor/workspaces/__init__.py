@@ -1,0 +1,1 @@
+"""The folders that runs work in: preparing, setting up and removing them."""

@@ -1,0 +1,38 @@
+"""Gives each workspace a TCP port that no other live run has, for its `HEELER_PORT`."""
+
+import random
+import socket
+from itertools import chain
+
+from msgspec.structs import replace
+
+from ..engine.store import Store
+from ..model.runs import Workspace
+from ..model.steps import Step, StepStatus
+
+# Below those that the system hands to outgoing connections, which could take one meanwhile.
+_PORTS = range(20_000, 30_000)
+
+
+def assigned(store: Store, workspace: Workspace, step: Step | None) -> Workspace:
+    """It keeps the port that it has if it can, since its set-up may have written that down."""
+    own = (step.plan, step.name) if step else None
+    runs = [run for run in store.open_runs.values() if (run.plan, run.step) != own]
+    working = (each for graph in store.graphs.values() for each in graph.having(StepStatus.WORKING))
+    taken = {run.workspace.port for run in runs if run.state.live}
+    taken |= {s.workspace.port for s in working if s.workspace and (s.plan, s.name) != own}
+    if workspace.port and workspace.port not in taken:
+        return workspace
+    taken |= {run.workspace.port for run in runs}
+    first = random.randrange(len(_PORTS))
+    spare = (port for port in chain(_PORTS[first:], _PORTS[:first]) if port not in taken)
+    return replace(workspace, port=next(filter(_free, spare), None))
+
+
+def _free(port: int) -> bool:
+    try:
+        with socket.socket() as probe:
+            probe.bind(("", port))
+    except OSError:
+        return False
+    return True

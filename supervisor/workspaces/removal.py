@@ -1,0 +1,64 @@
+"""Gives a workspace up without losing anything in it, or says why it must stay."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from ...recovery import trash
+from ...recovery.errors import HeelerError, explain
+from .. import environments
+from ..engine import Engine
+from ..model.runs import Workspace
+from ..system.git import repository, worktrees
+from ..system.git.command import Git
+from . import setup
+
+
+def _remove_if_hollow(folder: Path) -> None:
+    """An agent may leave empty folders of its own in it."""
+    if all(each.is_dir() and not each.is_symlink() for each in folder.rglob("*")):
+        # Never a file, even one that has only just come.
+        for each in [*sorted(folder.rglob("*"), reverse=True), folder]:
+            with suppress(OSError):
+                each.rmdir()
+
+
+async def release(
+    engine: Engine, repo: str, workspace: Workspace, environment: str, trash_name: str
+) -> str | None:
+    """Remove what is Heeler's and holds no work. Returns why a worktree had to stay."""
+    # Its caller's git configuration and PATH decide what is ignored, and which filters run.
+    git = engine.git(repo, environments.recall_if_kept(engine.home, environment))
+    try:
+        return await release_with(engine, git, workspace, engine.home.trash / trash_name)
+    except (HeelerError, OSError) as error:
+        return explain(error).message
+
+
+async def release_with(
+    engine: Engine, repo: Git, workspace: Workspace, keepsakes: Path
+) -> str | None:
+    path = Path(workspace.path)
+    if workspace.kind == "scratch" and path.is_dir():
+        await asyncio.to_thread(_remove_if_hollow, path)
+    if workspace.kind != "worktree":
+        return None
+    await engine.git_is_ours.wait()
+    if not path.exists():
+        await worktrees.forget(repo, path)
+        return None
+    if not await worktrees.is_worktree(repo, path):
+        return f"it is no longer a worktree of {repo.folder}"
+    if reason := await worktrees.at_risk(repo.at(path)):
+        return reason
+    if problem := await setup.run_teardown(engine, repo.at(path)):
+        return problem
+    ignored = [name for name in await repository.ignored(repo.at(path)) if not trash.is_cache(name)]
+    await asyncio.to_thread(trash.move, ignored, path, keepsakes)
+    try:
+        await worktrees.remove(repo, path)
+    except HeelerError:
+        if path.is_dir():
+            await asyncio.to_thread(trash.move, ignored, keepsakes, path)
+        raise
+    return None

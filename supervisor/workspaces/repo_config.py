@@ -1,0 +1,83 @@
+"""Reads a repository's `.heeler.toml`, and knows which contents the operator has trusted."""
+
+import hashlib
+import os
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from msgspec import field
+
+from ...recovery.errors import Refused
+from ...recovery.files import write_whole
+from ...recovery.home import Home
+from ..formats.toml import Reader, Section
+
+NAME = ".heeler.toml"
+
+_LARGEST = 2**20
+
+
+class Worktree(Section, frozen=True, kw_only=True):
+    copy: tuple[str, ...] = ()
+    """Paths and patterns of ignored files, from the repository's root."""
+    setup: tuple[str, ...] = ()
+    teardown: tuple[str, ...] = ()
+
+
+class _File(Section, frozen=True, kw_only=True):
+    worktree: dict[str, Any] = field(default_factory=dict)
+
+
+class RepoConfig(NamedTuple):
+    file: Path
+    digest: str
+    """Of its content and its repository, since the same command does other things elsewhere."""
+    worktree: Worktree
+
+
+class Untrusted(Refused):
+    def __init__(self, file: Path) -> None:
+        super().__init__(
+            "untrusted",
+            f"{file} has commands, and is new or has changed since it was trusted.",
+            "The operator must read it, and run `heeler trust` in its folder.",
+        )
+
+
+def read(repo: str, checkout: str) -> RepoConfig | None:
+    """The file in the repository's main working tree, or else the one in this checkout."""
+    files = (Path(folder, NAME) for folder in (repo, checkout))
+    if not (file := next((each for each in files if each.is_file()), None)):
+        return None
+    with file.open("rb") as opened:
+        if len(data := opened.read(_LARGEST + 1)) > _LARGEST:
+            raise Refused("limit", f"{file} is over the limit of {_LARGEST:,} bytes.")
+    reader = Reader(file, data)
+    given = reader.section(_File, reader.top).worktree
+    lists = {key: [value] if isinstance(value, str) else value for key, value in given.items()}
+    worktree = reader.section(Worktree, lists, "worktree")
+    for pattern in worktree.copy:
+        path = PurePosixPath(pattern)
+        if path.is_absolute() or not path.parts or {"..", ".git", "~"} & {*path.parts}:
+            problem = f"`{pattern}` must be a path within the repository, from its root."
+            raise reader.error(("worktree", "copy"), problem)
+        if "\\" in pattern:
+            raise reader.error(("worktree", "copy"), f"In `{pattern}`, separate folders with /.")
+    for key in Worktree.__struct_fields__:
+        if any("\0" in entry for entry in getattr(worktree, key)):
+            raise reader.error(("worktree", key), f"`{key}` must not hold a null character.")
+    return RepoConfig(file, hashlib.sha256(os.fsencode(repo) + b"\0" + data).hexdigest(), worktree)
+
+
+def trusted(home: Home, repo: str, checkout: str) -> Worktree | None:
+    """What to do for a worktree. Raises if that includes commands that nobody has accepted."""
+    if not (recipe := read(repo, checkout)):
+        return None
+    has_commands = recipe.worktree.setup or recipe.worktree.teardown
+    if has_commands and not (home.trusted / recipe.digest).exists():
+        raise Untrusted(recipe.file)
+    return recipe.worktree
+
+
+def trust(home: Home, recipe: RepoConfig) -> None:
+    write_whole(home.trusted / recipe.digest, os.fsencode(recipe.file) + b"\n")
