@@ -71,6 +71,7 @@ class CockpitApp(App[None], inherit_bindings=False):
         f"{folder}/styles.tcss" for folder in ("widgets", "dialogs", "forms", *SCREENS)
     ]
     TITLE = "heeler"
+    # The palette in `dialogs` takes its place.
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(

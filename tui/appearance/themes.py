@@ -1,4 +1,8 @@
-"""A theme gives the sixteen terminal colours, and the background, values of its own."""
+"""A theme gives the sixteen terminal colours, and the background, values of its own.
+
+Textual's themes set the variables of its style sheets. They would not reach the colours that an
+agent prints in its tile, as this filter does.
+"""
 
 from functools import cache, lru_cache
 

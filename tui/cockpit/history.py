@@ -13,7 +13,8 @@ from ..appearance import styles
 from ..dialogs.pager import Page, Pager
 from ..terminal import editor
 from ..terminal.typeahead import Typed
-from ..widgets import scrolling, search
+from ..widgets import search
+from ..widgets.canvas import top_following, top_within
 from ..widgets.footer import hints
 from ..widgets.lines import Span, line, printable
 from .scrollback import Scrollback
@@ -40,8 +41,8 @@ class HistoryPage(Page):
         text, room = self.text, max(1, height - 2)
         text.fit(width - 3)
         margin = min(_MARGIN, room // 3)
-        self.top = scrolling.following(self.top, text.cursor, margin, room)
-        self.top = scrolling.bounded(self.top, len(text.rows), room)
+        self.top = top_following(self.top, text.cursor, margin, room)
+        self.top = top_within(self.top, len(text.rows), room)
         rows = [self._row(at, width) for at in range(self.top, len(text.rows))[:room]]
         if text.lines == [""]:
             rows = [

@@ -1,4 +1,7 @@
-"""Every key and glyph."""
+"""Every key and glyph.
+
+Textual's help panel lists bindings, which the main screens do not have.
+"""
 
 from functools import partial
 from itertools import zip_longest
@@ -18,9 +21,9 @@ _KEYS, _GLYPHS = 18, 30
 def _keys(keymap: Keymap[Any], width: int) -> list[list[Span]]:
     rows: list[list[Span]] = []
     for group, actions in keymap.groups.items():
-        keyed = [action for action in actions if action.keys]
-        rows += [[], [(f" {group}", styles.STRONG)]] if keyed else []
-        for action in keyed:
+        bound = [action for action in actions if action.keys]
+        rows += [[], [(f" {group}", styles.STRONG)]] if bound else []
+        for action in bound:
             for at, part in enumerate(wrap(action.description, width - _KEYS - 1)):
                 keys = "" if at else " ".join(action.keys[:2]).replace("escape", "esc")
                 rows.append([(f"   {keys}".ljust(_KEYS), styles.ACCENT), (part, styles.PLAIN)])

@@ -12,8 +12,7 @@ from textual.strip import Strip
 from ...recovery.errors import HeelerError
 from ..appearance import styles
 from ..terminal import editor
-from ..widgets import scrolling
-from ..widgets.canvas import Canvas
+from ..widgets.canvas import Canvas, top_within
 from ..widgets.footer import hints
 from ..widgets.lines import Span, line, wrap
 
@@ -36,7 +35,7 @@ class Page(Canvas):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         rows, room = self._rows(width), height - 2
-        self.top = scrolling.bounded(self.top, len(rows), room)
+        self.top = top_within(self.top, len(rows), room)
         shown = [
             line(self._left + width, row).crop(self._left, self._left + width)
             for row in rows[self.top : self.top + room]

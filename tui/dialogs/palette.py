@@ -1,4 +1,8 @@
-"""Finds one of many things by name: above all an action, a plan, a step or a run."""
+"""Finds one of many things by name: above all an action, a plan, a step or a run.
+
+Textual's command palette searches in the background, so an enter that is typed ahead would meet
+an older list. This one matches at once, and can show why an action is refused.
+"""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, NamedTuple

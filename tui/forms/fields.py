@@ -28,7 +28,10 @@ def items(text: str, separator: str) -> list[str]:
 
 
 class Choice(Widget, can_focus=True):
-    """One of a few words, all in view."""
+    """One of a few words, all in view.
+
+    Textual's `RadioSet` takes a row for each word, and uses the enter that must submit the form.
+    """
 
     def __init__(self, options: list[str], value: str, hint: str = "") -> None:
         super().__init__()

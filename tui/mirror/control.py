@@ -1,4 +1,8 @@
-"""One lasting connection to tmux in control mode."""
+"""One lasting connection to tmux in control mode.
+
+libtmux starts a process for each command and blocks until it ends, which is too slow for thirty
+captures a second. Its own control mode is a private helper for tests, and reads no replies.
+"""
 
 import asyncio
 import os

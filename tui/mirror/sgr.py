@@ -1,4 +1,8 @@
-"""Turns the lines that tmux captures into styled text. Nothing but text and style gets through."""
+"""Turns the lines that tmux captures into styled text. Nothing but text and style gets through.
+
+Rich's decoder drops the parameters that tmux writes with colons, knows no line-drawing mode, and
+lets links and control characters through.
+"""
 
 import re
 from functools import lru_cache

@@ -1,4 +1,8 @@
-"""The Recovery screen's table, and the details of the selected residue."""
+"""The Recovery screen's table, and the details of the selected residue.
+
+Textual's `DataTable` moves its cursor by its own bindings, which `[keys]` could not change, and
+cannot give one column the width that the others leave.
+"""
 
 from collections.abc import Callable, Iterator
 from pathlib import PurePath

@@ -6,8 +6,7 @@ from textual import events
 from textual.strip import Strip
 
 from ..appearance import styles
-from ..widgets import scrolling
-from ..widgets.canvas import Canvas
+from ..widgets.canvas import Canvas, top_within
 from ..widgets.lines import Span, line, width_of
 from ..widgets.panel import frame
 from .diff import tally
@@ -25,7 +24,7 @@ class ChangedFiles(Canvas):
     def draw(self, width: int, height: int) -> list[Strip]:
         diff, room = self._review.diff, max(1, height - 2)
         current = diff.row.file if diff.row else 0
-        self._top = scrolling.bounded(current - room // 2, len(diff.files), room)
+        self._top = top_within(current - room // 2, len(diff.files), room)
         shown = range(self._top, min(len(diff.files), self._top + room))
         inside = [self._file(at, width - 2, at == current) for at in shown]
         return frame(width, height, inside, [(" Files ", styles.STRONG)])

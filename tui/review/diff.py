@@ -10,8 +10,7 @@ from textual.strip import Strip
 from ...supervisor.model.review import FileDiff
 from ...supervisor.text import plural
 from ..appearance import styles
-from ..widgets import scrolling
-from ..widgets.canvas import Canvas
+from ..widgets.canvas import Canvas, top_following, top_within
 from ..widgets.lines import Span, line, printable, wrap
 from ..widgets.panel import frame
 from .diff_rows import Row, name_of
@@ -54,8 +53,8 @@ class DiffPane(Canvas):
             said = [line(width - 2, [(f" {part}", style)]) for part in wrap(text, width - 4)]
             return frame(width, height, said, title)
         margin = min(_MARGIN, (room - 1) // 2)
-        diff.top = scrolling.following(diff.top, diff.at, margin, room)
-        diff.top = scrolling.bounded(diff.top, len(diff.rows), room)
+        diff.top = top_following(diff.top, diff.at, margin, room)
+        diff.top = top_within(diff.top, len(diff.rows), room)
         shown = diff.rows[diff.top : diff.top + room]
         self._highlight(shown)
         inside = [self._row(each, width - 2, each is row) for each in shown]

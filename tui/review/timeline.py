@@ -11,8 +11,7 @@ from ...supervisor.model.review import Activity, Stretch
 from ..appearance import styles
 from ..appearance.glyphs import duration
 from ..state.selection import Selection
-from ..widgets import scrolling
-from ..widgets.canvas import Canvas
+from ..widgets.canvas import Canvas, top_within
 from ..widgets.lines import Span, line, width_of, wrap
 from ..widgets.panel import frame
 
@@ -62,7 +61,7 @@ class Timeline(Canvas):
         legend = [line(inner, spans) for spans in _legend(_spent(stretches, end), inner)]
         names, room = list(self.rows), max(1, height - 4 - len(legend))
         current = names.index(subject.name) if subject.name in names else 0
-        top = scrolling.bounded(current - room // 2, len(names), room)
+        top = top_within(current - room // 2, len(names), room)
         label = min(inner // 3, max(map(len, names)) + 3)
         length = max(1, inner - label - _TOTAL)
         began, ended = (f"{each.astimezone():%H:%M:%S}" for each in (start, end))

@@ -1,4 +1,8 @@
-"""A widget that draws its own lines, and repaints only those that changed."""
+"""A widget that draws its own lines, and repaints only those that changed.
+
+Textual's lists, tables and logs repaint through the compositor, which is too slow for the echo of
+a key beside many busy tiles. So what the main screens show is drawn, and scrolled, by hand.
+"""
 
 from typing import cast
 
@@ -91,3 +95,13 @@ class Canvas(Widget):
         for colours in self.app.get_line_filters():
             strips = [strip.apply_filter(colours, Color(0, 0, 0)) for strip in strips]
         return strips
+
+
+def top_within(top: int, rows: int, room: int) -> int:
+    """The row to show first, of more rows than there is room for, without going past an end."""
+    return max(0, min(top, rows - room))
+
+
+def top_following(top: int, cursor: int, margin: int, room: int) -> int:
+    """The first row, moved only as far as it takes to show the cursor and a margin around it."""
+    return max(min(top, cursor - margin), cursor + margin + 1 - room)

@@ -1,4 +1,8 @@
-"""The footer, which offers the keys that can act just now, and the banner above it."""
+"""The footer, which offers the keys that can act just now, and the banner above it.
+
+Textual's footer lists bindings, which the main screens do not have, and it cannot give way to a
+message.
+"""
 
 from collections.abc import Callable
 from typing import Generic

@@ -1,4 +1,7 @@
-"""The header and the terminal's title: where you are, and how much needs you."""
+"""The header and the terminal's title: where you are, and how much needs you.
+
+Textual's header has only a title and a clock. This one drops its parts one by one as it narrows.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence

@@ -1,4 +1,8 @@
-"""The inspector: how the selection stands, in a sentence, and its details in tabs."""
+"""The inspector: how the selection stands, in a sentence, and its details in tabs.
+
+Textual's tabs take rows of their own and want the focus. These stand in the border, since the
+inspector may have only six rows.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import chain

@@ -10,8 +10,7 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from ..appearance import styles
-from . import scrolling
-from .canvas import Canvas
+from .canvas import Canvas, top_within
 from .lines import Span, line, wrap
 
 
@@ -69,7 +68,7 @@ class Panel(Canvas):
             self._shown, self._top = shown, 0
         room = max(0, height - 2 - len(pinned))
         rows = list(islice(_rows(paragraphs, width - 4), self._top + room + 1))
-        self._top = scrolling.bounded(self._top, len(rows), room)
+        self._top = top_within(self._top, len(rows), room)
         on, back = f"{self.SCROLL_KEYS[0]} more ↓", f"{self.SCROLL_KEYS[1]} back ↑"
         more = on if len(rows) > self._top + room else back if self._top else ""
         inside = [*pinned, *rows[self._top :][:room]]

@@ -1,4 +1,7 @@
-"""The rail: every plan as a graph, one row a step, and then the lone runs."""
+"""The rail: every plan as a graph, one row a step, and then the lone runs.
+
+Textual's tree has one parent for each node, and so cannot draw a step with several blockers.
+"""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -18,8 +21,8 @@ from ..state.lanes import TRACED, Row
 from ..state.outline import Entry
 from ..state.overview import Key, Plan
 from ..state.selection import Selection
-from . import scrolling, search
-from .canvas import Canvas
+from . import search
+from .canvas import Canvas, top_following, top_within
 from .lines import Span, line, shortened, width_of
 
 _MARGIN = 2
@@ -111,9 +114,9 @@ class Rail(Canvas):
         selection = self._selection
         at = selection.positions.get(selection.selected) if selection.selected else None
         if at is not None and (at, height) != self._revealed:
-            self._top = scrolling.following(self._top, at, _MARGIN, height)
+            self._top = top_following(self._top, at, _MARGIN, height)
         self._revealed = (at, height)
-        self._top = scrolling.bounded(self._top, len(selection.entries), height)
+        self._top = top_within(self._top, len(selection.entries), height)
 
     def _light_up(self) -> None:
         plan, step, _ = self._selection.subject

@@ -1,4 +1,7 @@
-"""The line of text that is typed after `/`."""
+"""The line of text that is typed after `/`.
+
+It is no `Input` of Textual's, because a main screen takes every key before any widget could.
+"""
 
 from textual import events
 
