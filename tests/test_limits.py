@@ -1,11 +1,9 @@
 """Each limit refuses at its default size, and names itself, within a cap on memory and CPU time.
 
-The first command starts the supervisor, which therefore has the same caps.
+The caps hold for the supervisor, for each command that is refused, and for whatever a pane runs.
 """
 
 import json
-import resource
-from functools import partial
 
 import psutil
 import pytest
@@ -14,26 +12,24 @@ from support import workflows
 from support.puppets import Puppet
 from support.tools import Tools
 
-pytestmark = pytest.mark.real_processes
-
 MEMORY, CPU_SECONDS = 512 * 2**20, 20
-
-
-def cap():
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+CAPS = f"""import resource
+resource.setrlimit(resource.RLIMIT_DATA, ({MEMORY}, {MEMORY}))
+resource.setrlimit(resource.RLIMIT_CPU, ({CPU_SECONDS}, {CPU_SECONDS}))
+"""
 
 
 @pytest.fixture
 def heeler(heeler):
-    heeler.spawn = partial(heeler.spawn, preexec_fn=cap)
+    (heeler.folder / "sitecustomize.py").write_text(CAPS)
+    heeler.environment["PYTHONPATH"] = str(heeler.folder)
     supervisor = psutil.Process(heeler("info")["supervisor_pid"])
     yield heeler
     assert heeler("info")["supervisor_pid"] == supervisor.pid
 
 
 def refusal(heeler, *arguments, code=3, **options):
-    said = heeler.cli(*arguments, code=code, **options).stderr
+    said = heeler.cli(*arguments, code=code, real=True, **options).stderr
     assert len(said) < 100_000
     return said
 
@@ -88,7 +84,7 @@ def test_a_plan_file(heeler, case):
 
 def test_the_most_steps_may_all_have_one_name(heeler):
     nodes = json.dumps({"nodes": [{"name": "a", "text": "x"}] * 10_000})
-    steps = heeler("plan", "validate", "-", input=nodes)["steps"]
+    steps = heeler("plan", "validate", "-", input=nodes, real=True)["steps"]
     assert [step["name"] for step in steps] == ["a", *(f"a-{n}" for n in range(2, 10_001))]
 
 
@@ -116,7 +112,7 @@ def stages(count, body=""):
 )
 def test_a_template(heeler, puppets, listed, cause):
     source = workflows.template(*listed, params={"x": {"default": "y" * 900_000}})
-    error = workflows.start(heeler, source, profile="worker", code=3)["error"]
+    error = workflows.start(heeler, source, profile="worker", code=3, real=True)["error"]
     assert cause in f"{error['message']} {error['next']}"
     assert heeler("plan", "list")["plans"] == []
 

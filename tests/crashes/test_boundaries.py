@@ -6,6 +6,8 @@ import pytest
 
 from support.workload import Workload
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def work(heeler):
@@ -38,4 +40,4 @@ def test_a_parent_with_a_subagent_and_an_orphan(work):
     work.add_owned_run("orphan")
     events = ["run.starting", "turn.closed", "turn.archived", "parent.gone", "run.stopping"]
     events += ["delivery.queued", "delivery.sent", "delivery.delivered", "run.closed"]
-    finish(work, events, ["configured.send", "artifacts.write", "traces.drop_locator"])
+    finish(work, events, ["configured.send", "artifacts.write", "archive.drop_locator"])

@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 
 import psutil
+import pytest
 
 from support.heeler import Heeler, alive
 from support.terminal import open_heeler
@@ -112,11 +113,12 @@ def play(heeler, rng, most):
     return killer.kills
 
 
-def test_nothing_is_lost_or_done_twice(tmp_path):
+@pytest.mark.long
+def test_nothing_is_lost_or_done_twice(tmp_path, forks):
     kills, seed = Counter(), SEED
     while kills.total() < KILLS:
         (folder := tmp_path.resolve() / str(seed)).mkdir()
-        heeler = Heeler(folder)
+        heeler = Heeler(folder, forks=forks)
         try:
             kills += play(heeler, random.Random(seed), min(KILLS_IN_A_ROUND, KILLS - kills.total()))
         finally:

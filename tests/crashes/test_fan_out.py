@@ -3,11 +3,14 @@
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from support.heeler import by_name, statuses
 from support.waiting import until
 from support.workflows import fan_out, gate, needs, source, start, template
 
 
+@pytest.mark.long
 def test_a_crash_leaves_no_missing_or_double_step(heeler):
     latch, scan = heeler.latch("scan"), source("scan", "a", "b", "c")
     scan["body"] = f"{scan['body']}; {latch.script}"
@@ -29,7 +32,7 @@ def test_a_crash_leaves_no_missing_or_double_step(heeler):
         assert "failed" not in statuses(steps).values()
         return plan["awaiting_approval"]
 
-    until(at_the_gate, "the gate", timeout=600)
+    heeler.until(at_the_gate, "the gate", timeout=600)
     del heeler.environment["PYTHONPATH"]
     heeler.kill_everything()
 

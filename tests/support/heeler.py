@@ -43,7 +43,7 @@ class Heeler:
     """
 
     def __init__(self, folder, home="home", forks=None):
-        self._forks = forks
+        self._forks, self._forked = forks, []
         self.program = PROGRAM
         self._deadlines = []
         self.folder = folder
@@ -75,6 +75,18 @@ class Heeler:
             encoding="utf-8",
             **options,
         )
+        return self._with_deadline(process)
+
+    def tool_server(self, run=None):
+        """`heeler mcp`. That of no run is known by its parent process, so it cannot be a fork."""
+        variables = {"HEELER_RUN": run and run["id"]}
+        if not (run and self._can_run_here({})):
+            return self.spawn("mcp", env=variables)
+        process = self._forks.start_tool_server(env=self._variables(variables), cwd=self.repo)
+        self._forked.append(process)
+        return self._with_deadline(process)
+
+    def _with_deadline(self, process):
         # So that a test that reads from a stuck command fails instead of hanging.
         self._deadlines.append(deadline := threading.Timer(_PATIENCE, process.kill))
         deadline.daemon = True
@@ -85,9 +97,12 @@ class Heeler:
         merged = self.environment | (changes or {})
         return {name: value for name, value in merged.items() if value is not None}
 
-    def cli(self, *arguments, code=0, input=None, **options):
-        """Run a command, and check its exit code unless `code` is None."""
-        run = self._run_here if self._can_run_here(options) else self._run_process
+    def cli(self, *arguments, code=0, input=None, real=False, **options):
+        """Run a command, and check its exit code unless `code` is None.
+
+        With `real`, it is a process of its own.
+        """
+        run = self._run_here if not real and self._can_run_here(options) else self._run_process
         done = run(arguments, input, **options)
         assert code in (None, done.returncode), (
             f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
@@ -281,7 +296,8 @@ class Heeler:
     expects_faults = False
 
     def _kill_all(self, how=signal.SIGKILL):
-        mine, children = [], defaultdict(list)
+        mine = [fork for fork in self._forked if fork.is_running() and alive(fork.pid)]
+        children = defaultdict(list)
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 children[process.ppid()].append(process)
@@ -296,7 +312,7 @@ class Heeler:
 
     def _has_this_home(self, process):
         environment = process.environ()
-        if self._forks and self._forks.made(process.pid, environment):
+        if self._forks and self._forks.is_supervisor(process.pid, environment):
             return str(self.home.lock) in (file.path for file in process.open_files())
         return environment.get("HEELER_HOME") == str(self.home.state)
 

@@ -75,7 +75,7 @@ def _forking_supervisors(forks):
         with Path(os.devnull).open() as nothing:
             files = {0: nothing.fileno(), 1: stdout.fileno(), 2: stderr.fileno()}
             files |= {number: number for number in pass_fds}
-            code = forks.run(command, env=env, cwd=cwd, files=files)
+            code = forks.run_supervisor(command, env=env, cwd=cwd, files=files)
         return subprocess.CompletedProcess(command, code)
 
     def fork_or_start(command, *, start=subprocess.run, **options):

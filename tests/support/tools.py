@@ -8,7 +8,7 @@ class Tools:
     """Use it in a `with`. With `run`, it is that run's tool server."""
 
     def __init__(self, heeler, run=None):
-        self.process = heeler.spawn("mcp", env={"HEELER_RUN": run and run["id"]})
+        self.process = heeler.tool_server(run)
         self._ids = itertools.count()
         self._answers = {}
         client = {"name": "test", "version": "1"}

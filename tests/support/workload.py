@@ -7,7 +7,6 @@ import itertools
 import json
 import re
 import subprocess
-import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 from datetime import datetime
@@ -231,8 +230,8 @@ class Workload:
         return found
 
     def finish(self, seconds=120):
-        deadline = time.monotonic() + seconds
-        while not self.tend():
-            self.check_always()
+        def unfinished():
             open_runs = [run for run in self.runs() if run["state"] != "closed"]
-            assert time.monotonic() < deadline, json.dumps([open_runs, self._steps()], indent=1)
+            return json.dumps([open_runs, self._steps()], indent=1)
+
+        self.heeler.until(lambda: self.tend() or self.check_always(), unfinished, timeout=seconds)
