@@ -3,19 +3,48 @@ BIN := .venv/bin
 BENCH := .venv/bench/bin
 READY := .venv/ready
 READY_DEV := .venv/ready-dev
+MEASURED := .venv/coverage
+LOWEST := .venv/lowest
+CONSTRAINTS := .ci/constraints.txt
 
-.PHONY: demo test test-agents chaos bench lint format docs snapshots release tmux
+# As variables, the constraints also reach the environment in which pip builds the package.
+PINNED := PIP_CONSTRAINT=$(CONSTRAINTS) PIP_BUILD_CONSTRAINT=$(CONSTRAINTS)
+# A test often waits for a process or a timer, so two workers share each core. Handing tests out one
+# at a time keeps the long ones apart.
+WORKERS ?= $(shell cores=$$(getconf _NPROCESSORS_ONLN); echo $$((cores < 4 ? 2 * cores : 8)))
+IN_PARALLEL = -n $(WORKERS) --maxschedchunk 1
 
-demo: $(READY) tmux
+# An area is a folder of tests. AREA=review takes each of that name, and AREA=tui/review takes one.
+TEST_FOLDERS = $(filter-out tests/ tests/agents/,$(sort $(dir $(shell find tests -name 'test_*.py'))))
+AREAS = $(sort $(notdir $(TEST_FOLDERS:/=)))
+AREA_FOLDERS = $(if $(AREA),$(filter %/$(AREA)/,$(TEST_FOLDERS)))
+
+.PHONY: demo test test-area test-agents test-lowest coverage chaos bench lint format docs snapshots
+.PHONY: constraints release tmux test-programs
+
+demo: tmux $(READY)
 	$(BIN)/heeler demo
 
-test: $(READY_DEV) tmux
-	scripts/install-programs vim less zsh fish
-	$(BIN)/pytest -n auto --maxprocesses 8
+test: test-programs $(READY_DEV)
+	$(BIN)/pytest $(IN_PARALLEL)
+
+test-area: test-programs $(READY_DEV)
+	$(if $(AREA_FOLDERS),,$(error AREA must be one of: $(AREAS)))
+	$(BIN)/pytest $(IN_PARALLEL) $(AREA_FOLDERS)
 
 test-agents: $(READY_DEV) tmux
 	scripts/install-agents
 	scripts/loopback-only $(BIN)/pytest -m agents -n 2 tests/agents
+
+# The snapshots are left out, because they show how the pinned libraries draw.
+test-lowest: test-programs $(LOWEST)/bin/pip
+	$(LOWEST)/bin/python scripts/lower_bounds.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[dev]'
+	$(LOWEST)/bin/pytest $(IN_PARALLEL) tests
+
+coverage: test-programs $(MEASURED)/bin/pip
+	$(PINNED) $(MEASURED)/bin/pip install --quiet --editable '.[dev,coverage]'
+	scripts/measure-coverage $(MEASURED) -n auto --maxprocesses 8 --maxschedchunk 1
 
 chaos: $(READY_DEV) tmux
 	CHAOS_KILLS=$${CHAOS_KILLS:-500} $(BIN)/pytest --capture=no tests/crashes/test_chaos.py
@@ -23,7 +52,7 @@ chaos: $(READY_DEV) tmux
 # An editable install slows every start of Python, which would flatter the ratios.
 bench: $(BENCH)/pip tmux
 	rm -rf build
-	$(BENCH)/pip install --quiet .
+	$(PINNED) $(BENCH)/pip install --quiet .
 	$(BENCH)/python -m benchmarks $(ONLY)
 
 lint: $(READY_DEV)
@@ -42,6 +71,15 @@ docs: $(READY_DEV)
 snapshots: $(READY_DEV)
 	$(BIN)/pytest snapshots --snapshot-update
 
+# Pins the newest versions that pyproject.toml allows. Run the tests before committing them.
+constraints:
+	rm -rf .venv/newest
+	scripts/make-venv .venv/newest
+	.venv/newest/bin/pip install --quiet --upgrade --upgrade-strategy eager --editable '.[dev,coverage]'
+	{ echo '# The versions that CI and the Make targets install. `make constraints` writes this file.'; \
+		.venv/newest/bin/pip freeze --all --exclude pip --exclude-editable; } > $(CONSTRAINTS)
+	rm -rf .venv/newest
+
 release: $(READY_DEV) tmux
 	PYTHONPATH=tests $(BIN)/python tests/releases/record.py \
 		> tests/releases/$$($(BIN)/heeler --version | cut -d' ' -f2).sql
@@ -49,16 +87,19 @@ release: $(READY_DEV) tmux
 tmux:
 	@scripts/install-programs git tmux
 
+test-programs:
+	@scripts/install-programs git tmux vim less zsh fish
+
 $(BIN)/pip:
 	scripts/make-venv .venv
 
-$(BENCH)/pip: | $(BIN)/pip
-	scripts/make-venv .venv/bench
+$(BENCH)/pip $(MEASURED)/bin/pip $(LOWEST)/bin/pip: | $(BIN)/pip
+	scripts/make-venv $(@:/bin/pip=)
 
-$(READY): pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+$(READY): pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
+	$(PINNED) $(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(READY_DEV): pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+$(READY_DEV): pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
+	$(PINNED) $(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ $(READY)

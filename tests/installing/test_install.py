@@ -7,10 +7,11 @@ import venv
 from pathlib import Path
 
 import psutil
+import pytest
 
 from support.repos import files_on
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def pip(*arguments):
@@ -18,6 +19,7 @@ def pip(*arguments):
     subprocess.run(command, check=True)
 
 
+@pytest.mark.long
 def test_a_wheel_installed_elsewhere_runs_the_headless_demo(heeler, tmp_path):
     source, target = tmp_path / "source", tmp_path / "venv"
     for folder in ("tui", "supervisor", "recovery"):
