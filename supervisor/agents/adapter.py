@@ -38,7 +38,7 @@ def tool_command(*, integrated: bool = False) -> list[str]:
 
 
 def installed_skills(skills: Path, *, remove: bool) -> dict[Path, str | None]:
-    """The part of an integration that puts the skill in a user's folder of skills."""
+    """The part of an integration that puts the skills in the user's folder for those."""
     files = sorted(SKILLS.glob("*/SKILL.md"))
     return {
         skills / each.relative_to(SKILLS): None if remove else each.read_text() for each in files

@@ -75,7 +75,7 @@ async def _send(engine: Engine, receiver: Presence, delivery: Delivery) -> None:
         if receiver.busy:
             return
         obstacle = await _obstacle_to_typing(engine, run, agent)
-        if store.deliveries[delivery.id] != delivery or store.runs[run.id] != run:
+        if not (store.unchanged(delivery) and (run := store.unchanged(run))):
             return
         if obstacle:
             transitions.trouble(store, delivery, obstacle)

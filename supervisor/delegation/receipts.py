@@ -31,7 +31,7 @@ async def follow(engine: Engine, delivery: Delivery) -> None:
     gone = not (delivery.taker and processes.alive(delivery.taker))
     agent = catalog.agents(engine.settings).get(delivery.agent or "")
     received = agent and await asyncio.to_thread(_receipt, agent, delivery)
-    if store.deliveries[delivery.id] != delivery:
+    if not store.unchanged(delivery):
         return
     if received:
         confirm(engine, delivery, received)

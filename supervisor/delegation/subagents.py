@@ -61,7 +61,7 @@ async def reconcile(engine: Engine, run_id: str) -> None:
     # When tmux dies, a parent may be found lost a moment before its subagents are.
     if is_orphan(store, run) and not await engine.tmux.find(run.tag):
         return
-    if store.runs[run_id] == run and _unwanted(engine, run):
+    if (run := store.unchanged(run)) and _unwanted(engine, run):
         run_transitions.stop(store, run, Cause.FINISHED)
 
 

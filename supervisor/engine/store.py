@@ -15,10 +15,12 @@ from ...recovery.journal import Journal
 from ..model.deliveries import Delivery, Parent
 from ..model.graph import Graph
 from ..model.plans import Message, Plan
+from ..model.records import Record
 from ..model.runs import Run, RunState, Turn
 from ..model.steps import Step
 
 _T = TypeVar("_T")
+_R = TypeVar("_R", bound=Record)
 
 
 @dataclass(eq=False)
@@ -48,6 +50,7 @@ class Store:
         """The same for a step whose status was changed: as it was, and as it is."""
         self._changes: Changes | None = None
         self._written = False
+        self._revision = 0
         self._committed = asyncio.Event()
         self._load()
 
@@ -69,16 +72,21 @@ class Store:
         for body in self._database.all("messages"):
             self._index_message(json.decode(body, type=Message))
         for body in self._database.all("parents"):
-            self._index_parent(json.decode(body, type=Parent))
+            self._index_parent(self._decoded(body, Parent))
         for body in self._database.all("deliveries"):
-            self._index_delivery(json.decode(body, type=Delivery))
+            self._index_delivery(self._decoded(body, Delivery))
         for body in self._database.all("runs"):
-            self._index_run(json.decode(body, type=Run))
+            self._index_run(self._decoded(body, Run))
         for body in self._database.all("plans"):
-            self._index_plan(json.decode(body, type=Plan))
+            self._index_plan(self._decoded(body, Plan))
         for body in self._database.all("steps"):
-            step = json.decode(body, type=Step)
+            step = self._decoded(body, Step)
             self.graphs[step.plan].put(step)
+
+    def _decoded(self, body: str, kind: type[_R]) -> _R:
+        record = json.decode(body, type=kind)
+        self._revision = max(self._revision, record.revision)
+        return record
 
     def _index_run(self, run: Run) -> None:
         self.runs[run.id] = self.open_runs[run.id] = run
@@ -160,6 +168,38 @@ class Store:
             await asyncio.wait([working])
         return None if working.cancelled() else working.result()
 
+    def unchanged(self, record: _R) -> _R | None:
+        """The record as it is stored now, or None if it has changed or gone since it was read.
+
+        Ask this after an await, and go on with the answer, which has the latest notes.
+        """
+        stored = self._stored(record)
+        return stored if stored and stored.revision == record.revision else None
+
+    def _stored(self, record: Record) -> Any:
+        match record:
+            case Run():
+                return self.runs.get(record.id)
+            case Step():
+                return self.find_step(record.address)
+            case Plan():
+                return self.plans.get(record.name)
+            case Parent():
+                return self.parents.get(record.id)
+            case Delivery():
+                return self.deliveries.get(record.id)
+            case _:
+                raise TypeError(record)
+
+    def _put_revised(self, table: Table, key: str, record: _R) -> _R:
+        # One count serves all, so that a step does not repeat a revision of a removed namesake's.
+        if (stored := self._stored(record)) and not record.differs_from(stored):
+            revision = stored.revision
+        else:
+            revision = self._revision = self._revision + 1
+        self._put(table, key, record := replace(record, revision=revision))
+        return record
+
     def _put(self, table: Table, key: str, record: Struct) -> None:
         self._written = True
         self._database.put(table, key, json.encode(record))
@@ -167,7 +207,7 @@ class Store:
     def put_run(self, run: Run, event: str | None, **detail: Any) -> Run:
         """`event` is None only for bookkeeping that tells nothing new."""
         with self.transaction() as changes:
-            self._put("runs", run.id, run)
+            run = self._put_revised("runs", run.id, run)
             if event:
                 self.journal.append(event, run.id, run.plan, run.step, detail)
             self._index_run(run)
@@ -182,7 +222,7 @@ class Store:
 
     def put_parent(self, parent: Parent, event: str | None, **detail: Any) -> Parent:
         with self.transaction() as changes:
-            self._put("parents", parent.id, parent)
+            parent = self._put_revised("parents", parent.id, parent)
             if event:
                 self.journal.append(event, parent.run, None, None, {"parent": parent.id, **detail})
             self._index_parent(parent)
@@ -194,7 +234,7 @@ class Store:
         parent = self.parents.get(delivery.to)
         run = delivery.run or (parent.run if parent else delivery.to)
         with self.transaction() as changes:
-            self._put("deliveries", delivery.id, delivery)
+            delivery = self._put_revised("deliveries", delivery.id, delivery)
             if event:
                 facts = ("id", "kind", "turn", "to", "trouble")
                 detail = {fact: getattr(delivery, fact) for fact in facts}
@@ -219,7 +259,7 @@ class Store:
 
     def put_step(self, step: Step, event: str, **detail: Any) -> Step:
         with self.transaction() as changes:
-            self._put("steps", step.address, step)
+            step = self._put_revised("steps", step.address, step)
             self.journal.append(event, step.run, step.plan, step.name, detail)
             if self.graphs[step.plan].put(step):
                 changes.plans[step.plan] = None
@@ -228,7 +268,7 @@ class Store:
 
     def put_plan(self, plan: Plan, event: str, **detail: Any) -> None:
         with self.transaction() as changes:
-            self._put("plans", plan.name, plan)
+            plan = self._put_revised("plans", plan.name, plan)
             self.journal.append(event, None, plan.name, None, detail)
             self._index_plan(plan)
             changes.plans[plan.name] = None

@@ -48,9 +48,9 @@ class LifecycleRules(rules.Rules):
             )
 
     def read(self, step: Step) -> None:
-        stint = StageRun(self._engine, step.plan, step.name, step.run or "")
-        if (readers := stint.cycle.revision.readers).get(step.name) != step.run:
-            stint.revise("read", readers=readers | {step.name: stint.run})
+        work = StageRun(self._engine, step.plan, step.name, step.run or "")
+        if (readers := work.cycle.revision.readers).get(step.name) != step.run:
+            work.revise("read", readers=readers | {step.name: work.run})
 
     def moved(self, was: Step, step: Step) -> None:
         if step.name == "plan" and step.status.satisfied and was.phase:
@@ -60,17 +60,17 @@ class LifecycleRules(rules.Rules):
             )
 
     async def checked(self, step: Step) -> Step:
-        stint = StageRun(self._engine, step.plan, step.name, step.run or "")
-        manifest = stint.check_activated()
-        if not (outcome := _outcome(step.name, stint.cycle)):
+        work = StageRun(self._engine, step.plan, step.name, step.run or "")
+        manifest = work.check_activated()
+        if not (outcome := _outcome(step.name, work.cycle)):
             raise Refused("no_evidence", f"The stage `{step.name}` still owes {_OWED[step.name]}.")
         if step.name in AFTER_APPROVAL:
-            await stint.check_capture()
-        await capture.clear_paperwork(stint.git, stint.cycle.revision)
-        metadata = _handoff(step, stint.cycle, manifest, *outcome)
+            await work.check_capture()
+        await capture.clear_paperwork(work.git, work.cycle.revision)
+        metadata = _handoff(step, work.cycle, manifest, *outcome)
         summary = step.handoff.summary if step.handoff else ""
         return replace(
-            step, handoff=Handoff(summary=summary, metadata=metadata), evidence=stint.step.evidence
+            step, handoff=Handoff(summary=summary, metadata=metadata), evidence=work.step.evidence
         )
 
     def check(self, plan: Plan, step: Step | None, change: rules.Change) -> None:

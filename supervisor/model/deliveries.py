@@ -4,14 +4,13 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from msgspec import Struct
-
+from .records import Record
 from .runs import Outcome, Process
 
 ParentKind = Literal["conversation", "client", "process"]
 
 
-class Parent(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Parent(Record, frozen=True, kw_only=True, omit_defaults=True):
     """An owner that can go away."""
 
     id: str
@@ -59,7 +58,7 @@ DeliveryKind = Literal["result", "notice", "follow_up", "message"]
 MARKER = "heeler-delivery-"
 
 
-class Delivery(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Delivery(Record, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     kind: DeliveryKind
     """A notice tells a parent that its subagent was lost or retained."""

@@ -16,18 +16,18 @@ Activation = Literal["required", "conditional"]
 Verdict = Literal["accepted", "rejected"]
 
 
-class Record(Struct, frozen=True, kw_only=True):
+class _Part(Struct, frozen=True, kw_only=True):
     pass
 
 
-class Skill(Record, frozen=True, kw_only=True):
+class Skill(_Part, frozen=True, kw_only=True):
     name: str
     activation: Activation
     skill_digest: str
     path: str
 
 
-class Pack(Record, frozen=True, kw_only=True):
+class Pack(_Part, frozen=True, kw_only=True):
     """As it was at the start, with each skill found and pinned."""
 
     name: str
@@ -36,18 +36,18 @@ class Pack(Record, frozen=True, kw_only=True):
     stages: dict[str, tuple[Skill, ...]]
 
 
-class Constraints(Record, frozen=True, kw_only=True):
+class Constraints(_Part, frozen=True, kw_only=True):
     digest: str
     everywhere: tuple[str, ...] = field(name="global")
     phases: dict[str, tuple[str, ...]] = {}
 
 
-class Artifact(Record, frozen=True, kw_only=True):
+class Artifact(_Part, frozen=True, kw_only=True):
     path: str
     digest: str
 
 
-class Manifest(Record, frozen=True, kw_only=True):
+class Manifest(_Part, frozen=True, kw_only=True):
     file: Artifact
     sequence: int
     decisions: str
@@ -56,26 +56,26 @@ class Manifest(Record, frozen=True, kw_only=True):
     blocked: tuple[str, ...]
 
 
-class Capture(Record, frozen=True, kw_only=True):
+class Capture(_Part, frozen=True, kw_only=True):
     diff: Artifact
     changed_paths: Artifact
     files: dict[str, str]
     """Each changed path, with its mode and blob."""
 
 
-class Proof(Record, frozen=True, kw_only=True):
+class Proof(_Part, frozen=True, kw_only=True):
     command: str
     exit_code: int
     output: Artifact
 
 
-class Review(Record, frozen=True, kw_only=True):
+class Review(_Part, frozen=True, kw_only=True):
     file: Artifact
     decision: Verdict
     run: str
 
 
-class Revision(Record, frozen=True, kw_only=True):
+class Revision(_Part, frozen=True, kw_only=True):
     """One plan, and all that comes of it. Another plan begins another of these."""
 
     number: int
@@ -108,7 +108,7 @@ class Revision(Record, frozen=True, kw_only=True):
         return bool(self.reviews) and self.reviews[-1].decision == "accepted"
 
 
-class Lifecycle(Record, frozen=True, kw_only=True):
+class Lifecycle(_Part, frozen=True, kw_only=True):
     goal: str
     pack: Pack
     profiles: dict[str, str]

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from .lifecycle import Lifecycle
+from .records import Record
 from .runs import Landing
 from .steps import StepSpec
 from .workflows import Item, Snapshot
@@ -60,7 +61,7 @@ class Message(Struct, frozen=True, kw_only=True):
     """It has gone to its step's agent, in a prompt or through its channel."""
 
 
-class Plan(Struct, frozen=True, kw_only=True):
+class Plan(Record, frozen=True, kw_only=True):
     name: str
     slug: str
     """Its name as it appears in branches and paths."""

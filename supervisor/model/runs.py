@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from .records import Record
+
 OPERATOR = "operator"
 
 Access = Literal["read", "research", "write", "lead"]
@@ -129,7 +131,9 @@ class Cause(StrEnum):
     SHUTDOWN = "shutdown"
 
 
-class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
+    notes = ("seen", "landings")
+
     id: str
     name: str
     tag: str

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from .records import Record
 from .runs import Process, Workspace, WorkspaceKind
 
 StepKind = Literal["prompt", "run", "goal", "gate", "text"]
@@ -140,7 +141,20 @@ class Holder(Struct, frozen=True, kw_only=True, omit_defaults=True):
     lease: Process | None = None
 
 
-class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
+    # A check that is running must not begin again because somebody logs a line, say.
+    notes = (
+        "log",
+        "handoff",
+        "stale",
+        "kept",
+        "go_ahead",
+        "nudges",
+        "heartbeat",
+        "heard",
+        "silent",
+    )
+
     plan: str
     spec: StepSpec
     slug: str

@@ -1,27 +1,104 @@
-"""Runs check commands, such as a step's `guard` and `verify`, and keeps their evidence."""
+"""Runs check commands and keeps their evidence: a step's `guard` and `verify`, or a stage's."""
 
 import time
-from collections.abc import Callable
-from operator import attrgetter
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from ...recovery.errors import HeelerError, explain
 from .. import text
 from ..engine import Engine
+from ..engine.store import Store
 from ..model.runs import Cause
 from ..model.steps import Evidence, Step, StepStatus
-from ..runs.environment import for_step
+from ..runs.environment import step_environment
 from ..system import commands, processes
 from ..system.git import repository
-from . import transitions
-from .retries import hand_back
+from . import retries, transitions
 
 _OUTPUT_KEPT = 64 * 2**10
-_progress = attrgetter("phase", "commit", "evidence")
 
 
-async def prove(
+class CannotRun(HeelerError):
+    """A command could not be started. Failing to store its evidence may pass, and is not this."""
+
+
+async def run(
+    engine: Engine,
+    step: Step,
+    checks: Sequence[str],
+    *,
+    judge: Callable[[Step, Evidence], None] | None = None,
+    interrupted: Callable[[], bool] = lambda: False,
+) -> None:
+    """Run the commands that a step has no evidence of yet, in order, and add that to the step.
+
+    `judge` is called in the transaction that stores each piece. This ends early the moment that
+    anything else changes the step, `judge` included, or that `interrupted` holds.
+    """
+    store = engine.store
+
+    def overtaken() -> bool:
+        return not store.unchanged(step) or interrupted()
+
+    for command in checks[len(step.evidence) :]:
+        if overtaken() or not (new := await _attempt(engine, step, command, overtaken)):
+            return
+        with store.transaction():
+            step = replace(store.step(step.address), evidence=(*step.evidence, new))
+            detail = {"command": command, "exit_code": new.exit_code, "commit": new.commit}
+            step = store.put_step(step, "step.evidence", **detail)
+            if judge:
+                judge(step, new)
+
+
+async def verify(engine: Engine, step: Step) -> None:
+    """Run a step's `verify` commands up to the first that fails, and give the verdict."""
+    store = engine.store
+
+    def interrupted() -> bool:
+        asked = step.run and not step.holder and store.runs[step.run].cause is Cause.ASKED
+        return bool(asked or engine.shutting_down)
+
+    try:
+        judge = partial(_judge, store)
+        await run(engine, step, step.spec.verify, judge=judge, interrupted=interrupted)
+    except CannotRun as error:
+        reason = f"verify could not run: {error.message}"
+        transitions.move(store, store.step(step.address), StepStatus.FAILED, reason=reason)
+
+
+def _judge(store: Store, step: Step, last: Evidence) -> None:
+    if not (reason := _fault(step, last)):
+        if len(step.evidence) == len(step.spec.verify):
+            transitions.move(store, step, StepStatus.VERIFIED)
+    elif step.fixes < step.spec.retries:
+        retries.hand_back(store, step, reason, last)
+    else:
+        transitions.move(store, step, StepStatus.FAILED, reason=reason)
+
+
+def _fault(step: Step, last: Evidence) -> str | None:
+    if last.exit_code:
+        return f"verify failed: {text.ending(last.command, last.exit_code)}"
+    if step.workspace and step.workspace.branch and last.commit != step.commit:
+        return "HEAD moved after the step said done, so verify did not check the pinned commit."
+    return None
+
+
+async def first_failure(
+    engine: Engine, step: Step, guards: Sequence[str], overtaken: Callable[[], bool]
+) -> Evidence | None:
+    """For commands that are no evidence of the step's work, and so are not stored."""
+    for command in guards:
+        evidence = await _attempt(engine, step, command, overtaken)
+        if not evidence or evidence.exit_code:
+            return evidence
+    return None
+
+
+async def _attempt(
     engine: Engine, step: Step, command: str, overtaken: Callable[[], bool]
 ) -> Evidence | None:
     """None if it gave way, as it does the moment that `overtaken` holds."""
@@ -29,14 +106,15 @@ async def prove(
     # A supervisor that was killed leaves its command running.
     await processes.end_family(tag, None)
     try:
-        proof = await engine.store.unless(overtaken, _evidence(engine, step, command, tag))
-    except (HeelerError, OSError):
+        evidence = await engine.store.unless(overtaken, _evidence(engine, step, command, tag))
+    except (HeelerError, OSError) as fault:
         if not overtaken():
-            raise
-        proof = None
+            error = explain(fault)
+            raise CannotRun(error.code, error.message, error.next) from fault
+        evidence = None
     finally:
         await processes.end_family(tag, None)
-    return None if overtaken() else proof
+    return None if overtaken() else evidence
 
 
 async def _evidence(engine: Engine, step: Step, command: str, tag: str) -> Evidence:
@@ -48,7 +126,7 @@ async def _evidence(engine: Engine, step: Step, command: str, tag: str) -> Evide
     done = await commands.run(
         ["/bin/sh", "-c", command],
         cwd=folder,
-        environment=for_step(engine, step) | {processes.TAG_VARIABLE: tag},
+        environment=step_environment(engine, step) | {processes.TAG_VARIABLE: tag},
         timeout=limit,
         tail=_OUTPUT_KEPT,
     )
@@ -59,43 +137,3 @@ async def _evidence(engine: Engine, step: Step, command: str, tag: str) -> Evide
     return Evidence(
         command=command, exit_code=done.code, output=output, commit=commit, seconds=seconds
     )
-
-
-async def verify(engine: Engine, step: Step) -> None:
-    """Run the next command, or give the verdict. It gives way if the step is taken elsewhere."""
-    store = engine.store
-
-    def overtaken() -> bool:
-        now = store.find_step(step.address)
-        if not now or _progress(now) != _progress(step):
-            return True
-        asked = step.run and not step.holder and store.runs[step.run].cause is Cause.ASKED
-        return bool(asked or engine.shutting_down)
-
-    try:
-        proof = await prove(engine, step, step.spec.verify[len(step.evidence)], overtaken)
-    except (HeelerError, OSError) as error:
-        reason = f"verify could not run: {explain(error).message}"
-        transitions.move(store, store.step(step.address), StepStatus.FAILED, reason=reason)
-        return
-    if not proof:
-        return
-    with store.transaction():
-        step = replace(store.step(step.address), evidence=(*step.evidence, proof))
-        detail = {"command": proof.command, "exit_code": proof.exit_code, "commit": proof.commit}
-        store.put_step(step, "step.evidence", **detail)
-        if not (reason := _fault(step, proof)):
-            if len(step.evidence) == len(step.spec.verify):
-                transitions.move(store, step, StepStatus.VERIFIED)
-        elif step.fixes < step.spec.retries:
-            hand_back(store, step, reason, proof)
-        else:
-            transitions.move(store, step, StepStatus.FAILED, reason=reason)
-
-
-def _fault(step: Step, proof: Evidence) -> str | None:
-    if proof.exit_code:
-        return f"verify failed: {text.ending(proof.command, proof.exit_code)}"
-    if step.workspace and step.workspace.branch and proof.commit != step.commit:
-        return "HEAD moved after the step said done, so verify did not check the pinned commit."
-    return None

@@ -1,12 +1,15 @@
-"""Claims on `text` steps: taking one, and losing it with its holder."""
+"""Claims on steps: taking one, releasing it, and its expiry when its holder has gone."""
+
+from collections.abc import Mapping
 
 from ...recovery.errors import Refused
 from ...recovery.journal import now
+from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Workspace
 from ..model.steps import Holder, Step, StepStatus
 from ..system import processes
-from . import gater, subplans, transitions
+from . import cancellation, gater, retries, subplans, transitions
 
 
 def obstacle(store: Store, step: Step, working: list[Step]) -> Refused | None:
@@ -35,7 +38,23 @@ def claim(store: Store, step: Step, holder: Holder, workspace: Workspace) -> Ste
     return transitions.move(store, step, StepStatus.WORKING, phase="preparing", **changes)
 
 
-def has_died(store: Store, holder: Holder) -> bool:
+def release(
+    engine: Engine, step: Step, environment: Mapping[str, str], note: str, *, by_holder: bool
+) -> None:
+    """Make a step ready again. A holder who does not give it up themselves is told."""
+    with engine.store.transaction():
+        if not by_holder:
+            cancellation.dismiss(engine.store, step, f"{step.address} was released.")
+        retries.retry(engine, step, environment, keep_environment=True, reason=note or None)
+
+
+def holder_has_gone(store: Store, step: Step) -> bool:
+    if not (holder := step.holder):
+        return False
     if holder.lease:
         return not processes.alive(holder.lease)
     return bool(holder.parent and holder.parent not in store.held_parents)
+
+
+def expire(store: Store, step: Step) -> None:
+    transitions.requeue(store, step, reason="Its holder has gone.")

@@ -154,12 +154,6 @@ async def _pin(git: Git, step: Step, tip: _Tip) -> Step:
     return replace(step, commits=tuple(commits))
 
 
-def same_stint(step: Step, now: Step | None) -> bool:
-    """Nothing has happened to it that a check of `step` would have to take in."""
-    facts = ("status", "phase", "run", "holder", "fixes", "spec", "workspace")
-    return bool(now) and all(getattr(step, fact) == getattr(now, fact) for fact in facts)
-
-
 def pins_of(step: Step) -> dict[str, Any]:
     return {name: getattr(step, name) for name in _PINNED}
 

@@ -23,8 +23,8 @@ async def reconcile(engine: Engine, address: str) -> None:
     if not (step := store.find_step(address)):
         return
     run = store.runs[step.run] if step.run and not step.holder else None
-    if step.holder and step.phase != "verifying" and claims.has_died(store, step.holder):
-        transitions.requeue(store, step, reason="Its holder has gone.")
+    if step.phase != "verifying" and claims.holder_has_gone(store, step):
+        claims.expire(store, step)
     elif step.phase == "verifying" and run and run.cause is Cause.ASKED:
         transitions.move(store, step, StepStatus.FAILED, reason="It was stopped during verify.")
     elif step.phase in ("preparing", "verifying"):
@@ -50,7 +50,7 @@ def show_fault(store: Store, address: str, fault: Exception) -> None:
 def needs_a_look(store: Store, step: Step) -> bool:
     """For a working step: something is due that sends no event."""
     if step.holder:
-        return claims.has_died(store, step.holder)
+        return claims.holder_has_gone(store, step)
     run = store.runs[step.run] if step.run and step.phase == "running" else None
     if not run:
         return False
@@ -127,13 +127,13 @@ async def _judge(engine: Engine, step: Step, run: Run) -> None:
         except HeelerError as error:
             reason = error.message
         else:
-            if finish.same_stint(step, store.find_step(step.address)):
+            if store.unchanged(step):
                 finish.record(engine, checked)
             return
     else:
         reason = _failure(step, run, printed)
-    if finish.same_stint(step, store.find_step(step.address)):
-        transitions.move(store, store.step(step.address), StepStatus.FAILED, reason=reason)
+    if current := store.unchanged(step):
+        transitions.move(store, current, StepStatus.FAILED, reason=reason)
 
 
 def _failure(step: Step, run: Run, printed: str) -> str:

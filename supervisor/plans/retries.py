@@ -47,7 +47,7 @@ def with_attempt(step: Step, reason: str) -> tuple[Attempt, ...]:
     return (*step.attempts, Attempt(run=step.run, reason=reason, evidence=step.evidence))
 
 
-def hand_back(store: Store, step: Step, reason: str, proof: Evidence) -> None:
+def hand_back(store: Store, step: Step, reason: str, failure: Evidence) -> None:
     """An agent that is still there is told. Any other is started again, and so is a script."""
     run = store.runs[step.run] if step.run else None
     listening = bool(run and run.state.live and run.takes_messages)
@@ -57,7 +57,7 @@ def hand_back(store: Store, step: Step, reason: str, proof: Evidence) -> None:
     if step.spec.kind == "run":
         changes |= {"attempts": with_attempt(step, reason), "resumes": False}
     store.put_step(replace(step, **transitions.UNDONE | changes), "step.handed_back", reason=reason)
-    output = fenced(text.tail(proof.output, _OUTPUT_SHOWN))
+    output = fenced(text.tail(failure.output, _OUTPUT_SHOWN))
     body = (
         f"{reason} Mend that, commit, and say again that the step is done. This is retry "
         f"{step.fixes + 1} of {step.spec.retries}.\n\n{output}"

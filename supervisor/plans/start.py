@@ -13,18 +13,18 @@ from ..model.plans import Plan
 from ..model.runs import Cause, Run, RunState, Workspace
 from ..model.steps import BlockKind, Evidence, Step, StepStatus
 from ..runs import transitions as run_transitions
-from ..runs.environment import for_step
+from ..runs.environment import step_environment
 from ..workspaces import ports, preparation
 from ..workspaces.repo_config import Untrusted
-from . import checks, finish, flow, messages, prompts, transitions
+from . import checks, flow, messages, prompts, transitions
 
 
 class _GuardFailed(HeelerError):
-    def __init__(self, proof: Evidence) -> None:
-        said = proof.output.strip().rpartition("\n")[2][-200:]
-        message = f"Its guard failed: {text.ending(proof.command, proof.exit_code)} {said}"
+    def __init__(self, failure: Evidence) -> None:
+        said = failure.output.strip().rpartition("\n")[2][-200:]
+        message = f"Its guard failed: {text.ending(failure.command, failure.exit_code)} {said}"
         super().__init__("guard", message.strip())
-        self.proof = proof
+        self.failure = failure
 
 
 async def start(engine: Engine, step: Step) -> None:
@@ -41,18 +41,19 @@ async def start(engine: Engine, step: Step) -> None:
     received, spec = flow.inflow(graph, step), step.spec
 
     def overtaken() -> bool:
-        same = finish.same_stint(step, store.find_step(step.address))
-        return not same or engine.shutting_down or flow.inflow(graph, step) != received
+        changed = not store.unchanged(step) or flow.inflow(graph, step) != received
+        return changed or engine.shutting_down
 
     try:
         environment = environments.recall(engine.home, step.environment)
         choice = None if step.holder else _choice(engine, step, earlier, environment)
         await engine.rules_of(step).prepare(step)
         head, conflicts = await _prepare(engine, step, received.get(step.repo, ()), environment)
-        await preparation.set_up(engine, step.repo, workspace, for_step(engine, step), overtaken)
-        for command in spec.guard:
-            if (proof := await checks.prove(engine, step, command, overtaken)) and proof.exit_code:
-                raise _GuardFailed(proof)
+        await preparation.set_up(
+            engine, step.repo, workspace, step_environment(engine, step), overtaken
+        )
+        if failure := await checks.first_failure(engine, step, spec.guard, overtaken):
+            raise _GuardFailed(failure)
     except (HeelerError, OSError) as error:
         if not overtaken():
             _give_up(engine, store.step(step.address), explain(error))
@@ -159,7 +160,7 @@ def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
     if isinstance(error, preparation.Conflict | Untrusted):
         transitions.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)
     elif isinstance(error, _GuardFailed):
-        kind, evidence = BlockKind.DEPENDENCY, (error.proof,)
+        kind, evidence = BlockKind.DEPENDENCY, (error.failure,)
         transitions.move(store, step, blocked, block_kind=kind, reason=reason, evidence=evidence)
     else:
         transitions.move(store, step, StepStatus.FAILED, reason=f"It could not start: {reason}")

@@ -33,7 +33,7 @@ async def clean_up(engine: Engine, run: Run) -> None:
     if run.turn_open:
         run = transitions.close_turn(store, run, "", Outcome.ABORTED)
     try:
-        archive.write_artifact(engine, run)
+        run = archive.write_artifact(engine, run)
     except OSError as error:
         path = str(archive.artifact_path(engine.home, run))
         reason = f"its result could not be archived: {explain(error).message}"
@@ -58,8 +58,8 @@ async def clean_up(engine: Engine, run: Run) -> None:
     elif reason := await removal.release(engine, run.repo, run.workspace, run.environment, run.id):
         kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
         next_command = f"Commit or move what you want to keep, then: heeler stop {run.id}"
-    if store.runs[run.id].cause is not run.cause:
-        return  # The operator asked meanwhile, which may allow more. That change wakes it again.
+    if not store.unchanged(run):
+        return  # The operator may have asked meanwhile, which allows more. That wakes it again.
     run = store.runs[run.id]
     if _unfinished(engine, run) and run.discard:
         run = store.put_run(replace(run, discarded=True, transcript=None), "run.discarded")

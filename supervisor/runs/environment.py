@@ -9,21 +9,21 @@ from ..model.steps import Step
 from ..system import processes
 
 
-def for_run(engine: Engine, run: Run) -> environments.Environment:
+def run_environment(engine: Engine, run: Run) -> environments.Environment:
     step = engine.store.step_of(run)
-    environment = for_workspace(engine, run.environment, run.profile, run.workspace, step)
+    environment = workspace_environment(engine, run.environment, run.profile, run.workspace, step)
     return environment | {"HEELER_RUN": run.id, processes.TAG_VARIABLE: run.tag}
 
 
-def for_step(engine: Engine, step: Step) -> environments.Environment:
+def step_environment(engine: Engine, step: Step) -> environments.Environment:
     """For its set-up, `guard` and `verify` commands."""
     assert step.workspace
     if step.run and step.phase == "verifying" and not step.holder:
-        return for_run(engine, engine.store.runs[step.run])
-    return for_workspace(engine, step.environment, step.spec.profile, step.workspace, step)
+        return run_environment(engine, engine.store.runs[step.run])
+    return workspace_environment(engine, step.environment, step.spec.profile, step.workspace, step)
 
 
-def for_workspace(
+def workspace_environment(
     engine: Engine, key: str, profile: str | None, workspace: Workspace, step: Step | None
 ) -> environments.Environment:
     """Its caller's environment, then its profile's, then what ties it to Heeler."""

@@ -32,7 +32,7 @@ async def reconcile(engine: Engine, run_id: str) -> None:
                 cleanup.retain(engine, run, kept)
     elif run.state is RunState.STOPPING and not cleanup.still_checked(run, store.step_of(run)):
         await _give_way(store, run)
-        if store.runs[run_id] is run:  # Or else that change has woken it again.
+        if run := store.unchanged(run):  # Or else that change has woken it again.
             await cleanup.clean_up(engine, run)
 
 

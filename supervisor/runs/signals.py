@@ -139,6 +139,6 @@ async def observe(engine: Engine, run: Run) -> None:
         screen = text.without_styles(await engine.tmux.screen(pane) or "")
         question = re.search(r"\w[^\n│?]*\w\?", screen)
         overdue = _silence(run) > _SECONDS_TO_START
-        if (question or overdue) and drain(engine, run.id) == run:
+        if (question or overdue) and drain(engine, run.id).revision == run.revision:
             reason = question[0] if question else "it has not got going; look at its pane"
-            transitions.move(store, run, RunState.BLOCKED, reason=reason)
+            transitions.move(store, store.runs[run.id], RunState.BLOCKED, reason=reason)

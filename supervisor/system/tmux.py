@@ -1,4 +1,10 @@
-"""Heeler's private tmux server: one window for each run."""
+"""Heeler's private tmux server: one window for each run.
+
+libtmux runs the commands, but its Session, Window and Pane objects would not serve. They act on
+an id, which a new server may have given to another run, where each command here checks the pane's
+tag too. They also take a client that was killed for the answer "no", and each lookup starts
+further tmux processes.
+"""
 
 import asyncio
 import shlex

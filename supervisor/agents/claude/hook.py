@@ -145,23 +145,35 @@ def question(tool: str, arguments: dict[str, Any]) -> str:
     return f"Allow {tool}: {subject}?" if subject else f"Allow {tool}?"
 
 
-PARENT_EVENTS = {
-    "SessionStart": "session_start",
-    "UserPromptSubmit": "prompt",
-    "Stop": "stop",
-    "StopFailure": "failure",
-    "SessionEnd": "session_end",
-}
-RUN_EVENTS = {**PARENT_EVENTS, "PermissionRequest": "permission"}
+PARENT_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
+RUN_EVENTS = (*PARENT_EVENTS, "PermissionRequest")
+
+
+def _handle(events: _Events, name: str | None) -> None:
+    match name:
+        case "SessionStart":
+            events.session_start()
+        case "UserPromptSubmit":
+            events.prompt()
+        case "Stop":
+            events.stop()
+        case "StopFailure":
+            events.failure()
+        case "SessionEnd":
+            events.session_end()
+        case "PermissionRequest" if isinstance(events, _RunEvents):
+            events.permission()
+        case _ if isinstance(events, _RunEvents):
+            events.status_line()
 
 
 def main(run: str | None = None, own_status_line: str | None = None) -> None:
     given = sys.stdin.buffer.read()
     event = json.loads(given)
-    method = RUN_EVENTS.get(event.get("hook_event_name"), "status_line")
+    name = event.get("hook_event_name")
     # Claude Code's own subagents fire hooks in their parent's name. Their dialogs do hold it up.
-    if method == "permission" or not event.get("agent_id"):
-        getattr(_RunEvents(event, run) if run else _Events(event, None), method)()
+    if name == "PermissionRequest" or not event.get("agent_id"):
+        _handle(_RunEvents(event, run) if run else _Events(event, None), name)
     if own_status_line:
         import subprocess
 

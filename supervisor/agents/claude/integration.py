@@ -1,4 +1,4 @@
-"""What a user's Claude Code files must hold for it to be a parent: tools, hooks and skill."""
+"""What a user's Claude Code files must hold for it to be a parent: tools, hooks and skills."""
 
 import json
 import re

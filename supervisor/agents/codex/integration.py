@@ -1,4 +1,4 @@
-"""What a user's Codex settings must hold for it to be a parent: tools, trusted hooks and skill."""
+"""What a user's Codex settings must hold for it to be a parent: tools, trusted hooks and skills."""
 
 import hashlib
 import json

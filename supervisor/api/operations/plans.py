@@ -45,7 +45,8 @@ class PlanAdd(Operation[views.PlanView], frozen=True):
 class PlanWait(Operation[views.PlanView], frozen=True):
     """Wait until no step is working or about to start.
 
-    Exits 0 if every step is satisfied, 5 if a gate or a blocked step needs the operator, else 1.
+    Exits 0 if every step is satisfied. Exits 5 if the plan is paused, or has a ready gate, a
+    blocked step or an unclaimed one. Otherwise it exits 1.
     """
 
     command = "plan wait"

@@ -72,7 +72,7 @@ async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:
         call.engine.check_rules(step, "done by hand")
         received = step.received if step.workspace else flow.inflow(store.graphs[step.plan], step)
         pins = await finish.pinned(call.engine, replace(step, received=received, evidence=()))
-        if not finish.same_stint(step, store.find_step(step.address)):
+        if not store.unchanged(step):
             return await set_status(call, asked)
     with store.transaction():
         said = f"set to {status}: {asked.note}" if asked.note else f"set to {status}"

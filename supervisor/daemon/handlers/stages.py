@@ -15,7 +15,7 @@ from .. import permissions
 from ..calls import Call
 
 
-def _stint(call: Call, stages: tuple[str, ...]) -> StageRun:
+def _stage_run(call: Call, stages: tuple[str, ...]) -> StageRun:
     step = permissions.own_step(call)
     if not (call.run and step and call.store.plans[step.plan].lifecycle and step.name in stages):
         where = "a stage" if stages == STAGES else f"the stage {' or '.join(stages)}"
@@ -39,26 +39,26 @@ def checked_commands(commands: list[str] | None) -> tuple[str, ...]:
     return tuple(command.strip() for command in commands or ())
 
 
-def _recorded(stint: StageRun, file: Artifact | None, **facts: Any) -> views.Recorded:
-    step = stint.engine.store.step(f"{stint.plan}/{stint.stage}")
+def _recorded(work: StageRun, file: Artifact | None, **facts: Any) -> views.Recorded:
+    step = work.engine.store.step(f"{work.plan}/{work.stage}")
     return views.Recorded(
         path=file and file.path,
         digest=file and file.digest,
-        blocked=None if stint.holds else step.reason,
+        blocked=None if work.holds else step.reason,
         **facts,
     )
 
 
-def _hand_in(call: Call, stint: StageRun, file: Upload) -> None:
-    stint.handed_in((call.cwd / file.name).resolve(), file.data)
+def _hand_in(call: Call, work: StageRun, file: Upload) -> None:
+    work.handed_in((call.cwd / file.name).resolve(), file.data)
 
 
 async def activate(
     call: Call, asked: operations.LifecycleActivate | tools.LifecycleDecisions
 ) -> views.Recorded:
-    stint = _stint(call, STAGES)
+    work = _stage_run(call, STAGES)
     if isinstance(asked, tools.LifecycleDecisions):
-        return _recorded(stint, await evidence.activate(stint, {"decisions": asked.decisions}))
+        return _recorded(work, await evidence.activate(work, {"decisions": asked.decisions}))
     try:
         source = text.decode(asked.file.name, checked_text(call, asked.file))
         written = msgspec.json.decode(source, type=dict[str, Any])
@@ -66,33 +66,33 @@ async def activate(
         raise BadInput(
             "invalid_file", f"{asked.file.name} is not a JSON object: {error}."
         ) from None
-    manifest = await evidence.activate(stint, written)
-    _hand_in(call, stint, asked.file)
-    return _recorded(stint, manifest)
+    manifest = await evidence.activate(work, written)
+    _hand_in(call, work, asked.file)
+    return _recorded(work, manifest)
 
 
 async def submit(
     call: Call, asked: operations.LifecycleSubmit | tools.LifecycleText
 ) -> views.Recorded:
-    stint = _stint(call, tools.LifecycleText.stages)
+    work = _stage_run(call, tools.LifecycleText.stages)
     if isinstance(asked, tools.LifecycleText):
         data = checked_text(call, Upload("The content", asked.content.encode()))
     else:
         data = checked_text(call, asked.file)
-        _hand_in(call, stint, asked.file)
-    file = await evidence.submit(stint, data, checked_commands(asked.verify), asked.decision)
-    return _recorded(stint, file, plan_digest=ledger.of(call.store, stint.plan).revision.digest)
+        _hand_in(call, work, asked.file)
+    file = await evidence.submit(work, data, checked_commands(asked.verify), asked.decision)
+    return _recorded(work, file, plan_digest=ledger.of(call.store, work.plan).revision.digest)
 
 
 async def capture(call: Call, asked: operations.LifecycleCapture) -> views.Recorded:
-    frozen = await evidence.capture(stint := _stint(call, asked.stages))
-    return _recorded(stint, frozen.diff, changed_paths=tuple(sorted(frozen.files)))
+    frozen = await evidence.capture(work := _stage_run(call, asked.stages))
+    return _recorded(work, frozen.diff, changed_paths=tuple(sorted(frozen.files)))
 
 
 async def verify(call: Call, asked: operations.LifecycleVerify) -> views.Recorded:
-    proofs = await evidence.verify(stint := _stint(call, asked.stages))
-    return _recorded(stint, None, verification=proofs)
+    proofs = await evidence.verify(work := _stage_run(call, asked.stages))
+    return _recorded(work, None, verification=proofs)
 
 
 async def deliver(call: Call, asked: operations.LifecycleDeliver) -> dict[str, Any]:
-    return await evidence.deliver(_stint(call, asked.stages))
+    return await evidence.deliver(_stage_run(call, asked.stages))

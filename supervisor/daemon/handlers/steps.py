@@ -1,4 +1,4 @@
-"""Operations of whoever works on a step: claiming it, logging, and ending the stint."""
+"""Operations of whoever works on a step: claiming it, logging, and saying how it ended."""
 
 import shlex
 
@@ -18,7 +18,6 @@ from ...plans import (
     finish,
     flow,
     reminders,
-    retries,
     start,
     transitions,
 )
@@ -77,7 +76,7 @@ async def done(call: Call, asked: operations.StepDone | tools.PlanClose) -> view
         if step.phase not in ("running", "claimed", "verifying"):
             raise wrong_status(step, "be done")
         checked = await finish.checked(call.engine, replace(step, handoff=handoff))
-        if not finish.same_stint(step, current := store.find_step(step.address)) or not current:
+        if not (current := store.unchanged(step)):
             continue
         if step.spec.kind == "run" and step.phase == "running":
             # A script's exit status has the last word.
@@ -93,7 +92,7 @@ async def done(call: Call, asked: operations.StepDone | tools.PlanClose) -> view
 
 async def fail(call: Call, asked: operations.StepFail) -> views.StepView:
     reason = asked.note or ("Its agent gave up." if call.by_agent else "The operator failed it.")
-    return _end_stint(call, _own(call, asked.step), StepStatus.FAILED, reason)
+    return _give_up(call, _own(call, asked.step), StepStatus.FAILED, reason)
 
 
 async def block(call: Call, asked: operations.StepBlock) -> views.StepView:
@@ -101,10 +100,10 @@ async def block(call: Call, asked: operations.StepBlock) -> views.StepView:
     if not asked.note.strip():
         call.engine.check_rules(step, "blocked without a note")
     reason = asked.note.strip() or f"Blocked by {permissions.name_of(call)}."
-    return _end_stint(call, step, StepStatus.BLOCKED, reason, block_kind=asked.kind)
+    return _give_up(call, step, StepStatus.BLOCKED, reason, block_kind=asked.kind)
 
 
-def _end_stint(
+def _give_up(
     call: Call, step: Step, status: StepStatus, reason: str, **changes: object
 ) -> views.StepView:
     store = call.store
@@ -122,21 +121,15 @@ def _end_stint(
 
 
 async def release(call: Call, asked: operations.StepRelease) -> views.StepView:
-    store, step = call.store, lookup.step(call, asked.step)
+    step = lookup.step(call, asked.step)
     call.check_size("The note", asked.note.encode())
     if not (holder := step.held_by_whom):
         return shown(call, step)
-    with store.transaction():
-        if not permissions.holds(call, step):
-            permissions.check_coordinates(call, step)
-            calls.confirm(
-                asked.yes,
-                f"{holder} holds `{step.address}`, and will be told that it is taken back.",
-            )
-            cancellation.dismiss(store, step, f"{step.address} was released.")
-        retries.retry(
-            call.engine, step, call.environment, keep_environment=True, reason=asked.note or None
-        )
+    if not (by_holder := permissions.holds(call, step)):
+        permissions.check_coordinates(call, step)
+        warning = f"{holder} holds `{step.address}`, and will be told that it is taken back."
+        calls.confirm(asked.yes, warning)
+    claims.release(call.engine, step, call.environment, asked.note, by_holder=by_holder)
     return shown(call, step)
 
 
@@ -160,7 +153,7 @@ async def heartbeat(call: Call, asked: operations.StepHeartbeat) -> views.Acknow
 
 
 def _own(call: Call, address: str | None) -> Step:
-    """A step whose stint the caller may end."""
+    """A step that the caller may end."""
     step = lookup.step(call, address)
     if step.spec.kind == "gate":
         raise Refused(
