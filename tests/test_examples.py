@@ -19,5 +19,5 @@ def test_each_example_is_valid_and_in_the_manual(file):
 def test_the_manuals_plans_are_valid_and_it_has_every_key():
     sources = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
     assert [planfile.read("-", source.encode(), Config()) for source in sources]
-    keys = {*planfile.PLAN_KEYS, *stepfile.KEYS} - {"$schema"}
+    keys = {*planfile.PlanKeys.declared(), *stepfile.KEYS} - {"$schema"}
     assert {key for key in keys if f"`{key}`" not in MANUAL} == set()

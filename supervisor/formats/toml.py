@@ -1,7 +1,11 @@
-"""Reads TOML into typed sections, or into errors that name the line."""
+"""Reads TOML into typed sections, or into errors that name the line, and gives their schemas."""
 
+import ast
+import inspect
 import re
 import tomllib
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -84,3 +88,22 @@ class Reader:
             position = found.start() if found else position
         line = self._source.count("\n", 0, position) + 1
         return BadInput("bad_config", f"{self._file}:{line}: {problem}", "Mend the file.")
+
+
+def schemas(top: type[Section]) -> dict[str, dict[str, Any]]:
+    """Of a section and those within it, by name. A field is described by its docstring."""
+    _, found = msgspec.json.schema_components([top])
+    for kind in Section.__subclasses__():
+        if section := found.get(kind.__name__):
+            section["additionalProperties"] = False
+            for name, description in _docstrings(kind):
+                section["properties"][name]["description"] = description
+    return found
+
+
+def _docstrings(kind: type[Section]) -> Iterator[tuple[str, object]]:
+    [declaration] = ast.parse(inspect.getsource(kind)).body
+    for pair in pairwise(ast.iter_child_nodes(declaration)):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=said)):
+                yield name, said

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import itemgetter
+from typing import Any
 
 import yaml
 
@@ -27,6 +28,12 @@ _CUT_SHORT = re.compile(r" (#\w\S{0,20})")
 class Node:
     line: int
     value: "str | list[Node] | dict[str, Node] | None"
+
+    def plain(self) -> Any:
+        """Without the lines."""
+        if isinstance(self.value, dict):
+            return {key: each.plain() for key, each in self.value.items()}
+        return [each.plain() for each in self.value] if isinstance(self.value, list) else self.value
 
 
 class Problems:

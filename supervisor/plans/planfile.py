@@ -10,17 +10,51 @@ from ...recovery.errors import Refused
 from .. import text
 from ..config import Config, Limits
 from ..formats.fields import Fields, suggestion
+from ..formats.keys import Count, Keys, NestedList, OneOf, Schema, Text, Word
 from ..formats.yaml import Node, Problems, parse
 from ..model.graph import blockers_first, cycles
 from ..model.plans import Defaults, PlanSpec
 from ..model.steps import StepSpec
 from . import stepfile
-
-# The second name of each pair comes with `nodes` and `edges`.
-PLAN_KEYS = ("name", "orchestrator", "base", "base_branch", "parallel", "$schema")
-PLAN_KEYS += ("steps", "nodes", "edges", *stepfile.AGENT_KEYS)
+from .stepfile import Name, StepKeys
 
 COORDINATORS = ("coord", "coordinator")
+
+
+class _NodeKeys(StepKeys):
+    kind = OneOf(["worker", "subcoord"], "A `subcoord` has a `goal`.")
+
+    @classmethod
+    def schema(cls) -> Schema:
+        """A `subcoord` may have both a prompt and a goal."""
+        return {key: value for key, value in super().schema().items() if key != "oneOf"}
+
+
+class _EdgeKeys(Keys):
+    blocked = Word("The step that waits.", required=True)
+    blocker = Word("What it waits for.", required=True)
+
+
+_A_STEP = "A step is a mapping with a `name`."
+_AN_EDGE = "An edge is a mapping of `blocked` and `blocker`."
+
+
+class PlanKeys(Keys):
+    name = Name("The default is the file's name. One that is taken gets a number.")
+    orchestrator = Name("Another word for `name`.")
+    base = Word("The branch, tag or commit that worktrees start from.")
+    base_branch = Word("Another word for `base`.")
+    parallel = Count(1, "How many steps work at once.")
+    for_editors = Text("For your editor.", name="$schema")
+    steps = NestedList(StepKeys, _A_STEP, "The steps, in any order.")
+    nodes = NestedList(_NodeKeys, _A_STEP, "With `edges`, another way to write `steps`.")
+    edges = NestedList(_EdgeKeys, _AN_EDGE, "Another way to write `needs`.")
+    profile, agent, model = StepKeys.profile, StepKeys.agent, StepKeys.model
+
+    @classmethod
+    def schema(cls) -> Schema:
+        some_steps = [{"required": [key.name]} for key in (cls.steps, cls.nodes, cls.edges)]
+        return super().schema() | {"anyOf": some_steps}
 
 
 class Existing(NamedTuple):
@@ -70,18 +104,18 @@ class _Reader:
             self._problems.add(root.line, "A plan is a mapping with a `steps` list.")
             raise self._problems.error()
         fields = Fields(root, self._problems)
-        fields.allow_only(PLAN_KEYS)
-        name = stepfile.name_in(fields) or stepfile.name_in(fields, "orchestrator")
-        base, parallel = fields.word("base") or fields.word("base_branch"), fields.count("parallel")
+        fields.allow_only(PlanKeys.declared())
+        name = PlanKeys.name.read(fields) or PlanKeys.orchestrator.read(fields)
+        base = PlanKeys.base.read(fields) or PlanKeys.base_branch.read(fields)
+        parallel = PlanKeys.parallel.read(fields)
         own = self._reader.choices(fields)
         defaults = self._existing.defaults if own == Defaults() else own
         self._read_steps(fields, defaults)
-        for edge in fields.mappings("edges", "An edge is a mapping of `blocked` and `blocker`."):
-            edge.allow_only(("blocked", "blocker"))
-            blocked = edge.word("blocked") or ""
-            self._edges.append(
-                _Edge(edge.line, self._renamed.get(blocked, blocked), edge.word("blocker") or "")
-            )
+        for edge in PlanKeys.edges.read(fields):
+            edge.allow_only(_EdgeKeys.declared())
+            blocked = _EdgeKeys.blocked.read(edge) or ""
+            blocker = _EdgeKeys.blocker.read(edge) or ""
+            self._edges.append(_Edge(edge.line, self._renamed.get(blocked, blocked), blocker))
         needs = self._needs()
         if self._problems:
             raise self._problems.error()
@@ -102,8 +136,7 @@ class _Reader:
         )
 
     def _read_steps(self, plan: Fields, defaults: Defaults) -> None:
-        shape = "A step is a mapping with a `name`."
-        steps, nodes = plan.mappings("steps", shape), plan.mappings("nodes", shape)
+        steps, nodes = PlanKeys.steps.read(plan), PlanKeys.nodes.read(plan)
         if not (
             steps or nodes or self._problems or (self._existing.name and "edges" in plan.nodes)
         ):
@@ -126,7 +159,7 @@ class _Reader:
                 self._steps.setdefault(step.name, step)
                 self._lines.setdefault(step.name, fields.line)
                 self._edges += [
-                    _Edge(line, step.name, name) for line, name in fields.texts("needs")
+                    _Edge(line, step.name, name) for line, name in StepKeys.needs.with_lines(fields)
                 ]
 
     def _needs(self) -> dict[str, list[str]]:
@@ -161,7 +194,7 @@ class _Reader:
 
 def _as_step(node: Fields) -> Fields:
     """A node says with `kind` what a step says by having `prompt` or `goal`."""
-    kind = node.one_of("kind", ["worker", "subcoord"])
+    kind = _NodeKeys.kind.read(node)
     unused = {"kind", *(key for key in ("prompt", "goal") if not node.word(key))}
     if kind == "subcoord":
         unused.add("prompt")

@@ -6,26 +6,80 @@ from typing import Any, get_args
 from ..agents import catalog
 from ..config import Config
 from ..formats.fields import Fields
+from ..formats.keys import Count, Keys, OneOf, Schema, Seconds, Text, Texts, Truth, Word
 from ..model.plans import Defaults
 from ..model.runs import WorkspaceKind
-from ..model.steps import StepKind, StepSpec
+from ..model.steps import OnConflict, StepKind, StepSpec
 from . import scopes
 
 KINDS: tuple[StepKind, ...] = get_args(StepKind)
-AGENT_KEYS = ("profile", "agent", "model")
+_AGENT_KEYS = ("profile", "agent", "model")
 _WORK_KEYS = ("verify", "retries", "workspace", "project", "touches", "guard", "on_conflict")
 _RUN_KEYS = ("archetype", "checkin", "timeout")
-KEYS = ("name", "title", "needs", *KINDS, *_WORK_KEYS, *_RUN_KEYS, *AGENT_KEYS)
 NOT_FOR: dict[StepKind, tuple[str, ...]] = {
     "prompt": (),
     "goal": (),
     "run": ("agent", "model", "checkin"),
-    "text": (*_RUN_KEYS, *AGENT_KEYS),
-    "gate": (*_WORK_KEYS, *_RUN_KEYS, *AGENT_KEYS),
+    "text": (*_RUN_KEYS, *_AGENT_KEYS),
+    "gate": (*_WORK_KEYS, *_RUN_KEYS, *_AGENT_KEYS),
 }
 
 LONGEST_NAME = 100
 NAME_RULE = f"A name is one line of at most {LONGEST_NAME} characters, without `/`."
+
+
+class Name(Word):
+    def read(self, fields: Fields) -> str | None:
+        name = super().read(fields)
+        if name and not is_name(name):
+            fields.problem(self.name, NAME_RULE)
+        return name
+
+    def shape(self) -> Schema:
+        return super().shape() | {"pattern": "^[^/]+$", "maxLength": LONGEST_NAME}
+
+
+class Place(Word):
+    """A workspace. `with_path` are the kinds that may have `:PATH` after them."""
+
+    def __init__(self, with_path: str, description: str) -> None:
+        forms = [{"enum": ["worktree", "scratch"]}, {"pattern": f"^{with_path}:."}]
+        super().__init__(description, also={"type": "string", "anyOf": forms})
+
+
+class StepKeys(Keys):
+    name = Name(NAME_RULE, required=True)
+    title = Word("A line to show with the name.")
+    needs = Texts("The steps that must finish first.")
+    prompt = Text("A task for an agent, which must say when it is done.")
+    run = Text("A script for `sh`. The step is done when it exits 0.")
+    goal = Text("A task for an agent that coordinates a plan of its own.")
+    gate = OneOf(["human"], "The step is done when you approve it.")
+    text = Text("A task that starts nobody. Any person or agent may claim it.")
+    verify = Texts("Commands that Heeler runs once the step is done.")
+    retries = Count(0, "How often a failed `verify` goes back to the same agent.")
+    workspace = Place("dir", "`worktree`, the default, `scratch` or `dir:PATH`.")
+    project = Word("The path of another repository to work in.")
+    touches = Texts("The files that it may change, as gitignore patterns.")
+    guard = Texts("Commands that must pass before the step starts.")
+    on_conflict = OneOf(get_args(OnConflict), "If its blockers' commits conflict.")
+    archetype = Word("Picks the profile of that name, if there is one.")
+    checkin = Truth("The agent waits for a go-ahead before it works.")
+    timeout = Seconds("A time such as 90s, 20m or 1h30m, after which the step fails.")
+    profile = Word("A profile from the configuration. The default is `worker`.")
+    agent = Word("claude, codex, pi, or an agent from the configuration.")
+    model = Word("A model, as the agent names it.")
+
+    @classmethod
+    def schema(cls) -> Schema:
+        def of_kind(kind: StepKind) -> Schema:
+            barred = {key: key == "agent" and {"const": "shell"} for key in NOT_FOR[kind]}
+            return {"required": [kind], "properties": barred}
+
+        return super().schema() | {"oneOf": list(map(of_kind, KINDS))}
+
+
+KEYS = tuple(StepKeys.declared())
 
 
 class StepReader:
@@ -36,7 +90,7 @@ class StepReader:
     def step(self, fields: Fields, defaults: Defaults) -> StepSpec:
         """Without its `needs`, which only the whole plan can check."""
         fields.allow_only(KEYS)
-        if not (name := name_in(fields)):
+        if not (name := StepKeys.name.read(fields)):
             fields.problem("name", "This step needs a `name`.")
         kind = self._kind(fields)
         for key in NOT_FOR[kind]:
@@ -45,38 +99,38 @@ class StepReader:
         chosen = self._chosen(fields, defaults)
         workspace, folder = self._workspace(fields)
         talks = kind in ("prompt", "goal")
-        resolves = fields.one_of("on_conflict", ["block", "resolve"]) == "resolve"
+        resolves = StepKeys.on_conflict.read(fields) == "resolve"
         return StepSpec(
             name=name or "",
             kind=kind,
             text=self._text(fields, kind),
-            title=fields.word("title"),
-            verify=tuple(command for _, command in fields.texts("verify")),
-            guard=tuple(command for _, command in fields.texts("guard")),
-            retries=fields.count("retries", least=0) or 0,
+            title=StepKeys.title.read(fields),
+            verify=StepKeys.verify.read(fields),
+            guard=StepKeys.guard.read(fields),
+            retries=StepKeys.retries.read(fields) or 0,
             workspace=workspace,
             dir=folder,
             profile=chosen.profile or "worker" if talks or kind == "run" else None,
             agent=chosen.agent if talks else "shell" if kind == "run" else None,
             model=chosen.model if talks else None,
-            archetype=fields.word("archetype"),
-            project=fields.word("project"),
+            archetype=StepKeys.archetype.read(fields),
+            project=StepKeys.project.read(fields),
             touches=_touches(fields),
-            checkin=fields.truth("checkin"),
-            timeout=fields.seconds("timeout"),
+            checkin=StepKeys.checkin.read(fields),
+            timeout=StepKeys.timeout.read(fields),
             on_conflict="resolve" if resolves else "block",
         )
 
     def choices(self, fields: Fields) -> Defaults:
         return Defaults(
-            profile=fields.one_of("profile", self._config.profiles),
-            agent=fields.one_of("agent", self._agents),
-            model=fields.word("model"),
+            profile=StepKeys.profile.among(fields, self._config.profiles),
+            agent=StepKeys.agent.among(fields, self._agents),
+            model=StepKeys.model.read(fields),
         )
 
     def _chosen(self, fields: Fields, plan: Defaults) -> Defaults:
         """The plan's choices give way to a profile of the step's own that makes them."""
-        own, archetype = self.choices(fields), fields.word("archetype")
+        own, archetype = self.choices(fields), StepKeys.archetype.read(fields)
         name = own.profile or (archetype if archetype in self._config.profiles else None)
         profile = self._config.profiles[name] if name else None
         if profile and profile.agent:
@@ -102,7 +156,7 @@ class StepReader:
             if kind != "text":  # Whoever claims it may write it.
                 fields.problem(kind, f"`{kind}` is empty.")
         elif kind == "gate":
-            fields.one_of("gate", ["human"])
+            StepKeys.gate.read(fields)
         elif isinstance(value, str) and len(value.encode()) > self._config.limits.prompt_bytes:
             limit = f"{self._config.limits.prompt_bytes:,} bytes (limits.prompt_bytes)"
             fields.problem(kind, f"`{kind}` is over the limit of {limit}.")
@@ -111,12 +165,12 @@ class StepReader:
         return ""
 
     def _workspace(self, fields: Fields) -> tuple[WorkspaceKind, str | None]:
-        kind, colon, folder = (fields.word("workspace") or "").partition(":")
+        kind, colon, folder = (StepKeys.workspace.read(fields) or "").partition(":")
         if colon and kind.lower() == "dir":
             if not folder.strip():
                 fields.problem("workspace", "`dir:` needs a path, as in `dir:.`.")
             return "dir", folder.strip()
-        word = fields.one_of("workspace", ["worktree", "scratch", "dir:PATH"])
+        word = StepKeys.workspace.among(fields, ["worktree", "scratch", "dir:PATH"])
         return "scratch" if word == "scratch" else "worktree", None
 
 
@@ -124,21 +178,14 @@ def is_name(name: str) -> bool:
     return 0 < len(name) <= LONGEST_NAME and not re.search(r"[/\x00-\x1f\x7f-\x9f]", name)
 
 
-def name_in(fields: Fields, key: str = "name") -> str | None:
-    name = fields.word(key)
-    if name and not is_name(name):
-        fields.problem(key, NAME_RULE)
-    return name
-
-
 def _touches(fields: Fields) -> tuple[str, ...]:
-    patterns = [pattern for _, pattern in fields.texts("touches")]
+    patterns = StepKeys.touches.read(fields)
     if len(patterns) > (most := scopes.MOST_PATTERNS):
         fields.problem("touches", f"`touches` is over the limit of {most} patterns. Name folders.")
     for pattern in patterns[:most]:
         if why := scopes.problem(pattern):
             fields.problem("touches", f"`{pattern[:100]}` cannot be a scope: {why}.")
-    return tuple(patterns)
+    return patterns
 
 
 def written(spec: StepSpec) -> dict[str, Any]:

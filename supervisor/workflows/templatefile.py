@@ -1,23 +1,50 @@
 """Reads a `*.workflow.yaml` into a `Template`, or refuses it with every problem and its line."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .. import text
 from ..config import Config
 from ..formats.fields import Fields, suggestion
-from ..formats.yaml import Node, Problems, parse
+from ..formats.keys import Anything, Keys, NestedByName, NestedList, OneOf, Text, Truth, Word
+from ..formats.yaml import Problems, parse
 from ..model.graph import blockers_first, cycles
 from ..model.steps import StepSpec
 from ..model.workflows import Param, Stage, Template
 from ..plans import planfile, stepfile
 from . import interpolation, scripts, stagefile, values
 from .interpolation import PARAMS, Reference
+from .stagefile import StageKeys, TypeName
 
-KEYS = ("name", "version", "description", "params", "roles", "stages", "$schema")
-PARAM_KEYS = ("type", "required", "default", "description")
-ROLE_KEYS = ("lane", "description")
 LANES = {"profile": None, "codex": "codex", "claude-code": "claude"}
 """Each with its agent."""
+
+
+class _ParamKeys(Keys):
+    type = TypeName("The default is `string`.")
+    required = Truth("It must be given a value.")
+    default = Anything("Its value if it is given none.")
+    description = Text("For readers.")
+
+
+class _RoleKeys(Keys):
+    lane = OneOf(LANES, "Picks the agent, if the profile names none.")
+    description = Text("For readers.")
+
+
+class TemplateKeys(Keys):
+    name = Word("The plan gets this name, made unique.", required=True)
+    version = Word("The template's own version.", required=True)
+    description = Text("For readers.")
+    params = NestedByName(_ParamKeys, "Values given at the start, for `${params.NAME}`.")
+    roles = NestedByName(_RoleKeys, "Each is bound to a profile at the start.")
+    stages = NestedList(
+        StageKeys,
+        "A stage is a mapping with an `id`.",
+        "The stages, in any order.",
+        required=True,
+        also={"minItems": 1},
+    )
+    for_editors = Text("For your editor.", name="$schema")
 
 
 class Read(NamedTuple):
@@ -42,7 +69,7 @@ class _Reader:
     def __init__(self, top: Fields, problems: Problems) -> None:
         self._top = top
         self._problems = problems
-        params, roles = top.mapping("params"), top.mapping("roles")
+        params, roles = TemplateKeys.params.read(top), TemplateKeys.roles.read(top)
         self._params = {name: _param(params.mapping(name)) for name in params.nodes}
         self._lanes = {name: _lane(roles.mapping(name)) for name in roles.nodes}
         self._stages: dict[str, Stage] = {}
@@ -50,10 +77,11 @@ class _Reader:
 
     def template(self) -> Template:
         top = self._top
-        top.warn_of_others(KEYS)
+        top.warn_of_others(TemplateKeys.declared())
         top.require("name", "version")
-        description, version = top.text("description") or "", top.word("version") or ""
-        name = " ".join(text.printable(top.word("name") or "").replace("/", "-").split())
+        description = TemplateKeys.description.read(top) or ""
+        version = TemplateKeys.version.read(top) or ""
+        name = " ".join(text.printable(TemplateKeys.name.read(top) or "").replace("/", "-").split())
         self._read_stages()
         for each, fields in self._fields.items():
             self._check_links(self._stages[each], fields)
@@ -75,7 +103,7 @@ class _Reader:
         )
 
     def _read_stages(self) -> None:
-        listed = self._top.mappings("stages", "A stage is a mapping with an `id`.")
+        listed = TemplateKeys.stages.read(self._top)
         if not listed:
             self._top.problem("stages", "A template needs `stages`: a list of at least one stage.")
         for fields in listed:
@@ -91,7 +119,7 @@ class _Reader:
         if stage.role and stage.role not in self._lanes:
             hint = suggestion(stage.role, self._lanes, problems)
             fields.problem("role", f"The role `{stage.role}` is not declared in `roles`.{hint}")
-        named = fields.texts("needs")
+        named = StageKeys.needs.with_lines(fields)
         named += [(fields.nodes["expand"].line, stage.expand.source)] if stage.expand else []
         for line, name in (each for each in named if each[1] not in stages):
             problems.add(line, f"There is no stage `{name}`.{suggestion(name, stages, problems)}")
@@ -153,20 +181,14 @@ def _scopes(stage: Stage) -> list[str]:
 
 
 def _param(fields: Fields) -> Param:
-    fields.warn_of_others(PARAM_KEYS)
-    kind = stagefile.type_in(fields, "type", "string")
-    default = _plain(fields.nodes["default"]) if "default" in fields.nodes else None
+    fields.warn_of_others(_ParamKeys.declared())
+    kind = _ParamKeys.type.read(fields)
+    default = _ParamKeys.default.read(fields)
     if default is not None and (fault := values.fault(default, kind)):
         fields.problem("default", f"`default` {fault}.")
-    return Param(type=kind, required=fields.truth("required"), default=default)
-
-
-def _plain(node: Node) -> Any:
-    if isinstance(node.value, dict):
-        return {key: _plain(each) for key, each in node.value.items()}
-    return list(map(_plain, node.value)) if isinstance(node.value, list) else node.value
+    return Param(type=kind, required=_ParamKeys.required.read(fields), default=default)
 
 
 def _lane(fields: Fields) -> str:
-    fields.warn_of_others(ROLE_KEYS)
-    return fields.one_of("lane", LANES) or "profile"
+    fields.warn_of_others(_RoleKeys.declared())
+    return _RoleKeys.lane.read(fields) or "profile"

@@ -123,5 +123,6 @@ def test_the_examples_and_the_skill_are_valid_and_the_manual_is_complete():
     )
     assert not any(read(each).warnings for each in [*skill, *map(Path.read_text, files)])
     assert files and all(f"(../examples/workflows/{file.name})" in MANUAL for file in files)
-    keys = {*templatefile.KEYS, *stagefile.KEYS, *templatefile.LANES} - {"$schema"}
+    declared = templatefile.TemplateKeys.declared() | stagefile.StageKeys.declared()
+    keys = {*declared, *templatefile.LANES} - {"$schema"}
     assert {key for key in keys if f"`{key}`" not in MANUAL} == set()

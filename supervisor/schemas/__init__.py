@@ -1,1 +1,0 @@
-"""JSON Schemas for editors. Each takes its keys from the parser of its format."""
