@@ -1,4 +1,4 @@
-"""The shape of the source, read from its import statements wherever they stand."""
+"""What import-linter does not see: cycles within a folder, and how many files lie loose."""
 
 import ast
 from graphlib import TopologicalSorter
@@ -37,13 +37,10 @@ def imports():
     return found
 
 
-def test_imports_run_from_tui_to_supervisor_to_recovery(imports):
-    def layer(module):
-        return LAYERS.index(module.split(".")[1])
-
-    backwards = [(a, b) for a, others in imports.items() for b in others if layer(b) < layer(a)]
-    assert backwards == []
-
-
 def test_no_modules_import_each_other_in_a_cycle(imports):
     assert set(TopologicalSorter(imports).static_order()) == set(imports)
+
+
+@pytest.mark.parametrize("folder", ["tui", "supervisor"])
+def test_a_top_folder_has_few_loose_files(folder):
+    assert len([each for each in (ROOT / folder).glob("[!.]*") if each.is_file()]) <= 12
