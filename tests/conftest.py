@@ -1,5 +1,6 @@
 """Fixtures that every test may use."""
 
+import gc
 from itertools import chain, zip_longest
 
 import pytest
@@ -9,6 +10,16 @@ pytest.register_assert_rewrite("support")
 from support.forks import Forks  # noqa: E402
 from support.heeler import Heeler  # noqa: E402
 from support.puppets import install  # noqa: E402
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Each worker imports everything, and searching that for garbage only takes time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.enable()
 
 
 def pytest_collection_modifyitems(items):

@@ -35,6 +35,12 @@ def alive(pid):
     return False
 
 
+def _send(processes, number):
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
 class Heeler:
     """With `forks`, commands run in this process and the supervisors that they start are forks.
 
@@ -273,8 +279,18 @@ class Heeler:
     def kill_everything(self):
         """As a power cut would."""
         # Frozen first, so that none of them sees another end.
-        self._kill_all(signal.SIGSTOP)
-        until(lambda: not self._kill_all(), "this test's processes to end")
+        _send(self._processes(), signal.SIGSTOP)
+        self._end_processes()
+
+    def _end_processes(self):
+        def none_was_left():
+            found = self._processes()
+            _send(found, signal.SIGSTOP)
+            _send(found, signal.SIGKILL)
+            until(lambda: not any(alive(process.pid) for process in found), f"the end of {found}")
+            return not found
+
+        until(none_was_left, "this test's processes to end")
 
     def supervisor_listens(self):
         if connection := startup.connect(self.home):
@@ -287,7 +303,7 @@ class Heeler:
             deadline.cancel()
         if self.home.state.is_dir():
             self.home.shutdown_marker.touch()
-        self.kill_everything()
+        self._end_processes()
         if not self.home.sockets.is_relative_to(self.home.state):
             shutil.rmtree(self.home.sockets)
         log = self.home.log.read_text() if self.home.log.exists() else ""
@@ -295,19 +311,18 @@ class Heeler:
 
     expects_faults = False
 
-    def _kill_all(self, how=signal.SIGKILL):
+    def _processes(self):
         mine = [fork for fork in self._forked if fork.is_running() and alive(fork.pid)]
-        children = defaultdict(list)
-        for process in psutil.process_iter():
+        children, began = defaultdict(list), psutil.Process().create_time()
+        # `process_iter` would remember a pid's earlier holder, and pids are reused within minutes.
+        for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
-                children[process.ppid()].append(process)
-                if self._has_this_home(process):
-                    mine.append(process)
+                if (process := psutil.Process(pid)).create_time() >= began:
+                    children[process.ppid()].append(process)
+                    if self._has_this_home(process):
+                        mine.append(process)
         for process in mine:
             mine += children.pop(process.pid, [])
-        for process in mine:
-            with suppress(psutil.Error):
-                process.send_signal(how)
         return mine
 
     def _has_this_home(self, process):

@@ -140,6 +140,9 @@ def test_escapes_and_markup_are_delivered_as_text_and_shown_harmlessly(heeler):
         {"name": "b", "agent": "echo", "prompt": "Go.", "needs": "a"},
     )
     assert steps["a"]["handoff"]["summary"] == text
+    # A step is done when its agent says so, which is before the agent's result.
+    for address in ("work/a", "work/b"):
+        heeler("wait", address)
     assert heeler.cli("result", "work/a").stdout.startswith(text)
     assert f"\n````text\n{text}\n````\n" in heeler("result", "work/b")["result"]
     for command in (["status", "work/a"], ["step", "show", "work/a"]):

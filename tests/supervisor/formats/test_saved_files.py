@@ -12,7 +12,7 @@ from heeler.supervisor.plans import planfile
 from heeler.supervisor.workflows import templatefile
 from heeler.supervisor.workspaces import repo_config
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[3]
 
 
 def of_bytes(read, *more):
