@@ -8,8 +8,7 @@ import pytest
 import syrupy.utils
 from pytest_textual_snapshot import SVGImageExtension
 
-from heeler.tui.connection import Connection
-from support import scenes
+from support import headless
 
 PICTURES = Path(__file__).parent / "pictures"
 
@@ -30,29 +29,12 @@ def plain_surroundings():
 
 
 @pytest.fixture
-def unanswered(monkeypatch):
-    """What the screens have asked for and not yet taken in."""
-    pending, in_thread = set(), Connection._in_thread
-
-    def counted(link, ask, *takers):
-        def take(taker, answer):
-            taker(answer)
-            pending.remove(ask)
-
-        pending.add(ask)
-        in_thread(link, ask, *(partial(take, taker) for taker in takers))
-
-    monkeypatch.setattr(Connection, "_in_thread", counted)
-    return pending
-
-
-@pytest.fixture
-def picture(snap_compare, unanswered):
+def picture(snap_compare):
     def compare(app, size, keys="", showing=()):
         """Each key waits for the answers that are due. Among them, |TEXT| waits for that text."""
 
         async def prepare(pilot):
-            see = partial(scenes.see, pilot, pending=unanswered)
+            see = partial(headless.see, pilot)
             await see("shop · main")
             for at, part in enumerate(keys.split("|")):
                 if at % 2:
@@ -65,6 +47,7 @@ def picture(snap_compare, unanswered):
             for field in app.screen.query("Input, TextArea"):
                 field.cursor_blink = False
 
-        return snap_compare(app, terminal_size=size, run_before=prepare)
+        with headless.surroundings():
+            return snap_compare(app, terminal_size=size, run_before=prepare)
 
     return compare

@@ -36,6 +36,9 @@ if TYPE_CHECKING:
     from .board.state import Board
     from .review.state import Review
 
+GARBAGE_BETWEEN_COLLECTIONS = 20_000
+"""Frames make much short-lived garbage, and each full collection is a pause between keys."""
+
 _KEEP_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
@@ -57,9 +60,8 @@ def open_cockpit(
         select=select,
         guide=guide,
     )
-    # Frames make much short-lived garbage, and each full collection is a pause between keys.
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(GARBAGE_BETWEEN_COLLECTIONS)
     app.run()
     if app.return_code:
         raise HeelerError("internal", "The cockpit failed. The agents go on.", "Open it again.")

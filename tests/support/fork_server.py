@@ -9,8 +9,10 @@ import gc
 import json
 import os
 import runpy
+import signal
 import socket
 import sys
+import termios
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -21,9 +23,13 @@ import anyio
 def _load(kind):
     if kind == "supervisor":
         from heeler.supervisor.daemon import server  # noqa: F401
+    elif kind == "cockpit":
+        from heeler.tui import all_keys, app  # noqa: F401
+        from heeler.tui.cli import program  # noqa: F401
+        from heeler.tui.forms import commands, plans, proposal, runs, steps  # noqa: F401
     else:
         from heeler.supervisor.api import mcp  # noqa: F401
-    # Both use anyio, which imports most of itself only when it is first used.
+    # Supervisors and tool servers use anyio, which imports most of itself on its first use.
     anyio.run(anyio.sleep, 0)
     # Otherwise each fork's collector would touch, and so copy, all the shared memory.
     gc.freeze()
@@ -65,6 +71,8 @@ def _become(request, files):
         sys.stdin, sys.stdout, sys.stderr = (
             os.fdopen(number, mode, 1, "utf-8", closefd=False) for number, mode in enumerate("rww")
         )
+        if os.isatty(0):
+            _take_terminal()
         os.environ.clear()
         os.environ.update(request["env"])
         sys.orig_argv = command = request["command"]
@@ -79,6 +87,13 @@ def _become(request, files):
     except BaseException:
         traceback.print_exc()
         os._exit(1)
+
+
+def _take_terminal():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Textual reads and writes through these.
+    sys.__stdin__, sys.__stdout__, sys.__stderr__ = sys.stdin, sys.stdout, sys.stderr
 
 
 def _renumber(files, numbers):

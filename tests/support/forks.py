@@ -1,9 +1,9 @@
 """Starts Heeler's programs by forking a process that has already imported them.
 
-Imports are most of what it costs to start a supervisor or a tool server. A fork is still a process
-of its own, with the environment, folder and files that it was asked to have, and it can be killed
-like any other. Two things differ: it does not descend from whoever asked for it, and tools such as
-`ps` show the fork server's command line and environment.
+Imports are most of what it costs to start a supervisor, a tool server or a cockpit. A fork is still
+a process of its own, with the environment, folder and files that it was asked to have, and it can
+be killed like any other. Two things differ: it does not descend from whoever asked for it, and
+tools such as `ps` show the fork server's command line and environment.
 """
 
 import json
@@ -46,6 +46,12 @@ class Forks:
         for file in theirs:
             os.close(file)
         return _PipedProcess(pid, pipes[0][1], pipes[1][0], pipes[2][0])
+
+    def start_on_terminal(self, arguments, *, env, cwd, terminal):
+        """`heeler`, on an open terminal that belongs to no session."""
+        command = [sys.executable, "-P", "-m", "heeler.tui", *map(str, arguments)]
+        files = dict.fromkeys(range(3), terminal)
+        return psutil.Process(self._server("cockpit").ask(command, env, cwd, files, wait=False))
 
     def is_supervisor(self, pid, environment):
         """Whether the process that shows this environment is a supervisor that was forked here."""

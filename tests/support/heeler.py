@@ -49,7 +49,7 @@ class Heeler:
     """
 
     def __init__(self, folder, home="home", forks=None):
-        self._forks, self._forked = forks, []
+        self.forks, self._forked = forks, []
         self.program = PROGRAM
         self._deadlines = []
         self.folder = folder
@@ -88,7 +88,7 @@ class Heeler:
         variables = {"HEELER_RUN": run and run["id"]}
         if not (run and self._can_run_here({})):
             return self.spawn("mcp", env=variables)
-        process = self._forks.start_tool_server(env=self._variables(variables), cwd=self.repo)
+        process = self.forks.start_tool_server(env=self._variables(variables), cwd=self.repo)
         self._forked.append(process)
         return self._with_deadline(process)
 
@@ -120,7 +120,7 @@ class Heeler:
         path = self._variables(options.get("env")).get("PYTHONPATH", "").split(os.pathsep)
         shadowed = any(Path(folder, "heeler").is_dir() for folder in path if folder)
         return (
-            self._forks
+            self.forks
             and self.program == PROGRAM
             and not shadowed
             and options.keys() <= {"cwd", "env"}
@@ -133,7 +133,7 @@ class Heeler:
             cwd=cwd or self.repo,
             env=self._variables(env),
             input=input,
-            forks=self._forks,
+            forks=self.forks,
             timeout=_PATIENCE,
         )
 
@@ -327,7 +327,7 @@ class Heeler:
 
     def _has_this_home(self, process):
         environment = process.environ()
-        if self._forks and self._forks.is_supervisor(process.pid, environment):
+        if self.forks and self.forks.is_supervisor(process.pid, environment):
             return str(self.home.lock) in (file.path for file in process.open_files())
         return environment.get("HEELER_HOME") == str(self.home.state)
 

@@ -1,7 +1,6 @@
 """Fixed runs, plans and screens, and a cockpit that shows them at a fixed time."""
 
 import threading
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -287,16 +286,3 @@ def cockpit(scene, then=None, settings=None, answers=None, **options):
     settings = settings or Config()
     client = Recorded(scene, then, answers)
     return CockpitApp(client, Still(Path()), settings, printed_by, clock=lambda: NOW, **options)
-
-
-def shown(app):
-    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
-
-
-async def see(pilot, *texts, pending=()):
-    """Wait until these texts show and nothing is `pending`."""
-    deadline = time.monotonic() + 30
-    await pilot.pause()
-    while pending or not all(text in shown(pilot.app) for text in texts):
-        assert time.monotonic() < deadline, f"{texts} is not in:\n{shown(pilot.app)}"
-        await pilot.pause()

@@ -4,7 +4,9 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +16,13 @@ from support.heeler import PROGRAM, alive
 from support.waiting import until
 
 _PATIENCE = 60
+_LOOK_ANYWAY = 0.5
+_STAND_ASIDE = """
+import fcntl, os, signal, termios
+signal.signal(signal.SIGHUP, signal.SIG_IGN)
+fcntl.ioctl(0, termios.TIOCNOTTY)
+os.execv("/bin/sleep", ["sleep", "3600"])
+"""
 _CONFIGURATION = """
 set -s escape-time 0
 set -s extended-keys on
@@ -34,15 +43,15 @@ class Terminal:
         self.socket = self._folder / "tmux.sock"
         configuration = self._folder / "tmux.conf"
         configuration.write_text(_CONFIGURATION)
-        self.tmux(
+        self._output = self._folder / "output"
+        self._output.touch()
+        pids = self.tmux(
             *("-f", configuration, "new-session", "-d", "-x", size[0], "-y", size[1]),
-            *("env", *command),
+            *("-P", "-F", "#{pid} #{pane_pid}", "env", *command),
+            *(";", "pipe-pane", f"exec cat >> {self._output}"),
             cwd=cwd,
         )
-        self._server, self.process = (
-            psutil.Process(int(pid))
-            for pid in self.tmux("display", "-p", "#{pid} #{pane_pid}").split()
-        )
+        self._server, self.process = (psutil.Process(int(pid)) for pid in pids.split())
 
     def __enter__(self):
         return self
@@ -105,22 +114,75 @@ class Terminal:
             wanted = all(text in screen for text in texts)
             return screen if wanted and not any(text in screen for text in without) else None
 
-        return self.until(matching, f"{texts} without {without}")
+        return self._until_shown(matching, f"{texts} without {without}")
 
     def see_styled(self, pattern):
         """Wait until the screen, with its escape sequences, has this pattern, and return it."""
-        return self.until(lambda: re.search(pattern, self.screen(color=True)), pattern).string
+        return self._until_shown(
+            lambda: re.search(pattern, self.screen(color=True)), pattern
+        ).string
 
-    def until(self, condition, what="a condition"):
+    def until(self, condition, what="a condition", **options):
         """Wait for something true and return it. A failure shows the screen."""
         return until(
-            condition, lambda: f"{what}:\n{self.screen() if alive(self._server.pid) else ''}"
+            condition,
+            lambda: f"{what}:\n{self.screen() if alive(self._server.pid) else ''}",
+            **options,
         )
 
+    def _until_shown(self, condition, what):
+        """Each look at the screen starts a process, so it looks again only after more output."""
+        written = 0
 
-def open_heeler(heeler, *arguments, size=(120, 40), env=None):
-    """The real `heeler` program in a terminal, in the `heeler` fixture's repository."""
-    variables = heeler.environment | (env or {})
+        def look():
+            nonlocal written
+            written = self._output.stat().st_size
+            return condition()
+
+        def more_output(_):
+            # tmux also changes the screen by itself, as when it is resized.
+            anyway = time.monotonic() + _LOOK_ANYWAY
+            until(lambda: self._output.stat().st_size > written or time.monotonic() > anyway)
+
+        return self.until(look, what, pause=more_output)
+
+
+class _ForkedTerminal(Terminal):
+    """Its program is a fork, which takes the terminal over from the pane's own process."""
+
+    def __init__(self, forks, settings, arguments, *, cwd, **options):
+        super().__init__([*settings, sys.executable, "-ISc", _STAND_ASIDE], cwd=cwd, **options)
+        self._stand_in = self.process
+        try:
+            self.until(lambda: self._stand_in.name() == "sleep", "the pane to give up its terminal")
+            name = self.tmux("display", "-p", "#{pane_tty}").strip()
+            device = os.open(name, os.O_RDWR | os.O_NOCTTY)
+            env = self._stand_in.environ()
+            self.process = forks.start_on_terminal(arguments, env=env, cwd=cwd, terminal=device)
+            os.close(device)
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_):
+        try:
+            self.close()
+        finally:
+            # It has no terminal whose closing would end it.
+            with suppress(psutil.NoSuchProcess):
+                self._stand_in.kill()
+            super().__exit__()
+
+
+def open_heeler(heeler, *arguments, size=(120, 40), env=None, fork=False):
+    """The `heeler` program in a terminal, in the `heeler` fixture's repository.
+
+    With `fork` it is a fork, if the fixture takes short cuts and the system is Linux, which alone
+    lets the leader of a session give up its terminal.
+    """
+    options = {"cwd": heeler.repo, "env": heeler.environment | (env or {}), "size": size}
     # tmux sets some variables itself, such as SHELL.
     settings = [f"{name}={value}" for name, value in (env or {}).items()]
-    return Terminal([*settings, PROGRAM, *arguments], cwd=heeler.repo, env=variables, size=size)
+    if fork and heeler.forks and sys.platform == "linux":
+        return _ForkedTerminal(heeler.forks, settings, arguments, **options)
+    return Terminal([*settings, PROGRAM, *arguments], **options)

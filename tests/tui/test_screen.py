@@ -1,6 +1,5 @@
 """What holds for all four screens, whatever their keys and size."""
 
-import asyncio
 import random
 
 import pytest
@@ -8,7 +7,15 @@ import pytest
 from heeler.tui.actions.commands import BY_ACTION
 from heeler.tui.all_keys import KEYMAPS
 from heeler.tui.keymap import SCREENS
-from support import scenes
+from support import headless, scenes
+
+
+async def paint_and_close(pilot):
+    app, dialog = pilot.app, pilot.app.screen
+    await headless.until(pilot, lambda: dialog.size.area, "the dialog's layout")
+    assert headless.shown(app).count("\n") == app.size.height - 1
+    app.simulate_key("escape")
+    await headless.until(pilot, lambda: app.screen is not dialog, "the dialog to close")
 
 
 @pytest.mark.parametrize("name", SCREENS)
@@ -19,36 +26,36 @@ def test_no_two_actions_of_a_screen_share_an_id_or_a_key(name):
         assert all(keymap.by_key[key] is action for key in action.keys)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("key", ["1", "2", "3"])
 @pytest.mark.parametrize("scene", [scenes.team, scenes.update], ids=["team", "empty"])
 def test_no_order_of_actions_at_any_size_breaks_it(scene, key):
     rng = random.Random(3)
     leaving = {"quit", "attach", "shell", "diff", *SCREENS, *BY_ACTION, *["back"] * (key != "1")}
 
-    async def story():
-        app = scenes.cockpit(scene())
-        async with app.run_test() as pilot:
-            await scenes.see(pilot, "shop · main")
-            await pilot.press(key)
-            screen = app.screen
-            harmless = [each for each in screen.keymap.actions.values() if each.id not in leaving]
-            for size in [(1, 1), (12, 4), (30, 8), (60, 12), (250, 70), (80, 24)]:
-                await pilot.resize_terminal(*size)
-                for action in rng.sample(harmless, len(harmless)):
-                    screen.perform(action)
-                    await pilot.pause(0)
-                    screen.shared.selection.typing = None
-                    while app.screen is not screen:
-                        await pilot.press("escape")
-            await scenes.see(pilot, "shop · main")
+    async def story(pilot):
+        app = pilot.app
+        await headless.see(pilot, "shop · main")
+        await pilot.press(key)
+        screen = app.screen
+        harmless = [each for each in screen.keymap.actions.values() if each.id not in leaving]
+        for size in [(1, 1), (12, 4), (30, 8), (60, 12), (250, 70), (80, 24)]:
+            await pilot.resize_terminal(*size)
+            for action in rng.sample(harmless, len(harmless)):
+                screen.perform(action)
+                await headless.until(pilot)
+                screen.shared.selection.typing = None
+                while app.screen is not screen:
+                    await paint_and_close(pilot)
+            assert headless.shown(app).count("\n") == size[1] - 1
+        await headless.see(pilot, "shop · main")
 
-    asyncio.run(story())
+    headless.drive(scenes.cockpit(scene()), story)
 
 
 def test_a_narrow_header_keeps_the_name_of_every_screen():
-    async def story():
-        async with scenes.cockpit(scenes.busy()).run_test(size=scenes.SMALL) as pilot:
-            await scenes.see(pilot, "shop", *(f"{k} {name.title()}" for name, k in SCREENS.items()))
-            assert "tokens" not in scenes.shown(pilot.app).partition("\n")[0]
+    async def story(pilot):
+        await headless.see(pilot, "shop", *(f"{k} {name.title()}" for name, k in SCREENS.items()))
+        assert "tokens" not in headless.shown(pilot.app).partition("\n")[0]
 
-    asyncio.run(story())
+    headless.drive(scenes.cockpit(scenes.busy()), story)

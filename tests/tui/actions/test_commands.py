@@ -1,11 +1,16 @@
 """Whatever the operator can do from the command line, they can do in the cockpit."""
 
+from functools import partial
+
 import pytest
+from textual.events import Paste
 
 from heeler.supervisor.api.declaration import OPERATIONS
 from heeler.tui.actions.commands import BY_ACTION, OUT_OF_PLACE, WITH_A_KEY
 from heeler.tui.cockpit.keys import KEYMAP
 from heeler.tui.forms.commands import asked_for
+from heeler.tui.forms.form import Form
+from support import headless, scenes
 
 COMMANDS = {each for each in OPERATIONS.values() if not each.internal}
 
@@ -27,13 +32,27 @@ def test_a_commands_form_leaves_out_only_the_options_for_scripts():
     assert left_out == {"wait", "timeout", "follow", "yes", "color", "owner_pid"}
 
 
-def test_the_palette_opens_the_form_of_every_command(cockpit):
-    terminal = cockpit(size=(80, 24))
-    terminal.see("Nothing is running")
-    for action, operation in BY_ACTION.items():
-        terminal.type(f"\x10{action.replace('_', ' ')}\r")
-        terminal.see(f" heeler {operation.command} ─", "enter run")
-        terminal.type("\x03")
+@pytest.mark.long
+def test_the_palette_opens_the_form_of_every_command():
+    async def story(pilot):
+        app, cockpit = pilot.app, pilot.app.screen
+
+        def form_shows(command):
+            return isinstance(app.screen, Form) and all(
+                text in headless.shown(app) for text in (f" heeler {command} ─", "enter run")
+            )
+
+        await headless.see(pilot, "Nothing is running", "shop · main")
+        for action, operation in BY_ACTION.items():
+            app.simulate_key("ctrl+p")
+            # Pasted, the name is searched for once, and not once for each letter.
+            app.post_message(Paste(action.replace("_", " ")))
+            app.simulate_key("enter")
+            await headless.until(pilot, partial(form_shows, operation.command), action, pause=0.02)
+            app.simulate_key("ctrl+c")
+            await headless.until(pilot, lambda: app.screen is cockpit, "the form to close")
+
+    headless.drive(scenes.cockpit(scenes.update()), story)
 
 
 @pytest.mark.usefixtures("puppets")

@@ -31,6 +31,7 @@ def window_size(heeler, run):
     return heeler.tmux("display", "-p", "-t", run["pane"], "#{window_width}x#{window_height}")
 
 
+@pytest.mark.real_processes
 def test_watch_a_plan_and_approve_its_gate(heeler, cockpit):
     terminal = cockpit()
     terminal.see("Nothing is running", "shop · main")
@@ -247,6 +248,7 @@ def test_nine_tiles_to_a_page(heeler, cockpit):
     terminal.see("page 1/2", *first_page)
 
 
+@pytest.mark.real_processes
 def test_help_palette_and_quit(heeler, cockpit):
     run = shell(heeler)
     shell(heeler, "other")

@@ -1,8 +1,6 @@
 """Finding one's way among many steps, runs and repositories."""
 
-import asyncio
-
-from support import scenes
+from support import headless, scenes
 from support.repos import make_repo
 from support.scenes import plan, step, update
 
@@ -42,13 +40,12 @@ def test_five_thousand_steps_can_be_walked_and_folded():
     steps = [step("s0", "done")]
     steps += [step(f"s{n}", needs=[f"s{max(0, n - 3)}"]) for n in range(1, 5000)]
 
-    async def story():
-        async with scenes.cockpit(update([], [plan(steps)])).run_test(size=(120, 40)) as pilot:
-            await scenes.see(pilot, "1/5000")
-            await pilot.press("G", "k")
-            await scenes.see(pilot, "s4999", "Waits for s4995.")
-            await pilot.press("space")
-            await scenes.see(pilot, "▸ checkout")
-            assert "s4999" not in scenes.shown(pilot.app)
+    async def story(pilot):
+        await headless.see(pilot, "1/5000")
+        await pilot.press("G", "k")
+        await headless.see(pilot, "s4999", "Waits for s4995.")
+        await pilot.press("space")
+        await headless.see(pilot, "▸ checkout")
+        assert "s4999" not in headless.shown(pilot.app)
 
-    asyncio.run(story())
+    headless.drive(scenes.cockpit(update([], [plan(steps)])), story, scenes.MEDIUM)
