@@ -88,7 +88,9 @@ def approve(engine: Engine, name: str, digest: str, environment: Mapping[str, st
         return
     ledger.read(revision.plan)
     slug = f"work-{revision.number}"
-    worktree = preparation.worktree(engine.home, plan.repo, plan.slug, slug, cycle.baseline)
+    worktree = preparation.worktree(
+        engine.home, plan.repo, plan.checkout, plan.slug, slug, cycle.baseline
+    )
     with store.transaction():
         store.put_plan(replace(plan, worktrees=(*plan.worktrees, worktree.path)), "plan.worktree")
         cycle = ledger.revise(store, name, "approved", approved=now(), worktree=worktree)

@@ -71,6 +71,8 @@ class Workspace(Struct, frozen=True, kw_only=True):
     base: str | None = None
     """For a lone worker, the branch that it started from and lands in."""
     port: int | None = None
+    checkout: str | None = None
+    """For a worktree, the root of the user's working tree that the work was started from."""
 
 
 class Process(Struct, frozen=True):

@@ -169,7 +169,8 @@ def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
 def workspace_for(engine: Engine, plan: Plan, step: Step) -> Workspace:
     home, kind = engine.home, step.spec.workspace
     if kind == "worktree":
-        return preparation.worktree(home, step.repo, plan.slug, step.slug)
+        checkout = step.spec.project or plan.checkout
+        return preparation.worktree(home, step.repo, checkout, plan.slug, step.slug)
     if kind == "scratch":
         return Workspace(kind=kind, path=str(home.scratch / plan.slug / step.slug))
     written = os.path.expanduser(step.spec.dir or ".")  # noqa: PTH111

@@ -29,10 +29,13 @@ def branch_name(group: str, slug: str) -> str:
     return f"heeler/{group}/{slug}"
 
 
-def worktree(home: Home, repo: str, group: str, slug: str, start: str | None = None) -> Workspace:
+def worktree(
+    home: Home, repo: str, checkout: str, group: str, slug: str, start: str | None = None
+) -> Workspace:
     """`group` is a plan's slug, or `runs` for the runs of no step."""
     path = home.worktrees / text.slug(Path(repo).name) / group / slug
-    return Workspace(kind="worktree", path=str(path), branch=branch_name(group, slug), start=start)
+    branch = branch_name(group, slug)
+    return Workspace(kind="worktree", path=str(path), branch=branch, start=start, checkout=checkout)
 
 
 async def prepare(

@@ -37,7 +37,9 @@ async def start(call: Call, asked: operations.Start) -> views.RunView:
     if choice.profile.access == "write":
         slug, commit = f"{text.slug(name)}-{run_id}", await origin.base_commit(asked.base)
         repo_config.trusted(engine.home, origin.repo, origin.checkout)
-        workspace = preparation.worktree(engine.home, origin.repo, "runs", slug, commit)
+        workspace = preparation.worktree(
+            engine.home, origin.repo, origin.checkout, "runs", slug, commit
+        )
         workspace = replace(workspace, base=asked.base or origin.branch)
     elif asked.base:
         raise BadInput("no_worktree", f"--base needs a worktree, and a {asked.profile} has none.")
