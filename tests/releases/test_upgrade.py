@@ -185,3 +185,17 @@ def test_what_a_release_wrote_into_an_agents_settings_is_still_right(heeler, rel
         assert file.with_suffix(".py").is_file() or (file / "__main__.py").is_file()
     packages = re.escape(heeler.environment["PYTHONPATH"])
     assert all(Path(path).exists() for path in re.findall(rf'{packages}[^"]+', settings))
+
+
+def test_a_command_of_a_release_that_is_waiting_prints_its_answer_with_this_code(heeler, release):
+    latch = heeler.latch("script")
+    script = f"{latch.script}; echo $((6 * 7))"
+    with heeler.spawn("start", "--agent", "shell", "--wait", script) as waiting:
+        try:
+            latch.reached()
+            release.of_this_checkout()
+        finally:
+            latch.open()
+        printed, complaints = waiting.communicate()
+    assert (waiting.returncode, complaints) == (0, "")
+    assert printed.endswith("\n\n42\n")

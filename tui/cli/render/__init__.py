@@ -1,4 +1,8 @@
-"""The supervisor's answers as plain text for people."""
+"""The supervisor's answers as plain text for people.
+
+A command imports this only once it has its answer. One that was waiting during an upgrade therefore
+finds the new code here, so `render` must keep its name and place.
+"""
 
 from collections.abc import Callable
 from typing import Any
