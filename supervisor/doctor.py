@@ -18,7 +18,7 @@ from .agents.adapter import Agent
 from .api.client import Client
 from .api.operations import Recover
 from .api.views import Check, DoctorView
-from .system import commands
+from .system import commands, tmux_versions
 from .system.tmux import Tmux
 
 _LOW_DISK = 200 * 2**20
@@ -51,7 +51,7 @@ async def _checks(home: Home, load: Callable[[Path], config.Config]) -> list[Che
     }
     names = dict.fromkeys([*(agent.name for agent in catalog.CODING_AGENTS), *settings.agents])
     found = await asyncio.gather(
-        _program("tmux", "-V", (3, 3)),
+        _tmux(home),
         _program("git", "--version", (2, 38)),
         *(_agent(agents[name], needed=name in wanted) for name in names),
     )
@@ -79,6 +79,14 @@ async def _program(program: str, flag: str, oldest: tuple[int, ...]) -> Check:
     if tuple(map(int, version[1].split("."))) < oldest:
         return Check(name=program, ok=False, detail=f"{version[0]} is too old.", next=advice)
     return Check(name=program, ok=True, detail=version[0])
+
+
+async def _tmux(home: Home) -> Check:
+    installed = await _program("tmux", "-V", (3, 3))
+    found = installed.ok and await asyncio.to_thread(tmux_versions.mismatch, home.tmux_socket)
+    if not found:
+        return installed
+    return Check(name="tmux", ok=False, detail=found.error.message, next=found.error.next)
 
 
 async def _agent(agent: Agent, *, needed: bool) -> Check:

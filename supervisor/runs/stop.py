@@ -12,6 +12,7 @@ from ..agents import catalog
 from ..engine import Engine
 from ..model.runs import Cause, Outcome, Process, Run, RunState
 from ..system import processes
+from ..system.tmux_versions import Unreachable
 from . import contacts, launcher, signals, transitions
 from .archive import last_screen_file
 
@@ -22,10 +23,15 @@ class Survivors(HeelerError):
 
 
 async def end(engine: Engine, run: Run) -> None:
-    """Raises `TmuxSilent` before it has touched anything."""
+    """Raises `TmuxSilent` or `Unreachable` before it has touched anything."""
     home, tmux = engine.home, engine.tmux
     folder = home.run_folder(run.id)
-    pane = await tmux.find(run.tag)
+    try:
+        pane = await tmux.find(run.tag)
+    except Unreachable:
+        if run.pane or (folder / launcher.LAUNCHED).exists():
+            raise
+        pane = None  # That is why it could not start, which its caller waits to hear.
     # Its launcher is proven by the start time in the record, or else by the pane's tag.
     root = run.pane and run.pane.process
     if not root and pane and not pane.dead:

@@ -33,8 +33,7 @@ def _identify(process: psutil.Process) -> Process:
 def identify(pid: int) -> Process | None:
     """The living process with this pid."""
     with suppress(psutil.Error, ValueError):
-        process = psutil.Process(pid)
-        if process.status() != psutil.STATUS_ZOMBIE:
+        if pid and (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
             return _identify(process)
     return None
 
@@ -57,6 +56,13 @@ def command_line(pid: int) -> list[str]:
         process = psutil.Process(pid)
         return [process.exe(), *process.cmdline()[1:]]
     return []
+
+
+def program(pid: int) -> str | None:
+    """A path that runs a process's program. On Linux it does so even after an upgrade."""
+    if psutil.LINUX:
+        return f"/proc/{pid}/exe"
+    return next(iter(command_line(pid)), None)
 
 
 def ancestry(pid: int) -> Iterator[int]:

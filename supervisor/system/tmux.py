@@ -18,14 +18,16 @@ import libtmux
 from libtmux.exc import TmuxCommandNotFound
 
 from ...recovery.errors import HeelerError
-from . import processes
-from .attach import SESSION, TAG_OPTION
+from . import processes, tmux_versions
+from .attach import ALIVE, SESSION, TAG_OPTION
 
 _TIMEOUT = 10.0
+_HUNG_UP = ("server exited", "lost server")
 _NO_SERVER = (
-    *("no server running", "error connecting to", "server exited", "lost server"),
-    *("no current target", "can't find session"),
+    *("no server running", "error connecting to", "no current target", "can't find session"),
+    *_HUNG_UP,
 )
+_MAYBE_ANOTHER_VERSION = ("protocol version mismatch", *_HUNG_UP)
 _PANE = f"#{{pane_id}} #{{window_id}} #{{pane_pid}} #{{pane_dead}} #{{{TAG_OPTION}}}"
 
 
@@ -48,30 +50,54 @@ class FoundPane(NamedTuple):
     id: str
     window: str
     pid: int
+    """0 once tmux has forgotten it."""
     dead: bool
     tag: str
 
 
 def _pane(line: str) -> FoundPane:
     pane, window, pid, dead, tag = line.split(" ", 4)
-    return FoundPane(pane, window, int(pid), dead == "1", tag)
+    # From 3.8, a pane loses its pid as it dies, and is called dead only a little later.
+    return FoundPane(pane, window, int(pid or 0), dead == "1" or not pid, tag)
+
+
+def _numbers(line: str) -> list[int]:
+    """tmux prints nothing for a format that it has no value for."""
+    return [int(word or 0) for word in line.split(" ")]
 
 
 class Tmux:
     def __init__(self, socket: Path) -> None:
         self._socket = socket
-        config = Path(__file__).with_name("tmux.conf")
-        self._server = libtmux.Server(socket_path=socket, config_file=str(config))
+        self._mismatch: tmux_versions.Mismatch | None = None
         self._threads = ThreadPoolExecutor(8, "tmux")
         self._starting = asyncio.Lock()
         self.pid: int | None = None
         """The server's, when it last answered."""
 
     async def _command(self, *words: str) -> list[str]:
+        if self._mismatch and not processes.alive(self._mismatch.server):
+            self._mismatch = None
+        program = self._mismatch and self._mismatch.program
+        out, errors = await self._run(program, words)
+        doubtful = errors and errors[0].startswith(_MAYBE_ANOTHER_VERSION) and not program
+        if doubtful and (found := await asyncio.to_thread(tmux_versions.mismatch, self._socket)):
+            if not found.program:
+                raise found.error
+            self._mismatch = found
+            out, errors = await self._run(found.program, words)
+        if errors:
+            kind = NoServer if errors[0].startswith(_NO_SERVER) else HeelerError
+            raise kind("tmux", f"tmux {words[0]}: {' '.join(errors)}")
+        return out
+
+    async def _run(self, program: str | None, words: Sequence[str]) -> tuple[list[str], list[str]]:
+        config = str(Path(__file__).with_name("tmux.conf"))
+        server = libtmux.Server(socket_path=self._socket, config_file=config, tmux_bin=program)
         # libtmux has no time-outs, so it runs in a thread and a stuck client is killed.
         # -u keeps tmux from replacing what is not ASCII when there is no locale.
         loop = asyncio.get_running_loop()
-        call = loop.run_in_executor(self._threads, self._server.cmd, "-u", *words)
+        call = loop.run_in_executor(self._threads, server.cmd, "-u", *words)
         try:
             async with asyncio.timeout(_TIMEOUT):
                 result = await call
@@ -79,13 +105,12 @@ class Tmux:
             processes.kill_own_children(words)
             raise TmuxSilent from None
         except TmuxCommandNotFound:
+            if program:  # It went with its server just now.
+                raise TmuxSilent from None
             raise HeelerError("no_tmux", "tmux is not installed.", "Install tmux 3.3+.") from None
         if result.returncode < 0:
             raise TmuxSilent
-        if result.stderr:
-            kind = NoServer if result.stderr[0].startswith(_NO_SERVER) else HeelerError
-            raise kind("tmux", f"tmux {words[0]}: {' '.join(result.stderr)}")
-        return result.stdout
+        return result.stdout, result.stderr
 
     async def server_pid(self) -> int | None:
         async with self._starting:
@@ -134,8 +159,10 @@ class Tmux:
         except NoServer:
             return []
 
-    async def _in(self, pane: FoundPane, *commands: Sequence[str]) -> list[str] | None:
-        """Runs commands on a pane; None if it is gone.
+    async def _in(
+        self, pane: FoundPane, *commands: Sequence[str], living: bool = False
+    ) -> list[str] | None:
+        """Runs commands on a pane; None if it is gone, or with `living` if it is dead.
 
         Since it was found, a new server may have given its id to another run's pane. So tmux
         compares the tag, in the same breath.
@@ -143,6 +170,8 @@ class Tmux:
         aimed = [(name, "-t", pane.id, *rest) for name, *rest in commands]
         script = " ; ".join(map(shlex.join, [("display-message", "-p", "there"), *aimed]))
         still_its = f"#{{==:#{{pane_id}} #{{{TAG_OPTION}}},{pane.id} {pane.tag}}}"
+        if living:
+            still_its = f"#{{&&:{still_its},{ALIVE}}}"
         with suppress(NoServer):
             if lines := await self._command("if-shell", "-F", "-t", pane.id, still_its, script):
                 return lines[1:]
@@ -162,7 +191,7 @@ class Tmux:
         )
         if not lines:
             return None
-        size, limit = map(int, lines[0].split())
+        size, limit = _numbers(lines[0])
         text = "\n".join(line.rstrip() for line in lines[1:]).strip("\n")
         # A full history loses its oldest tenth.
         return text if size < limit * 0.9 else f"[earlier output may have scrolled away]\n{text}"
@@ -174,8 +203,13 @@ class Tmux:
         )
         if not lines:
             return None
-        in_mode, y = map(int, lines[0].split())
+        in_mode, y = _numbers(lines[0])
         return None if in_mode else "".join(lines[1 + y : 2 + y])
+
+    async def terminal(self, pane: FoundPane) -> str | None:
+        """The path of its terminal device; None if it is dead or gone."""
+        lines = await self._in(pane, ("display-message", "-p", "#{pane_tty}"), living=True)
+        return lines[0] if lines else None
 
     async def submit(self, pane: FoundPane, file: Path) -> bool:
         """Paste a file's text, and press Enter. False if the pane is gone."""
@@ -183,7 +217,7 @@ class Tmux:
         with suppress(NoServer):
             await self._command("load-buffer", "-b", buffer, str(file).replace("#", "##"))
         paste = ("paste-buffer", "-d", "-p", "-b", buffer)
-        return await self._in(pane, paste, ("send-keys", "Enter")) is not None
+        return await self._in(pane, paste, ("send-keys", "Enter"), living=True) is not None
 
     async def close_pane(self, pane: FoundPane) -> None:
         """Its window goes with it, unless a person has split a pane of their own off."""

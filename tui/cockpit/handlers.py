@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+from ...recovery.errors import HeelerError
 from ...supervisor.api.operations import Peek, Result
 from ...supervisor.api.views import RunView
 from ...supervisor.system.attach import attach as attach_to_window
@@ -61,8 +62,12 @@ def zoom(screen: CockpitScreen) -> None:
 def attach(screen: CockpitScreen) -> None:
     if (run := screen.subject.run) and run.window:
         screen.selection.stay()
-        with handed_over(screen.app):
-            status = attach_to_window(screen.shared.client.home.tmux_socket, run.window)
+        try:
+            with handed_over(screen.app):
+                status = attach_to_window(screen.shared.client.home.tmux_socket, run.window)
+        except HeelerError as error:
+            screen.refused(error)
+            return
         screen.mirror.reclaim()
         if status:
             screen.say(f"tmux could not attach to {run.name}, or has ended.")

@@ -90,7 +90,7 @@ class CockpitScreen(MainScreen):
         inspector.display = inspector.wanted and not (zoomed or empty)
         self.grid.display = not (inspector.enlarged and inspector.display)
         inspector.set_class(inspector.enlarged, "enlarged")
-        trouble = self.state.trouble or ("tmux does not answer." if self.mirror.stalled else "")
+        trouble = self.state.trouble or self.mirror.trouble
         lost = loss(selection.revivable, self.keymap.key)
         guidance = "\n".join(filter(None, [*self.state.guidance, lost]))
         self.banner.say((trouble, styles.BAD) if trouble else (guidance, styles.ATTENTION))

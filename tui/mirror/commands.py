@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ...supervisor.system.attach import TAG_OPTION
+from ...supervisor.system.attach import ALIVE, TAG_OPTION
 from .control import Reply, quote
 
 _STATUS = (
@@ -54,8 +54,9 @@ def capture(pane: Pane, back: int = 0, height: int = 0) -> list[str]:
 
 
 def frame(pane: Pane, status: Reply, screen: Reply, back: int = 0) -> Frame | None:
-    # For a missing pane, `display` prints blanks and no error.
-    *numbers, tag = "".join(status.lines).split(" ", len(_STATUS.split()))
+    # For a missing pane, or a value that it has not got, `display` prints blanks and no error.
+    *words, tag = "".join(status.lines).split(" ", len(_STATUS.split()))
+    numbers = [word or "0" for word in words]
     if not (status.ok and screen.ok and tag == pane.tag and all(map(str.isdigit, numbers))):
         return None
     width, height, x, y, cursor, history, alternate, mouse, sessions = map(int, numbers)
@@ -94,8 +95,8 @@ def paste(pane: Pane, text: str, buffer: str) -> list[str]:
 
 
 def _as_input(pane: Pane, command: str) -> str:
-    # Copy mode swallows keys, and pasting into a dead pane crashes tmux 3.3a.
-    return _guarded(pane, "#{==:#{pane_dead},0}", f"copy-mode -q -t {pane.id} ; {command}")
+    # Copy mode swallows keys.
+    return _guarded(pane, ALIVE, f"copy-mode -q -t {pane.id} ; {command}")
 
 
 def _guarded(pane: Pane, condition: str, command: str) -> str:

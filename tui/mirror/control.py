@@ -73,11 +73,11 @@ class Control(asyncio.Protocol):
     def connected(self) -> bool:
         return self._transport is not None
 
-    async def open(self, server: Path) -> bool:
+    async def open(self, server: Path, program: str = "tmux") -> bool:
         ours, theirs = socket.socketpair()
         try:
             with theirs:
-                self._start_client(server, theirs.fileno())
+                self._start_client(program, server, theirs.fileno())
         except OSError:
             ours.close()
             self.close()
@@ -134,7 +134,7 @@ class Control(asyncio.Protocol):
         if not (answer := self._waiting.popleft()).done():
             answer.set_result(replies)
 
-    def _start_client(self, server: Path, channel: int) -> None:
+    def _start_client(self, program: str, server: Path, channel: int) -> None:
         # When its reader is killed, tmux's client stays attached and keeps the server from ever
         # exiting. So it shares a process group with a shell that kills the group once our end of
         # a pipe closes, however this process ends.
@@ -145,7 +145,7 @@ class Control(asyncio.Protocol):
         # Without `no-output`, a client that reads slowly makes tmux stop reading from the agents.
         attach = ["attach", "-E", "-f", "no-output,ignore-size", "-t", f"={SESSION}"]
         client = subprocess.Popen(
-            ["tmux", "-u", "-N", "-S", str(server), "-C", *attach],
+            [program, "-u", "-N", "-S", str(server), "-C", *attach],
             stdin=channel,
             stdout=channel,
             stderr=subprocess.DEVNULL,

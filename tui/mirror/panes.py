@@ -5,6 +5,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .control import Control
 
 _AFTER_A_KEY = (0.002, 0.01, 0.025, 0.05)
 _RECONNECT = 0.5
+_SLOW_TO_ATTACH = 0.5
 _STALLED = 3.0
 
 
@@ -54,6 +56,12 @@ class Mirror:
         self._control: Control | None = None
         self._wake = asyncio.Event()
         self._asked: float | None = None
+        self._unreachable = ""
+
+    @property
+    def trouble(self) -> str:
+        """Why the tiles are blank or stand still, if they do."""
+        return self._unreachable or ("tmux does not answer." if self.stalled else "")
 
     @property
     def stalled(self) -> bool:
@@ -95,20 +103,47 @@ class Mirror:
     async def run(self) -> None:
         """Until cancelled. tmux may be absent, die and come back."""
         while True:
+            if not self._watched:
+                self._unreachable = ""
             while not self._watched:
                 await self._sleep(None)
-            control = Control()
             try:
                 self._asked = time.monotonic()
-                if await control.open(self._server):
-                    self._control = control
+                if control := await self._connect():
+                    self._control, self._unreachable = control, ""
                     self.reclaim()
                     while control.connected:
                         await self._look(control)
             finally:
+                if self._control:
+                    self._control.close()
                 self._control = self._asked = None
+            await asyncio.sleep(_STALLED if self._unreachable else _RECONNECT)
+
+    async def _connect(self) -> Control | None:
+        """A client of another version than the server's may fail, or else hang."""
+        control = await self._open("tmux", _SLOW_TO_ATTACH)
+        if control or not self._server.exists():
+            return control
+        from ...supervisor.system import tmux_versions  # psutil would slow the first frame.
+
+        found = await asyncio.to_thread(tmux_versions.mismatch, self._server)
+        self._unreachable = found.error.in_full if found and not found.program else ""
+        if found:
+            return await self._open(found.program or "tmux", _STALLED)
+        # A server that is only silent shows as stalled, until it answers or ends.
+        return await self._open("tmux", None)
+
+    async def _open(self, program: str, patience: float | None) -> Control | None:
+        control, attached = Control(), False
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    attached = await control.open(self._server, program)
+        finally:
+            if not attached:
                 control.close()
-            await asyncio.sleep(_RECONNECT)
+        return control if attached else None
 
     def _send(self, pane: Pane, request: list[str]) -> None:
         if self._control:
