@@ -17,7 +17,7 @@ from heeler.supervisor.engine.store import Store
 from heeler.supervisor.model.plans import Plan, PlanSpec
 from heeler.supervisor.model.steps import StepSpec, StepStatus
 from heeler.supervisor.plans import cancellation, creation, edges, flow, gater, transitions
-from support.heeler import by_name
+from support.heeler import by_name, statuses
 from support.repos import git
 
 
@@ -179,16 +179,29 @@ def test_with_real_git(heeler):
             "run": f"{script}git commit -qm {at} --allow-empty",
         }
 
+    def status():
+        return heeler("plan", "status", "work")
+
+    def await_progress():
+        """Without a pause, the edits would cancel every step before it could run."""
+        before = statuses(by_name(status()))
+        heeler.until(
+            lambda: (now := status())["state"] != "running" or statuses(by_name(now)) != before,
+            lambda: f"progress in {status()}",
+        )
+
     heeler.start_plan(*map(step, range(len(names))))
     retries = Counter()
-    while (plan := heeler("plan", "status", "work"))["state"] != "done":
+    while (plan := status())["state"] != "done":
         for failed in (each["name"] for each in plan["steps"] if each["status"] == "failed"):
             retries[heeler("step", "retry", f"work/{failed}")["name"]] += 1
         one, other = rng.sample(names, 2)
         edits = [["link", f"work/{one}", other]] * 6 + [["unlink", f"work/{one}", other]] * 6
         heeler("step", *rng.choice([*edits, ["cancel", f"work/{one}"]]), code=None)
+        await_progress()
 
     steps, starts = by_name(plan), [line.split() for line in ledger.read_text().splitlines()]
+    assert len(dict(starts)) > len(names) / 2
     assert all(count <= 1 + retries[name] for name, count in Counter(n for n, _ in starts).items())
     for name, head in dict(starts).items():
         owed = {steps[each]["commit"] for each in steps[name]["needs"]} - {None}
