@@ -13,6 +13,7 @@ from ..model.lifecycle import AFTER_APPROVAL, Artifact, Lifecycle, Manifest
 from ..model.plans import Plan
 from ..model.steps import Handoff, Step
 from ..plans import messages
+from ..runs.environment import step_environment
 from ..workspaces import preparation
 from . import capture, ledger, prompts
 from .stages import StageRun
@@ -45,6 +46,13 @@ class LifecycleRules(rules.Rules):
             environment = environments.recall(self._engine.home, step.environment)
             await preparation.prepare(
                 self._engine, step.repo, worktree, [cycle.baseline], environment
+            )
+            await preparation.set_up(
+                self._engine,
+                step.repo,
+                worktree,
+                step_environment(self._engine, step),
+                lambda: self._engine.shutting_down or not self._engine.store.unchanged(step),
             )
 
     def read(self, step: Step) -> None:

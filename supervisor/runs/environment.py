@@ -1,12 +1,14 @@
 """The variables that a run, and a step's set-up and checks, are started with."""
 
 import os
+from pathlib import Path
 
 from .. import environments
 from ..engine import Engine
 from ..model.runs import Run, Workspace
 from ..model.steps import Step
 from ..system import processes
+from ..workspaces import search_paths
 
 
 def run_environment(engine: Engine, run: Run) -> environments.Environment:
@@ -27,8 +29,11 @@ def workspace_environment(
     engine: Engine, key: str, profile: str | None, workspace: Workspace, step: Step | None
 ) -> environments.Environment:
     """Its caller's environment, then its profile's, then what ties it to Heeler."""
-    environment = environments.recall(engine.home, key)
-    environment |= engine.settings.profile(profile).env if profile else {}
+    environment = _asked_for(engine, key, profile)
+    if worktree := _worktree(engine, workspace, step):
+        environment = search_paths.for_worktree(
+            environment, engine.home, Path(worktree.path), worktree.checkout
+        )
     if step:
         environment |= {"HEELER_PLAN": step.plan, "HEELER_STEP": step.name}
     if step and step.spec.archetype:
@@ -37,3 +42,23 @@ def workspace_environment(
         environment["HEELER_PORT"] = str(workspace.port)
     path = f"{engine.home.bin}{os.pathsep}{environment.get('PATH', os.defpath)}"
     return {**environment, **engine.home.variables(), "PATH": path, "PWD": workspace.path}
+
+
+async def lend_agent(engine: Engine, run: Run, program: str) -> None:
+    """The caller may have it only in a folder of the checkout that the worktree lacks."""
+    if worktree := _worktree(engine, run.workspace, engine.store.step_of(run)):
+        git = engine.git(worktree.path, _asked_for(engine, run.environment, run.profile))
+        await search_paths.lend_programs(engine.home, git, program)
+
+
+def _asked_for(engine: Engine, key: str, profile: str | None) -> environments.Environment:
+    own = engine.settings.profile(profile).env if profile else {}
+    return environments.recall(engine.home, key) | own
+
+
+def _worktree(engine: Engine, workspace: Workspace, step: Step | None) -> Workspace | None:
+    """The worktree of Heeler's that it is, or that a lifecycle's stages share as their folder."""
+    if workspace.kind == "worktree":
+        return workspace
+    cycle = engine.store.plans[step.plan].lifecycle if step else None
+    return cycle.revision.worktree if cycle and workspace.kind == "dir" else None

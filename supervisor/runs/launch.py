@@ -19,7 +19,7 @@ from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
 from ..workspaces import preparation
 from . import launcher, signals, transitions
-from .environment import run_environment, workspace_environment
+from .environment import lend_agent, run_environment, workspace_environment
 
 
 async def launch(engine: Engine, run: Run) -> None:
@@ -71,7 +71,9 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     if run.first or not run.step:
         await _set_up(engine, run)
     git_folder = await repository.git_folder(engine.git(run.worktree)) if run.worktree else None
-    agent, environment = catalog.named(engine.settings, run.agent), run_environment(engine, run)
+    agent = catalog.named(engine.settings, run.agent)
+    await lend_agent(engine, run, agent.program)
+    environment = run_environment(engine, run)
     git = engine.git(run.workspace.path, environment)
     excludes = await repository.excludes_file(git) if agent.adds_git_excludes else None
     if engine.store.runs[run.id].state is not RunState.STARTING:

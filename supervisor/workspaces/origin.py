@@ -7,6 +7,7 @@ from ...recovery.errors import BadInput
 from ..system.git import repository
 from ..system.git.command import Git
 from ..text import listed
+from . import leaks
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Origin:
         )
 
     async def warnings(self) -> tuple[str, ...]:
+        found = await leaks.warnings(self.git, self.repo, self.checkout)
         if paths := await repository.uncommitted(self.git):
-            return (f"Uncommitted changes will not reach a worktree: {listed(paths, 5)}.",)
-        return ()
+            return (f"Uncommitted changes will not reach a worktree: {listed(paths, 5)}.", *found)
+        return found

@@ -13,7 +13,7 @@ from ..model.runs import Run, Workspace
 from ..system.git import history, merging, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
-from . import repo_config, setup
+from . import repo_config, search_paths, setup
 from .removal import release_with
 
 
@@ -59,6 +59,7 @@ async def prepare(
         tips = await merging.independent(git, commits)
         if await worktrees.ensure(git, path, workspace.branch, tips[0]):
             del tips[0]
+        await search_paths.lend_programs(engine.home, git.at(path))
         message = f"{history.OWN_MERGE} {workspace.branch}"
         if files := await merging.merge_all(git.at(path), tips, message):
             raise Conflict(files, workspace.path, await repository.resolve(git.at(path)))

@@ -1,7 +1,9 @@
 """Reads a repository's `.heeler.toml`, and knows which contents the operator has trusted."""
 
 import hashlib
+import json
 import os
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -67,6 +69,11 @@ def read(repo: str, checkout: str) -> RepoConfig | None:
         if any("\0" in entry for entry in getattr(worktree, key)):
             raise reader.error(("worktree", key), f"`{key}` must not hold a null character.")
     return RepoConfig(file, hashlib.sha256(os.fsencode(repo) + b"\0" + data).hexdigest(), worktree)
+
+
+def line(key: str, entries: Sequence[str]) -> str:
+    """As it would stand in the file."""
+    return f"{key} = {json.dumps(list(entries), ensure_ascii=False)}"
 
 
 def trusted(home: Home, repo: str, checkout: str) -> Worktree | None:

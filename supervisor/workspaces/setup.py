@@ -18,7 +18,7 @@ from ..engine import Engine
 from ..system import commands, processes
 from ..system.git import repository
 from ..system.git.command import Git
-from . import repo_config
+from . import repo_config, search_paths
 
 _OUTPUT_SHOWN = 4000
 _REMEMBERED = ("HEELER_REPO", "HEELER_PORT", "HEELER_PLAN", "HEELER_STEP")
@@ -88,7 +88,8 @@ async def run_teardown(engine: Engine, git: Git) -> str | None:
     if not record:
         return None
     home, problem = engine.home, None
-    environment = {**git.environment, **home.variables(), **record.variables}
+    callers = search_paths.for_worktree(git.environment, home, git.folder)
+    environment = {**callers, **home.variables(), **record.variables}
     try:
         await _run(engine, git, "Tear-down", record.teardown, environment)
     except HeelerError as error:

@@ -22,6 +22,7 @@ class Console:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.home = Home.locate()
+        self._warnings: list[str] = []
 
     @cached_property
     def client(self) -> Client:
@@ -33,6 +34,9 @@ class Console:
     def show(self, view: View) -> Exit:
         self.warn(view)
         if self.as_json:
+            # After `--wait`, the one answer must also hold the warnings of the start.
+            if self._warnings and hasattr(view, "warnings"):
+                view = msgspec.structs.replace(view, warnings=self._warnings)
             print_json(view)
         else:
             from .render import render
@@ -57,6 +61,7 @@ class Console:
 
     def warn(self, view: View) -> None:
         for warning in getattr(view, "warnings", ()):
+            self._warnings.append(warning)
             print(f"Warning: {printable(warning)}", file=sys.stderr)
 
     def say(self, text: str) -> None:
