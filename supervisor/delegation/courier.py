@@ -1,21 +1,18 @@
 """Takes one receiver's deliveries to it, in order and one at a time."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
 
-from ...recovery import spool
 from ...recovery.errors import HeelerError, explain
-from ...recovery.files import write_whole
 from ...recovery.journal import now
-from .. import text
-from ..agents.adapter import Agent
 from ..engine import Engine
 from ..model.deliveries import Delivery, DeliveryState
-from ..model.runs import Run, RunState
-from ..model.signals import Working
+from ..model.runs import Outcome, RunState
+from ..model.signals import Result, Working
 from ..runs import signals
 from ..system.tmux import TmuxSilent
-from . import envelope, receipts, transitions
+from . import envelope, receipts, transitions, typed_input
 from .presence import Presence, presence
 
 _NO_CHANNEL = "its parent takes no messages, and must collect it with subagent_status"
@@ -43,8 +40,10 @@ async def reconcile(engine: Engine, to: str) -> None:
                 transitions.move(store, delivery, DeliveryState.DROPPED)
             else:
                 transitions.trouble(store, delivery, _NO_CHANNEL)
-    elif receiver.contact and not _resting(due[0]):
-        await _send(engine, receiver, due[0])
+    elif receiver.contact:
+        for delivery in due:
+            if _resting(delivery) or await _send(engine, receiver, delivery):
+                break
 
 
 def _moot(engine: Engine, delivery: Delivery) -> bool:
@@ -66,26 +65,39 @@ def _resting(delivery: Delivery) -> bool:
     return bool(tried and (now() - tried).total_seconds() < _RETRY_SECONDS)
 
 
-async def _send(engine: Engine, receiver: Presence, delivery: Delivery) -> None:
+async def _send(engine: Engine, receiver: Presence, delivery: Delivery) -> bool:
+    """Whether those behind it must wait, as they need not for one that is too long to type."""
     store, agent, contact, run = engine.store, receiver.agent, receiver.contact, receiver.run
     assert agent and contact
     text = envelope.message(engine, delivery, agent.longest_message)
     hand_over = partial(agent.send, contact, text)
     if run and not agent.has_channel:
         if receiver.busy:
-            return
-        obstacle = await _obstacle_to_typing(engine, run, agent)
+            return True
+        obstacle = await typed_input.obstacle(engine, run, agent)
+        cut = not obstacle and await typed_input.would_be_cut(engine, run, text)
         if not (store.unchanged(delivery) and (run := store.unchanged(run))):
-            return
+            return True
         if obstacle:
             transitions.trouble(store, delivery, obstacle)
-            return
-        hand_over = partial(_type_in, engine, run, text)
+            return True
+        if cut:
+            _refuse(engine, delivery, cut)
+            return False
+        hand_over = partial(typed_input.type_in, engine, run, text)
     with store.transaction():
         delivery = transitions.dispatch(store, delivery, DeliveryState.SENT, contact)
         if run and not agent.has_channel:
             # Nothing more may be typed until it has reported itself idle again.
             signals.apply(store, run, Working(prompt=text), now())
+    await _hand_over(engine, delivery, hand_over)
+    return True
+
+
+async def _hand_over(
+    engine: Engine, delivery: Delivery, hand_over: Callable[[], Awaitable[None]]
+) -> None:
+    store = engine.store
     try:
         await hand_over()
     except TmuxSilent:
@@ -103,26 +115,14 @@ async def _send(engine: Engine, receiver: Presence, delivery: Delivery) -> None:
             await receipts.follow(engine, delivery)
 
 
-async def _obstacle_to_typing(engine: Engine, run: Run, agent: Agent) -> str | None:
-    """Why nothing may be typed into this idle run now."""
-    if not run.signal:
-        return "its agent has not reported itself idle"
-    pane = await engine.tmux.find(run.tag)
-    if not (pane and run.pane) or pane.dead or pane.id != run.pane.id:
-        return "its pane is gone"
-    line = await engine.tmux.cursor_line(pane)
-    if line is None:
-        return "somebody is scrolling in its pane"
-    if line.strip() != (agent.input_prompt or "").strip() or spool.pending(engine.home, run.id):
-        return "its input line is not empty"
-    return None
-
-
-async def _type_in(engine: Engine, run: Run, message: str) -> None:
-    """For an idle agent that has no channel and has opted in."""
-    file = engine.home.run_folder(run.id) / "message"
-    # With no escape character left, the text cannot end the paste early.
-    write_whole(file, text.printable(message).encode())
-    pane = await engine.tmux.find(run.tag)
-    if not (pane and await engine.tmux.submit(pane, file)):
-        raise HeelerError("tmux", "its pane is gone")
+def _refuse(engine: Engine, delivery: Delivery, why: str) -> None:
+    """A result or a plan's message waits to be fetched. A follow-up's turn fails."""
+    store = engine.store
+    if delivery.kind != "follow_up":
+        place = "its inbox" if delivery.message else "subagent_status"
+        transitions.trouble(store, delivery, f"{why}, so the agent must get it from {place}")
+        return
+    with store.transaction():
+        transitions.move(store, delivery, DeliveryState.DROPPED)
+        failure = Result(text=f"The message was not sent, because {why}.", outcome=Outcome.FAILED)
+        signals.apply(store, store.runs[delivery.run], failure, now())

@@ -7,7 +7,7 @@ from ..engine.store import Store
 from ..model.deliveries import DeliveryState
 from ..model.runs import Run
 from ..runs import transitions as run_transitions
-from . import transitions
+from . import transitions, typed_input
 from .presence import presence
 
 # A parent may answer a result before its transcript has shown the receipt.
@@ -24,6 +24,7 @@ async def send(engine: Engine, run_id: str, message: str) -> Run:
         raise BadInput("usage", "The message is empty.")
     limit = engine.settings.limits.message_bytes
     text.check_size("The message", len(message.encode()), limit, "message_bytes")
+    await typed_input.check_fits(engine, store.runs[run_id], message)
     await store.within(_RECEIPT_SECONDS, lambda: DeliveryState.SENT not in _results(store, run_id))
     run = store.runs[run_id]
     _check(engine, run)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, Refused
 from ...api import operations, views
+from ...delegation import typed_input
 from ...model.plans import Message
 from ...model.runs import OPERATOR
 from ...model.steps import Step, StepStatus
@@ -29,6 +30,9 @@ async def send(call: Call, asked: operations.MessageSend) -> views.Sent:
     else:
         permissions.check_coordinates(call, step)
         sender, to = messages.COORDINATOR if call.by_agent else OPERATOR, step.address
+        if step.run and step.phase == "running":
+            await typed_input.check_fits(call.engine, store.runs[step.run], asked.text)
+            step = lookup.step(call, step.address)
     with store.transaction():
         reopened = not upward and _take_in(call, step)
         message = messages.post(
