@@ -89,6 +89,9 @@ class Database:
         return version
 
     def _migrate(self, version: int) -> None:
+        # On macOS, a plain fsync leaves the data in the drive's cache.
+        self.connection.execute("PRAGMA fullfsync = ON")
+        self.connection.execute("PRAGMA checkpoint_fullfsync = ON")
         self.connection.execute("PRAGMA journal_mode = WAL")
         self.connection.execute("PRAGMA synchronous = FULL")
         if 0 < version < len(MIGRATIONS):

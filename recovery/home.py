@@ -74,9 +74,25 @@ class Home:
     def artifacts(self) -> Path:
         return self.state / "artifacts"
 
+    @cached_property
+    def workspaces(self) -> Path:
+        """Holds new worktrees and scratch folders. A space in their path breaks many a Makefile.
+
+        It follows from the state folder alone, since each caller may have another HOME.
+        """
+        above = next(each for each in (self.state, *self.state.parents) if not has_space(each))
+        if above == self.state or not _is_own(above):
+            return self.state
+        return above / f"heeler-{self._digest[:8]}"
+
     @property
     def worktrees(self) -> Path:
-        return self.state / "worktrees"
+        return self.workspaces / "worktrees"
+
+    @property
+    def worktree_folders(self) -> list[Path]:
+        """With the one in the state folder, where Heeler 0.1.0 put them whatever its path."""
+        return list(dict.fromkeys([self.worktrees, self.state / "worktrees"]))
 
     @property
     def lifecycles(self) -> Path:
@@ -84,7 +100,7 @@ class Home:
 
     @property
     def scratch(self) -> Path:
-        return self.state / "scratch"
+        return self.workspaces / "scratch"
 
     @property
     def trash(self) -> Path:
@@ -102,6 +118,10 @@ class Home:
     @property
     def contacts(self) -> Path:
         return self.state / "contacts"
+
+    @property
+    def marks(self) -> Path:
+        return self.state / "marks"
 
     @property
     def bin(self) -> Path:
@@ -128,11 +148,26 @@ class Home:
         folder = self.state / "sockets"
         if len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER:
             return folder
+        # Not TMPDIR: it may be long too, and it differs between callers.
+        return _private_folder(Path("/tmp") / f"heeler-{os.getuid()}-{self._digest}")
+
+    @property
+    def _digest(self) -> str:
         import hashlib
 
-        # Not TMPDIR: it may be long too, and it differs between callers.
-        digest = hashlib.sha256(os.fsencode(self.state)).hexdigest()[:16]
-        return _private_folder(Path("/tmp") / f"heeler-{os.getuid()}-{digest}")
+        return hashlib.sha256(os.fsencode(self.state)).hexdigest()[:16]
+
+
+def has_space(path: Path) -> bool:
+    return any(map(str.isspace, str(path)))
+
+
+def _is_own(folder: Path) -> bool:
+    """The user can make a folder in it, and nobody else could have made that first."""
+    if not os.access(folder, os.W_OK) or folder == folder.parent:
+        return False
+    found = folder.stat()
+    return found.st_uid == os.getuid() and not found.st_mode & stat.S_IWOTH
 
 
 def _private_folder(folder: Path) -> Path:

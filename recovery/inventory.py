@@ -48,4 +48,4 @@ def artifacts_of(home: Home, owner: str) -> list[Path]:
 
 
 def worktrees(home: Home) -> list[Found]:
-    return list(_at_depth(home.worktrees, 3, folders=True))
+    return [found for each in home.worktree_folders for found in _at_depth(each, 3, folders=True)]

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..recovery.errors import HeelerError, explain
-from ..recovery.home import Home
+from ..recovery.home import Home, has_space
 from ..recovery.residue import ResidueClass
 from . import config, startup
 from .agents import catalog
@@ -63,6 +63,7 @@ async def _checks(home: Home, load: Callable[[Path], config.Config]) -> list[Che
         supervisor,
         *(_residue(home) if supervisor.ok else []),
         _disk(home),
+        *_workspaces(home),
     ]
 
 
@@ -135,11 +136,25 @@ def _residue(home: Home) -> list[Check]:
 def _disk(home: Home) -> Check:
     existing = next(folder for folder in (home.state, *home.state.parents) if folder.exists())
     free = shutil.disk_usage(existing).free
-    parts = {"worktrees": home.worktrees, "artifacts": home.artifacts, "trash": home.trash}
-    used = ", ".join(f"{name} {_size(folder) / 2**20:,.0f} MB" for name, folder in parts.items())
+    sizes = {
+        "worktrees": sum(map(_size, home.worktree_folders)),
+        "artifacts": _size(home.artifacts),
+        "trash": _size(home.trash),
+    }
+    used = ", ".join(f"{name} {size / 2**20:,.0f} MB" for name, size in sizes.items())
     detail = f"{free / 2**30:,.1f} GB free for {home.state}; {used}."
     low = free < _LOW_DISK
     return Check(name="disk", ok=not low, detail=detail, next="Free some space." if low else None)
+
+
+def _workspaces(home: Home) -> list[Check]:
+    """Where they are, if that is worth saying."""
+    if not has_space(home.state):
+        return []
+    detail, advice = f"In {home.workspaces}.", None
+    if has_space(home.workspaces):
+        advice = "The space breaks many a Makefile. Set HEELER_HOME to a path without one."
+    return [Check(name="workspaces", ok=True, detail=detail, next=advice)]
 
 
 def _size(folder: Path) -> int:

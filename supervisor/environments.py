@@ -1,6 +1,7 @@
 """Callers' environments: carried to runs in private files, and kept out of everything else."""
 
 import os
+import re
 from collections.abc import Container, Mapping
 
 from ..recovery.files import write_whole
@@ -10,6 +11,8 @@ Environment = dict[str, str]
 
 MARK = "HEELER_SUPERVISOR"
 """Holds the state folder in the environment of a supervisor, its git and its tmux server."""
+TAG_VARIABLE = "HEELER_TAG"
+"""Holds a tag in the environment of all the processes of one run or command."""
 
 # These tie a process to the multiplexer, terminal, agent or repository around its caller.
 _TIES = {
@@ -17,6 +20,8 @@ _TIES = {
     *("TMUX", "TMUX_PANE", "STY", "WINDOW", "WINDOWID", "COLUMNS", "LINES", "TERMCAP"),
     *("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID", "PWD", "OLDPWD"),
     *("KITTY_WINDOW_ID", "KITTY_PID", "WEZTERM_PANE", "ITERM_SESSION_ID"),
+    *("KITTY_LISTEN_ON", "WEZTERM_UNIX_SOCKET", "ALACRITTY_WINDOW_ID", "ALACRITTY_SOCKET"),
+    *("WT_SESSION", "TILIX_ID", "TERMINATOR_UUID", "NVIM", "VIM_TERMINAL", "INSIDE_EMACS"),
     *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT"),
     *("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CODEX_THREAD_ID", "CODEX_SANDBOX"),
     *("CODEX_SANDBOX_NETWORK_DISABLED", "PI_SESSION_ID", "PI_SESSION_FILE", "AI_AGENT"),
@@ -29,7 +34,9 @@ _TIES = {
     *("HEELER_RUN", "HEELER_PLAN", "HEELER_STEP", "HEELER_TAG", "HEELER_ARCHETYPE"),
     *("HEELER_PORT", "HEELER_REPO"),
 }
-_TIE_PREFIXES = ("ZELLIJ", "HERDR_", "CLAUDE_CODE_MESSAGING_")
+_TIE_PREFIXES = ("ZELLIJ", "HERDR_", "CLAUDE_CODE_MESSAGING_", "GNOME_TERMINAL_", "KONSOLE_DBUS_")
+# Not a serial port, such as /dev/ttyUSB0.
+_TERMINAL_VARIABLE = r"GPG_TTY=.*|\w*TTY\w*=/dev/(pts/|ttys?)\d+"
 
 # What the supervisor needs to find programs, its folders and the user's git configuration.
 _BASICS = {
@@ -67,7 +74,13 @@ def keep(home: Home, key: str, environment: Mapping[str, str]) -> None:
 
 
 def recall(home: Home, key: str) -> Environment:
-    return unpack((home.environments / key).read_bytes())
+    """Less what names its caller's terminal, which by now is closed or used for something else."""
+    kept = unpack((home.environments / key).read_bytes())
+    return {
+        name: value
+        for name, value in kept.items()
+        if not re.fullmatch(_TERMINAL_VARIABLE, f"{name}={value}")
+    }
 
 
 def recall_if_kept(home: Home, key: str) -> Environment | None:

@@ -1,5 +1,6 @@
 """The `shell` agent: the task is an `sh` script, and what it prints is the result."""
 
+from ..system import unattended
 from .adapter import Agent, Invocation, Launch
 
 
@@ -11,5 +12,6 @@ class Shell(Agent):
     def invocation(self, launch: Launch) -> Invocation:
         if not launch.run.turn:
             return Invocation([self.program, "-i"])
-        # A script has a terminal, so a long `git log` would wait in a pager that nobody watches.
-        return Invocation([self.program, str(launch.prompt_file)], {"GIT_PAGER": "cat"})
+        # A script has a terminal, which programs take to mean that somebody is watching.
+        changes = unattended.variables(launch.environment)
+        return Invocation([self.program, str(launch.prompt_file)], changes)

@@ -16,14 +16,17 @@ from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 
+from ...recovery import marks
 from ...recovery.home import Home
 from ..agents.hooks import report
+from ..environments import TAG_VARIABLE, Environment
 
 ORDERS = "launch.json"
 LAUNCHED = "launched"
 STOPPING = "stopping"
 
 _PR_SET_CHILD_SUBREAPER = 36
+_TERMINFO = ("/etc/terminfo", "/lib/terminfo", "/usr/lib/terminfo", "/usr/share/terminfo")
 
 
 class _Launcher:
@@ -60,11 +63,17 @@ class _Launcher:
     def _run_agent(self, file: Path) -> int:
         orders = json.loads(file.read_bytes())
         file.unlink()
-        environment = {"TERM": os.environ["TERM"], **orders["environment"]}
+        environment = {"TERM": terminal_type(orders["environment"]), **orders["environment"]}
+        with suppress(OSError):
+            environment["GPG_TTY"] = os.ttyname(0)
         try:
             stdin = orders["stdin"] and os.open(orders["stdin"], os.O_RDONLY)
             self._agent = subprocess.Popen(
-                orders["command"], cwd=orders["cwd"], env=environment, stdin=stdin
+                orders["command"],
+                cwd=orders["cwd"],
+                env=environment,
+                stdin=stdin,
+                pass_fds=marks.opened(self._home, environment, TAG_VARIABLE),
             )
         except OSError as error:
             print(f"Heeler could not start the agent: {error}", flush=True)
@@ -93,6 +102,18 @@ class _Launcher:
     def _report(self, what: dict[str, object], *, revive: bool = True) -> None:
         if self._folder.is_dir():
             report(self._home, self._run, what, revive=revive, patient=revive)
+
+
+def terminal_type(environment: Environment) -> str:
+    """tmux's own, unless the system's programs cannot look it up, as on macOS before Sonoma."""
+    own = (environment.get("TERMINFO"), f"{environment.get('HOME')}/.terminfo")
+    folders = [*filter(None, (*own, *environment.get("TERMINFO_DIRS", "").split(":"))), *_TERMINFO]
+    for name in (os.environ["TERM"], "screen-256color"):
+        # macOS names a letter's folder by its code.
+        files = (f"{name[0]}/{name}", f"{ord(name[0]):x}/{name}")
+        if any(os.access(f"{folder}/{file}", os.R_OK) for folder in folders for file in files):
+            return name
+    return os.environ["TERM"]
 
 
 def _adopt_orphans() -> None:

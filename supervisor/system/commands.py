@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from . import processes, unattended
+
 
 class Completed(NamedTuple):
     code: int
@@ -45,15 +47,17 @@ async def run(
     tail: int | None = None,
 ) -> Completed:
     """With `tail`, both streams are joined and only that many of their last bytes are kept."""
-    transport, collector = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Collector(tail),
-        *arguments,
-        cwd=cwd,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stderr=subprocess.STDOUT if tail else subprocess.PIPE,
-        start_new_session=True,
-    )
+    with processes.marks_for(environment) as marks:
+        transport, collector = await asyncio.get_running_loop().subprocess_exec(
+            lambda: _Collector(tail),
+            *arguments,
+            cwd=cwd,
+            env={**environment, **unattended.variables(environment)},
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT if tail else subprocess.PIPE,
+            start_new_session=True,
+            pass_fds=marks,
+        )
     try:
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):

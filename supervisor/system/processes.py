@@ -5,29 +5,28 @@ import os
 import signal
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, cast
 
 import psutil
 
-from ..environments import MARK
+from ...recovery import marks
+from ...recovery.home import Home
+from ..environments import MARK, TAG_VARIABLE
 from ..model.runs import Process
-
-TAG_VARIABLE = "HEELER_TAG"
 
 _GRACE = 2.0
 _PATIENCE = 10.0
 
 
 def _identify(process: psutil.Process) -> Process:
-    if not psutil.LINUX:
-        return Process(process.pid, process.create_time())
-    # Linux derives a start time from the wall clock, which gets set. Time since boot is steady.
-    while True:
-        boot = psutil.boot_time()
-        started = psutil.Process(process.pid).create_time()
-        if boot == psutil.boot_time():
-            return Process(process.pid, round(started - boot, 2))
+    # The public `create_time` moves when the clock is set. This is what psutil itself tells
+    # processes apart by: on Linux the time since boot, and on macOS the clock's time at the fork.
+    steady = cast(Any, process)._proc.create_time(monotonic=True)
+    return Process(process.pid, steady)
 
 
 def identify(pid: int) -> Process | None:
@@ -39,15 +38,25 @@ def identify(pid: int) -> Process | None:
 
 
 def alive(process: Process) -> bool:
-    return identify(process.pid) == process
+    if not (found := identify(process.pid)):
+        return False
+    # On macOS, Heeler 0.1.0 stored a time that was late by as many whole seconds as the clock had
+    # been corrected. A pid's next holder starts later, and not at the same microsecond.
+    late = process.started - found.started
+    return not late or (not psutil.LINUX and late > 0.5 and abs(late - round(late)) < 5e-7)
 
 
 def began_before(pid: int, moment: float) -> bool:
     """Whether a living process has had this pid since a moment on the wall clock."""
-    with suppress(psutil.Error):
-        # Linux rounds the time of boot, and so every start time, to a second.
-        return bool(identify(pid)) and psutil.Process(pid).create_time() < moment + 1
-    return False
+    process = identify(pid)
+    return bool(process and _began_before(process, moment))
+
+
+@lru_cache(1024)
+def _began_before(process: Process, moment: float) -> bool:
+    """Remembered, because on Linux the answer would change when the clock is set."""
+    # Linux rounds the time of boot to a second.
+    return process.started + (psutil.boot_time() if psutil.LINUX else 0) < moment + 1
 
 
 def command_line(pid: int) -> list[str]:
@@ -73,24 +82,48 @@ def ancestry(pid: int) -> Iterator[int]:
             pid = psutil.Process(pid).ppid()
 
 
+def _own_home() -> Home | None:
+    """Only a supervisor has one."""
+    return Home.at(Path(state)) if (state := os.environ.get(MARK)) else None
+
+
+@contextmanager
+def marks_for(environment: Mapping[str, str]) -> Iterator[list[int]]:
+    """What to pass to a command, so that it can be found where its environment is hidden."""
+    home = _own_home()
+    descriptors = marks.opened(home, environment, TAG_VARIABLE, MARK) if home else []
+    try:
+        yield descriptors
+    finally:
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
 def _carries(process: psutil.Process, variable: str, value: str) -> bool:
     with suppress(psutil.Error, OSError):
-        return process.environ().get(variable) == value
+        if environment := process.environ():
+            return environment.get(variable) == value
+    with suppress(psutil.Error, OSError):
+        if process.uids().real == os.getuid():
+            mark = f"/{marks.name(variable, value)}"
+            handed_down = (each for each in process.open_files() if each.fd >= marks.LOWEST_NUMBER)
+            return any(each.path.endswith(mark) for each in handed_down)
     return False
 
 
 def family(tag: str, root: Process | None) -> list[psutil.Process]:
     """A root, every process that carries the tag, and all their descendants.
 
-    The tag finds those that left the tree. Heeler's own processes are left out with their
-    descendants: a supervisor that a hook brought back descends from that hook's pane, and so does
-    a tmux server that it started, even after that supervisor is gone.
+    The tag finds those that left the tree, and so does a session that one of them leads. Heeler's
+    own processes are left out with their descendants: a supervisor that a hook brought back
+    descends from that hook's pane, and so does a tmux server that it started, even after that
+    supervisor is gone.
     """
     root_pid = root.pid if root and alive(root) else None
     children: dict[int, list[psutil.Process]] = defaultdict(list)
     queue: list[psutil.Process] = []
     for pid in psutil.pids():
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             with process.oneshot():
                 if pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
@@ -98,6 +131,7 @@ def family(tag: str, root: Process | None) -> list[psutil.Process]:
                 children[process.ppid()].append(process)
             if pid == root_pid or _carries(process, TAG_VARIABLE, tag):
                 queue.append(process)
+            children[os.getsid(pid)].append(process)
     found: dict[int, psutil.Process] = {}
     ours = os.environ.get(MARK)
     while queue:
@@ -120,6 +154,9 @@ async def end_family(tag: str, root: Process | None, *, keep_root: bool = False)
         others = {member for member in members if not root or member.pid != root.pid}
         targets = others if others or keep_root else members
         waited = time.monotonic() - began
+        if not (targets or keep_root) and (home := _own_home()):
+            with suppress(OSError):
+                marks.path(home, TAG_VARIABLE, tag).unlink()
         if not targets or waited > _PATIENCE:
             return sorted(process.pid for process in targets)
         for process in targets:
