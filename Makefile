@@ -20,7 +20,7 @@ AREAS = $(sort $(notdir $(TEST_FOLDERS:/=)))
 AREA_FOLDERS = $(if $(AREA),$(filter %/$(AREA)/,$(TEST_FOLDERS)))
 
 .PHONY: demo test test-area test-agents test-lowest coverage chaos bench lint format docs snapshots
-.PHONY: constraints release tmux test-programs
+.PHONY: test-versions constraints release tmux test-programs
 
 demo: tmux $(READY)
 	$(BIN)/heeler demo
@@ -41,6 +41,9 @@ test-lowest: test-programs $(LOWEST)/bin/pip
 	$(LOWEST)/bin/python scripts/lower_bounds.py > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[dev]'
 	$(LOWEST)/bin/pytest $(IN_PARALLEL) tests
+
+test-versions: test-programs $(READY_DEV)
+	scripts/test-versions "$(ONLY)" $(BIN)/pytest $(IN_PARALLEL)
 
 coverage: test-programs $(MEASURED)/bin/pip
 	$(PINNED) $(MEASURED)/bin/pip install --quiet --editable '.[dev,coverage]'
