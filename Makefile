@@ -32,9 +32,11 @@ test-area: test-programs $(READY_DEV)
 	$(if $(AREA_FOLDERS),,$(error AREA must be one of: $(AREAS)))
 	$(BIN)/pytest $(IN_PARALLEL) $(AREA_FOLDERS)
 
+# Each worker would load pytest's other plugins, which these tests do not use.
 test-agents: $(READY_DEV) tmux
 	scripts/install-agents
-	scripts/loopback-only $(BIN)/pytest -m agents -n 2 tests/agents
+	scripts/loopback-only $(BIN)/pytest --disable-plugin-autoload -p xdist \
+		-m agents $(IN_PARALLEL) tests/agents
 
 # The snapshots are left out, because they show how the pinned libraries draw.
 test-lowest: test-programs $(LOWEST)/bin/pip

@@ -179,7 +179,8 @@ trusted_hash = "{integration.fingerprint("Stop", handler)}"
     assert not [tool for tool in model.requests[0].tools if "heeler" in tool]
     assert done["turn"] == 1
     after = tomllib.loads(settings.read_text())
-    after.pop("tui", None)  # Codex's own notes on what it has shown.
+    # Codex keeps its own notes there on what it has shown.
+    assert after.pop("tui").items() >= before.pop("tui").items()
     assert after == before
 
 
@@ -228,6 +229,7 @@ def test_a_message_that_esc_throws_away_counts_as_not_sent(heeler, model, monkey
         asyncio.run(Codex().send(contact_in(heeler), "News."))
 
 
+@pytest.mark.as_installed
 def test_a_run_ends_with_its_server(heeler):
     run = heeler.until_run(start(heeler, "--profile", "scout", "Look."), state="idle")
     family = psutil.Process(run["pid"]).children(recursive=True)
@@ -248,6 +250,7 @@ def test_a_bad_setting_ends_the_run_with_codexs_own_words(heeler):
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-daemon"]], ids=["daemon", "queue"])
+@pytest.mark.as_installed
 def test_one_that_the_user_started_takes_a_message_after_an_error(heeler, model, flags):
     heeler("integrate", "codex", "--yes")
     model.respond = does(Fail())

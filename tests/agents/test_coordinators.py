@@ -17,6 +17,7 @@ def work(name):
     return commit, tool("step_done", summary=f"Added {name}."), Say("Finished.")
 
 
+@pytest.mark.long
 def test_a_coordinator_takes_a_plan_from_authoring_to_landing(cli, heeler, script, model):
     nodes = [
         {"name": "1a-seed", "prompt": "DO-SEED", "checkin": True},

@@ -13,6 +13,7 @@ def tool(name, **arguments):
     return Call(name, arguments, server="heeler")
 
 
+@pytest.mark.long
 def test_a_whole_lifecycle(cli, heeler, script, model):
     heeler.configure(f'default_agent = "{cli}"')
     evidence = {

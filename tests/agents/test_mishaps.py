@@ -14,6 +14,7 @@ pytestmark = pytest.mark.agents
     ("cli", "settings", "dialog"),
     [("claude", ".claude.json", "text style"), ("codex", ".codex/config.toml", "Sign in")],
 )
+@pytest.mark.long
 def test_a_dialog_before_logging_in_blocks_and_is_not_answered(cli, settings, dialog, heeler, user):
     (user.home / settings).unlink()
 

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from support.model import Fail, Hold, Say, Shell, Write
-from support.real_agents import CLIS, RealAgents
+from support.real_agents import CLIS
 
 pytestmark = [pytest.mark.agents, pytest.mark.parametrize("cli", CLIS)]
 
@@ -20,10 +20,10 @@ MAY_WRITE = {
 
 
 class Terminal:
-    def __init__(self, root, model):
+    def __init__(self, root, user):
         self.folder = root / "work"
         self.folder.mkdir()
-        self.agents = RealAgents(root, model.url)
+        self.agents = user
         self.agents.trust(self.folder)
 
     def tmux(self, *arguments):
@@ -50,8 +50,8 @@ class Terminal:
 
 
 @pytest.fixture
-def terminal(tmp_path, model):
-    terminal = Terminal(tmp_path, model)
+def terminal(tmp_path, user):
+    terminal = Terminal(tmp_path, user)
     yield terminal
     terminal.close()
 

@@ -4,7 +4,7 @@ import pytest
 
 from support.heeler import by_name, statuses
 from support.model import Call, Say, Shell
-from support.real_agents import MODELS
+from support.real_agents import MODELS, until_tools_connect
 from support.repos import commits, files_on
 from support.terminal import Terminal
 from support.workflows import HERE, ISOLATED, fan_out, gate, source, stage, start, template
@@ -16,6 +16,7 @@ def done(summary, **more):
     return Call("step_done", {"summary": summary, **more}, server="heeler")
 
 
+@pytest.mark.long
 def test_a_source_mends_its_list_and_the_join_gets_every_commit(cli, heeler, script, model):
     heeler.configure(f'[profiles.real]\nagent = "{cli}"')
     wrong, right = {"items": [{"nme": "a"}]}, {"items": [{"name": "a"}, {"name": "b"}]}
@@ -50,6 +51,7 @@ def test_the_slash_command_starts_a_workflow_once_integrated(cli, heeler, script
 
     with Terminal([cli], cwd=heeler.repo, env=heeler.environment, size=(160, 40)) as terminal:
         terminal.see({"claude": "❯", "pi": MODELS[cli]}[cli])
+        until_tools_connect(heeler)
         terminal.type("/workflow start --template own.yaml")
         terminal.see("own.yaml")
         terminal.press("Enter")

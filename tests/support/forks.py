@@ -37,12 +37,16 @@ class Forks:
         """Return the exit code of its first process. `files` maps its descriptors to ours."""
         return self._server("supervisor").ask(command, env, cwd, files, wait=True)
 
+    def start_tools(self, command, *, env, cwd, files):
+        """Return the pid of a `heeler mcp`. `files` maps its descriptors to ours."""
+        return self._server("tools").ask(command, env, cwd, files, wait=False)
+
     def start_tool_server(self, *, env, cwd):
         """`heeler mcp`, with pipes for its three streams."""
         pipes = [os.pipe() for _ in range(3)]
         theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
         command = [sys.executable, "-P", "-m", "heeler.tui", "mcp"]
-        pid = self._server("tools").ask(command, env, cwd, dict(enumerate(theirs)), wait=False)
+        pid = self.start_tools(command, env=env, cwd=cwd, files=dict(enumerate(theirs)))
         for file in theirs:
             os.close(file)
         return _PipedProcess(pid, pipes[0][1], pipes[1][0], pipes[2][0])

@@ -190,7 +190,9 @@ def _native_call(request, reply):
             return Call("Bash", {"command": command, **(outside if escalate else {})})
         case Shell(command, escalate), "codex":
             outside = {"sandbox_permissions": "require_escalated", "justification": "May I?"}
-            return Call("exec_command", {"cmd": command, **(outside if escalate else {})})
+            # By default it gives up on a command's output after ten seconds. This is its longest.
+            patient = {"cmd": command, "yield_time_ms": 30_000}
+            return Call("exec_command", patient | (outside if escalate else {}))
         case Write(path, content), "pi":
             return Call("write", {"path": str(path), "content": content})
         case Write(path, content), "claude":

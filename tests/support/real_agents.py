@@ -8,8 +8,10 @@ import weakref
 from pathlib import Path
 
 from support.model import Shell, Write
+from support.waiting import until
 
 BIN = Path(__file__).resolve().parents[2] / ".agents" / "bin"
+_NATIVE_CODEX = BIN.with_name("native") / "codex"
 CLIS = ("pi", "claude", "codex")
 MODELS = {"pi": "claude-sonnet-4-6", "claude": "claude-sonnet-4-6", "codex": "gpt-5.5"}
 KEY = "made-up-key"
@@ -19,9 +21,10 @@ class RealAgents:
     """Builds a home under `root`. A bare `pi`, `claude` or `codex` then works in `env`.
 
     `env` is the whole environment: merging it with os.environ would hand a CLI real keys.
+    Users with the same `cache` folder share what Pi has compiled, and nothing else.
     """
 
-    def __init__(self, root, model_url):
+    def __init__(self, root, model_url, cache):
         _require_isolation()
         self.home = Path(root).resolve() / "home"
         self.home.mkdir(mode=0o700, parents=True)
@@ -39,7 +42,7 @@ class RealAgents:
             "XDG_RUNTIME_DIR": temporary,
         }
         self._write(".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
-        self._configure_pi(model_url)
+        self._configure_pi(model_url, cache)
         self._configure_claude(model_url)
         self._configure_codex(model_url)
 
@@ -52,8 +55,16 @@ class RealAgents:
         with (self.home / ".codex/config.toml").open("a") as config:
             config.write(f'\n[projects.{json.dumps(path)}]\ntrust_level = "trusted"\n')
 
-    def _configure_pi(self, url):
+    def skip_codex_launcher(self):
+        """npm's `codex` starts Node only to become the native program, and Node takes longer."""
+        self.env["PATH"] = f"{_NATIVE_CODEX.parent}:{self.env['PATH']}"
+
+    def _configure_pi(self, url, cache):
         self.env["PI_OFFLINE"] = "1"
+        self.env["NODE_COMPILE_CACHE"] = str(cache / "node")
+        # Pi's loader of TypeScript has no setting for where it keeps its work.
+        (cache / "jiti").mkdir(exist_ok=True, parents=True)
+        Path(self.env["TMPDIR"], "jiti").symlink_to(cache / "jiti")
         provider = {"baseUrl": url, "apiKey": KEY}
         self._write(".pi/agent/models.json", json.dumps({"providers": {"anthropic": provider}}))
         settings = {
@@ -72,13 +83,17 @@ class RealAgents:
             "ANTHROPIC_AUTH_TOKEN": KEY,
             "CLAUDE_CODE_MAX_RETRIES": "0",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
         }
-        settings = {"model": MODELS["claude"], "env": variables}
+        settings = {"model": MODELS["claude"], "env": variables, "prefersReducedMotion": True}
         self._write(".claude/settings.json", json.dumps(settings))
 
     def _configure_codex(self, url):
         config = _CODEX_CONFIG.format(model=MODELS["codex"], url=url, key=KEY)
         self._write(".codex/config.toml", config)
+        # Otherwise its shared daemon first copies the whole package here, which is 400 MB.
+        (daemon := self.home / ".codex/packages/app-server-daemon").mkdir(parents=True)
+        (daemon / "current").symlink_to(_NATIVE_CODEX.resolve().parents[1])
 
     def _write(self, name, text):
         path = self.home / name
@@ -92,6 +107,16 @@ model_provider = "mock"
 check_for_update_on_startup = false
 # Tests type so fast that Codex would take their Enter for part of a paste.
 disable_paste_burst = true
+
+# At each start it would try to clone a catalog of plugins, and unpack skills that no test uses.
+[features]
+plugins = false
+
+[skills.bundled]
+enabled = false
+
+[tui]
+animations = false
 
 # Declines the offer of a newer model, whose tools the mock does not speak.
 [notice.model_migrations]
@@ -117,8 +142,16 @@ def _require_isolation():
             f"Real agents must not reach a network, but found {', '.join(others)}. "
             "Run the tests under scripts/loopback-only."
         )
-    if missing := [cli for cli in CLIS if not (BIN / cli).exists()]:
+    programs = (*(BIN / cli for cli in CLIS), _NATIVE_CODEX)
+    if missing := [str(program) for program in programs if not program.exists()]:
         raise RuntimeError(f"Not installed: {', '.join(missing)}. Run scripts/install-agents.")
+
+
+def until_tools_connect(heeler):
+    """An agent that the user started takes a prompt even before it has Heeler's tools."""
+    # Asking sooner would start the supervisor, which is the tool server's to do.
+    until(heeler.supervisor_listens, "a supervisor")
+    heeler.until_event("parent.held")
 
 
 def needs_permission(cli, file):
