@@ -44,15 +44,6 @@ def test_gets_a_large_prompt_whole_with_the_model_that_was_asked_for(cli, heeler
     assert model.requests[0].model.startswith(name)
 
 
-def test_without_a_task_waits_for_typing(cli, heeler, script):
-    script.on("TYPED", Say("I read it."))
-    run = heeler.until_run(heeler("start", "--agent", cli), state="idle")
-    heeler.type(run, "TYPED by hand")
-    heeler.press(run, "Enter")
-    assert heeler("wait", run["id"])["result"] == "I read it."
-    assert "TYPED by hand" in Path(run["artifact"]).read_text()
-
-
 def test_a_worker_edits_and_commits_unattended(cli, heeler, script):
     run = heeler.until_run(heeler("start", "--agent", cli), state="idle")
     note = Path(run["worktree"], "note")
@@ -64,7 +55,7 @@ def test_a_worker_edits_and_commits_unattended(cli, heeler, script):
     assert git(heeler.repo, "show", "--name-only", "--format=%s", run["branch"]) == "Note\n\nnote"
 
 
-def test_a_permission_prompt_blocks_with_its_question_until_answered(cli, heeler, script):
+def test_a_worker_that_would_write_outside_its_folder_blocks_until_answered(cli, heeler, script):
     outside = heeler.folder / "outside"
     after = Hold(Say("Done."))
     script.on("STRAY", needs_permission(cli, outside), after)
@@ -79,19 +70,17 @@ def test_a_permission_prompt_blocks_with_its_question_until_answered(cli, heeler
     after.release()
     assert heeler("wait", run["id"])["result"] == "Done."
 
+    checkout = heeler.repo / "outside"
+    confined = Shell(f"touch inside; touch {checkout}")
+    script.on("COMMAND", confined, Shell(f"touch {checkout}", escalate=True))
 
-def test_an_api_error_fails_the_turn_and_the_next_one_works(cli, heeler, script):
-    script.on("BREAK", Fail(400, "out of biscuits"))
-    script.on("AGAIN", Say("Better."))
+    heeler("send", run["id"], "COMMAND it")
 
-    run = heeler("start", "--agent", cli, "BREAK", "--wait", code=1)
-    assert (run["state"], run["outcome"]) == ("idle", "failed")
-    assert "out of biscuits" in run["result"]
-
-    assert heeler("send", run["id"], "AGAIN", "--wait")["result"] == "Better."
+    heeler.until_run(run, state="blocked", turn=2)
+    assert Path(run["worktree"], "inside").exists() and not checkout.exists()
 
 
-def test_esc_aborts_the_turn_and_the_next_one_works(cli, heeler, script, model):
+def test_esc_aborts_a_turn_an_api_error_fails_one_and_the_next_works(cli, heeler, script, model):
     script.on("SLOW", Hold(Say("Too late.")))
     script.on("AGAIN", Say("In time."))
     run = heeler("start", "--agent", cli, "SLOW")
@@ -102,6 +91,15 @@ def test_esc_aborts_the_turn_and_the_next_one_works(cli, heeler, script, model):
 
     heeler.until_run(run, state="idle", outcome="aborted")
     assert heeler("send", run["id"], "AGAIN", "--wait")["result"] == "In time."
+
+    script.on("BREAK", Fail(400, "out of biscuits"))
+    script.on("RETRY", Say("Better."))
+
+    run = heeler("send", run["id"], "BREAK", "--wait", code=1)
+
+    assert (run["state"], run["outcome"]) == ("idle", "failed")
+    assert "out of biscuits" in run["result"]
+    assert heeler("send", run["id"], "RETRY", "--wait")["result"] == "Better."
 
 
 @pytest.mark.parametrize("profile", ["scout", "researcher"])
@@ -115,13 +113,3 @@ def test_a_reader_cannot_write(cli, profile, heeler, script, model):
     assert git(heeler.repo, "status", "--porcelain") == ""
     has_web = any("web" in tool.lower() for tool in model.requests[0].tools)
     assert has_web == (profile == "researcher")
-
-
-def test_a_workers_command_cannot_write_outside_its_folder_unasked(cli, heeler, script):
-    outside = heeler.repo / "outside"
-    attempts = (Shell(f"touch inside; touch {outside}"), Shell(f"touch {outside}", escalate=True))
-    script.on("STRAY", *attempts)
-
-    run = heeler.until_run(heeler("start", "--agent", cli, "STRAY"), state="blocked")
-
-    assert Path(run["worktree"], "inside").exists() and not outside.exists()

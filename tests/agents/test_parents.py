@@ -7,7 +7,7 @@ import pytest
 
 from heeler.supervisor.agents.catalog import CODING_AGENTS
 from support.model import Call, Fail, Hold, Say, Shell
-from support.real_agents import MODELS, needs_permission
+from support.real_agents import MODELS, needs_permission, until_tools_connect
 from support.terminal import Terminal
 
 pytestmark = pytest.mark.agents
@@ -74,16 +74,21 @@ def family(cli, heeler, script, model):
     return Family(cli, heeler, script, model)
 
 
-def test_a_result_wakes_an_idle_parent_once(family, heeler):
+@pytest.mark.as_installed
+def test_a_result_wakes_an_idle_parent_once_and_leaves_its_draft_alone(family, heeler):
     family.begin(Say("I have asked."))
     heeler.until_run(family.parent, state="idle", result="I have asked.")
     assert heeler("status", family.child["id"])["parent"] == family.parent["id"]
+    heeler.type(family.parent, "my half-typed thou")
 
     family.child_answers()
 
     last = family.told_once()
     assert family.model.requests[0].offered("subagent_start", "heeler")
     assert last.count(RESULT) == last.count(family.child["artifact"] + '">') == 1
+    assert last.count("half-typed") == 0
+    heeler.press(family.parent, "-l", "ght")
+    heeler.until_screen(family.parent, "my half-typed thought")
 
 
 def test_a_result_that_comes_in_the_middle_of_a_turn_arrives_once(family, model):
@@ -114,18 +119,6 @@ def test_a_result_leaves_an_open_dialog_alone(cli, family, heeler, user):
     assert not outside.exists()
     heeler.press_until(family.parent, "Enter", outside.exists)
     assert family.told_once().count(RESULT) == 1
-
-
-def test_a_result_leaves_a_draft_alone(family, heeler):
-    family.begin(Say("I have asked."))
-    heeler.until_run(family.parent, state="idle", result="I have asked.")
-    heeler.type(family.parent, "my half-typed thou")
-
-    family.child_answers()
-
-    assert family.told_once().count("half-typed") == 0
-    heeler.press(family.parent, "-l", "ght")
-    heeler.until_screen(family.parent, "my half-typed thought")
 
 
 def test_a_result_arrives_after_an_api_error(family, heeler):
@@ -190,12 +183,14 @@ def test_a_revived_parent_gets_the_result_that_it_missed_and_a_catalog(family, h
     assert reminded.count(f"turns ended): {family.child['artifact']}")
 
 
+@pytest.mark.as_installed
 def test_an_agent_that_the_user_starts_is_a_parent_once_integrated(cli, family, heeler, script):
     heeler("integrate", cli, "--yes")
     script.on("DELEGATE", family.delegation(), Say("I have asked."))
 
     with Terminal([cli], cwd=heeler.repo, env=heeler.environment, size=(160, 40)) as terminal:
         terminal.see({"claude": "❯", "codex": MODELS[cli].upper(), "pi": MODELS[cli]}[cli])
+        until_tools_connect(heeler)
         terminal.type("DELEGATE")
         terminal.see("DELEGATE")
         terminal.press("Enter")

@@ -12,20 +12,23 @@ from support.model import Call, Say, Shell
 pytestmark = pytest.mark.agents
 
 
-@pytest.mark.parametrize("stray", ["touch ok && mkdir no", "touch $(mkdir no)", "touch ok >no"])
-def test_without_a_sandbox_a_worker_asks_before_what_its_profile_does_not_list(
-    stray, heeler, script
-):
+def test_without_a_sandbox_a_worker_asks_before_what_its_profile_does_not_list(heeler, script):
     (heeler.folder / "programs/bwrap").symlink_to("/bin/false")
     heeler.environment["PATH"] = f"{heeler.folder / 'programs'}:{heeler.environment['PATH']}"
     heeler.configure('[profiles.worker]\nallow = ["touch"]')
-    script.on("WORK", Shell("touch 'a; b' && touch c 2>&1"), Shell(stray), Say("Refused."))
+    strays = ["touch ok && mkdir no", "touch $(mkdir no)", "touch ok >no"]
+    script.on("WORK", Shell("touch 'a; b' && touch c 2>&1"), *map(Shell, strays), Say("Refused."))
 
-    run = heeler.until_run(heeler("start", "--agent", "pi", "WORK"), state="blocked")
+    run = heeler("start", "--agent", "pi", "WORK")
 
-    assert stray in run["reason"]
-    heeler.until_screen(run, "Yes")
-    heeler.press(run, "Escape")
+    def asks_about(command):
+        now = heeler("status", run["id"])
+        return now["state"] == "blocked" and command in now["reason"] and now
+
+    for stray in strays:
+        run = heeler.until(partial(asks_about, stray), f"a question about `{stray}`")
+        heeler.until_screen(run, "Yes")
+        heeler.press(run, "Escape")
     assert heeler("wait", run["id"])["result"] == "Refused."
     made = {file.name for file in Path(run["worktree"]).iterdir()}
     assert made - {".git", ".gitignore", "README.md"} == {"a; b", "c"}

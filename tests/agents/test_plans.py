@@ -1,5 +1,7 @@
 """Each real CLI carries out a plan's steps."""
 
+from pathlib import Path
+
 import pytest
 
 from support.heeler import statuses
@@ -14,6 +16,7 @@ def done(summary):
     return Call("step_done", {"summary": summary}, server="heeler")
 
 
+@pytest.mark.long
 def test_a_diamond_ends_with_every_steps_commit(cli, heeler, script, model):
     needs = {"a": [], "b": ["a"], "c": ["a"], "d": ["b", "c"]}
     for name in needs:
@@ -45,7 +48,7 @@ def test_a_scratch_step_raises_no_dialog_and_an_idle_agent_finishes_nothing(cli,
     assert heeler("step", "show", "work/a")["status"] == "working"
 
 
-def test_is_usable_in_a_tile(cli, heeler, script):
+def test_without_a_task_waits_for_typing_and_is_usable_in_a_tile(cli, heeler, script):
     script.on("HELLO", Say("Good morning from the mock."))
     script.on("SLOW", Hold(Say("Too late.")))
     run = heeler.until_run(heeler("start", "--agent", cli), state="idle")
@@ -59,6 +62,8 @@ def test_is_usable_in_a_tile(cli, heeler, script):
         terminal.press("Enter")
         terminal.see("Good morning from the mock.")
         heeler.until_run(run, state="idle", turn=1)
+        assert heeler("wait", run["id"])["result"] == "Good morning from the mock."
+        assert "HELLO 犬" in Path(run["artifact"]).read_text()
         terminal.type("SLOW")
         terminal.see("SLOW")
         terminal.press("Enter")
