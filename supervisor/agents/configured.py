@@ -12,7 +12,7 @@ from ...recovery.files import make_folder, write_whole
 from ...recovery.home import Home
 from ..config import AgentConfig
 from ..model.runs import Run
-from ..system import commands
+from ..system import commands, unattended
 from ..text import tail
 from .adapter import Agent, Invocation, Launch, conversation_folder
 
@@ -31,7 +31,10 @@ class Configured(Agent):
         make_folder(conversation_folder(launch.home, launch.run))
         command = (launch.resumes and self._config.resume) or self._config.command
         values = _values(launch.home, launch.run)
-        return Invocation([*_filled(command, values), *launch.profile.args])
+        # Its task may take it to git, but a person who types to it may want their own editor.
+        changes = unattended.variables(launch.environment) if launch.run.turn else {}
+        for_git = {name: value for name, value in changes.items() if name.startswith("GIT_")}
+        return Invocation([*_filled(command, values), *launch.profile.args], for_git)
 
     def contact(self, home: Home, run: Run) -> Contact | None:
         if not run.pane:

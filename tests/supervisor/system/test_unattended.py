@@ -85,3 +85,9 @@ def test_a_script_and_its_checks_finish_with_nobody_at_the_terminal(heeler):
     [step] = heeler("plan", "run", plan, "--wait", env=env)["steps"]
     assert step["status"] == "verified"
     assert git(heeler.repo, "log", "-1", "--format=%s", "heeler/work/a").startswith("Merge branch")
+
+
+def test_a_configured_agents_git_opens_no_editor_but_its_own_setting_stays(heeler):
+    heeler.agent("mine", "git commit -q --amend --allow-empty 2>/dev/null && echo $EDITOR")
+    run = heeler("start", "--agent", "mine", "--wait", "Go.", env={"EDITOR": "vim"})
+    assert run["result"] == "vim"
