@@ -1,7 +1,7 @@
 """What Heeler needs to know about a program in order to drive it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -71,6 +71,8 @@ class Launch:
     """A worktree's own folder inside the repository's `.git`."""
     git_excludes: Path | None = None
     """The user's own file of patterns for git to ignore, if the agent `adds_git_excludes`."""
+    commit_folders: Sequence[str] = ()
+    """What a commit in its worktree writes to, if the agent `opens_git_folders`."""
 
     @property
     def folder(self) -> Path:
@@ -81,13 +83,6 @@ class Launch:
     def prompt_file(self) -> Path:
         """Empty when the run has no task."""
         return self.folder / "prompt"
-
-    @property
-    def commit_folders(self) -> list[str]:
-        """What a commit in its worktree writes to. That leaves out hooks and configuration."""
-        if not (common := self.shared_git_folder):
-            return []
-        return [str(self.git_folder), *(str(common / name) for name in ("objects", "refs", "logs"))]
 
     @property
     def shared_git_folder(self) -> Path | None:
@@ -144,6 +139,8 @@ class Agent(ABC):
     """`send` works."""
     adds_git_excludes = False
     """It gives its git another `core.excludesFile`, and must keep what the user's says."""
+    opens_git_folders = False
+    """Its sandbox must be told each part of the git folder in which it may write."""
     longest_message: int | None = None
     """In characters. A longer result is cut short, and its artifact has the rest."""
     input_prompt: str | None = None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...recovery.errors import HeelerError, explain
 from ...recovery.files import write_whole
 from .. import environments
-from ..agents import catalog
+from ..agents import catalog, sandbox
 from ..agents.adapter import Launch
 from ..engine import Engine
 from ..engine.store import Store
@@ -76,11 +76,12 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     environment = run_environment(engine, run)
     git = engine.git(run.workspace.path, environment)
     excludes = await repository.excludes_file(git) if agent.adds_git_excludes else None
+    writable = await sandbox.commit_folders(git) if git_folder and agent.opens_git_folders else ()
     if engine.store.runs[run.id].state is not RunState.STARTING:
         return None
     folder = engine.home.run_folder(run.id)
     profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
-    plan = Launch(engine.home, run, profile, environment, git_folder, excludes)
+    plan = Launch(engine.home, run, profile, environment, git_folder, excludes, writable)
     write_whole(
         plan.prompt_file, (engine.store.turn(run.id, 1).prompt if run.turn else "").encode()
     )

@@ -13,9 +13,14 @@ from .handlers import agents, cockpit, general, landing, plans, runs, workflows
 
 def perform(console: Console, operation: Operation[Any]) -> int:
     """Returns the exit code."""
-    if handler := _HANDLERS.get(type(operation)):
-        return handler(console, operation)
-    return console.show(console.client.call(operation))
+    try:
+        if handler := _HANDLERS.get(type(operation)):
+            return handler(console, operation)
+        return console.show(console.client.call(operation))
+    except OSError as error:
+        from ...supervisor.api.sandboxed import refusal
+
+        raise refusal(error, console.home, operation) or error from None
 
 
 def printed_by(client: Client, operation: Operation[Any]) -> str:

@@ -24,7 +24,7 @@ class Codex(Agent):
     program = "codex"
     oldest_version = (0, 177, 3)
     announces_itself = True
-    has_channel = True
+    has_channel = opens_git_folders = True
     longest_message = LONGEST_INPUT
     how_to_finish = FINISH_WITH_TOOLS
 

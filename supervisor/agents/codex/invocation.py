@@ -45,7 +45,8 @@ def for_launch(program: str, launch: Launch) -> Setup:
     access = _ACCESS[run.access]
     to_server, to_screen, roots = _sorted_out(launch.profile.args)
 
-    server: dict[str, object] = {**access}
+    # A login shell would set PATH anew, and lose `heeler` and what leads into the worktree.
+    server: dict[str, object] = {**access, "allow_login_shell": False}
     if run.access == "write" or roots:
         server[f"{_SANDBOX}writable_roots"] = [
             *launch.commit_folders,

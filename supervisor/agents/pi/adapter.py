@@ -35,7 +35,7 @@ class _Entry(msgspec.Struct):
 class Pi(Agent):
     name = program = "pi"
     oldest_version = (1, 10)
-    announces_itself = has_channel = True
+    announces_itself = has_channel = opens_git_folders = True
     how_to_finish = adapter.FINISH_WITH_TOOLS
 
     def invocation(self, launch: Launch) -> Invocation:
