@@ -28,6 +28,7 @@ COMMANDS = {
     "report": "--state --result --result-file",
     "mcp": "",
     "integrate": "--remove",
+    "init": "--yes",
     "trust": "",
     "plan run": "--wait --timeout",
     "plan wait": "--timeout",

@@ -79,19 +79,18 @@ def python_prefixes(environment: Mapping[str, str]) -> list[Path]:
 
 def _python_links(prefix: Path) -> Iterator[Path]:
     for entry in _entries(*_glob(prefix, *_SITES)):
-        file = Path(entry.path)
+        name = entry.name
         if entry.is_symlink():
-            yield file
-        if entry.name.endswith((".pth", ".egg-link")):
-            lines = map(str.strip, text_of(file).splitlines())
+            yield Path(entry)
+        if name.endswith((".pth", ".egg-link")):
+            lines = map(str.strip, text_of(entry.path).splitlines())
             named = (each for each in lines if each and not each.startswith(("#", "import ")))
-            yield from (file.parent / each for each in named)
-        if entry.name.endswith(".pth") or re.fullmatch(r"_.*editable.*\.py", entry.name):
-            yield from map(Path, re.findall(r"""['"](/[^'"\n]+)['"]""", text_of(file)))
+            yield from (Path(entry).parent / each for each in named)
+        if name.endswith(".pth") or ("editable" in name and name.endswith(".py")):
+            yield from map(Path, re.findall(r"""['"](/[^'"\n]+)['"]""", text_of(entry.path)))
         # Also an install that is not editable, which is a copy of the checkout's code.
-        if entry.name.endswith(".dist-info") and "dir_info" in (
-            source := text_of(file / "direct_url.json")
-        ):
+        source = text_of(f"{entry.path}/direct_url.json") if name.endswith(".dist-info") else ""
+        if "dir_info" in source:
             yield from (Path(unquote(url)) for url in re.findall(r'"file://(/[^"]*)"', source))
 
 
@@ -112,10 +111,11 @@ def _glob(folder: Path, *patterns: str) -> Iterator[Path]:
             yield from sorted(folder.glob(pattern))
 
 
-def text_of(file: Path) -> str:
+def text_of(file: Path | str) -> str:
+    """Empty for what is no file, or cannot be read."""
     with suppress(OSError):
-        if file.is_file():
-            return os.fsdecode(file.read_bytes()).replace("\0", "")
+        if os.path.isfile(file):  # noqa: PTH113 (asked for each package, and pathlib is slow)
+            return os.fsdecode(Path(file).read_bytes()).replace("\0", "")
     return ""
 
 

@@ -1,5 +1,6 @@
 """Warns where a worktree's commands could still run the checkout's code, and says what mends it."""
 
+import asyncio
 import os
 import re
 import shlex
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from ...recovery.errors import HeelerError
 from .. import environments
+from ..system.git import repository
 from ..system.git.command import Git
 from ..text import file_name
 from . import projects, repo_config
@@ -52,7 +54,9 @@ async def warnings(git: Git, repo: str, checkout: str) -> tuple[str, ...]:
         return ()  # Nothing starts until that file is mended, and the refusal says how.
     wanted = found.worktree if found else repo_config.Worktree()
     checkouts = Checkouts(git.folder, state)
-    brought = _brought(checkouts, Path(repo), wanted)
+    copied = wanted.copy and Path(repo, ".git").exists()
+    ignored = await repository.ignored(git.at(repo)) if copied else []
+    brought = _brought(checkouts, Path(repo), wanted, ignored)
     links = {command for leak in brought for command in leak.links}
     setup = [command for command in wanted.setup if command not in links]
     script = _with_what_it_runs(git.folder, setup)
@@ -60,7 +64,8 @@ async def warnings(git: Git, repo: str, checkout: str) -> tuple[str, ...]:
     def is_made(leak: _Leak) -> bool:
         return bool(re.search(_MAKES[_language(leak)], script))
 
-    unmade = [leak for leak in _in_reach(checkouts, git, state) if not is_made(leak)]
+    in_reach = await asyncio.to_thread(_in_reach, checkouts, git, state)
+    unmade = [leak for leak in in_reach if not is_made(leak)]
     if not (leaks := [*brought, *unmade]):
         return ()
     known = await projects.find(git)
@@ -88,7 +93,8 @@ def _in_reach(checkouts: Checkouts, git: Git, state: Path) -> list[_Leak]:
     leaks = []
     for prefix in python_prefixes(git.environment):
         code, place = checkouts.installed_in(prefix), checkouts.place(prefix)
-        if place and is_python_environment(prefix):
+        active = str(prefix) == git.environment.get("VIRTUAL_ENV") and prefix.is_dir()
+        if place and (active or is_python_environment(prefix)):
             why = f"Set-up makes no virtual environment, and {prefix} belongs to the checkout."
             leaks.append(_Leak(why, prefix, place.name.parent, code))
         elif code:
@@ -105,7 +111,9 @@ def _in_reach(checkouts: Checkouts, git: Git, state: Path) -> list[_Leak]:
     return leaks
 
 
-def _brought(checkouts: Checkouts, repo: Path, wanted: repo_config.Worktree) -> list[_Leak]:
+def _brought(
+    checkouts: Checkouts, repo: Path, wanted: repo_config.Worktree, ignored: Sequence[str]
+) -> list[_Leak]:
     """What `copy` or `setup` takes over from the checkout, with the checkout's paths in it."""
     leaks = []
     taking = rf"\b(ln|cp|rsync)\s[^;&|]*?(?:\$\{{?HEELER_REPO\}}?|{re.escape(str(repo))})\"?/"
@@ -117,8 +125,8 @@ def _brought(checkouts: Checkouts, repo: Path, wanted: repo_config.Worktree) -> 
                 why = f"Set-up takes {name} from the checkout, and it leads back to the code there."
                 leaks.append(_Leak(why, folder, Path(name).parent, code, links=[command]))
     # `copy` itself makes symlinks lead to their twins, but a script or a `.pth` names its path.
-    marks = (mark for depth in ("*", "*/*", "*/*/*") for mark in repo.glob(f"{depth}/pyvenv.cfg"))
-    for folder in (mark.parent for mark in marks) if wanted.copy else ():
+    folders = (repo / name.removesuffix("/pyvenv.cfg") for name in ignored)
+    for folder in filter(is_python_environment, folders):
         name = folder.relative_to(repo)
         if patterns := [pattern for pattern in wanted.copy if _covers(pattern, name)]:
             why = f"`copy` brings {name}, which keeps the checkout's paths."

@@ -15,6 +15,8 @@ from ...recovery.home import Home
 from ..formats.toml import Reader, Section
 
 NAME = ".heeler.toml"
+RECORD = "heeler-set-up"
+"""In the git folder of a worktree that was set up as such a file says."""
 
 _LARGEST = 2**20
 
@@ -71,9 +73,9 @@ def read(repo: str, checkout: str) -> RepoConfig | None:
     return RepoConfig(file, hashlib.sha256(os.fsencode(repo) + b"\0" + data).hexdigest(), worktree)
 
 
-def line(key: str, entries: Sequence[str]) -> str:
+def line(key: str, entries: Sequence[str], indent: int | None = None) -> str:
     """As it would stand in the file."""
-    return f"{key} = {json.dumps(list(entries), ensure_ascii=False)}"
+    return f"{key} = {json.dumps(list(entries), ensure_ascii=False, indent=indent)}"
 
 
 def trusted(home: Home, repo: str, checkout: str) -> Worktree | None:

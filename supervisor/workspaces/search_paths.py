@@ -11,6 +11,7 @@ from ...recovery.files import write_whole
 from ...recovery.home import Home
 from ..environments import Environment
 from ..system.git.command import Git
+from . import repo_config
 from .checkouts import Checkouts, is_python_environment, own_git_folder, python_prefixes
 
 # A list, and no rule such as "ends in PATH": DATABASE_PATH names data that should stay put.
@@ -95,6 +96,9 @@ class _Twins:
 
     def python_environment(self, environment: Mapping[str, str]) -> tuple[Path | None, set[Path]]:
         """The worktree's own, where the caller's will not do, and the caller's that it replaces."""
+        # Looking through every Python on PATH takes a while, and only set-up makes one.
+        if not (own_git_folder(self._worktree) / repo_config.RECORD).exists():
+            return None, set()
         unfit: dict[Path, list[Path]] = {}
         for prefix in python_prefixes(environment):
             if not (place := self._checkouts.place(prefix)):

@@ -34,7 +34,7 @@ class _Record(Struct, frozen=True, kw_only=True):
 
 
 async def _record(git: Git) -> tuple[Path, _Record | None]:
-    file = await repository.git_folder(git) / "heeler-set-up"
+    file = await repository.git_folder(git) / repo_config.RECORD
     return file, json.decode(file.read_bytes(), type=_Record) if file.exists() else None
 
 

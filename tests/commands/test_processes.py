@@ -117,8 +117,9 @@ def test_a_conversation(heeler, puppets, program):
     assert "closed" in program("stop", "chat")
 
 
-@uses_every("trust", "peek", "diff", "land", "trash", "gc")
+@uses_every("init", "trust", "peek", "diff", "land", "trash", "gc")
 def test_a_runs_work_is_read_landed_and_cleared(heeler, program):
+    assert "[worktree]" in program("init")
     commit(heeler.repo, {".heeler.toml": '[worktree]\nsetup = "echo KEY=1 >.env"\n'})
     assert "echo KEY=1" in program("trust", input="y\n")
     run = heeler.shell(f"{commits('cart')}; echo Added", "--wait")

@@ -81,6 +81,10 @@ class Console:
     def on_terminal(self) -> bool:
         return sys.stdin.isatty() and sys.stdout.isatty()
 
+    @property
+    def can_ask(self) -> bool:
+        return self.on_terminal
+
     def need_terminal(self, instead: str) -> None:
         if not self.on_terminal:
             raise BadInput("no_terminal", "This needs a terminal.", instead)
@@ -106,6 +110,10 @@ class Transcript(Console):
 
     def show_line(self, view: View) -> None:
         self.say(msgspec.json.encode(view).decode())
+
+    @property
+    def can_ask(self) -> bool:
+        return True
 
     def confirm(self, question: str) -> None:
         """The cockpit asks, and on a yes runs the command again."""

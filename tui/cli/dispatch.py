@@ -61,6 +61,7 @@ _HANDLERS: dict[type[Operation[Any]], Callable[[Console, Any], int]] = {
     operations.Land: landing.land,
     operations.PlanCheck: landing.check,
     operations.Gc: landing.gc,
+    operations.Init: landing.init,
     operations.Trust: landing.trust,
     operations.WorkflowValidate: workflows.validate,
     operations.WorkflowStart: plans.run,

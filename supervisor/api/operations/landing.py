@@ -54,6 +54,13 @@ class PlanCheck(Operation[views.PlanChecked], frozen=True):
     plan: OwnPlan = None
 
 
+class Init(Operation[views.Proposal], frozen=True):
+    """Propose a .heeler.toml from this repository's lock files. Shows it and asks first."""
+
+    command = "init"
+    yes: Annotated[bool, flag("Write it without asking.")] = False
+
+
 class Trust(Operation[views.Trusted], frozen=True):
     """Accept this repository's .heeler.toml as it is now, so that its commands may run."""
 

@@ -51,6 +51,20 @@ class IntegrationView(View, frozen=True, kw_only=True):
     changed: list[str]
 
 
+class Proposal(View, frozen=True, kw_only=True):
+    """A `.heeler.toml` for the caller's repository."""
+
+    file: str
+    content: str
+    copy: tuple[str, ...]
+    setup: tuple[str, ...]
+    exists: bool
+    """There was such a file already, which is left as it is."""
+    written: bool
+    warnings: list[str]
+    next: str
+
+
 class Trusted(View, frozen=True, kw_only=True):
     file: str
     copy: tuple[str, ...]

@@ -55,6 +55,20 @@ def gc(console: Console, asked: operations.Gc) -> int:
     return _show(console, answer, lines or ["There is no landed branch to delete."])
 
 
+def init(console: Console, asked: operations.Init) -> int:
+    proposal = console.client.call(asked)
+    if console.as_json:
+        return console.show(proposal)
+    console.say(proposal.content)
+    console.warn(proposal)
+    if not (proposal.written or proposal.exists) and console.can_ask:
+        console.confirm(f"Write this to {proposal.file}?")
+        proposal = console.client.call(operations.Init(yes=True))
+    unwritten = f"{proposal.file} exists already." if proposal.exists else "Nothing was written."
+    console.say(f"{f'Wrote {proposal.file}.' if proposal.written else unwritten} {proposal.next}")
+    return Exit.OK
+
+
 def trust(console: Console, asked: operations.Trust) -> int:
     trusted = console.client.call(asked)
     parts = {"copy": trusted.copy, "setup": trusted.setup, "teardown": trusted.teardown}
