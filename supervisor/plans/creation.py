@@ -47,7 +47,7 @@ async def survey(
         catalog.choose(engine.settings, environment, profile or "worker", agent, None)
     sites: Sites = {}
     for project in dict.fromkeys([None, *(step.project for step in steps)]):
-        there = await _project(origin, project) if project else origin
+        there = await project_origin(origin, project) if project else origin
         wanted = base if there.repo == origin.repo else None
         isolated = any(each.project == project and each.workspace == "worktree" for each in started)
         if isolated:
@@ -60,7 +60,7 @@ async def survey(
     return sites
 
 
-async def _project(origin: Origin, project: str) -> Origin:
+async def project_origin(origin: Origin, project: str) -> Origin:
     folder = os.path.join(origin.checkout, os.path.expanduser(project))  # noqa: PTH111, PTH118
     if not (there := await Origin.of(origin.git.at(folder))).in_repository:
         raise BadInput("no_repository", f"The project {folder} is not a git repository.")

@@ -140,5 +140,11 @@ async def origin_of(call: Call, plan: Plan) -> Origin:
 
 async def _warnings(spec: PlanSpec, origin: Origin) -> tuple[str, ...]:
     renamed = [f"`{was}` was taken, so that step is `{now}`." for was, now in spec.renamed.items()]
-    isolated = any(step.workspace == "worktree" and step.started_by_gater for step in spec.steps)
-    return (*renamed, *(await origin.warnings() if isolated and origin.in_repository else ()))
+    isolated = (
+        each for each in spec.steps if each.workspace == "worktree" and each.started_by_gater
+    )
+    found: list[str] = []
+    for project in dict.fromkeys(step.project for step in isolated):
+        there = await creation.project_origin(origin, project) if project else origin
+        found += await there.warnings() if there.in_repository else ()
+    return (*renamed, *dict.fromkeys(found))

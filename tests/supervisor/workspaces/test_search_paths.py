@@ -177,6 +177,30 @@ def test_each_kind_of_install_is_found_and_no_other_project_is(heeler, app):
         (site / name).unlink()
 
 
+def test_a_steps_project_is_warned_of_too(heeler, app):
+    activate(heeler, environment_with(heeler.folder / "elsewhere", {"app.pth": str(app)}))
+    file = heeler.plan_file({"name": "a", "run": "true", "project": str(heeler.repo)})
+    [warning] = heeler("plan", "run", file, "--wait", cwd=heeler.folder)["warnings"]
+    assert str(heeler.repo / ".heeler.toml") in warning
+
+
+def test_a_worker_started_from_inside_a_worktree_sees_its_own(heeler, app):
+    program(heeler.repo / "tools/coder", 'echo "$PYTHONPATH"')
+    heeler.configure('[agents.coder]\ncommand = ["coder"]')
+    on_path(heeler, heeler.repo / "tools")
+    heeler.environment["PYTHONPATH"] = str(app)
+    script = 'touch kept; echo "$PATH"; echo "$PYTHONPATH"'
+    heeler.agent("first", script)
+    outer = heeler("start", "--agent", "first", "--wait", "Go.")
+    path, python_path = outer["result"].split()
+    inside = {"PATH": f"{path}:{heeler.repo}/tools", "PYTHONPATH": python_path}
+
+    run = heeler("start", "--agent", "coder", "--wait", "Go.", cwd=outer["worktree"], env=inside)
+
+    assert python_path == f"{outer['worktree']}/src"
+    assert run["result"].strip().endswith(f"{run['id']}/src")
+
+
 def test_only_a_set_up_that_makes_the_environment_ends_the_warning(heeler, app):
     folder = environment_with(heeler.repo / ".venv", {"app.pth": str(app)})
     assert warnings(heeler) == []
