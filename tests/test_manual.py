@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 from itertools import product
 from pathlib import Path
 
@@ -113,12 +114,29 @@ def test_the_configurations_are_valid_and_every_key_is_explained(tmp_path):
     assert {key for key in keys if not re.search(rf"`{key}`|\[{key}[.\]]", manual)} == set()
 
 
-def test_the_architecture_names_every_package_and_only_paths_that_exist():
-    named = set(
-        re.findall(r"`((?:tui|supervisor|recovery)/[\w/.]*)`", page("docs/architecture.md"))
+def test_the_architecture_draws_the_layers_that_lint_holds():
+    picture = blocks("text", page("docs/architecture.md"))[0]
+    settings = tomllib.loads(page("pyproject.toml"))["tool"]["importlinter"]
+    for top in ("tui", "supervisor"):
+        [layers] = [
+            contract["layers"]
+            for contract in settings["contracts"]
+            if contract.get("containers") == [f"heeler.{top}"]
+        ]
+        depths = {name: at for at, layer in enumerate(layers) for name in layer.split(" | ")}
+        lines = re.search(rf"^{top}/\n((?:  .*\n)+)", picture, re.MULTILINE)[1].splitlines()
+        drawn = [
+            name for line in lines for name in re.findall(r"\w+", line.strip().split("   ")[0])
+        ]
+        assert [depths[name] for name in drawn] == sorted(depths[name] for name in drawn)
+        assert {file.parent.name for file in ROOT.glob(f"{top}/*/__init__.py")} <= {*drawn}
+
+
+def test_the_architecture_names_only_paths_that_exist():
+    named = re.findall(
+        r"`((?:tui|supervisor|recovery|tests)/[\w/.]*)`", page("docs/architecture.md")
     )
-    found = (file for top in ("tui", "supervisor") for file in ROOT.glob(f"{top}/*/__init__.py"))
-    assert {f"{file.parent.relative_to(ROOT)}/" for file in found} <= named
+    assert named
     assert [path for path in named if not (ROOT / path).exists()] == []
 
 
