@@ -52,7 +52,7 @@ def expiry(folder: Path) -> datetime:
 
 
 def restore(folder: Path, target: Path) -> list[str]:
-    _unlock(folder)
+    unlock(folder)
     move(names := files(folder), folder, target)
     shutil.rmtree(folder)
     return names
@@ -62,12 +62,12 @@ def empty(home: Home, *, everything: bool = False) -> list[str]:
     """Delete what has expired, and return its runs."""
     due = [each for each in folders(home) if everything or expiry(each) < datetime.now(UTC)]
     for folder in due:
-        _unlock(folder)
+        unlock(folder)
         shutil.rmtree(folder)
     return [folder.name for folder in due]
 
 
-def _unlock(folder: Path) -> None:
+def unlock(folder: Path) -> None:
     """Nothing can leave a read-only folder, such as those in Go's and Bazel's caches."""
     for parent, inner, _ in os.walk(folder):
         for each in (Path(parent, name) for name in inner):

@@ -12,14 +12,17 @@ from pathlib import Path
 from ..recovery.errors import HeelerError, explain
 from ..recovery.home import Home, has_space
 from ..recovery.residue import ResidueClass
-from . import config, startup
+from . import config, environments, startup
 from .agents import catalog
 from .agents.adapter import Agent
 from .api.client import Client
 from .api.operations import Recover
 from .api.views import Check, DoctorView
 from .system import commands, tmux_versions
+from .system.git.command import Git
 from .system.tmux import Tmux
+from .workspaces import repo_config
+from .workspaces.origin import Origin
 
 _LOW_DISK = 200 * 2**20
 
@@ -64,6 +67,7 @@ async def _checks(home: Home, load: Callable[[Path], config.Config]) -> list[Che
         *(_residue(home) if supervisor.ok else []),
         _disk(home),
         *_workspaces(home),
+        *await _repository(home),
     ]
 
 
@@ -117,6 +121,22 @@ async def _supervisor(home: Home) -> Check:
     except HeelerError as error:
         return Check(name="supervisor", ok=False, detail=f"{state}, but {error.message}")
     return Check(name="supervisor", ok=True, detail=f"{state}. Its log is {home.log}.")
+
+
+async def _repository(home: Home) -> list[Check]:
+    """What `start` would warn of here. That is no fault of the installation."""
+    try:
+        origin = await Origin.of(Git(Path.cwd(), environments.untied(os.environ)))
+        if not origin.in_repository:
+            return []
+        doubts = await origin.lasting_warnings()
+        repo_config.trusted(home, origin.repo, origin.checkout)
+    except (HeelerError, OSError) as fault:
+        error = explain(fault)
+        return [Check(name="repository", ok=True, detail=error.message, next=error.next)]
+    return [
+        Check(name="repository", ok=True, detail=origin.checkout, next=" ".join(doubts) or None)
+    ]
 
 
 def _residue(home: Home) -> list[Check]:

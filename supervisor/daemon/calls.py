@@ -15,6 +15,7 @@ from ..engine.store import Store
 from ..model.deliveries import Parent
 from ..model.runs import Run
 from ..system.git import repository
+from ..system.git.command import Git
 from ..workspaces.origin import Origin
 from . import callers
 
@@ -48,11 +49,15 @@ class Call:
     def parent(self) -> Parent | None:
         return self.caller.parent
 
+    def git(self, folder: Path | str | None = None) -> Git:
+        """As the caller's own shell would run it, by default in the caller's folder."""
+        return self.engine.git(folder or self.cwd, self.environment)
+
     async def origin(self) -> Origin:
-        return await Origin.of(self.engine.git(self.cwd, self.environment))
+        return await Origin.of(self.git())
 
     async def repo(self) -> str:
-        found = await repository.locate(self.engine.git(self.cwd, self.environment))
+        found = await repository.locate(self.git())
         return found.repo if found else str(self.cwd)
 
     def check_allowed(self, operation: type[Operation[Any]]) -> None:

@@ -7,6 +7,7 @@ import shlex
 import time
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from ...recovery import spool, trash, watching
 from ...recovery.errors import HeelerError
@@ -19,10 +20,12 @@ from ..engine.store import Changes
 from ..lifecycle.rules import LifecycleRules
 from ..plans import gater
 from ..plans import reconcile as step_reconcile
+from ..repositories import Repositories
 from ..residue import survey
 from ..runs import contacts, reconcile, signals
 from ..startup import python_module
 from ..system import processes
+from ..system.git.command import PROGRAM
 from ..version import VERSION
 from ..workflows.rules import WorkflowRules
 
@@ -36,11 +39,10 @@ log = logging.getLogger(__name__)
 class Reconcilers:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._runs = Reconciler(
-            partial(reconcile.reconcile, engine), partial(reconcile.show_fault, engine)
-        )
+        self._repositories = Repositories(engine)
+        self._runs = Reconciler(self._reconcile_run, partial(reconcile.show_fault, engine))
         self._steps = Reconciler(
-            partial(step_reconcile.reconcile, engine),
+            self._reconcile_step,
             partial(step_reconcile.show_fault, engine.store),
         )
         self._gater = Reconciler(self._gate)
@@ -61,6 +63,9 @@ class Reconcilers:
         with suppress(HeelerError):
             engine.reload_settings()
         store.listeners.append(self._on_change)
+        self._repositories.remember(
+            each.repo for each in (*store.plans.values(), *store.runs.values())
+        )
         store.consequences.append(partial(subagents.post, store))
         store.step_consequences.append(lambda was, step: engine.rules_of(step).moved(was, step))
         every = (step for graph in store.graphs.values() for step in graph.steps.values())
@@ -87,6 +92,18 @@ class Reconcilers:
         for file in spool.pending(self._engine.home):
             self._wake(spool.run_of(file))
 
+    async def follow_repositories(self, caller: Path) -> None:
+        await self._repositories.follow(list(self._engine.repositories), caller)
+
+    async def _reconcile_run(self, run_id: str) -> None:
+        await self._repositories.follow([self._engine.store.runs[run_id].repo])
+        await reconcile.reconcile(self._engine, run_id)
+
+    async def _reconcile_step(self, address: str) -> None:
+        if step := self._engine.store.find_step(address):
+            await self._repositories.follow([step.repo])
+            await step_reconcile.reconcile(self._engine, address)
+
     def _wake(self, key: str) -> None:
         """Whatever has this id: a run or a parent, and the courier for either."""
         store = self._engine.store
@@ -106,11 +123,16 @@ class Reconcilers:
                 environments.forget(self._engine.home, run.id)
             if step := store.step_of(run):
                 self._steps.wake(step.address)
+                if run.state.at_rest and store.graphs[step.plan].finished:
+                    self._forget_environments()
         for parent in changes.parents:
             self._wake(parent)
         if changes.plans.keys() - store.plans.keys():
             self._forget_environments()
         steps = [step for address in changes.steps if (step := store.find_step(address))]
+        repos = [store.plans[name].repo for name in changes.plans if name in store.plans]
+        repos += [each.repo for each in (*steps, *(store.runs[run] for run in changes.runs))]
+        self._repositories.remember(repos)
         for step in steps:
             if step.run:
                 self._runs.wake(step.run)
@@ -127,6 +149,8 @@ class Reconcilers:
         store = self._engine.store
         unfinished = (graph for graph in store.graphs.values() if not graph.finished)
         needed = {step.environment for graph in unfinished for step in graph.steps.values()}
+        # Cleaning up after a plan's last steps still takes git.
+        needed |= {run.environment for run in store.open_runs.values() if not run.state.at_rest}
         environments.forget_all_but(self._engine.home, needed | store.open_runs.keys())
 
     async def _start_tmux(self) -> None:
@@ -137,6 +161,8 @@ class Reconcilers:
         """git goes on when its supervisor is killed. Repeating its work meanwhile would collide."""
         mark = str(self._engine.home.state)
         earlier = await asyncio.to_thread(processes.leaders, "git", environments.MARK, mark)
+        # Its daemons, such as the file system monitor, never end.
+        earlier = [each for each in earlier if PROGRAM[1] in processes.command_line(each.pid)]
         deadline = time.monotonic() + _GIT_PATIENCE
         while any(map(processes.alive, earlier)) and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
@@ -159,6 +185,9 @@ class Reconcilers:
         while engine.home.socket.exists():
             try:
                 self._look_around()
+                await self._repositories.follow(
+                    {run.repo for run in engine.store.open_runs.values()}
+                )
             except Exception:
                 log.exception("the sweep failed")
             if time.monotonic() >= trash_is_due:

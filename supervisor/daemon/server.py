@@ -5,8 +5,9 @@ import logging
 import os
 import signal
 import socket
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -44,7 +45,7 @@ async def _serve(home: Home, listener: socket.socket) -> None:
         await _refuse_for_a_moment(listener, explain(error))
         return
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, engine.finished.set)
-    server = Server(engine, reconcilers.read_spool)
+    server = Server(engine, reconcilers)
     listening = await asyncio.start_unix_server(
         server.serve, sock=listener, limit=LONGEST_LINE, backlog=socket.SOMAXCONN
     )
@@ -83,9 +84,9 @@ async def _refuse_for_a_moment(listener: socket.socket, error: HeelerError) -> N
 
 
 class Server:
-    def __init__(self, engine: Engine, read_spool: Callable[[], None]) -> None:
+    def __init__(self, engine: Engine, reconcilers: Reconcilers) -> None:
         self._engine = engine
-        self._read_spool = read_spool
+        self._reconcilers = reconcilers
         self._writers: set[asyncio.StreamWriter] = set()
 
     async def flush(self) -> None:
@@ -99,7 +100,7 @@ class Server:
         self._writers.add(writer)
         try:
             line = await reader.readline()
-            self._read_spool()
+            self._reconcilers.read_spool()
             if line:
                 await self._answer(line, reader, writer)
         except ConnectionError:
@@ -123,6 +124,7 @@ class Server:
             self._engine.finished.set()
             raise HeelerError(RESTARTING, "The supervisor is restarting after an upgrade.")
         request, operation = _decode(line)
+        await self._reconcilers.follow_repositories(Path(request.cwd))
         call = Call.of(self._engine, request)
         call.check_allowed(type(operation))
         answering = asyncio.create_task(_send(HANDLERS[type(operation)](call, operation), writer))

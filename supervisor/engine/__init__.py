@@ -32,6 +32,8 @@ class Engine:
     reconcilers: list[Reconciler] = field(default_factory=list)
     """Those whose work a shutdown waits for."""
     rules: dict[PlanKind | None, Rules] = field(default_factory=lambda: {None: Rules()})
+    repositories: dict[str, str] = field(default_factory=dict)
+    """Those that records name, each with the id by which it is known again if it moves."""
     waits: Waits = field(init=False)
 
     def __post_init__(self) -> None:
@@ -59,4 +61,13 @@ class Engine:
     def git(self, folder: Path | str, environment: Mapping[str, str] | None = None) -> Git:
         """git as the caller's own shell would run it, where there is a caller."""
         chosen = environments.untied(environment) if environment else environments.clean(self.home)
-        return Git(Path(folder), {**chosen, environments.MARK: str(self.home.state)})
+        marked = {**chosen, environments.MARK: str(self.home.state)}
+        return Git(Path(folder), marked, known=self.repositories)
+
+    def git_as_kept(self, folder: Path | str, *keys: str) -> Git:
+        """With the first of these callers' environments that is still kept.
+
+        Its configuration and PATH decide what is ignored, and which filters can run.
+        """
+        kept = (environments.recall_if_kept(self.home, key) for key in keys)
+        return self.git(folder, next(filter(None, kept), None))

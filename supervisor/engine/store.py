@@ -329,6 +329,12 @@ class Store:
     def step_of(self, run: Run) -> Step | None:
         return self.graphs[run.plan].steps[run.step] if run.plan and run.step else None
 
+    def bases(self, step: Step) -> list[str]:
+        """The branches that its work is bound for: its plan's, and that of each plan above."""
+        plan = self.plans[step.plan]
+        base = plan.base if step.repo == plan.repo else plan.bases.get(step.repo)
+        return [*filter(None, [base]), *(self.bases(self.step(plan.goal)) if plan.goal else ())]
+
     def owned_by(self, owner: str, *, open_only: bool = False) -> list[Run]:
         among = self.open_runs if open_only else self.runs
         return [among[run] for run in self._owned.get(owner, ()) if run in among]

@@ -1,12 +1,27 @@
 """Moves a base branch forward, together with the working tree that has it checked out."""
 
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ...recovery.errors import BadInput, Refused
-from ..system.git import repository, trees, worktrees
-from ..system.git.command import Git, GitError
+from ..system.git import repository, status, trees, worktrees
+from ..system.git.command import Git, GitError, in_batches
 from ..text import listed, nearest
 from .work import Work
+
+# `git merge` moves whichever branch is checked out by the time that it runs, so these steps name
+# the base instead. As an alias they are one command, which goes on if the supervisor is killed.
+_FAST_FORWARD = """alias.heeler-land=!f() {
+    git update-index -q --refresh
+    test "$(git symbolic-ref -q HEAD)" = "$1" || exit
+    git read-tree -m -u --no-recurse-submodules "$2" "$3" || exit
+    git update-ref -m 'heeler: land' "$1" "$3" "$2" || exit
+    git update-ref ORIG_HEAD "$2"
+    git hook run --ignore-missing post-merge -- 0
+    true
+}; f"""
 
 
 def name(work: Work) -> str:
@@ -23,16 +38,34 @@ async def tip(git: Git, branch: str) -> str:
     known = await repository.branches(git, "")
     if branch in known and (commit := await repository.resolve(git, f"refs/heads/{branch}")):
         return commit
+    renamed = await repository.renamed(git, branch)
     raise BadInput(
         "unknown_base",
         f"`{branch}` is not a local branch of {git.folder}.{nearest(branch, known)}",
-        "Name one with --into.",
+        f"It was renamed, so give --into {renamed}." if renamed else "Name one with --into.",
     )
 
 
-async def checkout(git: Git, branch: str) -> Path | None:
+async def _checked_out_in(git: Git, branch: str, likely: Sequence[Path]) -> list[Path]:
+    """git names its own folder for a working tree that it has no record of."""
+    found = []
+    for folder in (await worktrees.in_use(git)).get(branch, []):
+        if not repository.is_git_folder(folder):
+            found += [folder] if folder.is_dir() else []
+        elif tree := repository.working_tree(folder, [git.folder, *likely]):
+            found.append(tree)
+        else:
+            raise Refused(
+                "unknown_checkout",
+                f"Nothing has landed: git does not say where {folder} has {branch} checked out.",
+                "Run this command in that working tree.",
+            )
+    return found
+
+
+async def checkout(git: Git, branch: str, likely: Sequence[Path]) -> Path | None:
     """Where the branch is checked out, if anywhere. Refuses if it cannot be moved there."""
-    folders = [each for each in (await worktrees.in_use(git)).get(branch, []) if each.is_dir()]
+    folders = await _checked_out_in(git, branch, likely)
     if len(folders) > 1:
         raise Refused(
             "dirty_checkout",
@@ -41,11 +74,11 @@ async def checkout(git: Git, branch: str) -> Path | None:
         )
     for folder in folders:
         there = git.at(folder)
-        if operation := await repository.unfinished_operation(there):
+        if operation := await status.unfinished_operation(there):
             trouble, advice = f"an unfinished {operation}", "Finish or abort it"
         elif await repository.current_branch(there) != branch:
             trouble, advice = "an unfinished bisect", "End it"
-        elif changed := await repository.uncommitted(there, untracked=False):
+        elif changed := await status.edited(there):
             trouble, advice = f"uncommitted changes: {listed(changed)}", "Commit or stash them"
         else:
             return folder
@@ -57,34 +90,65 @@ async def checkout(git: Git, branch: str) -> Path | None:
     return None
 
 
-async def advance(git: Git, branch: str, old: str, new: str) -> bool:
-    """False if the branch is no longer at `old`, and so was left alone."""
-    folder = await checkout(git, branch)
+async def advance(git: Git, branch: str, old: str, new: str, likely: Sequence[Path]) -> bool:
+    """False if the branch has moved or changed checkouts meanwhile, and so was left alone."""
+    folder = await checkout(git, branch, likely)
     if await tip(git, branch) != old:
         return False
+    failure = None
     try:
         if folder:
-            plain = ("--no-autostash", "--no-squash", "--no-overwrite-ignore", "--quiet")
-            await git.at(folder).raw("merge", "--ff-only", *plain, new)
+            await _move_with_files(git.at(folder), branch, old, new)
         else:
             await git.raw("update-ref", "-m", "heeler: land", f"refs/heads/{branch}", new, old)
     except GitError as error:
-        # A hook that runs afterwards may have been cut short.
-        if await repository.contains(git, now := await tip(git, branch), new):
-            return True
-        if folder:
-            await _take_back(git.at(folder), old, new)
-        if now != old:
-            return False
-        raise GitError(
-            "base_not_moved",
-            f"Nothing has landed: {error.message}",
-            f"Mend that in {folder or git.folder}, and land again.",
-        ) from None
-    return True
+        failure = error
+    # Only the branch itself can say. A hook that runs afterwards may have been cut short.
+    moved = await repository.contains(git, now := await tip(git, branch), new)
+    folders = await _checked_out_in(git, branch, likely)
+    if folder and not (moved and folder in folders):
+        await _take_back(git.at(folder), old, new)
+    if moved:
+        for late in (each for each in folders if each != folder):
+            await git.at(late).attempt("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
+        return True
+    if not failure or now != old or (folder and folder not in folders):
+        return False
+    raise GitError(
+        "base_not_moved",
+        f"Nothing has landed: {failure.message}",
+        f"Mend that in {folder or git.folder}, and land again.",
+    )
+
+
+async def _move_with_files(git: Git, branch: str, old: str, new: str) -> None:
+    if files := await _in_the_way(git, old, new):
+        raise GitError("git", f"untracked or ignored files would be overwritten: {listed(files)}.")
+    async with status.ready_to_merge(git, new):
+        done = await git.with_settings(_FAST_FORWARD).attempt(
+            "heeler-land", f"refs/heads/{branch}", old, new
+        )
+    if done.code:
+        raise git.failure(["merge"], done)
+
+
+async def _in_the_way(git: Git, old: str, new: str) -> list[str]:
+    """read-tree spares an untracked file, but not an ignored one such as `.env`."""
+    listing = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "--ignore-submodules=all")
+    there = set()
+    for added in map(Path, await git.entries(*listing, old, new)):
+        above = (git.folder / each for each in added.parents[:-1])
+        there |= {each for each in above if each.is_symlink() or each.is_file()}
+        there |= {git.folder / added} if os.path.lexists(git.folder / added) else set()
+    found = []
+    for some in in_batches([str(each.relative_to(git.folder)) for each in sorted(there)]):
+        found += await git.entries("--literal-pathspecs", "ls-files", "-z", "--others", "--", *some)
+    return found
 
 
 async def _take_back(git: Git, old: str, new: str) -> None:
-    """git changes the files first, and leaves them so if a hook or a lock then holds the branch."""
-    if await git.succeeds("diff-index", "--cached", "--quiet", await trees.of(git, new), "--"):
-        await git.attempt("read-tree", "-m", "-u", new, old)
+    """The files change first, and stay so if the branch is then held, or another is checked out."""
+    with suppress(GitError):
+        now = await trees.draft(git, await trees.of(git, "HEAD"), [old])
+        landed = await trees.merge(git, now, new)
+        await git.attempt("read-tree", "-m", "-u", "--no-recurse-submodules", landed.tree, "HEAD")

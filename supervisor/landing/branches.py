@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from ...recovery.errors import HeelerError
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Landing
 from ..plans import subplans
 from ..system.git import history, merging, repository, worktrees
 from ..system.git.command import Git
+from ..text import listed
 from ..workspaces import preparation
 from . import squashes
 
@@ -35,13 +37,19 @@ async def landed(engine: Engine, git: Git, repo: str) -> dict[str, str]:
 
 async def delete(engine: Engine, git: Git, repo: str, branches: dict[str, str]) -> dict[str, str]:
     """Returns those that it deleted. One that has moved or come into use meanwhile stays."""
-    deleted = {}
+    deleted, failures = {}, []
     for name, tip in branches.items():
         if name in await _spared(engine, git, repo):
             continue
-        if await git.succeeds("update-ref", "-d", f"refs/heads/{name}", tip):
+        deleting = ("update-ref", "-d", f"refs/heads/{name}", tip)
+        if not (done := await git.attempt(*deleting)).code:
             engine.store.note("branch.deleted", repo=repo, branch=name, commit=tip)
             deleted[name] = tip
+        elif await repository.resolve(git, f"refs/heads/{name}") == tip:
+            failures.append(f"{name} was not deleted: {git.failure(deleting, done).message}")
+    if failures:
+        others = [f"These were deleted: {listed([*deleted])}."] if deleted else []
+        raise HeelerError("git", "\n".join([*failures, *others]), "Mend that, and try again.")
     return deleted
 
 

@@ -9,16 +9,19 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from ...recovery.errors import HeelerError
 from ...recovery.journal import now
 from ..engine import Engine
 from ..model.runs import Landing
-from ..system.git import repository
-from ..system.git.command import Git
+from ..system.git import hooks, repository
+from ..system.git.command import Git, GitError
 from ..text import listed
 from . import base, merge, pull_requests
+from .pull_requests import Target
 from .work import Work, gates_over, not_approved
 
 _TRIES = 5
@@ -33,7 +36,7 @@ class _Move(NamedTuple):
     old: str | None
     """None for a branch that the remote does not have yet."""
     new: str
-    remote: str | None = None
+    target: Target | None = None
     body: str = ""
 
 
@@ -41,8 +44,10 @@ class _Move(NamedTuple):
 class Lander:
     engine: Engine
     environment: Mapping[str, str]
+    cwd: Path
     squash: bool
     pr: bool
+    message: str | None
     by_agent: bool
     check: Callable[[], None]
     """Raises if the work may no longer land. It is asked just before each move."""
@@ -69,9 +74,50 @@ class Lander:
     def _git(self, work: Work) -> Git:
         return self.engine.git(work.repo, self.environment)
 
+    def _checkouts(self, work: Work) -> list[Path]:
+        """Where the repository's working tree is likely to be, should git not know."""
+        return [*map(Path, work.checkouts), self.cwd, *self.cwd.parents]
+
+    def _in_a_checkout(self, work: Work) -> Git:
+        """In a working tree, from which hooks and `gh` expect to be run."""
+        git = self._git(work)
+        if repository.is_git_folder(git.folder):
+            for each in self._checkouts(work):
+                if (own := repository.git_folder_at(each)) and repository.shared_folder(
+                    own
+                ) == git.folder:
+                    return git.at(each)
+        return git
+
+    async def _wording(self, work: Work, own: str, trailers: str) -> str:
+        message = "\n\n".join(filter(None, [self.message or own, trailers]))
+        try:
+            return await hooks.checked_message(self._in_a_checkout(work), message)
+        except GitError as error:
+            refusal = f"commit-msg refuses the message: {error.message.partition(': ')[2]}"
+            # Such rules commonly pass over merges, which they know by git's own wording.
+            if self.squash or self.message:
+                advice = "Give one that it accepts with --message."
+                raise GitError("commit_failed", f"Nothing has landed: {refusal}", advice) from None
+            self.warnings[f"A merge was made, though {refusal}\n--message gives it another."] = None
+            return message
+
+    async def _combine(self, work: Work, owed: merge.Due) -> str:
+        git, wording = self._git(work), partial(self._wording, work)
+        new = await merge.combine(git, work, owed, wording, squash=self.squash)
+        if self.message and new in owed.tips and not self.pr:
+            self.warnings["It was a fast-forward, which made no commit for the message."] = None
+        if not self.squash and owed.tips and (unsigned := await merge.unsigned_merges(git, owed)):
+            names = listed([commit[:10] for commit in unsigned])
+            self.warnings[f"These merges are unsigned, since signing failed for them: {names}."] = (
+                None
+            )
+        return new
+
     async def _work_out(self, work: Work) -> _Move:
         git, into = self._git(work), base.name(work)
-        target = await pull_requests.target(git, into) if self.pr else None
+        repository.check_there(git)
+        target, local = await pull_requests.target(git, into) if self.pr else None, into
         into, tip = (target.branch, target.tip) if target else (into, await base.tip(git, into))
         if not (owed := await merge.due(git, work, tip)).tips:
             return _Move(work, into, tip, tip)
@@ -80,19 +126,21 @@ class Lander:
                 raise not_approved(gates)
             self.warnings[f"This includes work that was not approved at {listed(gates)}."] = None
         if not target:
-            await base.checkout(git, into)
-            return _Move(work, into, tip, await merge.combine(git, work, owed, squash=self.squash))
+            await base.checkout(git, into, self._checkouts(work))
+            return _Move(work, into, tip, await self._combine(work, owed))
         body = await merge.description(git, work, owed)
-        old = await pull_requests.pushed(git, target.remote, work.branch)
+        old = await pull_requests.pushed(git, target.push_to, work.branch)
         # A conflict with the base is for the pull request to show.
         start = old or await repository.fork_point(git, tip, owed.tips) or tip
         owed = await merge.due(git, work, start)
-        new = await merge.combine(git, work, owed, squash=self.squash)
-        return _Move(work, into, old, new, target.remote, body)
+        new = await self._combine(work, owed)
+        if warning := await pull_requests.unpushed(git, target, local, new):
+            self.warnings[warning] = None
+        return _Move(work, into, old, new, target, body)
 
     async def _carry_out(self, move: _Move) -> None:
-        if move.remote:
-            await self._propose(move, move.remote)
+        if move.target:
+            await self._propose(move, move.target)
             return
         for _ in range(_TRIES):
             self.check()
@@ -106,20 +154,22 @@ class Lander:
 
     async def _advance(self, move: _Move) -> bool:
         if move.old and move.new != move.old:
-            if not await base.advance(self._git(move.work), move.into, move.old, move.new):
+            git, likely = self._git(move.work), self._checkouts(move.work)
+            if not await base.advance(git, move.into, move.old, move.new, likely):
                 return False
             self.changed = True
         self._note(move, None)
         return True
 
-    async def _propose(self, move: _Move, remote: str) -> None:
-        git, work = self._git(move.work), move.work
+    async def _propose(self, move: _Move, target: Target) -> None:
+        git, work = self._in_a_checkout(move.work), move.work
         self.check()
         if move.new != move.old:
-            await pull_requests.push(git, remote, work.branch, move.new)
+            await pull_requests.push(git, target.push_to, work.branch, move.new)
         same = (each for each in work.earlier if (each.into, each.commit) == (move.into, move.new))
         if not (url := next((each.url for each in same if each.url), None)):
-            url = await pull_requests.open_one(git, work, move.into, move.body)
+            title = (self.message or work.title).partition("\n")[0]
+            url = await pull_requests.open_one(git, work, target, title, move.body)
             self.changed = True
         self._note(move, url)
 

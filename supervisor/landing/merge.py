@@ -1,6 +1,7 @@
 """Works out the commit that landing makes, before anything is moved."""
 
 import shlex
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from ...recovery.errors import HeelerError
@@ -24,16 +25,40 @@ class Due(NamedTuple):
     """The tips and all that comes with them, oldest first."""
 
 
+Wording = Callable[[str, str], Awaitable[str]]
+"""Given the message that Heeler would write and the trailers, it returns the whole to use."""
+
+
 async def due(git: Git, work: Work, onto: str) -> Due:
     before = [commit for landing in work.earlier for commit in landing.work]
-    pruned = {*before} - {*await history.existing(git, before)}
+    pruned = {*work.commits} - {*await history.existing(git, work.commits)}
+    for commit in pruned:
+        await _check_landed_before_pruning(git, work, commit, onto)
     squashed = await squashes.squashed_into(git, onto, [*work.commits, *before])
     tips = await merging.independent(git, [each for each in work.commits if each not in pruned])
     commits = await history.missing(git, tips, [onto, *squashed])
     return Due(onto, squashed, [tip for tip in tips if tip in commits], commits)
 
 
-async def combine(git: Git, work: Work, owed: Due, *, squash: bool) -> str:
+async def _check_landed_before_pruning(git: Git, work: Work, commit: str, onto: str) -> None:
+    """Once git has pruned a commit, only the squash that stood for it can show where it is."""
+    squashes_of_it = [each.commit for each in work.earlier if commit in each.work]
+    kept = await history.existing(git, squashes_of_it)
+    had = [onto, *await squashes.squashed_into(git, onto, kept)]
+    if commit in await history.by_trailer(git, squashes.SQUASHED, onto):
+        return
+    for each in kept:
+        if not await history.missing(git, [each], had):
+            return
+    raise HeelerError(
+        "work_gone",
+        f"Nothing has landed: git has pruned {commit[:10]} of {work.title}, "
+        f"and Heeler cannot find that work in {work.into}.",
+        f"It was squashed into {kept[0][:12]}, which you can cherry-pick." if kept else None,
+    )
+
+
+async def combine(git: Git, work: Work, owed: Due, wording: Wording, *, squash: bool) -> str:
     """The branch's next tip, which is `owed.onto` if there is nothing to add."""
     onto, tips = owed.onto, owed.tips
     if not tips:
@@ -51,10 +76,10 @@ async def combine(git: Git, work: Work, owed: Due, *, squash: bool) -> str:
         parents = [ours, tip]
     if squash and tree == before:
         return onto
-    paragraphs = [f"Land {work.title}", await description(git, work, owed)]
-    if squash:
-        paragraphs.append(await _trailers(git, work, owed))
-    message = "\n\n".join(filter(None, paragraphs))
+    own = [f"Land {work.title}", await description(git, work, owed)]
+    message = await wording(
+        "\n\n".join(filter(None, own)), await _trailers(git, work, owed) if squash else ""
+    )
     try:
         return await trees.commit(git, tree, [onto] if squash else [onto, *tips], message)
     except GitError as error:
@@ -102,3 +127,13 @@ def _conflict(work: Work, tips: list[str], tip: str, files: list[str]) -> Heeler
         f"With {work.into} checked out in {shlex.quote(work.repo)}, run `{merges}`, "
         "settle that and commit. Then land again.",
     )
+
+
+async def unsigned_merges(git: Git, owed: Due) -> list[str]:
+    """Heeler's own, where the user signs commits and the key could not be used at the time."""
+    if not await trees.signs(git):
+        return []
+    ours = ("--merges", "--basic-regexp", f"--grep=^{history.OWN_MERGE} heeler/")
+    merges = await git.words("rev-list", *ours, *owed.tips, "--not", owed.onto, *owed.squashed)
+    headers = [(await git.text("cat-file", "commit", each)).partition("\n\n")[0] for each in merges]
+    return [each for each, its in zip(merges, headers, strict=True) if "\ngpgsig" not in its]

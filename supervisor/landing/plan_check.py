@@ -9,6 +9,7 @@ from ..model.steps import Step
 from ..plans import flow, subplans
 from ..system.git import history, repository
 from ..system.git.command import Git
+from ..workspaces import own_work
 
 
 class Findings(NamedTuple):
@@ -68,4 +69,5 @@ async def _made(engine: Engine, git: Git, step: Step) -> list[str]:
     if step.sub_plan:
         flows.append(flow.finished_work(store.graphs[step.sub_plan]))
     had = await history.existing(git, [workspace.start, *flow.joined(flows).get(step.repo, ())])
-    return await history.made_since(git, had, head)
+    took = await own_work.taken_in(git, workspace, had, head, store.bases(step))
+    return await history.made_since(git, [*had, *took], head)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from ...recovery.errors import BadInput, HeelerError
 from ..system import commands
-from ..system.git import repository
+from ..system.git import history, remotes, repository
 from ..system.git.command import Git, GitError
+from ..text import plural
 from . import base
 from .work import Work
 
@@ -17,33 +18,55 @@ _LONGEST_BODY = 20_000
 
 class Target(NamedTuple):
     remote: str
+    """The one whose repository the pull request is opened in."""
     branch: str
     """What the pull request is to be merged into, as the remote names it."""
     tip: str
+    push_to: str
+    fetched: str | None
+    """The remote's branch as last fetched, where `tip` may be the local one that is ahead."""
 
 
 async def target(git: Git, into: str) -> Target:
     if not shutil.which("gh", path=git.environment.get("PATH")):
         raise HeelerError("no_gh", "gh is not on PATH.", "Install it, or land without --pr.")
-    remotes = await git.words("remote")
-    prefix, _, rest = into.partition("/")
-    if prefix in remotes and (tip := await repository.resolve(git, f"refs/remotes/{into}")):
-        return Target(prefix, rest, tip)
-    tracked = await git.text("config", "--default=", f"branch.{into}.remote")
-    if not (known := [name for name in (tracked, "origin", *remotes) if name in remotes]):
-        raise BadInput(
-            "no_remote", f"{git.folder} has no remote.", "Add one, or land without --pr."
-        )
-    fetched = await repository.resolve(git, f"refs/remotes/{known[0]}/{into}")
+    names = await git.words("remote")
+    preferred = await remotes.for_pushing(git, into)
+    for remote in (name for name in names if into.startswith(f"{name}/")):
+        if tip := await repository.resolve(git, f"refs/remotes/{into}"):
+            return Target(remote, into.removeprefix(f"{remote}/"), tip, preferred or remote, tip)
+    if not (upstream := await remotes.upstream(git, into)):
+        if not (known := [name for name in ("origin", *names) if name in names]):
+            raise BadInput(
+                "no_remote", f"{git.folder} has no remote.", "Add one, or land without --pr."
+            )
+        fetched = await repository.resolve(git, f"refs/remotes/{known[0]}/{into}")
+        upstream = remotes.Upstream(known[0], into, fetched)
+    remote, branch, fetched = upstream
     local = await repository.resolve(git, f"refs/heads/{into}")
-    if fetched and (not local or await repository.contains(git, fetched, local)):
-        return Target(known[0], into, fetched)
-    return Target(known[0], into, await base.tip(git, into))
+    current = fetched and (not local or await repository.contains(git, fetched, local))
+    tip = fetched if fetched and current else await base.tip(git, into)
+    return Target(remote, branch, tip, preferred or remote, fetched)
+
+
+async def unpushed(git: Git, target: Target, into: str, head: str) -> str | None:
+    """A warning if pushing `head` publishes commits of the local base."""
+    if not target.fetched:
+        return f"{target.remote} had no branch {target.branch} when it was last fetched."
+    of_the_base = await history.missing(git, [target.tip], [target.fetched])
+    if commits := {*of_the_base} & {*await history.missing(git, [head], [target.fetched])}:
+        return (
+            f"The pull request also publishes {plural(len(commits), 'unpushed commit')} of {into}, "
+            f"which {target.remote}/{target.branch} lacks."
+        )
+    return None
 
 
 async def pushed(git: Git, remote: str, branch: str) -> str | None:
     """The tip of the remote's branch, which others may have added to."""
     ref = f"refs/heads/{branch}"
+    if (url := await remotes.url(git, remote, push=True)) != await remotes.url(git, remote):
+        remote = url
     if not (listed := await git.words("ls-remote", "--", remote, ref)):
         return None
     if not await repository.resolve(git, listed[0]):
@@ -58,9 +81,42 @@ async def push(git: Git, remote: str, branch: str, head: str) -> None:
         raise GitError("push_failed", error.message, "Mend that, and land again.") from None
 
 
-async def open_one(git: Git, work: Work, into: str, body: str) -> str:
+async def _where(git: Git, target: Target, branch: str) -> dict[str, str]:
+    """Left to itself, gh picks a remote by its name, and looks for the branch there."""
+    home, fork = (
+        await remotes.address(git, target.remote),
+        await remotes.address(git, target.push_to, push=True),
+    )
+    options = {"base": target.branch, "head": branch}
+    if (
+        home
+        and fork
+        and (fork.owner.lower(), fork.name.lower()) != (home.owner.lower(), home.name.lower())
+    ):
+        options["head"] = f"{fork.owner}:{branch}"
+    if home:
+        host = await _real_host(git, home.host) if home.over_ssh else home.host
+        usual = host == "github.com" and not git.environment.get("GH_HOST")
+        options["repo"] = "/".join([*([] if usual else [host]), home.owner, home.name])
+    return options
+
+
+async def _real_host(git: Git, host: str) -> str:
+    """People with two accounts give the host other names in their ssh configuration."""
+    if host != "github.com" and shutil.which("ssh", path=git.environment.get("PATH")):
+        command = ["ssh", "-G", "--", host]
+        done = await commands.run(command, cwd="/", environment=git.environment, timeout=10)
+        found = re.search(r"^hostname (\S+)", done.out.decode(errors="replace"), re.MULTILINE)
+        host = found[1] if found else host
+    return "github.com" if host == "ssh.github.com" else host
+
+
+async def open_one(git: Git, work: Work, target: Target, title: str, body: str) -> str:
     """Returns its address, also if it was open already."""
-    options = {"base": into, "head": work.branch, "title": work.title, "body": body[:_LONGEST_BODY]}
+    options = await _where(git, target, work.branch) | {
+        "title": title,
+        "body": body[:_LONGEST_BODY],
+    }
     words = (word for name, value in options.items() for word in (f"--{name}", value))
     done = await commands.run(
         ["gh", "pr", "create", *(word.replace("\0", "") for word in words)],

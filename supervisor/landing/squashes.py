@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..system.git import history, repository, trees
+from ..system.git import diffs, history, repository, trees
 from ..system.git.command import Git
 from ..system.git.history import existing, missing
 
@@ -31,7 +31,7 @@ async def _has_content(git: Git, tip: str, commit: str) -> bool:
     """At some point in its history, merging the commit would have changed nothing."""
     if not (fork := await repository.fork_point(git, tip, [commit])):
         return False
-    files = await git.entries("diff-tree", "-r", "--name-only", "--no-renames", "-z", fork, commit)
+    files = await git.entries("diff-tree", *diffs.PLAIN, "-r", "--name-only", "-z", fork, commit)
     # Work that adds up to nothing is in every branch, and its commits are in none.
     if not files:
         return False

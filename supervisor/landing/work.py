@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ...recovery.errors import Refused
+from ...recovery.errors import HeelerError, Refused
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.graph import Graph, reach
@@ -13,10 +13,10 @@ from ..model.plans import Plan
 from ..model.runs import Landing, Run, RunState
 from ..model.steps import Step, StepStatus
 from ..plans import flow, subplans
-from ..system.git import worktrees
+from ..system.git import repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
-from ..workspaces import preparation
+from ..workspaces import own_work
 
 
 class Work(NamedTuple):
@@ -30,6 +30,8 @@ class Work(NamedTuple):
     """The one to push for a pull request."""
     steps: tuple[Step, ...] = ()
     earlier: tuple[Landing, ...] = ()
+    checkouts: tuple[str, ...] = ()
+    """The user's working trees that it was started from."""
 
 
 class Choice(NamedTuple):
@@ -49,8 +51,9 @@ def of_plan(store: Store, plan: Plan, into: str | None, *, partial: bool, agent:
     bases[plan.repo] = into or plan.base
     # The time keeps it apart from somebody else's plan of the same name on the remote.
     branch = f"heeler/{plan.slug}-{plan.created:%Y%m%d-%H%M%S}"
+    checkouts = tuple({plan.checkout, *filter(None, (step.spec.project for step in steps))})
     works = [
-        Work(plan.name, repo, bases[repo], pinned, branch, steps, _landings(plan, repo))
+        Work(plan.name, repo, bases[repo], pinned, branch, steps, _landings(plan, repo), checkouts)
         for repo, pinned in commits.items()
         if pinned and repo in bases
     ]
@@ -158,6 +161,7 @@ async def of_run(engine: Engine, git: Git, run: Run, into: str | None) -> Choice
             "still_working", f"{run.id} is still working.", f"First: heeler wait {run.id}"
         )
     store = engine.store
+    repository.check_there(git)
     await store.until(lambda: store.runs[run.id].state is not RunState.STOPPING)
     if Path(run.worktree).is_dir() and (reason := await worktrees.unsaved(git.at(run.worktree))):
         raise Refused(
@@ -165,8 +169,15 @@ async def of_run(engine: Engine, git: Git, run: Run, into: str | None) -> Choice
             f"The worktree of {run.id} is not clean: {reason}.",
             f"Commit or remove that in {run.worktree}, and land again.",
         )
-    head = await preparation.last_commit(engine, run) or store.runs[run.id].tip
+    head = await own_work.last_commit(git, run) or store.runs[run.id].tip
+    if not head and run.workspace.start and run.turn:
+        raise HeelerError(
+            "work_gone",
+            f"Nothing has landed: the worktree and the branch of {run.id} are both gone.",
+            "`git reflog` or `git fsck --lost-found` may still find its commits.",
+        )
     if not head or head == run.workspace.start:
         return Choice([])
     base, branch = into or run.workspace.base, f"{run.workspace.branch}-pr"
-    return Choice([Work(run.name, run.repo, base, (head,), branch, earlier=run.landings)])
+    checkouts = tuple(filter(None, [run.workspace.checkout]))
+    return Choice([Work(run.name, run.repo, base, (head,), branch, (), run.landings, checkouts)])

@@ -6,13 +6,13 @@ from pathlib import Path
 from ...recovery import trash
 from ...recovery.errors import Refused
 from ..model.lifecycle import Lifecycle, Revision
-from ..system.git import repository
+from ..system.git import repository, status
 from ..system.git.command import Git
 from ..text import file_name
 from . import digests
 
 _NO_BLOB = "000000"
-_COMPARE = ("diff-index", "--cached", "--no-renames", "--no-abbrev")
+_COMPARE = ("diff-index", "--cached", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
 
 
 async def take(git: Git, cycle: Lifecycle) -> tuple[dict[str, str], bytes]:
@@ -23,7 +23,7 @@ async def take(git: Git, cycle: Lifecycle) -> tuple[dict[str, str], bytes]:
             "HEAD has left the baseline, and a lifecycle commits nothing.",
             f"Keep the changes without their commits: git reset --soft {cycle.baseline[:12]}",
         )
-    async with repository.spare_index(git) as git:
+    async with status.spare_index(git) as git:
         await git.raw("add", "--all", "--", ":/")
         entries = await git.entries(*_COMPARE, "--raw", "-z", cycle.baseline, "--")
         files, incidental = {}, []

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ...recovery.errors import Refused
-from .. import environments
 from ..engine import Engine
 from ..model.lifecycle import Lifecycle, Manifest
 from ..model.steps import BlockKind, Step, StepStatus
@@ -46,8 +45,7 @@ class StageRun:
     def git(self) -> Git:
         step = self.step
         assert step.workspace
-        environment = environments.recall_if_kept(self.engine.home, step.environment)
-        return self.engine.git(step.workspace.path, environment)
+        return self.engine.git_as_kept(step.workspace.path, step.environment)
 
     def revise(self, event: str, **changes: Any) -> Lifecycle:
         store = self.engine.store

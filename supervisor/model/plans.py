@@ -72,6 +72,8 @@ class Plan(Record, frozen=True, kw_only=True):
     base_commit: str | None
     parallel: int
     created: datetime
+    subfolder: str | None = None
+    """The folder below `checkout` that it was started in."""
     defaults: Defaults = Defaults()
     organisation: str | None = None
     """Of its repository's remote."""

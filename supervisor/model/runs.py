@@ -73,6 +73,8 @@ class Workspace(Struct, frozen=True, kw_only=True):
     port: int | None = None
     checkout: str | None = None
     """For a worktree, the root of the user's working tree that the work was started from."""
+    subfolder: str | None = None
+    """The folder below that root in which the command was given."""
 
 
 class Process(Struct, frozen=True):
@@ -187,6 +189,8 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     """When its pane and all its processes were known to be gone."""
     tip: str | None = None
     """The last commit in its workspace when it was cleaned up."""
+    took: tuple[str, ...] = ()
+    """The later commits of its base that `tip` builds on, which are not its own work."""
     landings: tuple[Landing, ...] = ()
     retained: tuple[Retained, ...] = ()
     next: str | None = None

@@ -175,6 +175,8 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     commits: tuple[str, ...] = ()
     received: Commits = {}
     """What its blockers were passing on when it last started."""
+    took: tuple[str, ...] = ()
+    """The later commits of its base that `commit` builds on, which are not its own work."""
     passes: Commits = {}
     """What it hands to its dependents."""
     stale: dict[str, str] = {}

@@ -121,7 +121,8 @@ async def _evidence(engine: Engine, step: Step, command: str, tag: str) -> Evide
     assert step.workspace
     limit, folder = engine.settings.limits.verify_seconds, step.workspace.path
     scratch = step.workspace.kind == "scratch"
-    commit = None if scratch else await repository.resolve(engine.git(folder))
+    git = engine.git_as_kept(folder, step.environment)
+    commit = None if scratch else await repository.resolve(git)
     began = time.monotonic()
     done = await commands.run(
         ["/bin/sh", "-c", command],

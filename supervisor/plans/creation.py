@@ -16,7 +16,7 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..model.plans import Plan, PlanSpec
 from ..model.steps import Step, StepSpec, StepStatus
-from ..system.git import repository
+from ..system.git import remotes, repository
 from ..workspaces import repo_config
 from ..workspaces.origin import Origin
 from . import edges, planfile, subplans, transitions
@@ -95,7 +95,7 @@ async def draft(
     """A plan with a name of its own, which must be stored before anything is awaited."""
     store = engine.store
     sites = await survey(engine, spec.steps, origin, spec.base, environment)
-    remote = await repository.organisation(origin.git) if origin.in_repository else None
+    remote = await remotes.organisation(origin.git) if origin.in_repository else None
     # Case is ignored, because branches and folders differ only by it on some file systems.
     used = {"runs"}
     for site in (site for site in sites.values() if site.commit):
@@ -111,6 +111,7 @@ async def draft(
         slug=slug,
         repo=origin.repo,
         checkout=origin.checkout,
+        subfolder=origin.subfolder,
         base=sites[None].base,
         base_commit=sites[None].commit,
         parallel=spec.parallel or engine.settings.limits.working_steps,

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from ...recovery.errors import Refused
-from .. import environments
 from ..engine import Engine
 from ..model.runs import Workspace
 from ..model.steps import Step, StepStatus
-from ..system.git import history, merging, repository, worktrees
+from ..system.git import diffs, history, merging, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
+from ..workspaces import own_work
 from . import flow, reminders, scopes, transitions
 
-_PINNED = ("commit", "commits", "passes", "outside", "handoff", "evidence")
+_PINNED = ("commit", "commits", "took", "passes", "outside", "handoff", "evidence")
 
 
 class _Tip(NamedTuple):
@@ -41,14 +41,9 @@ async def checked(engine: Engine, step: Step) -> Step:
     if step.sub_plan:
         step = await _with_sub_plan(engine, step, step.sub_plan)
     if step.workspace and step.workspace.branch:
-        git = _git(engine, step, step.workspace.path)
-        return await _pin(git, step, await _check_worktree(git, step, step.workspace))
+        git = engine.git_as_kept(step.workspace.path, step.environment)
+        return await _pin(engine, git, step, await _check_worktree(git, step, step.workspace))
     return await pinned(engine, step)
-
-
-def _git(engine: Engine, step: Step, folder: str) -> Git:
-    """What counts as clean depends on the caller's git configuration and filters."""
-    return engine.git(folder, environments.recall_if_kept(engine.home, step.environment))
 
 
 async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
@@ -68,7 +63,7 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
         )
     work = flow.finished_work(graph)
     if (workspace := step.workspace) and workspace.branch and Path(workspace.path).is_dir():
-        git = _git(engine, step, workspace.path)
+        git = engine.git_as_kept(workspace.path, step.environment)
         if not await worktrees.unsaved(git):
             tips = await merging.independent(git, work.get(step.repo, ()))
             if files := await merging.merge_all(
@@ -113,18 +108,20 @@ async def pinned(engine: Engine, step: Step) -> Step:
     """The step with whatever work it has, unchecked."""
     workspace = step.workspace
     at_hand = workspace and workspace.kind != "scratch" and Path(workspace.path).is_dir()
-    git = _git(engine, step, workspace.path if workspace and at_hand else step.repo)
+    git = engine.git_as_kept(
+        workspace.path if workspace and at_hand else step.repo, step.environment
+    )
     if (workspace and workspace.kind == "scratch") or not (place := await repository.locate(git)):
         return _unpinned(step)
     name = workspace and ("HEAD" if at_hand else workspace.branch)
     head = await repository.resolve(git, name) if name else None
     on_branch = workspace and workspace.branch
     merged = head and on_branch and not await history.lacking(git, head, _had(step, place.repo))
-    return await _pin(git, step, _Tip(place.repo, head, bool(merged)))
+    return await _pin(engine, git, step, _Tip(place.repo, head, bool(merged)))
 
 
 def _unpinned(step: Step) -> Step:
-    return replace(step, passes=step.received, commit=None, commits=(), outside=())
+    return replace(step, passes=step.received, commit=None, commits=(), took=(), outside=())
 
 
 def _had(step: Step, repo: str) -> list[str]:
@@ -132,7 +129,7 @@ def _had(step: Step, repo: str) -> list[str]:
     return [*filter(None, [start]), *step.received.get(repo, ())]
 
 
-async def _pin(git: Git, step: Step, tip: _Tip) -> Step:
+async def _pin(engine: Engine, git: Git, step: Step, tip: _Tip) -> Step:
     step, workspace = _unpinned(step), step.workspace
     repo, head, merged = tip
     commits: list[str] = []
@@ -141,7 +138,9 @@ async def _pin(git: Git, step: Step, tip: _Tip) -> Step:
         step = replace(step, commit=head, passes=passes)
         # Others commit in a claimant's own checkout too, so only a trailer counts there.
         if workspace.branch or step.spec.kind != "text":
-            commits = await history.made_since(git, _had(step, repo), head)
+            had, bases = _had(step, repo), engine.store.bases(step)
+            step = replace(step, took=await own_work.taken_in(git, workspace, had, head, bases))
+            commits = await history.made_since(git, [*had, *step.took], head)
     if step.spec.kind == "text" and (named := (await history.by_trailer(git)).get(step.address)):
         commits = list(dict.fromkeys([*commits, *named]))
         tips = {repo: tuple(await merging.independent(git, named))}
@@ -149,7 +148,7 @@ async def _pin(git: Git, step: Step, tip: _Tip) -> Step:
             step, commit=step.commit or named[-1], passes=flow.joined([step.passes, tips])
         )
     if step.spec.touches and commits:
-        changed = await history.files_changed(git, commits)
+        changed = await diffs.files_changed(git, commits)
         step = replace(step, outside=tuple(scopes.outside(step.spec.touches, changed)[:200]))
     return replace(step, commits=tuple(commits))
 

@@ -9,6 +9,7 @@ from .. import text
 from ..agents.adapter import Agent
 from ..model.plans import Message
 from ..model.steps import Attempt, Step
+from ..workspaces.preparation import starts_at_the_root
 
 _OUTPUT_SHOWN = 4000
 
@@ -66,6 +67,8 @@ def for_step(
     parts += ["## How this step ends", f"This is the step `{step.name}` of the plan `{step.plan}`."]
     if commits and (place := step.workspace):
         parts.append(_WORKSPACES[place.kind].format(branch=place.branch, path=place.path))
+    if step.workspace and (note := starts_at_the_root(step.workspace)):
+        parts.append(note)
     return "\n\n".join([*parts, *_rules(step, agent)]) + "\n"
 
 

@@ -12,6 +12,7 @@ from ..engine.store import Store
 from ..model.runs import Cause, Outcome, Run, RunState
 from ..model.steps import BlockKind, Handoff, Step, StepStatus
 from ..runs import transitions as run_transitions
+from ..system.git.command import Git
 from ..workspaces import removal
 from . import checks, claims, finish, reminders, start, transitions
 
@@ -35,7 +36,7 @@ async def reconcile(engine: Engine, address: str) -> None:
     elif run and _has_served(store, step, run):
         run_transitions.stop(store, run, Cause.FINISHED)
     elif leaves_a_workspace(store, step):
-        await give_workspace_back(engine, step)
+        await give_workspace_back(engine, step, engine.git_as_kept(step.repo, step.environment))
 
 
 def show_fault(store: Store, address: str, fault: Exception) -> None:
@@ -105,10 +106,10 @@ def leaves_a_workspace(store: Store, step: Step) -> bool:
     return not (looked_after or step.kept) and Path(step.workspace.path).exists()
 
 
-async def give_workspace_back(engine: Engine, step: Step) -> None:
+async def give_workspace_back(engine: Engine, step: Step, git: Git) -> None:
     assert step.workspace
     keepsakes = f"{engine.store.plans[step.plan].slug}-{step.slug}"
-    kept = await removal.release(engine, step.repo, step.workspace, step.environment, keepsakes)
+    kept = await removal.release(engine, git, step.workspace, keepsakes)
     if kept and (now := engine.store.find_step(step.address)):
         engine.store.put_step(replace(now, kept=kept), "step.retained", reason=kept)
 

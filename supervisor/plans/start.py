@@ -170,7 +170,8 @@ def workspace_for(engine: Engine, plan: Plan, step: Step) -> Workspace:
     home, kind = engine.home, step.spec.workspace
     if kind == "worktree":
         checkout = step.spec.project or plan.checkout
-        return preparation.worktree(home, step.repo, checkout, plan.slug, step.slug)
+        new = preparation.worktree(home, step.repo, checkout, plan.slug, step.slug)
+        return replace(new, subfolder=None if step.spec.project else plan.subfolder)
     if kind == "scratch":
         return Workspace(kind=kind, path=str(home.scratch / plan.slug / step.slug))
     written = os.path.expanduser(step.spec.dir or ".")  # noqa: PTH111

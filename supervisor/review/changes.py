@@ -1,28 +1,24 @@
 """Works out what a run, a step, a gate or a plan has changed, and reads its patches."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...recovery.errors import BadInput
-from ..engine import Engine
+from ...recovery.errors import BadInput, HeelerError
+from ..engine.store import Store
 from ..model.plans import Plan
 from ..model.review import FileDiff
 from ..model.runs import Run, RunState
 from ..model.steps import Commits, Step
 from ..plans import flow, subplans
-from ..system.git import history, merging, repository, trees
+from ..system.git import diffs, history, merging, repository, trees
 from ..system.git.command import Git
 from ..text import listed
-from ..workspaces import preparation
+from ..workspaces import own_work
 
 _MOST_A_FILE, _MOST_IN_ALL = 2_000_000, 10_000_000
 """Characters."""
-
-_HEADER = re.compile(r"^(?=diff --git )", re.MULTILINE)
 
 
 class Range(NamedTuple):
@@ -39,63 +35,87 @@ class Range(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-async def of_run(engine: Engine, run: Run) -> Range:
-    workspace, git = run.workspace, engine.git(run.repo)
+async def of_run(store: Store, git: Git, run: Run) -> Range:
+    """`git` is the caller's, with the PATH that its filters need."""
+    workspace, git, step = run.workspace, git.at(run.repo), store.step_of(run)
     if not workspace.start:
         raise BadInput("no_repository", f"{run.id} does not work in a repository.")
     here, authors = git.at(workspace.path), [run.origin] * run.takes_messages
     if run.state is not RunState.CLOSED and await repository.locate(here):
-        return Range(here, workspace.start, None, authors)
-    end = run.tip or await preparation.last_commit(engine, run) or workspace.start
-    return Range(git if workspace.branch else here, workspace.start, end, authors)
+        bases = store.bases(step) if step else [*filter(None, [workspace.base])]
+        took = await own_work.taken_in(git, workspace, [workspace.start], "HEAD", bases)
+        return Range(here, (await _combined(here, [workspace.start, *took]))[0], None, authors)
+    git = git if workspace.branch else here
+    end = run.tip or await own_work.last_commit(git, run) or workspace.start
+    await _check_kept(git, run.id, [end])
+    return Range(git, (await _combined(git, [workspace.start, *run.took]))[0], end, authors)
 
 
-async def of_step(engine: Engine, step: Step) -> list[Range]:
+async def _check_kept(git: Git, what: str, commits: Sequence[str]) -> None:
+    repository.check_there(git)
+    if gone := {*commits} - {*await history.existing(git, commits)}:
+        raise HeelerError(
+            "work_gone",
+            f"git no longer has the commits of {what}: {listed([each[:10] for each in gone])}.",
+            "It prunes commits that no branch holds, such as those that were squashed.",
+        )
+
+
+async def of_step(store: Store, git: Git, step: Step) -> list[Range]:
     """Its own work, without its blockers'. For a gate, all the work that has reached it."""
-    plan, graph = engine.store.plans[step.plan], engine.store.graphs[step.plan]
+    plan, graph = store.plans[step.plan], store.graphs[step.plan]
     if step.spec.kind == "gate":
         passed = step.passes if flow.has_work(step) else flow.inflow(graph, step)
-        return await _together(engine, plan, passed)
+        return await _together(store, git, plan, passed)
     workspace, authors = step.workspace, [step.address] * _listens(step)
     if not (workspace and workspace.start):
         # Only their trailers tie these commits to it.
-        git, commits = engine.git(step.repo), step.commits
+        git, commits = git.at(step.repo), step.commits
         return [Range(git, f"{commits[0]}^", commits[-1], authors)] if commits else []
-    here, start = engine.git(workspace.path), workspace.start
-    git = engine.git(step.repo) if workspace.branch else here
-    if workspace.branch:
-        # A step that is done again merges newer work of its blockers. A goal's sub-plan is its own.
-        merged = flow.inflow(graph, step) if step.sub_plan else step.received
-        start, _ = await _combined(git, [start, *merged.get(step.repo, ())])
+    here, start = git.at(workspace.path), workspace.start
+    git = git.at(step.repo) if workspace.branch else here
+    # A step that is done again merges newer work of its blockers. A goal's sub-plan is its own.
+    merged = flow.inflow(graph, step) if step.sub_plan else step.received
+    had = [start, *(merged.get(step.repo, ()) if workspace.branch else ())]
     if flow.has_work(step) and not plan.lifecycle:
-        return [Range(git, start, step.commit, authors)] if step.commit else []
-    if await repository.locate(here):
-        return [Range(here, start, None, authors)]
-    tip = workspace.branch and await repository.resolve(git, workspace.branch)
-    return [Range(git, start, tip, authors)] if tip else []
+        if not (end := step.commit):
+            return []
+        await _check_kept(git, step.address, [end])
+        took = step.took
+    else:
+        if await repository.locate(here):
+            git, end = here, None
+        elif not (end := workspace.branch and await repository.resolve(git, workspace.branch)):
+            return []
+        took = await own_work.taken_in(git, workspace, had, end or "HEAD", store.bases(step))
+    return [Range(git, (await _combined(git, [*had, *took]))[0], end, authors)]
 
 
-async def of_plan(engine: Engine, plan: Plan) -> list[Range]:
+async def of_plan(store: Store, git: Git, plan: Plan) -> list[Range]:
     """The work of its finished steps. For a lifecycle, what is in its worktree."""
-    graph = engine.store.graphs[plan.name]
+    graph = store.graphs[plan.name]
     if plan.lifecycle:
         implement = graph.steps.get("implement") if plan.lifecycle.revision.worktree else None
-        return await of_step(engine, implement) if implement else []
-    return await _together(engine, plan, flow.finished_work(graph))
+        return await of_step(store, git, implement) if implement else []
+    return await _together(store, git, plan, flow.finished_work(graph))
 
 
-async def _together(engine: Engine, plan: Plan, work: Commits) -> list[Range]:
-    steps, ranges = engine.store.graphs[plan.name].ordered(), []
+async def _together(store: Store, git: Git, plan: Plan, work: Commits) -> list[Range]:
+    steps, ranges = store.graphs[plan.name].ordered(), []
     for repo, commits in work.items():
-        git, own = engine.git(repo), repo == plan.repo
+        git, own = git.at(repo), repo == plan.repo
         bases = {step.base for step in steps if step.repo == repo} | {
             plan.base_commit if own else None
         }
         if not (commits and any(bases)):
             continue
+        await _check_kept(git, plan.name, commits)
         end, conflicts = await _combined(git, commits)
         if start := await repository.fork_point(git, end, [each for each in bases if each]):
-            by_path = await _authors(engine, git, [each for each in steps if each.repo == repo])
+            took = {commit for step in steps if step.repo == repo for commit in step.took}
+            reached = [each for each in sorted(took) if await repository.contains(git, end, each)]
+            start, _ = await _combined(git, [start, *reached])
+            by_path = await _authors(store, git, [each for each in steps if each.repo == repo])
             warnings = [f"The steps conflict in {listed(conflicts)}."] if conflicts else []
             project = None if own else Path(repo).name
             ranges.append(Range(git, start, end, (), by_path, project, warnings))
@@ -113,14 +133,14 @@ async def _combined(git: Git, commits: Sequence[str]) -> tuple[str, list[str]]:
     return ours, list(dict.fromkeys(conflicts))
 
 
-async def _authors(engine: Engine, git: Git, steps: Sequence[Step]) -> dict[str, list[str]]:
+async def _authors(store: Store, git: Git, steps: Sequence[Step]) -> dict[str, list[str]]:
     """A goal answers for its sub-plans."""
-    store, found = engine.store, defaultdict(list)
+    found = defaultdict(list)
     for step in filter(_listens, steps):
         below = subplans.family(store, store.plans[step.sub_plan]) if step.sub_plan else []
         team = [step, *(each for plan in below for each in store.graphs[plan.name].ordered())]
         made = [c for each in team if each.spec.kind != "gate" for c in each.commits]
-        for path in await history.files_changed(git, await history.existing(git, made)):
+        for path in await diffs.files_changed(git, await history.existing(git, made)):
             found[path].append(step.address)
     return found
 
@@ -133,26 +153,18 @@ async def read_patches(ranges: Sequence[Range]) -> list[FileDiff]:
     """A file at a time, and within bounds."""
     files, room = [], _MOST_IN_ALL
     for each in ranges:
-        changes, whole = await repository.diff(each.git, each.start, each.end, renames=True)
-        for change, patch in zip(changes, _by_file(whole), strict=False):
+        for change in await diffs.changes(each.git, each.start, each.end, renames=True):
+            patch = change.patch
             if cut := len(patch) > (most := min(room, _MOST_A_FILE)):
                 patch = patch[: patch.rfind("\n", 0, most) + 1]
             room -= len(patch)
             authors = each.authors if each.by_path is None else each.by_path.get(change.path, ())
             files.append(
                 FileDiff(
-                    **change._asdict(),
-                    patch=patch,
+                    **change._replace(patch=patch)._asdict(),
                     cut=cut,
                     project=each.project,
                     authors=tuple(authors),
                 )
             )
     return files
-
-
-def _by_file(whole: str) -> Iterator[str]:
-    """A file that became a link, or the reverse, has two patches with one header."""
-    parts = _HEADER.split(whole)[1:]
-    for _, same in groupby(parts, key=lambda part: part[: part.index("\n")]):
-        yield "".join(same)

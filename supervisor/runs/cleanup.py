@@ -3,16 +3,20 @@
 import asyncio
 import shlex
 import shutil
+from contextlib import suppress
+from typing import Any
 
 from msgspec.structs import replace
 
-from ...recovery.errors import explain
+from ...recovery.errors import HeelerError, explain
 from ..agents import catalog
 from ..agents.adapter import conversation_folder
 from ..engine import Engine
+from ..engine.store import Store
 from ..model.runs import Cause, Outcome, Retained, Run, RunState
 from ..model.steps import Step, StepStatus
-from ..workspaces import preparation, removal
+from ..system.git.command import Git
+from ..workspaces import own_work, removal
 from . import archive, transitions
 
 
@@ -39,7 +43,8 @@ async def clean_up(engine: Engine, run: Run) -> None:
         reason = f"its result could not be archived: {explain(error).message}"
         retain(engine, run, Retained(kind="artifact", path=path, reason=reason))
         return
-    tip = run.tip if _handed_on(run, step) else await preparation.last_commit(engine, run)
+    git = engine.git_as_kept(run.repo, run.id, run.environment)
+    work = {} if _handed_on(run, step) else await _work(store, git, run)
     kept: list[Retained] = []
     next_command = None
     if _handed_on(run, step):
@@ -55,7 +60,7 @@ async def clean_up(engine: Engine, run: Run) -> None:
             reason = f"its step is {step.status}, and a retry goes on here"
             kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
             next_command = f"heeler step retry {shlex.quote(step.address)}"
-    elif reason := await removal.release(engine, run.repo, run.workspace, run.environment, run.id):
+    elif reason := await removal.release(engine, git, run.workspace, run.id):
         kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
         next_command = f"Commit or move what you want to keep, then: heeler stop {run.id}"
     if not store.unchanged(run):
@@ -76,12 +81,32 @@ async def clean_up(engine: Engine, run: Run) -> None:
             next_command = f"heeler stop {run.id}"
     run = store.runs[run.id]
     if kept:
+        if work.get("workspace", run.workspace) != run.workspace:
+            archive.drop_locator(engine.home, run)  # It names the branch, and is written again.
         transitions.move(
-            store, run, RunState.RETAINED, tip=tip, retained=tuple(kept), next=next_command
+            store, run, RunState.RETAINED, retained=tuple(kept), next=next_command, **work
         )
     else:
         archive.drop_locator(engine.home, run)
-        transitions.move(store, run, RunState.CLOSED, tip=tip)
+        transitions.move(store, run, RunState.CLOSED, **work)
+
+
+async def _work(store: Store, git: Git, run: Run) -> dict[str, Any]:
+    """What its record must say of its commits, once its worktree can no longer be asked."""
+    tip = await own_work.last_commit(git, run)
+    workspace, took = await own_work.follow_rename(git, run), run.took
+    step = store.step_of(run)
+    if step and workspace != run.workspace and run.workspace.branch and tip:
+        # A step's branch keeps its name, by which its retry finds the work.
+        await git.attempt("branch", "--no-track", run.workspace.branch, tip)
+        workspace = run.workspace
+    if step and step.commit == tip:
+        took = step.took
+    elif tip and workspace.start and tip != run.tip:
+        bases = store.bases(step) if step else [*filter(None, [workspace.base])]
+        with suppress(HeelerError):
+            took = await own_work.taken_in(git, workspace, [workspace.start], tip, bases)
+    return {"tip": tip or run.tip, "took": took, "workspace": workspace}
 
 
 def retain(engine: Engine, run: Run, kept: Retained) -> None:

@@ -2,10 +2,13 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from ...recovery.errors import explain
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Cause, Retained, Run, RunState
+from ..workspaces import own_work
 from . import archive, cleanup, signals, stop, transitions
 from .launch import give_up, launch
 
@@ -15,14 +18,17 @@ _SECONDS_TO_GIVE_WAY = 0.3
 async def reconcile(engine: Engine, run_id: str) -> None:
     store = engine.store
     if _unlaunched(run := store.runs[run_id]):
-        _keep_traces(engine, run)
+        _keep_files(engine, run)
         await launch(engine, store.runs[run_id])
     run = _listen(engine, run_id)
     if run.state is RunState.CLOSED:
         return
-    run = _keep_traces(engine, run)
+    turn_ended = run.archived < run.results
+    run = _keep_files(engine, run)
     if run.state.live:
         await signals.observe(engine, run)
+        if turn_ended and run.workspace.branch and not run.step:
+            await _follow_branch(engine, run)
     elif run.state in (RunState.STOPPING, RunState.LOST) and not run.ended:
         try:
             await stop.end(engine, run)
@@ -62,6 +68,14 @@ async def _give_way(store: Store, run: Run) -> None:
     await store.within(_SECONDS_TO_GIVE_WAY, lambda: not starting())
 
 
+async def _follow_branch(engine: Engine, run: Run) -> None:
+    workspace = await own_work.follow_rename(engine.git_as_kept(run.repo, run.environment), run)
+    if workspace.branch != run.workspace.branch:
+        archive.drop_locator(engine.home, run := engine.store.runs[run.id])
+        renamed = replace(run, workspace=replace(run.workspace, branch=workspace.branch))
+        engine.store.put_run(renamed, "run.branch_renamed", branch=workspace.branch)
+
+
 def _unlaunched(run: Run) -> bool:
     return run.state is RunState.STARTING and not run.pane
 
@@ -73,7 +87,7 @@ def _listen(engine: Engine, run_id: str) -> Run:
     return signals.lose(engine.store, run) if gone and run.state.live else run
 
 
-def _keep_traces(engine: Engine, run: Run) -> Run:
+def _keep_files(engine: Engine, run: Run) -> Run:
     with suppress(OSError):  # A locator is only a hint.
         archive.keep_locator(engine.home, run)
     try:

@@ -1,5 +1,6 @@
 """Prepares a workspace: names it, makes it, merges commits into it and has it set up."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,11 +11,10 @@ from ...recovery.home import Home
 from .. import text
 from ..engine import Engine
 from ..model.runs import Run, Workspace
-from ..system.git import history, merging, repository, worktrees
-from ..system.git.command import Git
+from ..system.git import history, hooks, merging, repository, worktrees
+from ..system.git.command import Git, GitError
 from ..text import listed
-from . import repo_config, search_paths, setup
-from .removal import release_with
+from . import removal, repo_config, search_paths, setup
 
 
 class Conflict(HeelerError):
@@ -57,7 +57,7 @@ async def prepare(
     if workspace.branch:
         await engine.git_is_ours.wait()
         tips = await merging.independent(git, commits)
-        if await worktrees.ensure(git, path, workspace.branch, tips[0]):
+        if await _ensure_worktree(engine, git, workspace, tips[0]):
             del tips[0]
         await search_paths.lend_programs(engine.home, git.at(path))
         message = f"{history.OWN_MERGE} {workspace.branch}"
@@ -66,6 +66,52 @@ async def prepare(
     elif not path.is_dir():
         raise HeelerError("no_folder", f"{path} is not a folder.")
     return await repository.resolve(git.at(path))
+
+
+async def _ensure_worktree(
+    engine: Engine, repo: Git, workspace: Workspace, commit: str, *, keep_copies: bool = True
+) -> bool:
+    """Returns whether its branch is new, and so starts at `commit`."""
+    assert workspace.branch
+    path = Path(workspace.path)
+    if path.exists() and await worktrees.is_worktree(repo, path):
+        await _fill(engine, repo, workspace, keep_copies)
+        return False
+    fresh = await worktrees.add(repo, path, workspace.branch, commit)
+    try:
+        await _fill(engine, repo, workspace, keep_copies)
+    except (HeelerError, OSError):
+        await worktrees.take_back(repo, path, workspace.branch if fresh else None, commit)
+        raise
+    return fresh
+
+
+async def _fill(engine: Engine, repo: Git, workspace: Workspace, keep_copies: bool) -> None:
+    """Check its files out and run `post-checkout`, until that has passed once."""
+    git = repo.at(workspace.path)
+    if (passed := await repository.git_folder(git) / "heeler-checked-out").exists():
+        return
+    copied = await setup.supply_hooks(engine, git, str(repo.folder), workspace)
+    try:
+        if not await worktrees.has_files(git):
+            await worktrees.check_out(git)
+        for name in await setup.not_ignored(git, copied):
+            (git.folder / name).unlink()
+        await _run_checkout_hook(git, setup.main_checkout(str(repo.folder), workspace))
+    except GitError as error:
+        error.next = "If a filter or a hook needs a file that git ignores, name it in `copy`."
+        raise
+    if copied and not keep_copies:
+        for name in {*copied} & {*await git.entries("ls-files", "-z", "--others")}:
+            (git.folder / name).unlink()
+    passed.touch()
+
+
+async def _run_checkout_hook(git: Git, source: Path) -> None:
+    head, folder = await asyncio.gather(git.text("rev-parse", "HEAD"), hooks.folder(git))
+    if folder and not any((git.folder / folder).glob("*")):
+        git = git.with_settings(f"core.hooksPath={source / folder}")
+    await hooks.run(git, "post-checkout", "0" * len(head), head, "1")
 
 
 async def set_up(
@@ -81,12 +127,14 @@ async def set_up(
     git, path = engine.git(repo, environment), Path(workspace.path)
     keepsakes = engine.home.trash / f"{path.parent.name}-{path.name}"
     try:
-        await setup.run_setup(engine, git.at(path), repo, environment, overtaken, keepsakes)
+        await setup.run_setup(
+            engine, git.at(path), repo, workspace, environment, overtaken, keepsakes
+        )
     except repo_config.Untrusted:
         raise  # The file may be the worktree's own, and has yet to be read.
     except (HeelerError, OSError):
         with suppress(HeelerError, OSError):
-            if not await release_with(engine, git, workspace, keepsakes):
+            if not await removal.release(engine, git, workspace, keepsakes.name):
                 await _drop_unused_branch(git, workspace)
         raise
 
@@ -97,23 +145,24 @@ async def _drop_unused_branch(git: Git, workspace: Workspace) -> None:
         await git.raw("update-ref", "-d", f"refs/heads/{workspace.branch}", workspace.start)
 
 
-async def reopen(engine: Engine, run: Run, environment: Mapping[str, str]) -> None:
+async def reopen(
+    engine: Engine, run: Run, environment: Mapping[str, str], *, keep_copies: bool = True
+) -> None:
     """Have a workspace that was in use before as it was left, making it again if it has gone."""
     workspace = run.workspace
     if workspace.branch and workspace.start:
         await engine.git_is_ours.wait()
-        git = engine.git(run.repo, environment)
-        await worktrees.ensure(
-            git, Path(workspace.path), workspace.branch, run.tip or workspace.start
-        )
+        git, commit = engine.git(run.repo, environment), run.tip or workspace.start
+        await _ensure_worktree(engine, git, workspace, commit, keep_copies=keep_copies)
     else:
         await prepare(engine, run.repo, workspace, [], environment)
 
 
-async def last_commit(engine: Engine, run: Run) -> str | None:
-    if run.workspace.kind == "scratch":
-        return None
-    git = engine.git(run.repo)
-    if head := await repository.resolve(git.at(run.workspace.path)):
-        return head
-    return run.workspace.branch and await repository.resolve(git, run.workspace.branch)
+def starts_at_the_root(workspace: Workspace) -> str:
+    """A sentence for the prompt of an agent whose task was written in a folder further down."""
+    if not workspace.subfolder:
+        return ""
+    return (
+        f"You start at the root of your worktree. The task was given in `{workspace.subfolder}`, "
+        "so the paths in it may be relative to that folder."
+    )

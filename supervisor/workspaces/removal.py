@@ -6,10 +6,9 @@ from pathlib import Path
 
 from ...recovery import trash
 from ...recovery.errors import HeelerError, explain
-from .. import environments
 from ..engine import Engine
 from ..model.runs import Workspace
-from ..system.git import repository, worktrees
+from ..system.git import nested, status, worktrees
 from ..system.git.command import Git
 from . import setup
 
@@ -23,21 +22,15 @@ def _remove_if_hollow(folder: Path) -> None:
                 each.rmdir()
 
 
-async def release(
-    engine: Engine, repo: str, workspace: Workspace, environment: str, trash_name: str
-) -> str | None:
+async def release(engine: Engine, repo: Git, workspace: Workspace, trash_name: str) -> str | None:
     """Remove what is Heeler's and holds no work. Returns why a worktree had to stay."""
-    # Its caller's git configuration and PATH decide what is ignored, and which filters run.
-    git = engine.git(repo, environments.recall_if_kept(engine.home, environment))
     try:
-        return await release_with(engine, git, workspace, engine.home.trash / trash_name)
+        return await _release(engine, repo, workspace, engine.home.trash / trash_name)
     except (HeelerError, OSError) as error:
         return explain(error).message
 
 
-async def release_with(
-    engine: Engine, repo: Git, workspace: Workspace, keepsakes: Path
-) -> str | None:
+async def _release(engine: Engine, repo: Git, workspace: Workspace, keepsakes: Path) -> str | None:
     path = Path(workspace.path)
     if workspace.kind == "scratch" and path.is_dir():
         await asyncio.to_thread(_remove_if_hollow, path)
@@ -48,12 +41,18 @@ async def release_with(
         await worktrees.forget(repo, path)
         return None
     if not await worktrees.is_worktree(repo, path):
-        return f"it is no longer a worktree of {repo.folder}"
+        if not repo.folder.exists():
+            return f"its repository is no longer at {repo.folder}. If it has moved, run this there"
+        return f"it is no longer a worktree of {repo.folder}, so only you can delete it"
     if reason := await worktrees.at_risk(repo.at(path)):
+        return reason
+    # git gives up half way through a read-only folder, and by then has forgotten the worktree.
+    await asyncio.to_thread(trash.unlock, path)
+    if reason := await nested.at_risk(repo.at(path)):
         return reason
     if problem := await setup.run_teardown(engine, repo.at(path)):
         return problem
-    ignored = [name for name in await repository.ignored(repo.at(path)) if not trash.is_cache(name)]
+    ignored = [name for name in await status.ignored(repo.at(path)) if not trash.is_cache(name)]
     await asyncio.to_thread(trash.move, ignored, path, keepsakes)
     try:
         await worktrees.remove(repo, path)

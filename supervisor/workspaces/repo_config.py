@@ -48,9 +48,9 @@ class Untrusted(Refused):
         )
 
 
-def read(repo: str, checkout: str) -> RepoConfig | None:
-    """The file in the repository's main working tree, or else the one in this checkout."""
-    files = (Path(folder, NAME) for folder in (repo, checkout))
+def read(repo: str, *checkouts: str) -> RepoConfig | None:
+    """The file in the repository's main working tree, or else the first in these checkouts."""
+    files = (Path(folder, NAME) for folder in (repo, *checkouts))
     if not (file := next((each for each in files if each.is_file()), None)):
         return None
     with file.open("rb") as opened:
@@ -70,7 +70,7 @@ def read(repo: str, checkout: str) -> RepoConfig | None:
     for key in Worktree.__struct_fields__:
         if any("\0" in entry for entry in getattr(worktree, key)):
             raise reader.error(("worktree", key), f"`{key}` must not hold a null character.")
-    return RepoConfig(file, hashlib.sha256(os.fsencode(repo) + b"\0" + data).hexdigest(), worktree)
+    return RepoConfig(file, _digest(repo, data), worktree)
 
 
 def line(key: str, entries: Sequence[str], indent: int | None = None) -> str:
@@ -78,15 +78,26 @@ def line(key: str, entries: Sequence[str], indent: int | None = None) -> str:
     return f"{key} = {json.dumps(list(entries), ensure_ascii=False, indent=indent)}"
 
 
-def trusted(home: Home, repo: str, checkout: str) -> Worktree | None:
+def trusted(home: Home, repo: str, *checkouts: str) -> Worktree | None:
     """What to do for a worktree. Raises if that includes commands that nobody has accepted."""
-    if not (recipe := read(repo, checkout)):
+    if not (found := read(repo, *checkouts)):
         return None
-    has_commands = recipe.worktree.setup or recipe.worktree.teardown
-    if has_commands and not (home.trusted / recipe.digest).exists():
-        raise Untrusted(recipe.file)
-    return recipe.worktree
+    has_commands = found.worktree.setup or found.worktree.teardown
+    if has_commands and not (home.trusted / found.digest).exists():
+        raise Untrusted(found.file)
+    return found.worktree
 
 
-def trust(home: Home, recipe: RepoConfig) -> None:
-    write_whole(home.trusted / recipe.digest, os.fsencode(recipe.file) + b"\n")
+def trust(home: Home, found: RepoConfig) -> None:
+    write_whole(home.trusted / found.digest, os.fsencode(found.file) + b"\n")
+
+
+def keep_trust(home: Home, was: str, repo: str, *checkouts: str) -> None:
+    """For a repository that has moved."""
+    found = read(repo, *checkouts)
+    if found and (home.trusted / _digest(was, found.file.read_bytes())).exists():
+        trust(home, found)
+
+
+def _digest(repo: str, data: bytes) -> str:
+    return hashlib.sha256(os.fsencode(repo) + b"\0" + data).hexdigest()

@@ -1,11 +1,10 @@
 """Sets a worktree up as `.heeler.toml` asks, with `copy` and `setup`, and tears that down."""
 
 import asyncio
-import glob
 import hashlib
 import os
-import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, json
@@ -15,10 +14,11 @@ from ...recovery.errors import HeelerError
 from ...recovery.files import write_whole
 from .. import text
 from ..engine import Engine
+from ..model.runs import Workspace
 from ..system import commands, processes
-from ..system.git import repository
+from ..system.git import hooks, repository, status
 from ..system.git.command import Git
-from . import repo_config, search_paths
+from . import copies, repo_config, search_paths
 
 _OUTPUT_SHOWN = 4000
 _REMEMBERED = ("HEELER_REPO", "HEELER_PORT", "HEELER_PLAN", "HEELER_STEP")
@@ -42,10 +42,51 @@ def _tag(git: Git) -> str:
     return f"set-up-{hashlib.sha256(os.fsencode(git.folder)).hexdigest()[:32]}"
 
 
+def main_checkout(repo: str, workspace: Workspace) -> Path:
+    """Where the user keeps the ignored files. `repo` may be git's own folder, which has none."""
+    if not repository.is_git_folder(folder := Path(repo)):
+        return folder
+    if workspace.checkout and Path(workspace.checkout).is_dir():
+        return Path(workspace.checkout)
+    return repository.working_tree(folder, []) or folder
+
+
+def _wanted(engine: Engine, repo: str, workspace: Workspace) -> repo_config.Worktree | None:
+    checkouts = (workspace.checkout, str(main_checkout(repo, workspace)), workspace.path)
+    return repo_config.trusted(engine.home, repo, *filter(None, checkouts))
+
+
+async def supply_hooks(engine: Engine, git: Git, repo: str, workspace: Workspace) -> list[str]:
+    """Bring what git's filters and hooks may need, before they first run. Returns the new files.
+
+    That is all that `copy` names, and what their settings name. Set-up reports what is wrong.
+    """
+    source, new = main_checkout(repo, workspace), []
+    own = [path for path in await hooks.needed_paths(git) if (source / path).exists()]
+    folder = await hooks.folder(git) if own else None
+    # One program of a virtual environment is no use without the rest.
+    own = [p for p in own if p == folder or ((source / p).is_file() and not trash.is_cache(str(p)))]
+    with suppress(HeelerError):
+        wanted = _wanted(engine, repo, workspace)
+        own += await asyncio.to_thread(copies.matches, wanted.copy if wanted else (), source)
+    for name in own:
+        with suppress(HeelerError):
+            files = await asyncio.to_thread(copies.copy, [name], source, git.folder)
+            new += [file for file, is_new in files.items() if is_new]
+    return new
+
+
+async def not_ignored(git: Git, files: Collection[str]) -> list[str]:
+    """Those that are not tracked either, so that an agent could commit them."""
+    loose = await git.entries("ls-files", "-z", "-o", "--exclude-standard") if files else ()
+    return sorted({*loose}.intersection(files))
+
+
 async def run_setup(
     engine: Engine,
     git: Git,
     repo: str,
+    workspace: Workspace,
     environment: Mapping[str, str],
     overtaken: Callable[[], bool],
     keepsakes: Path,
@@ -54,11 +95,12 @@ async def run_setup(
     file, record = await _record(git)
     if record and record.complete:
         return
-    if not (wanted := repo_config.trusted(engine.home, repo, str(git.folder))):
+    if not (wanted := _wanted(engine, repo, workspace)):
         return
     # A supervisor that was killed leaves its command running.
     await processes.end_family(_tag(git), None)
-    environment = {**environment, "HEELER_REPO": repo}
+    source = main_checkout(repo, workspace)
+    environment = {**environment, "HEELER_REPO": str(source)}
     ours = {name: value for name, value in environment.items() if name in _REMEMBERED}
     before, complete = await _loose(git), False
 
@@ -67,7 +109,7 @@ async def run_setup(
         write_whole(file, json.encode(record))
 
     try:
-        await _copy(git, wanted.copy, Path(repo))
+        await _copy(git, wanted.copy, source)
         note()
         running = _run(engine, git, "Set-up", wanted.setup, environment)
         complete = bool(await engine.store.unless(overtaken, running))
@@ -100,8 +142,9 @@ async def run_teardown(engine: Engine, git: Git) -> str | None:
 
 
 async def _copy(git: Git, patterns: Sequence[str], source: Path) -> None:
-    names = await asyncio.to_thread(copy_files, patterns, source, git.folder)
-    if seen := sorted(names & {*await git.entries("ls-files", "-z", "-o", "--exclude-standard")}):
+    names = await asyncio.to_thread(copies.matches, patterns, source)
+    files = await asyncio.to_thread(copies.copy, names, source, git.folder)
+    if seen := await not_ignored(git, files):
         raise HeelerError(
             "set_up",
             f"`copy` names files that git does not ignore in the worktree, where an agent could "
@@ -131,7 +174,7 @@ async def _run(
 
 
 async def _loose(git: Git) -> set[str]:
-    return {*await repository.uncommitted(git), *await repository.ignored(git)}
+    return {*await status.uncommitted(git), *await status.ignored(git)}
 
 
 async def _take_back(git: Git, names: set[str], keepsakes: Path) -> None:
@@ -142,57 +185,3 @@ async def _take_back(git: Git, names: set[str], keepsakes: Path) -> None:
     await asyncio.to_thread(trash.move, outermost, git.folder, keepsakes)
     if tracked := names & {*await git.entries("ls-files", "-z", "--deleted")}:
         await git.attempt("checkout-index", "--index", "--", *tracked)
-
-
-def copy_files(patterns: Iterable[str], source: Path, target: Path) -> set[str]:
-    """Returns the names of the files. What the worktree has already is left as it is."""
-    source, target = source.resolve(), target.resolve()
-    names = set()
-    for pattern in patterns:
-        for match in _matches(pattern, source):
-            # What is named is followed, so that a `.env` that is a link arrives with its content.
-            for name, file in _files(_within(source, match), match):
-                _place(file, name, source, target)
-                names.add(str(name))
-    return names
-
-
-def _matches(pattern: str, source: Path) -> Iterator[Path]:
-    """Unlike Path.glob, this takes any pattern, and a name with brackets may stand for itself."""
-    found = glob.glob(pattern, root_dir=source, recursive=True, include_hidden=True)  # noqa: PTH207
-    paths = map(Path, [pattern] if os.path.lexists(source / pattern) else sorted(found))
-    return (path for path in paths if ".git" not in path.parts)
-
-
-def _files(real: Path, name: Path) -> Iterator[tuple[Path, Path]]:
-    if real.is_symlink() or real.is_file():
-        yield name, real
-    elif real.is_dir():
-        for inner in sorted(real.iterdir()):
-            if inner.name != ".git":
-                yield from _files(inner, name / inner.name)
-
-
-def _place(file: Path, name: Path, source: Path, target: Path) -> None:
-    if os.path.lexists(target / name):
-        return
-    (folder := _within(target, name.parent)).mkdir(parents=True, exist_ok=True)
-    if file.is_symlink():
-        twin = target / _within(source, file.relative_to(source)).relative_to(source)
-        (folder / name.name).symlink_to(os.path.relpath(twin, folder))
-        return
-    # Under another name first, so that a crash leaves no half of it to be taken for the whole.
-    draft = folder / ".heeler-copy"
-    draft.unlink(missing_ok=True)
-    Path(shutil.copy2(file, draft)).rename(folder / name.name)
-
-
-def _within(root: Path, name: Path) -> Path:
-    real = Path(os.path.realpath(root / name))
-    if not real.is_relative_to(root) or real.is_relative_to(root / ".git"):
-        raise HeelerError(
-            "set_up",
-            f"`copy` does not follow {root / name}, which leads out of the working tree.",
-            "Link or copy it with a `setup` command instead.",
-        )
-    return real

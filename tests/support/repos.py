@@ -1,8 +1,11 @@
 """Real git repositories for tests, untouched by the configuration of whoever runs them."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
+
+import pytest
 
 GIT_ENVIRONMENT = {
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -68,3 +71,9 @@ def commits(name, content="x"):
 def commit_step(name, *needs, **keys):
     """A step that commits a file of its own name."""
     return {"name": name, "needs": list(needs), "run": commits(name), **keys}
+
+
+def needs_git(*oldest):
+    """Marks a test of something that older versions of git do not have."""
+    found = tuple(map(int, re.findall(r"\d+", git(".", "--version"))[:2]))
+    return pytest.mark.skipif(found < oldest, reason=f"it needs git {oldest[0]}.{oldest[1]}")

@@ -146,9 +146,13 @@ def land(work: Plan | RunView, connection: Connection) -> Form[Landed]:
         name, base, left = work.name, None, 0
     how = Choice(["merge", "squash", "pull request"], "merge")
     into = entry(base or "the branch that it started from")
+    message = entry(f"Land {name}")
 
     def operation() -> operations.PlanLand | operations.Land:
-        options: dict[str, Any] = {"into": text_of(into) or None}
+        options: dict[str, Any] = {
+            "into": text_of(into) or None,
+            "message": text_of(message) or None,
+        }
         options |= {"squash": how.value == "squash", "pr": how.value == "pull request"}
         if isinstance(work, Plan):
             return operations.PlanLand(name, partial=bool(left), **options)
@@ -156,4 +160,5 @@ def land(work: Plan | RunView, connection: Connection) -> Form[Landed]:
 
     heading = f"Land the finished part of {name}" if left else f"Land {name}"
     note = f"This leaves out {plural(left, 'unfinished step')}." if left else ""
-    return Form(heading, "land", connection, {"How": how, "Into": into}, operation, note)
+    fields = {"How": how, "Into": into, "Message": message}
+    return Form(heading, "land", connection, fields, operation, note)

@@ -9,6 +9,9 @@ from .arguments import OwnPlan, RunRef
 _Squash = Annotated[bool, flag("Make one commit of it all.")]
 _Into = Annotated[str | None, option("BRANCH", "Another branch than the one it started from.")]
 _Pr = Annotated[bool, flag("Push a branch and open a pull request through `gh` instead.")]
+_Message = Annotated[
+    str | None, option("TEXT", "The message of the commit that landing makes, if it makes one.")
+]
 
 
 class PlanLand(Operation[views.Landed], frozen=True):
@@ -27,6 +30,7 @@ class PlanLand(Operation[views.Landed], frozen=True):
     into: _Into = None
     pr: _Pr = False
     partial: Annotated[bool, flag("Land the finished steps of a plan that is not done.")] = False
+    message: _Message = None
 
 
 class Land(Operation[views.Landed], frozen=True):
@@ -39,6 +43,7 @@ class Land(Operation[views.Landed], frozen=True):
     squash: _Squash = False
     into: _Into = None
     pr: _Pr = False
+    message: _Message = None
 
 
 class PlanCheck(Operation[views.PlanChecked], frozen=True):

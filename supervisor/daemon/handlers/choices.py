@@ -23,7 +23,7 @@ _MOST = 500
 
 
 async def find_files(call: Call, asked: operations.FindFiles) -> views.FileList:
-    git = call.engine.git(call.cwd, call.environment)
+    git = call.git()
     if not await repository.locate(git):
         return views.FileList(files=[])
     if asked.kind == "template":

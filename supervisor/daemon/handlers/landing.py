@@ -52,7 +52,7 @@ async def land_run(call: Call, asked: operations.Land) -> views.Landed:
         landed = replace(store.runs[run.id], landings=landings)
         store.put_run(landed, "run.landed", **_detail(landing))
 
-    git = call.engine.git(run.repo, call.environment)
+    git = call.git(run.repo)
     chosen = await work.of_run(call.engine, git, run, asked.into)
     return await _land(call, asked, run.id, chosen, call.check_open, record)
 
@@ -70,8 +70,19 @@ async def _land(
     record: Callable[[Landing], None],
 ) -> views.Landed:
     call.check_open()
+    call.check_size("The message", (asked.message or "").encode())
+    if asked.message is not None and not asked.message.strip():
+        raise BadInput("usage", "The message is empty.")
     landing = land.Lander(
-        call.engine, call.environment, asked.squash, asked.pr, call.caller.is_agent, check, record
+        engine=call.engine,
+        environment=call.environment,
+        cwd=call.cwd,
+        squash=asked.squash,
+        pr=asked.pr,
+        message=asked.message and asked.message.strip(),
+        by_agent=call.caller.is_agent,
+        check=check,
+        record=record,
     )
     await landing.land(chosen.works)
     return views.Landed(
@@ -100,7 +111,7 @@ async def check_plan(call: Call, asked: operations.PlanCheck) -> views.PlanCheck
 
 async def clear_branches(call: Call, yes: bool) -> dict[str, str]:
     engine = call.engine
-    if not (place := await repository.locate(git := engine.git(call.cwd, call.environment))):
+    if not (place := await repository.locate(git := call.git())):
         raise BadInput("no_repository", f"{call.cwd} is not in a git repository.")
     await engine.git_is_ours.wait()
     async with land.locks[place.repo]:

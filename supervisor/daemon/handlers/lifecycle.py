@@ -18,7 +18,7 @@ from ...lifecycle import constraints, ledger, packfile, revisions, skills
 from ...model.lifecycle import GATE, STAGES, Constraints, Lifecycle, Revision
 from ...model.plans import Plan, PlanSpec
 from ...plans import creation, gater, stepfile, subplans
-from ...system.git import repository
+from ...system.git.status import uncommitted
 from .. import lookup, permissions
 from ..calls import Call
 from ..presenters import plan_view
@@ -47,7 +47,7 @@ async def start(call: Call, asked: _Start) -> views.LifecycleView:
     policy = await asyncio.to_thread(_constraints, asked, among)
     pack = await asyncio.to_thread(packfile.pinned, written, among)
     baseline = await origin.base_commit(None)
-    if changed := await repository.uncommitted(origin.git):
+    if changed := await uncommitted(origin.git):
         raise Refused(
             "dirty_baseline",
             f"A lifecycle starts from a clean checkout, and these differ: {text.listed(changed)}.",
@@ -66,6 +66,7 @@ async def start(call: Call, asked: _Start) -> views.LifecycleView:
     spec = PlanSpec(
         name=name, steps=revisions.first_steps(cycle, settings.limits.heartbeat_seconds)
     )
+    warnings = await origin.warnings()
     plan, sites = await creation.draft(engine, spec, origin, call.environment)
     if resumed := _resumed(call, asked.id, goal, origin.repo):
         return resumed
@@ -80,7 +81,7 @@ async def start(call: Call, asked: _Start) -> views.LifecycleView:
         )
         store.put_plan(plan, "plan.created", repo=plan.repo, base=baseline)
         creation.add(engine, plan, spec, {None: sites[None]._replace(commit=baseline)}, key)
-    return _view(call, plan.name)
+    return replace(_view(call, plan.name), warnings=warnings)
 
 
 def _resumed(call: Call, name: str | None, goal: str, repo: str) -> views.LifecycleView | None:

@@ -146,5 +146,6 @@ async def _warnings(spec: PlanSpec, origin: Origin) -> tuple[str, ...]:
     found: list[str] = []
     for project in dict.fromkeys(step.project for step in isolated):
         there = await creation.project_origin(origin, project) if project else origin
-        found += await there.warnings() if there.in_repository else ()
+        base = spec.base if there.repo == origin.repo else None
+        found += await there.warnings(base) if there.in_repository else ()
     return (*renamed, *dict.fromkeys(found))

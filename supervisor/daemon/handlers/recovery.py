@@ -44,7 +44,7 @@ async def recover(call: Call, asked: operations.Recover) -> views.RecoveryView:
 
 async def _clean_after(call: Call, step: Step) -> None:
     """Try again to give back a worktree that no run has. One with work in it still stays."""
-    await reconcile.give_workspace_back(call.engine, step)
+    await reconcile.give_workspace_back(call.engine, step, call.git(step.repo))
     now = call.store.find_step(step.address)
     if now and step.workspace and not Path(step.workspace.path).exists():
         call.store.put_step(replace(now, kept=None), "step.cleaned")

@@ -9,13 +9,13 @@ from . import messages, runs
 
 
 async def read_changes(call: Call, asked: operations.Changes) -> views.ChangesView:
-    engine = call.engine
+    store, git = call.store, call.git()
     if asked.step:
-        ranges = await changes.of_step(engine, lookup.step(call, asked.step))
+        ranges = await changes.of_step(store, git, lookup.step(call, asked.step))
     elif asked.plan:
-        ranges = await changes.of_plan(engine, lookup.plan(call, asked.plan))
+        ranges = await changes.of_plan(store, git, lookup.plan(call, asked.plan))
     else:
-        ranges = [await changes.of_run(engine, lookup.run(call, asked.run or ""))]
+        ranges = [await changes.of_run(store, git, lookup.run(call, asked.run or ""))]
     return views.ChangesView(
         files=await changes.read_patches(ranges),
         live=any(each.end is None for each in ranges),

@@ -1,7 +1,7 @@
 """Operations that start, show, await and stop runs, for the operator and for parents alike."""
 
 import re
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from msgspec.structs import replace
 
@@ -12,12 +12,12 @@ from ...agents import catalog
 from ...api import operations, views
 from ...delegation import follow_ups, parents, subagents
 from ...model.deliveries import Delivery
-from ...model.runs import OPERATOR, Cause, Run, Workspace
+from ...model.runs import OPERATOR, Cause, Run, RunState, Workspace
 from ...plans import gater
 from ...residue import advice
 from ...review import changes
 from ...runs import archive, transitions
-from ...system.git import repository
+from ...system.git import diffs, repository
 from ...workspaces import preparation, repo_config
 from .. import calls, lookup
 from ..calls import Call
@@ -37,16 +37,24 @@ async def start(call: Call, asked: operations.Start) -> views.RunView:
     if choice.profile.access == "write":
         slug, commit = f"{text.slug(name)}-{run_id}", await origin.base_commit(asked.base)
         repo_config.trusted(engine.home, origin.repo, origin.checkout)
+        group = await origin.group_for_runs()
         workspace = preparation.worktree(
-            engine.home, origin.repo, origin.checkout, "runs", slug, commit
+            engine.home, origin.repo, origin.checkout, group, slug, commit
         )
-        workspace = replace(workspace, base=asked.base or origin.branch)
+        base = asked.base or origin.branch
+        workspace = replace(workspace, base=base, subfolder=origin.subfolder)
+        if (
+            task
+            and choice.agent.reads_prose
+            and (note := preparation.starts_at_the_root(workspace))
+        ):
+            task = f"{task.rstrip()}\n\n{note}"
     elif asked.base:
         raise BadInput("no_worktree", f"--base needs a worktree, and a {asked.profile} has none.")
     else:
         head = await repository.resolve(origin.git)
         workspace = Workspace(kind="dir", path=str(call.cwd), start=head)
-    warnings = await origin.warnings() if workspace.branch else ()
+    warnings = await origin.warnings(asked.base) if workspace.branch else ()
     check_room(call, 1)
     with store.transaction():
         owner = parents.admit(engine, call.parent, asked.owner_pid, choice, task) or OPERATOR
@@ -154,6 +162,10 @@ async def halt(
     own = bool(call.parent and call.parent.id == run.owner)
     what, again = f"{run.id} is still stopping", f"heeler stop {run.id}"
     with call.engine.waits.hold(run.id) if own else nullcontext():
+        if store.runs[run.id].state in (RunState.LOST, RunState.RETAINED):
+            # Its own caller's environment is gone, and git's filters may need more than Heeler's.
+            with suppress(OSError):
+                environments.keep(call.engine.home, run.id, call.environment)
         transitions.stop(store, store.runs[run.id], Cause.ASKED, discard=discard)
         await calls.wait_until(
             call, lambda: store.runs[run.id].state.at_rest, _STOP_PATIENCE, what, again
@@ -229,8 +241,9 @@ def _history(call: Call, run: Run, screen: str, live: bool) -> str:
 
 async def diff(call: Call, asked: operations.Diff) -> views.DiffView:
     run = lookup.run(call, asked.run)
-    git, start, end, *_ = await changes.of_run(call.engine, run)
-    changed, patch = await repository.diff(git, start, end)
+    git, start, end, *_ = await changes.of_run(call.store, call.git(), run)
+    changed = await diffs.changes(git, start, end)
+    patch = "".join(each.patch for each in changed)
     files = [
         views.FileChange(path=each.path, added=each.added, removed=each.removed) for each in changed
     ]

@@ -58,7 +58,8 @@ async def _worktree(call: Call, run_id: str) -> Path:
         last = store.latest(store.runs[step.run] if step and step.run else run)
         run = last if last.worktree == run.worktree else run
         try:
-            await preparation.reopen(call.engine, run, call.environment)
+            # Fresh copies would be in the way of the files that come back.
+            await preparation.reopen(call.engine, run, call.environment, keep_copies=False)
         except HeelerError as error:
             raise HeelerError(error.code, error.message, elsewhere) from None
         kept = Retained(kind="worktree", path=run.worktree, reason="its trash was restored there")

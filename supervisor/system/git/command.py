@@ -1,7 +1,7 @@
 """Runs git in one folder: with argument lists and a time-out, and never with a prompt."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -11,6 +11,20 @@ from .. import commands
 
 # Long, because checking out a large repository through its hooks and filters takes minutes.
 _TIMEOUT = 600.0
+_AT_ONCE = 500
+
+# These change what a path or a patch means, and no option undoes them.
+_MISLEADING = {"GIT_DIFF_OPTS"} | {
+    f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")
+}
+
+PROGRAM = ("git", "--no-optional-locks")
+"""How each of Heeler's own git commands begins, unlike the daemons that git leaves behind."""
+
+
+def in_batches(words: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Few enough at a time for an argument list."""
+    return (words[at : at + _AT_ONCE] for at in range(0, len(words), _AT_ONCE))
 
 
 class GitError(HeelerError):
@@ -22,6 +36,9 @@ class Git:
     folder: Path
     environment: Mapping[str, str] = field(repr=False)
     timeout: float = _TIMEOUT
+    settings: tuple[str, ...] = ()
+    known: Container[str] = field(default=(), repr=False)
+    """The repositories that the user has started work in, which are safe even if they are bare."""
 
     def at(self, folder: Path | str) -> Self:
         return replace(self, folder=Path(folder))
@@ -29,12 +46,18 @@ class Git:
     def with_variables(self, **variables: str) -> Self:
         return replace(self, environment={**self.environment, **variables})
 
+    def with_settings(self, *settings: str) -> Self:
+        return replace(self, settings=(*self.settings, *settings))
+
     async def attempt(self, *arguments: str) -> commands.Completed:
+        safe = ["safe.bareRepository=all"] if str(self.folder) in self.known else []
+        settings = (word for setting in (*safe, *self.settings) for word in ("-c", setting))
+        variables = {k: v for k, v in self.environment.items() if k not in _MISLEADING}
         try:
             return await commands.run(
-                ["git", "--no-optional-locks", "-C", str(self.folder), *arguments],
+                [*PROGRAM, *settings, "-C", str(self.folder), *arguments],
                 cwd="/",
-                environment={**self.environment, "GIT_TERMINAL_PROMPT": "0"},
+                environment={**variables, "GIT_TERMINAL_PROMPT": "0"},
                 timeout=self.timeout,
             )
         except ValueError:

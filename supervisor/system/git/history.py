@@ -1,5 +1,7 @@
-"""Questions about commits: which a step made, and what they changed."""
+"""Questions about commits: which a step made, and which it only took in."""
 
+import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -12,7 +14,10 @@ OWN_MERGE = "Merge blockers into"
 LOG = ("log", "--no-show-signature", "--encoding=UTF-8")
 """With the same output, whatever the user has configured."""
 
-_AT_ONCE = 2000
+_MAKES_A_COMMIT = re.compile(
+    r"(commit|cherry-pick|revert|am)\b[^:]*: (?!fast-forward$)"
+    r"|[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\): |[^:]*: Merge made by"
+)
 
 
 async def lacking(git: Git, head: str, commits: Sequence[str]) -> str | None:
@@ -32,29 +37,58 @@ async def made_since(git: Git, had: Sequence[str], head: str) -> list[str]:
     )
 
 
+async def made_in(git: Git, refs: Sequence[str]) -> set[str]:
+    """The commits that these reflogs show being made, and not merely reached."""
+    walk = (*LOG, "--walk-reflogs", "--ignore-missing", "--format=%H %gs", *refs, "--")
+    lines = (await git.attempt(*walk)).out.decode(errors="replace").split("\n")
+    return {
+        commit
+        for commit, _, action in (line.partition(" ") for line in lines)
+        # A branch's own reflog has only the end of a rebase, which may have picked nothing.
+        if _MAKES_A_COMMIT.match(action) or re.search(rf"\(finish\): \S+ onto (?!{commit})", action)
+    }
+
+
+async def taken_in(
+    git: Git, refs: Sequence[str], had: Sequence[str], head: str, bases: Sequence[str]
+) -> tuple[str, ...]:
+    """The latest commits of these bases that `head` has gained, as by a rebase, merge or pull.
+
+    Once some of its work has landed, a base has that too. The reflogs of `refs` tell it apart.
+    """
+    walk = ("rev-list", "--ignore-missing", "--reverse", "--topo-order")
+    listing, own = await asyncio.gather(
+        git.text(*walk, "--parents", head, "--not", *had, "--"), made_in(git, refs)
+    )
+    parents = {commit: rest for commit, *rest in map(str.split, listing.splitlines())}
+    if parents.keys() <= own:
+        return ()
+    names = (name for base in bases for name in (base, f"{base}@{{upstream}}"))
+    tips = filter(None, [await repository.resolve(git, name) for name in names])
+    own.update(await git.words(*walk, head, "--not", *had, *tips, "--"))
+    for commit, before in parents.items():
+        if not own.isdisjoint(before):
+            own.add(commit)
+    gained = [commit for commit in parents if commit not in own]
+    earlier = {parent for commit in gained for parent in parents[commit]}
+    return tuple(commit for commit in gained if commit not in earlier)
+
+
 async def by_trailer(git: Git, key: str = TRAILER, *among: str) -> dict[str, list[str]]:
     """The commits that have a trailer, oldest first, by its value. By default, on any branch."""
     shape = f"--format=%H%x1f%(trailers:key={key},valueonly,unfold,separator=%x1f)"
     search = ("--regexp-ignore-case", "--fixed-strings", f"--grep={key}:")
     among = among or ("--branches", "--remotes", *filter(None, [await repository.resolve(git)]))
     found: dict[str, list[str]] = defaultdict(list)
-    for entry in (await git.text(*LOG, "-z", "--reverse", shape, *search, *among, "--")).split(
-        "\0"
-    ):
+    for entry in (
+        await git.with_settings("trailer.separators=:").text(
+            *LOG, "-z", "--reverse", shape, *search, *among, "--"
+        )
+    ).split("\0"):
         commit, *addresses = entry.split("\x1f")
         for address in filter(None, map(str.strip, addresses)):
             found[address].append(commit)
     return dict(found)
-
-
-async def files_changed(git: Git, commits: Sequence[str]) -> list[str]:
-    """As text to store and show, like the names in a diff."""
-    shape = ("--no-walk", "--no-merges", "--format=", "--name-only", "--no-renames", "-z")
-    files: set[str] = set()
-    for at in range(0, len(commits), _AT_ONCE):
-        some = commits[at : at + _AT_ONCE]
-        files.update((await git.text(*LOG, *shape, *some, "--")).split("\0"))
-    return sorted(files - {""})
 
 
 async def existing(git: Git, commits: Sequence[str]) -> list[str]:

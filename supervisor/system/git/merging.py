@@ -1,26 +1,19 @@
 """Merges commits into a worktree, leaving a conflict there to be settled."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from . import repository
-from .command import Git, GitError
+from . import diffs, hooks, repository, status
+from .command import Git
 
-# These merges are Heeler's bookkeeping, so the user's hooks, signing, merge options and recorded
+# These merges are Heeler's bookkeeping, so the user's hooks, merge options and recorded
 # resolutions stay out of them: none may prompt, refuse, or hide a conflict.
-_PLAIN = [
-    word
-    for setting in (
-        "core.hooksPath=/dev/null",
-        "commit.gpgSign=false",
-        "merge.verifySignatures=false",
-        "merge.autoStash=false",
-        "pull.twohead=ort",
-        "rerere.enabled=false",
-        "gc.auto=0",
-        "maintenance.auto=false",
-    )
-    for word in ("-c", setting)
-]
+_PLAIN = (
+    *("merge.verifySignatures=false", "merge.autoStash=false", "pull.twohead=ort"),
+    *("rerere.enabled=false", "gc.auto=0", "maintenance.auto=false"),
+)
+SIGNING_SECONDS = 120.0
+"""Long enough to type a passphrase or touch a key."""
 
 
 async def independent(git: Git, commits: Sequence[str]) -> list[str]:
@@ -37,22 +30,37 @@ async def merge_all(git: Git, commits: Sequence[str], message: str) -> list[str]
     for commit in commits:
         if await repository.contains(git, "HEAD", commit):
             continue
-        git = await with_identity(git)
-        if await repository.unfinished_operation(git) == "merge":
+        plain = await with_identity((await hooks.switched_off(git)).with_settings(*_PLAIN))
+        if files := await _conclude(plain):
+            return files
+        merge = ("merge", "--ff", "--no-commit", "--no-log", "-m", message, commit)
+        async with status.ready_to_merge(plain, commit):
+            done = await plain.attempt(*merge)
+        if done.code:
             if files := await _conflicted(git):
                 return files
-            await git.raw(*_PLAIN, "commit", "--no-edit", "--cleanup=strip")
-        try:
-            await git.raw(*_PLAIN, "merge", "--ff", "--no-edit", "--no-log", "-m", message, commit)
-        except GitError:
-            if files := await _conflicted(git):
-                return files
-            raise
+            raise git.failure(merge, done)
+        await _conclude(plain)
+    return []
+
+
+async def _conclude(git: Git) -> list[str]:
+    """Commit the merge that is under way, if there is one, or return the files that conflict."""
+    if not (await repository.git_folder(git) / "MERGE_HEAD").exists():
+        return []
+    commit = ("commit", "--no-edit", "--cleanup=strip")
+    # It lands like any other commit, so it is signed if the user's are.
+    if await replace(git, timeout=SIGNING_SECONDS).succeeds(*commit):
+        return []
+    if files := await _conflicted(git):
+        return files
+    # A key that is locked must not hold a plan up. Landing says which merges are unsigned.
+    await git.raw(*commit, "--no-gpg-sign")
     return []
 
 
 async def _conflicted(git: Git) -> list[str]:
-    return await git.entries("diff", "--name-only", "--diff-filter=U", "-z")
+    return await git.entries("diff", *diffs.PLAIN, "--name-only", "--diff-filter=U", "-z")
 
 
 async def with_identity(git: Git) -> Git:

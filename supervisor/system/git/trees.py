@@ -7,10 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .command import Git
-from .merging import with_identity
-
-# Long enough to type a passphrase or touch a key.
-_SIGNING_SECONDS = 120.0
+from .merging import SIGNING_SECONDS, with_identity
 
 
 class Merged(NamedTuple):
@@ -38,11 +35,14 @@ async def draft(git: Git, tree: str, parents: Sequence[str]) -> str:
     return await _commit(await with_identity(git), tree, parents, "Draft", "--no-gpg-sign")
 
 
+async def signs(git: Git) -> bool:
+    return await git.text("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
+
+
 async def commit(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
     """A commit of the user's own, signed if theirs are."""
-    signs = await git.text("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
-    how = "--gpg-sign" if signs else "--no-gpg-sign"
-    return await _commit(replace(git, timeout=_SIGNING_SECONDS), tree, parents, message, how)
+    how = "--gpg-sign" if await signs(git) else "--no-gpg-sign"
+    return await _commit(replace(git, timeout=SIGNING_SECONDS), tree, parents, message, how)
 
 
 async def _commit(git: Git, tree: str, parents: Sequence[str], message: str, signing: str) -> str:
@@ -50,4 +50,5 @@ async def _commit(git: Git, tree: str, parents: Sequence[str], message: str, sig
     with tempfile.NamedTemporaryFile() as file:
         file.write(message.replace("\0", "").encode(errors="replace") + b"\n")
         file.flush()
+        git = git.with_settings("i18n.commitEncoding=UTF-8")
         return await git.text("commit-tree", signing, *lineage, "-F", file.name, tree)

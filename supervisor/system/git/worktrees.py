@@ -4,21 +4,21 @@ import asyncio
 import os
 import re
 import shlex
+import shutil
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
 from ....recovery.files import make_folder
 from ...text import listed
-from . import history, repository
+from . import history, hooks, repository, status
 from .command import Git, GitError
 
 # git's own bookkeeping of worktrees breaks when two changes to one repository overlap.
 _changing: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-# Only a reflog shows commits that were left behind. git keeps up one that exists, even if told
-# to start none.
-_ADDING = ("-c", "core.hooksPath=/dev/null", "-c", "core.logAllRefUpdates=true")
+# Encrypting filters look for their keys in a worktree's own git folder.
+_KEY_FOLDERS = ("git-crypt", "crypt")
 
 _MAKES_COMMITS = ("commit", "cherry-pick", "revert", "merge", "pull", "am")
 
@@ -31,41 +31,64 @@ async def is_worktree(repo: Git, path: Path) -> bool:
     return found == (str(repo.folder), str(path.resolve()))
 
 
-async def ensure(repo: Git, path: Path, branch: str, commit: str) -> bool:
-    """Have `branch` checked out at `path`. Returns whether it is new, and so starts at `commit`."""
-    if path.exists() and await is_worktree(repo, path):
-        if (await repository.git_folder(repo.at(path)) / "index").exists():
-            await _run_checkout_hook(repo.at(path))
-            return False
-        raise GitError("git", f"git was interrupted while creating {path}. Delete it and retry.")
+async def add(repo: Git, path: Path, branch: str, commit: str) -> bool:
+    """Make a worktree that has no files yet. Returns whether `branch` is new, and so at `commit`.
+
+    Checking out comes later, outside the lock, so that no slow filter or hook holds up other runs.
+    """
     make_folder(path.parent)
     fresh = not await repository.resolve(repo, f"refs/heads/{branch}")
     if not fresh and not path.exists():
         await forget(repo, path)
     where = ["--no-track", "-b", branch, str(path), commit] if fresh else [str(path), branch]
+    # Only a reflog shows commits that were left behind. git keeps up one that exists, even if told
+    # to start none.
+    adding = (await hooks.switched_off(repo)).with_settings("core.logAllRefUpdates=true")
     try:
         async with _changing[repo.folder]:
-            await repo.raw(*_ADDING, "worktree", "add", "--quiet", *where)
-        # Outside the lock, so that a slow hook holds up no other run.
-        await _run_checkout_hook(repo.at(path), commit if fresh else None)
+            await adding.raw("worktree", "add", "--quiet", "--no-checkout", *where)
     except GitError:
-        async with _changing[repo.folder]:
-            await repo.attempt("worktree", "remove", str(path))
-        if fresh and not path.exists():
+        if fresh:
             await repo.attempt("update-ref", "-d", f"refs/heads/{branch}", commit)
+            await _check_room_for(repo, branch)
         raise
     return fresh
 
 
-async def _run_checkout_hook(git: Git, head: str | None = None) -> None:
-    """Until it has passed once. One that fails after writing files leaves its worktree behind."""
-    if (passed := await repository.git_folder(git) / "heeler-checked-out").exists():
-        return
-    head = head or await git.text("rev-parse", "HEAD")
-    await git.raw(
-        "hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1"
-    )
-    passed.touch()
+async def _check_room_for(repo: Git, branch: str) -> None:
+    for other in await repository.branches(repo, "heeler"):
+        if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
+            raise GitError(
+                "branch_in_the_way",
+                f"git cannot make the branch `{branch}` beside your branch `{other}`.",
+                f"Rename yours: git branch -m {shlex.quote(other)} NEW-NAME",
+            )
+
+
+async def has_files(git: Git) -> bool:
+    return (await repository.git_folder(git) / "index").exists()
+
+
+async def check_out(git: Git) -> None:
+    """Give a new worktree its files. A tracked one replaces whatever was put in its place."""
+    own = await repository.git_folder(git)
+    for name in _KEY_FOLDERS:
+        if (keys := repository.shared_folder(own) / name).is_dir():
+            (own / name).unlink(missing_ok=True)
+            (own / name).symlink_to(os.path.relpath(keys, own))
+    await git.raw("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+
+
+async def take_back(repo: Git, path: Path, new_branch: str | None, commit: str) -> None:
+    """Undo an `add` of a moment ago. A hook that has written files leaves its worktree behind."""
+    if await has_files(repo.at(path)):
+        with suppress(GitError):
+            await remove(repo, path)
+    else:
+        await asyncio.to_thread(shutil.rmtree, path)
+        await forget(repo, path)
+    if new_branch and not path.exists():
+        await repo.attempt("update-ref", "-d", f"refs/heads/{new_branch}", commit)
 
 
 async def catch_up(git: Git, branch: str, head: str) -> bool:
@@ -87,8 +110,15 @@ async def remove(repo: Git, path: Path) -> None:
             "it has submodules, whose own commits would go with it. Once those are pushed, "
             f"remove it with `git worktree remove --force {shlex.quote(str(path))}`",
         )
+    # git's own check that it is clean is given an index that knows the unedited files.
+    async with status.spare_index(repo.at(path)) as git, _changing[repo.folder]:
+        await git.at(repo.folder).raw("worktree", "remove", str(path))
+
+
+async def repair(repo: Git) -> None:
+    """Point a repository's worktrees at it again, after it has moved."""
     async with _changing[repo.folder]:
-        await repo.raw("worktree", "remove", str(path))
+        await repo.raw("worktree", "repair")
 
 
 async def forget(repo: Git, path: Path) -> None:
@@ -120,9 +150,9 @@ async def in_use(repo: Git) -> dict[str, list[Path]]:
 
 async def unsaved(git: Git) -> str | None:
     """Why the work in this worktree is not all committed, if it is not."""
-    if paths := await repository.uncommitted(git):
+    if paths := await status.uncommitted(git):
         return f"it has uncommitted changes: {listed(paths)}"
-    if operation := await repository.unfinished_operation(git):
+    if operation := await status.unfinished_operation(git):
         return f"a {operation} is unfinished in it"
     return None
 

@@ -1,5 +1,7 @@
 """`--pr` pushes a branch and opens one pull request, and leaves the base alone."""
 
+import pytest
+
 from support.repos import commit, commit_step, files_on, git, hook
 
 
@@ -65,3 +67,71 @@ def test_a_pull_request_that_was_squashed_on_the_remote_has_landed(heeler, remot
         "heeler/work/a",
         "heeler/work/b",
     ]
+
+
+@pytest.fixture
+def fork(heeler):
+    """The local `main` tracks `trunk` in `upstream`, and `origin` is a fork. Returns both."""
+    remotes = {}
+    for name, owner in (("upstream", "acme"), ("origin", "me")):
+        git(heeler.folder, "init", "--bare", bare := heeler.folder / f"{name}.git")
+        git(heeler.repo, "remote", "add", name, url := f"https://github.com/{owner}/shop.git")
+        git(heeler.repo, "config", f"url.{bare}.insteadOf", url)
+        remotes[name] = bare
+    git(heeler.repo, "push", "--set-upstream", "upstream", "main:trunk")
+    return remotes
+
+
+def options(gh):
+    words = gh.read_text().split("\0")[2:-1]
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("settings", "pushed_to"),
+    [
+        ({}, "upstream"),
+        ({"remote.pushDefault": "origin"}, "origin"),
+        ({"remote.pushDefault": "upstream", "branch.main.pushRemote": "origin"}, "origin"),
+    ],
+)
+def test_it_pushes_where_git_would_and_opens_against_the_tracked_branch(
+    heeler, fork, gh, settings, pushed_to
+):
+    for key, value in settings.items():
+        git(heeler.repo, "config", key, value)
+    heeler.run_plan(commit_step("a"))
+    assert heeler("plan", "land", "work", "--pr", "--message", "Add a")["warnings"] == []
+
+    assert [name for name, bare in fork.items() if pushed(bare)] == [pushed_to]
+    head = "me:" * (pushed_to == "origin") + pushed(fork[pushed_to])
+    wanted = {"--repo": "acme/shop", "--base": "trunk", "--head": head, "--title": "Add a"}
+    assert wanted.items() <= options(gh).items()
+
+
+def test_a_hosts_other_name_in_the_ssh_configuration_is_looked_up(heeler, fork, gh):
+    git(heeler.repo, "remote", "set-url", "upstream", url := "git@work:acme/shop.git")
+    git(heeler.repo, "config", "--add", f"url.{fork['upstream']}.insteadOf", url)
+    (ssh := heeler.folder / "programs/ssh").write_text("#!/bin/sh\necho hostname forge.test\n")
+    ssh.chmod(0o700)
+    heeler.run_plan(commit_step("a"))
+    heeler("plan", "land", "work", "--pr")
+    assert options(gh)["--repo"] == "forge.test/acme/shop"
+
+
+def test_unpushed_commits_of_the_base_are_warned_of(heeler, fork, gh):
+    commit(heeler.repo, {"private": "x"})
+    heeler.run_plan(commit_step("a"))
+    commit(heeler.repo, {"later": "It is not part of the work."})
+    [warning] = heeler("plan", "land", "work", "--pr")["warnings"]
+    assert "1 unpushed commit of main, which upstream/trunk lacks" in warning
+
+
+def test_a_base_that_is_behind_is_warned_of_at_the_start(heeler, fork):
+    commit(heeler.repo, {"theirs": "x"})
+    git(heeler.repo, "push", "upstream", "main:trunk")
+    git(heeler.repo, "reset", "--hard", "HEAD^")
+    for started in (heeler.shell("true"), heeler.start_plan(commit_step("a"))):
+        [warning] = started["warnings"]
+        assert "main is 1 commit behind upstream/trunk" in warning
+    assert heeler.shell("true", "--base", "upstream/trunk")["warnings"] == []

@@ -52,7 +52,8 @@ def gc(console: Console, asked: operations.Gc) -> int:
     if not asked.branches:
         return console.show(answer)
     lines = [f"Deleted {name} (was {tip[:10]})." for name, tip in answer.branches.items()]
-    return _show(console, answer, lines or ["There is no landed branch to delete."])
+    none = "There is no landed branch to delete. One that is checked out or still needed stays."
+    return _show(console, answer, lines or [none])
 
 
 def init(console: Console, asked: operations.Init) -> int:

@@ -1,0 +1,162 @@
+"""Follows a repository that has been renamed or moved, with its worktrees and its records.
+
+Each repository gets a random id, in a file in its git folder. When that id is no longer at its
+path, it is looked for beside where it was, and around whoever calls next.
+"""
+
+import asyncio
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from ..recovery.errors import HeelerError
+from ..recovery.files import write_whole
+from .engine import Engine
+from .model.records import Record
+from .model.runs import Cause
+from .runs import archive, transitions
+from .system.git import repository, worktrees
+from .workspaces import repo_config
+
+_ID_FILE = "heeler-id"
+
+_R = TypeVar("_R", bound=Record)
+
+
+class Repositories:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._file = engine.home.state / "repositories.json"
+        self._searched: set[str] = set()
+        self._following = asyncio.Lock()
+        with suppress(OSError, msgspec.DecodeError):
+            engine.repositories |= msgspec.json.decode(self._file.read_bytes(), type=dict[str, str])
+
+    def remember(self, repos: Iterable[str]) -> None:
+        for repo in {*repos} - self._engine.repositories.keys():
+            if folder := _git_folder(Path(repo)):
+                # One that Heeler may not write in is known, but cannot be followed.
+                with suppress(OSError):
+                    if not (folder / _ID_FILE).exists():
+                        write_whole(folder / _ID_FILE, secrets.token_hex(16).encode(), 0o644)
+                self._engine.repositories[repo] = _id_at(Path(repo))
+                self._save()
+
+    def have_moved(self, repos: Iterable[str]) -> list[str]:
+        known = self._engine.repositories
+        return [repo for repo in repos if known.get(repo) and _id_at(Path(repo)) != known[repo]]
+
+    async def follow(self, repos: Iterable[str], caller: Path | None = None) -> None:
+        """Do nothing for those that are in their place, which takes no process to see."""
+        for repo in self.have_moved(repos):
+            async with self._following:
+                with suppress(HeelerError, OSError):
+                    if self.have_moved([repo]):
+                        await self._look_for(repo, caller)
+
+    async def _look_for(self, repo: str, caller: Path | None) -> None:
+        wanted = self._engine.repositories[repo]
+        found = (
+            [each for each in (caller, *caller.parents) if _id_at(each) == wanted] if caller else []
+        )
+        if not found and repo not in self._searched:
+            self._searched.add(repo)
+            near = await asyncio.to_thread(
+                lambda: [p for p in _beside(repo) if _id_at(p) == wanted]
+            )
+            # Among several copies, only a command from one of them says which is meant.
+            found = near if len(near) == 1 else []
+        if found:
+            await self._move(repo, await self._name_of(found[0]))
+        elif caller and _git_folder(Path(repo)):
+            # Another repository has taken its place, as after cloning again.
+            del self._engine.repositories[repo]
+            self._searched.discard(repo)
+            self.remember([repo])
+
+    async def _name_of(self, found: Path) -> str:
+        place = (
+            None
+            if repository.is_git_folder(found)
+            else await repository.locate(self._engine.git(found))
+        )
+        return place.repo if place else str(found.resolve())
+
+    async def _move(self, was: str, repo: str) -> None:
+        engine, store = self._engine, self._engine.store
+        old, new = Path(was), Path(repo)
+        # What moved may be a folder above it, with checkouts or other projects in it.
+        while old.name == new.name and not old.parent.exists():
+            old, new = old.parent, new.parent
+        git = engine.git(repo).with_settings("safe.bareRepository=all")
+        await worktrees.repair(git)
+        with suppress(HeelerError):
+            repo_config.keep_trust(engine.home, was, repo, str(new))
+
+        def moved(record: _R) -> _R | None:
+            plain = msgspec.to_builtins(record)
+            changed = _with_path(plain, str(old), str(new))
+            return None if changed == plain else msgspec.convert(changed, type(record))
+
+        with store.transaction():
+            store.note("repository.moved", was=was, repo=repo)
+            for plan in filter(None, map(moved, list(store.plans.values()))):
+                store.put_plan(plan, "plan.moved", repo=plan.repo)
+            for graph in store.graphs.values():
+                for step in filter(None, map(moved, list(graph.steps.values()))):
+                    store.put_step(step, "step.moved", repo=step.repo)
+            for run in list(store.runs.values()):
+                if after := moved(run):
+                    archive.drop_locator(engine.home, run)
+                    store.put_run(after, None)
+                    # Its clean-up came between the move and now, and found no repository.
+                    if any(was in kept.reason for kept in run.retained):
+                        transitions.stop(store, after, after.cause or Cause.FINISHED)
+        engine.repositories[repo] = engine.repositories.pop(was)
+        self._searched.discard(was)
+        self._save()
+
+    def _save(self) -> None:
+        with suppress(OSError):
+            write_whole(self._file, msgspec.json.encode(self._engine.repositories))
+
+
+def _git_folder(folder: Path) -> Path | None:
+    own = folder if repository.is_git_folder(folder) else repository.git_folder_at(folder)
+    return own and repository.shared_folder(own)
+
+
+def _id_at(folder: Path) -> str:
+    with suppress(OSError):
+        if shared := _git_folder(folder):
+            return (shared / _ID_FILE).read_text("ascii", "replace")
+    return ""
+
+
+def _beside(repo: str) -> Iterator[Path]:
+    """Where it would be if the outermost folder that is missing had been renamed."""
+    top = path = Path(repo)
+    while not top.parent.exists():
+        top = top.parent
+    for each in top.parent.iterdir():
+        # A linked worktree leads to the same id, and is not the repository.
+        own = repository.git_folder_at(candidate := each / path.relative_to(top))
+        if not each.is_symlink() and (not own or repository.shared_folder(own) == own):
+            yield candidate
+
+
+def _with_path(value: Any, old: str, new: str) -> Any:
+    match value:
+        case str() if value == old or value.startswith(old + os.sep):
+            return new + value.removeprefix(old)
+        case dict():
+            return {_with_path(k, old, new): _with_path(v, old, new) for k, v in value.items()}
+        case list() | tuple():
+            return type(value)(_with_path(each, old, new) for each in value)
+        case _:
+            return value

@@ -1,0 +1,68 @@
+"""Finds repositories inside a worktree that hold work of their own. git does not look in them."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from ....recovery import trash
+from ...text import file_name, listed
+from . import history, repository, status, worktrees
+from .command import Git, GitError
+
+_OTHER_SYSTEMS = {".hg", ".jj", ".svn", ".bzr"}
+
+
+async def at_risk(git: Git) -> str | None:
+    """What removing this worktree would lose in them."""
+    for folder in await asyncio.to_thread(_repositories, git.folder):
+        name = str(folder.relative_to(git.folder))
+        try:
+            reason = await _unsaved(git, folder, name)
+        except GitError as error:
+            reason = f"it could not be read: {error.message}"
+        if reason:
+            return f"the repository in {file_name(name)} would go with it, and {reason}"
+    return None
+
+
+def _repositories(root: Path) -> list[Path]:
+    found = []
+    for parent, folders, files in os.walk(root):
+        names = {*folders, *files}
+        bare = "HEAD" in files and {"objects", "refs"} <= names
+        if parent != str(root) and (bare or ".git" in names or _OTHER_SYSTEMS & {*folders}):
+            found.append(Path(parent))
+        folders[:] = [] if bare else [each for each in folders if each != ".git"]
+    return found
+
+
+async def _unsaved(outer: Git, folder: Path, name: str) -> str | None:
+    # Its settings are whatever an agent or a package left there.
+    git = outer.at(folder).with_settings("core.fsmonitor=false", "safe.bareRepository=all")
+    if not (folder / ".git").exists():
+        # Test suites commit whole repositories, which are then as safe as any other file.
+        if await outer.text("--literal-pathspecs", "ls-files", "--", name):
+            return None
+        if not (folder / "HEAD").is_file():
+            return "it is not git's, so Heeler cannot look for unsaved work in it"
+        is_a_mirror = await repository.settings(git, r"^remote\..*\.url$")
+        return None if is_a_mirror else await _unpushed(git)
+    # Some tools leave an empty `.git`, to keep git from looking further up.
+    if not (own := repository.git_folder_at(folder)):
+        return None
+    if not own.is_relative_to(outer.folder.resolve()):
+        return await worktrees.at_risk(git)
+    if paths := [path for path in await status.uncommitted(git) if not trash.is_cache(path)]:
+        return f"it has uncommitted changes: {listed(paths)}"
+    return await _unpushed(git)
+
+
+async def _unpushed(git: Git) -> str | None:
+    # A package manager may check out a tag, or a commit that it has fetched into no branch.
+    made = await history.made_in(git, ["--all"])
+    fetched = ["--remotes", *([] if made else ["--tags", "FETCH_HEAD"])]
+    if commits := await git.words(
+        "rev-list", "--ignore-missing", "--all", *made, "--not", *fetched
+    ):
+        return f"no remote has its commits {listed([commit[:10] for commit in commits], 5)}"
+    return None

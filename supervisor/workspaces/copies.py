@@ -1,0 +1,91 @@
+"""Copies files that git ignores, such as `.env`, from the user's working tree to a worktree."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+
+from ...recovery import trash
+from ...recovery.errors import HeelerError
+
+
+def matches(patterns: Iterable[str], source: Path) -> list[Path]:
+    """From the root. A name with brackets may stand for itself."""
+    found: list[Path] = []
+    for pattern in patterns:
+        literal = os.path.lexists(source / pattern)
+        found += [Path(pattern)] if literal else _matches(source, Path(), PurePath(pattern).parts)
+    return [path for path in dict.fromkeys(found) if ".git" not in path.parts]
+
+
+def _matches(source: Path, at: Path, parts: tuple[str, ...]) -> Iterator[Path]:
+    if not parts:
+        yield at
+        return
+    if not (source / at).is_dir():
+        return
+    part, rest = parts[0], parts[1:]
+    if os.path.lexists(source / at / part):
+        yield from _matches(source, at / part, rest)
+        return
+    if part == "**" and rest:
+        yield from _matches(source, at, rest)
+    for entry in sorted((source / at).iterdir()):
+        if (rest or part == "**") and entry.is_dir() and _is_foreign(entry):
+            continue
+        if part == "**" and entry.is_dir() and not entry.is_symlink():
+            yield from _matches(source, at / entry.name, parts)
+        elif fnmatchcase(entry.name, part) and not (part == "**" and rest):
+            yield from _matches(source, at / entry.name, rest)
+
+
+def _is_foreign(folder: Path) -> bool:
+    """No wildcard leads into installed packages, another repository or another worktree."""
+    marks = (".git", "pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
+    if folder.name == ".git" or trash.is_cache(folder.name) or not os.access(folder, os.R_OK):
+        return True
+    return any(os.path.lexists(folder / mark) for mark in marks)
+
+
+def copy(names: Iterable[Path], source: Path, target: Path) -> dict[str, bool]:
+    """Returns each file with whether it is new. What the worktree has already is left as it is."""
+    source, target = source.resolve(), target.resolve()
+    # What is named is followed, so that a `.env` that is a link arrives with its content.
+    files = dict(each for name in names for each in _files(_within(source, name), name))
+    return {str(name): _place(file, name, source, target) for name, file in files.items()}
+
+
+def _files(real: Path, name: Path) -> Iterator[tuple[Path, Path]]:
+    if real.is_symlink() or real.is_file():
+        yield name, real
+    elif real.is_dir():
+        for inner in sorted(real.iterdir()):
+            if inner.name != ".git":
+                yield from _files(inner, name / inner.name)
+
+
+def _place(file: Path, name: Path, source: Path, target: Path) -> bool:
+    if os.path.lexists(target / name):
+        return False
+    (folder := _within(target, name.parent)).mkdir(parents=True, exist_ok=True)
+    if file.is_symlink():
+        twin = target / _within(source, file.relative_to(source)).relative_to(source)
+        (folder / name.name).symlink_to(os.path.relpath(twin, folder))
+        return True
+    # Under another name first, so that a crash leaves no half of it to be taken for the whole.
+    draft = folder / ".heeler-copy"
+    draft.unlink(missing_ok=True)
+    Path(shutil.copy2(file, draft)).rename(folder / name.name)
+    return True
+
+
+def _within(root: Path, name: Path) -> Path:
+    real = Path(os.path.realpath(root / name))
+    if not real.is_relative_to(root) or real.is_relative_to(root / ".git"):
+        raise HeelerError(
+            "set_up",
+            f"`copy` does not follow {root / name}, which leads out of the working tree.",
+            "Link or copy it with a `setup` command instead.",
+        )
+    return real

@@ -1,0 +1,137 @@
+"""Only the base moves, and what landing claims it has checked."""
+
+import shutil
+
+import pytest
+
+from support.repos import commit, commit_step, commits, files_on, git, hook
+
+
+def before_git(heeler, word, script):
+    """Runs a script once, just before the first git command that has this word."""
+    real, once = shutil.which("git"), heeler.folder / "once"
+    (wrapper := heeler.folder / "programs/git").unlink()
+    wrapper.write_text(f"""#!/bin/sh
+        case " $* " in *" {word} "*)
+            mkdir {once} 2>/dev/null && (cd {heeler.repo} && {script}) >/dev/null 2>&1
+        esac
+        exec {real} "$@"
+    """)
+    wrapper.chmod(0o700)
+
+
+@pytest.mark.parametrize("moment", ["before", "between the files and the branch", "after"])
+def test_a_branch_that_is_checked_out_meanwhile_stays_as_it_is(heeler, moment):
+    repo = heeler.repo
+    git(repo, "branch", "mine")
+    mine = git(repo, "rev-parse", "mine")
+    heeler.run_plan(commit_step("a"))
+    if moment == "before":
+        before_git(heeler, "heeler-land", "git checkout mine")
+    elif moment == "after":
+        hook(repo, "post-merge", "git checkout -q mine")
+    else:
+        hook(repo, "post-index-change", "test -e a && git symbolic-ref HEAD refs/heads/mine")
+
+    [landing] = heeler("plan", "land", "work")["landings"]
+    assert git(repo, "rev-parse", "main", "mine").split() == [landing["commit"], mine]
+    assert "a" in files_on(repo, "main")
+    assert git(repo, "status", "--porcelain", "--branch") == "## mine"
+
+
+def test_a_base_that_is_checked_out_meanwhile_gets_its_files(heeler):
+    heeler.run_plan(commit_step("a"))
+    git(heeler.repo, "switch", "-c", "mine")
+    before_git(heeler, "update-ref", "git checkout main")
+    heeler("plan", "land", "work")
+    assert (heeler.repo / "a").exists()
+    assert git(heeler.repo, "status", "--porcelain", "--branch") == "## main"
+
+
+@pytest.mark.parametrize("inner", ["", "/inside"])
+def test_an_ignored_file_is_not_overwritten(heeler, inner):
+    script = f"mkdir -p $(dirname .env{inner}); echo x >.env{inner}; git add -f .; git commit -m A"
+    heeler.run_plan({"name": "a", "run": script})
+    (heeler.repo / ".env").write_text("mine")
+    assert ".env" in heeler.error("plan", "land", "work", code=1)["message"]
+    assert (heeler.repo / ".env").read_text() == "mine"
+
+
+def prune(repo):
+    git(repo, "reflog", "expire", "--expire=now", "--all")
+    git(repo, "gc", "--quiet", "--prune=now")
+
+
+@pytest.mark.parametrize("lone", [False, True], ids=["plan", "run"])
+def test_work_that_was_pruned_has_landed_only_where_its_squash_is(heeler, lone):
+    git(heeler.repo, "branch", "release")
+    run = heeler.shell(commits("a"), "--wait") if lone else heeler.run_plan(commit_step("a"))["a"]
+    land = ("land", run["id"]) if lone else ("plan", "land", "work")
+    [landing] = heeler(*land, "--squash")["landings"]
+    heeler("gc", "--branches", "--yes")
+    prune(heeler.repo)
+
+    assert not heeler(*land)["changed"]
+    error = heeler.error(*land, "--into", "release", code=1)
+    assert (error["code"], landing["commit"][:12] in error["next"]) == ("work_gone", True)
+    assert heeler.error("diff", run.get("id") or run["run"], code=1)["code"] == "work_gone"
+    git(heeler.repo, "switch", "release")
+    git(heeler.repo, "cherry-pick", landing["commit"])
+    assert not heeler(*land, "--into", "release")["changed"]
+
+
+def test_a_branch_that_could_not_be_deleted_is_named(heeler):
+    heeler.run_plan(commit_step("a"), commit_step("b"))
+    heeler("plan", "land", "work")
+    hook(heeler.repo, "reference-transaction", "! grep -q work/a")
+    message = heeler.error("gc", "--branches", "--yes", code=1)["message"]
+    assert "heeler/work/a was not deleted" in message
+    assert "were deleted: heeler/work/b" in message
+
+
+def test_a_base_that_was_renamed_is_named(heeler):
+    heeler.run_plan(commit_step("a"))
+    git(heeler.repo, "branch", "-m", "trunk")
+    assert "--into trunk" in heeler.error("plan", "land", "work", code=2)["next"]
+
+
+def test_a_squash_keeps_the_rule_for_messages(heeler):
+    heeler.run_plan(commit_step("a"))
+    rule = (
+        'grep -q "^feat: " "$1" || { echo Begin with feat; exit 1; }; echo "Change-Id: 1" >> "$1"'
+    )
+    hook(heeler.repo, "commit-msg", rule)
+    for more in ([], ["--message", "Add a"]):
+        error = heeler.error("plan", "land", "work", "--squash", *more, code=1)
+        assert ("Begin with feat" in error["message"], "--message" in error["next"]) == (True, True)
+
+    heeler("plan", "land", "work", "--squash", "--message", "feat: add a\n\n# Why not?")
+    message = git(heeler.repo, "log", "-1", "--format=%B")
+    assert message.startswith("feat: add a\n\n# Why not?\n\nHeeler-Step: work/a\n")
+    assert message.endswith("Change-Id: 1")
+
+
+def test_a_merge_whose_message_breaks_the_rule_says_so(heeler):
+    heeler.run_plan(commit_step("a"))
+    commit(heeler.repo, {"other": "x"})
+    hook(heeler.repo, "commit-msg", "echo Begin with feat; exit 1")
+    [warning] = heeler("plan", "land", "work")["warnings"]
+    assert "Begin with feat" in warning
+
+
+@pytest.mark.parametrize("locked", [False, True], ids=["signed", "locked key"])
+def test_heelers_merges_are_signed_or_said_not_to_be(heeler, locked):
+    (gpg := heeler.folder / "gpg").write_text(f"""#!/bin/sh
+        ! grep -q '^Merge blockers' || {"exit 1" if locked else ":"}
+        printf '\\n[GNUPG:] SIG_CREATED \\n' >&2
+        printf -- '-----BEGIN PGP SIGNATURE-----\\n\\nx\\n-----END PGP SIGNATURE-----\\n'
+    """)
+    gpg.chmod(0o700)
+    git(heeler.repo, "config", "gpg.program", gpg)
+    git(heeler.repo, "config", "commit.gpgSign", "true")
+    heeler.run_plan(commit_step("a"), commit_step("b"), commit_step("c", "a", "b"))
+
+    warnings = heeler("plan", "land", "work")["warnings"]
+    merge = git(heeler.repo, "rev-list", "--merges", "main")
+    assert ("gpgsig" not in git(heeler.repo, "cat-file", "commit", merge)) == locked
+    assert [merge[:10] in each for each in warnings] == [True] * locked

@@ -1,0 +1,112 @@
+"""Heeler follows a repository that moves, and copes with a git folder that lies elsewhere."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.puppets import Puppet
+from support.repos import commit, commit_step, commits, files_on, git, worktrees
+
+
+def move(heeler, to):
+    (target := heeler.folder / to).parent.mkdir(exist_ok=True)
+    heeler.repo = heeler.repo.rename(target)
+
+
+@pytest.mark.parametrize("to", ["store", "far/away"])
+@pytest.mark.parametrize("crash", [False, True], ids=["live", "after a crash"])
+def test_plans_and_worktrees_follow_it(heeler, puppets, to, crash):
+    commit(heeler.repo, {".heeler.toml": '[worktree]\nsetup = "true"\n'})
+    heeler("trust")
+    lone = Puppet.start(heeler)
+    heeler.start_plan(
+        commit_step("a"), {"name": "b", "needs": "a", "prompt": "Go."}, commit_step("c", "b")
+    )
+    worker = Puppet.of(heeler, "work/b")
+    if crash:
+        heeler.kill_supervisor()
+    move(heeler, to)
+
+    assert [plan["repo"] for plan in heeler("plan", "list")["plans"]] == [str(heeler.repo)]
+    assert lone.id in [run["id"] for run in heeler("status")["runs"]]
+    worker.finish(b="x")
+    heeler.wait_plan()
+    heeler("plan", "land", "work")
+    commit(lone.run["worktree"], {"lone": "x"})
+    lone.answer()
+    heeler("land", lone.id)
+    assert {"a", "b", "c", "lone"} <= files_on(heeler.repo, "main")
+    assert heeler("stop", lone.id)["state"] == "closed"
+    heeler.until(lambda: not heeler("status")["runs"], "every run to close")
+    assert (heeler.residue(), worktrees(heeler.repo)) == ({}, [])
+
+
+def test_a_step_goes_on_after_a_rename_with_no_command_from_there(heeler):
+    latch = heeler.latch("a")
+    heeler.start_plan(
+        {"name": "a", "run": f"{commits('a')}; {latch.script}"}, commit_step("b", "a")
+    )
+    latch.reached()
+    heeler.repo.rename(store := heeler.folder / "store")
+    heeler.repo = heeler.folder
+    latch.open()
+    assert "a" in files_on(store, heeler.wait_plan()["b"]["commit"])
+
+
+def test_neither_a_copy_nor_a_new_clone_is_taken_for_it(heeler):
+    heeler.run_plan(commit_step("a"))
+    shutil.copytree(heeler.repo, copy := heeler.folder / "copy")
+    git(heeler.folder, "clone", "shop", "clone")
+    assert heeler("plan", "list", cwd=copy)["plans"] == []
+
+    shutil.rmtree(copy)
+    move(heeler, "far/away")
+    assert heeler("plan", "list", cwd=heeler.folder / "clone")["plans"] == []
+    error = heeler.error("plan", "land", "work", cwd=heeler.folder / "clone", code=1)
+    assert error["code"] == "repository_gone"
+    assert heeler("plan", "land", "work")["changed"]
+
+
+def linked_git_folder(folder):
+    repo = folder / "shop"
+    (repo / ".git").rename(repo / ".git.nosync")
+    (repo / ".git").symlink_to(".git.nosync")
+    (repo / ".git/info/exclude").write_text(".git.nosync\n")
+    return repo
+
+
+def git_folder_linked_from_afar(folder):
+    (folder / "shop/.git").rename(folder / "kept")
+    (folder / "shop/.git").symlink_to(folder / "kept")
+    return folder / "shop"
+
+
+def separate_git_folder(folder):
+    git(folder / "shop", "init", "--separate-git-dir", folder / "kept")
+    return folder / "shop"
+
+
+def bare_repository(folder):
+    git(folder, "clone", "--bare", "shop", "project/.bare")
+    git(folder / "project/.bare", "worktree", "add", "../main", "main")
+    return folder / "project/main"
+
+
+@pytest.mark.parametrize(
+    "shape", [linked_git_folder, git_folder_linked_from_afar, separate_git_folder, bare_repository]
+)
+def test_work_is_set_up_and_lands_wherever_the_git_folder_is(heeler, shape):
+    heeler.repo = shape(heeler.folder)
+    Path(heeler.environment["HOME"], ".gitconfig").write_text("[safe]\nbareRepository = explicit\n")
+    (heeler.repo / ".heeler.toml").write_text('[worktree]\ncopy = ".env"\n')
+    (heeler.repo / ".env").write_text("KEY=1")
+    last = commit_step("c", "a", "b", verify="grep KEY .env")
+    heeler.run_plan(commit_step("a"), commit_step("b"), last)
+    run = heeler.shell(commits("d"), "--wait")
+
+    heeler("plan", "land", "work", cwd=heeler.folder)
+    heeler("land", run["id"])
+    assert all((heeler.repo / name).exists() for name in "abcd")
+    assert git(heeler.repo, "status", "--porcelain") == "?? .heeler.toml"
+    assert len(heeler("gc", "--branches", "--yes")["branches"]) == 4
