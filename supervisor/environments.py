@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Mapping, Set
 
 from ..recovery.files import write_whole
 from ..recovery.home import Home
@@ -87,10 +87,13 @@ def recall_if_kept(home: Home, key: str) -> Environment | None:
     return recall(home, key) if (home.environments / key).exists() else None
 
 
-def forget_all_but(home: Home, needed: Container[str]) -> None:
-    for file in home.environments.glob("*"):
-        if file.name not in needed:
-            file.unlink()
+def kept(home: Home) -> set[str]:
+    return {file.name for file in home.environments.glob("*")}
+
+
+def forget_all_but(home: Home, needed: Set[str]) -> None:
+    for key in kept(home) - needed:
+        forget(home, key)
 
 
 def forget(home: Home, key: str) -> None:

@@ -17,6 +17,7 @@ from ..config import Profile
 from ..model.runs import Run, RunState
 from ..model.signals import Signal
 from ..startup import python_module
+from ..system.git import repository
 
 SKILLS = Path(__file__).with_name("skills")
 """A folder for each skill that teaches a parent how to use its tools."""
@@ -88,7 +89,7 @@ class Launch:
     def shared_git_folder(self) -> Path | None:
         """The repository's `.git`, in which a worktree's commits are stored."""
         own = self.git_folder
-        return own and (own / (own / "commondir").read_text().rstrip("\n")).resolve()
+        return own and repository.shared_folder(own)
 
     @property
     def resumes(self) -> bool:

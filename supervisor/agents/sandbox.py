@@ -15,7 +15,7 @@ async def commit_folders(git: Git) -> list[str]:
     that git would make on first use are made here.
     """
     own = await repository.git_folder(git)
-    shared = (own / (own / "commondir").read_text().rstrip("\n")).resolve()
+    shared = repository.shared_folder(own)
     listing = await git.attempt("config", "-z", "--get-regexp", _SETTINGS)
     pairs = (entry.partition("\n") for entry in os.fsdecode(listing.out).split("\0") if entry)
     settings = {key: value for key, _, value in pairs}

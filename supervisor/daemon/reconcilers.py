@@ -102,7 +102,10 @@ class Reconcilers:
     async def _reconcile_step(self, address: str) -> None:
         if step := self._engine.store.find_step(address):
             await self._repositories.follow([step.repo])
+            leaving = step_reconcile.leaves_a_workspace(self._engine.store, step)
             await step_reconcile.reconcile(self._engine, address)
+            if leaving:
+                self._forget_environments()
 
     def _wake(self, key: str) -> None:
         """Whatever has this id: a run or a parent, and the courier for either."""
@@ -151,6 +154,10 @@ class Reconcilers:
         needed = {step.environment for graph in unfinished for step in graph.steps.values()}
         # Cleaning up after a plan's last steps still takes git.
         needed |= {run.environment for run in store.open_runs.values() if not run.state.at_rest}
+        kept = environments.kept(self._engine.home) - needed
+        every = (step for graph in store.graphs.values() for step in graph.steps.values())
+        ended = (step for step in every if step.environment in kept)
+        needed |= {s.environment for s in ended if step_reconcile.leaves_a_workspace(store, s)}
         environments.forget_all_but(self._engine.home, needed | store.open_runs.keys())
 
     async def _start_tmux(self) -> None:

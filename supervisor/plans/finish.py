@@ -138,9 +138,14 @@ async def _pin(engine: Engine, git: Git, step: Step, tip: _Tip) -> Step:
         step = replace(step, commit=head, passes=passes)
         # Others commit in a claimant's own checkout too, so only a trailer counts there.
         if workspace.branch or step.spec.kind != "text":
-            had, bases = _had(step, repo), engine.store.bases(step)
-            step = replace(step, took=await own_work.taken_in(git, workspace, had, head, bases))
-            commits = await history.made_since(git, [*had, *step.took], head)
+            had = _had(step, repo)
+            commits, took = await asyncio.gather(
+                history.made_since(git, had, head),
+                own_work.taken_in(git, workspace, had, head, engine.store.bases(step)),
+            )
+            if took:
+                step = replace(step, took=took)
+                commits = await history.made_since(git, [*had, *took], head)
     if step.spec.kind == "text" and (named := (await history.by_trailer(git)).get(step.address)):
         commits = list(dict.fromkeys([*commits, *named]))
         tips = {repo: tuple(await merging.independent(git, named))}

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from ..system.git import repository
+
 _SITES = ("lib/py*/*-packages", "lib64/py*/*-packages", "lib/python/site-packages")
 # Those of pyenv, and of asdf and mise. Only running a shim would tell which one it means.
 _BEHIND_SHIMS = ("versions/*", "installs/python/*")
@@ -120,13 +122,12 @@ def text_of(file: Path | str) -> str:
 
 
 def own_git_folder(tree: Path) -> Path:
-    link = text_of(tree / ".git").removeprefix("gitdir: ").rstrip("\r\n")
-    return tree / (link or ".git")
+    return repository.git_folder_at(tree) or tree / ".git"
 
 
 def _shared_git_folder(tree: Path) -> Path:
-    own = own_git_folder(tree)
-    return own / text_of(own / "commondir").rstrip("\r\n")
+    own = repository.git_folder_at(tree)
+    return repository.shared_folder(own) if own else tree / ".git"
 
 
 def _same(one: Path, other: Path | None) -> bool:

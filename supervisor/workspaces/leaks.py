@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...recovery.errors import HeelerError
 from .. import environments
-from ..system.git import repository
+from ..system.git import status
 from ..system.git.command import Git
 from ..text import file_name
 from . import projects, repo_config
@@ -55,7 +55,7 @@ async def warnings(git: Git, repo: str, checkout: str) -> tuple[str, ...]:
     wanted = found.worktree if found else repo_config.Worktree()
     checkouts = Checkouts(git.folder, state)
     copied = wanted.copy and Path(repo, ".git").exists()
-    ignored = await repository.ignored(git.at(repo)) if copied else []
+    ignored = await status.ignored(git.at(repo)) if copied else []
     brought = _brought(checkouts, Path(repo), wanted, ignored)
     links = {command for leak in brought for command in leak.links}
     setup = [command for command in wanted.setup if command not in links]

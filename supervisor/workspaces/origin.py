@@ -105,7 +105,8 @@ async def _behind(git: Git, base: str | None) -> str | None:
 
 async def _hooks(git: Git) -> str | None:
     """Heeler copies a folder of hooks that git ignores, but can bring no other."""
-    if not ((folder := await hooks.folder(git)) and (git.folder / folder).is_dir()):
+    folder = (await hooks.Settings.read(git)).relative_folder
+    if not (folder and (git.folder / folder).is_dir()):
         return None
     lacking = f"A worktree will lack your hooks in {folder}, so its commits will skip them."
     inside = (git.folder / folder).resolve().is_relative_to(git.folder)

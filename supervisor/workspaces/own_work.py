@@ -23,6 +23,9 @@ async def last_commit(git: Git, run: Run) -> str | None:
 async def follow_rename(git: Git, run: Run) -> Workspace:
     """Its workspace, with the name that `git branch -m` has given its branch."""
     git, branch = git.at(run.repo), run.workspace.branch
+    own = repository.git_folder_at(Path(run.workspace.path))
+    if own and (own / "HEAD").read_bytes() == f"ref: refs/heads/{branch}\n".encode():
+        return run.workspace
     if branch and not await repository.resolve(git, f"refs/heads/{branch}"):
         return replace(run.workspace, branch=await repository.renamed(git, branch) or branch)
     return run.workspace

@@ -1,6 +1,5 @@
 """Prepares a workspace: names it, makes it, merges commits into it and has it set up."""
 
-import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -73,31 +72,35 @@ async def _ensure_worktree(
 ) -> bool:
     """Returns whether its branch is new, and so starts at `commit`."""
     assert workspace.branch
-    path = Path(workspace.path)
+    path, settings = Path(workspace.path), await hooks.Settings.read(repo)
     if path.exists() and await worktrees.is_worktree(repo, path):
-        await _fill(engine, repo, workspace, keep_copies)
+        await _fill(engine, repo, workspace, settings, keep_copies)
         return False
-    fresh = await worktrees.add(repo, path, workspace.branch, commit)
+    fresh = await worktrees.add(settings.switched_off(repo), path, workspace.branch, commit)
     try:
-        await _fill(engine, repo, workspace, keep_copies)
+        await _fill(engine, repo, workspace, settings, keep_copies)
     except (HeelerError, OSError):
         await worktrees.take_back(repo, path, workspace.branch if fresh else None, commit)
         raise
     return fresh
 
 
-async def _fill(engine: Engine, repo: Git, workspace: Workspace, keep_copies: bool) -> None:
+async def _fill(
+    engine: Engine, repo: Git, workspace: Workspace, settings: hooks.Settings, keep_copies: bool
+) -> None:
     """Check its files out and run `post-checkout`, until that has passed once."""
     git = repo.at(workspace.path)
     if (passed := await repository.git_folder(git) / "heeler-checked-out").exists():
         return
-    copied = await setup.supply_hooks(engine, git, str(repo.folder), workspace)
+    copied = await setup.supply_hooks(engine, git, str(repo.folder), workspace, settings)
     try:
         if not await worktrees.has_files(git):
             await worktrees.check_out(git)
         for name in await setup.not_ignored(git, copied):
             (git.folder / name).unlink()
-        await _run_checkout_hook(git, setup.main_checkout(str(repo.folder), workspace))
+        if settings.may_have("post-checkout", passed.parent):
+            source = setup.main_checkout(str(repo.folder), workspace)
+            await _run_checkout_hook(git, settings.relative_folder, source)
     except GitError as error:
         error.next = "If a filter or a hook needs a file that git ignores, name it in `copy`."
         raise
@@ -107,8 +110,8 @@ async def _fill(engine: Engine, repo: Git, workspace: Workspace, keep_copies: bo
     passed.touch()
 
 
-async def _run_checkout_hook(git: Git, source: Path) -> None:
-    head, folder = await asyncio.gather(git.text("rev-parse", "HEAD"), hooks.folder(git))
+async def _run_checkout_hook(git: Git, folder: Path | None, source: Path) -> None:
+    head = await git.text("rev-parse", "HEAD")
     if folder and not any((git.folder / folder).glob("*")):
         git = git.with_settings(f"core.hooksPath={source / folder}")
     await hooks.run(git, "post-checkout", "0" * len(head), head, "1")

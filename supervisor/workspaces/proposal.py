@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..system.git import repository
+from ..system.git import status
 from ..system.git.command import Git
 from ..text import file_name
 from . import projects, repo_config
@@ -36,7 +36,7 @@ async def _dotenv_files(git: Git) -> tuple[str, ...]:
         named = base == ".env" or base.startswith(".env.") or base.endswith(".env")
         return named and name == file_name(name) and real.is_file() and real.is_relative_to(root)
 
-    return tuple(filter(is_wanted, await repository.ignored(git)))
+    return tuple(filter(is_wanted, await status.ignored(git)))
 
 
 def as_file(worktree: Worktree) -> str:

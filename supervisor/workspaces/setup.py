@@ -56,23 +56,25 @@ def _wanted(engine: Engine, repo: str, workspace: Workspace) -> repo_config.Work
     return repo_config.trusted(engine.home, repo, *filter(None, checkouts))
 
 
-async def supply_hooks(engine: Engine, git: Git, repo: str, workspace: Workspace) -> list[str]:
+async def supply_hooks(
+    engine: Engine, git: Git, repo: str, workspace: Workspace, settings: hooks.Settings
+) -> list[str]:
     """Bring what git's filters and hooks may need, before they first run. Returns the new files.
 
     That is all that `copy` names, and what their settings name. Set-up reports what is wrong.
     """
     source, new = main_checkout(repo, workspace), []
-    own = [path for path in await hooks.needed_paths(git) if (source / path).exists()]
-    folder = await hooks.folder(git) if own else None
     # One program of a virtual environment is no use without the rest.
-    own = [p for p in own if p == folder or ((source / p).is_file() and not trash.is_cache(str(p)))]
+    files = (path for path in settings.needed_paths if not trash.is_cache(str(path)))
+    own = [path for path in files if os.path.isfile(source / path)]  # noqa: PTH113 (any length)
+    own += [path for path in settings.needed_paths if path == settings.relative_folder]
     with suppress(HeelerError):
         wanted = _wanted(engine, repo, workspace)
-        own += await asyncio.to_thread(copies.matches, wanted.copy if wanted else (), source)
+        own += await asyncio.to_thread(copies.matches, wanted.copy, source) if wanted else []
     for name in own:
         with suppress(HeelerError):
-            files = await asyncio.to_thread(copies.copy, [name], source, git.folder)
-            new += [file for file, is_new in files.items() if is_new]
+            copied = await asyncio.to_thread(copies.copy, [name], source, git.folder)
+            new += [file for file, is_new in copied.items() if is_new]
     return new
 
 

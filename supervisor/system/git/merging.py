@@ -30,7 +30,8 @@ async def merge_all(git: Git, commits: Sequence[str], message: str) -> list[str]
     for commit in commits:
         if await repository.contains(git, "HEAD", commit):
             continue
-        plain = await with_identity((await hooks.switched_off(git)).with_settings(*_PLAIN))
+        unhooked = (await hooks.Settings.read(git)).switched_off(git)
+        plain = await with_identity(unhooked.with_settings(*_PLAIN))
         if files := await _conclude(plain):
             return files
         merge = ("merge", "--ff", "--no-commit", "--no-log", "-m", message, commit)

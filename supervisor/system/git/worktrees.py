@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ....recovery.files import make_folder
 from ...text import listed
-from . import history, hooks, repository, status
+from . import history, repository, status
 from .command import Git, GitError
 
 # git's own bookkeeping of worktrees breaks when two changes to one repository overlap.
@@ -43,7 +43,7 @@ async def add(repo: Git, path: Path, branch: str, commit: str) -> bool:
     where = ["--no-track", "-b", branch, str(path), commit] if fresh else [str(path), branch]
     # Only a reflog shows commits that were left behind. git keeps up one that exists, even if told
     # to start none.
-    adding = (await hooks.switched_off(repo)).with_settings("core.logAllRefUpdates=true")
+    adding = repo.with_settings("core.logAllRefUpdates=true")
     try:
         async with _changing[repo.folder]:
             await adding.raw("worktree", "add", "--quiet", "--no-checkout", *where)
