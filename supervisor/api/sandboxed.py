@@ -35,7 +35,7 @@ def refusal(error: OSError, home: Home, operation: Operation[Any]) -> HeelerErro
     if error.errno not in (errno.EPERM, errno.EACCES, errno.EROFS):
         return None
     file = error.filename and Path(os.fsdecode(error.filename))
-    ours = not file or any(map(file.is_relative_to, (home.state, home.sockets)))
+    ours = not file or _is_ours(file, home)
     no_sockets = error.errno == errno.EPERM and not file
     if not (no_sockets or (ours and any(map(os.environ.get, _IN_AN_AGENT)))):
         return None
@@ -44,6 +44,13 @@ def refusal(error: OSError, home: Home, operation: Operation[Any]) -> HeelerErro
         advice = f"Call the {names} tool instead. If you have no such tool, {advice.lower()}"
     cause = f"A sandbox keeps `heeler {operation.command}` from reaching the supervisor"
     return HeelerError("sandboxed", f"{cause} ({explain(error).message}).", advice)
+
+
+def _is_ours(file: Path, home: Home) -> bool:
+    try:
+        return file.is_relative_to(home.state) or file.is_relative_to(home.sockets)
+    except OSError:
+        return True  # A long state folder has its sockets elsewhere, and that cannot be made.
 
 
 def _tool_names(operation: type[Operation[Any]]) -> str:

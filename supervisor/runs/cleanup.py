@@ -45,6 +45,7 @@ async def clean_up(engine: Engine, run: Run) -> None:
         return
     git = engine.git_as_kept(run.repo, run.id, run.environment)
     work = {} if _handed_on(run, step) else await _work(store, git, run)
+    step = store.step_of(store.runs[run.id])  # It may have been cancelled or retried meanwhile.
     kept: list[Retained] = []
     next_command = None
     if _handed_on(run, step):

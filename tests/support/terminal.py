@@ -157,7 +157,8 @@ class _ForkedTerminal(Terminal):
             self.until(lambda: self._stand_in.name() == "sleep", "the pane to give up its terminal")
             name = self.tmux("display", "-p", "#{pane_tty}").strip()
             device = os.open(name, os.O_RDWR | os.O_NOCTTY)
-            env = self._stand_in.environ()
+            # A process has its new name a moment before it has its variables.
+            env = self.until(self._stand_in.environ, "the pane's variables")
             self.process = forks.start_on_terminal(arguments, env=env, cwd=cwd, terminal=device)
             os.close(device)
         except BaseException:
