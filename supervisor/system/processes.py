@@ -111,6 +111,16 @@ def _carries(process: psutil.Process, variable: str, value: str) -> bool:
     return False
 
 
+def _sessions() -> dict[int, int]:
+    """By pid. All that Heeler starts has one, unlike the kernel's many threads."""
+    found = {}
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if session := os.getsid(pid):
+                found[pid] = session
+    return found
+
+
 def family(tag: str, root: Process | None) -> list[psutil.Process]:
     """A root, every process that carries the tag, and all their descendants.
 
@@ -122,7 +132,7 @@ def family(tag: str, root: Process | None) -> list[psutil.Process]:
     root_pid = root.pid if root and alive(root) else None
     children: dict[int, list[psutil.Process]] = defaultdict(list)
     queue: list[psutil.Process] = []
-    for pid in psutil.pids():
+    for pid, session in _sessions().items():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             with process.oneshot():
@@ -131,7 +141,7 @@ def family(tag: str, root: Process | None) -> list[psutil.Process]:
                 children[process.ppid()].append(process)
             if pid == root_pid or _carries(process, TAG_VARIABLE, tag):
                 queue.append(process)
-            children[os.getsid(pid)].append(process)
+            children[session].append(process)
     found: dict[int, psutil.Process] = {}
     ours = os.environ.get(MARK)
     while queue:
@@ -186,10 +196,10 @@ def _send(process: psutil.Process, *signals: signal.Signals) -> None:
 def leaders(program: str, variable: str, value: str) -> list[Process]:
     """A program's processes that lead a session and have this value in their environment."""
     found = []
-    for process in psutil.process_iter():
+    for pid in (pid for pid, session in _sessions().items() if pid == session):
         with suppress(psutil.Error, OSError):
-            leads = process.name() == program and os.getsid(process.pid) == process.pid
-            if leads and _carries(process, variable, value):
+            process = psutil.Process(pid)
+            if process.name() == program and _carries(process, variable, value):
                 found.append(_identify(process))
     return found
 
