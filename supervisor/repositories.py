@@ -1,7 +1,8 @@
 """Follows a repository that has been renamed or moved, with its worktrees and its records.
 
 Each repository gets a random id, in a file in its git folder. When that id is no longer at its
-path, it is looked for beside where it was, and around whoever calls next.
+path, it is looked for beside where it was, and around whoever calls next. A backup has the id too,
+so without a command from there, only the very same file will do.
 """
 
 import asyncio
@@ -33,9 +34,12 @@ class Repositories:
         self._engine = engine
         self._file = engine.home.state / "repositories.json"
         self._searched: set[str] = set()
+        self._inodes: dict[str, int] = {}
         self._following = asyncio.Lock()
         with suppress(OSError, msgspec.DecodeError):
-            engine.repositories |= msgspec.json.decode(self._file.read_bytes(), type=dict[str, str])
+            known = msgspec.json.decode(self._file.read_bytes(), type=dict[str, tuple[str, int]])
+            for repo, (name, inode) in known.items():
+                engine.repositories[repo], self._inodes[repo] = name, inode
 
     def remember(self, repos: Iterable[str]) -> None:
         for repo in {*repos} - self._engine.repositories.keys():
@@ -44,12 +48,12 @@ class Repositories:
                 with suppress(OSError):
                     if not (folder / _ID_FILE).exists():
                         write_whole(folder / _ID_FILE, secrets.token_hex(16).encode(), 0o644)
-                self._engine.repositories[repo] = _id_at(Path(repo))
-                self._save()
+                self._note(repo)
 
     def have_moved(self, repos: Iterable[str]) -> list[str]:
         known = self._engine.repositories
-        return [repo for repo in repos if known.get(repo) and _id_at(Path(repo)) != known[repo]]
+        followed = (Path(repo) for repo in repos if known.get(repo))
+        return [str(p) for p in followed if _is_vacated(p) or _id_at(p) != known[str(p)]]
 
     async def follow(self, repos: Iterable[str], caller: Path | None = None) -> None:
         """Do nothing for those that are in their place, which takes no process to see."""
@@ -61,16 +65,13 @@ class Repositories:
 
     async def _look_for(self, repo: str, caller: Path | None) -> None:
         wanted = self._engine.repositories[repo]
-        found = (
-            [each for each in (caller, *caller.parents) if _id_at(each) == wanted] if caller else []
-        )
+        places = [Path(repo).resolve(), *([caller, *caller.parents] if caller else [])]
+        found = [each for each in places if _id_at(each) == wanted]
         if not found and repo not in self._searched:
             self._searched.add(repo)
-            near = await asyncio.to_thread(
-                lambda: [p for p in _beside(repo) if _id_at(p) == wanted]
-            )
-            # Among several copies, only a command from one of them says which is meant.
-            found = near if len(near) == 1 else []
+            same = (wanted, self._inodes[repo])
+            near = (each for each in _beside(repo) if (_id_at(each), _inode_at(each)) == same)
+            found = await asyncio.to_thread(list, near)
         if found:
             await self._move(repo, await self._name_of(found[0]))
         elif caller and _git_folder(Path(repo)):
@@ -91,7 +92,7 @@ class Repositories:
         engine, store = self._engine, self._engine.store
         old, new = Path(was), Path(repo)
         # What moved may be a folder above it, with checkouts or other projects in it.
-        while old.name == new.name and not old.parent.exists():
+        while old.name == new.name and _is_vacated(old.parent):
             old, new = old.parent, new.parent
         git = engine.git(repo).with_settings("safe.bareRepository=all")
         await worktrees.repair(git)
@@ -117,13 +118,21 @@ class Repositories:
                     # Its clean-up came between the move and now, and found no repository.
                     if any(was in kept.reason for kept in run.retained):
                         transitions.stop(store, after, after.cause or Cause.FINISHED)
-        engine.repositories[repo] = engine.repositories.pop(was)
+        del engine.repositories[was]
         self._searched.discard(was)
-        self._save()
+        self._note(repo)
 
-    def _save(self) -> None:
+    def _note(self, repo: str) -> None:
+        ids = self._engine.repositories
+        ids[repo], self._inodes[repo] = _id_at(Path(repo)), _inode_at(Path(repo))
         with suppress(OSError):
-            write_whole(self._file, msgspec.json.encode(self._engine.repositories))
+            known = {path: (name, self._inodes[path]) for path, name in ids.items()}
+            write_whole(self._file, msgspec.json.encode(known))
+
+
+def _is_vacated(folder: Path) -> bool:
+    """People often leave a symlink where a folder was, and git names only real paths."""
+    return not folder.exists() or folder.resolve() != folder
 
 
 def _git_folder(folder: Path) -> Path | None:
@@ -136,6 +145,13 @@ def _id_at(folder: Path) -> str:
         if shared := _git_folder(folder):
             return (shared / _ID_FILE).read_text("ascii", "replace")
     return ""
+
+
+def _inode_at(folder: Path) -> int:
+    with suppress(OSError):
+        if shared := _git_folder(folder):
+            return (shared / _ID_FILE).stat().st_ino
+    return 0
 
 
 def _beside(repo: str) -> Iterator[Path]:

@@ -11,6 +11,8 @@ from ..system.git.command import Git, GitError, in_batches
 from ..text import listed, nearest
 from .work import Work
 
+_SUBMODULE, _ABSENT = "160000", "000000"
+
 # `git merge` moves whichever branch is checked out by the time that it runs, so these steps name
 # the base instead. As an alias they are one command, which goes on if the supervisor is killed.
 _FAST_FORWARD = """alias.heeler-land=!f() {
@@ -47,11 +49,13 @@ async def tip(git: Git, branch: str) -> str:
 
 
 async def _checked_out_in(git: Git, branch: str, likely: Sequence[Path]) -> list[Path]:
-    """git names its own folder for a working tree that it has no record of."""
+    """For a working tree that it has no record of, git names its own folder or the one above."""
     found = []
     for folder in (await worktrees.in_use(git)).get(branch, []):
         if not repository.is_git_folder(folder):
-            found += [folder] if folder.is_dir() else []
+            own = repository.git_folder_at(folder)
+            others = (each for each in likely if own and repository.git_folder_at(each) == own)
+            found += [next((each for each in others if each != folder), folder)] * folder.is_dir()
         elif tree := repository.working_tree(folder, [git.folder, *likely]):
             found.append(tree)
         else:
@@ -124,6 +128,7 @@ async def advance(git: Git, branch: str, old: str, new: str, likely: Sequence[Pa
 async def _move_with_files(git: Git, branch: str, old: str, new: str) -> None:
     if files := await _in_the_way(git, old, new):
         raise GitError("git", f"untracked or ignored files would be overwritten: {listed(files)}.")
+    await _check_submodules(git, old, new)
     async with status.ready_to_merge(git, new):
         done = await git.with_settings(_FAST_FORWARD).attempt(
             "heeler-land", f"refs/heads/{branch}", old, new
@@ -144,6 +149,21 @@ async def _in_the_way(git: Git, old: str, new: str) -> list[str]:
     for some in in_batches([str(each.relative_to(git.folder)) for each in sorted(there)]):
         found += await git.entries("--literal-pathspecs", "ls-files", "-z", "--others", "--", *some)
     return found
+
+
+async def _check_submodules(git: Git, old: str, new: str) -> None:
+    """git deletes a submodule's folder, with all that is in it, to put a file in its place."""
+    listing = await git.entries("diff-tree", "-r", "-z", "--ignore-submodules=none", old, new)
+    for record, path in zip(listing[::2], listing[1::2], strict=True):
+        was, mode = record.lstrip(":").split()[:2]
+        own = was == _SUBMODULE != mode and repository.git_folder_at(git.folder / path)
+        if not own:
+            continue
+        reason = await worktrees.unsaved(git.at(git.folder / path))
+        if not reason and mode != _ABSENT and own.is_relative_to(git.folder / path):
+            reason = "its history lies in it"
+        if reason:
+            raise GitError("git", f"the submodule {listed([path])} would go, and {reason}.")
 
 
 async def _take_back(git: Git, old: str, new: str) -> None:

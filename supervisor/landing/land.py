@@ -117,7 +117,7 @@ class Lander:
     async def _work_out(self, work: Work) -> _Move:
         git, into = self._git(work), base.name(work)
         repository.check_there(git)
-        target, local = await pull_requests.target(git, into) if self.pr else None, into
+        target = await pull_requests.target(git, into) if self.pr else None
         into, tip = (target.branch, target.tip) if target else (into, await base.tip(git, into))
         if not (owed := await merge.due(git, work, tip)).tips:
             return _Move(work, into, tip, tip)
@@ -134,7 +134,7 @@ class Lander:
         start = old or await repository.fork_point(git, tip, owed.tips) or tip
         owed = await merge.due(git, work, start)
         new = await self._combine(work, owed)
-        if warning := await pull_requests.unpushed(git, target, local, new):
+        if warning := await pull_requests.unpushed(git, target, work):
             self.warnings[warning] = None
         return _Move(work, into, old, new, target, body)
 
@@ -167,7 +167,8 @@ class Lander:
         if move.new != move.old:
             await pull_requests.push(git, target.push_to, work.branch, move.new)
         same = (each for each in work.earlier if (each.into, each.commit) == (move.into, move.new))
-        if not (url := next((each.url for each in same if each.url), None)):
+        # A pull request closes when its branch is deleted.
+        if not (url := next((each.url for each in same if each.url and move.old), None)):
             title = (self.message or work.title).partition("\n")[0]
             url = await pull_requests.open_one(git, work, target, title, move.body)
             self.changed = True

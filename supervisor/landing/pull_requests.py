@@ -49,14 +49,15 @@ async def target(git: Git, into: str) -> Target:
     return Target(remote, branch, tip, preferred or remote, fetched)
 
 
-async def unpushed(git: Git, target: Target, into: str, head: str) -> str | None:
-    """A warning if pushing `head` publishes commits of the local base."""
+async def unpushed(git: Git, target: Target, work: Work) -> str | None:
+    """A warning if the work builds on commits of the user's that the remote's branch lacks."""
     if not target.fetched:
         return f"{target.remote} had no branch {target.branch} when it was last fetched."
-    of_the_base = await history.missing(git, [target.tip], [target.fetched])
-    if commits := {*of_the_base} & {*await history.missing(git, [head], [target.fetched])}:
+    starts = await history.existing(git, [target.tip, *work.starts])
+    due = await history.missing(git, await history.existing(git, work.commits), [target.fetched])
+    if commits := {*due} & {*await history.missing(git, starts, [target.fetched])}:
         return (
-            f"The pull request also publishes {plural(len(commits), 'unpushed commit')} of {into}, "
+            f"The pull request also publishes {plural(len(commits), 'unpushed commit')} of yours, "
             f"which {target.remote}/{target.branch} lacks."
         )
     return None

@@ -32,6 +32,8 @@ class Work(NamedTuple):
     earlier: tuple[Landing, ...] = ()
     checkouts: tuple[str, ...] = ()
     """The user's working trees that it was started from."""
+    starts: tuple[str, ...] = ()
+    """The commits of the user's that it builds on."""
 
 
 class Choice(NamedTuple):
@@ -52,11 +54,14 @@ def of_plan(store: Store, plan: Plan, into: str | None, *, partial: bool, agent:
     # The time keeps it apart from somebody else's plan of the same name on the remote.
     branch = f"heeler/{plan.slug}-{plan.created:%Y%m%d-%H%M%S}"
     checkouts = tuple({plan.checkout, *filter(None, (step.spec.project for step in steps))})
-    works = [
-        Work(plan.name, repo, bases[repo], pinned, branch, steps, _landings(plan, repo), checkouts)
-        for repo, pinned in commits.items()
-        if pinned and repo in bases
-    ]
+
+    def work(repo: str, pinned: tuple[str, ...]) -> Work:
+        own = [step for step in steps if step.repo == repo]
+        starts = tuple({*filter(None, (each for s in own for each in (s.base, *s.took)))})
+        earlier = _landings(plan, repo)
+        return Work(plan.name, repo, bases[repo], pinned, branch, steps, earlier, checkouts, starts)
+
+    works = [work(repo, pinned) for repo, pinned in commits.items() if pinned and repo in bases]
     left = tuple(s.name for s in graph.ordered() if s.name in withheld or not s.status.satisfied)
     elsewhere = [repo for repo, pinned in commits.items() if pinned and repo not in bases]
     warnings = [f"What a `dir:` step committed in {repo} stays where it is." for repo in elsewhere]
@@ -180,4 +185,6 @@ async def of_run(engine: Engine, git: Git, run: Run, into: str | None) -> Choice
         return Choice([])
     base, branch = into or run.workspace.base, f"{run.workspace.branch}-pr"
     checkouts = tuple(filter(None, [run.workspace.checkout]))
-    return Choice([Work(run.name, run.repo, base, (head,), branch, (), run.landings, checkouts)])
+    starts = tuple(filter(None, [run.workspace.start, *run.took]))
+    work = Work(run.name, run.repo, base, (head,), branch, (), run.landings, checkouts, starts)
+    return Choice([work])

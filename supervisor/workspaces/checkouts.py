@@ -13,6 +13,7 @@ from ..system.git import repository
 _SITES = ("lib/py*/*-packages", "lib64/py*/*-packages", "lib/python/site-packages")
 # Those of pyenv, and of asdf and mise. Only running a shim would tell which one it means.
 _BEHIND_SHIMS = ("versions/*", "installs/python/*")
+_SYSTEM = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 
 
 class Place(NamedTuple):
@@ -73,10 +74,20 @@ def python_prefixes(environment: Mapping[str, str]) -> list[Path]:
     found = [Path(environment.get("VIRTUAL_ENV", "")), *(each.parent for each in entries)]
     for shims in (each for each in entries if each.name == "shims" and each.is_absolute()):
         found += _glob(shims.parent, *_BEHIND_SHIMS)
+    # pipx and `uv tool` give each program an environment, and put only a link to it on PATH.
+    behind = (program.parent.parent for program in linked_programs(environment).values())
+    found += filter(is_python_environment, dict.fromkeys(behind))
     user = Path(environment.get("HOME", ""))
     found += [Path(environment.get("PYTHONUSERBASE") or user / ".local")]
     found += _glob(user, "Library/Python/*")
     return [each for each in dict.fromkeys(found) if each.is_absolute()]
+
+
+def linked_programs(environment: Mapping[str, str]) -> dict[Path, Path]:
+    """The symlinks on PATH that are not the system's, each with where it leads."""
+    folders = (each for each in environment.get("PATH", "").split(os.pathsep) if each[:1] == "/")
+    entries = _entries(*(Path(each) for each in folders if each not in _SYSTEM))
+    return {Path(each): Path(os.path.realpath(each)) for each in entries if each.is_symlink()}
 
 
 def _python_links(prefix: Path) -> Iterator[Path]:

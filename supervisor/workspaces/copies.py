@@ -48,12 +48,19 @@ def _is_foreign(folder: Path) -> bool:
     return any(os.path.lexists(folder / mark) for mark in marks)
 
 
-def copy(names: Iterable[Path], source: Path, target: Path) -> dict[str, bool]:
-    """Returns each file with whether it is new. What the worktree has already is left as it is."""
+def copy(
+    names: Iterable[Path], source: Path, target: Path, links_out: bool = False
+) -> dict[str, bool]:
+    """Returns each file with whether it is new. What the worktree has already is left as it is.
+
+    With `links_out`, a symlink that leads out of the working tree is kept, where it is refused.
+    """
     source, target = source.resolve(), target.resolve()
     # What is named is followed, so that a `.env` that is a link arrives with its content.
     files = dict(each for name in names for each in _files(_within(source, name), name))
-    return {str(name): _place(file, name, source, target) for name, file in files.items()}
+    return {
+        str(name): _place(file, name, source, target, links_out) for name, file in files.items()
+    }
 
 
 def _files(real: Path, name: Path) -> Iterator[tuple[Path, Path]]:
@@ -65,10 +72,13 @@ def _files(real: Path, name: Path) -> Iterator[tuple[Path, Path]]:
                 yield from _files(inner, name / inner.name)
 
 
-def _place(file: Path, name: Path, source: Path, target: Path) -> bool:
+def _place(file: Path, name: Path, source: Path, target: Path, links_out: bool) -> bool:
     if os.path.lexists(target / name):
         return False
     (folder := _within(target, name.parent)).mkdir(parents=True, exist_ok=True)
+    if links_out and not file.resolve().is_relative_to(source):
+        (folder / name.name).symlink_to(file.resolve())
+        return True
     if file.is_symlink():
         twin = target / _within(source, file.relative_to(source)).relative_to(source)
         (folder / name.name).symlink_to(os.path.relpath(twin, folder))

@@ -9,13 +9,14 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
+from ...recovery import trash
 from ...recovery.errors import HeelerError
 from .. import environments
 from ..system.git import status
 from ..system.git.command import Git
 from ..text import file_name
 from . import projects, repo_config
-from .checkouts import Checkouts, is_python_environment, python_prefixes, text_of
+from .checkouts import Checkouts, is_python_environment, linked_programs, python_prefixes, text_of
 
 _MAKES = {
     "python": r"(-m\s*|uv\s+)venv\b|(?<![\w./-])virtualenv\s|\buv\s+(sync|run)\b|pyvenv\.cfg"
@@ -47,6 +48,25 @@ class _Leak(NamedTuple):
 
 async def warnings(git: Git, repo: str, checkout: str) -> tuple[str, ...]:
     """For a worktree that would be made from `checkout`, with git's environment as its caller's."""
+    linked = await asyncio.to_thread(_linked_programs, git.at(checkout))
+    return (*await _environments(git, repo, checkout), *linked)
+
+
+def _linked_programs(git: Git) -> list[str]:
+    """As `npm link` leaves them. No set-up can put the worktree's twin before such a link."""
+    checkouts = Checkouts(git.folder, Path(git.environment.get(environments.MARK, "/")))
+    return [
+        file_name(
+            f"`{link.name}` in a worktree would run the checkout's code, since {link} leads there. "
+            f"Have your commands call it as ./{place.name} instead."
+        )
+        for link, program in linked_programs(git.environment).items()
+        if not checkouts.place(link.parent)
+        if (place := checkouts.place(program)) and not trash.is_cache(str(place.name))
+    ]
+
+
+async def _environments(git: Git, repo: str, checkout: str) -> tuple[str, ...]:
     git, state = git.at(checkout), Path(git.environment.get(environments.MARK, "/"))
     try:
         found = repo_config.read(repo, checkout)

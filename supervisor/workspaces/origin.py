@@ -93,6 +93,7 @@ async def _uncommitted(git: Git) -> str | None:
 
 
 async def _behind(git: Git, base: str | None) -> str | None:
+    base = base and (await repository.full_name(git, base)).removeprefix("refs/heads/")
     if not (base and (upstream := await remotes.upstream(git, base)) and upstream.tip):
         return None
     if count := int(await git.text("rev-list", "--count", f"refs/heads/{base}..{upstream.tip}")):

@@ -35,9 +35,11 @@ async def taken_in(
     repo: Git, workspace: Workspace, had: Sequence[str], head: str, bases: Sequence[str]
 ) -> tuple[str, ...]:
     """What a worktree has gained from its bases since it `had` these commits, as by a rebase."""
-    if not (workspace.branch and had and bases):
+    if not (workspace.branch and had):
         return ()
-    refs = [f"refs/heads/{workspace.branch}"]
-    if repository.git_folder_at(Path(workspace.path)):
+    refs, heads = [f"refs/heads/{workspace.branch}"], [head]
+    if own := repository.git_folder_at(Path(workspace.path)):
         repo, refs = repo.at(workspace.path), [*refs, "HEAD"]
-    return await history.taken_in(repo, refs, had, head, bases)
+        # The files of a merge that is not finished are there already.
+        heads += ["MERGE_HEAD"] if head == "HEAD" and (own / "MERGE_HEAD").exists() else []
+    return await history.taken_in(repo, refs, had, heads, bases)

@@ -99,8 +99,9 @@ async def _fill(
         for name in await setup.not_ignored(git, copied):
             (git.folder / name).unlink()
         if settings.may_have("post-checkout", passed.parent):
-            source = setup.main_checkout(str(repo.folder), workspace)
-            await _run_checkout_hook(git, settings.relative_folder, source)
+            folder = settings.relative_folder
+            source = setup.hooks_checkout(str(repo.folder), workspace, folder or Path())
+            await _run_checkout_hook(git, folder, source)
     except GitError as error:
         error.next = "If a filter or a hook needs a file that git ignores, name it in `copy`."
         raise

@@ -45,7 +45,10 @@ def _tag(git: Git) -> str:
 def main_checkout(repo: str, workspace: Workspace) -> Path:
     """Where the user keeps the ignored files. `repo` may be git's own folder, which has none."""
     if not repository.is_git_folder(folder := Path(repo)):
-        return folder
+        own = repository.git_folder_at(folder)
+        # It only seems to be a working tree if the git folder of the real one is kept in it.
+        elsewhere = workspace.checkout and repository.git_folder_at(Path(workspace.checkout)) == own
+        return Path(workspace.checkout or repo) if own and elsewhere else folder
     if workspace.checkout and Path(workspace.checkout).is_dir():
         return Path(workspace.checkout)
     return repository.working_tree(folder, []) or folder
@@ -63,19 +66,31 @@ async def supply_hooks(
 
     That is all that `copy` names, and what their settings name. Set-up reports what is wrong.
     """
-    source, new = main_checkout(repo, workspace), []
-    # One program of a virtual environment is no use without the rest.
-    files = (path for path in settings.needed_paths if not trash.is_cache(str(path)))
-    own = [path for path in files if os.path.isfile(source / path)]  # noqa: PTH113 (any length)
-    own += [path for path in settings.needed_paths if path == settings.relative_folder]
+    main, new = main_checkout(repo, workspace), []
+
+    async def bring(name: Path, source: Path, *, links_out: bool) -> None:
+        with suppress(HeelerError):
+            files = await asyncio.to_thread(copies.copy, [name], source, git.folder, links_out)
+            new.extend(file for file, is_new in files.items() if is_new)
+
+    for path in settings.needed_paths:
+        source = hooks_checkout(repo, workspace, path)
+        # One program of a virtual environment is no use without the rest.
+        is_file = os.path.isfile(source / path) and not trash.is_cache(str(path))  # noqa: PTH113
+        if is_file or path == settings.relative_folder:
+            await bring(path, source, links_out=True)
     with suppress(HeelerError):
         wanted = _wanted(engine, repo, workspace)
-        own += await asyncio.to_thread(copies.matches, wanted.copy, source) if wanted else []
-    for name in own:
-        with suppress(HeelerError):
-            copied = await asyncio.to_thread(copies.copy, [name], source, git.folder)
-            new += [file for file, is_new in copied.items() if is_new]
+        for name in await asyncio.to_thread(copies.matches, wanted.copy, main) if wanted else ():
+            await bring(name, main, links_out=False)
     return new
+
+
+def hooks_checkout(repo: str, workspace: Workspace, path: Path) -> Path:
+    """Hooks are installed in each working tree apart, so the one that the user is in goes first."""
+    if workspace.checkout and os.path.exists(Path(workspace.checkout, path)):  # noqa: PTH110
+        return Path(workspace.checkout)
+    return main_checkout(repo, workspace)
 
 
 async def not_ignored(git: Git, files: Collection[str]) -> list[str]:

@@ -42,6 +42,13 @@ def test_plans_and_worktrees_follow_it(heeler, puppets, to, crash):
     assert (heeler.residue(), worktrees(heeler.repo)) == ({}, [])
 
 
+def test_it_is_followed_through_a_link_that_was_left_in_its_place(heeler):
+    heeler.run_plan(commit_step("a"))
+    move(heeler, "far/away")
+    (heeler.folder / "shop").symlink_to(heeler.repo)
+    assert [plan["repo"] for plan in heeler("plan", "list")["plans"]] == [str(heeler.repo)]
+
+
 def test_a_step_goes_on_after_a_rename_with_no_command_from_there(heeler):
     latch = heeler.latch("a")
     heeler.start_plan(
@@ -60,12 +67,12 @@ def test_neither_a_copy_nor_a_new_clone_is_taken_for_it(heeler):
     git(heeler.folder, "clone", "shop", "clone")
     assert heeler("plan", "list", cwd=copy)["plans"] == []
 
-    shutil.rmtree(copy)
     move(heeler, "far/away")
     assert heeler("plan", "list", cwd=heeler.folder / "clone")["plans"] == []
     error = heeler.error("plan", "land", "work", cwd=heeler.folder / "clone", code=1)
     assert error["code"] == "repository_gone"
     assert heeler("plan", "land", "work")["changed"]
+    assert ((heeler.repo / "a").exists(), (copy / "a").exists()) == (True, False)
 
 
 def linked_git_folder(folder):
@@ -87,6 +94,12 @@ def separate_git_folder(folder):
     return folder / "shop"
 
 
+def git_folder_of_the_usual_name(folder):
+    (folder / "kept").mkdir()
+    git(folder / "shop", "init", "--separate-git-dir", folder / "kept/.git")
+    return folder / "shop"
+
+
 def bare_repository(folder):
     git(folder, "clone", "--bare", "shop", "project/.bare")
     git(folder / "project/.bare", "worktree", "add", "../main", "main")
@@ -94,7 +107,14 @@ def bare_repository(folder):
 
 
 @pytest.mark.parametrize(
-    "shape", [linked_git_folder, git_folder_linked_from_afar, separate_git_folder, bare_repository]
+    "shape",
+    [
+        linked_git_folder,
+        git_folder_linked_from_afar,
+        separate_git_folder,
+        git_folder_of_the_usual_name,
+        bare_repository,
+    ],
 )
 def test_work_is_set_up_and_lands_wherever_the_git_folder_is(heeler, shape):
     heeler.repo = shape(heeler.folder)

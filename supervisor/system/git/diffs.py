@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from . import status
+from . import repository, status
 from .command import Git, in_batches
 from .history import LOG
 
@@ -15,6 +15,8 @@ PLAIN = (
 """For every command that compares. Each of these undoes a setting that hides or rewrites."""
 
 _SETTINGS = ("core.quotePath=false", "diff.suppressBlankEmpty=false", "log.showRoot=true")
+_SHAPE = ("--src-prefix=a/", "--dst-prefix=b/", "--unified=3", "--inter-hunk-context=0")
+_MOST_CONVERTED = 100
 _HEADER = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _ESCAPES = dict(zip('\a\b\t\n\v\f\r"\\', 'abtnvfr"\\', strict=True))
 
@@ -32,15 +34,14 @@ async def changes(git: Git, start: str, end: str | None, *, renames: bool = Fals
     if end:
         return await _changes(git, renames, start, end)
     async with status.spare_index(git) as git:
-        await git.attempt("add", "--intent-to-add", "--ignore-errors", "--", ":/")
+        await git.attempt("add", "--intent-to-add", "--sparse", "--ignore-errors", "--", ":/")
         return await _changes(git, renames, start)
 
 
 async def _changes(git: Git, renames: bool, *commits: str) -> list[Change]:
-    shape = ("--src-prefix=a/", "--dst-prefix=b/", "--unified=3", "--inter-hunk-context=0")
     # Both from one command, since a working tree may change between two.
     both = ("--numstat", "-z", "--patch", "-M" if renames else "--no-renames")
-    said = await git.with_settings(*_SETTINGS).raw("diff", *PLAIN, *shape, *both, *commits, "--")
+    said = await git.with_settings(*_SETTINGS).raw("diff", *PLAIN, *_SHAPE, *both, *commits, "--")
     counts, _, whole = said.decode(errors="replace").partition("\0\0")
     # A file that became a link, or the reverse, has two patches with one header.
     patches: dict[str, str] = {}
@@ -57,7 +58,30 @@ async def _changes(git: Git, renames: bool, *commits: str) -> list[Change]:
         # A file that was only touched is counted by some versions, and has no patch.
         if header in patches or (added, removed) != (0, 0):
             found.append(Change(path, added, removed, was, patches.pop(header, "")))
+    binary = [at for at, change in enumerate(found) if change.added is None and not change.was]
+    if binary and await repository.settings(git, r"^diff\..*\.textconv$"):
+        for at in binary[:_MOST_CONVERTED]:
+            found[at] = await _converted(git, found[at], commits)
     return found
+
+
+async def _converted(git: Git, change: Change, commits: Sequence[str]) -> Change:
+    """A binary file as the user's `textconv` shows it, such as one that git-crypt has encrypted."""
+    command = (
+        "diff",
+        *PLAIN,
+        *_SHAPE,
+        "--textconv",
+        *commits,
+        "--",
+        f":(top,literal){change.path}",
+    )
+    done = await git.with_settings(*_SETTINGS).attempt(*command)
+    patch = done.out.decode(errors="replace")
+    if done.code or "\n@@ " not in patch:
+        return change
+    body = patch[patch.index("\n@@ ") :]
+    return change._replace(added=body.count("\n+"), removed=body.count("\n-"), patch=patch)
 
 
 def _quoted(name: str) -> str:

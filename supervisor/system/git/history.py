@@ -50,28 +50,38 @@ async def made_in(git: Git, refs: Sequence[str]) -> set[str]:
 
 
 async def taken_in(
-    git: Git, refs: Sequence[str], had: Sequence[str], head: str, bases: Sequence[str]
+    git: Git, refs: Sequence[str], had: Sequence[str], heads: Sequence[str], bases: Sequence[str]
 ) -> tuple[str, ...]:
-    """The latest commits of these bases that `head` has gained, as by a rebase, merge or pull.
+    """The latest commits of these bases that `heads` have gained, as by a rebase, merge or pull.
 
     Once some of its work has landed, a base has that too. The reflogs of `refs` tell it apart.
     """
     walk = ("rev-list", "--ignore-missing", "--reverse", "--topo-order")
     listing, own = await asyncio.gather(
-        git.text(*walk, "--parents", head, "--not", *had, "--"), made_in(git, refs)
+        git.text(*walk, "--parents", *heads, "--not", *had, "--"), made_in(git, refs)
     )
     parents = {commit: rest for commit, *rest in map(str.split, listing.splitlines())}
     if parents.keys() <= own:
         return ()
-    names = (name for base in bases for name in (base, f"{base}@{{upstream}}"))
-    tips = filter(None, [await repository.resolve(git, name) for name in names])
-    own.update(await git.words(*walk, head, "--not", *had, *tips, "--"))
+    tips = await _tips(git, bases)
+    own.update(await git.words(*walk, *heads, "--not", *had, *tips, "--"))
     for commit, before in parents.items():
         if not own.isdisjoint(before):
             own.add(commit)
     gained = [commit for commit in parents if commit not in own]
     earlier = {parent for commit in gained for parent in parents[commit]}
     return tuple(commit for commit in gained if commit not in earlier)
+
+
+async def _tips(git: Git, bases: Sequence[str]) -> list[str]:
+    """Of these branches and their upstreams. Work that began on no branch has all the user's."""
+    found = []
+    for base in bases:
+        ref = await repository.full_name(git, base)
+        name = base if ref.startswith(("refs/heads/", "refs/remotes/")) else None
+        if name := name or await repository.renamed(git, base):
+            found += [await repository.resolve(git, each) for each in (name, f"{name}@{{u}}")]
+    return [*filter(None, found)] or ["--exclude=heeler/*", "--branches"]
 
 
 async def by_trailer(git: Git, key: str = TRAILER, *among: str) -> dict[str, list[str]]:

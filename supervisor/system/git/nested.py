@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ....recovery import trash
 from ...text import file_name, listed
-from . import history, repository, status, worktrees
+from . import history, remotes, repository, status, worktrees
 from .command import Git, GitError
 
 _OTHER_SYSTEMS = {".hg", ".jj", ".svn", ".bzr"}
@@ -46,7 +46,7 @@ async def _unsaved(outer: Git, folder: Path, name: str) -> str | None:
         if not (folder / "HEAD").is_file():
             return "it is not git's, so Heeler cannot look for unsaved work in it"
         is_a_mirror = await repository.settings(git, r"^remote\..*\.url$")
-        return None if is_a_mirror else await _unpushed(git)
+        return None if is_a_mirror else await _unpushed(git, outer.folder)
     # Some tools leave an empty `.git`, to keep git from looking further up.
     if not (own := repository.git_folder_at(folder)):
         return None
@@ -54,15 +54,28 @@ async def _unsaved(outer: Git, folder: Path, name: str) -> str | None:
         return await worktrees.at_risk(git)
     if paths := [path for path in await status.uncommitted(git) if not trash.is_cache(path)]:
         return f"it has uncommitted changes: {listed(paths)}"
-    return await _unpushed(git)
+    return await _unpushed(git, outer.folder)
 
 
-async def _unpushed(git: Git) -> str | None:
-    # A package manager may check out a tag, or a commit that it has fetched into no branch.
+async def _unpushed(git: Git, worktree: Path) -> str | None:
     made = await history.made_in(git, ["--all"])
-    fetched = ["--remotes", *([] if made else ["--tags", "FETCH_HEAD"])]
-    if commits := await git.words(
-        "rev-list", "--ignore-missing", "--all", *made, "--not", *fetched
-    ):
+    if not made:
+        # A package manager may check out a tag, or a commit that it has fetched into no branch.
+        safe = ["--remotes", "--tags", "FETCH_HEAD"]
+    else:
+        urls = {name: await remotes.url(git, name) for name in await git.words("remote")}
+        safe = [f"--remotes={name}" for name, url in urls.items() if not _is_in(git, url, worktree)]
+    listing = ("rev-list", "--ignore-missing")
+    commits = await git.words(*listing, "--all", "--not", *safe)
+    if made and not commits:
+        # What was amended or rebased away stays in its branch's reflog, and was meant to go.
+        replaced = await git.words(*history.LOG, "--walk-reflogs", "--format=%H", "--branches")
+        commits = await git.words(*listing, *made, "--not", "--all", *{*replaced})
+    if commits:
         return f"no remote has its commits {listed([commit[:10] for commit in commits], 5)}"
     return None
+
+
+def _is_in(git: Git, url: str, worktree: Path) -> bool:
+    path = git.folder / url.removeprefix("file://")
+    return os.path.exists(path) and path.resolve().is_relative_to(worktree.resolve())  # noqa: PTH110

@@ -51,6 +51,12 @@ async def resolve(git: Git, name: str = "HEAD") -> str | None:
     return None if done.code else done.out.decode().strip()
 
 
+async def full_name(git: Git, name: str) -> str:
+    """Of the ref that a name stands for, as `HEAD` does for a branch. Empty if there is none."""
+    asking = ("rev-parse", "--verify", "-q", "--symbolic-full-name", "--end-of-options", name)
+    return (await git.attempt(*asking)).out.decode(errors="replace").strip()
+
+
 async def current_branch(git: Git) -> str | None:
     # Not --short, which says heads/NAME where a tag has the same name.
     done = await git.attempt("symbolic-ref", "-q", "HEAD")

@@ -31,7 +31,7 @@ async def uncommitted(git: Git) -> list[str]:
 
 
 async def edited(git: Git) -> list[str]:
-    """Only the tracked files. What happens within a submodule is in the way of no merge."""
+    """Only the tracked files. A merge does not go into submodules, so those are left out."""
     return await _less_unedited(git, await _tracked(git))
 
 

@@ -76,6 +76,8 @@ async def check_out(git: Git) -> None:
         if (keys := repository.shared_folder(own) / name).is_dir():
             (own / name).unlink(missing_ok=True)
             (own / name).symlink_to(os.path.relpath(keys, own))
+    # Or git would be told to look for changes in none of them.
+    git = git.with_settings("core.ignoreStat=false")
     await git.raw("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
 
 

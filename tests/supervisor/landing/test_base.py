@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.repos import commit, commit_step, commits, files_on, git, hook
+from support.repos import commit, commit_step, commits, files_on, git, hook, make_repo
 
 
 def before_git(heeler, word, script):
@@ -55,6 +55,16 @@ def test_an_ignored_file_is_not_overwritten(heeler, inner):
     (heeler.repo / ".env").write_text("mine")
     assert ".env" in heeler.error("plan", "land", "work", code=1)["message"]
     assert (heeler.repo / ".env").read_text() == "mine"
+
+
+def test_a_submodule_with_unsaved_work_is_not_replaced(heeler):
+    library = make_repo(heeler.folder / "library")
+    git(heeler.repo, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    commit(heeler.repo, {})
+    heeler.run_plan({"name": "a", "run": f"git rm -q lib; {commits('lib')}"})
+    (notes := heeler.repo / "lib/notes").write_text("mine")
+    assert "notes" in heeler.error("plan", "land", "work", code=1)["message"]
+    assert notes.read_text() == "mine"
 
 
 def prune(repo):

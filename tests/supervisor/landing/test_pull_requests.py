@@ -119,19 +119,29 @@ def test_a_hosts_other_name_in_the_ssh_configuration_is_looked_up(heeler, fork, 
     assert options(gh)["--repo"] == "forge.test/acme/shop"
 
 
-def test_unpushed_commits_of_the_base_are_warned_of(heeler, fork, gh):
+@pytest.mark.parametrize("into", ["main", "upstream/trunk"])
+def test_unpushed_commits_of_the_base_are_warned_of(heeler, fork, gh, into):
     commit(heeler.repo, {"private": "x"})
     heeler.run_plan(commit_step("a"))
     commit(heeler.repo, {"later": "It is not part of the work."})
-    [warning] = heeler("plan", "land", "work", "--pr")["warnings"]
-    assert "1 unpushed commit of main, which upstream/trunk lacks" in warning
+    [warning] = heeler("plan", "land", "work", "--pr", "--into", into)["warnings"]
+    assert "1 unpushed commit of yours, which upstream/trunk lacks" in warning
 
 
 def test_a_base_that_is_behind_is_warned_of_at_the_start(heeler, fork):
     commit(heeler.repo, {"theirs": "x"})
     git(heeler.repo, "push", "upstream", "main:trunk")
     git(heeler.repo, "reset", "--hard", "HEAD^")
-    for started in (heeler.shell("true"), heeler.start_plan(commit_step("a"))):
+    for started in (heeler.shell("true", "--base", "HEAD"), heeler.start_plan(commit_step("a"))):
         [warning] = started["warnings"]
         assert "main is 1 commit behind upstream/trunk" in warning
     assert heeler.shell("true", "--base", "upstream/trunk")["warnings"] == []
+
+
+def test_a_branch_that_was_deleted_on_the_remote_gets_a_new_pull_request(heeler, remote, gh):
+    heeler.run_plan(commit_step("a"))
+    heeler("plan", "land", "work", "--pr")
+    git(remote, "branch", "-D", pushed(remote))
+    gh.unlink()
+    assert heeler("plan", "land", "work", "--pr")["changed"]
+    assert options(gh)["--head"] == pushed(remote)

@@ -47,6 +47,20 @@ def test_every_changed_file_is_shown_with_its_own_patch(heeler, settings):
     assert shown["diff"].count(" top\n") == len(NAMES)
 
 
+@pytest.mark.parametrize(("textconv", "shown"), [("tr -d '\\000' <", "+two"), ("false", "Binary")])
+def test_a_binary_file_is_shown_through_its_textconv_if_that_works(heeler, textconv, shown):
+    commit(heeler.repo, {".gitattributes": "secret diff=plain\n", "secret": "\0one\n"})
+    git(heeler.repo, "config", "diff.plain.textconv", textconv)
+    run = heeler.shell("echo two >> secret", "--wait")
+    assert shown in heeler("diff", run["id"])["diff"]
+
+
+def test_a_new_file_outside_a_sparse_checkout_is_shown(heeler):
+    git(heeler.repo, "sparse-checkout", "set", "inside")
+    run = heeler.shell("mkdir outside; echo x > outside/new", "--wait")
+    assert [file["path"] for file in heeler("diff", run["id"])["files"]] == ["outside/new"]
+
+
 @pytest.fixture(params=["text eol=lf", "text eol=crlf", "filter=pointer"])
 def misfit(heeler, request):
     """A committed file that breaks its rule in .gitattributes, so that git calls it modified."""

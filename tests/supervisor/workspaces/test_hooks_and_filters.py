@@ -49,6 +49,16 @@ def test_hooks_in_an_ignored_folder_run_in_the_worktree(heeler):
     assert heeler.shell("true")["warnings"] == []
 
 
+def test_a_hook_may_be_a_link_and_be_only_in_the_callers_own_worktree(heeler):
+    commit(heeler.repo, {".gitignore": ".hooks/\n"})
+    git(heeler.repo, "config", "core.hooksPath", ".hooks")
+    git(heeler.repo, "worktree", "add", mine := heeler.folder / "mine")
+    program(shared := heeler.folder / "shared/pre-commit", "echo Lint fails; exit 1")
+    (mine / ".hooks").mkdir()
+    (mine / ".hooks/pre-commit").symlink_to(shared)
+    assert heeler.shell(commits("a"), "--wait", cwd=mine, code=1)["result"] == "Lint fails"
+
+
 @pytest.mark.parametrize(("path", "advice"), [(".git/own", "absolute"), ("hooks", "Commit them")])
 def test_hooks_that_cannot_be_brought_are_warned_of(heeler, path, advice):
     program(heeler.repo / path / "post-checkout", f"touch {heeler.folder}/ran")

@@ -29,6 +29,12 @@ def clone(heeler):
         ("git init -q src && cd src && git add app && git commit -qm Hidden", "in src "),
         ("git worktree add -q --detach build/side && touch build/side/draft", "draft"),
         ("git init -q --bare build/o.git && git push -q build/o.git HEAD:main", "build/o.git"),
+        (
+            "git clone -q --bare . build/m && git clone -q build/m build/c && cd build/c && "
+            + commits("fix")
+            + " && git push -q",
+            "build/c",
+        ),
         ("mkdir -p .venv/src/old/.hg", "it is not git's"),
     ],
 )
@@ -43,7 +49,9 @@ def test_its_unsaved_work_retains_the_worktree(heeler, clone, script, said):
     "script",
     [
         "{clone} && mkdir dep.egg-info && touch dep.egg-info/PKG-INFO",
-        "{clone} && " + commits("fix") + " && git push -q origin HEAD:fix",
+        "{clone} && "
+        + commits("fix")
+        + " && git commit -qm Fix --amend && git push -q origin HEAD:fix",
         "mkdir -p .venv/cache && touch .venv/cache/.git",
         "mkdir -p node_modules/a/b && touch node_modules/a/b/c && chmod -R a-w node_modules",
     ],

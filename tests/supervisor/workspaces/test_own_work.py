@@ -64,6 +64,19 @@ def test_a_step_that_only_caught_up_is_closed_without_commits(heeler):
     assert finding["step"] == "a"
 
 
+@pytest.mark.parametrize("base", ["renamed", "detached", "half merged"])
+def test_a_base_is_known_in_other_states(heeler, puppets, base):
+    git(heeler.repo, "switch", *["--detach"] * (base == "detached"), "main")
+    worker = Puppet.start(heeler)
+    commit(worker.run["worktree"], {"own": "x"})
+    git(heeler.repo, "switch", "main")
+    git(heeler.repo, "branch", "-m", name := "trunk" if base == "renamed" else "main")
+    commit(heeler.repo, {"others.txt": "x"})
+    way = ["merge", "--no-commit"] if base == "half merged" else ["rebase"]
+    git(worker.run["worktree"], *way, name)
+    assert diffed(heeler, worker.id) == ["own"]
+
+
 def test_work_from_another_branch_is_shown_since_it_would_land(heeler):
     git(heeler.repo, "switch", "-c", "other")
     commit(heeler.repo, {"unreviewed": "x"})

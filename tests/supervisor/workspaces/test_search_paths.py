@@ -260,3 +260,15 @@ def test_an_agent_and_a_filter_that_only_the_checkout_has_are_lent_alone(heeler,
 
     assert run["result"].split()[-1] == "127"
     assert git(heeler.repo, "show", f"{run['branch']}:a.txt") == "HI"
+
+
+def test_a_link_on_path_to_the_checkouts_code_is_warned_of(heeler):
+    program(heeler.repo / "bin/shop", "true")
+    commit(heeler.repo, {"src/app.py": ""})
+    tool = environment_with(heeler.folder / "tools/app", {"app.pth": f"{heeler.repo}/src"})
+    program(tool / "bin/app", "true")
+    (heeler.folder / "programs/app").symlink_to(tool / "bin/app")
+    (heeler.folder / "programs/shop").symlink_to(heeler.repo / "bin/shop")
+    installed, linked = warnings(heeler)
+    assert (str(tool) in installed, len(advised(installed))) == (True, 1)
+    assert "call it as ./bin/shop" in linked
