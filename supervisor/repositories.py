@@ -43,7 +43,7 @@ class Repositories:
 
     def remember(self, repos: Iterable[str]) -> None:
         for repo in {*repos} - self._engine.repositories.keys():
-            if folder := _git_folder(Path(repo)):
+            if folder := repository.shared_folder_at(Path(repo)):
                 # One that Heeler may not write in is known, but cannot be followed.
                 with suppress(OSError):
                     if not (folder / _ID_FILE).exists():
@@ -74,7 +74,7 @@ class Repositories:
             found = await asyncio.to_thread(list, near)
         if found:
             await self._move(repo, await self._name_of(found[0]))
-        elif caller and _git_folder(Path(repo)):
+        elif caller and repository.shared_folder_at(Path(repo)):
             # Another repository has taken its place, as after cloning again.
             del self._engine.repositories[repo]
             self._searched.discard(repo)
@@ -135,21 +135,16 @@ def _is_vacated(folder: Path) -> bool:
     return not folder.exists() or folder.resolve() != folder
 
 
-def _git_folder(folder: Path) -> Path | None:
-    own = folder if repository.is_git_folder(folder) else repository.git_folder_at(folder)
-    return own and repository.shared_folder(own)
-
-
 def _id_at(folder: Path) -> str:
     with suppress(OSError):
-        if shared := _git_folder(folder):
+        if shared := repository.shared_folder_at(folder):
             return (shared / _ID_FILE).read_text("ascii", "replace")
     return ""
 
 
 def _inode_at(folder: Path) -> int:
     with suppress(OSError):
-        if shared := _git_folder(folder):
+        if shared := repository.shared_folder_at(folder):
             return (shared / _ID_FILE).stat().st_ino
     return 0
 

@@ -83,9 +83,7 @@ class Lander:
         git = self._git(work)
         if repository.is_git_folder(git.folder):
             for each in self._checkouts(work):
-                if (own := repository.git_folder_at(each)) and repository.shared_folder(
-                    own
-                ) == git.folder:
+                if each != git.folder and repository.shared_folder_at(each) == git.folder:
                     return git.at(each)
         return git
 

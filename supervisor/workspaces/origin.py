@@ -78,8 +78,9 @@ class Origin:
     async def lasting_warnings(self, base: str | None = None) -> tuple[str, ...]:
         """Those about how the repository and the caller's environment are set up."""
         root = self.git.at(self.checkout)
+        named = base and (await repository.full_name(root, base)).removeprefix("refs/heads/")
         behind, hooked, leaking = await asyncio.gather(
-            _behind(root, base or self.branch),
+            _behind(root, named if base else self.branch),
             _hooks(root),
             leaks.warnings(self.git, self.repo, self.checkout),
         )
@@ -93,7 +94,6 @@ async def _uncommitted(git: Git) -> str | None:
 
 
 async def _behind(git: Git, base: str | None) -> str | None:
-    base = base and (await repository.full_name(git, base)).removeprefix("refs/heads/")
     if not (base and (upstream := await remotes.upstream(git, base)) and upstream.tip):
         return None
     if count := int(await git.text("rev-list", "--count", f"refs/heads/{base}..{upstream.tip}")):

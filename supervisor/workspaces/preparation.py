@@ -73,7 +73,7 @@ async def _ensure_worktree(
     """Returns whether its branch is new, and so starts at `commit`."""
     assert workspace.branch
     path, settings = Path(workspace.path), await hooks.Settings.read(repo)
-    if path.exists() and await worktrees.is_worktree(repo, path):
+    if path.exists() and worktrees.is_worktree(repo, path):
         await _fill(engine, repo, workspace, settings, keep_copies)
         return False
     fresh = await worktrees.add(settings.switched_off(repo), path, workspace.branch, commit)

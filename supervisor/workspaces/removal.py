@@ -40,7 +40,7 @@ async def _release(engine: Engine, repo: Git, workspace: Workspace, keepsakes: P
     if not path.exists():
         await worktrees.forget(repo, path)
         return None
-    if not await worktrees.is_worktree(repo, path):
+    if not worktrees.is_worktree(repo, path):
         if not repo.folder.exists():
             return f"its repository is no longer at {repo.folder}. If it has moved, run this there"
         return f"it is no longer a worktree of {repo.folder}, so only you can delete it"

@@ -1,8 +1,12 @@
 """Real git repositories for tests, untouched by the configuration of whoever runs them."""
 
+import atexit
 import os
 import re
+import shutil
 import subprocess
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -34,11 +38,20 @@ def commit(folder, files, message="Change files"):
     return git(folder, "rev-parse", "HEAD")
 
 
-def make_repo(folder, branch="main"):
-    folder.mkdir(parents=True)
+@cache
+def _template(branch):
+    """Copying a repository is several times quicker than having git make one."""
+    folder = Path(tempfile.mkdtemp(prefix="repository-"))
+    atexit.register(shutil.rmtree, folder)
     git(folder, "init", "--initial-branch", branch)
+    # Or each commit would start another git, to find that there is nothing to do.
+    git(folder, "config", "maintenance.auto", "false")
     commit(folder, {"README.md": "A shop.\n", ".gitignore": ".env\nnode_modules/\n"}, "Begin")
     return folder
+
+
+def make_repo(folder, branch="main"):
+    return shutil.copytree(_template(branch), folder, ignore=shutil.ignore_patterns("*.sample"))
 
 
 def files_on(repo, revision):

@@ -112,6 +112,12 @@ def shared_folder(own: Path) -> Path:
     return own
 
 
+def shared_folder_at(folder: Path) -> Path | None:
+    """The same from a working tree's root, or from a git folder."""
+    own = folder.resolve() if is_git_folder(folder) else git_folder_at(folder)
+    return own and shared_folder(own)
+
+
 def working_tree(folder: Path, likely: Iterable[Path]) -> Path | None:
     """Whose `.git` leads to this git folder. git keeps no record of a link or a separate one."""
     candidates = (folder.parent, *likely)

@@ -26,9 +26,10 @@ _MAKES_COMMITS = ("commit", "cherry-pick", "revert", "merge", "pull", "am")
 _BORROWED = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 
 
-async def is_worktree(repo: Git, path: Path) -> bool:
-    found = await repository.locate(repo.at(path))
-    return found == (str(repo.folder), str(path.resolve()))
+def is_worktree(repo: Git, path: Path) -> bool:
+    own = repository.git_folder_at(path)
+    shared = repository.shared_folder_at(repo.folder)
+    return bool(own and own != shared and repository.shared_folder(own) == shared)
 
 
 async def add(repo: Git, path: Path, branch: str, commit: str) -> bool:
@@ -112,7 +113,12 @@ async def remove(repo: Git, path: Path) -> None:
             "it has submodules, whose own commits would go with it. Once those are pushed, "
             f"remove it with `git worktree remove --force {shlex.quote(str(path))}`",
         )
-    # git's own check that it is clean is given an index that knows the unedited files.
+    async with _changing[repo.folder]:
+        if not (done := await repo.attempt("worktree", "remove", str(path))).code:
+            return
+    if not is_worktree(repo, path):
+        raise repo.failure(["worktree"], done)
+    # git's own check that it is clean may need an index that knows the unedited files.
     async with status.spare_index(repo.at(path)) as git, _changing[repo.folder]:
         await git.at(repo.folder).raw("worktree", "remove", str(path))
 
