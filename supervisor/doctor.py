@@ -134,9 +134,8 @@ async def _repository(home: Home) -> list[Check]:
     except (HeelerError, OSError) as fault:
         error = explain(fault)
         return [Check(name="repository", ok=True, detail=error.message, next=error.next)]
-    return [
-        Check(name="repository", ok=True, detail=origin.checkout, next=" ".join(doubts) or None)
-    ]
+    detail = f"In {origin.checkout}."
+    return [Check(name="repository", ok=True, detail=detail, next=" ".join(doubts) or None)]
 
 
 def _residue(home: Home) -> list[Check]:

@@ -12,7 +12,7 @@ def test_the_trash_and_its_help_lead_to_restore(heeler):
 def test_doctor_says_what_to_do_about_residue_and_about_having_no_agent(heeler):
     heeler.shell("echo x >draft", "--wait")
     said = heeler.cli("doctor").stdout
-    assert "1 retained. `heeler recover` lists it." in said
+    assert "!  residue        1 retained. `heeler recover` lists it." in said
     assert "-  default agent  None. Install claude, codex or pi" in said
     assert "✓  git" in said and "-  codex" in said
 

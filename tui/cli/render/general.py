@@ -41,4 +41,6 @@ def restored(view: views.Restored) -> str:
 def _mark(check: views.Check) -> str:
     if not check.ok:
         return "✗"
-    return "-" if check.absent else "✓"
+    if check.absent:
+        return "-"
+    return "!" if check.next else "✓"
