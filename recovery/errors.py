@@ -35,7 +35,8 @@ class HeelerError(Exception):
     @property
     def in_full(self) -> str:
         """What happened, and what to do next."""
-        return f"{self.message} {self.next}" if self.next else self.message
+        gap = "\n" if "\n" in self.message else " "
+        return f"{self.message}{gap}{self.next}" if self.next else self.message
 
 
 class BadInput(HeelerError):
