@@ -130,7 +130,7 @@ def sign_with_a_prompt(repo):
         (rebase, 3, "unfinished rebase"),
         (leave_a_file_in_the_way, 1, "would be overwritten"),
         (ignore_a_file_in_the_way, 1, "would be overwritten"),
-        (refuse_by_hook, 1, "aborted by hook"),
+        (refuse_by_hook, 1, "aborted by"),
         (sign_with_a_prompt, 1, "failed to sign"),
     ],
 )
