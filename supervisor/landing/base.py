@@ -53,9 +53,11 @@ async def _checked_out_in(git: Git, branch: str, likely: Sequence[Path]) -> list
     found = []
     for folder in (await worktrees.in_use(git)).get(branch, []):
         if not repository.is_git_folder(folder):
+            if not folder.is_dir():
+                continue
             own = repository.git_folder_at(folder)
             others = (each for each in likely if own and repository.git_folder_at(each) == own)
-            found += [next((each for each in others if each != folder), folder)] * folder.is_dir()
+            found.append(next((each for each in others if each != folder), folder))
         elif tree := repository.working_tree(folder, [git.folder, *likely]):
             found.append(tree)
         else:

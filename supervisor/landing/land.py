@@ -107,9 +107,8 @@ class Lander:
             self.warnings["It was a fast-forward, which made no commit for the message."] = None
         if not self.squash and owed.tips and (unsigned := await merge.unsigned_merges(git, owed)):
             names = listed([commit[:10] for commit in unsigned])
-            self.warnings[f"These merges are unsigned, since signing failed for them: {names}."] = (
-                None
-            )
+            warning = f"These merges are unsigned, since signing failed for them: {names}."
+            self.warnings[warning] = None
         return new
 
     async def _work_out(self, work: Work) -> _Move:
