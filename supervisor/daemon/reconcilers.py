@@ -5,6 +5,7 @@ import logging
 import os
 import shlex
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,8 @@ from ..workflows.rules import WorkflowRules
 _SWEEP_SECONDS = 1.0
 _TRASH_SECONDS = 3600
 _GIT_PATIENCE = 60
+
+_Rouse = Callable[[Reconciler, str], None]
 
 log = logging.getLogger(__name__)
 
@@ -88,9 +91,9 @@ class Reconcilers:
         for task in tasks:
             task.cancel()
 
-    def read_spool(self) -> None:
+    def read_spool(self, rouse: _Rouse = Reconciler.wake) -> None:
         for file in spool.pending(self._engine.home):
-            self._wake(spool.run_of(file))
+            self._wake(spool.run_of(file), rouse)
 
     async def follow_repositories(self, caller: Path) -> None:
         await self._repositories.follow(list(self._engine.repositories), caller)
@@ -107,15 +110,15 @@ class Reconcilers:
             if leaving:
                 self._forget_environments()
 
-    def _wake(self, key: str) -> None:
+    def _wake(self, key: str, rouse: _Rouse = Reconciler.wake) -> None:
         """Whatever has this id: a run or a parent, and the courier for either."""
         store = self._engine.store
         if key in store.runs:
-            self._runs.wake(key)
+            rouse(self._runs, key)
         if key in store.parents:
-            self._parents.wake(key)
+            rouse(self._parents, key)
         if key in store.awaiting:
-            self._couriers.wake(key)
+            rouse(self._couriers, key)
 
     def _on_change(self, changes: Changes) -> None:
         store = self._engine.store
@@ -206,12 +209,12 @@ class Reconcilers:
 
     def _look_around(self) -> None:
         store = self._engine.store
-        self.read_spool()
+        self.read_spool(Reconciler.remind)
         for parent in store.held_parents:
-            self._wake(parent)
+            self._wake(parent, Reconciler.remind)
         for run in store.open_runs.values():
             if run.id in store.awaiting or signals.needs_a_look(self._engine, run):
-                self._wake(run.id)
+                self._wake(run.id, Reconciler.remind)
         for step in gater.working(store):
             if step_reconcile.needs_a_look(store, step):
-                self._steps.wake(step.address)
+                self._steps.remind(step.address)
