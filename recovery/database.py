@@ -1,5 +1,6 @@
 """The SQLite database: records by key, beside the journal, under a schema version."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import Literal
 from .errors import HeelerError
 from .files import write_whole
 
-Table = Literal["runs", "turns", "plans", "steps", "parents", "deliveries", "messages"]
+Table = Literal["runs", "turns", "results", "plans", "steps", "parents", "deliveries", "messages"]
 
 # Entry N takes the schema from version N to N + 1. A released entry never changes.
 MIGRATIONS = [
@@ -38,7 +39,26 @@ MIGRATIONS = [
     CREATE TRIGGER journal_keeps_values BEFORE UPDATE ON journal
         BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
     """,
+    # Results get a table of their own, in which one can be read in pieces. Pruning may delete the
+    # entries before its own. The newest therefore always stays, and no number comes twice.
+    """
+    CREATE TABLE results (key TEXT PRIMARY KEY, body BLOB NOT NULL);
+    INSERT OR IGNORE INTO results SELECT key, result_in(CAST(body AS BLOB)) FROM turns;
+    UPDATE turns SET body = json_remove(body, '$.result') WHERE json_valid(body);
+    CREATE INDEX journal_by_plan ON journal (plan);
+    CREATE INDEX journal_prunings ON journal (seq) WHERE kind = 'history.pruned';
+    DROP TRIGGER journal_keeps_rows;
+    CREATE TRIGGER journal_keeps_rows BEFORE DELETE ON journal
+        WHEN NOT EXISTS (SELECT 1 FROM journal WHERE kind = 'history.pruned' AND seq > old.seq)
+        BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
+    """,
 ]
+
+
+def _result_in(turn: bytes) -> bytes | None:
+    """SQLite's own JSON functions would end the text at its first NUL."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        return json.loads(turn)["result"].encode()
 
 
 class Damaged(Exception):
@@ -89,6 +109,10 @@ class Database:
         return version
 
     def _migrate(self, version: int) -> None:
+        # This lets pruning give space back a little at a time, with no room needed for a copy.
+        if outdated := self.connection.execute("PRAGMA auto_vacuum").fetchone() == (0,):
+            self.connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        self.connection.execute("PRAGMA journal_size_limit = 4194304")
         # On macOS, a plain fsync leaves the data in the drive's cache.
         self.connection.execute("PRAGMA fullfsync = ON")
         self.connection.execute("PRAGMA checkpoint_fullfsync = ON")
@@ -97,8 +121,13 @@ class Database:
         if 0 < version < len(MIGRATIONS):
             backup = self.path.with_name(f"{self.path.name}.v{version}.backup")
             write_whole(backup, self.connection.serialize())
+        self.connection.create_function("result_in", 1, _result_in)
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             self.connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT")
+        if outdated and version:
+            # An older file must be rebuilt for it. On a full disk, that waits for the next start.
+            with suppress(sqlite3.OperationalError):
+                self.connection.execute("VACUUM")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

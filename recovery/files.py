@@ -4,8 +4,9 @@ import errno
 import fcntl
 import os
 import stat
-from contextlib import suppress
-from io import FileIO
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedWriter, FileIO, IOBase
 from pathlib import Path
 
 
@@ -36,19 +37,27 @@ def read_plain(file: Path, most: int) -> bytes | None:
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o600) -> None:
+    with written_whole(path, mode) as file:
+        file.write(data)
+
+
+@contextmanager
+def written_whole(path: Path, mode: int = 0o600) -> Iterator[BufferedWriter]:
+    """A draft, which takes the file's place once it is complete."""
     draft = make_folder(path.parent) / f".{path.name}.{os.getpid()}.tmp"
     flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
     try:
         with os.fdopen(os.open(draft, flags, mode), "wb") as file:
-            file.write(data)
-            file.flush()
-            _sync(file.fileno())
+            yield file
+            sync(file)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _sync(descriptor: int) -> None:
+def sync(file: IOBase) -> None:
+    file.flush()
+    descriptor = file.fileno()
     # On macOS, fsync leaves the data in the drive's cache. Not every file system can do more.
     if full := getattr(fcntl, "F_FULLFSYNC", None):
         with suppress(OSError):

@@ -7,6 +7,12 @@ from collections.abc import Callable, Iterable
 
 from ..recovery.errors import BadInput, Refused
 
+_ESCAPE_SEQUENCE = (
+    r"\x1b\[[0-?]*[ -/]*[@-~]"  # Colours and movements.
+    r"|\x1b[]PX^_][^\x1b\x07\n]*(?:\x1b\\|\x07)"  # Titles, links and the clipboard.
+    r"|\x1b[()][0-9A-Z]"  # Character sets, which `tput sgr0` chooses.
+)
+
 
 def decode(name: str, data: bytes) -> str:
     """A text file's content, the same from any editor's line ends."""
@@ -34,10 +40,10 @@ def nearest(word: str, known: Iterable[str]) -> str:
     import heapq
     import unicodedata
 
-    def plain(name: str) -> str:
+    def folded(name: str) -> str:
         return unicodedata.normalize("NFKC", name[:200]).lower()
 
-    word, names = plain(word), {plain(name): name for name in known}
+    word, names = folded(word), {folded(name): name for name in known}
     # difflib takes minutes over thousands of long names, so a rough measure picks its candidates.
     pairs = {word[at : at + 2] for at in range(len(word))}
     likely = heapq.nlargest(50, names, key=lambda name: sum(map(name.__contains__, pairs)))
@@ -64,8 +70,8 @@ def ending(command: str, exit_code: int) -> str:
 
 def slug(name: str) -> str:
     """A name as it can stand in a branch and a path."""
-    plain = re.sub(r"[^\w.-]+|\.{2,}", "-", name).encode()[:100].decode(errors="ignore")
-    return re.sub(r"\.lock$", "-lock", plain.strip(".-")) or "x"
+    safe = re.sub(r"[^\w.-]+|\.{2,}", "-", name).encode()[:100].decode(errors="ignore")
+    return re.sub(r"\.lock$", "-lock", safe.strip(".-")) or "x"
 
 
 def unique(name: str, taken: Callable[[str], bool]) -> str:
@@ -88,14 +94,29 @@ def printable(text: str) -> str:
     )
 
 
+def plain(text: str) -> str:
+    """Text for a commit message, a pull request or a prompt, which others show as they find it.
+
+    Escape sequences go whole, so that coloured output stays readable. Any other control character
+    becomes a visible one, as do those that reorder or hide what is around them.
+    """
+    visible = printable(re.sub(_ESCAPE_SEQUENCE, "", text))
+    return re.sub(r"[\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "\ufffd", visible)
+
+
+def one_line(text: str) -> str:
+    """`plain`, for a name, a title or a subject."""
+    return " ".join(plain(text).split())
+
+
 def tail(text: str, most: int) -> str:
     return text if len(text) <= most else f"…{text[-most:]}"
 
 
 def without_styles(screen: str) -> str:
     """A tmux capture, less the colours, links and character-set shifts that `-e` adds."""
-    plain = re.sub(r"\x1b\[[0-9;:]*m|\x1b\].*?(?:\x1b\\|\x07)|[\x0e\x0f]", "", screen)
-    return "\n".join(line.rstrip() for line in plain.split("\n")).rstrip()
+    bare = re.sub(r"\x1b\[[0-9;:]*m|\x1b\].*?(?:\x1b\\|\x07)|[\x0e\x0f]", "", screen)
+    return "\n".join(line.rstrip() for line in bare.split("\n")).rstrip()
 
 
 def file_name(name: str) -> str:

@@ -15,7 +15,7 @@ from ..model.runs import OPERATOR, Outcome, Run, RunState
 from ..model.steps import Step, StepStatus
 from ..plans import reminders, subplans
 from ..residue import advice
-from ..runs import archive
+from ..runs import archive, results
 from .calls import Call
 
 _LONGEST_TASK = 4000
@@ -24,8 +24,15 @@ _WORTH_READING = (Outcome.OK, Outcome.FAILED)
 
 def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
     """`most` cuts the result short. What a script printed keeps its end."""
-    result = engine.store.turn(run.id, run.turn).result if run.outcome else None
-    printed = run.agent == "shell"
+    stored = results.of(engine.store).get(run.id, run.turn)
+    if most is None:
+        result = stored.whole()
+    else:
+        result = (
+            text.tail(stored.tail(most + 1), most)
+            if most and run.agent == "shell"
+            else stored.head(most)
+        )
     parent = engine.store.parents.get(run.owner)
     deliveries = [each for each in engine.store.deliveries_of(run.id) if each.kind != "notice"]
     expected = (each for each in deliveries if each.to == run.id or (parent and parent.held))
@@ -55,7 +62,7 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
         locator=None if closed else str(archive.locator_path(engine.home, run)),
         turn=run.turn,
         task=engine.store.turn(run.id, 1).prompt[:_LONGEST_TASK] if run.turn else None,
-        result=result and (text.tail(result, most) if most and printed else result[:most]),
+        result=result if run.outcome else None,
         outcome=run.outcome,
         unread=run.owner == OPERATOR and run.seen < run.turn and run.outcome in _WORTH_READING,
         reason=run.reason,

@@ -136,7 +136,7 @@ class Cause(StrEnum):
 
 
 class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
-    notes = ("seen", "landings")
+    notes = ("seen", "archived_end", "landings")
 
     id: str
     name: str
@@ -167,6 +167,8 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     """Of the latest turn; None while that is open."""
     archived: int = 0
     """The last turn whose result is in the artifact."""
+    archived_end: int = 0
+    """Where in the artifact that result ends, so that the next can be appended."""
     seen: int = 0
     """The last turn whose result the operator has looked at."""
     reason: str | None = None
@@ -219,10 +221,11 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Its result, which can be very large, is stored apart."""
+
     run: str
     number: int
     prompt: str
     opened: datetime
-    result: str | None = None
     outcome: Outcome | None = None
     closed: datetime | None = None

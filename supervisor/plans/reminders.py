@@ -9,10 +9,12 @@ from ..engine.store import Store
 from ..model.deliveries import MARKER
 from ..model.runs import Outcome, Run, RunState
 from ..model.steps import Step, StepStatus
+from ..runs import results
 from . import messages, subplans
 
 # A script may report its result a moment before it says done.
 _GRACE_SECONDS = 2
+_LONGEST_PROPOSAL = 2**18
 
 
 def _resting(store: Store, step: Step, run: Run) -> bool:
@@ -64,7 +66,7 @@ def nudge(store: Store, step: Step, run: Run) -> None:
             )
     if not is_due(store, step, run):
         return
-    said = store.turn(run.id, run.turn).result or "(nothing)"
+    said = results.of(store).get(run.id, run.turn)
     if awaits_go_ahead(step):
         if not any(
             each.sender == step.address and each.time > run.created
@@ -72,8 +74,9 @@ def nudge(store: Store, step: Step, run: Run) -> None:
         ):
             to = messages.coordinator_of(store.plans[step.plan])
             summary = f"{step.name} waits for the go-ahead."
+            proposal = said.head(_LONGEST_PROPOSAL) or "(nothing)"
             messages.post(
-                store, step.plan, step.address, to, said, about=step.address, summary=summary
+                store, step.plan, step.address, to, proposal, about=step.address, summary=summary
             )
     elif not _excused(store, step, run):
         with store.transaction():
@@ -82,7 +85,8 @@ def nudge(store: Store, step: Step, run: Run) -> None:
                 _remind(store, step)
             else:
                 summary = f"{step.address} is idle, and has not said done."
-                messages.tell_coordinator(store, step, summary, f"Its last words:\n{said[-4000:]}")
+                last = said.tail(4000) or "(nothing)"
+                messages.tell_coordinator(store, step, summary, f"Its last words:\n{last}")
 
 
 def _silence(step: Step) -> str:
@@ -119,7 +123,7 @@ def alert(store: Store, step: Step) -> str | None:
         return "It waits for your go-ahead: send it a message." if alone else None
     if step.nudges > 1 and not _excused(store, step, run):
         if run.outcome is Outcome.FAILED:
-            cause = " ".join((store.turn(run.id, run.turn).result or "").split())
+            cause = " ".join(results.of(store).get(run.id, run.turn).head(2000).split())
             return f"Its agent's turn failed: {cause[:300]}"
         return "Its agent is idle, and has not said done."
     return None

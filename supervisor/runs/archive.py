@@ -1,6 +1,7 @@
 """What is kept of a run on disk: its locator, its artifact and its last screen."""
 
 import os.path
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from msgspec.structs import replace
 from ...recovery import artifacts, locators
 from ...recovery.home import Home
 from ..engine import Engine
+from ..engine.store import Store
 from ..model.runs import Run
+from . import results
 
 
 def artifact_path(home: Home, run: Run) -> Path:
@@ -68,14 +71,20 @@ def write_artifact(engine: Engine, run: Run) -> Run:
         "Worktree": run.worktree,
         "Branch": run.workspace.branch,
     }
-    turns = (engine.store.turn(run.id, number + 1) for number in range(run.turn))
-    sections = [artifacts.Section(t.number, t.prompt, t.result, t.outcome) for t in turns]
-    artifacts.write(file, run.id, facts, sections)
-    if run.archived == run.results:
-        return run
-    return engine.store.put_run(
-        replace(run, archived=run.results), "turn.archived", turn=run.results
-    )
+    store, top = engine.store, artifacts.heading(run.id, facts)
+    if artifacts.can_append(file, top, run.archived_end):
+        end = artifacts.append(file, run.archived_end, _sections(store, run, run.archived + 1))
+    else:
+        end = artifacts.write(file, top, _sections(store, run, 1))
+    archived = replace(run, archived=run.results, archived_end=end)
+    event = "turn.archived" if run.archived < run.results else None
+    return run if archived == run else store.put_run(archived, event, turn=run.results)
+
+
+def _sections(store: Store, run: Run, first: int) -> Iterator[artifacts.Section]:
+    for number in range(first, run.turn + 1):
+        turn, result = store.turn(run.id, number), results.of(store).get(run.id, number)
+        yield artifacts.Section(number, turn.prompt, result.pieces, turn.outcome)
 
 
 def last_screen_file(home: Home, run: Run) -> Path:

@@ -5,7 +5,8 @@ import sqlite3
 import uuid
 from collections.abc import Container
 from contextlib import suppress
-from typing import Any
+from io import BytesIO
+from typing import Any, BinaryIO
 
 from msgspec.structs import replace
 
@@ -15,6 +16,7 @@ from ..engine.store import Store
 from ..model.runs import OPERATOR, RUN_TRANSITIONS, Cause, Outcome, Run, RunState, Turn, Workspace
 from ..model.steps import Step
 from ..workspaces import ports
+from . import results
 
 
 def new_id(taken: Container[str]) -> str:
@@ -91,11 +93,13 @@ def open_turn(store: Store, run: Run, prompt: str) -> Run:
         return store.put_run(run, "turn.opened", turn=run.turn)
 
 
-def close_turn(store: Store, run: Run, result: str, outcome: Outcome) -> Run:
+def close_turn(store: Store, run: Run, result: str | BinaryIO, outcome: Outcome) -> Run:
     with store.transaction():
         run = run if run.turn_open else open_turn(store, run, "")
         turn = store.turn(run.id, run.turn)
-        store.put_turn(replace(turn, result=result, outcome=outcome, closed=now()))
+        store.put_turn(replace(turn, outcome=outcome, closed=now()))
+        source = BytesIO(result.encode()) if isinstance(result, str) else result
+        results.of(store).put(run.id, run.turn, source)
         run = replace(run, outcome=outcome)
         return store.put_run(run, "turn.closed", turn=run.turn, outcome=outcome)
 

@@ -16,7 +16,7 @@ from ...model.runs import OPERATOR, Cause, Run, RunState, Workspace
 from ...plans import gater
 from ...residue import advice
 from ...review import changes
-from ...runs import archive, transitions
+from ...runs import archive, results, transitions
 from ...system.git import diffs, repository
 from ...workspaces import preparation, repo_config
 from .. import calls, lookup
@@ -205,7 +205,11 @@ async def result(call: Call, asked: operations.Result) -> views.ResultView:
         transitions.mark_seen(call.store, run, turn.number)
     artifact = str(archive.artifact_path(call.engine.home, run))
     return views.ResultView(
-        run=run.id, turn=turn.number, outcome=turn.outcome, result=turn.result, artifact=artifact
+        run=run.id,
+        turn=turn.number,
+        outcome=turn.outcome,
+        result=results.of(call.store).get(run.id, turn.number).whole(),
+        artifact=artifact,
     )
 
 
@@ -234,7 +238,7 @@ async def peek(call: Call, asked: operations.Peek) -> views.ScreenView:
 def _history(call: Call, run: Run, screen: str, live: bool) -> str:
     """tmux keeps no history for a full-screen agent, nor for a pane that has gone."""
     if run.agent == "shell":
-        return (not live and run.results and call.store.turn(run.id, run.results).result) or screen
+        return (not live and results.of(call.store).get(run.id, run.results).whole()) or screen
     artifact = archive.artifact_path(call.engine.home, run)
     return f"{artifact.read_text('utf-8')}\n## Screen\n\n{screen}" if artifact.exists() else screen
 

@@ -15,6 +15,7 @@ from ...delegation.presence import presence
 from ...model.deliveries import Delivery, DeliveryState
 from ...model.runs import Run, RunState
 from ...residue import advice
+from ...runs import results
 from .. import lookup, permissions
 from ..calls import Call
 from ..presenters import run_view
@@ -122,7 +123,7 @@ def _subagent(call: Call, run_id: str, taken: Delivery | None = None) -> tools.S
     facts |= {"reason": view.trouble or (view.reason and envelope.defused(view.reason))}
     if taken:
         turn = call.store.turn(run.id, taken.turn)
-        result = envelope.defused(turn.result or "")
+        result = envelope.defused(results.of(call.store).get(run.id, turn.number).whole())
         facts |= {"receipt": taken.marker, "turn": turn.number, "outcome": turn.outcome}
         facts |= {"result": result}
     facts["next"] = _next(call, run, taken)
