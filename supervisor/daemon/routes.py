@@ -7,6 +7,7 @@ from ..api import operations, tools
 from ..api.declaration import Operation
 from .calls import Call
 from .handlers import (
+    blame,
     choices,
     gates,
     general,
@@ -32,6 +33,8 @@ Handler = Callable[[Call, Any], Awaitable[Any] | AsyncIterator[Any]]
 """A coroutine that returns the answer, or an async generator that yields many."""
 
 HANDLERS: dict[type[Operation[Any]], Handler] = {
+    operations.Blame: blame.of_place,
+    operations.WhoWrote: blame.in_review,
     operations.FindFiles: choices.find_files,
     operations.ReadTemplate: choices.inputs,
     operations.Names: choices.names,

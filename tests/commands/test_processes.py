@@ -157,6 +157,7 @@ def test_a_plan_is_built_run_landed_and_removed(heeler, program):
     assert program("plan", "check", "work")
     program("plan", "land", "work")
     assert "a" in files_on(heeler.repo, "main")
+    assert "work/a wrote a:1." in program("blame", "a:1")
 
     program("plan", "new", "notes")
     steps = {"name": "read", "text": "Read it."}, {"name": "ok", "gate": "human"}

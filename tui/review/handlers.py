@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...supervisor.api import operations
-from ...supervisor.api.views import CommentsSent
+from ...supervisor.api.views import Blamed, CommentsSent
 from ...supervisor.model.steps import StepStatus
 from ..dialogs.palette import Item, Palette
 from .diff import tally
@@ -45,6 +45,19 @@ def mark_verified(screen: ReviewScreen) -> None:
     if step := screen.subject.step:
         marking = operations.StepSet(step.address, StepStatus.VERIFIED)
         screen.request(marking, f"{step.name} is verified.", f"Verify {step.name}")
+
+
+def who_wrote(screen: ReviewScreen) -> None:
+    def say(answer: Blamed) -> None:
+        screen.say(" ".join([answer.verdict, *answer.summary.splitlines()[:1]]))
+
+    diff, (plan, step, run) = screen.state.diff, screen.subject
+    if (row := diff.row) and (line := diff.lines[row.file][row.line]).number:
+        file, removed = diff.files[row.file], line.kind == "removed"
+        shown = operations.Changes(plan and plan.view.name, step and step.address, run and run.id)
+        path = (removed and file.was) or file.path
+        asked = operations.WhoWrote(shown, file.project, path, line.number, removed)
+        screen.connection.call(asked, say, screen.refused)
 
 
 def toggle_timeline(screen: ReviewScreen) -> None:

@@ -31,6 +31,11 @@ def _needs_author(screen: ReviewScreen) -> str | None:
     return _needs_changes(screen)
 
 
+def _needs_line(screen: ReviewScreen) -> str | None:
+    on_one = (spot := screen.state.diff.spot) and spot.line.number
+    return _needs_changes(screen) or (None if on_one else "Move to a line of a file first.")
+
+
 def _needs_comment(screen: ReviewScreen) -> str | None:
     on_one = (row := screen.state.diff.row) and row.comment
     return _needs_changes(screen) or (None if on_one else "Move to a comment first.")
@@ -179,6 +184,7 @@ _LOOK: _Actions = (
         _needs_selection,
         "timeline",
     ),
+    Action("who_wrote", ("w",), "Say who wrote the line.", handlers.who_wrote, _needs_line),
     *INSPECTOR,
     Action(
         "back",

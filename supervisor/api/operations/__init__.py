@@ -8,6 +8,7 @@ from .recovery import *
 from .plans import *
 from .steps import *
 from .landing import *
+from .blame import *
 from .lifecycle import *
 from .workflows import *
 from .cockpit import *

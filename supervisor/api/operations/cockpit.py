@@ -22,6 +22,18 @@ class Changes(_ForCockpit[views.ChangesView], frozen=True):
     run: str | None = None
 
 
+class WhoWrote(_ForCockpit[views.Blamed], frozen=True):
+    """Name the step or lone worker that wrote a line of some changes."""
+
+    command = "who-wrote"
+    of: Changes
+    project: str | None
+    path: str
+    line: int
+    removed: bool
+    """The line was removed, and is numbered as it was before."""
+
+
 class Timeline(_ForCockpit[views.TimelineView], frozen=True):
     """Say where the time of a plan's steps went, or else a run's."""
 

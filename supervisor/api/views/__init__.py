@@ -1,5 +1,6 @@
 """What operations answer with. Scripts depend on these fields: add, but never rename."""
 
+from .blame import *
 from .cockpit import *
 from .compiled import *
 from .general import *

@@ -8,14 +8,17 @@ from ..calls import Call
 from . import messages, runs
 
 
-async def read_changes(call: Call, asked: operations.Changes) -> views.ChangesView:
+async def ranges_of(call: Call, asked: operations.Changes) -> list[changes.Range]:
     store, git = call.store, call.git()
     if asked.step:
-        ranges = await changes.of_step(store, git, lookup.step(call, asked.step))
-    elif asked.plan:
-        ranges = await changes.of_plan(store, git, lookup.plan(call, asked.plan))
-    else:
-        ranges = [await changes.of_run(store, git, lookup.run(call, asked.run or ""))]
+        return await changes.of_step(store, git, lookup.step(call, asked.step))
+    if asked.plan:
+        return await changes.of_plan(store, git, lookup.plan(call, asked.plan))
+    return [await changes.of_run(store, git, lookup.run(call, asked.run or ""))]
+
+
+async def read_changes(call: Call, asked: operations.Changes) -> views.ChangesView:
+    ranges = await ranges_of(call, asked)
     return views.ChangesView(
         files=await changes.read_patches(ranges),
         live=any(each.end is None for each in ranges),

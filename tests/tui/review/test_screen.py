@@ -56,6 +56,8 @@ def test_comment_on_a_line_watch_it_reworked_approve_the_gate_and_land(heeler, c
     terminal.see("1 to approve")
     terminal.type("\t")
     terminal.see("work/ok", "return sum(cart) * TAX")
+    terminal.type("Gw")
+    terminal.see("work/api wrote prices.py:3.")
     terminal.type("a")
     terminal.see("Approve work/ok?")
     terminal.type("\r")

@@ -31,6 +31,7 @@ _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
     views.RecoveryView: general.recovery,
     views.TrashList: general.trash,
     views.Restored: general.restored,
+    views.Blamed: general.blamed,
     views.Acknowledged: lambda _: "",
 }
 

@@ -1,8 +1,10 @@
-"""The text of the doctor's findings, residue and the trash."""
+"""The text of the doctor's findings, residue, the trash, and who wrote a line."""
+
+from textwrap import indent
 
 from ....supervisor.api import views
 from ....supervisor.text import listed
-from .tables import table
+from .tables import labelled, table
 
 
 def doctor(view: views.DoctorView) -> str:
@@ -36,6 +38,12 @@ def trash(view: views.TrashList) -> str:
 
 def restored(view: views.Restored) -> str:
     return f"Restored {listed(view.files)} to {view.path}"
+
+
+def blamed(view: views.Blamed) -> str:
+    commit = view.commit and view.commit[:10] + (f", here as {view.via[:10]}" if view.via else "")
+    facts = [("run", view.step and view.run), ("commit", commit), ("summary", view.summary)]
+    return f"{view.verdict}\n{indent(labelled(facts), '  ')}"
 
 
 def _mark(check: views.Check) -> str:
