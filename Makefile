@@ -93,7 +93,7 @@ tmux:
 	@scripts/install-programs git tmux
 
 test-programs:
-	@scripts/install-programs git tmux vim less zsh fish
+	@scripts/install-programs git tmux vim less zsh fish gh
 
 $(BIN)/pip:
 	scripts/make-venv .venv

@@ -63,6 +63,10 @@ class Limits(Section, frozen=True, kw_only=True):
     heartbeat_seconds: Positive = 900
     """For which a lifecycle's stage may be silent."""
     setup_seconds: Positive = 1800
+    follow_rounds: Positive = 3
+    """In which a pull request's feedback goes to the agents."""
+    poll_seconds: Annotated[float, Meta(gt=0)] = 3
+    """The shortest pause between two looks at a pull request."""
 
 
 class CockpitConfig(Section, frozen=True, kw_only=True):

@@ -78,6 +78,7 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
         conversation=None if run.discarded else run.conversation,
         successor=run.successor,
         usage=run.usage,
+        pull_request=pull_request_view(engine.store.latest(run)),
         created=run.created,
         ended=run.ended,
     )
@@ -177,9 +178,31 @@ def plan_view(store: Store, plan: Plan, only: Iterable[str] | None = None) -> Pl
         coordinator=_coordinator(store, plan),
         goal=plan.goal,
         landings=plan.landings,
+        pull_request=pull_request_view(plan),
         steps=[
             step_view(store, graph.steps[name]) for name in (graph.stages if only is None else only)
         ],
+    )
+
+
+def pull_request_view(owner: Plan | Run) -> views.PullRequestView | None:
+    """Of several, the one that needs the operator, or else the latest that is open."""
+    latest_first = reversed(owner.pull_requests)
+    shown = max(latest_first, key=lambda each: (bool(each.alert), each.open), default=None)
+    return shown and views.PullRequestView(
+        url=shown.url,
+        state=shown.state,
+        checks=shown.checks,
+        review=shown.review,
+        head=shown.head,
+        draft=shown.draft,
+        failed=shown.failed,
+        following=bool(shown.following),
+        rounds=shown.rounds,
+        answering=bool(shown.following and shown.following.requests),
+        alert=shown.alert,
+        alerts=sum(len(each.told) for each in owner.pull_requests),
+        trouble=shown.trouble,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from .lifecycle import Lifecycle
+from .pull_requests import PullRequest
 from .records import Record
 from .runs import Landing
 from .steps import StepSpec
@@ -62,6 +63,8 @@ class Message(Struct, frozen=True, kw_only=True):
 
 
 class Plan(Record, frozen=True, kw_only=True):
+    notes = ("pull_requests",)
+
     name: str
     slug: str
     """Its name as it appears in branches and paths."""
@@ -94,3 +97,4 @@ class Plan(Record, frozen=True, kw_only=True):
     paused: bool = False
     abandoned: bool = False
     landings: tuple[Landing, ...] = ()
+    pull_requests: tuple[PullRequest, ...] = ()

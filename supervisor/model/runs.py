@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from .pull_requests import PullRequest
 from .records import Record
 
 OPERATOR = "operator"
@@ -113,6 +114,8 @@ class Landing(Struct, frozen=True, kw_only=True):
     """The pinned commits that went in."""
     time: datetime
     url: str | None = None
+    merged: bool = False
+    """It stands for the merge of that pull request, and `commit` is what the forge made of it."""
 
 
 class Usage(Struct, frozen=True, kw_only=True):
@@ -136,7 +139,7 @@ class Cause(StrEnum):
 
 
 class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
-    notes = ("seen", "archived_end", "landings")
+    notes = ("seen", "archived_end", "landings", "pull_requests")
 
     id: str
     name: str
@@ -194,6 +197,8 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     took: tuple[str, ...] = ()
     """The later commits of its base that `tip` builds on, which are not its own work."""
     landings: tuple[Landing, ...] = ()
+    pull_requests: tuple[PullRequest, ...] = ()
+    """They go on to the run that revives it."""
     retained: tuple[Retained, ...] = ()
     next: str | None = None
 

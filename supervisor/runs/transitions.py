@@ -57,6 +57,8 @@ def create(
         conversation=continues.conversation if continues else str(uuid.uuid4()),
         transcript=continues and continues.transcript,
         first=continues and continues.origin,
+        landings=continues.landings if continues else (),
+        pull_requests=continues.pull_requests if continues else (),
         plan=step and step.plan,
         step=step and step.name,
         coordinates=bool(step and step.spec.kind == "goal"),
@@ -67,7 +69,8 @@ def create(
     with store.transaction():
         store.put_run(run, "run.starting", name=name, agent=run.agent, branch=workspace.branch)
         if continues:
-            store.put_run(replace(continues, successor=run_id), "run.revived", successor=run_id)
+            revived = replace(continues, successor=run_id, pull_requests=())
+            store.put_run(revived, "run.revived", successor=run_id)
         return open_turn(store, run, task) if task else run
 
 

@@ -5,5 +5,6 @@ from .cockpit import *
 from .compiled import *
 from .general import *
 from .plans import *
+from .pull_requests import *
 from .recovery import *
 from .runs import *

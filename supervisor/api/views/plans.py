@@ -8,6 +8,7 @@ from ...model.plans import Message, PlanState
 from ...model.runs import Landing
 from ...model.steps import Attempt, BlockKind, Evidence, LogLine, Phase, StepKind, StepStatus
 from .general import View
+from .pull_requests import PullRequestView
 from .runs import RunView
 
 
@@ -91,6 +92,7 @@ class PlanView(View, frozen=True, kw_only=True):
     goal: str | None = None
     """For a sub-plan, the PLAN/STEP that it carries out."""
     landings: tuple[Landing, ...] = ()
+    pull_request: PullRequestView | None = None
     warnings: tuple[str, ...] = ()
 
 
@@ -123,6 +125,7 @@ class Landed(View, frozen=True, kw_only=True):
     """False if it had all landed before."""
     left: tuple[str, ...] = ()
     """The steps whose work is not part of it."""
+    pull_request: PullRequestView | None = None
     warnings: tuple[str, ...] = ()
 
 

@@ -6,6 +6,7 @@ from ....recovery.residue import Action
 from ...model.deliveries import DeliveryState
 from ...model.runs import Outcome, Retained, RunState, Usage
 from .general import View
+from .pull_requests import PullRequestView
 
 
 class RunView(View, frozen=True, kw_only=True):
@@ -57,6 +58,7 @@ class RunView(View, frozen=True, kw_only=True):
     """What `next` does."""
     takes_messages: bool = False
     usage: Usage | None = None
+    pull_request: PullRequestView | None = None
     ended: datetime | None = None
     warnings: tuple[str, ...] = ()
 

@@ -1,0 +1,100 @@
+"""What is stored about a pull request, with the plan or lone worker whose work it holds."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class PullState(StrEnum):
+    OPEN = "open"
+    MERGED = "merged"
+    CLOSED = "closed"
+
+
+class Checks(StrEnum):
+    """Of its head commit, taken together."""
+
+    NONE = "none"
+    """None has been reported, as just after a push. That is not a pass."""
+    PENDING = "pending"
+    PASSED = "passed"
+    FAILED = "failed"
+
+
+class Review(StrEnum):
+    NONE = "none"
+    REQUIRED = "required"
+    APPROVED = "approved"
+    CHANGES_REQUESTED = "changes_requested"
+
+
+class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A review thread or a failure that an agent has been given."""
+
+    mark: str
+    """Stands in the reply, so that the thread itself shows whether that was posted."""
+    to: str
+    """A step's address, or a run's id."""
+    had: str | None = None
+    """The commit at which that work ended before."""
+    thread: str | None = None
+    comment: int | None = None
+    """The thread's first, by which GitHub takes a reply."""
+    reply: str | None = None
+    """What to post, once the work is pushed."""
+
+
+class Following(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How the work is landed again, and how far that has come."""
+
+    into: str | None = None
+    squash: bool = False
+    profile: str | None = None
+    agent: str | None = None
+    """This and the profile are for mends."""
+    requests: tuple[Request, ...] = ()
+    """Those of the round in hand."""
+    repaired: bool = False
+    """This round's work could not land, and has gone back once for that."""
+    refused: tuple[str, ...] = ()
+    """The commits that could not land, which are not tried again."""
+
+
+class PullRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    url: str
+    repo: str
+    into: str
+    branch: str
+    remote: str
+    """The one that has its branch."""
+    environment: str
+    """The key of the lander's environment, which `gh` and pushing need."""
+    head: str
+    """The commit that `checks` is about."""
+    pushed: datetime
+    changed: datetime
+    """When anything was last seen to happen to it."""
+    replaced: tuple[str, ...] = ()
+    """Its heads before the last push. For a while, GitHub may go on naming one of them."""
+    state: PullState = PullState.OPEN
+    draft: bool = False
+    checks: Checks = Checks.NONE
+    failed: tuple[str, ...] = ()
+    """The names of the checks that failed."""
+    review: Review = Review.NONE
+    following: Following | None = None
+    rounds: int = 0
+    """How often feedback has gone to the agents since following began."""
+    seen: tuple[str, ...] = ()
+    """The comments and failures that were handed on or passed over."""
+    told: tuple[str, ...] = ()
+    """The causes for which an alert was raised, so that none is raised twice."""
+    alert: str | None = None
+    """The latest, for as long as it is true."""
+    trouble: str | None = None
+    """Why GitHub cannot be asked just now."""
+
+    @property
+    def open(self) -> bool:
+        return self.state is PullState.OPEN
