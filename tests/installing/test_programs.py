@@ -53,7 +53,7 @@ def machine(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("target", "missing"), [("demo", "tmux"), ("test", "tmux vim less zsh fish")]
+    ("target", "missing"), [("demo", "tmux"), ("test", "tmux vim less zsh fish gh")]
 )
 def test_a_user_is_told_what_is_missing_and_the_command(machine, target, missing):
     done = machine.run("make", target)
