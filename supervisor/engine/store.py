@@ -1,7 +1,6 @@
-"""The records, in memory and in the database. Each change is stored with its journal entry."""
+"""Changes the records, in memory and in the database. Each is stored with its journal entry."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -12,12 +11,13 @@ from msgspec.structs import replace
 
 from ...recovery.database import Database, Table
 from ...recovery.journal import Journal
+from ...recovery.results import Results
 from ..model.deliveries import Delivery, Parent
-from ..model.graph import Graph
 from ..model.plans import Message, Plan
 from ..model.records import Record
-from ..model.runs import Run, RunState, Turn
+from ..model.runs import Run, Turn
 from ..model.steps import Step
+from .records import Records
 
 _T = TypeVar("_T")
 _R = TypeVar("_R", bound=Record)
@@ -39,10 +39,12 @@ class Changes:
         self.plans |= other.plans
 
 
-class Store:
+class Store(Records):
     def __init__(self, database: Database) -> None:
+        super().__init__()
         self._database = database
         self.journal = Journal(database)
+        self.results = Results(database)
         self.listeners: list[Callable[[Changes], None]] = []
         self.consequences: list[Callable[[Run], None]] = []
         """Each is given a run that was just stored, and may add to the same transaction."""
@@ -55,20 +57,6 @@ class Store:
         self._load()
 
     def _load(self) -> None:
-        self.runs: dict[str, Run] = {}
-        self.open_runs: dict[str, Run] = {}
-        self.plans: dict[str, Plan] = {}
-        self.graphs: dict[str, Graph] = {}
-        self.parents: dict[str, Parent] = {}
-        self.held_parents: dict[str, Parent] = {}
-        self.deliveries: dict[str, Delivery] = {}
-        self.awaiting: dict[str, dict[str, Delivery]] = {}
-        """The open deliveries, by receiver."""
-        self._owned: dict[str, dict[str, None]] = defaultdict(dict)
-        self._deliveries_of: dict[str, dict[str, Delivery]] = defaultdict(dict)
-        self.messages: dict[str, Message] = {}
-        self._inboxes: dict[str, dict[str, Message]] = defaultdict(dict)
-        self._threads: dict[str, dict[str, Message]] = defaultdict(dict)
         for body in self._database.all("messages"):
             self._index_message(json.decode(body, type=Message))
         for body in self._database.all("parents"):
@@ -80,41 +68,12 @@ class Store:
         for body in self._database.all("plans"):
             self._index_plan(self._decoded(body, Plan))
         for body in self._database.all("steps"):
-            step = self._decoded(body, Step)
-            self.graphs[step.plan].put(step)
+            self._index_step(self._decoded(body, Step))
 
     def _decoded(self, body: str, kind: type[_R]) -> _R:
         record = json.decode(body, type=kind)
         self._revision = max(self._revision, record.revision)
         return record
-
-    def _index_run(self, run: Run) -> None:
-        self.runs[run.id] = self.open_runs[run.id] = run
-        if run.state is RunState.CLOSED:
-            del self.open_runs[run.id]
-        self._owned[run.owner][run.id] = None
-
-    def _index_parent(self, parent: Parent) -> None:
-        self.parents[parent.id] = self.held_parents[parent.id] = parent
-        if not parent.held:
-            del self.held_parents[parent.id]
-
-    def _index_delivery(self, delivery: Delivery) -> None:
-        self.deliveries[delivery.id] = self._deliveries_of[delivery.run][delivery.id] = delivery
-        awaiting = self.awaiting.setdefault(delivery.to, {})
-        awaiting[delivery.id] = delivery
-        if not delivery.open:
-            del awaiting[delivery.id]
-        if not awaiting:
-            del self.awaiting[delivery.to]
-
-    def _index_message(self, message: Message) -> None:
-        self.messages[message.id] = self._inboxes[message.to][message.id] = message
-        self._threads[message.about or ""][message.id] = message
-
-    def _index_plan(self, plan: Plan) -> None:
-        self.plans[plan.name] = plan
-        self.graphs.setdefault(plan.name, Graph())
 
     @contextmanager
     def transaction(self) -> Iterator[Changes]:
@@ -124,14 +83,15 @@ class Store:
             return
         self._changes, self._written = Changes(), False
         changes = self._changes
+        self._undo.begin()
         try:
             with self._database.transaction():
                 yield changes
         except BaseException:
-            if self._written:
-                self._load()
+            self._undo.take_back()
             raise
         finally:
+            self._undo.end()
             self._changes = None
         if self._written:
             self._announce(changes)
@@ -167,29 +127,6 @@ class Store:
             watching.cancel()
             await asyncio.wait([working])
         return None if working.cancelled() else working.result()
-
-    def unchanged(self, record: _R) -> _R | None:
-        """The record as it is stored now, or None if it has changed or gone since it was read.
-
-        Ask this after an await, and go on with the answer, which has the latest notes.
-        """
-        stored = self._stored(record)
-        return stored if stored and stored.revision == record.revision else None
-
-    def _stored(self, record: Record) -> Any:
-        match record:
-            case Run():
-                return self.runs.get(record.id)
-            case Step():
-                return self.find_step(record.address)
-            case Plan():
-                return self.plans.get(record.name)
-            case Parent():
-                return self.parents.get(record.id)
-            case Delivery():
-                return self.deliveries.get(record.id)
-            case _:
-                raise TypeError(record)
 
     def _put_revised(self, table: Table, key: str, record: _R) -> _R:
         # One count serves all, so that a step does not repeat a revision of a removed namesake's.
@@ -261,7 +198,7 @@ class Store:
         with self.transaction() as changes:
             step = self._put_revised("steps", step.address, step)
             self.journal.append(event, step.run, step.plan, step.name, detail)
-            if self.graphs[step.plan].put(step):
+            if self._index_step(step):
                 changes.plans[step.plan] = None
             changes.steps[step.address] = None
         return step
@@ -280,16 +217,18 @@ class Store:
             for run in [run for run in self.runs.values() if run.plan == name]:
                 self.put_run(replace(run, plan=None, step=None), None)
             for message in [each for each in self.messages.values() if each.plan == name]:
-                del self._threads[message.about or ""][message.id]
                 if message.to in self.parents:
+                    self._undo.remove(self._threads[message.about or ""], message.id)
                     self.put_message(replace(message, about=None), None)
                 else:
                     self._database.delete("messages", message.id)
-                    del self.messages[message.id], self._inboxes[message.to][message.id]
-            for step in self.graphs.pop(name).steps.values():
+                    self._unindex_message(message)
+            for step in self.graphs[name].steps.values():
                 self._database.delete("steps", step.address)
                 changes.steps.pop(step.address, None)
-            self._database.delete("plans", self.plans.pop(name).name)
+            self._database.delete("plans", name)
+            self._undo.remove(self.graphs, name)
+            self._undo.remove(self.plans, name)
             self.journal.append("plan.removed", None, name, None, {})
             changes.plans[name] = None
 
@@ -305,48 +244,6 @@ class Store:
 
     def turn(self, run: str, number: int) -> Turn:
         return json.decode(self._database.get("turns", f"{run}/{number}"), type=Turn)
-
-    def step(self, address: str) -> Step:
-        plan, _, name = address.partition("/")
-        return self.graphs[plan].steps[name]
-
-    def find_step(self, address: str) -> Step | None:
-        plan, _, name = address.partition("/")
-        return self.graphs[plan].steps.get(name) if plan in self.graphs else None
-
-    def inbox(self, to: str) -> list[Message]:
-        return list(self._inboxes.get(to, {}).values())
-
-    def about(self, address: str) -> list[Message]:
-        return list(self._threads.get(address, {}).values())
-
-    def latest(self, run: Run) -> Run:
-        """Itself, or the run in which it goes on after being revived."""
-        while run.successor:
-            run = self.runs[run.successor]
-        return run
-
-    def step_of(self, run: Run) -> Step | None:
-        return self.graphs[run.plan].steps[run.step] if run.plan and run.step else None
-
-    def bases(self, step: Step) -> list[str]:
-        """The branches that its work is bound for: its plan's, and that of each plan above."""
-        plan = self.plans[step.plan]
-        base = plan.base if step.repo == plan.repo else plan.bases.get(step.repo)
-        return [*filter(None, [base]), *(self.bases(self.step(plan.goal)) if plan.goal else ())]
-
-    def owned_by(self, owner: str, *, open_only: bool = False) -> list[Run]:
-        among = self.open_runs if open_only else self.runs
-        return [among[run] for run in self._owned.get(owner, ()) if run in among]
-
-    def deliveries_of(self, run: str) -> list[Delivery]:
-        return list(self._deliveries_of.get(run, {}).values())
-
-    def open_deliveries(self, to: str) -> list[Delivery]:
-        return list(self.awaiting.get(to, {}).values())
-
-    def live_runs(self) -> int:
-        return sum(run.state.live for run in self.open_runs.values())
 
     def close(self) -> None:
         self._database.close()

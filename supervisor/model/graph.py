@@ -45,6 +45,16 @@ class Graph:
             self.startable.pop(name, None)
         return reshaped
 
+    def remove(self, name: str) -> None:
+        """Take back the `put` that added a step."""
+        step, self._stages = self.steps.pop(name), None
+        del self._by_status[step.status][name]
+        self.startable.pop(name, None)
+        for blocker in step.spec.needs:
+            del self._dependents[blocker][name]
+        for reopened in step.stale:
+            del self._built_on[reopened][name]
+
     @property
     def stages(self) -> dict[str, int]:
         """By name, with every blocker before its dependents."""

@@ -104,6 +104,24 @@ class Game:
         passes = flow.outflow(step.received, "r", commit, merged=True)
         transitions.move(self.store, step, StepStatus.DONE, passes=passes)
 
+    def fail_to_write(self):
+        def memory():
+            graph, store = self.graph, self.store
+            by_status = [{step.name for step in graph.having(each)} for each in StepStatus]
+            after = [{*graph.dependents(name)} | {*graph.built_on(name)} for name in graph.steps]
+            indexes = graph.steps, graph.startable, store.plans, store.graphs, store.messages
+            return by_status, after, [list(index.items()) for index in indexes]
+
+        before = memory()
+        with pytest.raises(OSError, match="no room"), self.store.transaction():
+            added = PlanSpec(name="p", steps=(StepSpec(name="new", kind="prompt", needs=("s0",)),))
+            sites = {None: creation.Site("r", "r", None, None)}
+            creation.add(self.engine, self.plan, added, sites, "key")
+            cancellation.abandon(self.store, self.plan)
+            self.store.remove_plan("p")
+            raise OSError("no room")
+        assert memory() == before
+
     def contents(self, commits):
         return set().union(*(self.history[commit] for commit in commits.get("r", ())))
 
@@ -144,6 +162,7 @@ MOVES = {
     "decide": 4,
     "start": 8,
     "end": 8,
+    "fail_to_write": 1,
 }
 
 
