@@ -98,7 +98,8 @@ def test_the_lifecycles_constraints_and_decisions_are_accepted(heeler, puppets):
 
 def test_the_table_of_tools_has_exactly_those_that_exist():
     section = page("docs/subagents.md").partition("## Tools")[2].partition("\n## ")[0]
-    assert set(re.findall(r"`([a-z]+_[a-z]+)`", section)) == TOOLS.keys()
+    table = "".join(line for line in section.splitlines() if line.startswith("|"))
+    assert set(re.findall(r"`([a-z_]+)`", table)) == TOOLS.keys()
 
 
 def test_the_configurations_are_valid_and_every_key_is_explained(tmp_path):

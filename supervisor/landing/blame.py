@@ -11,12 +11,14 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Landing, Run
 from ..model.steps import Step
+from ..runs import results
 from ..system.git import history, lines, repository, trees
 from ..system.git.command import Git, in_batches
 from ..system.git.lines import Line
 from ..workspaces import own_work
 
 _COPIES_TRIED = 30
+_LONGEST_SUMMARY = 2000
 _HASH = re.compile(r"\b(?:[0-9a-f]{40}|[0-9a-f]{64})\b")
 _NAMED_STEP = re.compile(rf"^\s*{history.TRAILER}: *(.+?) *$", re.MULTILINE | re.IGNORECASE)
 
@@ -233,8 +235,9 @@ class _Search(NamedTuple):
         if not run:
             return Blame(None, None, commit, subject)
         run = self.store.latest(run)
-        said = self.store.turn(run.id, run.results).result if run.results else None
-        return Blame(None, run.id, commit, (said or "").strip() or subject)
+        result = results.of(self.store).get(run.id, run.results)
+        said = result.head(_LONGEST_SUMMARY) if result else ""
+        return Blame(None, run.id, commit, said.strip() or subject)
 
 
 def _is_its_merge(step: Step, repo: str, subject: str) -> bool:
