@@ -11,7 +11,7 @@ from ..config import Limits
 from ..formats.yaml import MOST_TEXT
 from ..model.steps import StepSpec
 from ..model.workflows import Item, Snapshot, Stage, Template
-from ..text import check_size
+from ..text import check_size, one_line
 from . import interpolation, scripts
 from .interpolation import PARAMS
 
@@ -110,7 +110,7 @@ def _filled(
     check(len(text.encode()))
     return replace(
         spec,
-        title=" ".join(title.split())[:_LONGEST_TITLE],
+        title=one_line(title)[:_LONGEST_TITLE],
         text=text,
         verify=tuple(scripts.fill(command, scopes) for command in stage.verify),
     )

@@ -1,6 +1,7 @@
 """Checks what a template is started with, and creates its plan without the fan-outs."""
 
 import os.path
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,11 @@ from ..agents import catalog
 from ..config import Config
 from ..engine import Engine
 from ..model.plans import Plan, PlanSpec
-from ..model.workflows import Binding, Snapshot, Template
+from ..model.workflows import Binding, Snapshot, Stage, Template
 from ..plans import creation
 from ..workspaces.origin import Origin
-from . import compiler, interpolation, scripts, values
-from .interpolation import PARAMS
+from . import compiler, interpolation, scripts, stagefile, values
+from .interpolation import PARAMS, Reference
 from .templatefile import LANES
 
 
@@ -64,6 +65,8 @@ def snapshot(
             bound[role] = _bind(template, role, bindings, config, environment)
         except BadInput as error:
             faults.append(f"The role `{role}`: {error.in_full}")
+    for stage in template.stages.values():
+        faults += _script_faults(template, stage, filled, bound.get(stage.role or ""))
     if faults or missing:
         raise BadInput("preflight", "\n".join([*faults, *missing]), "Nothing was created.")
     return Snapshot(template=template, params=filled, bindings=bound, folders=folders)
@@ -131,11 +134,25 @@ def _bind(
         raise BadInput(
             error.code, error.message, remedy if error.code == "agent_missing" else error.next
         ) from None
-    for stage in (each for each in template.stages.values() if each.role == role):
-        if not agent.reads_prose and (reference := scripts.item_as_command(stage.body)):
-            raise BadInput(
-                "item_as_command",
-                f"The profile `{name}` would run `{reference}` as a command in `{stage.id}`.",
-                "Items are data: make it an argument, or bind a profile that is no shell.",
-            )
     return Binding(profile=name, agent=agent.name, scripted=not agent.reads_prose)
+
+
+def _script_faults(
+    template: Template, stage: Stage, params: Mapping[str, Any], binding: Binding | None
+) -> list[str]:
+    """Only now are the params known, and whether its body is a script."""
+
+    def is_number(reference: Reference) -> bool:
+        if reference.scope == PARAMS:
+            return bool(re.fullmatch(r"[0-9 .+*/%()-]*", reference.value({PARAMS: params})))
+        return stagefile.is_number(template.stages, stage, reference.name)
+
+    found = [
+        f"In the `verify` of `{stage.id}`, {fault}"
+        for command in stage.verify
+        for fault in scripts.faults(command, is_number)
+    ]
+    if binding and binding.scripted:
+        lead = f"The profile `{binding.profile}` runs the body of `{stage.id}` as a script, where"
+        found += (f"{lead} {fault}" for fault in scripts.faults(stage.body, is_number))
+    return found

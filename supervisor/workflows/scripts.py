@@ -1,118 +1,114 @@
-"""Fills in a shell script so that values stay data.
+"""Fills in a shell script so that values stay data, and finds the places where they could not.
 
 No quoting is right in every part of a script, so each value goes into a variable at the top, and
-only the variable's name goes where the reference stood. The scan below merely chooses the quotes
-around that name: if it misreads a script, a value comes out wrong, but is still not run.
+only the variable's name goes where the reference stood. Reading the script merely chooses the
+quotes around that name: were it misread, a value would come out wrong, but still not be run.
 """
 
 import re
 import shlex
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import dropwhile, pairwise
 
 from . import interpolation
 from .interpolation import PARAMS, Reference, Scopes
+from .shell_syntax import HOLE, Command, Hole, Quoting, Script, Word
 
-# Stands for a reference during the scan. A template cannot hold one.
-_HOLE = "\0"
-_TOKEN = re.compile(
-    r"""<<<|<<(?P<dash>-?)[ \t]*(?P<quote>['"\\]?)(?P<end>[\w.-]+)['"]??(?=[\s;|&<>)]|$)"""
-    r"|\\[^\0]|\$\(\(|\$\(|\w+|.",
-    re.DOTALL,
-)
-_CLOSERS = {'"': '"', "`": "`", "(": ")", "$(": ")", "$((": ")"}
-_BEFORE_A_COMMAND = {"if", "then", "elif", "else", "do", "while", "until", "exec", "!", "{"}
-# How a variable is written in the open, within single quotes, and where it is not split anyway.
-_BARE, _SINGLE, _DOUBLE = '"${%s}"', "'\"${%s}\"'", "${%s}"
-
-
-class _Piece(NamedTuple):
-    text: str
-    form: str = _BARE
-    first: bool = False
-    """It begins a command."""
-    alone: bool = False
-    """It is a whole word, outside quotes."""
+_FORMS = {Quoting.NONE: '"${%s}"', Quoting.SINGLE: "'\"${%s}\"'", Quoting.DOUBLE: "${%s}"}
+_ASSIGNMENT = re.compile(r"\w+=")
+_WRAPPERS = {"exec", "command", "env", "nohup", "time", "nice", "sudo", "xargs"}
+_SHELL = r"(?:ba|da|z|k)?sh"
+# Each program that takes code as an argument, with the option before that.
+_INTERPRETERS = {_SHELL: r"-[a-z]*c[a-z]*", r"python[\d.]*": "-c", "perl|ruby|node": r"-[a-z]*e"}
+_COMPARISONS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
+_NUMBER_NEEDED = "is in arithmetic, which could run it. It must be of the type `integer`"
 
 
 def fill(script: str, scopes: Scopes) -> str:
     """A param that is a whole command is the operator's own, and goes in as it is written."""
+    text, references = _with_holes(script)
+    if not references:
+        return text
+    read, prefix = Script(text), "heeler_"
+    while re.search(rf"\b{prefix}\d", text):
+        prefix += "_"
+    for place, new in sorted(read.edits, key=lambda edit: -edit[0].start):
+        text = text[: place.start] + new + text[place.stop :]
+    whole_commands = {id(hole) for command in read.commands for hole in _whole_command(command)}
     variables: dict[Reference, str] = {}
-    filled = []
-    for part, piece in _scan(script):
-        if isinstance(part, str):
-            filled.append(part)
-        elif part.scope == PARAMS and piece.first and piece.alone:
-            filled.append(part.value(scopes))
+    first, *others = text.split(HOLE)
+    filled = [first]
+    for reference, hole, after in zip(references, read.holes, others, strict=True):
+        if reference.scope == PARAMS and id(hole) in whole_commands:
+            filled += [reference.value(scopes), after]
         else:
-            filled.append(piece.form % variables.setdefault(part, f"heeler_{len(variables) + 1}"))
+            name = variables.setdefault(reference, f"{prefix}{len(variables) + 1}")
+            filled += [_FORMS[hole.quoting] % name, after]
     top = (f"{name}={shlex.quote(each.value(scopes))}\n" for each, name in variables.items())
     return "".join([*top, *filled])
 
 
-def item_as_command(script: str) -> Reference | None:
-    firsts = (part for part, piece in _scan(script) if piece.first and isinstance(part, Reference))
-    return next((each for each in firsts if each.scope != PARAMS), None)
+def faults(script: str, is_number: Callable[[Reference], bool]) -> list[str]:
+    """A sentence for each reference whose value would not stay data."""
+    text, references = _with_holes(script)
+    if not references:
+        return []
+    try:
+        read = Script(text)
+    except RecursionError:
+        return [f"`{references[0]}` is in a script that is nested too deeply to be read."]
+    named = {id(hole): each for hole, each in zip(read.holes, references, strict=True)}
+    found = [(hole, hole.trouble) for hole in read.holes if hole.trouble]
+    counted = [hole for hole in read.holes if hole.counted]
+    for command in read.commands:
+        words = _program_and_arguments(command)
+        texts = [word.text for word in words]
+        if texts[:1] == ["let"] or (texts[:1] == ["[["] and _COMPARISONS & {*texts}):
+            counted += (hole for word in words for hole in word.holes)
+        if texts[:1] != [":"]:
+            split = (hole for word in words for hole in word.holes if hole.splits)
+            found += ((hole, "would be split. Put double quotes around ${…}") for hole in split)
+        for hole in words[0].holes[:1] if words and re.match(f"[\"']*{HOLE}", texts[0]) else ():
+            if named[id(hole)].scope != PARAMS:
+                found.append((hole, "is data, and cannot be run as a command"))
+        for hole in _run_as_code(words, command):
+            if named[id(hole)].scope != PARAMS and not is_number(named[id(hole)]):
+                advice = "Pass it as an argument, or in a variable"
+                found.append((hole, f"is data, which `{texts[0]}` would run as code. {advice}"))
+    found += ((hole, _NUMBER_NEEDED) for hole in counted if not is_number(named[id(hole)]))
+    return list(dict.fromkeys(f"`{named[id(hole)]}` {why}." for hole, why in found))
 
 
-def _scan(script: str) -> Iterator[tuple[str | Reference, _Piece]]:
+def _with_holes(script: str) -> tuple[str, list[Reference]]:
     parts = interpolation.parse(script)
-    text = "".join(part if isinstance(part, str) else _HOLE for part in parts)
-    references = (part for part in parts if isinstance(part, Reference))
-    for piece in _pieces(text) if parts[1:] else [_Piece(text)]:
-        for part in re.split(f"({_HOLE})", piece.text):
-            yield next(references) if part == _HOLE else part, piece
+    text = "".join(part if isinstance(part, str) else HOLE for part in parts)
+    return text, [part for part in parts if isinstance(part, Reference)]
 
 
-def _pieces(text: str) -> Iterator[_Piece]:
-    opened = [""]
-    documents: list[re.Match[str]] = []
-    at, begins = 0, True
-    while found := _TOKEN.match(text, at):
-        token, inside, start, at = found[0], opened[-1], at, found.end()
-        form = _DOUBLE if inside in ('"', "$((") else _BARE
-        first, begins = begins, False
-        if token == _CLOSERS.get(inside):
-            opened.pop()
-        elif token == "$((" or (token, inside) == ("(", "$(("):
-            opened += ["$(("] * token.count("(")
-        elif token in ("$(", "`") or (token, form) == ("(", _BARE):
-            opened.append(token)
-            begins = True
-        elif form == _DOUBLE:
-            token, at = ("<", start + 1) if found["end"] else (token, at)
-        elif token == '"':
-            opened.append(token)
-            begins = first
-        elif token == "'":
-            at = text.find("'", at) + 1 or len(text)
-            token, form = text[start:at], _SINGLE
-            first = first and token.startswith(f"'{_HOLE}")
-        elif token == "#" and not text[start - 1 : start].strip(" \t\n;|&("):
-            token = text[start:].partition("\n")[0]
-            at, first = start + len(token), False
-        elif found["end"]:
-            documents.append(found)
-            token = f"<<{found['dash']}{found['end']}"
-        elif token == "\n" and documents:
-            body, at = _documents(text, at, documents)
-            token, form, first, begins, documents = token + body, _DOUBLE, False, True, []
-        elif token in ("\n", ";", "|", "&", ")"):
-            begins = text[start - 1 : at] not in (">&", "<&", ">|")
-        else:
-            begins = first and (token in (" ", "\t", "\\\n") or token in _BEFORE_A_COMMAND)
-        ends_word = not text[at : at + 1].strip(" \t\n;|&)`")
-        yield _Piece(token, form, first, form == _BARE and ends_word)
+def _whole_command(command: Command) -> list[Hole]:
+    first = next((word for word in command.words if word.text != "exec"), None)
+    return first.holes if first and first.text == HOLE else []
 
 
-def _documents(text: str, at: int, openings: list[re.Match[str]]) -> tuple[str, int]:
-    """Here-documents lose the quotes on their end marks, under which no variable is expanded."""
-    bodies = []
-    for opening in openings:
-        indent = r"\t*" if opening["dash"] else ""
-        mark = re.compile(rf"^{indent}{re.escape(opening['end'])}$\n?|\Z", re.MULTILINE)
-        end = mark.search(text, at)
-        assert end
-        body, at = text[at : end.start()], end.end()
-        bodies += [re.sub(r"[\\$`]", r"\\\g<0>", body) if opening["quote"] else body, end[0]]
-    return "".join(bodies), at
+def _program_and_arguments(command: Command) -> list[Word]:
+    """Less the assignments before them, and programs such as `env` that only start another."""
+
+    def comes_before(word: Word) -> bool:
+        return word.text in _WRAPPERS or bool(_ASSIGNMENT.match(word.text))
+
+    return list(dropwhile(comes_before, command.words))
+
+
+def _run_as_code(words: list[Word], command: Command) -> Iterator[Hole]:
+    program = words[0].text.rpartition("/")[2] if words else ""
+    for word in words[1:] if program == "eval" else words[1:2] if program == "trap" else ():
+        yield from word.holes
+    if re.fullmatch(_SHELL, program) and all(word.text.startswith("-") for word in words[1:]):
+        yield from command.input
+    for name, option in _INTERPRETERS.items():
+        for before, word in pairwise(words[1:]) if re.fullmatch(name, program) else ():
+            if re.fullmatch(option, before.text):
+                yield from word.holes
+                break
+            if not before.text.startswith("-"):
+                break  # That is its script, and the rest are the script's own arguments.

@@ -1,6 +1,7 @@
 """Reads one stage of a template, without what only the whole template can check."""
 
 import re
+from collections.abc import Mapping
 
 from ..formats.fields import Fields
 from ..formats.keys import Count, Key, Keys, Nested, OneOf, Schema, Text, Texts, Word, without
@@ -111,6 +112,12 @@ def stage(fields: Fields) -> Stage:
         verify=verify,
         retries=retries,
     )
+
+
+def is_number(stages: Mapping[str, Stage], stage: Stage, field: str) -> bool:
+    """The source of its items declares this field of theirs to be one."""
+    source = stage.expand and stages.get(stage.expand.source)
+    return bool(source and source.shape and source.shape.fields.get(field) in ("integer", "number"))
 
 
 def _type_in(fields: Fields, key: str, default: str) -> str:

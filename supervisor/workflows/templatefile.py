@@ -151,8 +151,16 @@ class _Reader:
                     fields.problem(key, f"`${{{scope}}}` needs a name, as in `${{{scope}.NAME}}`.")
                 elif plain.count(f"${{{scope}.") > written.count(f"$${{{scope}."):
                     fields.problem(key, f"`${{{scope}.` has no closing brace.")
-        for reference in filter(None, map(scripts.item_as_command, stage.verify)):
-            fields.problem("verify", f"`{reference}` is data, and cannot be run as a command.")
+
+        def is_number(reference: Reference) -> bool:
+            # A param is judged by its value, when the workflow starts.
+            return reference.scope == PARAMS or stagefile.is_number(
+                self._stages, stage, reference.name
+            )
+
+        for command in stage.verify:
+            for fault in scripts.faults(command, is_number):
+                fields.problem("verify", fault)
 
     def _fault(self, stage: Stage, reference: Reference, key: str) -> str | None:
         expand, name = stage.expand, reference.name

@@ -34,8 +34,9 @@ def test_the_pre_flight_names_every_fault_with_its_remedy_and_creates_nothing(he
 
     error = starting(heeler, text, {"rep": ".", "n": 1.5}, bindings, code=2)["error"]
 
-    causes = ["`repo` is required. `rep` is given", "`n` must be an integer", "make it an argument"]
+    causes = ["`repo` is required. `rep` is given", "`n` must be an integer"]
     causes += ["[profiles.worker]", "Did you mean `worker`?", "`c`: It has no binding. Bind it"]
+    causes += ["`${it.name}` is data, and cannot be run as a command"]
     assert all(c in line for c, line in zip(causes, error["message"].split("\n"), strict=True))
     assert not heeler.events("plan.created")
 

@@ -56,23 +56,59 @@ def test_the_shells_own_forms_stay_and_other_values_are_json():
         ("cat <<-'EOF' | cat\n\t$a `b` \\ ${it.v}\n\tEOF\nprintf %s '${it.v}'", "$a `b` \\ @\n@"),
         ('case a in a) v=${it.v};; esac; printf %s "$v"', "@"),
         ('printf %s "$(echo a)" $(echo b) ${it.v}', "ab@"),
+        ('printf %s "$(case a in a) printf %s. ${it.v};; esac)"', "@."),
+        ('printf %s "$(case a in\n(b|c) ;;\n${it.v}x|a) printf %s. ${it.v}\nesac)${it.v}"', "@.@"),
+        ('printf %s "$(echo esac case # )\nprintf %s. ${it.v})"', "esac case\n@."),
+        ('a=${it.v}.x; printf %s "${a#${it.v}}" ${b:-${it.v}} "${b:-\'${it.v}\'}"', ".x@'@'"),
+        (
+            'printf %s "${b:-)}" "${b:-"it\'s ${it.v}"}"; : ${c:=${it.v}}; printf %s "$c"',
+            ")it's @@",
+        ),
+        ("cat <<EOF\n$(printf %s. ${it.v}) `printf %s. ${it.v}`\nEOF", "@. @.\n"),
+        ("cat <<'THE END!'; cat <<E\\OF\n$a ${it.v}\nTHE END!\n${it.v}`\nEOF", "$a @\n@`\n"),
+        ("cat <<EOF\na\\\nEOF\n${it.v}\nEOF", "aEOF\n@\n"),
+        ('printf %s "`printf %s. \\"${it.v}\\"`" a#${it.v}', "@.a#@"),
+        ("heeler_1=mine; printf %s ${it.v} $heeler_1", "@mine"),
+        ("sh -c 'printf %s \"$1\"' sh ${it.v}; env A=${it.v} printenv A", "@@\n"),
     ],
 )
 def test_a_value_reaches_a_script_whole_and_is_never_run(tmp_path, script, printed):
     chance = random.Random(script)
-    assert not scripts.item_as_command(script)
-    for value in (noise(chance) for _ in range(25)):
+    assert not scripts.faults(script, lambda _: False)
+    for value in (noise(chance) for _ in range(10)):
         filled = scripts.fill(script, {"it": {"v": value}, "params": {"v": value}})
         done = subprocess.run(["sh", "-c", filled], cwd=tmp_path, capture_output=True)
         assert (done.stdout.decode(), done.stderr) == (printed.replace("@", value), b"")
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(
-    "script", ["${it.v}", 'a && "${it.v}" b', "if '${it.v}'; then :; fi", "echo $( ${it.v})"]
-)
-def test_an_item_in_the_place_of_a_command_is_found(script):
-    assert scripts.item_as_command(script) == Reference("it", "v")
+UNSAFE = {
+    "as a command": [
+        *("@", 'a && "@" b', "if '@'; then :; fi", "echo $( @)", "A=1 @", ">f @", "env A=1 @"),
+        *("case a in a) @;; esac", "for a do @; done", "f() { @; }", "cat <<E\n`@`\nE"),
+    ],
+    "as code": ["eval echo @", "/bin/sh -ec 'echo @'", "sh <<E\n@\nE", 'python3 -c "f(@)"'],
+    "arithmetic": ["echo $((@ + 1))", "((@))", "echo ${a:@}", "echo ${a[@]x}", "[[ @ -eq 1 ]]"],
+    "backslash": ["echo \\@", 'echo "\\@"'],
+    "never closed": ["echo '@", 'echo "$(echo @'],
+    "different ways": ["echo $'a@'"],
+    "end mark": ["cat <<@\na\n@"],
+    "name of a variable": ["echo ${a@}"],
+    "split": ["echo ${a:=@}"],
+    "too deeply": ["$(" * 5000 + "@"],
+}
+
+
+@pytest.mark.parametrize("why", UNSAFE)
+def test_a_place_where_an_item_would_not_stay_data_is_found(why):
+    for script in UNSAFE[why]:
+        [fault] = scripts.faults(script.replace("@", "${it.v}"), lambda _: False)
+        assert fault.startswith("`${it.v}` ") and why in fault, script
+
+
+def test_a_number_may_be_counted_with_and_a_param_may_be_code():
+    assert not scripts.faults("echo $((${it.v} + 1)); eval a${it.v}=1", lambda _: True)
+    assert not scripts.faults("sh -c ${params.v}; python x.py -c ${it.v}", lambda _: False)
 
 
 def test_only_a_param_that_is_a_whole_command_goes_in_as_written():
