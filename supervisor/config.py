@@ -1,7 +1,8 @@
 """The user's configuration: agents, profiles, limits and the cockpit's settings."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, field
@@ -120,16 +121,15 @@ def load(file: Path) -> Config:
     reader = Reader(file, file.read_bytes())
     table = reader.top
     agents = {
-        name: reader.section(AgentConfig, values, "agents", name)
+        name: _agent(reader, name, values)
         for name, values in reader.table(table.pop("agents", {}), "agents").items()
     }
     profiles = dict(BUILT_IN_PROFILES)
     for name, values in reader.table(table.pop("profiles", {}), "profiles").items():
-        inherited = msgspec.to_builtins(profiles.get(name, Profile()))
-        given = reader.table(values, "profiles", name)
-        profiles[name] = reader.section(Profile, inherited | given, "profiles", name)
+        profiles[name] = _profile(reader, name, values, profiles.get(name, Profile()))
     limits = reader.section(Limits, table.pop("limits", {}), "limits")
     cockpit = reader.section(CockpitConfig, table.pop("cockpit", {}), "cockpit")
+    _check_programs(reader, cockpit, ("notify", "clipboard"), "cockpit")
     keys = {
         action: reader.texts(given, "keys", action)
         for action, given in reader.table(table.pop("keys", {}), "keys").items()
@@ -142,3 +142,32 @@ def load(file: Path) -> Config:
         cockpit=cockpit,
         keys=keys,
     )
+
+
+def _agent(reader: Reader, name: str, values: Any) -> AgentConfig:
+    agent = reader.section(AgentConfig, values, "agents", name)
+    _check_programs(reader, agent, ("command", "resume", "send"), "agents", name)
+    return agent
+
+
+def _check_programs(reader: Reader, section: Section, keys: tuple[str, ...], *path: str) -> None:
+    for key in keys:
+        if (command := getattr(section, key)) and not command[0].strip():
+            where = ".".join((*path, key))
+            raise reader.error((*path, key), f"`{where}` must begin with a program.")
+
+
+def _profile(reader: Reader, name: str, values: Any, inherited: Profile) -> Profile:
+    given = reader.table(values, *(path := ("profiles", name)))
+    for variable, value in reader.table(given.get("env", {}), *path, "env").items():
+        if not re.fullmatch(r"[^=\s]+", variable) or not variable.isprintable():
+            rule = "A name is not empty, and has no `=`, space or control character."
+            problem = f"`{text.printable(variable)}` cannot be the name of a variable. {rule}"
+            raise reader.error((*path, "env", variable), problem)
+        if not isinstance(value, str):
+            problem = f"The value of the variable `{variable}` must be a text in quotes."
+            raise reader.error((*path, "env", variable), problem)
+    profile = reader.section(Profile, msgspec.to_builtins(inherited) | given, *path)
+    if not all(words.strip() for words in profile.allow):
+        raise reader.error((*path, "allow"), "Each entry of `allow` must name a command.")
+    return profile

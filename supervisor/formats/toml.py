@@ -28,6 +28,10 @@ def _words(kind: Any) -> tuple[str, ...]:
 
 # tomllib takes time and memory by the square of a dotted key's length.
 _DEEP_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){100}"""
+# Strings and comments, and the brackets and line ends outside them.
+_STRUCTURE = (
+    r'"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*+"' r"|'''.*?'{3,5}|'[^']*+'|#[^\n]*+|[][{}\n]"
+)
 
 _S = TypeVar("_S", bound=Section)
 
@@ -40,6 +44,7 @@ class Reader:
             if re.search(_DEEP_KEY, self._source):
                 raise RecursionError
             self.top = tomllib.loads(self._source)
+            self._refuse_nulls(self.top)
         except RecursionError:
             raise BadInput(
                 "bad_config", f"{file} is nested too deeply.", "Mend the file."
@@ -80,14 +85,40 @@ class Reader:
             raise self.error(path, f"`{'.'.join(path)}`: {problem}.{hint}") from None
 
     def error(self, path: tuple[str, ...], problem: str) -> BadInput:
-        # tomllib keeps no positions, so the path's keys are looked for one after another.
-        position = 0
-        for key in path:
-            pattern = re.compile(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[=.\]]")
-            found = pattern.search(self._source, position)
-            position = found.start() if found else position
+        position, _ = max(_statements(self._source), key=lambda each: _depth(each[1], path))
         line = self._source.count("\n", 0, position) + 1
         return BadInput("bad_config", f"{self._file}:{line}: {problem}", "Mend the file.")
+
+    def _refuse_nulls(self, value: Any, *path: str) -> None:
+        """Nearly every text here becomes an argument or a variable, and those end at a null."""
+        if "\0" in "".join([*path[-1:], value if isinstance(value, str) else ""]):
+            raise self.error(
+                path, f"`{text.printable('.'.join(path))}` must not hold a null character."
+            )
+        for key, inner in value.items() if isinstance(value, dict) else ():
+            self._refuse_nulls(inner, *path, key)
+        for inner in value if isinstance(value, list) else ():
+            self._refuse_nulls(inner, *path)
+
+
+def _statements(source: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Where each begins, and what it alone would define. tomllib keeps no positions."""
+    start, depth, header = 0, 0, ""
+    for found in re.finditer(_STRUCTURE, source := f"{source}\n", re.DOTALL):
+        depth += (found[0] in ("[", "{")) - (found[0] in ("]", "}"))
+        if found[0] == "\n" and not depth:
+            statement = source[start : found.end()]
+            if statement.lstrip().startswith("["):
+                header, statement = statement, ""
+            yield start, tomllib.loads(header + statement)
+            start = found.end()
+
+
+def _depth(table: Any, path: tuple[str, ...]) -> int:
+    """How many of the path's keys it has."""
+    if path and isinstance(table, dict) and path[0] in table:
+        return 1 + _depth(table[path[0]], path[1:])
+    return 0
 
 
 def schemas(top: type[Section]) -> dict[str, dict[str, Any]]:
