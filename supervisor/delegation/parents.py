@@ -35,7 +35,7 @@ def active(engine: Engine, parent: Parent) -> Parent:
 
 
 def _listen(engine: Engine, parent_id: str) -> Parent:
-    for _, signal, at in signals.spooled(engine.home, parent_id):
+    for _, signal, at, _ in signals.spooled(engine.home, parent_id):
         _keep(engine, _heard(engine.store.parents[parent_id], signal, at))
     return engine.store.parents[parent_id]
 

@@ -50,6 +50,8 @@ class Exit(_Signal, frozen=True):
     code: int
     stopped: bool = False
     """It ended after Heeler began to stop it, so its code says nothing about its work."""
+    reason: str | None = None
+    """Why the agent could not be started."""
 
 
 class Hangup(_Signal, frozen=True):

@@ -13,6 +13,7 @@ from ..model.runs import Cause, Outcome, Run, RunState
 from ..model.steps import BlockKind, Handoff, Step, StepStatus
 from ..runs import results
 from ..runs import transitions as run_transitions
+from ..runs.signals import PANE_GONE
 from ..system.git.command import Git
 from ..workspaces import removal
 from . import checks, claims, finish, reminders, start, transitions
@@ -78,7 +79,8 @@ def _overdue(step: Step, run: Run) -> bool:
 async def _follow(engine: Engine, step: Step, run: Run) -> None:
     store = engine.store
     if run.state is RunState.LOST:
-        _interrupt(engine, step, "Its pane was lost.")
+        why = run.reason if run.reason != PANE_GONE else None
+        _interrupt(engine, step, f"{why[0].upper()}{why[1:]}." if why else "Its pane was lost.")
     elif run.ended or run.state is RunState.RETAINED:
         await _judge(engine, step, run)
     elif _overdue(step, run):

@@ -11,6 +11,7 @@ from ..engine import Engine
 from ..model.runs import Run
 from ..model.steps import Step
 from ..runs import archive
+from ..runs.signals import PANE_GONE
 from ..system.tmux import FoundPane
 from ..text import listed
 from . import advice
@@ -46,7 +47,8 @@ def of_run(engine: Engine, run: Run, kind: ResidueClass, facts: Facts, locator: 
             reason = "Its owner has gone. It is cleaned up once its turn is over."
             action, command = "recover", f"heeler recover {run.id}"
         case ResidueClass.LOST:
-            reason = "Its pane went away unasked. Its work is where it was."
+            why = run.reason or PANE_GONE
+            reason = f"{why[0].upper()}{why[1:]}. Its work is where it was."
         case ResidueClass.RETAINED:
             reason = " ".join(f"Kept its {k.kind}, because {k.reason}." for k in run.retained)
         case ResidueClass.STALE_LOCATOR:

@@ -1,7 +1,11 @@
 """Takes a run from `starting` to a live pane, at most once however often it is interrupted."""
 
+import asyncio
 import json
+import re
+import sys
 import time
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -20,6 +24,8 @@ from ..system.tmux import FoundPane, TmuxSilent
 from ..workspaces import preparation
 from . import launcher, signals, transitions
 from .environment import lend_agent, run_environment, workspace_environment
+
+_SECONDS_TO_NOTICE = 3
 
 
 async def launch(engine: Engine, run: Run) -> None:
@@ -58,6 +64,38 @@ def give_up(store: Store, run: Run, cause: HeelerError) -> None:
     with store.transaction():
         run = store.put_run(replace(store.runs[run.id], reason=reason), None)
         transitions.stop(store, run, Cause.EXITED)
+
+
+async def explain_launcher_end(engine: Engine, run: Run) -> None:
+    """It has gone without a word. If its pane is still there, that shows why."""
+    ending = None
+    with suppress(HeelerError, TimeoutError):
+        async with asyncio.timeout(_SECONDS_TO_NOTICE):
+            while pane := await engine.tmux.find(run.tag):
+                if ending := await engine.tmux.ending(pane):
+                    break
+                await asyncio.sleep(0.05)
+    if not (run := signals.drain(engine, run.id)).state.live:
+        return
+    if not ending:
+        signals.lose(engine.store, run)
+    elif ending.signal:
+        signals.lose(engine.store, run, f"its launcher was killed by signal {ending.signal}")
+    elif (engine.home.run_folder(run.id) / launcher.ORDERS).exists():
+        # It never read them, so all that is on the screen is its own.
+        said = _error_in(ending.screen) or f"{sys.executable} did not run"
+        give_up(engine.store, run, HeelerError("launcher", f"its launcher failed: {said}"))
+    else:
+        said = f" failed: {_error_in(ending.screen)}" if ending.code else " ended without a word"
+        signals.lose(engine.store, run, f"its launcher{said}")
+
+
+def _error_in(screen: list[str]) -> str:
+    """The line in which Python names an error, or else the last."""
+    lines = [line.strip() for line in screen if line.strip()]
+    return "".join(([line for line in lines if re.match(r"[\w.]*Error: ", line)] or lines)[-1:])[
+        :300
+    ]
 
 
 async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:

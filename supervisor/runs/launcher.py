@@ -4,6 +4,7 @@ tmux cannot do this alone. Its commands are too short for a prompt, its panes ge
 environment, and it sometimes loses both the exit status and the last output.
 """
 
+import errno
 import json
 import os
 import select
@@ -46,7 +47,13 @@ class _Launcher:
         # Handlers, because an ignored signal would stay ignored in the agent.
         for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._on_signal)
-        code = self._run_agent(self._folder / ORDERS)
+        try:
+            agent = self._agent = self._start_agent(self._folder / ORDERS)
+        except Exception as error:
+            print(f"Heeler could not start the agent: {(cause := _cause(error))}", flush=True)
+            ending = {"code": 127, "reason": f"could not start: {cause}"}
+        else:
+            ending = {"code": _exit_code(agent)}
         stopped = (self._folder / STOPPING).exists()
         if not self._hung_up:
             try:
@@ -54,35 +61,25 @@ class _Launcher:
             except (OSError, termios.error):
                 self._hang_up()
             else:
-                self._report({"signal": "exit", "code": code, "stopped": stopped})
+                self._report({"signal": "exit", **ending, "stopped": stopped})
         # Stay while the agent's children do, so that they can be found and ended.
         with suppress(ChildProcessError):
             while True:
                 os.wait()
 
-    def _run_agent(self, file: Path) -> int:
+    def _start_agent(self, file: Path) -> subprocess.Popen[bytes]:
         orders = json.loads(file.read_bytes())
         file.unlink()
         environment = {"TERM": terminal_type(orders["environment"]), **orders["environment"]}
         with suppress(OSError):
             environment["GPG_TTY"] = os.ttyname(0)
-        try:
-            stdin = orders["stdin"] and os.open(orders["stdin"], os.O_RDONLY)
-            self._agent = subprocess.Popen(
-                orders["command"],
-                cwd=orders["cwd"],
-                env=environment,
-                stdin=stdin,
-                pass_fds=marks.opened(self._home, environment, TAG_VARIABLE),
-            )
-        except OSError as error:
-            print(f"Heeler could not start the agent: {error}", flush=True)
-            return 127
-        while True:
-            pid, status = os.wait()
-            if pid == self._agent.pid:
-                self._agent.returncode = code = os.waitstatus_to_exitcode(status)
-                return code if code >= 0 else 128 - code
+        return subprocess.Popen(
+            orders["command"],
+            cwd=orders["cwd"],
+            env=environment,
+            stdin=orders["stdin"] and os.open(orders["stdin"], os.O_RDONLY),
+            pass_fds=marks.opened(self._home, environment, TAG_VARIABLE),
+        )
 
     def _on_signal(self, number: int, _frame: FrameType | None) -> None:
         if number == signal.SIGHUP:
@@ -102,6 +99,25 @@ class _Launcher:
     def _report(self, what: dict[str, object], *, revive: bool = True) -> None:
         if self._folder.is_dir():
             report(self._home, self._run, what, revive=revive, patient=revive)
+
+
+def _exit_code(agent: subprocess.Popen[bytes]) -> int:
+    """The orphans that end meanwhile are reaped too."""
+    while True:
+        pid, status = os.wait()
+        if pid == agent.pid:
+            agent.returncode = code = os.waitstatus_to_exitcode(status)
+            return code if code >= 0 else 128 - code
+
+
+def _cause(error: Exception) -> str:
+    if not isinstance(error, OSError):
+        return f"{type(error).__name__}: {error}"
+    hints = {
+        errno.E2BIG: " (an argument or a variable is too large for this system)",
+        errno.ENOEXEC: " (a script needs a #! line)",
+    }
+    return f"{error}{hints.get(error.errno or 0, '')}"
 
 
 def terminal_type(environment: Environment) -> str:

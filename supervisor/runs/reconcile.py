@@ -10,7 +10,7 @@ from ..engine.store import Store
 from ..model.runs import Cause, Retained, Run, RunState
 from ..workspaces import own_work
 from . import archive, cleanup, signals, stop, transitions
-from .launch import give_up, launch
+from .launch import explain_launcher_end, give_up, launch
 
 _SECONDS_TO_GIVE_WAY = 0.3
 
@@ -20,7 +20,7 @@ async def reconcile(engine: Engine, run_id: str) -> None:
     if _unlaunched(run := store.runs[run_id]):
         _keep_files(engine, run)
         await launch(engine, store.runs[run_id])
-    run = _listen(engine, run_id)
+    run = await _listen(engine, run_id)
     if run.state is RunState.CLOSED:
         return
     turn_ended = run.archived < run.results
@@ -80,11 +80,13 @@ def _unlaunched(run: Run) -> bool:
     return run.state is RunState.STARTING and not run.pane
 
 
-def _listen(engine: Engine, run_id: str) -> Run:
+async def _listen(engine: Engine, run_id: str) -> Run:
     # In this order, since a launcher's last word is in the spool before it is gone.
     gone = signals.launcher_gone(engine.store.runs[run_id])
     run = signals.drain(engine, run_id)
-    return signals.lose(engine.store, run) if gone and run.state.live else run
+    if gone and run.state.live:
+        await explain_launcher_end(engine, run)
+    return engine.store.runs[run_id]
 
 
 def _keep_files(engine: Engine, run: Run) -> Run:

@@ -3,8 +3,10 @@
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -34,54 +36,71 @@ from . import contacts, transitions
 
 log = logging.getLogger(__name__)
 
+PANE_GONE = "its pane went away unasked"
+"""Why a run is lost, when no more is known."""
+
 # An agent that stays silent after its launch is held by a dialog, which fires no hook.
 _SECONDS_TO_ASK, _SECONDS_TO_START = 2, 15
 
 
-def spooled(home: Home, key: str) -> Iterator[tuple[Path, Signal, datetime]]:
+class Spooled(NamedTuple):
+    file: Path
+    signal: Signal
+    at: datetime
+    long_text: BinaryIO | None
+    """The whole of a result that is too long for memory. The signal has its beginning."""
+
+
+def spooled(home: Home, key: str) -> Iterator[Spooled]:
     """Each unread signal. Its file goes when the next is asked for, so never before it is used."""
     for file in spool.pending(home, key):
         try:
-            data = file.read_bytes().decode(errors="replace")
+            data, long_text = spool.read(file)
             signal = msgspec.json.decode(data, type=Signal)
-        except msgspec.DecodeError as error:
+        except (ValueError, msgspec.DecodeError) as error:
             log.warning("unreadable signal %s: %s", file.name, error)
             file.rename(file.with_suffix(".unreadable"))
         else:
-            yield file, signal, datetime.fromtimestamp(spool.time_of(file), UTC)
+            with long_text or nullcontext():
+                at = datetime.fromtimestamp(spool.time_of(file), UTC)
+                yield Spooled(file, signal, at, long_text)
             file.unlink()
 
 
 def drain(engine: Engine, run_id: str) -> Run:
     store = engine.store
-    for file, signal, at in spooled(engine.home, run_id):
+    for file, signal, at, long_text in spooled(engine.home, run_id):
         run = store.runs[run_id]
         if file.name != run.signal and not run.ended:
-            apply(store, replace(run, signal=file.name), signal, at)
+            apply(store, replace(run, signal=file.name), signal, at, long_text)
     return store.runs[run_id]
 
 
-def apply(store: Store, run: Run, signal: Signal, at: datetime) -> None:
+def apply(
+    store: Store, run: Run, signal: Signal, at: datetime, long_text: BinaryIO | None = None
+) -> None:
     run = replace(run, usage=signal.usage or run.usage)
     if isinstance(signal, Ready) and signal.conversation:
         run = replace(run, conversation=signal.conversation, transcript=signal.transcript)
     with store.transaction():
-        _act(store, store.put_run(run, None), signal, at)
+        _act(store, store.put_run(run, None), signal, at, long_text)
 
 
-def _act(store: Store, run: Run, signal: Signal, at: datetime) -> None:
+def _act(store: Store, run: Run, signal: Signal, at: datetime, long_text: BinaryIO | None) -> None:
     match signal:
         case Result(text=text, outcome=outcome):
             # Also while it is being stopped: a result that raced with the stop is rescued.
             rescued = outcome is Outcome.OK or (run.turn_open and outcome is Outcome.FAILED)
             if run.state.live or rescued:
-                run = transitions.close_turn(store, replace(run, settled=at), text, outcome)
+                run = transitions.close_turn(
+                    store, replace(run, settled=at), long_text or text, outcome
+                )
             if run.state.live:
                 reason = text.partition("\n")[0][:200] if outcome is Outcome.FAILED else None
                 transitions.move(store, run, RunState.IDLE, reason=reason)
-        case Exit(code=code, stopped=False):
-            run = store.put_run(replace(run, exit_code=code), "run.exited", code=code)
-            transitions.stop(store, run, Cause.EXITED)
+        case Exit(code=code, stopped=False, reason=reason):
+            run = replace(run, exit_code=code, reason=reason or run.reason)
+            transitions.stop(store, store.put_run(run, "run.exited", code=code), Cause.EXITED)
         case _ if not run.state.live:
             pass
         case Hangup():
@@ -106,8 +125,8 @@ def carry_on(store: Store, run: Run) -> None:
         )
 
 
-def lose(store: Store, run: Run) -> Run:
-    return transitions.move(store, run, RunState.LOST, reason="its pane went away unasked")
+def lose(store: Store, run: Run, reason: str = PANE_GONE) -> Run:
+    return transitions.move(store, run, RunState.LOST, reason=reason)
 
 
 def launcher_gone(run: Run) -> bool:

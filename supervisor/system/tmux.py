@@ -55,6 +55,14 @@ class FoundPane(NamedTuple):
     tag: str
 
 
+class Ending(NamedTuple):
+    """tmux sometimes loses both the code and the signal."""
+
+    code: str
+    signal: str
+    screen: list[str]
+
+
 def _pane(line: str) -> FoundPane:
     pane, window, pid, dead, tag = line.split(" ", 4)
     # From 3.8, a pane loses its pid as it dies, and is called dead only a little later.
@@ -195,6 +203,13 @@ class Tmux:
         text = "\n".join(line.rstrip() for line in lines[1:]).strip("\n")
         # A full history loses its oldest tenth.
         return text if size < limit * 0.9 else f"[earlier output may have scrolled away]\n{text}"
+
+    async def ending(self, pane: FoundPane) -> Ending | None:
+        """How its process ended; None while tmux has yet to notice, or if the pane is gone."""
+        formats = "#{pane_dead} #{pane_dead_status} #{pane_dead_signal}"
+        lines = await self._in(pane, ("display-message", "-p", formats), ("capture-pane", "-pJ"))
+        dead, code, signal = lines[0].split(" ") if lines else ("", "", "")
+        return Ending(code, signal, lines[1:]) if lines and dead == "1" else None
 
     async def cursor_line(self, pane: FoundPane) -> str | None:
         """The line that the cursor is on; None while the pane is in copy mode, or gone."""

@@ -1,6 +1,8 @@
 """A lone run, from start to stop."""
 
 import json
+import os
+import signal
 from pathlib import Path
 
 from support.heeler import alive
@@ -147,3 +149,22 @@ def test_an_unexpected_fault_ends_a_run_with_its_cause(heeler):
 
     next(heeler.repo.glob(".git/worktrees/*/heeler-set-up")).unlink()
     assert heeler("stop", "doomed")["state"] == "closed"
+
+
+def test_a_launcher_that_fails_says_why(heeler):
+    (program := heeler.folder / "no-first-line").write_text("echo hello")
+    program.chmod(0o700)
+    heeler.configure(f'[agents.odd]\ncommand = ["{program}"]')
+    run = heeler("start", "--agent", "odd", "--profile", "scout", "--wait", "Look.", code=1)
+    assert "could not start" in run["reason"] and "#! line" in run["reason"]
+
+    heeler.start_plan({"name": "a", "run": "echo began; sleep 600", "workspace": "scratch"})
+    heeler.until_screen("work/a", "began")
+    os.kill(heeler("status", "work/a")["pid"], signal.SIGKILL)
+    step = heeler.until_step("work/a", status="blocked")
+    assert step["reason"].startswith(("Its launcher was killed", "Its launcher ended"))
+
+    heeler.tmux("set-environment", "-g", "PYTHONIOENCODING", "nonsense")
+    heeler.cli("start", "--agent", "shell", "--profile", "scout", "--name", "b", "true", code=None)
+    run = heeler.until_run("b", state="closed", outcome="failed")
+    assert run["reason"].endswith("its launcher failed: LookupError: unknown encoding: nonsense")
