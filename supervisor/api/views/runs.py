@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from ....recovery.residue import Action
+from ...model.clashes import Clash
 from ...model.deliveries import DeliveryState
 from ...model.runs import Outcome, Retained, RunState, Usage
 from .general import View
@@ -35,6 +36,7 @@ class RunView(View, frozen=True, kw_only=True):
     """The pane's `@heeler_tag` option. Pane ids are reused; a pane without this tag is not its."""
     worktree: str | None = None
     branch: str | None = None
+    clashes: tuple[Clash, ...] = ()
     locator: str | None = None
     turn: int = 0
     result: str | None = None

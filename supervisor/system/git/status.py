@@ -42,6 +42,12 @@ async def ignored(git: Git) -> list[str]:
     return sorted(str(name) for name in names if names.isdisjoint(name.parents))
 
 
+async def everything(git: Git) -> list[str]:
+    """git's own entries for what is changed, untracked or ignored, such as `?? notes`."""
+    options = ("--untracked-files=normal", "--ignored=matching", "--ignore-submodules=dirty")
+    return await _status(git, *options)
+
+
 async def _tracked(git: Git) -> list[str]:
     return await _status(git, "--untracked-files=no", "--ignore-submodules=all")
 
