@@ -31,6 +31,8 @@ class HeelerError(Exception):
         self.next = next
         self.problems = problems
         """For a bad file: each line number, and what is wrong there."""
+        self.details: dict[str, object] = {}
+        """More fields for its JSON."""
 
     @property
     def in_full(self) -> str:
@@ -53,6 +55,12 @@ class TimedOut(HeelerError):
     """The wait is over, and the work goes on."""
 
     exit = Exit.TIMED_OUT
+
+
+class NeedsOperator(HeelerError):
+    """It can go on once a person has done something."""
+
+    exit = Exit.NEEDS_OPERATOR
 
 
 def explain(error: Exception) -> HeelerError:

@@ -95,6 +95,16 @@ class Home:
         return list(dict.fromkeys([self.worktrees, self.state / "worktrees"]))
 
     @property
+    def trials(self) -> Path:
+        """Holds the worktrees in which work is tested before it lands."""
+        return self.workspaces / "trials"
+
+    @property
+    def passes(self) -> Path:
+        """A file for each command that has lately passed on a tree."""
+        return self.state / "passes"
+
+    @property
     def lifecycles(self) -> Path:
         return self.state / "lifecycles"
 

@@ -61,6 +61,8 @@ class Limits(Section, frozen=True, kw_only=True):
     message_bytes: Positive = 64 * 2**10
     """Also for a handoff or a note."""
     verify_seconds: Positive = 3600
+    search_seconds: Positive = 900
+    """For finding the steps that make a landing's check fail."""
     heartbeat_seconds: Positive = 900
     """For which a lifecycle's stage may be silent."""
     setup_seconds: Positive = 1800

@@ -7,7 +7,7 @@ from .formats import toml
 from .formats.keys import Schema, mapping
 from .plans.planfile import PlanKeys
 from .workflows.templatefile import TemplateKeys
-from .workspaces.repo_config import Worktree
+from .workspaces.repo_config import Land, Worktree
 
 
 def plan() -> Schema:
@@ -30,11 +30,12 @@ def configuration(actions: Mapping[str, str]) -> Schema:
 
 
 def repository() -> Schema:
-    worktree = toml.schemas(Worktree)["Worktree"]
+    worktree, land = toml.schemas(Worktree)["Worktree"], toml.schemas(Land)["Land"]
     worktree["description"] = "What a new worktree needs."
-    for each in worktree["properties"].values():
+    land["description"] = "What work must pass before it lands."
+    for each in (*worktree["properties"].values(), *land["properties"].values()):
         each["type"] = ["string", "array"]
-    return _titled("Heeler repository settings", mapping({"worktree": worktree}))
+    return _titled("Heeler repository settings", mapping({"worktree": worktree, "land": land}))
 
 
 def _titled(title: str, schema: Schema) -> Schema:

@@ -3,7 +3,7 @@
 import os
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from .wire import RESTARTING, Reply, Request, ToolSession
 
 _TRIES = 3
 _RESTART_SECONDS = 30
+
+OnProgress = Callable[[str], object] | None
 
 
 class Disconnected(HeelerError):
@@ -49,23 +51,29 @@ class Client:
         """One that can be closed by itself."""
         return Client(self.home, self.cwd, self._tools)
 
-    def call(self, operation: Operation[Answer]) -> Answer:
+    def call(self, operation: Operation[Answer], on_progress: OnProgress = None) -> Answer:
         """Perform an operation. If the supervisor dies meanwhile, a repeatable one goes on."""
         for attempt in range(_TRIES if operation.repeatable else 1):
             with suppress(Disconnected):
-                return next(self.stream(operation, resuming=attempt > 0))
+                return next(self.stream(operation, resuming=attempt > 0, on_progress=on_progress))
         raise Disconnected
 
-    def stream(self, operation: Operation[Answer], *, resuming: bool = False) -> Iterator[Answer]:
+    def stream(
+        self,
+        operation: Operation[Answer],
+        *,
+        resuming: bool = False,
+        on_progress: OnProgress = None,
+    ) -> Iterator[Answer]:
         """Each answer as it comes, and then `Disconnected`.
 
         A call that is `resuming` an earlier one raises `ShutDown` rather than undo a shutdown.
         """
-        request = self._encode(operation)
+        request = self._encode(operation, progress=bool(on_progress))
         deadline = time.monotonic() + _RESTART_SECONDS
         while not self._closed:
             try:
-                yield from self._exchange(request, operation, resuming)
+                yield from self._exchange(request, operation, resuming, on_progress)
                 break
             except HeelerError as error:
                 if error.code != RESTARTING or time.monotonic() > deadline:
@@ -84,14 +92,18 @@ class Client:
                 time.sleep(0.02)
 
     def _exchange(
-        self, request: bytes, operation: Operation[Answer], resuming: bool
+        self, request: bytes, operation: Operation[Answer], resuming: bool, on_progress: OnProgress
     ) -> Iterator[Answer]:
         with self._connect(resuming) as connection, connection.makefile("rb") as replies:
             self._open.add(connection)
             try:
                 connection.sendall(request)
                 while not self._closed and (line := replies.readline()).endswith(b"\n"):
-                    yield _answer(line, operation)
+                    reply = msgspec.json.decode(line, type=Reply)
+                    if reply.progress is None:
+                        yield _answer(reply, operation)
+                    elif on_progress:
+                        on_progress(reply.progress)
             except ConnectionError:
                 pass
             finally:
@@ -104,7 +116,7 @@ class Client:
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
 
-    def _encode(self, operation: Operation[Any]) -> bytes:
+    def _encode(self, operation: Operation[Any], *, progress: bool = False) -> bytes:
         try:
             request = Request(
                 command=operation.command,
@@ -113,6 +125,7 @@ class Client:
                 cwd=str(self.cwd),
                 environment=environments.pack(os.environ),
                 tools=self._tools,
+                progress=progress,
             )
             return msgspec.json.encode(request) + b"\n"
         except UnicodeEncodeError:
@@ -126,8 +139,7 @@ class Client:
         return connect_or_start(self.home)
 
 
-def _answer(line: bytes, operation: Operation[Answer]) -> Answer:
-    reply = msgspec.json.decode(line, type=Reply)
+def _answer(reply: Reply, operation: Operation[Answer]) -> Answer:
     if reply.failure:
         raise reply.failure.error()
     return msgspec.json.decode(reply.answer, type=operation.answer_type())

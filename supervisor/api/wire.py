@@ -42,6 +42,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """NUL-separated, as a variable may hold any bytes."""
     version: str = VERSION
     tools: ToolSession | None = None
+    progress: bool = False
+    """The caller takes replies that only say how the call is going."""
 
 
 class Failure(Struct, frozen=True):
@@ -50,17 +52,19 @@ class Failure(Struct, frozen=True):
     message: str
     next: str | None
     problems: tuple[tuple[int, str], ...]
+    details: dict[str, Any] = {}
 
     @classmethod
     def of(cls, error: HeelerError) -> Self:
-        return cls(error.exit, error.code, error.message, error.next, error.problems)
+        return cls(error.exit, error.code, error.message, error.next, error.problems, error.details)
 
     def error(self) -> HeelerError:
         error = HeelerError(self.code, self.message, self.next, self.problems)
-        error.exit = self.exit
+        error.exit, error.details = self.exit, self.details
         return error
 
 
 class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     answer: Raw = Raw(b"null")
     failure: Failure | None = None
+    progress: str | None = None

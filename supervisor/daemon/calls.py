@@ -26,6 +26,8 @@ class Call:
     cwd: Path
     environment: environments.Environment
     caller: callers.Caller
+    tell: Callable[[str], None] = lambda _: None
+    """Shows the caller a line about how a long call is going."""
 
     @classmethod
     def of(cls, engine: Engine, request: Request) -> Self:

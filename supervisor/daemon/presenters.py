@@ -95,6 +95,7 @@ def step_view(store: Store, step: Step) -> StepView:
         evidence=step.evidence,
     )
     cycle = store.plans[step.plan].lifecycle
+    at_the_gate = spec.kind == "gate" and step.status is StepStatus.READY
     return StepView(
         plan=step.plan,
         name=step.name,
@@ -121,6 +122,7 @@ def step_view(store: Store, step: Step) -> StepView:
         constraints=cycle.constraints_for(step.name) if cycle else (),
         lifecycle=cycle and ledger.identity(step.plan, cycle),
         digest=cycle.revision.digest if cycle and spec.kind == "gate" else None,
+        together=store.plans[step.plan].together if at_the_gate else None,
         workspace=spec.place,
         phase=step.phase,
         holder=step.held_by_whom,
@@ -177,6 +179,8 @@ def plan_view(store: Store, plan: Plan, only: Iterable[str] | None = None) -> Pl
         organisation=plan.organisation,
         coordinator=_coordinator(store, plan),
         goal=plan.goal,
+        verify=plan.verify,
+        together=plan.together,
         landings=plan.landings,
         pull_request=pull_request_view(plan),
         steps=[

@@ -5,7 +5,7 @@ import logging
 import os
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from ..delegation import courier, parents, subagents
 from ..engine import Engine
 from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
+from ..landing import together
 from ..lifecycle.rules import LifecycleRules
 from ..plans import gater
 from ..plans import reconcile as step_reconcile
@@ -29,6 +30,7 @@ from ..system import processes
 from ..system.git.command import PROGRAM
 from ..version import VERSION
 from ..workflows.rules import WorkflowRules
+from ..workspaces import trials
 
 _SWEEP_SECONDS = 1.0
 _TRASH_SECONDS = 3600
@@ -51,6 +53,9 @@ class Reconcilers:
         self._gater = Reconciler(self._gate)
         self._parents = Reconciler(partial(parents.reconcile, engine))
         self._couriers = Reconciler(partial(courier.reconcile, engine))
+        self._together = Reconciler(self._test_together)
+        self._trials = Reconciler(lambda _: trials.clear(engine))
+        engine.reconcilers += [self._together]
         engine.reconcilers += [self._runs, self._steps, self._gater]
         engine.rules["workflow"] = WorkflowRules(engine)
         engine.rules["lifecycle"] = LifecycleRules(engine)
@@ -77,6 +82,8 @@ class Reconcilers:
         )
         steps = dict.fromkeys(step.address for step in due)
         self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
+        self._wake_together(store.plans)
+        self._trials.wake("")
         for receiver in store.awaiting:
             self._wake(receiver)
         self._forget_environments()
@@ -145,7 +152,20 @@ class Reconcilers:
             if step.workspace or step.phase:
                 self._steps.wake(step.address)
         self._gater.wake("")
+        self._wake_together({*changes.plans, *(step.plan for step in steps)})
         if any(store.graphs[plan].finished for plan in {step.plan for step in steps}):
+            self._forget_environments()
+
+    def _wake_together(self, names: Iterable[str]) -> None:
+        plans = self._engine.store.plans
+        for name in (name for name in names if name in plans and plans[name].verify):
+            self._together.wake(name)
+
+    async def _test_together(self, name: str) -> None:
+        store = self._engine.store
+        was_due = name in store.plans and together.is_due(store, store.plans[name])
+        await together.reconcile(self._engine, name)
+        if was_due:
             self._forget_environments()
 
     async def _gate(self, _: str) -> None:
@@ -153,7 +173,11 @@ class Reconcilers:
 
     def _forget_environments(self) -> None:
         store = self._engine.store
-        unfinished = (graph for graph in store.graphs.values() if not graph.finished)
+        unfinished = (
+            graph
+            for name, graph in store.graphs.items()
+            if not graph.finished or together.is_due(store, store.plans[name])
+        )
         needed = {step.environment for graph in unfinished for step in graph.steps.values()}
         # Cleaning up after a plan's last steps still takes git.
         needed |= {run.environment for run in store.open_runs.values() if not run.state.at_rest}

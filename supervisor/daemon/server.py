@@ -7,6 +7,8 @@ import signal
 import socket
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -126,6 +128,8 @@ class Server:
         request, operation = _decode(line)
         await self._reconcilers.follow_repositories(Path(request.cwd))
         call = Call.of(self._engine, request)
+        if request.progress:
+            call = replace(call, tell=partial(_tell, writer))
         call.check_allowed(type(operation))
         answering = asyncio.create_task(_send(HANDLERS[type(operation)](call, operation), writer))
         if operation.repeatable:
@@ -140,6 +144,10 @@ class Server:
 
 def refuse(writer: asyncio.StreamWriter, error: HeelerError) -> None:
     writer.write(msgspec.json.encode(Reply(failure=Failure.of(error))) + b"\n")
+
+
+def _tell(writer: asyncio.StreamWriter, line: str) -> None:
+    writer.write(msgspec.json.encode(Reply(progress=line)) + b"\n")
 
 
 class _Versioned(msgspec.Struct):

@@ -1,9 +1,10 @@
 """What every part of the supervisor works with: the store, the settings, tmux and git."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 from ...recovery.home import Home
 from .. import config, environments
@@ -15,6 +16,8 @@ from .reconciler import Reconciler
 from .rules import Change, Rules
 from .store import Store
 from .waits import Waits
+
+_T = TypeVar("_T")
 
 
 @dataclass
@@ -34,18 +37,28 @@ class Engine:
     rules: dict[PlanKind | None, Rules] = field(default_factory=lambda: {None: Rules()})
     repositories: dict[str, str] = field(default_factory=dict)
     """Those that records name, each with the id by which it is known again if it moves."""
+    trials: set[Path] = field(default_factory=set)
+    """The folders in which work is being tested."""
     waits: Waits = field(init=False)
+    _tracked: set[asyncio.Task[Any]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.waits = Waits(self.store.touch)
 
+    def track(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
+        """Begin work that is no reconciler's, but that a shutdown must wait for."""
+        self._tracked.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tracked.discard)
+        return task
+
     async def rest(self) -> None:
-        """Wait until no reconciler has anything in hand."""
-        while tasks := [task for reconciler in self.reconcilers for task in reconciler.tasks]:
+        """Wait until nothing is in hand."""
+        while tasks := [*self._tracked, *(t for each in self.reconcilers for t in each.tasks)]:
             await asyncio.wait(tasks)
 
     def rules_of(self, step: Step) -> Rules:
-        return self.rules[self.store.plans[step.plan].kind]
+        """A mend is no part of what its plan was compiled from."""
+        return self.rules[None if step.mend else self.store.plans[step.plan].kind]
 
     def check_rules(self, about: Plan | Step, change: Change) -> None:
         """Raises `Refused` if the plan was compiled from something that forbids this change."""

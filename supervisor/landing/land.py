@@ -1,4 +1,4 @@
-"""Lands work: every repository's commit is worked out first, and only then is anything moved.
+"""Lands work: every repository's commit is worked out and tested, and only then is anything moved.
 
 What has landed is read from git, not from the records, so a landing that was cut off is simply
 done again.
@@ -7,27 +7,31 @@ done again.
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ...recovery.errors import HeelerError
+from ...recovery.errors import HeelerError, Refused
 from ...recovery.journal import now
 from ..engine import Engine
 from ..model.runs import Landing
+from ..model.steps import Evidence
 from ..system.git import hooks, repository
 from ..system.git.command import Git, GitError
-from ..text import listed
-from . import base, merge, pull_requests
+from ..text import listed, one_line, plain
+from . import base, merge, pull_requests, suites, verdict
 from .pull_requests import Target
+from .trial import Bench, Tell
 from .work import Work, gates_over, not_approved
 
 _TRIES = 5
 
 locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-"""By repository, so that landings and the clearing of branches go one at a time."""
+"""By repository, so that moving a base and the clearing of branches go one at a time."""
+_turns: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+"""By repository and base, so that no landing spoils the test of another."""
 
 
 class _Move(NamedTuple):
@@ -38,6 +42,7 @@ class _Move(NamedTuple):
     new: str
     target: Target | None = None
     body: str = ""
+    tested: bool = False
 
 
 @dataclass
@@ -52,6 +57,11 @@ class Lander:
     check: Callable[[], None]
     """Raises if the work may no longer land. It is asked just before each move."""
     record: Callable[[Landing], None]
+    verify: bool = True
+    mending: bool = False
+    """A pull request's conflict with its base is raised, where otherwise it is left to show it."""
+    tell: Tell = lambda _: None
+    evidence: list[Evidence] = field(default_factory=list)
     landings: list[Landing] = field(default_factory=list)
     warnings: dict[str, None] = field(default_factory=dict)
     changed: bool = False
@@ -59,9 +69,12 @@ class Lander:
     async def land(self, works: list[Work]) -> None:
         await self.engine.git_is_ours.wait()
         async with AsyncExitStack() as held:
-            for repo in sorted(work.repo for work in works):
-                await held.enter_async_context(locks[repo])
-            for move in [await self._work_out(work) for work in works]:
+            for repo, into in sorted((work.repo, base.name(work)) for work in works):
+                if _turns[repo, into].locked():
+                    self.tell(f"Waiting for another landing in {into}.")
+                await held.enter_async_context(_turns[repo, into])
+            moves = [await self._work_out(work) for work in works]
+            for move in [await self._tested(move) for move in moves]:
                 try:
                     await self._carry_out(move)
                 except HeelerError as error:
@@ -88,7 +101,7 @@ class Lander:
         return git
 
     async def _wording(self, work: Work, own: str, trailers: str) -> str:
-        message = "\n\n".join(filter(None, [self.message or own, trailers]))
+        message = "\n\n".join(filter(None, [plain(self.message or own), trailers]))
         try:
             return await hooks.checked_message(self._in_a_checkout(work), message)
         except GitError as error:
@@ -135,6 +148,50 @@ class Lander:
             self.warnings[warning] = None
         return _Move(work, into, old, new, target, body)
 
+    async def _tested(self, move: _Move) -> _Move:
+        if move.new == move.old:
+            return move
+        engine = self.engine
+        testing = engine.track(engine.store.unless(lambda: engine.shutting_down, self._test(move)))
+        if (tested := await testing) is None:
+            raise Refused(
+                "shutting_down", "Nothing has landed: Heeler is shutting down.", "Land again."
+            )
+        return move._replace(tested=tested)
+
+    async def _test(self, move: _Move) -> bool:
+        """Returns whether any check has vouched for it."""
+        checks = suites.of(self.engine.home, move.work) if self.verify else []
+        if not (checks or self.mending):
+            return False
+        bench = Bench(self.engine, move.work, self.environment)
+        commit, tip = move.new, move.old or move.new
+        if move.target:
+            commit, tip = await self._once_merged(move, move.target)
+        if not checks:
+            return False
+        self.tell(f"Testing {move.work.title} as it would be in {move.into}.")
+        judged = await verdict.judge(bench, commit, checks, self.tell)
+        if judged.failed:
+            raise await verdict.failure(bench, judged, commit, tip, self.tell)
+        self.warnings |= dict.fromkeys(judged.warnings)
+        self.evidence += judged.evidence
+        return bool(judged.evidence)
+
+    async def _once_merged(self, move: _Move, target: Target) -> tuple[str, str]:
+        """What the remote's base would hold with the pull request in it, and its tip now."""
+        git, proposed = self._git(move.work), move.work._replace(commits=(move.new,))
+        tip = target.fetched or target.tip
+        with suppress(GitError):  # The push will say what is wrong, if that goes there too.
+            tip = await pull_requests.pushed(git, target.remote, target.branch) or tip
+        try:
+            return await merge.draft(git, move.work, await merge.due(git, proposed, tip)), tip
+        except merge.Conflict as conflict:
+            if self.mending:
+                raise
+            self.warnings[f"It was tested without the base, since {conflict.cause}"] = None
+            return move.new, await repository.fork_point(git, tip, [move.new]) or tip
+
     async def _carry_out(self, move: _Move) -> None:
         if move.target:
             await self._propose(move, move.target)
@@ -142,9 +199,10 @@ class Lander:
         for _ in range(_TRIES):
             self.check()
             # Seen through if the caller hangs up, since git must not be killed in a checkout.
-            if await asyncio.shield(self._advance(move)):
+            if await asyncio.shield(self.engine.track(self._advance(move))):
                 return
-            move = await self._work_out(move.work)
+            self.tell(f"{move.into} has moved meanwhile.")
+            move = await self._tested(await self._work_out(move.work))
         raise HeelerError(
             "base_moved", f"Nothing has landed: {move.into} keeps moving.", "Land again."
         )
@@ -152,8 +210,9 @@ class Lander:
     async def _advance(self, move: _Move) -> bool:
         if move.old and move.new != move.old:
             git, likely = self._git(move.work), self._checkouts(move.work)
-            if not await base.advance(git, move.into, move.old, move.new, likely):
-                return False
+            async with locks[move.work.repo]:
+                if not await base.advance(git, move.into, move.old, move.new, likely):
+                    return False
             self.changed = True
         self._note(move, None)
         return True
@@ -166,15 +225,24 @@ class Lander:
         same = (each for each in work.earlier if (each.into, each.commit) == (move.into, move.new))
         # A pull request closes when its branch is deleted.
         if not (url := next((each.url for each in same if each.url and move.old), None)):
-            title = (self.message or work.title).partition("\n")[0]
+            title = one_line((self.message or work.title).partition("\n")[0])
             url = await pull_requests.open_one(git, work, target, title, move.body)
             self.changed = True
         self._note(move, url)
 
     def _note(self, move: _Move, url: str | None) -> None:
         work = move.work
+        tested = move.tested or any(
+            each.tested and each.commit == move.new for each in work.earlier
+        )
         landing = Landing(
-            repo=work.repo, into=move.into, commit=move.new, work=work.commits, time=now(), url=url
+            repo=work.repo,
+            into=move.into,
+            commit=move.new,
+            work=work.commits,
+            time=now(),
+            url=url,
+            tested=tested,
         )
         self.landings.append(landing)
         known = ((each.into, each.work, each.url) for each in work.earlier)

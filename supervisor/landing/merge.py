@@ -5,10 +5,12 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from ...recovery.errors import HeelerError
+from ..model.steps import Step
 from ..system.git import history, merging, repository, trees
 from ..system.git.command import Git, GitError
-from ..text import listed
+from ..text import file_name, listed, one_line, plain
 from . import squashes
+from .suites import Suite
 from .work import Work
 
 _COMMITS_LISTED = 100
@@ -23,6 +25,24 @@ class Due(NamedTuple):
     tips: list[str]
     commits: list[str]
     """The tips and all that comes with them, oldest first."""
+
+
+class Obstacle(HeelerError):
+    """Why finished work cannot land as it is. A mend can answer it."""
+
+    def __init__(self, code: str, cause: str, advice: str, work: Work, tip: str) -> None:
+        super().__init__(code, f"Nothing has landed: {cause}", advice)
+        self.cause, self.work = cause, work
+        self.tip = tip
+        """Of the base that the work was merged with."""
+        self.steps: tuple[Step, ...] = ()
+        """Those that are known to be involved."""
+        self.suite: Suite | None = None
+        """The checks that failed."""
+
+
+class Conflict(Obstacle):
+    files: tuple[str, ...] = ()
 
 
 Wording = Callable[[str, str], Awaitable[str]]
@@ -63,22 +83,14 @@ async def combine(git: Git, work: Work, owed: Due, wording: Wording, *, squash: 
     onto, tips = owed.onto, owed.tips
     if not tips:
         return onto
-    if not squash and len(tips) == 1 and await repository.contains(git, tips[0], onto):
+    if not squash and await _fast_forwards(git, owed):
         return tips[0]
-    tree = before = await trees.of(git, onto)
-    # With what was squashed for parents, later work merges from where that ended.
-    parents = [onto, *owed.squashed]
-    for tip in tips:
-        ours = await trees.draft(git, tree, parents) if len(parents) > 1 else onto
-        tree, conflicts = await trees.merge(git, ours, tip)
-        if conflicts is not None:
-            raise _conflict(work, tips, tip, conflicts)
-        parents = [ours, tip]
-    if squash and tree == before:
+    tree = await _merged_tree(git, work, owed)
+    if squash and tree == await trees.of(git, onto):
         return onto
     own = [f"Land {work.title}", await description(git, work, owed)]
     message = await wording(
-        "\n\n".join(filter(None, own)), await _trailers(git, work, owed) if squash else ""
+        plain("\n\n".join(filter(None, own))), await _trailers(git, work, owed) if squash else ""
     )
     try:
         return await trees.commit(git, tree, [onto] if squash else [onto, *tips], message)
@@ -90,19 +102,45 @@ async def combine(git: Git, work: Work, owed: Due, wording: Wording, *, squash: 
         ) from None
 
 
+async def draft(git: Git, work: Work, owed: Due) -> str:
+    """A commit with the tree that landing would make, for trying it out."""
+    if not owed.tips:
+        return owed.onto
+    if await _fast_forwards(git, owed):
+        return owed.tips[0]
+    return await trees.draft(git, await _merged_tree(git, work, owed), [owed.onto, *owed.tips])
+
+
+async def _fast_forwards(git: Git, owed: Due) -> bool:
+    return len(owed.tips) == 1 and await repository.contains(git, owed.tips[0], owed.onto)
+
+
+async def _merged_tree(git: Git, work: Work, owed: Due) -> str:
+    tree = await trees.of(git, owed.onto)
+    # With what was squashed for parents, later work merges from where that ended.
+    parents = [owed.onto, *owed.squashed]
+    for tip in owed.tips:
+        ours = await trees.draft(git, tree, parents) if len(parents) > 1 else owed.onto
+        tree, conflicts = await trees.merge(git, ours, tip)
+        if conflicts is not None:
+            raise _conflict(work, owed, tip, conflicts)
+        parents = [ours, tip]
+    return tree
+
+
 async def description(git: Git, work: Work, owed: Due) -> str:
     """A line for each step, or for a lone worker each commit."""
     new = set(owed.commits)
     lines = [
-        ": ".join([step.name, *(said or "").strip().splitlines()[:1]])[:200]
+        one_line(": ".join([step.name, *plain(said or "").strip().splitlines()[:1]]))[:200]
         for step in work.steps
-        if step.spec.kind != "gate" and not new.isdisjoint(step.commits)
+        if work.plan and step.spec.kind != "gate" and not new.isdisjoint(step.commits)
         for said in [step.spec.title or (step.handoff and step.handoff.summary)]
     ]
     if not lines:
         shape = ("--no-walk=unsorted", "--no-merges", "--format=%s")
         subjects = await git.text(*history.LOG, *shape, *owed.commits[:_COMMITS_LISTED], "--")
-        lines = subjects.splitlines()
+        lines = plain(subjects).splitlines()
     return "\n".join(f"- {line}" for line in lines)
 
 
@@ -115,18 +153,23 @@ async def _trailers(git: Git, work: Work, owed: Due) -> str:
     return "\n".join([*lines, *(f"{squashes.SQUASHED}: {tip}" for tip in owed.tips)])
 
 
-def _conflict(work: Work, tips: list[str], tip: str, files: list[str]) -> HeelerError:
+def _conflict(work: Work, owed: Due, tip: str, files: list[str]) -> Conflict:
     ends = (step.address for step in work.steps if step.commit == tip and step.commits)
-    earlier = tips[: tips.index(tip)]
+    earlier = owed.tips[: owed.tips.index(tip)]
     other = f"{work.into} or the other steps" if earlier else work.into
     merges = " && ".join(f"git merge {commit[:12]}" for commit in [*earlier, tip])
-    return HeelerError(
+    conflict = Conflict(
         "conflict",
-        f"Nothing has landed: {next(ends, work.title)} conflicts with {other} "
+        f"{next(ends, work.title)} conflicts with {other} "
         f"in {listed(files, 50) or 'a renamed folder'}.",
-        f"With {work.into} checked out in {shlex.quote(work.repo)}, run `{merges}`, "
-        "settle that and commit. Then land again.",
+        f"Give --mend to have an agent settle it. Or, with {work.into} checked out in "
+        f"{shlex.quote(work.repo)}, run `{merges}`, settle that and commit. Then land again.",
+        work,
+        owed.onto,
     )
+    conflict.files = tuple(map(file_name, files))
+    conflict.details = {"files": conflict.files}
+    return conflict
 
 
 async def unsigned_merges(git: Git, owed: Due) -> list[str]:

@@ -1,7 +1,7 @@
 """Decides what of a plan or a lone worker may land, and where."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ..engine.store import Store
 from ..model.graph import Graph, reach
 from ..model.plans import Plan
 from ..model.runs import Landing, Run, RunState
-from ..model.steps import Step, StepStatus
+from ..model.steps import Commits, Step, StepStatus
 from ..plans import flow, subplans
 from ..system.git import repository, worktrees
 from ..system.git.command import Git
@@ -31,9 +31,15 @@ class Work(NamedTuple):
     steps: tuple[Step, ...] = ()
     earlier: tuple[Landing, ...] = ()
     checkouts: tuple[str, ...] = ()
-    """The user's working trees that it was started from."""
+    """The user's working trees that it was started from, the plan's own first."""
     starts: tuple[str, ...] = ()
     """The commits of the user's that it builds on."""
+    plan: str | None = None
+    """None for a lone worker's."""
+    verify: tuple[str, ...] = ()
+    """Its plan's own checks."""
+    builds_on: Mapping[str, tuple[str, ...]] = {}
+    """By address, the steps that are part of it, each after those that it directly builds on."""
 
 
 class Choice(NamedTuple):
@@ -43,31 +49,86 @@ class Choice(NamedTuple):
 
 
 def of_plan(store: Store, plan: Plan, into: str | None, *, partial: bool, agent: bool) -> Choice:
-    graph, family = store.graphs[plan.name], subplans.family(store, plan)
+    graph = store.graphs[plan.name]
     _check(store, plan, partial=partial, agent=agent)
     withheld = _withheld(graph)
     landing = [s for s in graph.ordered() if flow.has_work(s) and s.name not in withheld]
     commits = flow.joined(s.passes for s in landing) if withheld else flow.finished_work(graph)
-    steps = tuple(step for each in family for step in store.graphs[each.name].ordered())
-    bases = {repo: base or into for each in family for repo, base in each.bases.items()}
-    bases[plan.repo] = into or plan.base
-    # The time keeps it apart from somebody else's plan of the same name on the remote.
-    branch = f"heeler/{plan.slug}-{plan.created:%Y%m%d-%H%M%S}"
-    checkouts = tuple({plan.checkout, *filter(None, (step.spec.project for step in steps))})
-
-    def work(repo: str, pinned: tuple[str, ...]) -> Work:
-        own = [step for step in steps if step.repo == repo]
-        starts = tuple({*filter(None, (each for s in own for each in (s.base, *s.took)))})
-        earlier = _landings(plan, repo)
-        return Work(plan.name, repo, bases[repo], pinned, branch, steps, earlier, checkouts, starts)
-
-    works = [work(repo, pinned) for repo, pinned in commits.items() if pinned and repo in bases]
+    works = of_commits(store, plan, commits, into, withheld)
     left = tuple(s.name for s in graph.ordered() if s.name in withheld or not s.status.satisfied)
-    elsewhere = [repo for repo, pinned in commits.items() if pinned and repo not in bases]
-    warnings = [f"What a `dir:` step committed in {repo} stays where it is." for repo in elsewhere]
+    elsewhere = {repo for repo, pinned in commits.items() if pinned} - {w.repo for w in works}
+    warnings = [
+        f"What a `dir:` step committed in {r} stays where it is." for r in sorted(elsewhere)
+    ]
     if waiting := [name for name in left if flow.has_work(graph.steps[name])]:
         warnings.append(f"The work of {listed(waiting)} waits for a gate, and is left out.")
     return Choice(works, left, tuple(warnings))
+
+
+def of_commits(
+    store: Store,
+    plan: Plan,
+    commits: Commits,
+    into: str | None = None,
+    without: Set[str] = frozenset(),
+) -> list[Work]:
+    """A plan's work in each repository. `without` names finished steps that are no part of it."""
+    family = subplans.family(store, plan)
+    steps = tuple(step for each in family for step in store.graphs[each.name].ordered())
+    bases = {repo: base or into for each in family for repo, base in each.bases.items()}
+    bases[plan.repo] = into or plan.base
+    builds_on = dict(_lines_of_work(store, plan, (), without))
+    # Its commands are written for its own repository, unless nothing is to land there.
+    checked = {plan.repo} if commits.get(plan.repo) else {*commits}
+
+    def work(repo: str, pinned: tuple[str, ...]) -> Work:
+        own = [step for step in steps if step.repo == repo]
+        checkouts = [plan.checkout] * (repo == plan.repo) + [step.spec.project for step in own]
+        return Work(
+            title=plan.name,
+            repo=repo,
+            into=bases[repo],
+            commits=pinned,
+            # The time keeps it apart from somebody else's plan of the same name on the remote.
+            branch=f"heeler/{plan.slug}-{plan.created:%Y%m%d-%H%M%S}",
+            steps=steps,
+            earlier=_landings(plan, repo),
+            checkouts=tuple(dict.fromkeys(filter(None, checkouts))),
+            starts=tuple({*filter(None, (each for s in own for each in (s.base, *s.took)))}),
+            plan=plan.name,
+            verify=plan.verify if repo in checked else (),
+            builds_on=builds_on,
+        )
+
+    return [work(repo, pinned) for repo, pinned in commits.items() if pinned and repo in bases]
+
+
+def _lines_of_work(
+    store: Store, plan: Plan, start: tuple[str, ...], without: Set[str] = frozenset()
+) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """A sub-plan lies between its goal's blockers and the goal."""
+    graph, found = store.graphs[plan.name], set[str]()
+    for step in (s for s in graph.ordered() if flow.has_work(s) and s.name not in without):
+        earlier = tuple(s.address for s in graph.blockers(step) if s.name in found) or start
+        if step.sub_plan:
+            below = dict(_lines_of_work(store, store.plans[step.sub_plan], earlier))
+            yield from below.items()
+            earlier = (*earlier, *below)
+        found.add(step.name)
+        yield step.address, earlier
+
+
+def last_steps(work: Work) -> tuple[str, ...]:
+    """The names of those in its own plan on which no other builds."""
+    built_on = {address for earlier in work.builds_on.values() for address in earlier}
+    ends = work.builds_on.keys() - built_on
+    return tuple(step.name for step in work.steps if step.address in ends)
+
+
+def mend_plan(store: Store, run: Run) -> Plan | None:
+    """A lone worker has no plan, so its mends get one of their own."""
+    plans = (plan for plan in store.plans.values() if not plan.abandoned)
+    return next((plan for plan in plans if plan.mends == run.origin), None)
 
 
 def _landings(plan: Plan, repo: str) -> tuple[Landing, ...]:
@@ -96,7 +157,7 @@ def _check(store: Store, plan: Plan, *, partial: bool, agent: bool) -> None:
         raise Refused(
             "stale",
             f"In `{plan.name}`, {listed(stale)} built on older work.",
-            "Have each done again: reopen it by a message, or set it to ready.",
+            f"Bring that up to date: heeler plan refresh {shlex.quote(plan.name)}",
         )
     unfinished = [f"{s.name} ({s.status})" for s in graph.ordered() if not s.status.satisfied]
     if unfinished and not partial:
@@ -186,5 +247,10 @@ async def of_run(engine: Engine, git: Git, run: Run, into: str | None) -> Choice
     base, branch = into or run.workspace.base, f"{run.workspace.branch}-pr"
     checkouts = tuple(filter(None, [run.workspace.checkout]))
     starts = tuple(filter(None, [run.workspace.start, *run.took]))
-    work = Work(run.name, run.repo, base, (head,), branch, (), run.landings, checkouts, starts)
+    commits, steps = (head,), ()
+    if plan := mend_plan(store, run):
+        graph = store.graphs[plan.name]
+        commits += flow.finished_work(graph).get(run.repo, ())
+        steps = tuple(graph.ordered())
+    work = Work(run.name, run.repo, base, commits, branch, steps, run.landings, checkouts, starts)
     return Choice([work])

@@ -10,7 +10,7 @@ from .lifecycle import Lifecycle
 from .pull_requests import PullRequest
 from .records import Record
 from .runs import Landing
-from .steps import StepSpec
+from .steps import Commits, Evidence, StepSpec
 from .workflows import Item, Snapshot
 
 PlanKind = Literal["workflow", "lifecycle"]
@@ -43,6 +43,20 @@ class PlanSpec(Struct, frozen=True, kw_only=True):
     defaults: Defaults = Defaults()
     base: str | None = None
     parallel: int | None = None
+    verify: tuple[str, ...] = ()
+
+
+class Together(Struct, frozen=True, kw_only=True):
+    """How a plan's merged work has fared in the background."""
+
+    state: Literal["testing", "passed", "failed", "untested"]
+    """It is `untested` if its checks could not be run."""
+    commit: str | None = None
+    """The merge that was tested."""
+    evidence: tuple[Evidence, ...] = ()
+    reason: str | None = None
+    work: Commits = {}
+    """The pinned commits that went into it."""
 
 
 class Message(Struct, frozen=True, kw_only=True):
@@ -94,6 +108,11 @@ class Plan(Record, frozen=True, kw_only=True):
     workflow: Snapshot | None = None
     lists: dict[str, list[Item]] = {}
     """By source, what a workflow's fan-outs were made from."""
+    verify: tuple[str, ...] = ()
+    """The checks that its work must pass as a whole."""
+    together: Together | None = None
+    mends: str | None = None
+    """The lone worker for whose mends it was made."""
     paused: bool = False
     abandoned: bool = False
     landings: tuple[Landing, ...] = ()

@@ -114,6 +114,8 @@ class Landing(Struct, frozen=True, kw_only=True):
     """The pinned commits that went in."""
     time: datetime
     url: str | None = None
+    tested: bool = False
+    """Checks passed on the very tree that the base got."""
     merged: bool = False
     """It stands for the merge of that pull request, and `commit` is what the forge made of it."""
 

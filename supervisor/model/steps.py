@@ -188,6 +188,10 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     holder: Holder | None = None
     log: tuple[LogLine, ...] = ()
     sub_plan: str | None = None
+    mend: bool = False
+    """Heeler added it, to make its plan's finished work whole."""
+    brings: tuple[str, ...] = ()
+    """Commits that it merges besides its blockers', such as the tip of a base that has moved."""
     interrupted: bool = False
     """Its pane was lost, or Heeler was shut down under it."""
     resumes: bool = False

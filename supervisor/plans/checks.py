@@ -1,8 +1,9 @@
-"""Runs check commands and keeps their evidence: a step's `guard` and `verify`, or a stage's."""
+"""Runs check commands and keeps their evidence: `guard` and `verify`, for steps and landings."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -102,39 +103,50 @@ async def _attempt(
     engine: Engine, step: Step, command: str, overtaken: Callable[[], bool]
 ) -> Evidence | None:
     """None if it gave way, as it does the moment that `overtaken` holds."""
-    tag = f"{step.environment}-{step.slug}"
-    # A supervisor that was killed leaves its command running.
-    await processes.end_family(tag, None)
     try:
-        evidence = await engine.store.unless(overtaken, _evidence(engine, step, command, tag))
+        evidence = await engine.store.unless(overtaken, _evidence(engine, step, command))
     except (HeelerError, OSError) as fault:
         if not overtaken():
             error = explain(fault)
             raise CannotRun(error.code, error.message, error.next) from fault
         evidence = None
-    finally:
-        await processes.end_family(tag, None)
     return None if overtaken() else evidence
 
 
-async def _evidence(engine: Engine, step: Step, command: str, tag: str) -> Evidence:
+async def _evidence(engine: Engine, step: Step, command: str) -> Evidence:
     assert step.workspace
-    limit, folder = engine.settings.limits.verify_seconds, step.workspace.path
-    scratch = step.workspace.kind == "scratch"
+    folder, tag = Path(step.workspace.path), f"{step.environment}-{step.slug}"
+    # A supervisor that was killed leaves its command running.
+    await processes.end_family(tag, None)
     git = engine.git_as_kept(folder, step.environment)
-    commit = None if scratch else await repository.resolve(git)
-    began = time.monotonic()
-    done = await commands.run(
-        ["/bin/sh", "-c", command],
-        cwd=folder,
-        environment=step_environment(engine, step) | {processes.TAG_VARIABLE: tag},
-        timeout=limit,
-        tail=_OUTPUT_KEPT,
-    )
+    commit = None if step.workspace.kind == "scratch" else await repository.resolve(git)
+    return await execute(engine, command, folder, step_environment(engine, step), tag, commit)
+
+
+async def execute(
+    engine: Engine,
+    command: str,
+    folder: Path,
+    environment: Mapping[str, str],
+    tag: str,
+    commit: str | None,
+) -> Evidence:
+    """Run one check. No process with its tag outlives it, even if it is cancelled."""
+    limit, began = engine.settings.limits.verify_seconds, time.monotonic()
+    try:
+        done = await commands.run(
+            ["/bin/sh", "-c", command],
+            cwd=folder,
+            environment={**environment, processes.TAG_VARIABLE: tag},
+            timeout=limit,
+            tail=_OUTPUT_KEPT,
+        )
+        seconds = round(time.monotonic() - began, 3)
+    finally:
+        await processes.end_family(tag, None)
     output = done.out.decode(errors="replace")
     if done.timed_out:
         output += f"\n[stopped at the limit of {limit} s, limits.verify_seconds]"
-    seconds = round(time.monotonic() - began, 3)
     return Evidence(
         command=command, exit_code=done.code, output=output, commit=commit, seconds=seconds
     )

@@ -116,6 +116,7 @@ async def draft(
         base_commit=sites[None].commit,
         parallel=spec.parallel or engine.settings.limits.working_steps,
         defaults=spec.defaults,
+        verify=spec.verify,
         organisation=remote,
         created=now(),
     )
@@ -140,6 +141,11 @@ def add(engine: Engine, plan: Plan, spec: PlanSpec, sites: Sites, environment: s
     check_limits(engine, plan, spec.steps)
     slugs = {step.slug.lower() for step in graph.steps.values()}
     with store.transaction():
+        plan = store.plans[plan.name]
+        # A later file can add checks, and never take one away.
+        if more := [command for command in spec.verify if command not in plan.verify]:
+            plan = replace(plan, verify=(*plan.verify, *more), together=None)
+            store.put_plan(plan, "plan.verify", verify=plan.verify)
         for written in spec.steps:
             if written.name in graph.steps:
                 raise Refused("name_taken", f"`{written.name}` was added meanwhile.", "Try again.")

@@ -28,7 +28,8 @@ def as_file(plan: Plan, graph: Graph) -> str:
         stepfile.written(replace(spec, needs=tuple(name for name in spec.needs if name in kept)))
         for spec in kept.values()
     ]
-    top = {"name": plan.name, "base": plan.base, "parallel": plan.parallel, "steps": steps}
+    top = {"name": plan.name, "base": plan.base, "parallel": plan.parallel}
+    top |= {"verify": list(plan.verify) or None, "steps": steps}
     given = {key: value for key, value in top.items() if value is not None}
     return yaml.dump(given, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)
 

@@ -16,7 +16,8 @@ def joined(flows: Iterable[Commits]) -> Commits:
 
 def inflow(graph: Graph, step: Step) -> Commits:
     """Every commit that is passed on to this step."""
-    return joined(blocker.passes for blocker in graph.awaited(step))
+    brought = [{step.repo: step.brings}] if step.brings else []
+    return joined([*(blocker.passes for blocker in graph.awaited(step)), *brought])
 
 
 def outflow(received: Commits, repo: str, commit: str, *, merged: bool) -> Commits:
@@ -24,15 +25,18 @@ def outflow(received: Commits, repo: str, commit: str, *, merged: bool) -> Commi
     return joined([received | {repo: ()} if merged else received, {repo: (commit,)}])
 
 
-def finished_work(graph: Graph) -> Commits:
-    """The pinned commits of the finished steps that no finished step has taken further."""
-    done = {step.name: step for step in graph.ordered() if has_work(step)}
-    last = (
-        step
-        for name, step in done.items()
+def last_finished(graph: Graph) -> tuple[str, ...]:
+    """The finished steps that no finished step has taken further."""
+    done = {step.name: None for step in graph.ordered() if has_work(step)}
+    return tuple(
+        name
+        for name in done
         if graph.built_on(name) or done.keys().isdisjoint(graph.dependents(name))
     )
-    return joined(step.passes for step in last)
+
+
+def finished_work(graph: Graph) -> Commits:
+    return joined(graph.steps[name].passes for name in last_finished(graph))
 
 
 def has_work(step: Step) -> bool:

@@ -10,7 +10,7 @@ from ...recovery.errors import Refused
 from .. import text
 from ..config import Config, Limits
 from ..formats.fields import Fields, suggestion
-from ..formats.keys import Count, Keys, NestedList, OneOf, Schema, Text, Word
+from ..formats.keys import Count, Keys, NestedList, OneOf, Schema, Text, Texts, Word
 from ..formats.yaml import Node, Problems, parse
 from ..model.graph import blockers_first, cycles
 from ..model.plans import Defaults, PlanSpec
@@ -45,6 +45,7 @@ class PlanKeys(Keys):
     base = Word("The branch, tag or commit that worktrees start from.")
     base_branch = Word("Another word for `base`.")
     parallel = Count(1, "How many steps work at once.")
+    verify = Texts("Commands that the work of all its steps must pass together before it lands.")
     for_editors = Text("For your editor.", name="$schema")
     steps = NestedList(StepKeys, _A_STEP, "The steps, in any order.")
     nodes = NestedList(_NodeKeys, _A_STEP, "With `edges`, another way to write `steps`.")
@@ -108,6 +109,7 @@ class _Reader:
         name = PlanKeys.name.read(fields) or PlanKeys.orchestrator.read(fields)
         base = PlanKeys.base.read(fields) or PlanKeys.base_branch.read(fields)
         parallel = PlanKeys.parallel.read(fields)
+        verify = PlanKeys.verify.read(fields)
         own = self._reader.choices(fields)
         defaults = self._existing.defaults if own == Defaults() else own
         self._read_steps(fields, defaults)
@@ -124,6 +126,7 @@ class _Reader:
             name=name or _name_of_file(self._file),
             base=base,
             parallel=parallel,
+            verify=verify,
             defaults=defaults,
             steps=blockers_first(steps),
             links=tuple(

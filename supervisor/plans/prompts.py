@@ -61,7 +61,7 @@ def for_step(
         parts += ["## Messages for you"]
         parts += [f"From {message.sender}:\n{fenced(message.body)}" for message in mail]
     if blockers:
-        parts += ["## Handoffs from the steps before yours", *map(_handoff, blockers)]
+        parts += ["## Handoffs from the steps before yours", *map(handoff, blockers)]
     if fresh:
         parts += _history(step)
     parts += ["## How this step ends", f"This is the step `{step.name}` of the plan `{step.plan}`."]
@@ -104,7 +104,7 @@ def _rules(step: Step, agent: Agent) -> list[str]:
     return parts
 
 
-def _handoff(step: Step) -> str:
+def handoff(step: Step) -> str:
     facts = ["- approved by the operator"] if step.spec.kind == "gate" else []
     if step.workspace:
         branch = step.workspace.branch

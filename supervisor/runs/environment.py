@@ -29,7 +29,14 @@ def workspace_environment(
     engine: Engine, key: str, profile: str | None, workspace: Workspace, step: Step | None
 ) -> environments.Environment:
     """Its caller's environment, then its profile's, then what ties it to Heeler."""
-    environment = _asked_for(engine, key, profile)
+    return tied(engine, _asked_for(engine, key, profile), workspace, step)
+
+
+def tied(
+    engine: Engine, callers: environments.Environment, workspace: Workspace, step: Step | None
+) -> environments.Environment:
+    """An environment as it is in a workspace, with Heeler's own variables."""
+    environment = dict(callers)
     if worktree := _worktree(engine, workspace, step):
         environment = search_paths.for_worktree(
             environment, engine.home, Path(worktree.path), worktree.checkout

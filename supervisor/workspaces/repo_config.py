@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import field
 
@@ -20,6 +20,8 @@ RECORD = "heeler-set-up"
 
 _LARGEST = 2**20
 
+_S = TypeVar("_S", bound=Section)
+
 
 class Worktree(Section, frozen=True, kw_only=True):
     copy: tuple[str, ...] = ()
@@ -28,8 +30,14 @@ class Worktree(Section, frozen=True, kw_only=True):
     teardown: tuple[str, ...] = ()
 
 
+class Land(Section, frozen=True, kw_only=True):
+    verify: tuple[str, ...] = ()
+    """Commands that must pass on the merged work before it lands."""
+
+
 class _File(Section, frozen=True, kw_only=True):
     worktree: dict[str, Any] = field(default_factory=dict)
+    land: dict[str, Any] = field(default_factory=dict)
 
 
 class RepoConfig(NamedTuple):
@@ -37,6 +45,7 @@ class RepoConfig(NamedTuple):
     digest: str
     """Of its content and its repository, since the same command does other things elsewhere."""
     worktree: Worktree
+    land: Land
 
 
 class Untrusted(Refused):
@@ -46,6 +55,7 @@ class Untrusted(Refused):
             f"{file} has commands, and is new or has changed since it was trusted.",
             "The operator must read it, and run `heeler trust` in its folder.",
         )
+        self.file = file
 
 
 def read(repo: str, *checkouts: str) -> RepoConfig | None:
@@ -57,9 +67,8 @@ def read(repo: str, *checkouts: str) -> RepoConfig | None:
         if len(data := opened.read(_LARGEST + 1)) > _LARGEST:
             raise Refused("limit", f"{file} is over the limit of {_LARGEST:,} bytes.")
     reader = Reader(file, data)
-    given = reader.section(_File, reader.top).worktree
-    lists = {key: [value] if isinstance(value, str) else value for key, value in given.items()}
-    worktree = reader.section(Worktree, lists, "worktree")
+    given = reader.section(_File, reader.top)
+    worktree = _lists(reader, Worktree, given.worktree, "worktree")
     for pattern in worktree.copy:
         path = PurePosixPath(pattern)
         if path.is_absolute() or not path.parts or {"..", ".git", "~"} & {*path.parts}:
@@ -67,10 +76,17 @@ def read(repo: str, *checkouts: str) -> RepoConfig | None:
             raise reader.error(("worktree", "copy"), problem)
         if "\\" in pattern:
             raise reader.error(("worktree", "copy"), f"In `{pattern}`, separate folders with /.")
-    for key in Worktree.__struct_fields__:
-        if any("\0" in entry for entry in getattr(worktree, key)):
-            raise reader.error(("worktree", key), f"`{key}` must not hold a null character.")
-    return RepoConfig(file, _digest(repo, data), worktree)
+    return RepoConfig(file, _digest(repo, data), worktree, _lists(reader, Land, given.land, "land"))
+
+
+def _lists(reader: Reader, kind: type[_S], given: dict[str, Any], name: str) -> _S:
+    """A table of lists, each of which may be written as its one entry."""
+    lists = {key: [value] if isinstance(value, str) else value for key, value in given.items()}
+    table = reader.section(kind, lists, name)
+    for key in kind.__struct_fields__:
+        if any("\0" in entry for entry in getattr(table, key)):
+            raise reader.error((name, key), f"`{key}` must not hold a null character.")
+    return table
 
 
 def line(key: str, entries: Sequence[str], indent: int | None = None) -> str:
@@ -78,14 +94,19 @@ def line(key: str, entries: Sequence[str], indent: int | None = None) -> str:
     return f"{key} = {json.dumps(list(entries), ensure_ascii=False, indent=indent)}"
 
 
-def trusted(home: Home, repo: str, *checkouts: str) -> Worktree | None:
-    """What to do for a worktree. Raises if that includes commands that nobody has accepted."""
+def accepted(home: Home, repo: str, *checkouts: str) -> RepoConfig | None:
+    """As `read`, but it raises if the file has commands that nobody has accepted."""
     if not (found := read(repo, *checkouts)):
         return None
-    has_commands = found.worktree.setup or found.worktree.teardown
+    has_commands = found.worktree.setup or found.worktree.teardown or found.land.verify
     if has_commands and not (home.trusted / found.digest).exists():
         raise Untrusted(found.file)
-    return found.worktree
+    return found
+
+
+def trusted(home: Home, repo: str, *checkouts: str) -> Worktree | None:
+    """What to do for a worktree."""
+    return (found := accepted(home, repo, *checkouts)) and found.worktree
 
 
 def trust(home: Home, found: RepoConfig) -> None:

@@ -69,6 +69,9 @@ class Console:
         if text:
             print(printable(text), file=sys.stderr if self.as_json else sys.stdout)
 
+    def progress(self, line: str) -> None:
+        print(printable(line), file=sys.stderr, flush=True)
+
     def confirm(self, question: str) -> None:
         print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
         answer = sys.stdin.readline()
@@ -104,6 +107,9 @@ class Transcript(Console):
     def warn(self, view: View) -> None:
         self.said += [f"Warning: {warning}" for warning in getattr(view, "warnings", ())]
 
+    def progress(self, line: str) -> None:
+        self.say(line)
+
     def show_exactly(self, view: View, text: str) -> Exit:
         self.say(text)
         return Exit.OK
@@ -130,6 +136,7 @@ def print_error(error: HeelerError, as_json: bool, about: View | None = None) ->
     print(printable("\n".join(filter(None, [message, error.next]))), file=sys.stderr)
     if as_json:
         fields: dict[str, Any] = {"code": error.code, "message": message, "next": error.next}
+        fields |= error.details
         if error.problems:
             fields["problems"] = [{"line": line, "message": text} for line, text in error.problems]
         print_json({**(msgspec.structs.asdict(about) if about else {}), "error": fields})

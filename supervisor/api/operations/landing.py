@@ -12,13 +12,18 @@ _Pr = Annotated[bool, flag("Push a branch and open a pull request through `gh` i
 _Message = Annotated[
     str | None, option("TEXT", "The message of the commit that landing makes, if it makes one.")
 ]
+_NoVerify = Annotated[bool, flag("Land it untested. Only the operator may.")]
+_Mend = Annotated[bool, flag("On a conflict or a failed check, have an agent mend it, and wait.")]
+_Profile = Annotated[str | None, option("NAME", "With --mend: the profile that mends.")]
+_Agent = Annotated[str | None, option("NAME", "With --mend: the agent that mends.")]
+_Timeout = Annotated[float | None, option("S", "Give up after S seconds. A mend goes on.")]
 
 
 class PlanLand(Operation[views.Landed], frozen=True):
-    """Merge a plan's finished work into its base branch.
+    """Test a plan's finished work as a whole, and merge it into its base branch.
 
-    On a conflict, or uncommitted changes where the base is checked out, the base stays as it was.
-    Landing again is harmless.
+    On a conflict, a failed check, or uncommitted changes where the base is checked out, the base
+    stays as it was. Landing again is harmless.
     """
 
     command = "plan land"
@@ -31,6 +36,11 @@ class PlanLand(Operation[views.Landed], frozen=True):
     pr: _Pr = False
     partial: Annotated[bool, flag("Land the finished steps of a plan that is not done.")] = False
     message: _Message = None
+    no_verify: _NoVerify = False
+    mend: _Mend = False
+    profile: _Profile = None
+    agent: _Agent = None
+    timeout: _Timeout = None
 
 
 class Land(Operation[views.Landed], frozen=True):
@@ -44,6 +54,11 @@ class Land(Operation[views.Landed], frozen=True):
     into: _Into = None
     pr: _Pr = False
     message: _Message = None
+    no_verify: _NoVerify = False
+    mend: _Mend = False
+    profile: _Profile = None
+    agent: _Agent = None
+    timeout: _Timeout = None
 
 
 class PlanCheck(Operation[views.PlanChecked], frozen=True):

@@ -68,6 +68,9 @@ class PlanCreate(Operation[views.PlanView], frozen=True):
     cwd: Annotated[Text, Meta(description="A folder in its repository; by default, yours.")] = None
     base: Annotated[Text, Meta(description="Where it starts; by default, your branch.")] = None
     parallel: Annotated[int | None, Meta(description="How many steps may work at once.")] = None
+    verify: Annotated[
+        list[str] | None, Meta(description="Commands that all the work must pass together.")
+    ] = None
     profile: Annotated[Text, Meta(description="For the steps that name none.")] = None
     agent: Annotated[Text, Meta(description="For the steps that name none.")] = None
     model: Annotated[Text, Meta(description="For the steps that name none.")] = None

@@ -70,6 +70,7 @@ class Trusted(View, frozen=True, kw_only=True):
     copy: tuple[str, ...]
     setup: tuple[str, ...]
     teardown: tuple[str, ...]
+    verify: tuple[str, ...] = ()
 
 
 class Event(View, frozen=True, kw_only=True):

@@ -1,10 +1,10 @@
 """The answers about plans, their steps and their messages."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from ...model.lifecycle import Skill
-from ...model.plans import Message, PlanState
+from ...model.plans import Message, PlanState, Together
 from ...model.runs import Landing
 from ...model.steps import Attempt, BlockKind, Evidence, LogLine, Phase, StepKind, StepStatus
 from .general import View
@@ -68,6 +68,8 @@ class StepView(View, frozen=True, kw_only=True):
     lifecycle: dict[str, Any] | None = None
     digest: str | None = None
     """At its gate: what `lifecycle approve` must be given."""
+    together: Together | None = None
+    """At a ready gate: how the plan's merged work has fared."""
     warnings: tuple[str, ...] = ()
 
     @property
@@ -91,6 +93,9 @@ class PlanView(View, frozen=True, kw_only=True):
     """The run that coordinates it, while one does."""
     goal: str | None = None
     """For a sub-plan, the PLAN/STEP that it carries out."""
+    verify: tuple[str, ...] = ()
+    together: Together | None = None
+    """With a `verify`: the background test of its merged work."""
     landings: tuple[Landing, ...] = ()
     pull_request: PullRequestView | None = None
     warnings: tuple[str, ...] = ()
@@ -116,6 +121,9 @@ class Exported(View, frozen=True, kw_only=True):
     text: str
 
 
+LandingVerdict = Literal["tested", "untested"]
+
+
 class Landed(View, frozen=True, kw_only=True):
     name: str
     """Of the plan, or the run's id."""
@@ -123,6 +131,9 @@ class Landed(View, frozen=True, kw_only=True):
     """One for each repository."""
     changed: bool
     """False if it had all landed before."""
+    verdict: LandingVerdict | None = None
+    """Whether checks passed on what has just landed."""
+    evidence: tuple[Evidence, ...] = ()
     left: tuple[str, ...] = ()
     """The steps whose work is not part of it."""
     pull_request: PullRequestView | None = None

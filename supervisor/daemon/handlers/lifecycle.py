@@ -157,7 +157,7 @@ def _view(call: Call, name: str) -> views.LifecycleView:
     store, cycle = call.store, ledger.of(call.store, name)
     revision = cycle.revision
     return views.LifecycleView(
-        **asdict(plan_view(store, store.plans[name])),
+        **asdict(plan_view(store, store.plans[name])) | {"verify": revision.commands},
         pack=cycle.pack.name,
         baseline_commit=cycle.baseline,
         plan_revision=revision.number,
@@ -167,7 +167,6 @@ def _view(call: Call, name: str) -> views.LifecycleView:
         approved=revision.approved,
         proposal=store.graphs[name].steps[GATE].spec.text or None,
         plan_text=_plan_text(revision),
-        verify=revision.commands,
         worktree=revision.worktree and revision.worktree.path,
         artifacts=cycle.folder,
         delivery=revision.delivery,

@@ -1,4 +1,4 @@
-"""Adds and removes worktrees, and finds what a removal would lose. Nothing here is forced."""
+"""Adds and removes worktrees, and finds what a removal would lose. No work is removed by force."""
 
 import asyncio
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ....recovery.files import make_folder
 from ...text import listed
-from . import history, repository, status
+from . import history, hooks, repository, status
 from .command import Git, GitError
 
 # git's own bookkeeping of worktrees breaks when two changes to one repository overlap.
@@ -121,6 +121,15 @@ async def remove(repo: Git, path: Path) -> None:
     # git's own check that it is clean may need an index that knows the unedited files.
     async with status.spare_index(repo.at(path)) as git, _changing[repo.folder]:
         await git.at(repo.folder).raw("worktree", "remove", str(path))
+
+
+async def discard(repo: Git, path: Path, branch: str) -> None:
+    """Drop git's record of a trial's worktree, whose folder is gone, and its branch."""
+    async with _changing[repo.folder]:
+        # git locks a worktree while it adds it, and may have been killed then.
+        await repo.attempt("worktree", "remove", "--force", "--force", str(path))
+    unhooked = (await hooks.Settings.read(repo)).switched_off(repo)
+    await unhooked.raw("update-ref", "-d", f"refs/heads/{branch}")
 
 
 async def repair(repo: Git) -> None:

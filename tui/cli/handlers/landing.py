@@ -2,7 +2,7 @@
 
 from ....recovery.errors import Exit
 from ....supervisor.api import operations, views
-from ....supervisor.text import listed
+from ....supervisor.text import listed, plural
 from ..console import Console
 from .plans import confirmed
 
@@ -16,7 +16,7 @@ def _show(console: Console, view: views.View, lines: list[str]) -> Exit:
 
 
 def land(console: Console, asked: operations.PlanLand | operations.Land) -> int:
-    landed = console.client.call(asked)
+    landed = console.client.call(asked, console.progress)
     lines = []
     for landing in landed.landings:
         where = landing.into + (f" of {landing.repo}" if len(landed.landings) > 1 else "")
@@ -27,6 +27,11 @@ def land(console: Console, asked: operations.PlanLand | operations.Land) -> int:
         else:
             lines.append(f"{landed.name} has landed in {where} already.")
     lines = lines or [f"{landed.name} has no commits to land."]
+    if landed.verdict == "tested":
+        lines.append(f"It passed {plural(len(landed.evidence), 'check')} as a whole.")
+    elif landed.verdict:
+        why = "you gave --no-verify" if asked.no_verify else "no check covers it as a whole"
+        lines.append(f"It is untested: {why}.")
     left = [f"Left out: {listed(list(landed.left))}."] if landed.left else []
     return _show(console, landed, lines + left)
 
@@ -73,5 +78,6 @@ def init(console: Console, asked: operations.Init) -> int:
 def trust(console: Console, asked: operations.Trust) -> int:
     trusted = console.client.call(asked)
     parts = {"copy": trusted.copy, "setup": trusted.setup, "teardown": trusted.teardown}
+    parts["verify"] = trusted.verify
     lines = [f"  {key:<8}  {entry}" for key, entries in parts.items() for entry in entries]
     return _show(console, trusted, [f"Trusted {trusted.file}, until it changes.", *lines])

@@ -1,0 +1,203 @@
+"""Runs checks on one commit's tree, in a worktree that is made only if a command has to run."""
+
+import asyncio
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from ...recovery.errors import HeelerError
+from .. import environments, text
+from ..engine import Engine
+from ..model.runs import Workspace
+from ..model.steps import Evidence, StepStatus
+from ..plans import checks
+from ..runs.environment import tied
+from ..system.git import history, trees
+from ..system.git.command import Git, in_batches
+from ..workspaces import trials
+from . import passes
+from .passes import Pass
+from .suites import Suite
+from .work import Work
+
+SET_UP = "set-up"
+"""Stands for the command in the evidence of a tree that could not be set up."""
+
+Tell = Callable[[str], None]
+
+_under_trial: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where, and for whom, some work is tried out."""
+
+    engine: Engine
+    work: Work
+    environment: Mapping[str, str]
+
+    @property
+    def git(self) -> Git:
+        return self.engine.git(self.work.repo, self.environment)
+
+    async def run(
+        self, commit: str, suites: Sequence[Suite], tell: Tell = lambda _: None
+    ) -> list[tuple[Evidence, ...]]:
+        """Each suite's evidence, up to the first that fails and is not borrowed."""
+        tree = await trees.of(self.git, commit)
+        # Whoever comes second, such as a landing behind a background test, finds what has passed.
+        lock = _under_trial.setdefault((self.work.repo, tree), asyncio.Lock())
+        if lock.locked():
+            tell("Waiting for a test of the same tree, which is under way.")
+        async with lock, AsyncExitStack() as stack:
+            known = await self._passed_in_steps(tree, suites)
+            trial, found = _Trial(self, commit, tree, known, stack, tell), []
+            for suite in suites:
+                found.append(evidence := await trial.run(suite))
+                if failed(evidence) and not suite.lender:
+                    break
+            return found
+
+    async def _passed_in_steps(self, tree: str, suites: Sequence[Suite]) -> dict[str, Pass]:
+        repo, wanted = self.work.repo, {command for suite in suites for command in suite.commands}
+        proofs = [
+            (step, proof)
+            for step in self.work.steps
+            if step.repo == repo and step.workspace and step.workspace.branch
+            if step.status is StepStatus.VERIFIED
+            for proof in step.evidence
+            if proof.command in wanted and not proof.exit_code and proof.commit == step.commit
+        ]
+        same = set()
+        for some in in_batches([*{proof.commit for _, proof in proofs if proof.commit}]):
+            commits = await history.existing(self.git, some)
+            found = await self.git.words("rev-parse", *(f"{each}^{{tree}}" for each in commits))
+            same |= {commit for commit, its in zip(commits, found, strict=True) if its == tree}
+        return {
+            passes.key(repo, tree, proof.command, step.address): Pass(proof)
+            for step, proof in proofs
+            if proof.commit in same
+        }
+
+
+def failed(evidence: Sequence[Evidence]) -> bool:
+    return bool(evidence and evidence[-1].exit_code)
+
+
+def ending(failure: Evidence) -> str:
+    if failure.command == SET_UP:
+        return "its set-up failed."
+    return text.ending(failure.command, failure.exit_code)
+
+
+@dataclass
+class _Trial:
+    bench: Bench
+    commit: str
+    tree: str
+    known: dict[str, Pass]
+    stack: AsyncExitStack
+    tell: Tell
+    workspace: Workspace | None = None
+    set_up_failure: Evidence | None = None
+
+    async def run(self, suite: Suite) -> tuple[Evidence, ...]:
+        found: list[Evidence] = []
+        begun = False
+        for at, command in enumerate(suite.commands):
+            later = suite.commands[at + 1 :]
+            passed = self._recall(suite, command)
+            if passed and (not passed.left_files or all(self._recall(suite, c) for c in later)):
+                self.tell(f"✓ {_brief(command)} has passed on this tree already.")
+                found.append(passed.evidence)
+                continue
+            workspace = await self._workspace()
+            if self.set_up_failure:
+                return (*found, self.set_up_failure)
+            if not begun:
+                # Set-up, or another suite, may have changed a tracked file.
+                await self._git(workspace).raw("reset", "--quiet", "--hard", self.commit)
+                begun = True
+            found.append(await self._execute(workspace, suite, command, last=not later))
+            if failed(found):
+                break
+        return tuple(found)
+
+    def _key(self, suite: Suite, command: str) -> str:
+        work = self.bench.work
+        run_for = suite.lender.address if suite.lender else work.title
+        return passes.key(work.repo, self.tree, command, run_for)
+
+    def _recall(self, suite: Suite, command: str) -> Pass | None:
+        key = self._key(suite, command)
+        return self.known.get(key) or passes.recall(self.bench.engine.home, key)
+
+    def _git(self, workspace: Workspace) -> Git:
+        return self.bench.git.at(workspace.path)
+
+    def _environment(self, workspace: Workspace, suite: Suite | None) -> dict[str, str]:
+        bench, lender = self.bench, suite and suite.lender
+        environment = tied(bench.engine, environments.untied(bench.environment), workspace, lender)
+        if lender and lender.run and not lender.holder:
+            environment["HEELER_RUN"] = lender.run
+        return {"HEELER_PLAN": bench.work.plan} | environment if bench.work.plan else environment
+
+    async def _workspace(self) -> Workspace:
+        if not self.workspace:
+            engine, work = self.bench.engine, self.bench.work
+            self.tell("Setting up a worktree for the checks.")
+            checkout = next(iter(work.checkouts), None)
+            making = trials.worktree(
+                engine, work.repo, checkout, self.commit, self.bench.environment
+            )
+            self.workspace = await self.stack.enter_async_context(making)
+            try:
+                environment = self._environment(self.workspace, None)
+                await trials.set_up(engine, work.repo, self.workspace, environment)
+            except HeelerError as error:
+                if error.code != "set_up":
+                    raise
+                self.set_up_failure = Evidence(
+                    command=SET_UP, exit_code=1, output=error.in_full, commit=self.commit, seconds=0
+                )
+        return self.workspace
+
+    async def _execute(
+        self, workspace: Workspace, suite: Suite, command: str, *, last: bool
+    ) -> Evidence:
+        engine, folder = self.bench.engine, Path(workspace.path)
+        self.tell(f"◐ {_brief(command)}" + (f" (of {suite.lender.name})" if suite.lender else ""))
+        before = None if last else await asyncio.to_thread(_fingerprint, folder)
+        environment = self._environment(workspace, suite)
+        evidence = await checks.execute(
+            engine, command, folder, environment, trials.tag(workspace), self.commit
+        )
+        if evidence.exit_code:
+            self.tell(f"✗ {_brief(command)} exited {evidence.exit_code}.")
+        else:
+            self.tell(f"✓ {_brief(command)} passed in {evidence.seconds:.1f} s.")
+            left_files = last or before != await asyncio.to_thread(_fingerprint, folder)
+            key = self._key(suite, command)
+            await asyncio.to_thread(passes.keep, engine.home, key, Pass(evidence, left_files))
+            # Whatever it has left is here now.
+            self.known[key] = Pass(evidence, left_files=False)
+        return evidence
+
+
+def _brief(command: str) -> str:
+    line = " ".join(command.split())
+    return f"`{line if len(line) <= 80 else f'{line[:79]}…'}`"
+
+
+def _fingerprint(folder: Path) -> int:
+    """Changes when anything below the folder does."""
+    total = 0
+    for parent, folders, files in os.walk(folder):
+        for path in (Path(parent, name) for name in (*folders, *files)):
+            with suppress(OSError):
+                found = path.lstat()
+                total += hash((path, found.st_mtime_ns, found.st_size))
+    return total
