@@ -1,12 +1,11 @@
 """What Heeler needs to know about a program in order to drive it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -108,21 +107,6 @@ class Invocation:
     """A file to read instead of the terminal."""
 
 
-_Entry = TypeVar("_Entry")
-
-
-def entries(lines: Iterable[bytes], kind: type[_Entry]) -> Iterator[_Entry]:
-    """Less the lines that are cut off, or of another shape."""
-    for line in lines:
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
-            yield msgspec.json.decode(line, type=kind)
-
-
-def entries_from_the_end(transcript: Path, kind: type[_Entry]) -> Iterator[_Entry]:
-    """The lines of a JSON Lines transcript that have this shape, the latest first."""
-    return entries(reversed(transcript.read_bytes().splitlines()), kind)
-
-
 class _Stamped(msgspec.Struct):
     timestamp: datetime
 
@@ -171,7 +155,7 @@ class Agent(ABC):
         return msgspec.json.decode(line, type=_Stamped).timestamp
 
     def observe(self, contact: Contact, state: RunState) -> Signal | None:
-        """What has happened without a signal, if anything. Asked each second, so it is quick."""
+        """What has happened without a signal, if anything. Asked each second, in a thread."""
         return None
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:

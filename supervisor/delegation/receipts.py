@@ -2,7 +2,9 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -68,15 +70,29 @@ def _quiet(receiver: Presence | None, delivery: Delivery, at: datetime) -> float
     return (at - max(delivery.sent, receiver.settled or delivery.sent)).total_seconds()
 
 
+@dataclass
+class _Searched:
+    offset: int
+
+
+@lru_cache(1024)
+def _searched(_delivery: str, _sent: datetime, offset: int) -> _Searched:
+    """How far the transcript is known to have no receipt. A busy receiver may write for hours."""
+    return _Searched(offset)
+
+
 def _receipt(agent: Agent, delivery: Delivery) -> datetime | None:
     if not (delivery.transcript and delivery.sent):
         return None
     marker = delivery.marker.encode()
+    searched = _searched(delivery.id, delivery.sent, delivery.offset)
     with suppress(FileNotFoundError), Path(delivery.transcript).open("rb") as lines:
-        lines.seek(delivery.offset)
+        offset = lines.seek(searched.offset)
         for line in lines:
             # The last line may be half written.
             with suppress(msgspec.DecodeError):
                 if marker in line and (received := agent.receipt(line, delivery.sent)):
                     return received
+            if line.endswith(b"\n"):
+                searched.offset = offset = offset + len(line)
     return None

@@ -1,7 +1,5 @@
 """Reads Claude Code's transcripts: how a turn ended, and when a message reached the model."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from ...model.runs import Outcome
-from ..adapter import entries_from_the_end
+from ..json_lines import latest
 
 
 class _Message(Struct):
@@ -45,29 +43,34 @@ class Entry(Struct, rename="camel"):
         return Outcome.OK if self.message.stop_reason in ("end_turn", "stop_sequence") else None
 
 
-def _said(transcript: Path) -> Iterator[Entry]:
-    """The conversation itself, the latest first."""
-    with suppress(FileNotFoundError):
-        for entry in entries_from_the_end(transcript, Entry):
-            if entry.type in ("user", "assistant") and not entry.is_sidechain:
-                yield entry
+def _is_said(entry: Entry) -> bool:
+    """It is part of the conversation itself."""
+    return entry.type in ("user", "assistant") and not entry.is_sidechain
+
+
+def _is_reply_or_prompt(entry: Entry) -> bool:
+    # What a slash command adds is written as the user's too, but has no source.
+    return _is_said(entry) and bool(entry.type == "assistant" or entry.prompt_source)
+
+
+def _ends_a_turn(entry: Entry) -> bool:
+    return bool(entry.outcome) or entry.text.startswith("[Request interrupted")
+
+
+def _begins_or_ends_a_turn(entry: Entry) -> bool:
+    return _is_said(entry) and bool(entry.prompt_source or _ends_a_turn(entry))
 
 
 def ending(transcript: Path, since: datetime) -> Entry | None:
     """The model's last word, if it came after `since` and no prompt has followed it."""
-    # What a slash command adds is written as the user's too, but has no source.
-    last = next((e for e in _said(transcript) if e.type == "assistant" or e.prompt_source), None)
+    last = latest(transcript, Entry, _is_reply_or_prompt)
     return last if last and last.outcome and last.timestamp > since else None
 
 
 def queued_prompt(transcript: Path) -> str | None:
     """The prompt being answered, if it was typed during the turn before."""
-    for entry in _said(transcript):
-        if entry.outcome or entry.text.startswith("[Request interrupted"):
-            break
-        if entry.prompt_source:
-            return entry.text if entry.prompt_source == "queued" else None
-    return None
+    last = latest(transcript, Entry, _begins_or_ends_a_turn)
+    return last.text if last and last.prompt_source == "queued" and not _ends_a_turn(last) else None
 
 
 def receipt(line: bytes) -> datetime | None:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from ....recovery.contacts import Contact
 from ....recovery.errors import HeelerError
 from ...system import processes
-from ..adapter import entries
+from ..json_lines import entries
 from . import server as servers
 from .server import Server
 from .transcript import Line
@@ -61,9 +61,7 @@ async def _until_free(server: Server, contact: Contact) -> None:
 async def _taken(server: Server, transcript: Path, offset: int, turn: str, text: str) -> bool:
     """A person may have begun a turn just before, or a hook of theirs may refuse the message."""
     while True:
-        with transcript.open("rb") as file:
-            file.seek(offset)
-            lines = [line for line in file if line.endswith(b"\n")]
+        lines = await asyncio.to_thread(_lines_after, transcript, offset)
         offset += sum(map(len, lines))
         for line in entries(lines, Line):
             if line.payload.is_prompt(text):
@@ -73,6 +71,12 @@ async def _taken(server: Server, transcript: Path, offset: int, turn: str, text:
         with suppress(TimeoutError):
             async with asyncio.timeout(0.02):
                 await server.event()
+
+
+def _lines_after(transcript: Path, offset: int) -> list[bytes]:
+    with transcript.open("rb") as file:
+        file.seek(offset)
+        return [line for line in file if line.endswith(b"\n")]
 
 
 async def _queue(program: str, contact: Contact, text: str) -> None:

@@ -10,9 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from ...model.runs import Outcome
-from ..adapter import entries
-
-_TAIL_BYTES = 64 * 2**10
+from ..json_lines import entries, latest, lines_from_the_end
 
 
 class Entry(Struct):
@@ -39,24 +37,27 @@ class Line(Struct):
     payload: Entry
 
 
+def _begins_or_ends_a_turn(line: Line) -> bool:
+    return bool(line.payload.outcome) or line.payload.type == "task_started"
+
+
 def latest_outcome(file: Path) -> Outcome | None:
     """How the latest turn ended, unless it is still under way."""
-    with suppress(FileNotFoundError), file.open("rb") as lines:
-        lines.seek(max(0, lines.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        for line in entries(reversed(lines.readlines()), Line):
-            if line.payload.outcome or line.payload.type == "task_started":
-                return line.payload.outcome
-    return None
+    last = latest(file, Line, _begins_or_ends_a_turn)
+    return last.payload.outcome if last else None
 
 
 def final_text(file: Path, since: datetime) -> str | None:
     """Of the first turn that succeeded after `since`."""
-    with file.open("rb") as lines:
+    text = None
+    with file.open("rb") as opened:
+        lines = lines_from_the_end(opened, 0, opened.seek(0, os.SEEK_END))
         for line in entries((line for line in lines if b'"task_complete"' in line), Line):
-            entry = line.payload
-            if line.timestamp > since and entry.outcome is Outcome.OK and entry.last_agent_message:
-                return entry.last_agent_message
-    return None
+            if line.timestamp <= since:
+                break
+            if line.payload.outcome is Outcome.OK:
+                text = line.payload.last_agent_message or text
+    return text
 
 
 def cause(error: str) -> str:

@@ -16,6 +16,7 @@ from ....recovery.files import make_folder, write_whole
 from ...startup import python_module
 from .. import adapter
 from ..adapter import Agent, Invocation, Launch
+from ..json_lines import latest
 
 _READING = ["read", "grep", "find", "ls"]
 _TOOLS = {"read": _READING, "research": [*_READING, "web_fetch"]}
@@ -30,6 +31,10 @@ class _Message(msgspec.Struct, rename="camel"):
 class _Entry(msgspec.Struct):
     timestamp: datetime
     message: _Message | None = None
+
+
+def _is_message(entry: _Entry) -> bool:
+    return entry.message is not None
 
 
 class Pi(Agent):
@@ -73,8 +78,7 @@ class Pi(Agent):
             raise HeelerError("send", answer)
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:
-        entries = adapter.entries_from_the_end(transcript, _Entry)
-        last = next((entry for entry in entries if entry.message), None)
+        last = latest(transcript, _Entry, _is_message)
         if last and last.message and last.message.stop_reason == "stop" and last.timestamp > since:
             return "\n".join(part["text"] for part in last.message.content if "text" in part)
         return None
