@@ -99,7 +99,8 @@ class EventReader:
                 self._result(self._answer, "aborted")
             self._hook.leave()
         self._thread = thread
-        channel = {"socket": self._setup.socket, "busy": str(self._busy)}
+        # Where the link leads, since the folder that holds the link may be deleted.
+        channel = {"socket": str(Path(self._setup.socket).resolve()), "busy": str(self._busy)}
         self._hook.arrive("codex", self._pid, self._transcripts[thread], channel)
 
     async def _begin(self, prompt: str) -> None:

@@ -1,12 +1,14 @@
 // Takes messages from a socket, and gives each to Pi as a turn of its own.
 
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { createServer, type Server } from "node:net";
+import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 
 // Pi reports a missing model or key on its screen alone.
 const PATIENCE_MS = 30_000;
+const LOOK_MS = 1_000;
 
 interface Letter {
   text: string;
@@ -25,6 +27,7 @@ export class Inbox {
   private server?: Server;
   private ctx?: ExtensionContext;
   private timer?: NodeJS.Timeout;
+  private keeper?: NodeJS.Timeout;
   private pi: ExtensionAPI;
 
   constructor(pi: ExtensionAPI) {
@@ -40,6 +43,17 @@ export class Inbox {
   async open(socket: string, ctx: ExtensionContext) {
     this.ctx = ctx;
     rmSync(socket, { force: true });
+    await this.listen(socket);
+    // If the sockets' folder is deleted, the supervisor makes it again, and this its socket.
+    clearInterval(this.keeper);
+    this.keeper = setInterval(() => {
+      if (existsSync(socket) || !existsSync(dirname(socket))) return;
+      this.server?.close();
+      this.listen(socket).catch(() => {});
+    }, LOOK_MS).unref();
+  }
+
+  private async listen(socket: string) {
     const server = (this.server = createServer((connection) => {
       connection.on("error", () => {});
       createInterface({ input: connection })
@@ -52,12 +66,13 @@ export class Inbox {
           });
         });
     }));
-    await new Promise<void>((listening) => server.listen(socket, listening).unref());
+    await new Promise<void>((listening, failed) => server.on("error", failed).listen(socket, listening).unref());
   }
 
   close() {
     this.ctx = undefined;
     this.server?.close();
+    clearInterval(this.keeper);
     clearTimeout(this.timer);
     for (const letter of this.letters.splice(0)) letter.answer("Pi closed the conversation");
   }
