@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextvars import Context
 from typing import NamedTuple
 
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2.0, 16.0
@@ -38,7 +39,8 @@ class Reconciler:
         """Something has happened to it, so even a record that has been failing is tried at once."""
         self._due.add(key)
         if key not in self._tasks:
-            self._tasks[key] = asyncio.create_task(self._work(key))
+            # Whoever wakes it must not hand down a scope in which commands are broken off.
+            self._tasks[key] = asyncio.create_task(self._work(key), context=Context())
 
     def remind(self, key: str) -> None:
         """For a sweep, which brings no news: a record that has been failing waits for its timer."""

@@ -5,11 +5,14 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from . import processes, unattended
+from . import interruptions, processes, unattended
+from .interruptions import BrokenOff, Command
+
+_TICK, _SECONDS_TO_DIE = 0.5, 5
 
 
 class Completed(NamedTuple):
@@ -45,8 +48,16 @@ async def run(
     environment: Mapping[str, str],
     timeout: float,
     tail: int | None = None,
+    name: str | None = None,
+    idle: float | None = None,
+    holds_locks: bool = False,
 ) -> Completed:
-    """With `tail`, both streams are joined and only that many of their last bytes are kept."""
+    """With `tail`, both streams are joined and only that many of their last bytes are kept.
+
+    It raises `BrokenOff` if it is hurried, or if the command does nothing for `idle` seconds.
+    One that `holds_locks` is asked to end before it is killed, so that it leaves none behind.
+    """
+    interruptions.check()
     with processes.marks_for(environment) as marks:
         transport, collector = await asyncio.get_running_loop().subprocess_exec(
             lambda: _Collector(tail),
@@ -58,20 +69,71 @@ async def run(
             start_new_session=True,
             pass_fds=marks,
         )
-    try:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                await collector.exited.wait()
-    finally:
-        if timed_out := not collector.exited.is_set():
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(transport.get_pid(), signal.SIGKILL)
-            await collector.exited.wait()
-        # A background child may hold the pipes open for ever, so their end is not awaited long.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(1):
-                await collector.closed.wait()
-        transport.close()
-    code = transport.get_returncode() or 0
+    command = Command(name or _name(arguments), transport.get_pid())
+    with closing(transport), interruptions.running(command):
+        try:
+            await _follow(command, collector.exited, timeout, idle)
+        finally:
+            if timed_out := not collector.exited.is_set():
+                await _end(command.pid, collector.exited, ask_first=holds_locks)
+            # A background child may hold the pipes open for ever, so their end is not awaited long.
+            await _within(1, collector.closed)
+    code = transport.get_returncode()
+    # However it took the news, one that was ended has not succeeded.
+    code = -signal.SIGKILL if timed_out or code is None else code
     out, err = bytes(collector.output[1]), bytes(collector.output[2])
     return Completed(code if code >= 0 else 128 - code, out, err, timed_out)
+
+
+def _name(arguments: Sequence[str]) -> str:
+    is_script = list(arguments[:2]) == ["/bin/sh", "-c"]
+    return arguments[2].strip().partition("\n")[0][:100] if is_script else arguments[0]
+
+
+async def _within(seconds: float, event: asyncio.Event) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
+async def _follow(
+    command: Command, exited: asyncio.Event, timeout: float, idle: float | None
+) -> None:
+    """Time is counted in ticks, so that a supervisor that was suspended blames no command."""
+    activity, worked = processes.Activity(command.pid), 0.0
+    while command.age < timeout:
+        if await _within(tick := min(_TICK, timeout - command.age), exited):
+            return
+        command.age += tick
+        if idle and await asyncio.to_thread(activity.has_worked):
+            worked = command.age
+        if interruptions.outstays(command):
+            what = f"was broken off after {command.age:.0f} s"
+        elif idle and command.age - worked >= idle:
+            what = f"did nothing for {idle:.0f} s, and was ended"
+        else:
+            continue
+        who = await asyncio.to_thread(str, command)
+        if not exited.is_set():
+            advice = "Run it by hand to see what it waits for, and then try again."
+            raise BrokenOff("broken_off", f"{who} {what}.", advice)
+
+
+async def _end(pid: int, exited: asyncio.Event, *, ask_first: bool) -> None:
+    def send(number: signal.Signals) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, number)
+
+    try:
+        if ask_first:
+            # A hook's own commands may have left the group, and only git's life ties them to it.
+            strays = await asyncio.to_thread(processes.below, pid)
+            send(signal.SIGTERM)
+            send(signal.SIGCONT)
+            await _within(1, exited)
+            processes.kill(strays)
+    finally:
+        send(signal.SIGKILL)
+    # One that is stuck in the kernel, as on a disk that is gone, outlives even that.
+    await _within(_SECONDS_TO_DIE, exited)

@@ -20,6 +20,7 @@ from ..model.runs import Process
 
 _GRACE = 2.0
 _PATIENCE = 10.0
+_CPU_SECONDS_OF_WORK = 0.1
 
 
 def _identify(process: psutil.Process) -> Process:
@@ -59,11 +60,11 @@ def _began_before(process: Process, moment: float) -> bool:
     return process.started + (psutil.boot_time() if psutil.LINUX else 0) < moment + 1
 
 
-def command_line(pid: int) -> list[str]:
-    """With its program's full path first. Empty for a process that is gone."""
+def command_line(pid: int, *, as_given: bool = False) -> list[str]:
+    """With its program's full path first, unless `as_given`. Empty for a process that is gone."""
     with suppress(psutil.Error):
         process = psutil.Process(pid)
-        return [process.exe(), *process.cmdline()[1:]]
+        return process.cmdline() if as_given else [process.exe(), *process.cmdline()[1:]]
     return []
 
 
@@ -80,6 +81,39 @@ def ancestry(pid: int) -> Iterator[int]:
         while pid > 1:
             yield pid
             pid = psutil.Process(pid).ppid()
+
+
+def below(pid: int) -> list[psutil.Process]:
+    """Its descendants, beginning with a child."""
+    with suppress(psutil.Error):
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+def kill(found: Sequence[psutil.Process]) -> None:
+    for process in found:
+        _send(process, signal.SIGKILL)
+
+
+class Activity:
+    """Tells a command that is slow from one that waits for something."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._children: set[int] = set()
+        self._cpu = 0.0
+
+    def has_worked(self) -> bool:
+        """Since it last had: it has used the processor, or gone on to another child."""
+        children, cpu = set(), 0.0
+        for pid in (self._pid, *(process.pid for process in below(self._pid))):
+            with suppress(psutil.Error):
+                process = psutil.Process(pid)
+                cpu += sum(process.cpu_times()[:2])
+                children |= {pid} if process.ppid() == self._pid else set()
+        worked = children != self._children or cpu >= self._cpu + _CPU_SECONDS_OF_WORK
+        self._children, self._cpu = children, cpu if worked else min(cpu, self._cpu)
+        return worked
 
 
 def _own_home() -> Home | None:

@@ -7,11 +7,19 @@ from pathlib import Path
 from typing import Self
 
 from ....recovery.errors import BadInput, HeelerError
+from ... import peers
 from .. import commands
 
 # Long, because checking out a large repository through its hooks and filters takes minutes.
 _TIMEOUT = 600.0
 _AT_ONCE = 500
+# These ask no person and no server, so one that is idle waits for a filter or a hook that hangs.
+_NEVER_IDLE = {
+    *("add", "cat-file", "check-attr", "check-ignore", "check-ref-format", "config", "diff"),
+    *("diff-files", "diff-index", "diff-tree", "for-each-ref", "log", "ls-files", "ls-tree"),
+    *("merge-base", "rev-list", "rev-parse", "show", "show-ref", "status", "symbolic-ref"),
+    *("update-index", "var", "version", "write-tree"),
+}
 
 # These change what a path or a patch means, and no option undoes them.
 _MISLEADING = {"GIT_DIFF_OPTS"} | {
@@ -25,6 +33,10 @@ PROGRAM = ("git", "--no-optional-locks")
 def in_batches(words: Sequence[str]) -> Iterator[Sequence[str]]:
     """Few enough at a time for an argument list."""
     return (words[at : at + _AT_ONCE] for at in range(0, len(words), _AT_ONCE))
+
+
+def _verb(arguments: Sequence[str]) -> str:
+    return next((word for word in arguments if word[:1] != "-" and "=" not in word), "")
 
 
 class GitError(HeelerError):
@@ -59,6 +71,9 @@ class Git:
                 cwd="/",
                 environment={**variables, "GIT_TERMINAL_PROMPT": "0"},
                 timeout=self.timeout,
+                name=f"git {_verb(arguments)}",
+                idle=peers.SILENT_SECONDS if _verb(arguments) in _NEVER_IDLE else None,
+                holds_locks=True,
             )
         except ValueError:
             raise BadInput("not_text", "A name or path for git has a NUL character.") from None
@@ -77,8 +92,7 @@ class Git:
     def failure(self, arguments: Sequence[str], done: commands.Completed) -> GitError:
         said = (done.err + done.out).decode(errors="replace").strip()
         cause = f"no end within {self.timeout:.0f} s" if done.timed_out else said
-        verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
-        return GitError("git", f"git {verb} failed: {cause or f'exit {done.code}'}")
+        return GitError("git", f"git {_verb(arguments)} failed: {cause or f'exit {done.code}'}")
 
     async def text(self, *arguments: str) -> str:
         return (await self.raw(*arguments)).decode(errors="replace").removesuffix("\n")
