@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from ..text import listed
+
 
 class PullState(StrEnum):
     OPEN = "open"
@@ -58,18 +60,18 @@ class Following(Struct, frozen=True, kw_only=True, omit_defaults=True):
     repaired: bool = False
     """This round's work could not land, and has gone back once for that."""
     refused: tuple[str, ...] = ()
-    """The commits that could not land, which are not tried again."""
+    """Stands for the work that could not land, which is not tried again."""
 
 
 class PullRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    """Also the key of the lander's environment, which `gh` and pushing need."""
     url: str
     repo: str
     into: str
     branch: str
     remote: str
     """The one that has its branch."""
-    environment: str
-    """The key of the lander's environment, which `gh` and pushing need."""
     head: str
     """The commit that `checks` is about."""
     pushed: datetime
@@ -88,13 +90,27 @@ class PullRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How often feedback has gone to the agents since following began."""
     seen: tuple[str, ...] = ()
     """The comments and failures that were handed on or passed over."""
+    answered: dict[str, str] = {}
+    """By thread, who was given it."""
     told: tuple[str, ...] = ()
     """The causes for which an alert was raised, so that none is raised twice."""
-    alert: str | None = None
-    """The latest, for as long as it is true."""
+    stuck: str | None = None
+    """Why following needs the operator, or has ended."""
     trouble: str | None = None
     """Why GitHub cannot be asked just now."""
+    logged_out: bool = False
 
     @property
     def open(self) -> bool:
         return self.state is PullState.OPEN
+
+    @property
+    def alert(self) -> str | None:
+        """Why it needs the operator."""
+        reasons = {
+            f"A check of the pull request has failed: {listed(list(self.failed), 5)}.": self.failed,
+            "A reviewer has asked for changes.": self.review is Review.CHANGES_REQUESTED,
+            self.trouble: self.logged_out,
+        }
+        present = [reason for reason, holds in reasons.items() if holds and self.open]
+        return " ".join(filter(None, [self.stuck, *present])) or None

@@ -8,7 +8,7 @@ from ...supervisor.api.views import RunView, StepView
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState, Usage
 from ...supervisor.model.steps import StepStatus
-from ..state.alerts import awaits_approval, has_error
+from ..state.alerts import awaits_approval, has_error, pull_request
 from ..state.overview import Plan, Subject
 from .glyphs import amount, duration
 
@@ -55,6 +55,12 @@ def standing(subject: Subject, room: int = 120) -> str:
         return _because("A message cannot get through", run.trouble)
     if step and step.alert:
         return step.alert
+    if (
+        (pull := pull_request(subject))
+        and pull.alert
+        and not (run and run.state is RunState.BLOCKED)
+    ):
+        return pull.alert
     if plan and step and not (run and (run.state is RunState.BLOCKED or has_error(run))):
         return _step_standing(plan, step, run, room)
     if run:
@@ -79,7 +85,9 @@ def cautions(step: StepView) -> list[str]:
 
 def landing(landings: Sequence[Landing]) -> str:
     return " ".join(
-        f"Pull request: {each.url}" if each.url else f"Landed on {each.into} at {each.commit[:8]}."
+        f"Pull request: {each.url}"
+        if each.url and not each.merged
+        else f"Landed on {each.into} at {each.commit[:8]}."
         for each in landings
     )
 

@@ -9,7 +9,7 @@ from textual.strip import Strip
 
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.steps import StepStatus
-from ..appearance import styles
+from ..appearance import pull_requests, styles
 from ..state.alerts import awaits_approval
 from ..state.overview import Key, Overview, Plan, step_key
 from ..widgets import search
@@ -112,6 +112,7 @@ def _card(overview: Overview, plan: Plan, width: int, selected: bool) -> list[St
     corners, edge = ("┏━┓┃┗┛", styles.ACCENT) if selected else ("╭─╮│╰╯", styles.QUIET)
     top_left, rule, top_right, side, bottom_left, bottom_right = corners
     state = view.state if view.state in (PlanState.PAUSED, PlanState.ABANDONED) else ""
+    state = state or (pull_requests.briefs(pull)[-2] if (pull := view.pull_request) else "")
     state = state or "landed" * bool(view.landings)
     place = "/".join(filter(None, (view.organisation, PurePath(view.repo).name)))
     rows = [*_marks(overview, plan, room), *_flowed(_counts(overview, plan), room)]

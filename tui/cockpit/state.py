@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...supervisor.api.views import PlanView, Update
+from ..state.alerts import feedback_id
 from ..state.selection import Selection
 from .notifications import News
 
@@ -29,6 +30,7 @@ class Cockpit:
     def apply(self, update: Update) -> list[News]:
         """Returns the alerts that the update has raised."""
         selection, before = self.selection, self.selection.alerts
+        feedback = {key: feedback_id(selection.overview.subject(key)) for key in before}
         selection.apply(update)
         for name in update.removed:
             self._guidance.pop(name, None)
@@ -36,9 +38,11 @@ class Cockpit:
             for plan in update.plans:
                 self._guidance[plan.name] = self._guide(selection.overview.plans[plan.name].view)
         news = [
-            News(urgency, selection.overview.subject(key))
+            News(urgency, subject)
             for key, urgency in selection.alerts.items()
-            if self.subscribed and before.get(key) is not urgency
+            for subject in [selection.overview.subject(key)]
+            if before.get(key) is not urgency or feedback_id(subject) not in (None, feedback[key])
+            if self.subscribed
         ]
         self.trouble, self.subscribed = "", True
         return news

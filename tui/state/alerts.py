@@ -3,11 +3,11 @@
 from collections.abc import Set
 from enum import IntEnum
 
-from ...supervisor.api.views import RunView, StepView
+from ...supervisor.api.views import PullRequestView, RunView, StepView
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.runs import Outcome, RunState
 from ...supervisor.model.steps import StepStatus
-from .overview import Key, Overview, Plan, run_key, step_key
+from .overview import Key, Overview, Plan, Subject, run_key, step_key
 
 
 class Urgency(IntEnum):
@@ -48,9 +48,25 @@ def ending_id(plan: Plan) -> tuple[str, int] | None:
     return (view.id, len(view.steps)) if news and view.steps else None
 
 
+def pull_request(subject: Subject) -> PullRequestView | None:
+    """That of a plan's own row, or of a lone worker's latest run."""
+    plan, step, run = subject
+    if plan:
+        return None if step else plan.view.pull_request
+    return run.pull_request if run and not run.successor else None
+
+
+def feedback_id(subject: Subject) -> tuple[str, int] | None:
+    """Names the latest alert of its pull request, while that is true."""
+    pull = pull_request(subject)
+    return (pull.url, pull.alerts) if pull and pull.alert else None
+
+
 def alerts(overview: Overview, seen: Set[tuple[str, int]]) -> dict[Key, Urgency]:
     found: list[tuple[Key, Urgency]] = []
     for plan in overview.plans.values():
+        if (feedback := feedback_id(Subject(plan))) and feedback not in seen:
+            found.append((Key("plan", plan.view.name), Urgency.FAILURE))
         if (ending := ending_id(plan)) and ending not in seen:
             found.append((Key("plan", plan.view.name), Urgency.UNREAD))
         for step in plan.view.steps:
@@ -61,6 +77,8 @@ def alerts(overview: Overview, seen: Set[tuple[str, int]]) -> dict[Key, Urgency]
             elif is_stuck(step):
                 found.append((step_key(step), Urgency.FAILURE))
     for run in overview.current_runs().values():
+        if (feedback := feedback_id(Subject(run=run))) and feedback not in seen:
+            found.append((run_key(run), Urgency.FAILURE))
         if run.state is RunState.BLOCKED:
             found.append((run_key(run), Urgency.QUESTION))
         elif run.trouble or has_error(run):

@@ -6,7 +6,7 @@ from ...supervisor.api.views import RunView, Update
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.steps import StepStatus
 from . import tiling
-from .alerts import Urgency, alerts, ending_id, result_id
+from .alerts import Urgency, alerts, ending_id, feedback_id, result_id
 from .outline import Entry, filtered, outline
 from .overview import Key, Overview, Subject, run_key
 
@@ -230,7 +230,8 @@ class Selection:
     def mark_seen(self) -> None:
         plan, _, run = self.subject
         result = run and result_id(run)
-        if fresh := {each for each in (result, plan and ending_id(plan)) if each} - self._seen:
+        shown = (result, plan and ending_id(plan), feedback_id(self.subject))
+        if fresh := {each for each in shown if each} - self._seen:
             self._seen |= fresh
             self.newly_seen += [each for each in fresh if each == result]
             self.alerts = alerts(self.overview, self._seen)

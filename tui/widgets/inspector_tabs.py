@@ -10,7 +10,7 @@ from ...supervisor.api.operations import Events, MessageInbox, Result
 from ...supervisor.api.views import Inbox, RunView, StepView
 from ...supervisor.model.plans import Message
 from ...supervisor.model.steps import LogLine
-from ..appearance import styles
+from ..appearance import pull_requests, styles
 from ..appearance.glyphs import duration
 from ..appearance.wording import landing, listing, spending
 from ..connection import Fetched
@@ -30,6 +30,7 @@ def text(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
         if step.kind == "gate" and plan:
             yield from _handoffs([plan.steps[need] for need in step.needs])
     elif plan:
+        yield from labelled([*pull_requests.facts(plan.view.pull_request)[:1]])
         yield from labelled(
             [
                 (each.name, each.title or each.text.partition("\n")[0] or each.kind)
@@ -49,6 +50,7 @@ def facts(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
         found += _step_facts(plan, step)
     elif plan:
         view = plan.view
+        found += pull_requests.facts(view.pull_request)
         found += [("repository", view.repo), ("base", view.base), ("parallel", view.parallel)]
         found += [("created", _when(view.created))]
         found += [("organisation", view.organisation), ("goal", view.goal)]
@@ -175,6 +177,7 @@ def _step_facts(plan: Plan, step: StepView) -> list[tuple[str, object]]:
 def _run_facts(run: RunView) -> list[tuple[str, object]]:
     return [
         ("agent", " · ".join(filter(None, (run.agent, run.model, run.profile)))),
+        *pull_requests.facts(run.pull_request),
         ("usage", spending([run.usage])),
         ("branch", run.branch),
         ("run", f"{run.id} ({run.state})"),

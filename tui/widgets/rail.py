@@ -13,8 +13,11 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
+from ...supervisor.api.views import PullRequestView
 from ...supervisor.model.plans import PlanState
-from ..appearance import styles
+from ...supervisor.model.pull_requests import PullState
+from ...supervisor.model.runs import RunState
+from ..appearance import pull_requests, styles
 from ..appearance.wording import brief, cautions
 from ..state.graph import Graph
 from ..state.lanes import TRACED, Row
@@ -161,6 +164,10 @@ class Rail(Canvas):
         note_style = style if key in self._selection.alerts else styles.QUIET
         if step and cautions(step):
             note_style = styles.ATTENTION
+        resting = run and run.state in (RunState.IDLE, RunState.CLOSED) and not run.successor
+        if run and run.pull_request and resting:
+            room = width - width_of([*left, (f"  {name}", style)])
+            note, note_style = _pull_request(run.pull_request, room)
         if selected:
             bar = styles.SELECTED
             return line(
@@ -189,8 +196,18 @@ class Rail(Canvas):
         bar = [("━" * filled, style), ("─" * (length - filled) + " ", styles.QUIET)]
         if plan.view.state in (PlanState.PAUSED, PlanState.ABANDONED):
             return line(width, left, [count, (f"{plan.view.state} ", styles.PLAIN)])
+        if plan.view.pull_request:
+            pull = _pull_request(plan.view.pull_request, width - width_of(left))
+            fits = width_of([*left, count, pull]) <= width
+            return line(width, left, [(count[0].rstrip(), count[1]), pull] if fits else [pull])
         fits = width_of([*left, count, *bar]) <= width
         return line(width, left, [count, *bar] if fits else [count])
+
+
+def _pull_request(pull: PullRequestView, room: int) -> Span:
+    fitting = (each for each in pull_requests.briefs(pull) if len(each) + 2 <= room)
+    good = styles.GOOD if pull.state is PullState.MERGED else styles.QUIET
+    return f" {next(fitting, 'PR')} ", styles.BAD if pull.alert else good
 
 
 def _lit_style(upstream: object, downstream: object, otherwise: Style) -> Style:

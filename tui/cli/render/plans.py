@@ -10,13 +10,14 @@ from ....supervisor.api import views
 from ....supervisor.model.plans import PlanState
 from ....supervisor.model.steps import BlockKind, StepStatus
 from ....supervisor.text import plural
+from ...appearance import pull_requests
 from ...appearance.glyphs import step_glyph
 from ...state import lanes
 from .tables import elapsed, first_line, labelled, table
 
 
 def plan_text(plan: views.PlanView) -> str:
-    advice = []
+    advice = [labelled(pull_requests.facts(plan.pull_request))] if plan.pull_request else []
     for step in plan.steps:
         address = shlex.quote(step.address)
         if step.block_kind is BlockKind.TRANSIENT and step.kind in ("prompt", "goal"):
@@ -60,8 +61,13 @@ def validation(view: views.Validation) -> str:
 def plan_list(view: views.PlanList) -> str:
     if not view.plans:
         return "No plans here. Start one with `heeler plan run FILE`."
-    rows = [(plan.name, plan.state, _count(plan), plan.repo) for plan in view.plans]
+    rows = [(plan.name, _state(plan), _count(plan), plan.repo) for plan in view.plans]
     return "\n".join(table([("PLAN", "STATE", "STEPS", "REPOSITORY"), *rows]))
+
+
+def _state(plan: views.PlanView) -> str:
+    pull = plan.pull_request
+    return f"{plan.state}, {pull_requests.briefs(pull)[0]}" if pull else plan.state
 
 
 def step_text(step: views.StepView) -> str:

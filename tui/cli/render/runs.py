@@ -3,6 +3,7 @@
 from textwrap import indent
 
 from ....supervisor.api import views
+from ...appearance import pull_requests
 from ...appearance.glyphs import amount, run_glyph
 from .tables import elapsed, first_line, labelled, table
 
@@ -15,6 +16,7 @@ def run_text(run: views.RunView) -> str:
         ("agent", " ".join(filter(None, [run.agent, run.model, f"as {run.profile}"]))),
         ("step", run.step and f"{run.plan}/{run.step}"),
         ("branch", run.branch),
+        *pull_requests.facts(run.pull_request),
         ("folder", run.cwd if run.state.live else None),
         ("owner", run.owner + " (gone)" * run.orphaned if run.delivery or run.orphaned else None),
         ("delivery", " ".join(filter(None, [run.delivery, run.trouble and f"({run.trouble})"]))),
@@ -50,4 +52,5 @@ def run_list(view: views.RunList) -> str:
 
 
 def _remark(run: views.RunView) -> str | None:
-    return run.trouble or run.reason or ("orphaned" if run.orphaned else run.outcome)
+    pull = run.pull_request and pull_requests.briefs(run.pull_request)[0]
+    return run.trouble or run.reason or ("orphaned" if run.orphaned else pull or run.outcome)

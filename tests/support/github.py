@@ -1,0 +1,202 @@
+"""A mock of GitHub's API on a unix socket, for the real `gh`, around a bare repository."""
+
+import itertools
+import json
+import re
+import shutil
+import tempfile
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from socketserver import ThreadingUnixStreamServer
+
+from support.repos import git
+from support.waiting import until
+
+TOKEN = "a-made-up-token-0123456789"
+URL = "https://github.com/acme/shop/pull/1"
+
+_PAGE = 2
+_REPOSITORY = {
+    "id": "R",
+    "name": "shop",
+    "owner": {"login": "acme"},
+    "viewerPermission": "WRITE",
+    "defaultBranchRef": {"name": "main"},
+}
+
+
+def _page(nodes, cursor):
+    """Shorter than was asked for, so that a few items need paging."""
+    start = int(cursor or 0)
+    more = {"hasNextPage": bool(nodes[start + _PAGE :]), "endCursor": str(start + _PAGE)}
+    return {"nodes": nodes[start : start + _PAGE], "pageInfo": more}
+
+
+class GitHub:
+    """It has room for one pull request. `me`, whom gh is logged in as, and `ann` may write."""
+
+    def __init__(self, heeler):
+        self.bare = heeler.folder / "shop.git"
+        self.created, self.threads, self.requests = [], [], []
+        self.state, self.decision, self.merge_commit = "OPEN", None, None
+        self.checks, self.logs = {}, {}
+        self.reported_head = None
+        """As when GitHub has not caught up with a push."""
+        self.outage = None
+        """`offline`, `logged out` or `rate limit`."""
+        self.limit_ends = 0
+        self.after_reply = lambda: None
+        self._ids = itertools.count(3_000_000_000)
+        self._folder = Path(tempfile.mkdtemp(prefix="gh-", dir="/tmp"))
+        self._server = ThreadingUnixStreamServer(str(self._folder / "api"), _Handler)
+        self._server.github, self._server.daemon_threads = self, True
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+        self._connect(heeler)
+
+    def _connect(self, heeler):
+        git(heeler.folder, "clone", "--bare", heeler.repo, self.bare)
+        git(heeler.repo, "remote", "add", "origin", url := "https://github.com/acme/shop.git")
+        git(heeler.repo, "config", f"url.{self.bare}.insteadOf", url)
+        git(heeler.repo, "push", "--set-upstream", "origin", "main")
+        settings = f'version: "1"\nhttp_unix_socket: {self._folder / "api"}\n'
+        (self._folder / "config.yml").write_text(settings)
+        assert shutil.which("gh"), "These tests need gh."
+        (heeler.folder / "programs/gh").symlink_to(shutil.which("gh"))
+        heeler.environment |= {"GH_CONFIG_DIR": str(self._folder), "GH_TOKEN": TOKEN}
+        heeler.environment |= {"GH_TELEMETRY": "0", "DO_NOT_TRACK": "1"}
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+        shutil.rmtree(self._folder)
+
+    @property
+    def branch(self):
+        return self.created[0]["headRefName"]
+
+    @property
+    def head(self):
+        return git(self.bare, "rev-parse", self.branch)
+
+    def show(self, path):
+        return git(self.bare, "show", f"{self.branch}:{path}")
+
+    def comment(self, path, line, body, by="ann", **fields):
+        """Begin a thread, and return it."""
+        thread = {"id": f"T{next(self._ids)}", "isResolved": False, "isOutdated": False}
+        thread |= {"path": path, "line": line, "diffSide": "RIGHT", "comments": [], **fields}
+        self.add(thread, body, by)
+        self.threads.append(thread)
+        return thread
+
+    def add(self, thread, body, by="ann", **fields):
+        number = next(self._ids)
+        comment = {"id": f"C{number}", "databaseId": number, "body": body, "state": "SUBMITTED"}
+        # As on GitHub, a member of the organisation need not have write access.
+        comment |= {"author": {"login": by}, "authorAssociation": "MEMBER", **fields}
+        thread["comments"].append(comment)
+
+    def replies(self, thread):
+        return [each["body"] for each in thread["comments"] if each["author"]["login"] == "me"]
+
+    def until_reply(self, thread, count=1):
+        return until(lambda: self.replies(thread)[count - 1 :], f"a reply in {thread}")[0]
+
+    def check(self, name, conclusion, log=""):
+        """Report it for the head. An empty conclusion is that of a check that is running."""
+        job = next(self._ids)
+        self.logs[str(job)] = log
+        self.checks.setdefault(self.head, {})[name] = {
+            "__typename": "CheckRun",
+            "name": name,
+            "status": "COMPLETED" if conclusion else "IN_PROGRESS",
+            "conclusion": conclusion,
+            "detailsUrl": f"https://github.com/acme/shop/actions/runs/7/job/{job}",
+        }
+
+    def until_asked(self, what="PullRequestByNumber", times=2):
+        """After two more looks, the first of them has been acted on."""
+        wanted = self.requests.count(what) + times
+        until(lambda: self.requests.count(what) >= wanted, f"{what} to be asked for")
+
+    def answer(self, path, given, authorization):
+        named = re.search(r"PullRequest\w+|RepositoryInfo|reviewThreads", given.get("query", ""))
+        self.requests.append(named[0] if named else path)
+        if path == "/rate_limit":
+            allowance = {"remaining": int(self.outage != "rate limit"), "reset": self.limit_ends}
+            return 200, {"resources": {"graphql": allowance}}
+        if self.outage == "logged out" or TOKEN not in authorization:
+            return 401, {"message": "Bad credentials"}
+        if self.outage == "rate limit":
+            limited = {"type": "RATE_LIMITED", "message": "API rate limit exceeded for user ID 1."}
+            return 200, {"errors": [limited]}
+        if path == "/graphql":
+            return 200, {"data": self._graphql(given["query"], given.get("variables", {}))}
+        return self._rest(path.removeprefix("/repos/acme/shop/"), given)
+
+    def _graphql(self, query, variables):
+        if "createPullRequest" in query:
+            self.created.append(variables["input"])
+            return {"createPullRequest": {"pullRequest": {"id": "P", "url": URL}}}
+        if "pullRequests(" in query:
+            found = [self._pull_request()] if self.created and self.state == "OPEN" else []
+            return {"repository": {**_REPOSITORY, "pullRequests": {"nodes": found}}}
+        if "reviewThreads" in query:
+            threads = [each | {"comments": _page(each["comments"], 0)} for each in self.threads]
+            page = _page(threads, variables.get("endCursor"))
+            return {"repository": {"pullRequest": {"reviewThreads": page}}}
+        if "PullRequestReviewThread" in query:
+            [thread] = (each for each in self.threads if each["id"] == variables["id"])
+            return {"node": {"comments": _page(thread["comments"], variables["endCursor"])}}
+        if "pullRequest(" in query:
+            return {"repository": {"pullRequest": self._pull_request()}}
+        return {"repository": _REPOSITORY}
+
+    def _pull_request(self):
+        head = self.reported_head or self.head
+        rollup = {"contexts": {"nodes": list(self.checks.get(head, {}).values())}}
+        return {
+            **{"id": "P", "number": 1, "url": URL, "state": self.state, "headRefOid": head},
+            **{"baseRefName": "main", "headRefName": self.branch},
+            "isDraft": self.created[0].get("draft", False),
+            "mergeCommit": self.merge_commit and {"oid": self.merge_commit},
+            "reviewDecision": self.decision,
+            "statusCheckRollup": {"nodes": [{"commit": {"statusCheckRollup": rollup}}]},
+        }
+
+    def _rest(self, path, given):
+        if found := re.fullmatch(r"collaborators/(.+)/permission", path):
+            return 200, {"permission": "write" if found[1] in ("me", "ann") else "read"}
+        if (found := re.fullmatch(r"actions/jobs/(\d+)/logs", path)) and self.logs[found[1]]:
+            return 200, self.logs[found[1]]
+        if found := re.fullmatch(r"pulls/1/comments/(\d+)/replies", path):
+            [thread] = (t for t in self.threads if t["comments"][0]["databaseId"] == int(found[1]))
+            self.add(thread, given["body"], "me")
+            self.after_reply()
+            return 201, {}
+        return 404, {"message": "Not Found"}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        github = self.server.github
+        given = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        if github.outage == "offline":
+            github.requests.append("offline")
+            return
+        code, answer = github.answer(self.path, given, self.headers.get("Authorization", ""))
+        is_text = isinstance(answer, str)
+        body = (answer if is_text else json.dumps(answer)).encode()
+        with suppress(ConnectionError):
+            self.send_response(code)
+            self.send_header("Content-Type", "text/plain" if is_text else "application/json")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
