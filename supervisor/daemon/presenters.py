@@ -13,7 +13,7 @@ from ..lifecycle import ledger
 from ..model.plans import Plan
 from ..model.runs import OPERATOR, Outcome, Run, RunState
 from ..model.steps import Step, StepStatus
-from ..plans import reminders, subplans
+from ..plans import holdups, reminders, subplans
 from ..residue import advice
 from ..runs import archive, results
 from .calls import Call
@@ -114,6 +114,9 @@ def step_view(store: Store, step: Step) -> StepView:
         archetype=spec.archetype,
         log=step.log,
         stale=tuple(step.stale),
+        lacks_base=step.lacks_base,
+        refreshing=step.refreshing,
+        needs_refresh=bool(holdups.unrefreshed(store, step)),
         outside=step.outside,
         sub_plan=step.sub_plan,
         alert=reminders.alert(store, step),
@@ -145,6 +148,8 @@ def step_view(store: Store, step: Step) -> StepView:
 def _reason(store: Store, step: Step) -> str | None:
     if step.status is StepStatus.HELD:
         return f"Held behind `{step.held_by}`, which failed."
+    if step.status is StepStatus.WAITING and step.spec.kind == "gate":
+        return holdups.reason(store, step) or step.reason
     run = store.runs[step.run] if step.run and step.phase == "running" else None
     if run and run.state is RunState.IDLE and reminders.awaits_go_ahead(step):
         return "It waits for the go-ahead."
@@ -179,6 +184,7 @@ def plan_view(store: Store, plan: Plan, only: Iterable[str] | None = None) -> Pl
         organisation=plan.organisation,
         coordinator=_coordinator(store, plan),
         goal=plan.goal,
+        refreshing=subplans.refreshing(store, plan),
         verify=plan.verify,
         together=plan.together,
         landings=plan.landings,

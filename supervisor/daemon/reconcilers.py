@@ -20,7 +20,7 @@ from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
 from ..landing import together
 from ..lifecycle.rules import LifecycleRules
-from ..plans import gater
+from ..plans import gater, refresh
 from ..plans import reconcile as step_reconcile
 from ..repositories import Repositories
 from ..residue import survey
@@ -76,6 +76,8 @@ class Reconcilers:
         )
         store.consequences.append(partial(subagents.post, store))
         store.step_consequences.append(lambda was, step: engine.rules_of(step).moved(was, step))
+        with suppress(HeelerError, OSError):
+            refresh.rearm_gates(store)
         every = (step for graph in store.graphs.values() for step in graph.steps.values())
         due = (
             step for step in every if step.phase or step_reconcile.leaves_a_workspace(store, step)
@@ -179,6 +181,7 @@ class Reconcilers:
             if not graph.finished or together.is_due(store, store.plans[name])
         )
         needed = {step.environment for graph in unfinished for step in graph.steps.values()}
+        needed |= {plan.refreshing for plan in store.plans.values() if plan.refreshing}
         # Cleaning up after a plan's last steps still takes git.
         needed |= {run.environment for run in store.open_runs.values() if not run.state.at_rest}
         kept = environments.kept(self._engine.home) - needed

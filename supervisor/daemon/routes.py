@@ -64,6 +64,8 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {
     operations.PlanAdd: plan_creation.add,
     tools.PlanCreate: plan_creation.by_tool,
     operations.PlanWait: plans.wait,
+    operations.PlanRefresh: plans.refresh_stale,
+    tools.RefreshPlan: plans.refresh_by_tool,
     operations.PlanStatus: plans.status,
     tools.PlanOverview: plans.overview,
     operations.PlanList: plans.listing,

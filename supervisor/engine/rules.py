@@ -11,6 +11,7 @@ Change = Literal[
     "done by hand",
     "approved",
     "reopened",
+    "refreshed",
     "landed",
     "blocked without a note",
 ]

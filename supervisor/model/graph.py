@@ -17,6 +17,9 @@ class Graph:
         self.steps: dict[str, Step] = {}
         self.startable: dict[str, None] = {}
         """The ready steps that need no person, in the order in which they became ready."""
+        self.unsettled: dict[str, None] = {}
+        """The steps that are built on older work, or are being refreshed."""
+        self.gates: dict[str, None] = {}
         self._dependents: dict[str, dict[str, None]] = defaultdict(dict)
         self._built_on: dict[str, dict[str, None]] = defaultdict(dict)
         self._by_status: dict[StepStatus, dict[str, None]] = defaultdict(dict)
@@ -39,17 +42,24 @@ class Graph:
         self._by_status[step.status][name] = None
         for reopened in step.stale:
             self._built_on[reopened][name] = None
-        if step.status is StepStatus.READY and step.spec.started_by_gater:
-            self.startable[name] = None
-        else:
-            self.startable.pop(name, None)
+        automatic = step.spec.started_by_gater or step.refreshing
+        for index, belongs in (
+            (self.startable, automatic and step.status is StepStatus.READY),
+            (self.unsettled, self.binds(name) and (step.outdated or step.refreshing)),
+            (self.gates, step.spec.kind == "gate"),
+        ):
+            if belongs:
+                index[name] = None
+            else:
+                index.pop(name, None)
         return reshaped
 
     def remove(self, name: str) -> None:
         """Take back the `put` that added a step."""
         step, self._stages = self.steps.pop(name), None
         del self._by_status[step.status][name]
-        self.startable.pop(name, None)
+        for index in (self.startable, self.unsettled, self.gates):
+            index.pop(name, None)
         for blocker in step.spec.needs:
             del self._dependents[blocker][name]
         for reopened in step.stale:
@@ -74,6 +84,18 @@ class Graph:
         blockers = self.blockers(step)
         reopened = {name for blocker in blockers for name in blocker.stale} - {*step.spec.needs}
         return [*blockers, *(self.steps[name] for name in sorted(reopened))]
+
+    def outdated(self) -> list[Step]:
+        """The finished steps that are built on older work, blockers first."""
+        steps = (self.steps[name] for name in sorted(self.unsettled, key=self.stages.__getitem__))
+        return [step for step in steps if step.status.satisfied]
+
+    def outdated_before(self, step: Step) -> list[Step]:
+        """The step need not be in the graph yet."""
+        outdated = self.outdated() if self.unsettled else []
+        needs = step.spec.needs if outdated else ()
+        earlier = {*needs}.union(*map(self.before, needs))
+        return [each for each in outdated if each.name in earlier]
 
     def dependents(self, name: str) -> list[str]:
         return list(self._dependents.get(name, ()))

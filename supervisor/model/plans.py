@@ -113,6 +113,8 @@ class Plan(Record, frozen=True, kw_only=True):
     together: Together | None = None
     mends: str | None = None
     """The lone worker for whose mends it was made."""
+    refreshing: str | None = None
+    """While it is to be refreshed, the key of the environment of whoever asked for that."""
     paused: bool = False
     abandoned: bool = False
     landings: tuple[Landing, ...] = ()

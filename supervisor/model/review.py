@@ -20,6 +20,8 @@ class FileDiff(Struct, frozen=True, kw_only=True):
     """The name of its repository, if that is not the plan's own."""
     cut: bool = False
     """Its patch is only the start of one that is too long."""
+    revised: tuple[int, ...] | None = None
+    """If it has changed since the operator's last look at this gate, the lines that have."""
     authors: tuple[str, ...] = ()
     """Those who changed it and can be written to, the latest last: steps' addresses, or a run."""
 

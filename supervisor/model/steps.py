@@ -147,6 +147,7 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
         "log",
         "handoff",
         "stale",
+        "looks",
         "kept",
         "go_ahead",
         "nudges",
@@ -175,12 +176,20 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     commits: tuple[str, ...] = ()
     received: Commits = {}
     """What its blockers were passing on when it last started."""
+    absorbed: tuple[str, ...] = ()
+    """What else was merged in for it: its base, and what it had received before a refresh."""
     took: tuple[str, ...] = ()
     """The later commits of its base that `commit` builds on, which are not its own work."""
     passes: Commits = {}
     """What it hands to its dependents."""
     stale: dict[str, str] = {}
     """The earlier steps that were reopened after it started, each with the fingerprint it had."""
+    lacks_base: bool = False
+    """Its plan has taken in a later base since it started."""
+    refreshing: bool = False
+    """It was done, and is being brought up to date."""
+    looks: tuple[Commits, ...] = ()
+    """For a gate, what had reached it at the operator's last two looks that differed."""
     outside: tuple[str, ...] = ()
     """The files that it changed outside its scope."""
     kept: str | None = None
@@ -219,8 +228,28 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
         return f"{self.plan}/{self.spec.name}"
 
     @property
+    def outdated(self) -> bool:
+        return bool(self.stale or self.lacks_base)
+
+    @property
+    def unattended(self) -> bool:
+        """It is being refreshed with nobody at work on it. A script that has run runs again."""
+        return self.refreshing and not (self.spec.kind == "run" and self.run)
+
+    @property
+    def own_run(self) -> str | None:
+        """Its run, unless that is left over from before a claim or a refresh."""
+        return None if self.holder or self.unattended else self.run
+
+    @property
+    def foundation(self) -> list[str]:
+        """The commits in its worktree that are not its own work."""
+        start = self.workspace and self.workspace.start
+        return [*filter(None, [start]), *self.received.get(self.repo, ()), *self.absorbed]
+
+    @property
     def held_by_whom(self) -> str | None:
         """The name of its claimant, or the id of its run."""
         if self.holder:
             return self.holder.name
-        return self.run if self.phase in ("running", "verifying") else None
+        return self.own_run if self.phase in ("running", "verifying") else None

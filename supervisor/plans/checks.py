@@ -59,7 +59,7 @@ async def verify(engine: Engine, step: Step) -> None:
     store = engine.store
 
     def interrupted() -> bool:
-        asked = step.run and not step.holder and store.runs[step.run].cause is Cause.ASKED
+        asked = step.own_run and store.runs[step.own_run].cause is Cause.ASKED
         return bool(asked or engine.shutting_down)
 
     try:
@@ -74,7 +74,7 @@ def _judge(store: Store, step: Step, last: Evidence) -> None:
     if not (reason := _fault(step, last)):
         if len(step.evidence) == len(step.spec.verify):
             transitions.move(store, step, StepStatus.VERIFIED)
-    elif step.fixes < step.spec.retries:
+    elif step.unattended or step.fixes < step.spec.retries:
         retries.hand_back(store, step, reason, last)
     else:
         transitions.move(store, step, StepStatus.FAILED, reason=reason)

@@ -18,6 +18,8 @@ def obstacle(store: Store, step: Step, working: list[Step]) -> Refused | None:
         return Refused("taken", f"`{step.address}` is held by {holder}.")
     if step.spec.kind != "text":
         return Refused("not_claimable", f"`{step.address}` is a {step.spec.kind} step, not text.")
+    if step.refreshing:
+        return Refused("not_ready", f"`{step.address}` was done, and is being refreshed.")
     if step.status is not StepStatus.READY:
         awaited = store.graphs[step.plan].awaited(step)
         names = ", ".join(each.name for each in awaited if not each.status.satisfied)

@@ -1,6 +1,7 @@
 """Finishes a step: the quick checks, and the pinning of its commit."""
 
 import asyncio
+import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,11 +56,11 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
             f"Its sub-plan `{name}` is not done: {listed(open_steps)}.",
             "End your turn. You are told when that is done or needs you.",
         )
-    if stale := [each.name for each in graph.ordered() if each.stale]:
+    if stale := [each.name for each in graph.outdated()]:
         raise Refused(
             "stale",
             f"In `{name}`, {listed(stale)} built on older work.",
-            "Reopen each by a message.",
+            f"Call `plan_refresh`, or run: heeler plan refresh {shlex.quote(name)}",
         )
     work = flow.finished_work(graph)
     if (workspace := step.workspace) and workspace.branch and Path(workspace.path).is_dir():
@@ -120,11 +121,24 @@ async def pinned(engine: Engine, step: Step) -> Step:
     return await _pin(engine, git, step, _Tip(place.repo, head, bool(merged)))
 
 
+async def refreshed(engine: Engine, step: Step) -> Step:
+    """An unattended step that has taken in its blockers' newer commits, pinned again."""
+    if not (step.workspace and step.workspace.branch):
+        # Nothing was merged, and what others have committed in its folder since is not its work.
+        return replace(step, passes=flow.joined([step.received, step.passes]))
+    if step.sub_plan:
+        work = flow.finished_work(engine.store.graphs[step.sub_plan])
+        step = replace(step, received=flow.joined([step.received, work]))
+    return await pinned(engine, step)
+
+
 def _unpinned(step: Step) -> Step:
     return replace(step, passes=step.received, commit=None, commits=(), took=(), outside=())
 
 
 def _had(step: Step, repo: str) -> list[str]:
+    if repo == step.repo:
+        return step.foundation
     start = step.workspace and step.workspace.start
     return [*filter(None, [start]), *step.received.get(repo, ())]
 
@@ -170,7 +184,7 @@ def record(engine: Engine, checked: Step) -> Step:
         if step.outside:
             warning = f"It changed files outside its scope: {listed(list(step.outside))}."
             step = transitions.logged(store, step, "heeler", warning)
-        if not step.spec.verify:
+        if not (step.spec.verify and step.workspace):
             return transitions.move(store, step, StepStatus.DONE)
         return store.put_step(
             replace(step, phase="verifying"), "step.verifying", commit=step.commit

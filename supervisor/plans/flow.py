@@ -35,6 +35,15 @@ def last_finished(graph: Graph) -> tuple[str, ...]:
     )
 
 
+def own_part(step: Step) -> Commits:
+    """What it passes on that it did not receive."""
+    return {
+        repo: own
+        for repo, commits in step.passes.items()
+        if (own := tuple(each for each in commits if each not in step.received.get(repo, ())))
+    }
+
+
 def finished_work(graph: Graph) -> Commits:
     return joined(graph.steps[name].passes for name in last_finished(graph))
 

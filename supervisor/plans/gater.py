@@ -8,7 +8,7 @@ from ...recovery.journal import now
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.steps import Step, StepStatus
-from . import scopes, subplans, transitions
+from . import refresh, scopes, subplans, transitions
 
 
 def working(store: Store) -> list[Step]:
@@ -38,6 +38,7 @@ def in_the_way(store: Store, step: Step, others: Iterable[Step]) -> str | None:
 
 def open_gates(engine: Engine) -> None:
     store = engine.store
+    refresh.advance(engine)
     eager = [store.plans[name] for name, graph in store.graphs.items() if graph.startable]
     if engine.shutting_down or not eager:
         return

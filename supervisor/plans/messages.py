@@ -12,6 +12,8 @@ from ..engine.store import Store
 from ..model.plans import Message, Plan
 from ..model.runs import OPERATOR
 from ..model.steps import Step
+from ..text import listed
+from . import subplans
 
 HEELER, COORDINATOR = "heeler", "coordinator"
 
@@ -103,7 +105,13 @@ def report(store: Store, was: Step, step: Step) -> None:
         tell_coordinator(
             store, step, f"{step.address} is {step.status}.", f"{step.reason}\n{advice}"
         )
-    elif step.status.satisfied and not was.status.satisfied and graph.finished:
+    elif not step.status.satisfied or was.status.satisfied:
+        pass
+    elif (step.stale or graph.built_on(step.name)) and not subplans.refreshing(store, plan):
+        stale = [each.name for each in graph.outdated()] or graph.built_on(step.name)
+        advice = f"Bring it up to date with `plan_refresh`: {listed(stale or [step.name])}."
+        tell_coordinator(store, step, f"The plan {plan.name} has stale work.", advice)
+    elif graph.finished and not subplans.due_for_refresh(store, plan):
         then = "Say that your own step is done." if plan.goal else "Check it, and land it."
         tell_coordinator(store, step, f"The plan {plan.name} is done.", then)
 

@@ -50,10 +50,13 @@ def for_step(
     """Only a `fresh` conversation is told the step's past. `commits` is whether any are wanted."""
     parts = [task.rstrip()]
     if conflicts:
-        owed = " ".join(step.received.get(step.repo, ()))
+        owed = " ".join([*step.received.get(step.repo, ()), *step.absorbed])
+        what = "The work of the steps before yours conflicts"
+        if step.refreshing:
+            what = "The work that yours builds on has changed. It conflicts with yours"
         parts += [
             "## Settle this first",
-            f"The work of the steps before yours conflicts in {text.listed(conflicts, 50)}, and "
+            f"{what} in {text.listed(conflicts, 50)}, and "
             "your folder is in the middle of that merge. Settle it so that both sides keep their "
             f"meaning, and commit. Then merge any of these that HEAD still lacks: {owed}",
         ]

@@ -28,7 +28,7 @@ async def reconcile(engine: Engine, address: str) -> None:
     run = store.runs[step.run] if step.run and not step.holder else None
     if step.phase != "verifying" and claims.holder_has_gone(store, step):
         claims.expire(store, step)
-    elif step.phase == "verifying" and run and run.cause is Cause.ASKED:
+    elif step.phase == "verifying" and run and step.own_run and run.cause is Cause.ASKED:
         transitions.move(store, step, StepStatus.FAILED, reason="It was stopped during verify.")
     elif step.phase in ("preparing", "verifying"):
         if not engine.shutting_down:
@@ -115,6 +115,7 @@ async def give_workspace_back(engine: Engine, step: Step, git: Git) -> None:
     kept = await removal.release(engine, git, step.workspace, keepsakes)
     if kept and (now := engine.store.find_step(step.address)):
         engine.store.put_step(replace(now, kept=kept), "step.retained", reason=kept)
+    engine.store.touch()  # `plan wait` waits for this.
 
 
 async def _judge(engine: Engine, step: Step, run: Run) -> None:
@@ -124,7 +125,8 @@ async def _judge(engine: Engine, step: Step, run: Run) -> None:
     if run.cause is Cause.SHUTDOWN and run.exit_code is None:
         _interrupt(engine, step, "Heeler was shut down while it worked.")
         return
-    if step.spec.kind == "run" and run.exit_code == 0 and run.outcome is Outcome.OK:
+    passed = run.exit_code == 0 and run.outcome is Outcome.OK
+    if step.spec.kind == "run" and (passed or _made_the_same(step, run, printed)):
         handoff = step.handoff or Handoff(summary=text.tail(printed, _SUMMARY_FROM_OUTPUT))
         try:
             checked = await finish.checked(engine, replace(step, handoff=handoff))
@@ -138,6 +140,12 @@ async def _judge(engine: Engine, step: Step, run: Run) -> None:
         reason = _failure(step, run, printed)
     if current := store.unchanged(step):
         transitions.move(store, current, StepStatus.FAILED, reason=reason)
+
+
+def _made_the_same(step: Step, run: Run, printed: str) -> bool:
+    """Run again by a refresh, it ended at a `git commit` that had nothing new."""
+    last_line = printed.rstrip().rpartition("\n")[2]
+    return step.refreshing and run.exit_code == 1 and last_line.startswith("nothing to commit")
 
 
 def _failure(step: Step, run: Run, printed: str) -> str:

@@ -31,8 +31,12 @@ def retry(
     """
     store = engine.store
     check_open(store, store.plans[step.plan])
-    changes |= transitions.UNDONE | {"resumes": resumes, "fixes": 0}
-    if not resumes:
+    # A refresh that got stuck goes on, and still needs no agent.
+    goes_on = step.unattended and not (resumes or changes.get("by_hand"))
+    changes |= (
+        {"evidence": ()} if goes_on else transitions.UNDONE | {"resumes": resumes, "fixes": 0}
+    )
+    if not (resumes or goes_on):
         attempts = with_attempt(step, step.reason or f"It was {step.status}.")
         changes = {"attempts": attempts, "go_ahead": False} | changes
     if keep_environment and environments.recall_if_kept(engine.home, step.environment) is not None:
@@ -53,15 +57,20 @@ def hand_back(store: Store, step: Step, reason: str, failure: Evidence) -> None:
     listening = bool(run and run.state.live and run.takes_messages)
     phase = "claimed" if step.holder else "running" if listening else "preparing"
     step = transitions.logged(store, step, messages.HEELER, f"{reason} It goes back to be mended.")
-    changes = {"phase": phase, "fixes": step.fixes + 1, "nudges": 0, "resumes": not listening}
+    if step.unattended:
+        # Nobody has failed at it yet, so this uses up no retry.
+        fixes, why = step.fixes, "It passed until the newer work that it builds on was merged in."
+    else:
+        fixes, why = step.fixes + 1, f"This is retry {step.fixes + 1} of {step.spec.retries}."
+    changes = transitions.UNDONE | {"fixes": fixes, "nudges": 0, "resumes": not listening}
     if step.spec.kind == "run":
         changes |= {"attempts": with_attempt(step, reason), "resumes": False}
-    store.put_step(replace(step, **transitions.UNDONE | changes), "step.handed_back", reason=reason)
+    if step.spec.kind == "text" and not step.holder:
+        transitions.requeue(store, step, reason=f"After a refresh, {reason}", **changes)
+    else:
+        store.put_step(replace(step, phase=phase, **changes), "step.handed_back", reason=reason)
     output = fenced(text.tail(failure.output, _OUTPUT_SHOWN))
-    body = (
-        f"{reason} Mend that, commit, and say again that the step is done. This is retry "
-        f"{step.fixes + 1} of {step.spec.retries}.\n\n{output}"
-    )
+    body = f"{reason} Mend that, commit, and say again that the step is done. {why}\n\n{output}"
     messages.post(
         store, step.plan, messages.HEELER, step.address, body, about=step.address, summary=reason
     )

@@ -1,4 +1,7 @@
-"""Starts a step that was chosen or claimed: its workspace, blockers' commits, guard and run."""
+"""Starts a step that was chosen or claimed: its workspace, blockers' commits, guard and run.
+
+A step that is being refreshed goes straight on to its checks, unless the merge conflicts.
+"""
 
 import os.path
 from pathlib import Path
@@ -11,12 +14,17 @@ from ..agents import catalog
 from ..engine import Engine
 from ..model.plans import Plan
 from ..model.runs import Cause, Run, RunState, Workspace
-from ..model.steps import BlockKind, Evidence, Step, StepStatus
+from ..model.steps import BlockKind, Commits, Evidence, Step, StepStatus
 from ..runs import transitions as run_transitions
 from ..runs.environment import step_environment
+from ..system.git import status
 from ..workspaces import ports, preparation
 from ..workspaces.repo_config import Untrusted
-from . import checks, flow, messages, prompts, transitions
+from . import checks, finish, flow, messages, prompts, transitions
+
+
+class _Edited(HeelerError):
+    pass
 
 
 class _GuardFailed(HeelerError):
@@ -33,6 +41,12 @@ async def start(engine: Engine, step: Step) -> None:
     if earlier and not _out_of_the_way(engine, step, earlier):
         return
     plan, graph = store.plans[step.plan], store.graphs[step.plan]
+    if step.unattended and not (step.workspace and (step.workspace.branch or step.spec.verify)):
+        pins = await finish.refreshed(
+            engine, step := replace(step, received=flow.inflow(graph, step))
+        )
+        _check_again(engine, step, pins)
+        return
     workspace = ports.assigned(store, step.workspace or workspace_for(engine, plan, step), step)
     if workspace != step.workspace:
         step = store.put_step(
@@ -46,13 +60,22 @@ async def start(engine: Engine, step: Step) -> None:
 
     try:
         environment = environments.recall(engine.home, step.environment)
-        choice = None if step.holder else _choice(engine, step, earlier, environment)
+        nobody = step.holder or step.unattended
+        choice = None if nobody else _choice(engine, step, earlier, environment)
         await engine.rules_of(step).prepare(step)
         head, conflicts = await _prepare(engine, step, received.get(step.repo, ()), environment)
-        await preparation.set_up(
-            engine, step.repo, workspace, step_environment(engine, step), overtaken
-        )
-        if failure := await checks.first_failure(engine, step, spec.guard, overtaken):
+        if step.unattended and conflicts:
+            choice = _choice(engine, step, earlier, environment)
+        elif step.unattended:
+            await _check_unedited(engine, step)
+        if choice or step.holder or spec.verify:
+            await preparation.set_up(
+                engine, step.repo, workspace, step_environment(engine, step), overtaken
+            )
+        pins = None
+        if not (choice or step.holder):
+            pins = await finish.refreshed(engine, _begun(engine, step, received, head))
+        elif failure := await checks.first_failure(engine, step, spec.guard, overtaken):
             raise _GuardFailed(failure)
     except (HeelerError, OSError) as error:
         if not overtaken():
@@ -60,15 +83,55 @@ async def start(engine: Engine, step: Step) -> None:
         return
     if overtaken():
         return
-    begun = workspace.start if workspace.branch or step.run else None
-    workspace = replace(workspace, start=begun or head)
-    step = replace(store.step(step.address), workspace=workspace, received=received)
-    if choice:
+    step = _begun(engine, store.step(step.address), received, head)
+    if pins:
+        _check_again(engine, step, pins)
+    elif choice:
         _launch(engine, step, choice, earlier and store.runs[earlier.id], conflicts)
     else:
         transitions.begin(
             store, replace(step, phase="claimed"), "step.claimed", holder=step.held_by_whom
         )
+
+
+def _begun(engine: Engine, step: Step, received: Commits, head: str | None) -> Step:
+    """The step once its workspace has what it was given."""
+    assert step.workspace
+    workspace, absorbed = step.workspace, step.absorbed
+    if workspace.branch:
+        before = step.received.get(step.repo, ()) if step.refreshing else ()
+        base = _base(engine, step, received.get(step.repo, ()))
+        absorbed = tuple(dict.fromkeys(filter(None, [*absorbed, *before, base])))
+    start = workspace.start if workspace.branch or step.run or step.unattended else None
+    workspace = replace(workspace, start=start or head)
+    return replace(step, workspace=workspace, received=received, absorbed=absorbed)
+
+
+def _check_again(engine: Engine, step: Step, pins: Step) -> None:
+    store, causes = engine.store, [*step.stale, *["the base"] * step.lacks_base]
+    with store.transaction():
+        transitions.begin(store, replace(step, resumes=False), "step.refreshed", commit=pins.commit)
+        said = f"Refreshed with the newer work of {text.listed(causes or ['its blockers'])}."
+        transitions.logged(store, store.step(step.address), messages.HEELER, said)
+        finish.record(engine, pins)
+
+
+async def _check_unedited(engine: Engine, step: Step) -> None:
+    """A worktree that was retained may have edits, and `verify` must see the commit alone."""
+    if step.workspace and step.workspace.branch and step.spec.verify:
+        git = engine.git_as_kept(step.workspace.path, step.environment)
+        if files := await status.edited(git):
+            raise _Edited(
+                "dirty_worktree",
+                f"It cannot be checked while these have uncommitted changes: {text.listed(files)}.",
+                f"Commit or undo them in {step.workspace.path}, then retry.",
+            )
+
+
+def _base(engine: Engine, step: Step, commits: tuple[str, ...]) -> str | None:
+    plan = engine.store.plans[step.plan]
+    # A later base than the plan's is for the steps that begin a line of work.
+    return step.base if not commits or step.repo != plan.repo else plan.base_commit
 
 
 def _choice(
@@ -84,14 +147,14 @@ async def _prepare(
 ) -> tuple[str | None, list[str]]:
     """Its workspace's HEAD, and the files in which it must settle a conflict first."""
     assert step.workspace
-    plan = engine.store.plans[step.plan]
-    # A later base than the plan's is for the steps that begin a line of work.
-    base = step.base if not commits or step.repo != plan.repo else plan.base_commit
-    wanted = [*commits, base] if base else commits
+    # Its own work comes first, in case `gc` has deleted its branch.
+    own = step.commit if step.refreshing else None
+    wanted = [*filter(None, [own, *commits, _base(engine, step, commits)])]
     try:
         return await preparation.prepare(engine, step.repo, step.workspace, wanted, environment), []
     except preparation.Conflict as conflict:
-        if step.spec.on_conflict == "block":
+        has_its_agent = step.unattended and step.spec.kind in ("prompt", "goal")
+        if not has_its_agent and (step.unattended or step.spec.on_conflict == "block"):
             raise
         return conflict.head, conflict.files
 
@@ -135,6 +198,7 @@ def _launch(
         )
         messages.mark(store, mail, read=False)
         begun = replace(step, run=run.id, phase="running", resumes=False, nudges=0, heartbeat=None)
+        begun = replace(begun, **transitions.UNDONE) if step.unattended else begun
         transitions.begin(store, begun, "step.started", commit=step.workspace.start)
 
 
@@ -157,7 +221,7 @@ def _out_of_the_way(engine: Engine, step: Step, earlier: Run) -> bool:
 def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
     reason = error.in_full
     store, blocked = engine.store, StepStatus.BLOCKED
-    if isinstance(error, preparation.Conflict | Untrusted):
+    if isinstance(error, preparation.Conflict | Untrusted | _Edited):
         transitions.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)
     elif isinstance(error, _GuardFailed):
         kind, evidence = BlockKind.DEPENDENCY, (error.failure,)

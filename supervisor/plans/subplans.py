@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ...recovery.errors import Refused
 from ..engine.store import Store
+from ..model.graph import Graph
 from ..model.plans import Plan, PlanState
 from ..model.runs import RunState
 from ..model.steps import Step, StepStatus
@@ -38,20 +39,46 @@ def state(store: Store, plan: Plan) -> PlanState:
     graph = store.graphs[plan.name]
     if plan.abandoned:
         return PlanState.ABANDONED
-    if graph.finished and (graph.steps or not plan.paused):
+    if graph.finished and (graph.steps or not plan.paused) and not due_for_refresh(store, plan):
         return PlanState.DONE
     if paused(store, plan):
         return PlanState.PAUSED
     if is_busy(store, plan):
         return PlanState.RUNNING
     waits = graph.count(StepStatus.READY, StepStatus.BLOCKED, StepStatus.WORKING)
-    return PlanState.NEEDS_OPERATOR if waits else PlanState.HELD
+    return PlanState.NEEDS_OPERATOR if waits or _gated(graph) else PlanState.HELD
+
+
+def refreshing(store: Store, plan: Plan) -> bool:
+    """What is stale in it, or becomes so, is refreshed without anybody's asking again."""
+    return any(each.refreshing for each in lineage(store, plan))
+
+
+def due_for_refresh(store: Store, plan: Plan) -> list[Step]:
+    """Blockers first. A step waits until the newer work is finished, which may change nothing."""
+    graph = store.graphs[plan.name]
+    if not (graph.unsettled and refreshing(store, plan) and is_open(store, plan)):
+        return []
+    return [
+        step
+        for step in graph.outdated()
+        if all(graph.steps[name].status.satisfied for name in step.stale)
+    ]
+
+
+def _gated(graph: Graph) -> bool:
+    """A gate is ready, or would be but for the stale work behind it."""
+    gates = (graph.steps[name] for name in graph.gates)
+    return any(
+        gate.status.unstarted and all(each.status.satisfied for each in graph.awaited(gate))
+        for gate in gates
+    )
 
 
 def is_busy(store: Store, plan: Plan) -> bool:
     """A step, here or in a sub-plan, is working or about to start."""
     graph = store.graphs[plan.name]
-    if graph.startable and not paused(store, plan):
+    if (graph.startable or due_for_refresh(store, plan)) and not paused(store, plan):
         return True
     return any(_at_work(store, step) for step in graph.having(StepStatus.WORKING))
 
@@ -64,12 +91,16 @@ def _at_work(store: Store, step: Step) -> bool:
     graph = store.graphs[below.name]
     if graph.finished or is_busy(store, below):
         return True
-    gated = any(each.spec.kind == "gate" for each in graph.having(StepStatus.READY))
+    gated = _gated(graph)
     resting = run.state is RunState.IDLE and run.id not in store.awaiting
     mendable = graph.count(StepStatus.FAILED, StepStatus.BLOCKED)
     if mendable:
         return not (resting and step.nudges > 1)
     return not (resting or gated or paused(store, below) or graph.count(StepStatus.WORKING))
+
+
+def is_open(store: Store, plan: Plan) -> bool:
+    return not (plan.abandoned or (plan.goal and store.step(plan.goal).status.satisfied))
 
 
 def check_open(store: Store, plan: Plan) -> None:

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from ...recovery.journal import now
 from ..engine.store import Store
-from ..model.graph import Graph
+from ..model.graph import Graph, reach
 from ..model.steps import STEP_TRANSITIONS, LogLine, Step, StepStatus
 from . import flow, messages
 
 UNDONE: dict[str, Any] = {"commit": None, "commits": (), "passes": {}, "handoff": None}
-UNDONE |= {"evidence": (), "outside": (), "kept": None}
+UNDONE |= {"evidence": (), "outside": (), "kept": None, "refreshing": False}
 """What a step forgets when it is to be done again."""
 
 _LOG_LINES_KEPT = 200
@@ -26,6 +26,9 @@ def standing(graph: Graph, step: Step) -> tuple[StepStatus, str | None]:
         if blocker.status is StepStatus.HELD:
             return StepStatus.HELD, blocker.held_by
     free = all(blocker.status.satisfied for blocker in blockers)
+    # An approval of stale work would be worth nothing, since that cannot land.
+    if free and step.spec.kind == "gate":
+        free = not graph.outdated_before(step)
     return StepStatus.READY if free else StepStatus.WAITING, None
 
 
@@ -49,7 +52,7 @@ def move(
         if step.status.satisfied and not kept_its_work:
             _withdraw(store, graph, step)
         if status.satisfied:
-            _refresh(store, graph, moved)
+            _unmark(store, graph, moved)
         if _meaning(moved) != _meaning(step):
             _carry_through(store, graph, step.name)
         messages.report(store, step, moved := graph.steps[step.name])
@@ -59,9 +62,16 @@ def move(
 def begin(store: Store, step: Step, event: str, **detail: Any) -> None:
     """Store a step whose workspace has just taken in all that its blockers pass on."""
     with store.transaction():
-        store.put_step(replace(step, stale={}), event, **detail)
+        store.put_step(replace(step, stale={}, lacks_base=False), event, **detail)
         if step.stale:
             _carry_through(store, store.graphs[step.plan], step.name)
+
+
+def restand_gates(store: Store, graph: Graph) -> None:
+    """After a change in what is stale, which may lie any way back from a gate."""
+    with store.transaction():
+        for name in list(graph.gates):
+            _restand(store, graph, graph.steps[name])
 
 
 def logged(store: Store, step: Step, by: str, text: str) -> Step:
@@ -97,7 +107,16 @@ def _restand(store: Store, graph: Graph, step: Step) -> bool:
 
 def _withdraw(store: Store, graph: Graph, was: Step) -> None:
     """Work that was passed on is no longer final, and nor is any approval of it."""
-    later = graph.after(was.name)
+
+    def onward(name: str) -> list[str]:
+        # What follows a step that waits for its refresh was withdrawn with that step.
+        step = graph.steps[name]
+        queued = step.refreshing and step.status is StepStatus.WAITING
+        return (
+            graph.dependents(name) if name == was.name or (graph.binds(name) and not queued) else []
+        )
+
+    later = reach(was.name, onward)
     withdrawn = {was.name: flow.fingerprint(was)}
     for name in (name for name in graph.stages if name in later):
         step = graph.steps[name]
@@ -116,20 +135,25 @@ def _withdraw(store: Store, graph: Graph, was: Step) -> None:
             store.put_step(replace(step, stale=stale | step.stale), "step.stale", on=was.name)
 
 
-def _refresh(store: Store, graph: Graph, step: Step) -> None:
+def _unmark(store: Store, graph: Graph, step: Step) -> None:
     """If it has ended with the commits that it had before, nothing is built on older work."""
     mark = flow.fingerprint(step)
-    for later in (graph.steps[name] for name in graph.built_on(step.name)):
-        if later.stale[step.name] == mark:
-            stale = {name: value for name, value in later.stale.items() if name != step.name}
-            store.put_step(replace(later, stale=stale), "step.fresh", on=step.name)
-            _carry_through(store, graph, later.name)
+    fresh = [
+        name for name in graph.built_on(step.name) if graph.steps[name].stale[step.name] == mark
+    ]
+    for later in (graph.steps[name] for name in fresh):
+        stale = {name: value for name, value in later.stale.items() if name != step.name}
+        store.put_step(replace(later, stale=stale), "step.fresh", on=step.name)
+        _carry_through(store, graph, later.name)
+    if fresh:
+        restand_gates(store, graph)
 
 
 def _put(store: Store, step: Step, status: StepStatus, **changes: Any) -> Step:
     over = status.satisfied or status is StepStatus.FAILED
     reset: dict[str, Any] = dict.fromkeys(["phase", "reason", "block_kind", "holder", "held_by"])
     reset |= {"interrupted": False, "silent": False, "closed": now() if over else None}
+    reset |= {"refreshing": False} if status.satisfied else {}
     moved = replace(step, status=status, **reset | changes)
     detail = {"reason": moved.reason, "held_by": moved.held_by, "commit": moved.commit}
     moved = store.put_step(moved, f"step.{status}", **detail)

@@ -65,7 +65,7 @@ def revive(engine: Engine, run: Run, environment: Mapping[str, str]) -> Run:
         run_transitions.stop(store, store.runs[run.id], Cause.FINISHED)
         if step:
             going_on: dict[str, Any] = {"phase": "running", "run": run_id, "environment": key}
-            going_on |= {"evidence": (), "nudges": 0}
+            going_on |= {"evidence": (), "nudges": 0, "refreshing": False}
             transitions.move(store, step, StepStatus.WORKING, **going_on)
     return revived
 

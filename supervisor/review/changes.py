@@ -1,7 +1,7 @@
 """Works out what a run, a step, a gate or a plan has changed, and reads its patches."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +14,9 @@ from ..model.steps import Commits, Step
 from ..plans import flow, subplans
 from ..system.git import diffs, history, merging, repository, trees
 from ..system.git.command import Git
-from ..text import listed
+from ..text import file_name, listed
 from ..workspaces import own_work
+from . import looks
 
 _MOST_A_FILE, _MOST_IN_ALL = 2_000_000, 10_000_000
 """Characters."""
@@ -33,6 +34,8 @@ class Range(NamedTuple):
     """Where it is the work of several, the authors of each file."""
     project: str | None = None
     warnings: Sequence[str] = ()
+    revised: Mapping[str, tuple[int, ...]] = {}
+    """By path, the lines that have changed since the operator's last look."""
 
 
 async def of_run(store: Store, git: Git, run: Run) -> Range:
@@ -66,7 +69,8 @@ async def of_step(store: Store, git: Git, step: Step) -> list[Range]:
     plan, graph = store.plans[step.plan], store.graphs[step.plan]
     if step.spec.kind == "gate":
         passed = step.passes if flow.has_work(step) else flow.inflow(graph, step)
-        return await _together(store, git, plan, passed)
+        ranges, seen = await _together(store, git, plan, passed), looks.earlier(step, passed)
+        return [await _marked(each, seen) for each in ranges] if seen else ranges
     workspace, authors = step.workspace, [step.address] * _listens(step)
     if not (workspace and workspace.start):
         # Only their trailers tie these commits to it.
@@ -76,7 +80,7 @@ async def of_step(store: Store, git: Git, step: Step) -> list[Range]:
     git = git.at(step.repo) if workspace.branch else here
     # A step that is done again merges newer work of its blockers. A goal's sub-plan is its own.
     merged = flow.inflow(graph, step) if step.sub_plan else step.received
-    had = [start, *(merged.get(step.repo, ()) if workspace.branch else ())]
+    had = [start, *(merged.get(step.repo, ()) if workspace.branch else ()), *step.absorbed]
     if flow.has_work(step) and not plan.lifecycle:
         if not (end := step.commit):
             return []
@@ -122,6 +126,24 @@ async def _together(store: Store, git: Git, plan: Plan, work: Commits) -> list[R
     return ranges
 
 
+async def _marked(changes: Range, seen: Commits) -> Range:
+    """With what has changed since that work was seen, apart from what the base has brought."""
+    git, before = changes.git, seen.get(str(changes.git.folder), ())
+    if len(await history.existing(git, before)) < len(before):
+        return changes
+    then, _ = await _combined(git, [*before, changes.start])
+    since = await diffs.changes(git, then, changes.end, renames=True)
+    shown = await git.entries(
+        "diff-tree", *diffs.PLAIN, "-r", "--name-only", "-z", changes.start, changes.end or "HEAD"
+    )
+    undone = sorted({each.path for each in since} - {*map(file_name, shown)})
+    said = [f"Since your last look, the changes to {listed(undone)} were undone."] if undone else []
+    return changes._replace(
+        revised={each.path: looks.changed_lines(each.patch) for each in since},
+        warnings=[*changes.warnings, *said],
+    )
+
+
 async def _combined(git: Git, commits: Sequence[str]) -> tuple[str, list[str]]:
     """One commit that holds them all, and the files in which it has conflict markers."""
     ours, *others = await merging.independent(git, commits)
@@ -164,6 +186,7 @@ async def read_patches(ranges: Sequence[Range]) -> list[FileDiff]:
                     **change._replace(patch=patch)._asdict(),
                     cut=cut,
                     project=each.project,
+                    revised=each.revised.get(change.path),
                     authors=tuple(authors),
                 )
             )

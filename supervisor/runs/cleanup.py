@@ -22,13 +22,13 @@ from . import archive, transitions
 
 def still_checked(run: Run, step: Step | None) -> bool:
     """Its step has yet to judge what it left in the workspace."""
-    return bool(step and step.run == run.id and step.phase in ("running", "verifying"))
+    return bool(step and step.own_run == run.id and step.phase in ("running", "verifying"))
 
 
 def _handed_on(run: Run, step: Step | None) -> bool:
     """A later run has the workspace now."""
     retried = step and (step.run != run.id or step.status is StepStatus.WORKING)
-    return bool(run.successor or retried)
+    return bool(run.successor or retried or (step and step.refreshing and step.status.unstarted))
 
 
 async def clean_up(engine: Engine, run: Run) -> None:

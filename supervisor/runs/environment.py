@@ -20,9 +20,11 @@ def run_environment(engine: Engine, run: Run) -> environments.Environment:
 def step_environment(engine: Engine, step: Step) -> environments.Environment:
     """For its set-up, `guard` and `verify` commands."""
     assert step.workspace
-    if step.run and step.phase == "verifying" and not step.holder:
-        return run_environment(engine, engine.store.runs[step.run])
-    return workspace_environment(engine, step.environment, step.spec.profile, step.workspace, step)
+    if step.own_run and step.phase == "verifying":
+        return run_environment(engine, engine.store.runs[step.own_run])
+    profile = engine.store.runs[step.run].profile if step.unattended and step.run else None
+    profile = step.spec.profile or profile
+    return workspace_environment(engine, step.environment, profile, step.workspace, step)
 
 
 def workspace_environment(

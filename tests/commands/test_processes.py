@@ -153,6 +153,7 @@ def test_a_plan_is_built_run_landed_and_removed(heeler, program):
     assert "paused" not in program("plan", "resume", "work")
     program("approve", "work/ok")
     assert "2/2" in program("plan", "wait", "work")
+    assert "2/2" in program("plan", "refresh", "work", "--base", "--wait")
     assert "s0 --> s1" in program("plan", "export", "work", "--mermaid")
     assert program("plan", "check", "work")
     program("plan", "land", "work")

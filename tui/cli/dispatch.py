@@ -52,6 +52,7 @@ _HANDLERS: dict[type[Operation[Any]], Callable[[Console, Any], int]] = {
     operations.Integrate: agents.integrate,
     operations.PlanValidate: plans.validate,
     operations.PlanRun: plans.run,
+    operations.PlanRefresh: plans.run,
     operations.PlanWait: plans.wait,
     operations.PlanExport: plans.export,
     operations.PlanRemove: plans.after_asking,

@@ -91,5 +91,7 @@ _ASTIR = (StepStatus.WORKING, StepStatus.BLOCKED, StepStatus.FAILED)
 
 
 def _line(step: StepView) -> str:
-    reason = f": {first_line(step.reason)}" if step.reason else ""
+    # What a gate waits for changes with each step before it, which has had its own line.
+    telling = step.reason and (step.status is not StepStatus.WAITING or step.needs_refresh)
+    reason = f": {first_line(step.reason)}" if telling else ""
     return f"{step.address} {status_word(step)}{reason}"

@@ -46,12 +46,28 @@ class PlanWait(Operation[views.PlanView], frozen=True):
     """Wait until no step is working or about to start.
 
     Exits 0 if every step is satisfied. Exits 5 if the plan is paused, or has a ready gate, a
-    blocked step or an unclaimed one. Otherwise it exits 1.
+    blocked step, an unclaimed one or a gate that needs `plan refresh`. Otherwise it exits 1.
     """
 
     command = "plan wait"
     repeatable = True
     plan: PlanRef
+    timeout: Timeout = None
+
+
+class PlanRefresh(Operation[views.PlanView], frozen=True):
+    """Bring the steps that are built on older work up to date, in order.
+
+    An agent's step gets the new commits merged and its `verify` run, with no agent started. A
+    conflict or a failure reopens its conversation. A script runs again.
+    """
+
+    command = "plan refresh"
+    callers = Callers.OWNER
+    repeatable = True
+    plan: PlanRef
+    base: Annotated[bool, flag("Take in the base's new commits too.")] = False
+    wait: Annotated[bool, flag("Show progress, and exit as `plan wait` does.")] = False
     timeout: Timeout = None
 
 

@@ -86,6 +86,22 @@ class PlanOverview(Operation[dict[str, Any]], frozen=True):
     plan: Annotated[Text, Meta(description="A plan's name.")] = None
 
 
+class RefreshPlan(Operation[views.PlanView], frozen=True):
+    """Bring the steps that are built on older work up to date, as after you have reopened one.
+
+    Each gets the new commits merged and its `verify` run. Its agent is called back only for a
+    conflict or a failure, and a script runs again. You can call this while the reopened step works.
+    """
+
+    command = "tool plan refresh"
+    internal = True
+    repeatable = True
+    callers = Callers.PARENT
+    tool_for = (Callers.PARENT,)
+    plan: Annotated[Text, Meta(description="A plan's name; by default, your own.")] = None
+    base: Annotated[bool, Meta(description="Take in the base's new commits too.")] = False
+
+
 class PlanClaim(Operation[views.StepView], frozen=True):
     """Take a ready `text` step, so that nobody else can. End with plan_close or step_release.
 

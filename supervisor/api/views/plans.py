@@ -56,6 +56,12 @@ class StepView(View, frozen=True, kw_only=True):
     log: tuple[LogLine, ...] = ()
     stale: tuple[str, ...] = ()
     """It is built on older work of these steps."""
+    lacks_base: bool = False
+    """Its plan has taken in a later base since it started."""
+    refreshing: bool = False
+    """It was done, and is being brought up to date."""
+    needs_refresh: bool = False
+    """It is a gate that only stale work holds up, and nobody has asked for `plan refresh`."""
     outside: tuple[str, ...] = ()
     """The files that it changed outside its scope."""
     sub_plan: str | None = None
@@ -93,6 +99,8 @@ class PlanView(View, frozen=True, kw_only=True):
     """The run that coordinates it, while one does."""
     goal: str | None = None
     """For a sub-plan, the PLAN/STEP that it carries out."""
+    refreshing: bool = False
+    """Whatever is stale in it, or becomes so, is refreshed."""
     verify: tuple[str, ...] = ()
     together: Together | None = None
     """With a `verify`: the background test of its merged work."""

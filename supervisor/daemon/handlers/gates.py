@@ -8,7 +8,8 @@ from ... import text
 from ...api import operations, views
 from ...model.runs import OPERATOR
 from ...model.steps import BlockKind, Handoff, Step, StepStatus
-from ...plans import cancellation, edges, finish, flow, retries, subplans, transitions
+from ...plans import cancellation, edges, finish, flow, holdups, retries, subplans, transitions
+from ...review import looks
 from .. import calls, lookup, presenters
 from ..calls import Call
 from . import steps
@@ -41,9 +42,19 @@ def _ready_gate(call: Call, address: str, note: str, verb: str) -> Step:
     step = lookup.step(call, address)
     if step.spec.kind != "gate":
         raise Refused("not_a_gate", f"`{step.address}` is not a gate, so it cannot {verb}.")
+    if stale := holdups.unrefreshed(call.store, step):
+        raise Refused(
+            "stale",
+            f"`{step.address}` cannot {verb}: the work of {text.listed(stale)} behind it is stale.",
+            holdups.advice(step.plan),
+        )
     if step.status is not StepStatus.READY:
-        raise lookup.wrong_status(step, verb)
-    return step
+        refusal = lookup.wrong_status(step, verb)
+        if step.status is StepStatus.WAITING:
+            refusal.next = holdups.reason(call.store, step)
+        raise refusal
+    looks.note(call.store, step)
+    return call.store.step(step.address)
 
 
 async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:

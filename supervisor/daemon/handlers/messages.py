@@ -10,14 +10,15 @@ from ...delegation import typed_input
 from ...model.plans import Message
 from ...model.runs import OPERATOR
 from ...model.steps import Step, StepStatus
-from ...plans import messages, retries
+from ...plans import messages, refresh, retries
 from .. import lookup, permissions
 from ..calls import Call
 
 _LATEST = 100
 
 
-async def send(call: Call, asked: operations.MessageSend) -> views.Sent:
+async def send(call: Call, asked: operations.MessageSend, *, refreshes: bool = False) -> views.Sent:
+    """With `refreshes`, whatever the message makes stale is refreshed."""
     store = call.store
     if not asked.text.strip():
         raise BadInput("usage", "The message is empty.")
@@ -38,6 +39,8 @@ async def send(call: Call, asked: operations.MessageSend) -> views.Sent:
         message = messages.post(
             store, step.plan, sender, to, asked.text, about=step.address, summary=asked.summary
         )
+        if refreshes:
+            refresh.ask(call.engine, store.plans[step.plan], call.environment)
     return views.Sent(
         message=message, reopened=reopened, warnings=() if upward else _unheard(call, step)
     )
@@ -46,7 +49,7 @@ async def send(call: Call, asked: operations.MessageSend) -> views.Sent:
 def _take_in(call: Call, step: Step) -> bool:
     """Do what a message does to its step, and say whether that reopens it."""
     store, kind = call.store, step.spec.kind
-    ended = step.status.satisfied or step.status.mendable
+    ended = step.status.satisfied or step.status.mendable or step.unattended
     if kind == "gate" or step.status is StepStatus.DROPPED or (kind == "run" and ended):
         again = f"To do it again: heeler step set {shlex.quote(step.address)} ready"
         what = "a gate" if kind == "gate" else f"{step.status}, with no conversation to reopen"

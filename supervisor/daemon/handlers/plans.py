@@ -1,4 +1,4 @@
-"""Operations that show, pause and end plans."""
+"""Operations that show, refresh, pause and end plans."""
 
 import shlex
 from typing import Any
@@ -6,12 +6,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ....recovery.errors import Refused
+from ....recovery.errors import BadInput, Refused
 from ...api import operations, tools, views
+from ...landing import moved_base
 from ...model.plans import Plan
 from ...model.runs import Cause, Run, RunState
 from ...model.steps import StepStatus
-from ...plans import cancellation, claims, edges, export, gater, subplans
+from ...plans import cancellation, claims, edges, export, gater, reconcile, refresh, subplans
 from ...runs import transitions
 from ...text import listed, plural
 from .. import calls, lookup, permissions
@@ -33,6 +34,9 @@ async def wait(call: Call, asked: operations.PlanWait) -> views.PlanView:
         if subplans.is_busy(store, plan := lookup.plan(call, asked.plan)):
             return False
         # A script that goes on to use a branch must not find it still checked out.
+        steps = store.graphs[plan.name].steps.values()
+        if any(reconcile.leaves_a_workspace(store, step) for step in steps):
+            return False
         ending = (
             run for run in _runs(call, plan) if run.state in (RunState.STOPPING, RunState.IDLE)
         )
@@ -80,6 +84,31 @@ async def write_out(call: Call, asked: operations.PlanExport) -> views.Exported:
     graph = call.store.graphs[plan.name]
     text = export.as_mermaid(graph) if asked.mermaid else export.as_file(plan, graph)
     return views.Exported(plan=plan.name, text=text)
+
+
+async def refresh_stale(call: Call, asked: operations.PlanRefresh) -> views.PlanView:
+    engine, store = call.engine, call.store
+    permissions.check_coordinates(call, plan := lookup.plan(call, asked.plan))
+    subplans.check_open(store, plan)
+    engine.check_rules(plan, "refreshed")
+    engine.reload_settings()
+    if asked.base:
+        due = await moved_base.take_in(engine, plan, call.environment)
+    else:
+        due = refresh.ask(engine, plan, call.environment)
+    plan, warnings = store.plans[plan.name], ()
+    if not due:
+        older = "older work or an older base" if asked.base else "older work"
+        warnings = (f"There is nothing to refresh: no step of `{plan.name}` is built on {older}.",)
+    elif subplans.paused(store, plan):
+        warnings = (f"`{plan.name}` is paused, and will be refreshed when it is resumed.",)
+    return replace(plan_view(store, plan), warnings=warnings)
+
+
+async def refresh_by_tool(call: Call, asked: tools.RefreshPlan) -> views.PlanView:
+    if not (plan := lookup.plan(call, asked.plan) if asked.plan else permissions.own_plan(call)):
+        raise BadInput("usage", "You coordinate no plan.", "`plan_create` makes one.")
+    return tools.briefly(await refresh_stale(call, operations.PlanRefresh(plan.name, asked.base)))
 
 
 async def pause(call: Call, asked: operations.PlanPause | operations.PlanResume) -> views.PlanView:

@@ -2,7 +2,7 @@
 
 from ....recovery.errors import BadInput
 from ...api import operations, views
-from ...review import changes, comments, timeline
+from ...review import changes, comments, looks, timeline
 from .. import lookup
 from ..calls import Call
 from . import messages, runs
@@ -18,6 +18,8 @@ async def ranges_of(call: Call, asked: operations.Changes) -> list[changes.Range
 
 
 async def read_changes(call: Call, asked: operations.Changes) -> views.ChangesView:
+    if asked.step and (step := lookup.step(call, asked.step)).spec.kind == "gate":
+        looks.note(call.store, step)
     ranges = await ranges_of(call, asked)
     return views.ChangesView(
         files=await changes.read_patches(ranges),
@@ -58,7 +60,9 @@ async def send_comments(call: Call, asked: operations.SendComments) -> views.Com
         theirs = [each for each in due if each.to == to]
         text = comments.message(theirs, asked.remark)
         if step := call.store.find_step(to):
-            sent = await messages.send(call, operations.MessageSend(step=to, text=text))
+            looks.note_after(call.store, step)
+            message = operations.MessageSend(step=to, text=text)
+            sent = await messages.send(call, message, refreshes=True)
             reopened[step.name] = sent.reopened
             warnings += sent.warnings
         else:

@@ -61,9 +61,13 @@ async def update(call: Call, asked: operations.StepUpdate) -> views.StepView:
             "Cancel it, and add another step.",
         )
     creation.check_limits(engine, plan, [spec])
+    task = step.spec.kind, step.spec.text
     with store.transaction():
         step = replace(step, spec=replace(spec, needs=step.spec.needs))
         step = creation.sited(store, step, sites) if moved else step
+        # A refresh would keep the work that was done for the old task.
+        if step.refreshing and (spec.kind, spec.text) != task:
+            step = replace(step, **transitions.UNDONE)
         store.put_step(step, "step.updated", keys=[*given])
     return shown(call, step)
 

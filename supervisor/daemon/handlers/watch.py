@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from ...api import operations, views
 from ...engine.store import Changes, Store
 from ...model.runs import Run
+from ...model.steps import Step, StepStatus
 from ...plans import subplans
 from .. import lookup
 from ..calls import Call
@@ -69,6 +70,7 @@ def _affected(store: Store, changes: Changes) -> tuple[list[Run], dict[str, list
     whole = [store.plans[plan] for plan in changes.plans if plan in store.plans]
     for plan in {*(step.plan for step in steps), *(plan.name for plan in whole)}:
         steps += subplans.goals_above(store, store.plans[plan])
+    steps += _waiting_gates(store, steps)
     names: dict[str, list[str]] = defaultdict(list)
     for plan, name in dict.fromkeys((step.plan, step.name) for step in steps):
         names[plan].append(name)
@@ -76,6 +78,15 @@ def _affected(store: Store, changes: Changes) -> tuple[list[Run], dict[str, list
         **names,
         **{each.name: None for plan in whole for each in subplans.family(store, plan)},
     }
+
+
+def _waiting_gates(store: Store, changed: list[Step]) -> list[Step]:
+    """Each names what holds it up, which with stale work about may be any step before it."""
+    near = {(s.plan, name) for s in changed for name in store.graphs[s.plan].dependents(s.name)}
+    for plan in {step.plan for step in changed if store.graphs[step.plan].unsettled}:
+        near |= {(plan, name) for name in store.graphs[plan].gates}
+    steps = (store.graphs[plan].steps[name] for plan, name in sorted(near))
+    return [s for s in steps if s.spec.kind == "gate" and s.status is StepStatus.WAITING]
 
 
 def _worth_showing(store: Store, runs: list[Run]) -> list[Run]:

@@ -109,7 +109,7 @@ def test_a_message_reopens_a_step_and_unsettles_what_follows_it(heeler):
 
     second.finish(two="2")
     steps = heeler.wait_plan(code=5)
-    assert (steps["ok"]["status"], steps["b"]["stale"]) == ("ready", ["a"])
+    assert (steps["ok"]["status"], steps["b"]["stale"]) == ("waiting", ["a"])
     assert heeler.error("message", "send", "work/b", "Again.", code=3)["code"] == "no_listener"
     heeler("step", "set", "work/b", "ready")
     assert heeler.wait_plan(code=5)["b"]["stale"] == []

@@ -16,7 +16,7 @@ from heeler.supervisor.engine import Engine
 from heeler.supervisor.engine.store import Store
 from heeler.supervisor.model.plans import Plan, PlanSpec
 from heeler.supervisor.model.steps import StepSpec, StepStatus
-from heeler.supervisor.plans import cancellation, creation, edges, flow, gater, transitions
+from heeler.supervisor.plans import cancellation, creation, edges, flow, gater, refresh, transitions
 from support.heeler import by_name, statuses
 from support.repos import git
 
@@ -76,16 +76,21 @@ class Game:
             self.allowed[step.name] += 1
             transitions.requeue(self.store, step, **transitions.UNDONE)
 
+    def refresh(self):
+        refresh.ask(self.engine, self.plan, {})
+
     def decide(self):
         if gate := self.pick(lambda s: (s.spec.kind, s.status) == ("gate", StepStatus.READY)):
             self.check_free(gate, passes := flow.inflow(self.graph, gate))
+            earlier = (self.graph.steps[name] for name in self.graph.before(gate.name))
+            assert not any(each.stale for each in earlier), "it is ready on stale work"
             status = self.rng.choice([StepStatus.DONE] * 4 + [StepStatus.FAILED])
             transitions.move(self.store, gate, status, passes=passes if status.satisfied else {})
 
     def start(self):
         if step := self.pick(lambda step: step.phase == "preparing"):
             self.check_free(step, received := flow.inflow(self.graph, step))
-            self.starts[step.name] += 1
+            self.starts[step.name] += not step.refreshing
             assert self.starts[step.name] <= self.allowed[step.name], "it started twice"
             transitions.begin(
                 self.store, replace(step, phase="running", received=received), "start"
@@ -147,6 +152,8 @@ class Game:
         }
         assert {pair for pair in self.gated if pair[0] in {s.name for s in steps}} <= gated
         self.gated = gated
+        if self.store.plans["p"].refreshing:
+            assert not self.graph.finished, "it is done, and yet to be refreshed"
         for step in (step for step in steps if step.status.unstarted):
             assert (step.status, step.held_by) == transitions.standing(self.graph, step), (
                 "it is stuck"
@@ -159,6 +166,7 @@ MOVES = {
     "unlink": 3,
     "cancel": 1,
     "again": 3,
+    "refresh": 1,
     "decide": 4,
     "start": 8,
     "end": 8,

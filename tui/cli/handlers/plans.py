@@ -1,4 +1,4 @@
-"""The commands on plans: validate, run, wait and export, and those that ask before they act."""
+"""The commands on plans: validate, run, refresh, wait and export, and those that ask first."""
 
 import sys
 from typing import Any, cast
@@ -47,7 +47,9 @@ def validate(console: Console, asked: operations.PlanValidate) -> int:
     return console.show(views.Validation(valid=True, name=spec.name, steps=steps))
 
 
-def run(console: Console, asked: operations.PlanRun | operations.WorkflowStart) -> int:
+def run(
+    console: Console, asked: operations.PlanRun | operations.PlanRefresh | operations.WorkflowStart
+) -> int:
     if asked.timeout is not None and not asked.wait:
         raise BadInput("usage", "--timeout needs --wait.")
     plan = console.client.call(cast(Operation[views.PlanView], asked))
