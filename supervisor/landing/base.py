@@ -1,29 +1,14 @@
 """Moves a base branch forward, together with the working tree that has it checked out."""
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from ...recovery.errors import BadInput, Refused
-from ..system.git import repository, status, trees, worktrees
-from ..system.git.command import Git, GitError, in_batches
+from ..system.git import repository, status, worktrees
+from ..system.git.command import Git, GitError
 from ..text import listed, nearest
+from .checkout import Update, follow
 from .work import Work
-
-_SUBMODULE, _ABSENT = "160000", "000000"
-
-# `git merge` moves whichever branch is checked out by the time that it runs, so these steps name
-# the base instead. As an alias they are one command, which goes on if the supervisor is killed.
-_FAST_FORWARD = """alias.heeler-land=!f() {
-    git update-index -q --refresh
-    test "$(git symbolic-ref -q HEAD)" = "$1" || exit
-    git read-tree -m -u --no-recurse-submodules "$2" "$3" || exit
-    git update-ref -m 'heeler: land' "$1" "$3" "$2" || exit
-    git update-ref ORIG_HEAD "$2"
-    git hook run --ignore-missing post-merge -- 0
-    true
-}; f"""
 
 
 def name(work: Work) -> str:
@@ -101,10 +86,11 @@ async def advance(git: Git, branch: str, old: str, new: str, likely: Sequence[Pa
     folder = await checkout(git, branch, likely)
     if await tip(git, branch) != old:
         return False
-    failure = None
+    failure, left = None, []
+    update = folder and await Update.of(git.at(folder), old, new)
     try:
-        if folder:
-            await _move_with_files(git.at(folder), branch, old, new)
+        if update:
+            await update.fast_forward(branch)
         else:
             await git.raw("update-ref", "-m", "heeler: land", f"refs/heads/{branch}", new, old)
     except GitError as error:
@@ -112,65 +98,17 @@ async def advance(git: Git, branch: str, old: str, new: str, likely: Sequence[Pa
     # Only the branch itself can say. A hook that runs afterwards may have been cut short.
     moved = await repository.contains(git, now := await tip(git, branch), new)
     folders = await _checked_out_in(git, branch, likely)
-    if folder and not (moved and folder in folders):
-        await _take_back(git.at(folder), old, new)
+    if update and not (moved and folder in folders):
+        left = await update.take_back()
     if moved:
         for late in (each for each in folders if each != folder):
-            await git.at(late).attempt("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
+            await follow(git.at(late), old, new)
         return True
     if not failure or now != old or (folder and folder not in folders):
         return False
+    differing = f"\nThese files are not as {branch} has them: {listed(left)}."
     raise GitError(
         "base_not_moved",
-        f"Nothing has landed: {failure.message}",
+        f"Nothing has landed: {failure.message}{differing if left else ''}",
         f"Mend that in {folder or git.folder}, and land again.",
     )
-
-
-async def _move_with_files(git: Git, branch: str, old: str, new: str) -> None:
-    if files := await _in_the_way(git, old, new):
-        raise GitError("git", f"untracked or ignored files would be overwritten: {listed(files)}.")
-    await _check_submodules(git, old, new)
-    async with status.ready_to_merge(git, new):
-        done = await git.with_settings(_FAST_FORWARD).attempt(
-            "heeler-land", f"refs/heads/{branch}", old, new
-        )
-    if done.code:
-        raise git.failure(["merge"], done)
-
-
-async def _in_the_way(git: Git, old: str, new: str) -> list[str]:
-    """read-tree spares an untracked file, but not an ignored one such as `.env`."""
-    listing = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "--ignore-submodules=all")
-    there = set()
-    for added in map(Path, await git.entries(*listing, old, new)):
-        above = (git.folder / each for each in added.parents[:-1])
-        there |= {each for each in above if each.is_symlink() or each.is_file()}
-        there |= {git.folder / added} if os.path.lexists(git.folder / added) else set()
-    found = []
-    for some in in_batches([str(each.relative_to(git.folder)) for each in sorted(there)]):
-        found += await git.entries("--literal-pathspecs", "ls-files", "-z", "--others", "--", *some)
-    return found
-
-
-async def _check_submodules(git: Git, old: str, new: str) -> None:
-    """git deletes a submodule's folder, with all that is in it, to put a file in its place."""
-    listing = await git.entries("diff-tree", "-r", "-z", "--ignore-submodules=none", old, new)
-    for record, path in zip(listing[::2], listing[1::2], strict=True):
-        was, mode = record.lstrip(":").split()[:2]
-        own = was == _SUBMODULE != mode and repository.git_folder_at(git.folder / path)
-        if not own:
-            continue
-        reason = await worktrees.unsaved(git.at(git.folder / path))
-        if not reason and mode != _ABSENT and own.is_relative_to(git.folder / path):
-            reason = "its history lies in it"
-        if reason:
-            raise GitError("git", f"the submodule {listed([path])} would go, and {reason}.")
-
-
-async def _take_back(git: Git, old: str, new: str) -> None:
-    """The files change first, and stay so if the branch is then held, or another is checked out."""
-    with suppress(GitError):
-        now = await trees.draft(git, await trees.of(git, "HEAD"), [old])
-        landed = await trees.merge(git, now, new)
-        await git.attempt("read-tree", "-m", "-u", "--no-recurse-submodules", landed.tree, "HEAD")

@@ -145,3 +145,31 @@ def test_heelers_merges_are_signed_or_said_not_to_be(heeler, locked):
     merge = git(heeler.repo, "rev-list", "--merges", "main")
     assert ("gpgsig" not in git(heeler.repo, "cat-file", "commit", merge)) == locked
     assert [merge[:10] in each for each in warnings] == [True] * locked
+
+
+@pytest.mark.parametrize("fault", ["a file is cut short", "the branch is held"])
+def test_a_landing_that_stops_half_way_leaves_the_checkout_as_it_was(heeler, fault):
+    repo = heeler.repo
+    commit(repo, {"changed": "old", "gone": "old", "large": "old", "last": "old"})
+    script = "mkdir dir; echo new | tee changed dir/added last; rm gone; seq 99999 > large"
+    heeler.run_plan({"name": "a", "run": f"{script}; git add -A; git commit -m a"})
+    (repo / "notes").write_text("mine")
+    (wrapper := heeler.folder / "programs/git").unlink()
+    # As on a full disk: no file can grow past a limit, or no object or ref can be written.
+    limit = (
+        "*heeler-land*) trap '' XFSZ; ulimit -f 100"
+        if "file" in fault
+        else "*-tree\\ --no-gpg*) exit 1"
+    )
+    wrapper.write_text(f'#!/bin/sh\ncase "$*" in {limit};; esac\nexec {shutil.which("git")} "$@"')
+    wrapper.chmod(0o700)
+    if "branch" in fault:
+        (repo / ".git/refs/heads/main.lock").touch()
+
+    assert heeler.error("plan", "land", "work", code=1)["code"] == "base_not_moved"
+    assert git(repo, "status", "--porcelain") == "?? notes"
+    assert not (repo / "dir").exists()
+
+    wrapper.write_text(f'#!/bin/sh\nexec {shutil.which("git")} "$@"')
+    (repo / ".git/refs/heads/main.lock").unlink(missing_ok=True)
+    assert heeler("plan", "land", "work")["changed"]

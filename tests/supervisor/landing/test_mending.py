@@ -78,9 +78,9 @@ def test_a_workflow_can_be_mended(heeler):
         "name: one\nversion: 1\nroles: {dev: {}}\n"
         "stages: [{id: write, role: dev, title: Write, body: Write., workspace: worktree}]\n"
     )
-    name = heeler("workflow", "start", template, "--bindings", '{"dev": "writer"}', "--wait")[
-        "name"
-    ]
+    name = heeler(
+        "workflow", "start", "--template", template, "--bindings", '{"dev": "writer"}', "--wait"
+    )["name"]
     commit(heeler.repo, {"a": "mine\n"})
     heeler("plan", "land", name, "--mend", "--agent", "mender")
     assert (heeler.repo / "a").read_text() == "both\n"
