@@ -54,9 +54,11 @@ class Connection:
         operation: Operation[Answer],
         then: Callable[[Answer], object],
         otherwise: Callable[[HeelerError], object],
+        meanwhile: Callable[[str], object] | None = None,
     ) -> None:
         """Do what the operator asked for, which starts the supervisor even after a shutdown."""
-        self._in_thread(lambda: self._client.call(operation), then, otherwise)
+        on_progress = meanwhile and partial(self._deliver, meanwhile)
+        self._in_thread(lambda: self._client.call(operation, on_progress), then, otherwise)
 
     def work(
         self,

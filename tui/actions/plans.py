@@ -54,7 +54,7 @@ def _needs_work(screen: MainScreen) -> str | None:
 
 
 def land(screen: MainScreen) -> None:
-    from ..forms import plans
+    from ..forms.landing import LandingForm
 
     (plan, _, run), overview = screen.subject, screen.selection.overview
     top = plan and overview.plans[overview.lineage(plan.view.name)[-1]]
@@ -63,12 +63,13 @@ def land(screen: MainScreen) -> None:
         return
 
     def landed(answer: Landed) -> None:
-        screen.say(landing(answer.landings) if answer.changed else "Nothing new to land.")
+        said = f"{landing(answer.landings)} It is {answer.verdict}."
+        screen.say(said if answer.changed else "Nothing new to land.")
         without = [f"It leaves out {listing(answer.left)}."] if answer.left else []
         screen.tell(*without, *answer.warnings)
 
     if work := top or run:
-        screen.ask(plans.land(work, screen.connection), landed)
+        screen.ask(LandingForm(work, screen.connection, screen.say, landed, screen.refused), landed)
 
 
 def _show_delivery(screen: MainScreen, name: str) -> None:

@@ -1,4 +1,4 @@
-"""The forms that start a plan, a workflow and a lifecycle, and the one that lands work."""
+"""The forms that start a plan, a workflow and a lifecycle."""
 
 from typing import Any
 
@@ -10,18 +10,14 @@ from ...supervisor.api import operations
 from ...supervisor.api.declaration import Upload
 from ...supervisor.api.views import (
     ChoicesView,
-    Landed,
     LifecycleView,
     PlanView,
-    RunView,
     TemplateView,
     WorkflowView,
 )
 from ...supervisor.model.workflows import Param
-from ...supervisor.text import plural
 from ...supervisor.workflows.values import as_text
 from ..connection import Connection
-from ..state.overview import Plan
 from .fields import Choice, Task, entry, text_of
 from .file_field import FileField
 from .form import Form
@@ -137,28 +133,3 @@ def lifecycle(choices: ChoicesView, connection: Connection) -> Form[LifecycleVie
     }
     note = "It is defined and planned first. Nothing is changed until you approve its plan."
     return Form("New lifecycle", "start", connection, fields, operation, note)
-
-
-def land(work: Plan | RunView, connection: Connection) -> Form[Landed]:
-    if isinstance(work, Plan):
-        name, base, left = work.view.name, work.view.base, len(work.steps) - work.satisfied
-    else:
-        name, base, left = work.name, None, 0
-    how = Choice(["merge", "squash", "pull request"], "merge")
-    into = entry(base or "the branch that it started from")
-    message = entry(f"Land {name}")
-
-    def operation() -> operations.PlanLand | operations.Land:
-        options: dict[str, Any] = {
-            "into": text_of(into) or None,
-            "message": text_of(message) or None,
-        }
-        options |= {"squash": how.value == "squash", "pr": how.value == "pull request"}
-        if isinstance(work, Plan):
-            return operations.PlanLand(name, partial=bool(left), **options)
-        return operations.Land(work.id, **options)
-
-    heading = f"Land the finished part of {name}" if left else f"Land {name}"
-    note = f"This leaves out {plural(left, 'unfinished step')}." if left else ""
-    fields = {"How": how, "Into": into, "Message": message}
-    return Form(heading, "land", connection, fields, operation, note)

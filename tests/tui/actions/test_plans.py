@@ -3,7 +3,7 @@
 import pytest
 
 from support.puppets import Puppet
-from support.repos import commit, commits, git
+from support.repos import commit, commit_step, commits, git
 
 pytestmark = pytest.mark.usefixtures("puppets")
 
@@ -71,3 +71,16 @@ def test_a_sub_plan_nests_under_its_goal_and_goes_with_its_plan(heeler, cockpit)
     terminal.see("  ▾ page", "  ◐  cart", "It waits for its sub-plan", without=["asking"])
     terminal.fill("D", "This deletes `work`", "y")
     terminal.see("Runs", without=["▾ page", "▾ work"])
+
+
+def test_a_landing_that_fails_offers_a_mend_and_lands_when_that_is_done(heeler, cockpit):
+    check = "test ! -e b || test -e mended"
+    heeler.run_plan(commit_step("a", verify=check), commit_step("b"))
+    terminal = cockpit()
+    terminal.see("2/2")
+    terminal.fill("L", "Land work", "\r")
+    terminal.see("These fail together: work/a, work/b.", "Press enter to have an agent mend it.")
+    terminal.type("\r")
+    terminal.see("2/3", without=["Checks"])
+    Puppet.of(heeler, "work/mend").finish(mended="x")
+    terminal.see("Landed on main", "It is tested.")
