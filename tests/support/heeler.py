@@ -317,8 +317,10 @@ class Heeler:
         # `process_iter` would remember a pid's earlier holder, and pids are reused within minutes.
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
-                # The kernel's threads are in no session, and outnumber all the rest.
-                if os.getsid(pid) and (process := psutil.Process(pid)).create_time() >= began:
+                # The kernel's threads are in no session, and outnumber all the rest. In a container
+                # they are hidden, and the tests themselves may be in none.
+                threads = not os.getsid(pid) and os.getsid(0)
+                if not threads and (process := psutil.Process(pid)).create_time() >= began:
                     children[process.ppid()].append(process)
                     if self._has_this_home(process):
                         mine.append(process)

@@ -172,7 +172,8 @@ def test_what_an_earlier_supervisor_started_is_no_part_of_the_pane_that_it_desce
     monkeypatch.setenv(environments.MARK, str(heeler.home.state))
     server = shlex.join(["env", "-i", *map("=".join, inherited.items()), "sleep", "998"])
     script = f"sleep 999 & {server} & wait"
-    with subprocess.Popen(["sh", "-c", script], env=heeler.environment) as pane:
+    command = ["sh", "-c", script]
+    with subprocess.Popen(command, env=heeler.environment, start_new_session=True) as pane:
         root = psutil.Process(pane.pid)
         until(lambda: [child.name() for child in root.children()] == ["sleep"] * 2, "both children")
         family = [

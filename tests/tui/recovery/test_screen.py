@@ -30,13 +30,14 @@ def test_a_subagent_nests_under_its_parent_with_its_delivery_and_cost(heeler, co
 
 
 def test_after_tmux_is_killed_see_what_happened_and_bring_everything_back(heeler, cockpit):
-    latch = heeler.latch("script")
+    latch, second = heeler.latch("script"), heeler.latch("guard")
     heeler.start_plan(
         {"name": "build", "prompt": "Build."},
-        {"name": "check", "run": latch.script},
+        {"name": "check", "run": latch.script, "guard": second.script},
         {"name": "after", "needs": ["build", "check"], "run": "cat draft"},
     )
     builder = Puppet.of(heeler, "work/build")
+    second.open()  # The cockpit opens on whichever run began first.
     (Path(builder.run["worktree"]) / "draft").write_text("not committed")
     lone = Puppet.start(heeler, "--name", "lone")
     latch.reached()
