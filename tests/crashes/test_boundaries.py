@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from support.repos import commit, commit_step, files_on, git, worktrees
+from support.waiting import until
 from support.workload import Workload
 
 pytestmark = pytest.mark.long
@@ -41,3 +43,40 @@ def test_a_parent_with_a_subagent_and_an_orphan(work):
     events = ["run.starting", "turn.closed", "turn.archived", "parent.gone", "run.stopping"]
     events += ["delivery.queued", "delivery.sent", "delivery.delivered", "run.closed"]
     finish(work, events, ["configured.send", "artifacts.write", "archive.drop_locator"])
+
+
+def test_a_landing_that_is_tested_and_mended(work):
+    heeler, repo, tested = work.heeler, work.heeler.repo, work.heeler.folder / "tested"
+    # Every trial has the same boundaries, so those of the background test stand for the rest.
+    only = r" (together|trials\.clear|mending\.add|land\._advance)\b"
+    (heeler.folder / "boundaries.only").write_text(only)
+    mends = "git rm -q a; git commit -qm Mend; until heeler step done; do :; done"
+    heeler.agent("mender", mends)
+    check = f"! ls a b && git rev-parse HEAD^{{tree}} >> {tested}"
+    commit(repo, {".heeler.toml": "[worktree]\nsetup = 'true'\nteardown = 'true'"})
+    work.insist("trust")
+    work.insist("plan", "run", heeler.plan_file(commit_step("a"), verify=check))
+    work.insist("plan", "wait", "work")
+    heeler.until(lambda: (work.insist("plan", "status", "work")["together"] or {}).get("commit"))
+    base = commit(repo, {"b": "x"})
+
+    for _ in range(200):
+        landed = work.ask("plan", "land", "work", "--mend", "--agent", "mender")
+        tip, tree = git(repo, "rev-parse", "main", "main^{tree}").split()
+        assert tip == base or tree in tested.read_text()
+        if landed:
+            break
+    assert files_on(repo, "main") & {"a", "b"} == {"b"}
+    assert [step["name"] for step in work.insist("plan", "status", "work")["steps"]] == [
+        "a",
+        "mend",
+    ]
+    assert git(repo, "status", "--porcelain") == ""
+    until(
+        lambda: work.insist("info") and not (worktrees(repo) or any(heeler.home.trials.glob("*"))),
+        "the worktrees to go",
+    )
+    assert not git(repo, "branch", "--list", "heeler/trial-*")
+    boundaries = (heeler.folder / "boundaries").read_text()
+    for each in ("plan.together(", "step.mend(", "plan.landed(", "checks.execute", "heeler-land"):
+        assert each in boundaries

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from ...supervisor.api.views import RunView, StepView
-from ...supervisor.model.plans import PlanState
+from ...supervisor.model.plans import PlanState, Together
 from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState, Usage
 from ...supervisor.model.steps import StepStatus
-from ..state.alerts import awaits_approval, has_error, pull_request
+from ..state.alerts import awaits_approval, fails_together, has_error, pull_request
 from ..state.overview import Plan, Subject
 from .glyphs import amount, duration
 
@@ -25,7 +25,7 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
         return "error"
     if step:
         if awaits_approval(step):
-            return "approval"
+            return "fails" if fails_together(step.together) else "approval"
         if step.stale or step.outside:
             return "stale" if step.stale else "off scope"
         if step.phase == "claimed":
@@ -71,8 +71,9 @@ def standing(subject: Subject, room: int = 120) -> str:
         counts = (
             f"{plan.statuses[status]} {status}" for status in StepStatus if plan.statuses[status]
         )
-        landed = f" {landing(plan.view.landings[-1:])}" if plan.view.landings else ""
-        return f"{plan.view.state.replace('_', ' the ').capitalize()}: {', '.join(counts)}.{landed}"
+        then = landing(plan.view.landings[-1:]) or together(plan.view.together)
+        state = plan.view.state.replace("_", " the ").capitalize()
+        return f"{state}: {', '.join(counts)}. {then}".rstrip()
     return ""
 
 
@@ -80,7 +81,20 @@ def cautions(step: StepView) -> list[str]:
     """What to know before its work is trusted."""
     stale = [f"It is built on older work of {listing(step.stale)}."]
     outside = [f"It changed {listing(step.outside)}, outside its scope."]
-    return stale * bool(step.stale) + outside * bool(step.outside)
+    failure = [together(step.together)] * fails_together(step.together)
+    return stale * bool(step.stale) + outside * bool(step.outside) + failure
+
+
+def together(test: Together | None) -> str:
+    """How a plan's merged work has fared in the background."""
+    if not test:
+        return ""
+    return {
+        "testing": "The merged work is being tested.",
+        "passed": "The merged work passes.",
+        "failed": f"The merged work fails: {test.reason}",
+        "untested": f"The merged work is untested. {test.reason}",
+    }[test.state]
 
 
 def landing(landings: Sequence[Landing]) -> str:
@@ -143,7 +157,7 @@ def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -
             unfinished = [need for need in step.needs if not plan.steps[need].status.satisfied]
             return f"Waits for {listing(unfinished)}." if unfinished else "About to be ready."
         case StepStatus.READY if step.kind == "gate":
-            return "Waits for your approval."
+            return f"Waits for your approval. {together(step.together)}".rstrip()
         case StepStatus.READY if step.reason:
             return f"Ready. {step.reason}"
         case StepStatus.READY if plan.view.state is PlanState.PAUSED:

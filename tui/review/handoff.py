@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ...supervisor.api.views import StepView
 from ...supervisor.model.graph import reach
+from ...supervisor.model.plans import Together
 from ..appearance import styles
 from ..connection import Fetched
 from ..state.overview import Subject
@@ -30,8 +31,10 @@ def _handoff(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
             yield Paragraph("")
         before = reach(step.name, lambda name: plan.steps[name].needs)
         yield from _each([each for each in plan.view.steps if each.name in before])
+        yield from _together(step.together)
     elif plan and not step:
         yield from _each(plan.view.steps)
+        yield from _together(plan.view.together)
     else:
         whole = subject._replace(step=plan and step and plan.steps[step.name])
         said = inspector_tabs.result(whole, fetched)
@@ -40,6 +43,12 @@ def _handoff(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
         # What Heeler saw for itself comes before the rest of what the agent says.
         yield from inspector_tabs.evidence(whole, fetched)
         yield from said
+
+
+def _together(tested: Together | None) -> Iterator[Paragraph]:
+    if tested and tested.evidence:
+        yield from (Paragraph(""), Paragraph("All of it together", styles.STRONG))
+        yield from inspector_tabs.proofs(tested.evidence)
 
 
 def _each(steps: list[StepView]) -> Iterator[Paragraph]:

@@ -4,7 +4,7 @@ from collections.abc import Set
 from enum import IntEnum
 
 from ...supervisor.api.views import PullRequestView, RunView, StepView
-from ...supervisor.model.plans import PlanState
+from ...supervisor.model.plans import PlanState, Together
 from ...supervisor.model.runs import Outcome, RunState
 from ...supervisor.model.steps import StepStatus
 from .overview import Key, Overview, Plan, Subject, run_key, step_key
@@ -27,6 +27,10 @@ def awaits_approval(step: StepView) -> bool:
     return step.kind == "gate" and step.status is StepStatus.READY
 
 
+def fails_together(test: Together | None) -> bool:
+    return bool(test and test.state == "failed")
+
+
 def is_stuck(step: StepView) -> bool:
     return step.status in (StepStatus.FAILED, StepStatus.BLOCKED)
 
@@ -45,7 +49,8 @@ def ending_id(plan: Plan) -> tuple[str, int] | None:
     """Names the end of a plan that no agent coordinates, while its work has not landed."""
     view = plan.view
     news = view.state is PlanState.DONE and not (view.coordinator or view.goal or view.landings)
-    return (view.id, len(view.steps)) if news and view.steps else None
+    name = f"{view.id}/fails" if fails_together(view.together) else view.id
+    return (name, len(view.steps)) if news and view.steps else None
 
 
 def pull_request(subject: Subject) -> PullRequestView | None:
@@ -68,7 +73,8 @@ def alerts(overview: Overview, seen: Set[tuple[str, int]]) -> dict[Key, Urgency]
         if (feedback := feedback_id(Subject(plan))) and feedback not in seen:
             found.append((Key("plan", plan.view.name), Urgency.FAILURE))
         if (ending := ending_id(plan)) and ending not in seen:
-            found.append((Key("plan", plan.view.name), Urgency.UNREAD))
+            urgency = Urgency.FAILURE if fails_together(plan.view.together) else Urgency.UNREAD
+            found.append((Key("plan", plan.view.name), urgency))
         for step in plan.view.steps:
             if awaits_approval(step):
                 found.append((step_key(step), Urgency.APPROVAL))

@@ -9,7 +9,7 @@ from ...recovery.errors import HeelerError
 from ...supervisor.api.operations import Events, MessageInbox, Result
 from ...supervisor.api.views import Inbox, RunView, StepView
 from ...supervisor.model.plans import Message
-from ...supervisor.model.steps import LogLine
+from ...supervisor.model.steps import Evidence, LogLine
 from ..appearance import pull_requests, styles
 from ..appearance.glyphs import duration
 from ..appearance.wording import landing, listing, spending
@@ -52,7 +52,7 @@ def facts(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
         view = plan.view
         found += pull_requests.facts(view.pull_request)
         found += [("repository", view.repo), ("base", view.base), ("parallel", view.parallel)]
-        found += [("created", _when(view.created))]
+        found += [("verify", "\n".join(view.verify)), ("created", _when(view.created))]
         found += [("organisation", view.organisation), ("goal", view.goal)]
         found += [("coordinator", view.coordinator)]
         found += [("landing", landing([each])) for each in view.landings]
@@ -120,19 +120,26 @@ def result(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
 
 
 def evidence(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
-    if (step := subject.step) is None:
+    plan, step, _ = subject
+    if tested := step.together if step else plan and plan.view.together:
+        yield from proofs(tested.evidence)
+    if step is None:
         return
-    for item in step.evidence:
+    yield from proofs(step.evidence)
+    for command in step.verify[len(step.evidence) :]:
+        yield Paragraph(f"{command}  (not run yet)", styles.QUIET, "○ ")
+    for number, attempt in enumerate(step.attempts, 1):
+        yield Paragraph(attempt.reason, label=f"attempt {number}  ")
+
+
+def proofs(found: Sequence[Evidence]) -> Iterator[Paragraph]:
+    for item in found:
         mark, style = ("✓ ", styles.GOOD) if item.exit_code == 0 else ("✗ ", styles.BAD)
         where = f" on {item.commit[:8]}" if item.commit else ""
         outcome = f"exit {item.exit_code} after {duration(item.seconds)}{where}"
         yield Paragraph(f"{item.command}  ({outcome})", styles.STRONG, mark, style)
         if item.output.strip():
             yield Paragraph(item.output, label="  ")
-    for command in step.verify[len(step.evidence) :]:
-        yield Paragraph(f"{command}  (not run yet)", styles.QUIET, "○ ")
-    for number, attempt in enumerate(step.attempts, 1):
-        yield Paragraph(attempt.reason, label=f"attempt {number}  ")
 
 
 class Tab(NamedTuple):

@@ -12,12 +12,15 @@ from ....supervisor.model.steps import BlockKind, StepStatus
 from ....supervisor.text import plural
 from ...appearance import pull_requests
 from ...appearance.glyphs import step_glyph
+from ...appearance.wording import together
 from ...state import lanes
 from .tables import elapsed, first_line, labelled, table
 
 
 def plan_text(plan: views.PlanView) -> str:
     advice = [labelled(pull_requests.facts(plan.pull_request))] if plan.pull_request else []
+    if plan.together and not plan.landings:
+        advice.append(together(plan.together))
     for step in plan.steps:
         address = shlex.quote(step.address)
         if step.block_kind is BlockKind.TRANSIENT and step.kind in ("prompt", "goal"):
@@ -74,6 +77,7 @@ def step_text(step: views.StepView) -> str:
     facts = [
         ("title", step.title),
         ("reason", step.reason),
+        ("together", together(step.together)),
         ("needs", ", ".join(step.needs)),
         ("touches", ", ".join(step.touches)),
         ("held by", step.holder if step.holder != step.run else None),
@@ -103,7 +107,7 @@ def step_text(step: views.StepView) -> str:
             f"{each.time.astimezone():%m-%d %H:%M}  {each.by}: {each.text}" for each in step.log
         )
         parts.append("Log:\n" + indent("\n".join(lines), "  "))
-    for proof in step.evidence:
+    for proof in (*step.evidence, *(step.together.evidence if step.together else ())):
         output = indent("\n".join(proof.output.splitlines()[-20:]), "  ")
         parts.append(f"Evidence: `{proof.command}` exited {proof.exit_code}\n{output}")
     return "\n\n".join(part.rstrip() for part in parts)
