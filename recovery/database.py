@@ -1,72 +1,230 @@
-"""The SQLite database: records by key, beside the journal, under a schema version."""
+"""The SQLite database: records by key, beside the journal.
 
-import json
+A write that fails is refused, unless its caller insists. It is then held in memory, and saved
+ahead of the next write. So nothing that is refused can ever be built on what is unsaved.
+"""
+
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
+from . import connections, faults, schema
 from .errors import HeelerError
-from .files import write_whole
+from .faults import Unwritable
+from .notices import Row
+from .schema import Table
 
-Table = Literal["runs", "turns", "results", "plans", "steps", "parents", "deliveries", "messages"]
+_INSISTING = ContextVar("insisting", default=False)
 
-# Entry N takes the schema from version N to N + 1. A released entry never changes.
-MIGRATIONS = [
+
+@contextmanager
+def insisting(on: bool = True) -> Iterator[None]:
+    """For stopping, reading and freeing space, and to record what has already happened.
+
+    Never for the record of an intent, which must be on disk before its effect.
     """
-    CREATE TABLE runs (key TEXT PRIMARY KEY, body TEXT NOT NULL);
-    CREATE TABLE turns (key TEXT PRIMARY KEY, body TEXT NOT NULL);
-    CREATE TABLE plans (key TEXT PRIMARY KEY, body TEXT NOT NULL);
-    CREATE TABLE steps (key TEXT PRIMARY KEY, body TEXT NOT NULL);
-    CREATE TABLE parents (key TEXT PRIMARY KEY, body TEXT NOT NULL);
-    CREATE TABLE deliveries (key TEXT PRIMARY KEY, body TEXT NOT NULL);
-    CREATE TABLE messages (key TEXT PRIMARY KEY, body TEXT NOT NULL);
-    CREATE TABLE journal (
-        seq INTEGER PRIMARY KEY,
-        time TEXT NOT NULL,
-        kind TEXT NOT NULL,
-        run TEXT,
-        plan TEXT,
-        step TEXT,
-        detail TEXT NOT NULL
-    );
-    CREATE INDEX journal_by_run ON journal (run);
-    CREATE INDEX journal_by_step ON journal (plan, step);
-    CREATE TRIGGER journal_keeps_rows BEFORE DELETE ON journal
-        BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
-    CREATE TRIGGER journal_keeps_values BEFORE UPDATE ON journal
-        BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
-    """,
-    # Results get a table of their own, in which one can be read in pieces. Pruning may delete the
-    # entries before its own. The newest therefore always stays, and no number comes twice.
-    """
-    CREATE TABLE results (key TEXT PRIMARY KEY, body BLOB NOT NULL);
-    INSERT OR IGNORE INTO results SELECT key, result_in(CAST(body AS BLOB)) FROM turns;
-    UPDATE turns SET body = json_remove(body, '$.result') WHERE json_valid(body);
-    CREATE INDEX journal_by_plan ON journal (plan);
-    CREATE INDEX journal_prunings ON journal (seq) WHERE kind = 'history.pruned';
-    DROP TRIGGER journal_keeps_rows;
-    CREATE TRIGGER journal_keeps_rows BEFORE DELETE ON journal
-        WHEN NOT EXISTS (SELECT 1 FROM journal WHERE kind = 'history.pruned' AND seq > old.seq)
-        BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
-    """,
-]
+    token = _INSISTING.set(on)
+    try:
+        yield
+    finally:
+        _INSISTING.reset(token)
 
 
-def _result_in(turn: bytes) -> bytes | None:
-    """SQLite's own JSON functions would end the text at its first NUL."""
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
-        return json.loads(turn)["result"].encode()
+def insists() -> bool:
+    return _INSISTING.get()
 
 
-class Damaged(Exception):
-    pass
+@dataclass
+class _Held:
+    statements: list[tuple[str, tuple[object, ...]]] = field(default_factory=list)
+    rows: dict[tuple[Table, str], bytes | None] = field(default_factory=dict)
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        """One that cannot be written is opened for reading."""
+        self.path = path
+        self.trouble: Unwritable | None = None
+        """Why the last write failed, if it did."""
+        self.failures = 0
+        self._unsaved = _Held()
+        self._holding: _Held | None = None
+        self._in_transaction = False
+        connections.check(path)
+        self._open()
+
+    def _open(self) -> None:
+        self.standing_in = False
+        """The connection only reads, and perhaps from a copy."""
+        try:
+            with self._explained():
+                self.connection = connections.writer(self.path)
+        except Unwritable:
+            self.standing_in = True
+            with self._explained():
+                self.connection = connections.stand_in(self.path)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as fault:
+            # Within a transaction, the caller may be writing files of its own.
+            if isinstance(fault, OSError) and self._in_transaction:
+                raise
+            raise self.failed(fault) from fault
+
+    def failed(self, fault: sqlite3.Error | OSError) -> HeelerError:
+        if isinstance(error := faults.explained(fault, self.path), Unwritable):
+            self.trouble, self.failures = error, self.failures + 1
+        return error
+
+    @property
+    def unsaved(self) -> bool:
+        return bool(self._unsaved.statements)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """The lock is taken at the first write, so one that writes nothing cannot fail."""
+        if self._in_transaction:
+            yield
+        elif insists():
+            with self._marked(held := _Held()):
+                yield
+            self._save_or_hold(held)
+        else:
+            with self._committed():
+                yield
+
+    @contextmanager
+    def _marked(self, holding: _Held | None) -> Iterator[None]:
+        self._in_transaction, self._holding = True, holding
+        try:
+            yield
+        finally:
+            self._in_transaction, self._holding = False, None
+
+    @contextmanager
+    def _committed(self) -> Iterator[None]:
+        try:
+            with self._marked(None), self._explained():
+                yield
+                if self.connection.in_transaction:
+                    self._commit()
+        except BaseException:
+            with suppress(sqlite3.Error):
+                self.connection.rollback()
+                if self.trouble and self.trouble.cause == "full":
+                    # The next attempt can then use the room that the log already has.
+                    self.connection.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
+            raise
+
+    def _commit(self) -> None:
+        self.connection.commit()
+        self._unsaved, self.trouble = _Held(), None
+
+    def _save_or_hold(self, held: _Held) -> None:
+        try:
+            with self._committed():
+                for statement in held.statements:
+                    self.writer().execute(*statement)
+        except Unwritable:
+            self._unsaved.statements += held.statements
+            self._unsaved.rows |= held.rows
+
+    @property
+    def holding(self) -> bool:
+        """The transaction in hand insists, so its writes must all go through `write`."""
+        return self._holding is not None
+
+    def writer(self) -> sqlite3.Connection:
+        """The connection, with the lock taken and what was unsaved written first."""
+        if self.standing_in and self.trouble:
+            self.failures += 1
+            raise self.trouble.with_traceback(None)
+        if not self.connection.in_transaction:
+            # Once it is known to be locked, a hundred retries must not each wait for it.
+            patience = 0 if self.trouble else connections.PATIENCE
+            self.connection.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
+            self.connection.execute("BEGIN IMMEDIATE")
+            for statement in self._unsaved.statements:
+                self.connection.execute(*statement)
+        return self.connection
+
+    def write(self, statement: str, *values: object) -> None:
+        with self.transaction():
+            if self._holding is None:
+                self.writer().execute(statement, values)
+            else:
+                self._holding.statements.append((statement, values))
+
+    def try_again(self) -> bool:
+        """Whether it can be written now. What was unsaved has then been saved."""
+        with suppress(Unwritable):
+            if self.standing_in:
+                with self._explained():
+                    connection = connections.writer(self.path)
+                self.connection.close()
+                self.connection, self.standing_in = connection, False
+            elif self.trouble and self.trouble.cause in ("read_only", "io"):
+                # SQLite goes on using the descriptors that it got at first.
+                self.connection.close()
+                self._open()
+            with self._committed():
+                connection = self.writer()
+                if self.trouble:  # Only a write that reaches the disk shows that there is room.
+                    connection.execute(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+        return not self.trouble
+
+    def put(self, table: Table, key: str, body: bytes) -> None:
+        upsert = f"INSERT INTO {table} VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body"
+        with self.transaction():
+            self.write(upsert, key, body if table == "results" else body.decode())
+            if self._holding is not None:
+                self._holding.rows[table, key] = body
+
+    def delete(self, table: Table, key: str) -> None:
+        with self.transaction():
+            self.write(f"DELETE FROM {table} WHERE key = ?", key)
+            if self._holding is not None:
+                self._holding.rows[table, key] = None
+
+    def held(self, table: Table, key: str) -> bytes | None:
+        """A row that is only in memory so far."""
+        # Once a write has begun, what was unsaved is in the connection, and may have been changed.
+        unsaved = None if self.connection.in_transaction else self._unsaved
+        for each in (self._holding, unsaved):
+            if each and (table, key) in each.rows:
+                return each.rows[table, key]
+        return None
+
+    def get(self, table: Table, key: str) -> bytes | None:
+        if (body := self.held(table, key)) is not None:
+            return body
+        query = f"SELECT CAST(body AS BLOB) FROM {table} WHERE key = ?"
+        found = self.connection.execute(query, (key,)).fetchone()
+        return found and found[0]
+
+    def all(self, table: Table) -> Iterator[tuple[bytes | None, bytes | None]]:
+        """Every key and body, in the order of first storing. A damaged row may hold anything."""
+        query = f"SELECT CAST(key AS BLOB), CAST(body AS BLOB) FROM {table} ORDER BY rowid"
+        return self.connection.execute(query)
+
+    def delete_row(self, row: Row) -> None:
+        self.write(f"DELETE FROM {row.table} WHERE CAST(key AS BLOB) IS ?", row.key)
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+Damaged = faults.Damaged
 
 
 def set_aside(path: Path) -> Path:
-    """Move a damaged database, with its write-ahead log, to a name that nothing else has."""
     aside = path.with_name(f"{path.name}.{time.time_ns()}.damaged")
     for suffix in ("-wal", "-shm", ""):
         with suppress(FileNotFoundError):
@@ -76,93 +234,3 @@ def set_aside(path: Path) -> Path:
 
 def set_aside_files(path: Path) -> list[Path]:
     return sorted(path.parent.glob(f"{path.name}.*.damaged"))
-
-
-class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with suppress(FileExistsError):
-            path.touch(mode=0o600, exist_ok=False)
-        with self._explained():
-            version = self._inspect()
-            self.connection = sqlite3.connect(path, isolation_level=None)
-            self._migrate(version)
-
-    def _inspect(self) -> int:
-        """Its schema version. This only reads, so data that is refused stays as it was."""
-        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as reader:
-            try:
-                (version,) = reader.execute("PRAGMA user_version").fetchone()
-                (verdict,) = reader.execute("PRAGMA quick_check(1)").fetchone()
-            except sqlite3.DatabaseError as error:
-                if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                    raise Damaged(str(error)) from error
-                raise
-        if version > len(MIGRATIONS):
-            raise HeelerError(
-                "newer_data",
-                f"{self.path} has schema version {version}, from a newer Heeler than this one.",
-                "Upgrade Heeler. The data was not touched.",
-            )
-        if verdict != "ok":
-            raise Damaged(verdict)
-        return version
-
-    def _migrate(self, version: int) -> None:
-        # This lets pruning give space back a little at a time, with no room needed for a copy.
-        if outdated := self.connection.execute("PRAGMA auto_vacuum").fetchone() == (0,):
-            self.connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-        self.connection.execute("PRAGMA journal_size_limit = 4194304")
-        # On macOS, a plain fsync leaves the data in the drive's cache.
-        self.connection.execute("PRAGMA fullfsync = ON")
-        self.connection.execute("PRAGMA checkpoint_fullfsync = ON")
-        self.connection.execute("PRAGMA journal_mode = WAL")
-        self.connection.execute("PRAGMA synchronous = FULL")
-        if 0 < version < len(MIGRATIONS):
-            backup = self.path.with_name(f"{self.path.name}.v{version}.backup")
-            write_whole(backup, self.connection.serialize())
-        self.connection.create_function("result_in", 1, _result_in)
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            self.connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT")
-        if outdated and version:
-            # An older file must be rebuilt for it. On a full disk, that waits for the next start.
-            with suppress(sqlite3.OperationalError):
-                self.connection.execute("VACUUM")
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._explained(), self.connection:
-            self.connection.execute("BEGIN IMMEDIATE")
-            yield
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise HeelerError(
-                "storage",
-                f"Cannot use {self.path}: {error}.",
-                "If the disk is full, free some space and try again.",
-            ) from error
-
-    def put(self, table: Table, key: str, body: bytes) -> None:
-        self.connection.execute(
-            f"INSERT INTO {table} VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
-            (key, body.decode()),
-        )
-
-    def delete(self, table: Table, key: str) -> None:
-        self.connection.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
-
-    def get(self, table: Table, key: str) -> str:
-        query = f"SELECT body FROM {table} WHERE key = ?"
-        return self.connection.execute(query, (key,)).fetchone()[0]
-
-    def all(self, table: Table) -> Iterator[str]:
-        """Every body, in the order of first storing."""
-        rows = self.connection.execute(f"SELECT body FROM {table} ORDER BY rowid")
-        return (body for (body,) in rows)
-
-    def close(self) -> None:
-        self.connection.close()

@@ -1,6 +1,9 @@
 """The errors that Heeler shows: what happened, what to do next, and an exit code."""
 
+import errno
 from enum import IntEnum
+
+FREE_SOME = "Free some space. `heeler gc --all` empties Heeler's trash."
 
 
 class Exit(IntEnum):
@@ -63,13 +66,19 @@ class NeedsOperator(HeelerError):
     exit = Exit.NEEDS_OPERATOR
 
 
+def ran_out(error: BaseException) -> bool:
+    """Of space, of inodes or of quota."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 def explain(error: Exception) -> HeelerError:
     """Any exception, in the form that is shown to people."""
     if isinstance(error, HeelerError):
         return error
     if isinstance(error, OSError):
         where = f": {error.filename}" if error.filename else ""
-        return HeelerError("system", f"{error.strerror or error}{where}")
+        remedy = FREE_SOME if ran_out(error) else None
+        return HeelerError("system", f"{error.strerror or error}{where}", remedy)
     return HeelerError(
         "internal",
         f"Unexpected {type(error).__name__}: {str(error).rstrip('.')}.",

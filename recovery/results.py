@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from .database import Database
 from .errors import HeelerError
+from .notices import Row
 
 _PIECE = 2**18
 _WIDEST_CHARACTER = 4
@@ -20,7 +21,11 @@ class Results:
 
     def put(self, run: str, turn: int, text: BinaryIO) -> None:
         """Call this inside the transaction that closes the turn. The text is UTF-8."""
-        connection = self._database.connection
+        if self._database.holding:
+            text.seek(0)
+            self._database.put("results", f"{run}/{turn}", text.read())
+            return
+        connection = self._database.writer()
         row = connection.execute(
             "INSERT OR REPLACE INTO results VALUES (?, zeroblob(?))",
             (f"{run}/{turn}", text.seek(0, os.SEEK_END)),
@@ -32,9 +37,18 @@ class Results:
 
     def get(self, run: str, turn: int) -> "StoredText":
         """It is empty while the turn is open."""
-        query = "SELECT length(body) FROM results WHERE key = ?"
-        found = self._database.connection.execute(query, (key := f"{run}/{turn}",)).fetchone()
+        if (held := self._database.held("results", key := f"{run}/{turn}")) is not None:
+            return StoredText(self._database, key, len(held))
+        query = "SELECT length(body) FROM results WHERE key = ? AND typeof(body) = 'blob'"
+        found = self._database.connection.execute(query, (key,)).fetchone()
         return StoredText(self._database, key, found[0] if found else 0)
+
+    def damaged(self) -> list[Row]:
+        """Any bytes could be a result, so only what is not bytes is known to be wrong."""
+        query = (
+            "SELECT CAST(key AS BLOB), CAST(body AS BLOB) FROM results WHERE typeof(body) != 'blob'"
+        )
+        return [Row("results", *row) for row in self._database.connection.execute(query)]
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,8 @@ class StoredText:
     def _read(self, start: int, most: int) -> bytes:
         if not (self.size and most):
             return b""
+        if (held := self._database.held("results", self._key)) is not None:
+            return held[start : start + most]
         connection = self._database.connection
         query = "SELECT rowid FROM results WHERE key = ?"
         if not (found := connection.execute(query, (self._key,)).fetchone()):

@@ -10,7 +10,7 @@ from ...recovery.journal import now
 from ..agents.catalog import Choice
 from ..engine import Engine
 from ..model.deliveries import Parent
-from ..model.runs import RunState
+from ..model.runs import Process, RunState
 from ..model.signals import Blocked, Left, Result, Signal, Working
 from ..runs import contacts, signals
 from ..system import processes
@@ -93,8 +93,12 @@ def admit(
     elif pid is not None:
         if not (lease := processes.identify(pid)):
             raise BadInput("no_process", f"There is no process {pid} to own the run.")
-        parent = Parent(id=f"pid-{pid}-{lease.started * 100:.0f}", kind="process", lease=lease)
+        parent = of_process(lease)
     return parent and active(engine, parent).id
+
+
+def of_process(lease: Process) -> Parent:
+    return Parent(id=f"pid-{lease.pid}-{lease.started * 100:.0f}", kind="process", lease=lease)
 
 
 def _check_admission(engine: Engine, parent: Parent, choice: Choice, task: str) -> None:

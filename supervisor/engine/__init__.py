@@ -28,6 +28,12 @@ class Engine:
     settings: config.Config = field(default_factory=config.Config)
     """The last configuration that could be read, so that a slip in the file stops no plan."""
     shutting_down: bool = False
+    has_shut_down: bool = False
+    """All is stopped, and the supervisor stays only until that is saved."""
+    warnings: tuple[str, ...] = ()
+    """About the database and its disk."""
+    awaits_room: bool = False
+    """The gater is holding a step back until there is room for its worktree."""
     finished: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when the supervisor should exit."""
     git_is_ours: asyncio.Event = field(default_factory=asyncio.Event)

@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable
 from contextvars import Context
 from typing import NamedTuple
 
+from ...recovery import faults
+
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2.0, 16.0
 
 log = logging.getLogger(__name__)
@@ -68,7 +70,8 @@ class Reconciler:
     def _fail(self, key: str, error: Exception) -> None:
         loop, last = asyncio.get_running_loop(), self._failures.get(key)
         if not last or last.error != str(error):
-            log.error("could not advance %s", key, exc_info=error)
+            trace = None if faults.passes(error) else error
+            log.error("could not advance %s: %s", key, error, exc_info=trace)
         elif self._on_stuck:
             loop.call_soon(self._on_stuck, key, error)
         pause = min(2 * last.pause, _LONGEST_RETRY_SECONDS) if last else _FIRST_RETRY_SECONDS

@@ -9,15 +9,19 @@ from typing import Any, TypeVar
 from msgspec import Struct, json
 from msgspec.structs import replace
 
-from ...recovery.database import Database, Table
-from ...recovery.journal import Journal
+from ...recovery.database import Database
+from ...recovery.journal import SET_ASIDE, Journal
 from ...recovery.results import Results
+from ...recovery.schema import Table
 from ..model.deliveries import Delivery, Parent
 from ..model.plans import Message, Plan
 from ..model.records import Record
-from ..model.runs import Run, Turn
+from ..model.runs import Outcome, Run, Turn
 from ..model.steps import Step
+from .loading import UNDECODABLE, Bad, Loaded
 from .records import Records
+
+_LOST = "This text was lost, because its record in Heeler was damaged."
 
 _T = TypeVar("_T")
 _R = TypeVar("_R", bound=Record)
@@ -42,7 +46,7 @@ class Changes:
 class Store(Records):
     def __init__(self, database: Database) -> None:
         super().__init__()
-        self._database = database
+        self.database = database
         self.journal = Journal(database)
         self.results = Results(database)
         self.listeners: list[Callable[[Changes], None]] = []
@@ -54,26 +58,41 @@ class Store(Records):
         self._written = False
         self._revision = 0
         self._committed = asyncio.Event()
-        self._load()
+        self._load(Loaded(database))
 
-    def _load(self) -> None:
-        for body in self._database.all("messages"):
-            self._index_message(json.decode(body, type=Message))
-        for body in self._database.all("parents"):
-            self._index_parent(self._decoded(body, Parent))
-        for body in self._database.all("deliveries"):
-            self._index_delivery(self._decoded(body, Delivery))
-        for body in self._database.all("runs"):
-            self._index_run(self._decoded(body, Run))
-        for body in self._database.all("plans"):
-            self._index_plan(self._decoded(body, Plan))
-        for body in self._database.all("steps"):
-            self._index_step(self._decoded(body, Step))
+    def _load(self, loaded: Loaded) -> None:
+        self._bad = loaded.bad
+        for message in loaded.messages.values():
+            self._index_message(message)
+        kinds: list[tuple[dict[str, Any], Callable[[Any], object]]] = [
+            (loaded.parents, self._index_parent),
+            (loaded.deliveries, self._index_delivery),
+            (loaded.runs, self._index_run),
+            (loaded.plans, self._index_plan),
+            (loaded.steps, self._index_step),
+        ]
+        for records, index in kinds:
+            for record in records.values():
+                self._revision = max(self._revision, record.revision)
+                index(record)
 
-    def _decoded(self, body: str, kind: type[_R]) -> _R:
-        record = json.decode(body, type=kind)
-        self._revision = max(self._revision, record.revision)
-        return record
+    def damage(self) -> list[Bad]:
+        """The rows that were not loaded, and the damaged ones of those that stay on disk."""
+        results = (Bad("results", r.name, "it is no result", [r]) for r in self.results.damaged())
+        entries = (Bad(None, r.name, "it does not decode", [r]) for r in self.journal.damaged())
+        return [*self._bad, *results, *entries]
+
+    def set_aside(self, bad: Bad, file: str) -> None:
+        """Delete rows that a file now holds. A lost result must not pass for an empty one."""
+        with self.transaction():
+            for row in bad.rows if bad.table else ():
+                self.database.delete_row(row)
+            if bad.table == "results" or (
+                bad.table == "turns" and self.database.get("results", bad.key) is None
+            ):
+                self.database.put("results", bad.key, _LOST.encode())
+            table = bad.table or "journal"
+            self.note(SET_ASIDE, table=table, key=bad.key, reason=bad.reason[:200], path=file)
 
     @contextmanager
     def transaction(self) -> Iterator[Changes]:
@@ -85,7 +104,7 @@ class Store(Records):
         changes = self._changes
         self._undo.begin()
         try:
-            with self._database.transaction():
+            with self.database.transaction():
                 yield changes
         except BaseException:
             self._undo.take_back()
@@ -139,7 +158,7 @@ class Store(Records):
 
     def _put(self, table: Table, key: str, record: Struct) -> None:
         self._written = True
-        self._database.put(table, key, json.encode(record))
+        self.database.put(table, key, json.encode(record))
 
     def put_run(self, run: Run, event: str | None, **detail: Any) -> Run:
         """`event` is None only for bookkeeping that tells nothing new."""
@@ -221,12 +240,12 @@ class Store(Records):
                     self._undo.remove(self._threads[message.about or ""], message.id)
                     self.put_message(replace(message, about=None), None)
                 else:
-                    self._database.delete("messages", message.id)
+                    self.database.delete("messages", message.id)
                     self._unindex_message(message)
             for step in self.graphs[name].steps.values():
-                self._database.delete("steps", step.address)
+                self.database.delete("steps", step.address)
                 changes.steps.pop(step.address, None)
-            self._database.delete("plans", name)
+            self.database.delete("plans", name)
             self._undo.remove(self.graphs, name)
             self._undo.remove(self.plans, name)
             self.journal.append("plan.removed", None, name, None, {})
@@ -240,10 +259,18 @@ class Store(Records):
 
     def put_turn(self, turn: Turn) -> None:
         """Turns stay on disk alone, since their texts can be large."""
-        self._database.put("turns", f"{turn.run}/{turn.number}", json.encode(turn))
+        self.database.put("turns", f"{turn.run}/{turn.number}", json.encode(turn))
 
     def turn(self, run: str, number: int) -> Turn:
-        return json.decode(self._database.get("turns", f"{run}/{number}"), type=Turn)
+        """One whose row is damaged is made up of what the run and the journal say of it."""
+        with suppress(*UNDECODABLE):
+            turn = json.decode(self.database.get("turns", f"{run}/{number}") or b"", type=Turn)
+            return replace(turn, run=run, number=number)
+        record = self.runs[run]
+        ends = (each.detail for each in self.journal.read(run=run) if each.kind == "turn.closed")
+        said = next((each.get("outcome") for each in ends if each.get("turn") == number), None)
+        outcome = record.outcome if number == record.turn else Outcome(said or Outcome.ABORTED)
+        return Turn(run=run, number=number, prompt=_LOST, opened=record.created, outcome=outcome)
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()

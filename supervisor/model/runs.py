@@ -192,6 +192,8 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     discard: bool = False
     """The stop in hand may drop its conversation."""
     discarded: bool = False
+    doubtful: bool = False
+    """More may have happened than this record knows, so nothing of it is removed unasked."""
     ended: datetime | None = None
     """When its pane and all its processes were known to be gone."""
     tip: str | None = None

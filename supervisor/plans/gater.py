@@ -1,13 +1,17 @@
 """Starts each step whose blockers are satisfied, as far as limits and file scopes leave room."""
 
 from collections.abc import Iterable
+from functools import cache, partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from ...recovery.journal import now
+from ...recovery.space import LowSpace
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.steps import Step, StepStatus
+from ..workspaces import preparation
 from . import refresh, scopes, subplans, transitions
 
 
@@ -36,22 +40,43 @@ def in_the_way(store: Store, step: Step, others: Iterable[Step]) -> str | None:
     return None
 
 
+def waits_for_room(low: LowSpace) -> str:
+    return f"It waits for room. {low.in_full}"
+
+
+def _lacks_worktree(step: Step) -> bool:
+    made = step.workspace and Path(step.workspace.path, ".git").exists()
+    return step.spec.workspace == "worktree" and not made
+
+
+def _hold(store: Store, step: Step, reason: str) -> None:
+    if step.reason != reason:
+        store.put_step(replace(step, reason=reason), "step.waits", reason=reason)
+
+
 def open_gates(engine: Engine) -> None:
     store = engine.store
     refresh.advance(engine)
     eager = [store.plans[name] for name, graph in store.graphs.items() if graph.startable]
+    engine.awaits_room = False
     if engine.shutting_down or not eager:
         return
+    shortage = cache(partial(preparation.shortage, engine.home))
     places = engine.settings.limits.live_runs - taken_places(store)
     scoped = [step for step in working(store) if step.spec.touches]
     for plan in (plan for plan in eager if not subplans.paused(store, plan)):
         graph = store.graphs[plan.name]
         running = sum(not step.holder for step in graph.having(StepStatus.WORKING))
-        room = min(places, plan.parallel - running)
+        room, held = min(places, plan.parallel - running), 0
         for step in (graph.steps[name] for name in list(graph.startable if room > 0 else ())):
             if obstacle := in_the_way(store, step, scoped):
-                if step.reason != (reason := f"It waits, because {obstacle}"):
-                    store.put_step(replace(step, reason=reason), "step.waits", reason=reason)
+                _hold(store, step, f"It waits, because {obstacle}")
+                continue
+            if (low := shortage(step.repo)) and _lacks_worktree(step):
+                engine.awaits_room = True
+                # Saying so of every step of a large plan would use up the room that is left.
+                if (held := held + 1) <= plan.parallel:
+                    _hold(store, step, waits_for_room(low))
                 continue
             opened = step.opened or now()
             scoped.append(

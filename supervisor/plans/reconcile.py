@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ...recovery.database import insisting
 from ...recovery.errors import HeelerError, explain
 from .. import text
 from ..engine import Engine
@@ -13,6 +14,8 @@ from ..model.runs import Cause, Outcome, Run, RunState
 from ..model.steps import BlockKind, Handoff, Step, StepStatus
 from ..runs import results
 from ..runs import transitions as run_transitions
+from ..runs.cleanup import still_checked
+from ..runs.reconcile import is_urgent
 from ..runs.signals import PANE_GONE
 from ..system.git.command import Git
 from ..workspaces import removal
@@ -26,6 +29,13 @@ async def reconcile(engine: Engine, address: str) -> None:
     if not (step := store.find_step(address)):
         return
     run = store.runs[step.run] if step.run and not step.holder else None
+    # The clean-up of a run that is being stopped waits for its step's verdict.
+    with insisting(bool(run and still_checked(run, step) and is_urgent(engine, run))):
+        await _reconcile(engine, step, run)
+
+
+async def _reconcile(engine: Engine, step: Step, run: Run | None) -> None:
+    store = engine.store
     if step.phase != "verifying" and claims.holder_has_gone(store, step):
         claims.expire(store, step)
     elif step.phase == "verifying" and run and step.own_run and run.cause is Cause.ASKED:

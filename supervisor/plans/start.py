@@ -8,7 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...recovery.errors import HeelerError, explain
+from ...recovery.errors import HeelerError, explain, ran_out
+from ...recovery.faults import Unwritable
+from ...recovery.space import LowSpace
 from .. import environments, text
 from ..agents import catalog
 from ..engine import Engine
@@ -20,7 +22,7 @@ from ..runs.environment import step_environment
 from ..system.git import status
 from ..workspaces import ports, preparation
 from ..workspaces.repo_config import Untrusted
-from . import checks, finish, flow, messages, prompts, transitions
+from . import checks, finish, flow, gater, messages, prompts, transitions
 
 
 class _Edited(HeelerError):
@@ -78,6 +80,8 @@ async def start(engine: Engine, step: Step) -> None:
         elif failure := await checks.first_failure(engine, step, spec.guard, overtaken):
             raise _GuardFailed(failure)
     except (HeelerError, OSError) as error:
+        if isinstance(error, Unwritable) or ran_out(error):
+            raise  # That is no fault of the step's, and it is tried again.
         if not overtaken():
             _give_up(engine, store.step(step.address), explain(error))
         return
@@ -223,6 +227,8 @@ def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
     store, blocked = engine.store, StepStatus.BLOCKED
     if isinstance(error, preparation.Conflict | Untrusted | _Edited):
         transitions.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)
+    elif isinstance(error, LowSpace):
+        transitions.requeue(store, step, reason=gater.waits_for_room(error))
     elif isinstance(error, _GuardFailed):
         kind, evidence = BlockKind.DEPENDENCY, (error.failure,)
         transitions.move(store, step, blocked, block_kind=kind, reason=reason, evidence=evidence)

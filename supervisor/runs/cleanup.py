@@ -4,11 +4,13 @@ import asyncio
 import shlex
 import shutil
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from ...recovery.errors import HeelerError, explain
+from ...recovery.database import insists
+from ...recovery.errors import HeelerError, explain, ran_out
 from ..agents import catalog
 from ..agents.adapter import conversation_folder
 from ..engine import Engine
@@ -39,6 +41,8 @@ async def clean_up(engine: Engine, run: Run) -> None:
     try:
         run = archive.write_artifact(engine, run)
     except OSError as error:
+        if ran_out(error) and not insists():
+            raise  # It is tried again once there is room.
         path = str(archive.artifact_path(engine.home, run))
         reason = f"its result could not be archived: {explain(error).message}"
         retain(engine, run, Retained(kind="artifact", path=path, reason=reason))
@@ -50,6 +54,11 @@ async def clean_up(engine: Engine, run: Run) -> None:
     next_command = None
     if _handed_on(run, step):
         pass
+    elif run.doubtful and run.cause is not Cause.ASKED:
+        if run.worktree and Path(run.worktree).exists():
+            reason = "its record was restored or mended, and a later run may be using this"
+            kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
+            next_command = f"See `heeler recover`, then: heeler stop {run.id}"
     elif step and store.plans[step.plan].abandoned and run.cause is not Cause.ASKED:
         if run.worktree:
             kept.append(
@@ -129,7 +138,7 @@ def _unfinished(engine: Engine, run: Run) -> bool:
 
 def _served(engine: Engine, run: Run) -> bool:
     """A subagent's conversation has no use once its results are archived."""
-    revivable = run.successor or run.cause is Cause.SHUTDOWN
+    revivable = run.successor or run.cause is Cause.SHUTDOWN or run.doubtful
     return run.owner in engine.store.parents and not revivable
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from ...recovery import faults
 from ...recovery.errors import HeelerError, explain
 from ...recovery.files import write_whole
 from .. import environments
@@ -42,6 +43,9 @@ async def launch(engine: Engine, run: Run) -> None:
     except TmuxSilent:
         raise
     except (HeelerError, OSError) as error:
+        # A step's run waits for room. The caller of any other is waiting to hear.
+        if isinstance(error, faults.Unwritable) or (run.step and faults.passes(error)):
+            raise
         give_up(store, run, explain(error))
         return
     if not found:

@@ -18,6 +18,7 @@ from pathlib import Path
 from types import FrameType
 
 from ...recovery import marks
+from ...recovery.errors import ran_out
 from ...recovery.home import Home
 from ..agents.hooks import report
 from ..environments import TAG_VARIABLE, Environment
@@ -61,7 +62,7 @@ class _Launcher:
             except (OSError, termios.error):
                 self._hang_up()
             else:
-                self._report({"signal": "exit", **ending, "stopped": stopped})
+                self._report({"signal": "exit", **ending, "stopped": stopped}, needed=not stopped)
         # Stay while the agent's children do, so that they can be found and ended.
         with suppress(ChildProcessError):
             while True:
@@ -96,9 +97,16 @@ class _Launcher:
             # Whoever ended tmux may be ending Heeler too, so this does not start a supervisor.
             self._report({"signal": "hangup"}, revive=False)
 
-    def _report(self, what: dict[str, object], *, revive: bool = True) -> None:
-        if self._folder.is_dir():
-            report(self._home, self._run, what, revive=revive, patient=revive)
+    def _report(
+        self, what: dict[str, object], *, revive: bool = True, needed: bool = False
+    ) -> None:
+        """What is `needed` waits for room on the disk. A stop must not be held up so."""
+        try:
+            if self._folder.is_dir():
+                report(self._home, self._run, what, revive=revive, patient=needed)
+        except OSError as error:
+            if not ran_out(error):
+                raise
 
 
 def _exit_code(agent: subprocess.Popen[bytes]) -> int:

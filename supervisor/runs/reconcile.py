@@ -4,10 +4,13 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ...recovery.errors import explain
+from ...recovery import reserve
+from ...recovery.database import insisting, insists
+from ...recovery.errors import explain, ran_out
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Cause, Retained, Run, RunState
+from ..model.steps import StepStatus
 from ..workspaces import own_work
 from . import archive, cleanup, signals, stop, transitions
 from .launch import explain_launcher_end, give_up, launch
@@ -16,6 +19,19 @@ _SECONDS_TO_GIVE_WAY = 0.3
 
 
 async def reconcile(engine: Engine, run_id: str) -> None:
+    with insisting(is_urgent(engine, engine.store.runs[run_id])):
+        await _reconcile(engine, run_id)
+
+
+def is_urgent(engine: Engine, run: Run) -> bool:
+    """Somebody wants it stopped, so that goes on even if it cannot be saved."""
+    step = engine.store.step_of(run)
+    dropped = step and step.status is StepStatus.DROPPED
+    asked = run.cause in (Cause.ASKED, Cause.SHUTDOWN) or dropped or engine.shutting_down
+    return run.state is RunState.STOPPING and bool(asked)
+
+
+async def _reconcile(engine: Engine, run_id: str) -> None:
     store = engine.store
     if _unlaunched(run := store.runs[run_id]):
         _keep_files(engine, run)
@@ -38,6 +54,8 @@ async def reconcile(engine: Engine, run_id: str) -> None:
                 cleanup.retain(engine, run, kept)
     elif run.state is RunState.STOPPING and not cleanup.still_checked(run, store.step_of(run)):
         await _give_way(store, run)
+        if insists():
+            reserve.draw(engine.home, 2)
         if run := store.unchanged(run):  # Or else that change has woken it again.
             await cleanup.clean_up(engine, run)
 
@@ -94,7 +112,9 @@ def _keep_files(engine: Engine, run: Run) -> Run:
         archive.keep_locator(engine.home, run)
     try:
         return archive.write_artifact(engine, run)
-    except OSError:
+    except OSError as error:
+        if ran_out(error) and run.archived < run.results and not insists():
+            raise  # It is tried again once there is room.
         # Nothing may be built on a result that is not archived. Clean-up retains it and says why.
         if run.state.live and run.archived < run.results:
             return transitions.stop(engine.store, run, Cause.FINISHED)

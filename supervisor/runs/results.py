@@ -5,4 +5,4 @@ from ..engine.store import Store
 
 
 def of(store: Store) -> Results:
-    return Results(store._database)  # pyright: ignore[reportPrivateUsage]
+    return store.results

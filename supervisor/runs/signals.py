@@ -67,10 +67,13 @@ def spooled(home: Home, key: str) -> Iterator[Spooled]:
             file.unlink()
 
 
-def drain(engine: Engine, run_id: str) -> Run:
+def drain(engine: Engine, run_id: str, *, killed: bool = False) -> Run:
+    """`killed` says that an exit is Heeler's doing, of which the launcher could not be told."""
     store = engine.store
     for file, signal, at, long_text in spooled(engine.home, run_id):
         run = store.runs[run_id]
+        if killed and isinstance(signal, Exit):
+            continue
         if file.name != run.signal and not run.ended:
             apply(store, replace(run, signal=file.name), signal, at, long_text)
     return store.runs[run_id]

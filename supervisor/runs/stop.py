@@ -1,10 +1,13 @@
 """Ends a run's processes and pane, keeping its last screen and any result that raced the end."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...recovery import reserve
+from ...recovery.database import insists
 from ...recovery.errors import HeelerError
 from ...recovery.files import write_whole
 from ...recovery.journal import now
@@ -36,22 +39,24 @@ async def end(engine: Engine, run: Run) -> None:
     root = run.pane and run.pane.process
     if not root and pane and not pane.dead:
         root = processes.identify(pane.pid)
-    write_whole(folder / launcher.STOPPING, b"")
+    told = _keep(folder / launcher.STOPPING, "")
     screen = None
     if pane and run.exit_code is None:
         # Now, because a full-screen agent wipes its screen as it leaves.
         screen = await tmux.screen(pane)
         await processes.end_family(run.tag, root, keep_root=True)
+        if insists():
+            reserve.draw(home, 2)  # Only now, or the agent might have filled that room too.
         await _last_word(root)
     if survivors := await processes.end_family(run.tag, root):
         raise Survivors(survivors)
-    await _rescue(engine, signals.drain(engine, run.id))
+    await _rescue(engine, signals.drain(engine, run.id, killed=not told))
     run = engine.store.runs[run.id]
     contacts.forget_contact(home, run)
     printed = None
     if pane:
         last, printed = await asyncio.gather(tmux.screen(pane), tmux.printed(pane))
-        write_whole(last_screen_file(home, run), (screen or last or "").encode())
+        _keep(last_screen_file(home, run), screen or last or "")
     _settle_turn(engine, engine.store.runs[run.id], printed or "")
     if pane:
         await tmux.close_pane(pane)
@@ -59,9 +64,19 @@ async def end(engine: Engine, run: Run) -> None:
     engine.store.put_run(replace(engine.store.runs[run.id], pane=None, ended=now()), "run.ended")
 
 
+def _keep(file: Path, text: str) -> bool:
+    """False if the disk would not take it, which must not keep a run from ending."""
+    with suppress(OSError):
+        write_whole(file, text.encode())
+        return True
+    return False
+
+
 async def _rescue(engine: Engine, run: Run) -> None:
     """An agent may have had its last word when its hook was killed."""
     store, agent = engine.store, catalog.agents(engine.settings).get(run.agent)
+    if run.doubtful:
+        return  # What its transcript has may have been delivered already.
     if agent and run.turn_open and run.transcript and Path(run.transcript).is_file():
         since = store.turn(run.id, run.turn).opened
         text = await asyncio.to_thread(agent.rescue, Path(run.transcript), since)

@@ -1,15 +1,14 @@
 """The changes that can happen to a run's record. Each is checked and journalled here."""
 
 import secrets
-import sqlite3
 import uuid
 from collections.abc import Container
-from contextlib import suppress
 from io import BytesIO
 from typing import Any, BinaryIO
 
 from msgspec.structs import replace
 
+from ...recovery.database import insisting
 from ...recovery.journal import now
 from ..agents.catalog import Choice
 from ..engine.store import Store
@@ -123,5 +122,5 @@ def stop(store: Store, run: Run, cause: Cause, *, discard: bool = False) -> Run:
 def mark_seen(store: Store, run: Run, turn: int) -> None:
     if run.owner == OPERATOR and run.seen < (turn := min(turn, run.results)):
         # A full disk must not keep a result from being read.
-        with suppress(sqlite3.Error, OSError):
+        with insisting():
             store.put_run(replace(run, seen=turn), None)

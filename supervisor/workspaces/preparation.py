@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ...recovery import space
 from ...recovery.errors import HeelerError
 from ...recovery.files import make_folder
 from ...recovery.home import Home
@@ -35,6 +36,11 @@ def worktree(
     path = home.worktrees / text.slug(Path(repo).name) / group / slug
     branch = branch_name(group, slug)
     return Workspace(kind="worktree", path=str(path), branch=branch, start=start, checkout=checkout)
+
+
+def shortage(home: Home, repo: str) -> space.LowSpace | None:
+    """Why there is no room for a new worktree."""
+    return space.shortage(home.state, home.worktrees, Path(repo))
 
 
 async def prepare(
@@ -76,6 +82,8 @@ async def _ensure_worktree(
     if path.exists() and worktrees.is_worktree(repo, path):
         await _fill(engine, repo, workspace, settings, keep_copies)
         return False
+    if low := shortage(engine.home, str(repo.folder)):
+        raise low
     fresh = await worktrees.add(settings.switched_off(repo), path, workspace.branch, commit)
     try:
         await _fill(engine, repo, workspace, settings, keep_copies)

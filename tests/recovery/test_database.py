@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from heeler.recovery import database
+from heeler.recovery import database, schema
 from heeler.recovery.errors import HeelerError
 from support.repos import commits
 
@@ -24,9 +24,9 @@ def file(tmp_path):
 
 
 def test_a_migration_keeps_the_data_and_a_backup_of_before(file, monkeypatch):
-    version = len(database.MIGRATIONS)
-    later = [*database.MIGRATIONS, "ALTER TABLE runs ADD COLUMN extra DEFAULT 7;"]
-    monkeypatch.setattr(database, "MIGRATIONS", later)
+    version = len(schema.MIGRATIONS)
+    later = [*schema.MIGRATIONS, "ALTER TABLE runs ADD COLUMN extra DEFAULT 7;"]
+    monkeypatch.setattr(schema, "MIGRATIONS", later)
 
     database.Database(file).close()
 
@@ -36,8 +36,8 @@ def test_a_migration_keeps_the_data_and_a_backup_of_before(file, monkeypatch):
 
 
 def test_a_migration_that_fails_changes_nothing(file, monkeypatch):
-    version = len(database.MIGRATIONS)
-    monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, "DELETE FROM runs; oops;"])
+    version = len(schema.MIGRATIONS)
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "DELETE FROM runs; oops;"])
     with pytest.raises(HeelerError):
         database.Database(file)
     assert query(file, "SELECT key FROM runs") == [("r1",)]

@@ -111,6 +111,7 @@ class PlanView(View, frozen=True, kw_only=True):
 
 class PlanList(View, frozen=True, kw_only=True):
     plans: list[PlanView]
+    warnings: tuple[str, ...] = ()
 
 
 class StepList(View, frozen=True, kw_only=True):
@@ -182,3 +183,5 @@ class Update(View, frozen=True, kw_only=True):
     reshaped: list[str] = []
     """These plans list all their steps, in a new order."""
     removed: list[str] = []
+    warnings: tuple[str, ...] = ()
+    """About the database and its disk. Each update has all that hold."""
