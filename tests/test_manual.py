@@ -104,10 +104,12 @@ def test_the_table_of_tools_has_exactly_those_that_exist():
 
 def test_the_configurations_are_valid_and_every_key_is_explained(tmp_path):
     for source in (block for each in PAGES for block in blocks("toml", page(each))):
-        file = tmp_path / (repo_config.NAME if "[worktree]" in source else "config.toml")
+        for_a_repository = source.startswith(("[worktree]", "[land]"))
+        file = tmp_path / (repo_config.NAME if for_a_repository else "config.toml")
         file.write_text(source, encoding="utf-8")
         if file.name == repo_config.NAME:
-            assert repo_config.read(tmp_path, tmp_path).worktree != repo_config.Worktree()
+            found = repo_config.read(tmp_path, tmp_path)
+            assert found.land.verify or found.worktree != repo_config.Worktree()
         else:
             assert config.load(file) != config.Config()
     keys = {key for kind in toml.Section.__subclasses__() for key in kind.__struct_fields__}
