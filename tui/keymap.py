@@ -33,6 +33,8 @@ class Action(Generic[Target]):
     """The footer offers it only while this holds, so that it is clear what is meant."""
     leads: bool = False
     """It answers an alert, so the footer has it first."""
+    yields: bool = False
+    """Its key was once free, so the operator's `[keys]` may take it without giving it another."""
 
     def offered(self, screen: Target) -> bool:
         return bool(self.hint and self.keys) and self.fits(screen) and not self.refusal(screen)

@@ -44,7 +44,7 @@ def _faults(keys: Rebound) -> Iterator[tuple[str, str]]:
         for action in (each for each in keys if each in usual.actions):
             for key in (key for key in keys[action] if owners.setdefault(key, action) != action):
                 yield action, f"`{key}` is already given to `{owners[key]}`."
-        for action in usual.actions.values():
+        for action in (each for each in usual.actions.values() if not each.yields):
             if action.id not in keys and action.keys and owners.keys() >= set(action.keys):
                 key = action.keys[0]
                 loss = f"`{key}` is the key of `{action.id}` on the {screen} screen."

@@ -116,8 +116,7 @@ async def _authors(store: Store, git: Git, repo: str) -> list[_Author]:
 def _had(step: Step | None, run: Run | None) -> tuple[str, ...]:
     had = [run.workspace.start, *run.took] if run else []
     if step:
-        had += [step.base, step.workspace and step.workspace.start, *step.took]
-        had += step.received.get(step.repo, ())
+        had += [step.base, *step.foundation, *step.took]
     return tuple(filter(None, had))
 
 

@@ -46,7 +46,7 @@ async def take_in(engine: Engine, plan: Plan, environment: Mapping[str, str]) ->
 async def _find(store: Store, git: Git, plan: Plan, repo: str, name: str | None) -> _Move | None:
     graph = store.graphs[plan.name]
     steps = [s for s in graph.ordered() if s.repo == repo and s.base and graph.binds(s.name)]
-    if not (steps := [step for step in steps if step.spec.kind != "gate"]):
+    if not any(each.spec.workspace == "worktree" and each.spec.kind != "gate" for each in steps):
         return None
     repository.check_there(git)
     tip = await _tip(git, plan, name)

@@ -65,9 +65,9 @@ async def _made(engine: Engine, git: Git, step: Step) -> list[str]:
     end = f"refs/heads/{workspace.branch}" if workspace.branch else run and run.tip
     if not (head := end and await repository.resolve(git, end)):
         return []
-    flows = [step.received, flow.inflow(store.graphs[step.plan], step)]
+    flows = [{step.repo: tuple(step.foundation)}, flow.inflow(store.graphs[step.plan], step)]
     if step.sub_plan:
         flows.append(flow.finished_work(store.graphs[step.sub_plan]))
-    had = await history.existing(git, [workspace.start, *flow.joined(flows).get(step.repo, ())])
+    had = await history.existing(git, flow.joined(flows)[step.repo])
     took = await own_work.taken_in(git, workspace, had, head, store.bases(step))
     return await history.made_since(git, [*had, *took], head)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ...recovery.journal import now
 from ..delegation import transitions
 from ..engine.store import Store
+from ..model.graph import Graph
 from ..model.plans import Message, Plan
 from ..model.runs import OPERATOR
 from ..model.steps import Step
@@ -107,13 +108,18 @@ def report(store: Store, was: Step, step: Step) -> None:
         )
     elif not step.status.satisfied or was.status.satisfied:
         pass
-    elif (step.stale or graph.built_on(step.name)) and not subplans.refreshing(store, plan):
-        stale = [each.name for each in graph.outdated()] or graph.built_on(step.name)
-        advice = f"Bring it up to date with `plan_refresh`: {listed(stale or [step.name])}."
+    elif (stale := _left_stale(graph, step)) and not subplans.refreshing(store, plan):
+        advice = f"Bring it up to date with `plan_refresh`: {listed(stale)}."
         tell_coordinator(store, step, f"The plan {plan.name} has stale work.", advice)
     elif graph.finished and not subplans.due_for_refresh(store, plan):
         then = "Say that your own step is done." if plan.goal else "Check it, and land it."
         tell_coordinator(store, step, f"The plan {plan.name} is done.", then)
+
+
+def _left_stale(graph: Graph, ended: Step) -> list[str]:
+    """The finished steps that are built on older work of this one, and itself if it is stale."""
+    names = [ended.name] * bool(ended.stale) + graph.built_on(ended.name)
+    return [name for name in names if graph.steps[name].status.satisfied]
 
 
 def unprompted(store: Store, step: Step) -> list[Message]:

@@ -19,10 +19,10 @@ from ..model.runs import Cause, Run, RunState, Workspace
 from ..model.steps import BlockKind, Commits, Evidence, Step, StepStatus
 from ..runs import transitions as run_transitions
 from ..runs.environment import step_environment
-from ..system.git import status
+from ..system.git import repository, status
 from ..workspaces import ports, preparation
 from ..workspaces.repo_config import Untrusted
-from . import checks, finish, flow, gater, messages, prompts, transitions
+from . import checks, finish, flow, gater, messages, prompts, subplans, transitions
 
 
 class _Edited(HeelerError):
@@ -151,16 +151,36 @@ async def _prepare(
 ) -> tuple[str | None, list[str]]:
     """Its workspace's HEAD, and the files in which it must settle a conflict first."""
     assert step.workspace
-    # Its own work comes first, in case `gc` has deleted its branch.
-    own = step.commit if step.refreshing else None
+    # Its own work comes first, so that a branch which `gc` has deleted begins there again.
+    own = await _own_work(engine, step, environment)
     wanted = [*filter(None, [own, *commits, _base(engine, step, commits)])]
     try:
         return await preparation.prepare(engine, step.repo, step.workspace, wanted, environment), []
     except preparation.Conflict as conflict:
-        has_its_agent = step.unattended and step.spec.kind in ("prompt", "goal")
-        if not has_its_agent and (step.unattended or step.spec.on_conflict == "block"):
+        if not _settles_conflicts(engine, step):
             raise
         return conflict.head, conflict.files
+
+
+async def _own_work(
+    engine: Engine, step: Step, environment: environments.Environment
+) -> str | None:
+    if step.refreshing:
+        return step.commit
+    tip = step.resumes and step.run and engine.store.runs[step.run].tip
+    git, branch = engine.git(step.repo, environment), step.workspace and step.workspace.branch
+    if tip and branch and not await repository.resolve(git, f"refs/heads/{branch}"):
+        return await repository.resolve(git, tip)
+    return None
+
+
+def _settles_conflicts(engine: Engine, step: Step) -> bool:
+    """In a refresh, a conflict goes to the step's agent, also if a message has reopened that."""
+    plan = engine.store.plans[step.plan]
+    reopened = step.resumes and step.outdated and subplans.refreshing(engine.store, plan)
+    if (step.unattended or reopened) and step.spec.kind in ("prompt", "goal"):
+        return True
+    return step.spec.on_conflict == "resolve" and not step.unattended
 
 
 def _launch(

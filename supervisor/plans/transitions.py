@@ -121,6 +121,9 @@ def _withdraw(store: Store, graph: Graph, was: Step) -> None:
     for name in (name for name in graph.stages if name in later):
         step = graph.steps[name]
         if step.status.unstarted or step.phase == "preparing":
+            # One that has been reopened too already has the older work on its branch.
+            if step.resumes and not step.refreshing:
+                step = _mark_stale(store, step, {was.name: withdrawn[was.name]}, was)
             _restand(store, graph, step)
         elif step.status is StepStatus.DROPPED:
             pass
@@ -132,7 +135,11 @@ def _withdraw(store: Store, graph: Graph, was: Step) -> None:
         else:
             earlier = graph.before(name) if len(withdrawn) > 1 else withdrawn
             stale = {each: mark for each, mark in withdrawn.items() if each in earlier}
-            store.put_step(replace(step, stale=stale | step.stale), "step.stale", on=was.name)
+            _mark_stale(store, step, stale, was)
+
+
+def _mark_stale(store: Store, step: Step, stale: dict[str, str], reopened: Step) -> Step:
+    return store.put_step(replace(step, stale=stale | step.stale), "step.stale", on=reopened.name)
 
 
 def _unmark(store: Store, graph: Graph, step: Step) -> None:

@@ -111,7 +111,7 @@ async def _work(store: Store, git: Git, run: Run) -> dict[str, Any]:
         await git.attempt("branch", "--no-track", run.workspace.branch, tip)
         workspace = run.workspace
     if step and step.commit == tip:
-        took = step.took
+        took = (*step.took, *step.absorbed)
     elif tip and workspace.start and tip != run.tip:
         bases = store.bases(step) if step else [*filter(None, [workspace.base])]
         with suppress(HeelerError):

@@ -7,6 +7,7 @@ import pytest
 from heeler.recovery.errors import BadInput
 from heeler.supervisor.config import AlertKind, Theme
 from heeler.tui import settings
+from heeler.tui.all_keys import KEYMAPS
 from heeler.tui.appearance import themes
 from heeler.tui.state.alerts import Urgency
 from support.heeler import alive
@@ -41,6 +42,12 @@ def test_a_slip_is_refused_with_its_line_and_the_nearest_match(tmp_path, source,
     (file := tmp_path / "config.toml").write_text(source)
     with pytest.raises(BadInput, match=re.escape(said)):
         settings.load(file)
+
+
+def test_a_key_that_was_once_free_yields_to_the_operators(tmp_path):
+    (file := tmp_path / "config.toml").write_text("[keys]\nzoom = ['U', 'B']\nsend = ['.', 'w']")
+    cockpit = KEYMAPS["cockpit"].rebound(settings.load(file).keys)
+    assert (cockpit.by_key["U"].id, cockpit.key("refresh_plan")) == ("zoom", "")
 
 
 def test_the_cockpit_and_the_doctor_name_a_slip(heeler, cockpit):

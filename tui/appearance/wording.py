@@ -26,8 +26,14 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
     if step:
         if awaits_approval(step):
             return "fails" if fails_together(step.together) else "approval"
-        if step.stale or step.outside:
-            return "stale" if step.stale else "off scope"
+        if step.needs_refresh:
+            return "refresh"
+        if step.refreshing and step.status is StepStatus.WORKING:
+            return "refreshing"
+        if step.stale or step.lacks_base:
+            return "stale"
+        if step.outside:
+            return "off scope"
         if step.phase == "claimed":
             return step.holder or ""
         if step.status is StepStatus.WORKING and step.phase != "running":
@@ -79,10 +85,11 @@ def standing(subject: Subject, room: int = 120) -> str:
 
 def cautions(step: StepView) -> list[str]:
     """What to know before its work is trusted."""
-    stale = [f"It is built on older work of {listing(step.stale)}."]
+    older = [*step.stale, *["the base"] * step.lacks_base]
+    stale = [f"It is built on older work of {listing(older)}."]
     outside = [f"It changed {listing(step.outside)}, outside its scope."]
     failure = [together(step.together)] * fails_together(step.together)
-    return stale * bool(step.stale) + outside * bool(step.outside) + failure
+    return stale * bool(older) + outside * bool(step.outside) + failure
 
 
 def together(test: Together | None) -> str:
@@ -153,8 +160,15 @@ def _last_lines(printed: str | None, room: int) -> str:
 
 def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -> str:
     match step.status:
+        case StepStatus.WAITING if step.kind == "gate" and step.reason:
+            return step.reason
         case StepStatus.WAITING:
-            unfinished = [need for need in step.needs if not plan.steps[need].status.satisfied]
+            # It also waits for the reopened steps that its blockers are built on.
+            awaited = [
+                *step.needs,
+                *(name for need in step.needs for name in plan.steps[need].stale),
+            ]
+            unfinished = [n for n in dict.fromkeys(awaited) if not plan.steps[n].status.satisfied]
             return f"Waits for {listing(unfinished)}." if unfinished else "About to be ready."
         case StepStatus.READY if step.kind == "gate":
             return f"Waits for your approval. {together(step.together)}".rstrip()
@@ -162,7 +176,7 @@ def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -
             return f"Ready. {step.reason}"
         case StepStatus.READY if plan.view.state is PlanState.PAUSED:
             return "Ready, but its plan is paused."
-        case StepStatus.READY if step.kind == "text":
+        case StepStatus.READY if step.kind == "text" and not step.refreshing:
             return "Ready for anybody to claim."
         case StepStatus.READY if plan.statuses[StepStatus.WORKING] >= plan.view.parallel:
             return f"Ready, but the plan works on only {plan.view.parallel} at a time."
@@ -170,6 +184,10 @@ def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -
             return "Ready to start."
         case StepStatus.HELD:
             return f"Held behind {step.held_by}, which failed."
+        case StepStatus.WORKING if step.refreshing and step.phase == "verifying":
+            return f"Has the newer work. Verifying again with {listing(step.verify, 2)}."
+        case StepStatus.WORKING if step.refreshing and step.phase == "preparing":
+            return "Merging the newer work."
         case StepStatus.WORKING if step.phase == "preparing":
             return "Preparing its workspace."
         case StepStatus.WORKING if step.phase == "verifying":

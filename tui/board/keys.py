@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..actions import gates, inspector, new_plans, plans, runs, steps
+from ..actions import gates, inspector, new_plans, plans, refresh, runs, steps
 from ..actions.commands import COMMANDS
 from ..actions.general import EVERYWHERE
 from ..keymap import Action, Keymap
@@ -93,6 +93,8 @@ _PLANS: _Actions = (
     new_plans.WORKFLOW,
     new_plans.LIFECYCLE,
     plans.LAND,
+    refresh.REFRESH,
+    refresh.REFRESH_BASE,
     plans.PAUSE,
     _in_footer(plans.CHECK, "check"),
     _in_footer(plans.COPY_CALL, "copy call"),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...supervisor.api import operations
-from ..actions import gates, new_plans, plans, runs, steps
+from ..actions import gates, new_plans, plans, refresh, runs, steps
 from ..actions.commands import COMMANDS
 from ..actions.general import EVERYWHERE
 from ..actions.inspector import INSPECTOR
@@ -213,6 +213,8 @@ _PLANS: _Actions = (
     new_plans.WORKFLOW,
     new_plans.LIFECYCLE,
     replace(plans.LAND, leads=True),
+    replace(refresh.REFRESH, leads=True),
+    refresh.REFRESH_BASE,
     plans.PAUSE,
     plans.CHECK,
     # Here its key offers more things to copy, and this among them.

@@ -9,7 +9,7 @@ from ..appearance import styles
 from ..widgets.canvas import Canvas, top_within
 from ..widgets.lines import Span, line, width_of
 from ..widgets.panel import frame
-from .diff import tally
+from .diff import REVISED, tally
 from .diff_rows import name_of
 from .state import Review
 
@@ -39,6 +39,7 @@ class ChangedFiles(Canvas):
     def _file(self, at: int, width: int, current: bool) -> Strip:
         file, comments = self._review.diff.files[at], len(self._review.diff.comments[at])
         right: list[Span] = [(f" ┃{comments} " if comments else " ", styles.ATTENTION)]
+        right += [] if file.revised is None else [(f"{REVISED} ", styles.ATTENTION)]
         right += [*tally(file.added, file.removed), (" ", styles.PLAIN)]
         # The end of a path says most.
         name, room = name_of(file), max(2, width - width_of(right) - 1)

@@ -21,6 +21,9 @@ from .state import Review
 GUTTER = 9
 """The cursor, the line's number and its sign."""
 
+REVISED = "◆"
+"""Marks what has changed since the operator's last look at a gate."""
+
 _MARGIN = 3
 _LONGEST_SHOWN = 5000
 _RED = styles.BAD + Style(bold=False)
@@ -62,6 +65,8 @@ class DiffPane(Canvas):
         totals = tally(sum(f.added or 0 for f in files), sum(f.removed or 0 for f in files))
         corner = [(f" {plural(len(files), 'file')} ", styles.QUIET), *totals, (" ", styles.PLAIN)]
         corner[:0] = [(f" {plural(due, 'comment')} to send ", styles.ATTENTION)] if due else []
+        if revised := sum(file.revised is not None for file in files):
+            corner[:0] = [(f" {REVISED} {revised} changed since you looked ", styles.ATTENTION)]
         place = f" {name_of(files[row.file])} · {row.file + 1}/{len(files)} "
         percent = f" {100 * diff.at // max(1, len(diff.rows) - 1)}% " * (len(diff.rows) > room)
         return frame(width, height, inside, title, corner, place, percent)
@@ -116,6 +121,7 @@ class DiffPane(Canvas):
         )
         numbered = (f"{number:>{GUTTER - 4}} ", styles.SELECTED if current else style)
         gutter = [pointer, numbered, (sign, style + styles.REVERSE if sign != " " else style)]
+        gutter += [(REVISED, styles.ATTENTION)] if diff.is_revised(row) else []
         other = counterpart(lines, row.line)
         changed = (
             changed_part(text[:_LONGEST_SHOWN], other.text[:_LONGEST_SHOWN]) if other else range(0)
@@ -131,6 +137,7 @@ class DiffPane(Canvas):
             styles.SELECTED if current else styles.STRONG + styles.REVERSE,
         )
         counts = [(" ", styles.PLAIN), *tally(file.added, file.removed), (" ", styles.PLAIN)]
+        counts[:0] = [] if file.revised is None else [(f" {REVISED}", styles.ATTENTION)]
         return line(width, [pointer, name], counts, ("─", styles.QUIET))
 
 

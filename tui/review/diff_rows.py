@@ -96,6 +96,21 @@ class DiffRows:
             self.at = stops[at]
         return found
 
+    def is_revised(self, row: Row) -> bool:
+        """Its line has changed since the operator's last look."""
+        revised, line = self.files[row.file].revised, self.lines[row.file][row.line]
+        if not (revised and line.number) or line.kind == "removed" or row.comment:
+            return False
+        at = bisect_left(revised, line.number)
+        return revised[at : at + 1] == (line.number,)
+
+    def revisions(self) -> list[int]:
+        """The rows at which a run of such lines begins, or the file's own if none is in view."""
+        marked = {at for at, row in enumerate(self.rows) if self.is_revised(row)}
+        unmarked = {*range(len(self.files))} - {self.rows[at].file for at in marked}
+        whole = (self.starts[file] for file in unmarked if self.files[file].revised is not None)
+        return sorted([*(at for at in marked if at - 1 not in marked), *whole])
+
     def changes(self) -> list[int]:
         """The rows at which a run of added or removed lines begins."""
         changed = ("added", "removed")

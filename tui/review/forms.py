@@ -52,7 +52,11 @@ def send_comments(
     plan = subject.plan
     steps = [each for each in plan.view.steps if each.address in names] if plan else []
     ended = [each.name for each in steps if each.status.satisfied or each.status.mendable]
-    note = f"This reopens {listing(ended)}, and voids later approvals." if ended else ""
+    note = (
+        f"This reopens {listing(ended)}, refreshes what follows, and voids later approvals."
+        if ended
+        else ""
+    )
 
     def operation() -> operations.SendComments:
         return operations.SendComments(tuple(each.id for each in due), remark.text)

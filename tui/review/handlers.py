@@ -103,6 +103,14 @@ def previous_change(screen: ReviewScreen) -> None:
     _jump(screen, screen.state.diff.changes(), -1, "This is the first change.")
 
 
+def next_revised(screen: ReviewScreen) -> None:
+    """After the last it begins again, since the diff opens where it was left."""
+    diff = screen.state.diff
+    if (stops := diff.revisions()) and not diff.jump(stops, 1):
+        diff.at = stops[0]
+    diff.top = diff.at
+
+
 def _jump(screen: ReviewScreen, stops: Sequence[int], direction: int, otherwise: str) -> None:
     diff = screen.state.diff
     if diff.jump(stops, direction):

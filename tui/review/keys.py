@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...supervisor.model.steps import StepStatus
 from ...supervisor.text import plural
-from ..actions import gates, plans, runs, steps
+from ..actions import gates, plans, refresh, runs, steps
 from ..actions.commands import COMMANDS
 from ..actions.general import EVERYWHERE
 from ..actions.inspector import INSPECTOR
@@ -34,6 +34,11 @@ def _needs_author(screen: ReviewScreen) -> str | None:
 def _needs_line(screen: ReviewScreen) -> str | None:
     on_one = (spot := screen.state.diff.spot) and spot.line.number
     return _needs_changes(screen) or (None if on_one else "Move to a line of a file first.")
+
+
+def _needs_revised(screen: ReviewScreen) -> str | None:
+    revised = any(file.revised is not None for file in screen.state.diff.files)
+    return _needs_changes(screen) or (None if revised else "Nothing here is marked as changed.")
 
 
 def _needs_comment(screen: ReviewScreen) -> str | None:
@@ -96,6 +101,7 @@ _DECIDE: _Actions = (
         _needs_done,
         "mark verified",
     ),
+    refresh.REFRESH,
     runs.RETRY,
     replace(runs.MESSAGE, hint=None),
     replace(steps.EDIT, hint=None),
@@ -152,6 +158,15 @@ _MOVE: _Actions = (
         handlers.previous_change,
         _needs_changes,
     ),
+    Action(
+        "next_revised",
+        (".",),
+        "Go to what has changed since your last look.",
+        handlers.next_revised,
+        _needs_revised,
+        "what is new",
+        yields=True,
+    ),
     Action("down", ("j", "down"), "Go down a line.", handlers.down, _needs_rows),
     Action("up", ("k", "up"), "Go up a line.", handlers.up, _needs_rows),
     Action(
@@ -184,7 +199,9 @@ _LOOK: _Actions = (
         _needs_selection,
         "timeline",
     ),
-    Action("who_wrote", ("w",), "Say who wrote the line.", handlers.who_wrote, _needs_line),
+    Action(
+        "who_wrote", ("w",), "Say who wrote the line.", handlers.who_wrote, _needs_line, yields=True
+    ),
     *INSPECTOR,
     Action(
         "back",

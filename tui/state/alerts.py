@@ -80,7 +80,7 @@ def alerts(overview: Overview, seen: Set[tuple[str, int]]) -> dict[Key, Urgency]
                 found.append((step_key(step), Urgency.APPROVAL))
             elif step.alert:
                 found.append((step_key(step), Urgency.QUESTION))
-            elif is_stuck(step):
+            elif is_stuck(step) or step.needs_refresh:
                 found.append((step_key(step), Urgency.FAILURE))
     for run in overview.current_runs().values():
         if (feedback := feedback_id(Subject(run=run))) and feedback not in seen:

@@ -14,7 +14,8 @@ PRICES = "def total(cart):\n    return sum(cart) * 1.2\n"
 def test_comment_on_a_line_watch_it_reworked_approve_the_gate_and_land(heeler, cockpit):
     heeler.start_plan(
         {"name": "api", "prompt": "Total the cart.", "verify": "grep -c total prices.py"},
-        {"name": "ok", "gate": "human", "title": "Is the total right?", "needs": ["api"]},
+        {"name": "check", "run": "grep total prices.py", "needs": ["api"]},
+        {"name": "ok", "gate": "human", "title": "Is the total right?", "needs": ["check"]},
     )
     first = Puppet.of(heeler, "work/api")
     commit(first.run["worktree"], {"prices.py": PRICES})
@@ -34,7 +35,7 @@ def test_comment_on_a_line_watch_it_reworked_approve_the_gate_and_land(heeler, c
     terminal.see("Comment on prices.py:2")
     terminal.type("Name the rate.\r")
     terminal.see("2 comments to send", without=["Comment on"])
-    terminal.type("\t")
+    terminal.type("\t\t")
     terminal.see("Is the total right?", "2 comments to send")
     terminal.type("a")
     terminal.see("Send or delete your 2 comments first.")
@@ -47,16 +48,19 @@ def test_comment_on_a_line_watch_it_reworked_approve_the_gate_and_land(heeler, c
     assert "Nearly there.\n\nprices.py:1\n> def total(cart):\nSay [b]what[/]" in second.heard()
     assert second.heard().count("Nearly there.") == 1
     terminal.see("Waits for api.", without=["to send"])
-    terminal.press("BTab")
+    terminal.press("BTab", "BTab")
     reworked = "TAX = 1.2\n" + PRICES.replace("1.2", "TAX")
     (heeler.folder / second.run["worktree"] / "prices.py").write_text(reworked)
     terminal.see("work/api", "1 + TAX = 1.2")
     second.finish(**{"prices.py": reworked})
 
     terminal.see("1 to approve")
-    terminal.type("\t")
-    terminal.see("work/ok", "return sum(cart) * TAX")
-    terminal.type("Gw")
+    assert [each["step"] for each in heeler.events("step.ready")].count("ok") == 2
+    terminal.type("\t\t")
+    terminal.see("work/ok", "1 changed since you looked", "1 +◆TAX", "2 + def", "3 +◆    return")
+    terminal.type("G..")
+    terminal.see("▌    3 +◆")
+    terminal.type("w")
     terminal.see("work/api wrote prices.py:3.")
     terminal.type("a")
     terminal.see("Approve work/ok?")
@@ -67,6 +71,20 @@ def test_comment_on_a_line_watch_it_reworked_approve_the_gate_and_land(heeler, c
     terminal.type("\r")
     terminal.see("Landed on main")
     assert (heeler.repo / "prices.py").read_text() == reworked
+
+
+def test_a_gate_behind_stale_work_raises_an_alert_and_one_key_refreshes_it(heeler, cockpit):
+    again = {"name": "a", "run": "echo x >>a && git add a && git commit -qm More"}
+    gate = {"name": "ok", "gate": "human", "needs": "b"}
+    heeler.run_plan(again, {"name": "b", "run": "true", "needs": "a"}, gate, code=5)
+    heeler("step", "set", "work/a", "ready")
+    heeler.wait_plan(code=5)
+    terminal = cockpit()
+    terminal.see("stale")
+    terminal.type("\t")
+    terminal.see("Stale work of b lies behind it.", "U refresh")
+    terminal.type("U")
+    terminal.see("1 to approve", without=["U refresh"])
 
 
 def test_a_comment_outlasts_the_cockpit_and_goes_to_a_lone_worker(heeler, cockpit):

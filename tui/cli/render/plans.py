@@ -9,7 +9,7 @@ import msgspec
 from ....supervisor.api import views
 from ....supervisor.model.plans import PlanState
 from ....supervisor.model.steps import BlockKind, StepStatus
-from ....supervisor.text import plural
+from ....supervisor.text import listed, plural
 from ...appearance import pull_requests
 from ...appearance.glyphs import step_glyph
 from ...appearance.wording import together
@@ -35,6 +35,10 @@ def plan_text(plan: views.PlanView) -> str:
             advice.append(f"{step.name} waits for you:\n  heeler approve {address}")
         elif step.alert:
             advice.append(f"{step.name}: {step.alert}\n  heeler message send {address} TEXT")
+    stale = [step.name for step in plan.steps if step.stale and step.status.satisfied]
+    if stale and not (plan.refreshing or plan.state is PlanState.ABANDONED):
+        command = f"heeler plan refresh {shlex.quote(plan.name)}"
+        advice.append(f"The work of {listed(stale, 5)} is stale, and cannot land:\n  {command}")
     if any((step.kind, step.status) == ("text", StepStatus.READY) for step in plan.steps):
         advice.append("To take a ready step: heeler step claim PLAN/STEP --as NAME")
     if not plan.steps:
@@ -49,6 +53,7 @@ def plan_lines(plan: views.PlanView) -> list[str]:
         branch = step.branch if step.status.satisfied and step.commits else None
         time = elapsed(step.opened, step.closed) if step.closed or step.phase else ""
         note = first_line(step.reason if step.status is not StepStatus.HELD else None)
+        note = "Stale work lies behind it." if step.needs_refresh else note
         holder = step.holder if step.kind == "text" else None
         below = step.sub_plan and f"sub-plan {step.sub_plan}"
         return step.name, status_word(step), time, note[:60] or holder or below or branch or ""
@@ -136,6 +141,8 @@ def inbox(view: views.Inbox) -> str:
 def status_word(step: views.StepView) -> str:
     if step.kind == "gate" and step.status is StepStatus.READY:
         return "needs approval"
+    if step.refreshing and step.phase == "preparing":
+        return "refreshing"
     return "verifying" if step.phase == "verifying" else step.status
 
 
