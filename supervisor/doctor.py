@@ -9,10 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ..recovery.errors import HeelerError, explain
+from ..recovery.errors import Exit, HeelerError, explain
 from ..recovery.home import Home, has_space
 from ..recovery.residue import ResidueClass
-from . import config, environments, startup
+from . import config, environments, peers, startup
 from .agents import catalog
 from .agents.adapter import Agent
 from .api.client import Client
@@ -20,7 +20,6 @@ from .api.operations import Recover
 from .api.views import Check, DoctorView
 from .system import commands, tmux_versions
 from .system.git.command import Git
-from .system.tmux import Tmux
 from .workspaces import repo_config
 from .workspaces.origin import Origin
 
@@ -53,21 +52,25 @@ async def _checks(home: Home, load: Callable[[Path], config.Config]) -> list[Che
         *(p.agent for p in settings.profiles.values()),
     }
     names = dict.fromkeys([*(agent.name for agent in catalog.CODING_AGENTS), *settings.agents])
-    found = await asyncio.gather(
-        _tmux(home),
-        _program("git", "--version", (2, 38)),
-        *(_agent(agents[name], needed=name in wanted) for name in names),
+    # All at once, since each may have to wait out a silence.
+    found, supervisor, repository = await asyncio.gather(
+        asyncio.gather(
+            _tmux(home),
+            _program("git", "--version", (2, 38)),
+            *(_agent(agents[name], needed=name in wanted) for name in names),
+        ),
+        asyncio.to_thread(_supervisor, home),
+        _repository(home),
     )
-    supervisor = await _supervisor(home)
     return [
         *found,
         _default_agent(settings),
         configuration,
-        supervisor,
-        *(_residue(home) if supervisor.ok else []),
+        *supervisor,
+        *_lost_tmux(home),
         _disk(home),
         *_workspaces(home),
-        *await _repository(home),
+        *repository,
     ]
 
 
@@ -75,7 +78,12 @@ async def _program(program: str, flag: str, oldest: tuple[int, ...]) -> Check:
     advice = f"Install {program} {'.'.join(map(str, oldest))} or later."
     if not shutil.which(program):
         return Check(name=program, ok=False, detail="Not on PATH.", next=advice)
-    done = await commands.run([program, flag], cwd="/", environment=os.environ, timeout=20)
+    try:
+        done = await commands.run(
+            [program, flag], cwd="/", environment=os.environ, timeout=20, idle=peers.SILENT_SECONDS
+        )
+    except HeelerError as error:
+        return Check(name=program, ok=False, detail=error.message, next=error.next)
     version = re.search(r"(\d+(?:\.\d+)+)\w*", (done.out + done.err).decode(errors="replace"))
     if done.code or not version:
         return Check(
@@ -88,6 +96,11 @@ async def _program(program: str, flag: str, oldest: tuple[int, ...]) -> Check:
 
 async def _tmux(home: Home) -> Check:
     installed = await _program("tmux", "-V", (3, 3))
+    try:
+        if installed.ok:
+            await asyncio.to_thread(tmux_versions.check_answers, home.tmux_socket)
+    except HeelerError as error:
+        return Check(name="tmux", ok=False, detail=error.message, next=error.next)
     found = installed.ok and await asyncio.to_thread(tmux_versions.mismatch, home.tmux_socket)
     if not found:
         return installed
@@ -112,15 +125,41 @@ def _default_agent(settings: config.Config) -> Check:
     )
 
 
-async def _supervisor(home: Home) -> Check:
+def _supervisor(home: Home) -> list[Check]:
+    """Only one that is there is asked, and then also for residue, which is no fault."""
+    if not _is_there(home):
+        detail = f"Not running; any command starts it. Its log is {home.log}."
+        return [Check(name="supervisor", ok=True, detail=detail)]
+    running = Check(name="supervisor", ok=True, detail=f"Running. Its log is {home.log}.")
+    try:
+        residue = Client(home).call(Recover()).residue
+    except HeelerError as error:
+        if error.exit is Exit.REFUSED:
+            return [running]  # Not every caller may see the residue.
+        return [Check(name="supervisor", ok=False, detail=error.message, next=error.next)]
+    kinds = Counter(each.kind for each in residue)
+    del kinds[ResidueClass.LIVE_OWNER]
+    counts = ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
+    advice = "`heeler recover` lists it." if kinds else None
+    return [running, Check(name="residue", ok=True, detail=f"{counts or 'None'}.", next=advice)]
+
+
+def _is_there(home: Home) -> bool:
+    """Even without its socket or its lock file."""
     if connection := startup.connect(home):
         connection.close()
-    state = "Running" if connection else "Not running; any command starts it"
-    try:
-        await Tmux(home.tmux_socket).server_pid()
-    except HeelerError as error:
-        return Check(name="supervisor", ok=False, detail=f"{state}, but {error.message}")
-    return Check(name="supervisor", ok=True, detail=f"{state}. Its log is {home.log}.")
+    return bool(connection or startup.is_held(home.state) or peers.supervisors(home))
+
+
+def _lost_tmux(home: Home) -> list[Check]:
+    """A running supervisor has had its chance to get a server's socket back."""
+    reached = tmux_versions.listener(home.tmux_socket)
+    servers = [each.pid for each in peers.tmux_servers(home.tmux_socket)]
+    if not (lost := [pid for pid in servers if not reached or pid != reached.pid]):
+        return []
+    detail = f"Heeler's tmux server (pid {lost[0]}) is running, but has lost {home.tmux_socket}."
+    advice = "`heeler shutdown` ends it." if reached else "`heeler info` gets it back."
+    return [Check(name="tmux socket", ok=False, detail=detail, next=advice)]
 
 
 async def _repository(home: Home) -> list[Check]:
@@ -136,20 +175,6 @@ async def _repository(home: Home) -> list[Check]:
         return [Check(name="repository", ok=True, detail=error.message, next=error.next)]
     detail = f"In {origin.checkout}."
     return [Check(name="repository", ok=True, detail=detail, next=" ".join(doubts) or None)]
-
-
-def _residue(home: Home) -> list[Check]:
-    """Only a running supervisor is asked, and residue is no fault of the installation."""
-    if not (connection := startup.connect(home)):
-        return []
-    connection.close()
-    with suppress(HeelerError):
-        kinds = Counter(each.kind for each in Client(home).call(Recover()).residue)
-        del kinds[ResidueClass.LIVE_OWNER]
-        counts = ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
-        advice = "`heeler recover` lists it." if kinds else None
-        return [Check(name="residue", ok=True, detail=f"{counts or 'None'}.", next=advice)]
-    return []
 
 
 def _disk(home: Home) -> Check:

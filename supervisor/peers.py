@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -78,7 +78,7 @@ def supervisors(home: Home) -> list["psutil.Process"]:
     import psutil
 
     found = []
-    for process in _own_processes():
+    for process in _own_processes(lambda _, session: session != 0):
         with suppress(psutil.Error, OSError):
             is_one = process.cmdline()[-4:-2] == ["-m", "heeler.supervisor.daemon"]
             if is_one and process.environ().get(MARK) == str(home.state):
@@ -94,7 +94,7 @@ def tmux_servers(socket: Path) -> list["psutil.Process"]:
     import psutil
 
     found = []
-    for process in _own_processes(leaders_only=True):
+    for process in _own_processes(lambda pid, session: pid == session):
         with suppress(psutil.Error, OSError):
             if {f"-S{socket}", "new-session", "placeholder"} <= {*process.cmdline()}:
                 found.append(process)
@@ -106,7 +106,7 @@ def _in_charge(home: Home) -> list["psutil.Process"]:
     import psutil
 
     found = supervisors(home)
-    for process in () if found else _own_processes():
+    for process in () if found else _own_processes(lambda *_: True):
         with suppress(psutil.Error, OSError):
             if any(file.path == str(home.lock) for file in process.open_files()):
                 found.append(process)
@@ -121,14 +121,13 @@ def _suspended(process: "psutil.Process") -> bool:
     return False
 
 
-def _own_processes(*, leaders_only: bool = False) -> Iterator["psutil.Process"]:
+def _own_processes(fits: Callable[[int, int], bool]) -> Iterator["psutil.Process"]:
+    """Chosen by pid and session, which is quick. The kernel's many threads are in none."""
     import psutil  # Every command imports this module, and few get this far.
 
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
-            # The kernel's many threads are in no session.
-            session = os.getsid(pid)
-            if pid == os.getpid() or not session or (leaders_only and session != pid):
+            if pid == os.getpid() or not fits(pid, os.getsid(pid)):
                 continue
             if (process := psutil.Process(pid)).uids().real == os.getuid():
                 yield process

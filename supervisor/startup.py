@@ -1,16 +1,17 @@
 """Reaches the supervisor's socket, and starts the supervisor when nobody listens there."""
 
 import fcntl
+import os
 import socket
 import sys
-import time
+from contextlib import suppress
+from pathlib import Path
 
-from ..recovery.errors import HeelerError
 from ..recovery.files import make_folder, open_private
 from ..recovery.home import Home
 from . import environments
 
-_PATIENCE = 30.0
+_SECONDS_TO_FORK = 10.0
 
 
 def python_module(module: str) -> list[str]:
@@ -19,26 +20,42 @@ def python_module(module: str) -> list[str]:
 
 
 def connect(home: Home) -> socket.socket | None:
+    """It never waits, as it otherwise would once a frozen supervisor's queue is full."""
     connection = socket.socket(socket.AF_UNIX)
+    connection.setblocking(False)
     try:
         connection.connect(str(home.socket))
-    except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+    except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError, BlockingIOError):
         connection.close()
         return None
+    connection.setblocking(True)
     return connection
 
 
-def connect_or_start(home: Home) -> socket.socket:
-    deadline = time.monotonic() + _PATIENCE
-    while time.monotonic() < deadline:
-        if connection := connect(home) or start(home):
-            return connection
-        time.sleep(0.02)
-    raise HeelerError(
-        "no_supervisor",
-        f"A supervisor holds {home.lock} but does not listen on {home.socket}.",
-        f"See {home.log}.",
-    )
+def listen(home: Home) -> socket.socket:
+    """Only for the holder of the lock."""
+    make_folder(home.sockets)
+    home.socket.unlink(missing_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(home.socket))
+        home.socket.chmod(0o600)
+        listener.listen(socket.SOMAXCONN)
+        return listener.dup()
+
+
+def is_held(path: Path) -> bool:
+    """Whether a process has locked this: the state folder, or the lock file."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return False
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
 
 
 def start(home: Home) -> socket.socket | None:
@@ -49,22 +66,20 @@ def start(home: Home) -> socket.socket | None:
     """
     import subprocess
 
-    make_folder(home.state)
+    # A supervisor that holds the folder makes its lock file and its socket again by itself.
+    if is_held(make_folder(home.state)):
+        return None
     with open_private(home.lock) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return None
         home.shutdown_marker.unlink(missing_ok=True)
-        make_folder(home.sockets)
-        home.socket.unlink(missing_ok=True)
         with (
-            socket.socket(socket.AF_UNIX) as listener,
+            listen(home) as listener,
             open_private(home.log) as log,
+            suppress(subprocess.TimeoutExpired),
         ):
-            listener.bind(str(home.socket))
-            home.socket.chmod(0o600)
-            listener.listen(socket.SOMAXCONN)
             handed = (lock.fileno(), listener.fileno())
             subprocess.run(
                 [*python_module("supervisor.daemon"), *map(str, handed)],
@@ -75,6 +90,8 @@ def start(home: Home) -> socket.socket | None:
                 stderr=log,
                 pass_fds=handed,
                 start_new_session=True,
+                timeout=_SECONDS_TO_FORK,
                 check=False,
             )
             return connect(home)
+    return None

@@ -1,5 +1,6 @@
 """Calls the supervisor, starting it if need be. Blocking: a screen calls it from a thread."""
 
+import io
 import os
 import socket
 import time
@@ -12,13 +13,14 @@ import msgspec
 
 from ...recovery.errors import BadInput, HeelerError
 from ...recovery.home import Home
-from .. import environments
-from ..startup import connect, connect_or_start
+from .. import environments, peers
+from ..startup import connect, start
 from .declaration import Answer, Operation
 from .wire import RESTARTING, Reply, Request, ToolSession
 
 _TRIES = 3
-_RESTART_SECONDS = 30
+_MOST_RESTARTS = 20
+_PAUSE = 0.02
 
 OnProgress = Callable[[str], object] | None
 
@@ -35,6 +37,34 @@ class Disconnected(HeelerError):
 class ShutDown(HeelerError):
     def __init__(self) -> None:
         super().__init__("shut_down", "Heeler was shut down.", "Any command starts it again.")
+
+
+class _Line(io.RawIOBase):
+    """A connection on which every wait ends. Any byte that gets through is a sign of life."""
+
+    def __init__(self, connection: socket.socket, patience: peers.Patience) -> None:
+        connection.settimeout(peers.TICK_SECONDS)
+        self._connection = connection
+        self._patience = patience
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._patiently(self._connection.recv_into, buffer)
+
+    def send(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._patiently(self._connection.send, rest) :]
+
+    def _patiently(self, transfer: Callable[[Any], int], buffer: Any) -> int:
+        # From now, since the time that the caller took over the last answer is no silence.
+        self._patience.heard()
+        while True:
+            with suppress(TimeoutError):
+                return transfer(buffer)
+            self._patience.waited()
 
 
 class Client:
@@ -70,34 +100,45 @@ class Client:
         A call that is `resuming` an earlier one raises `ShutDown` rather than undo a shutdown.
         """
         request = self._encode(operation, progress=bool(on_progress))
-        deadline = time.monotonic() + _RESTART_SECONDS
+        timeout = getattr(operation, "timeout", None)
+        patience = peers.Patience(self.home, timeout if isinstance(timeout, int | float) else None)
+        restarts = 0
         while not self._closed:
             try:
-                yield from self._exchange(request, operation, resuming, on_progress)
+                yield from self._exchange(request, operation, resuming, on_progress, patience)
                 break
             except HeelerError as error:
-                if error.code != RESTARTING or time.monotonic() > deadline:
+                if error.code != RESTARTING or (restarts := restarts + 1) > _MOST_RESTARTS:
                     raise
-                self._await_vacancy(deadline)
+                self._await_vacancy(patience)
         raise Disconnected
 
-    def _await_vacancy(self, deadline: float) -> None:
+    def _await_vacancy(self, patience: peers.Patience) -> None:
         """Until the outdated supervisor has closed its socket."""
         with suppress(FileNotFoundError):
             outdated = self.home.socket.stat().st_ctime_ns
-            while time.monotonic() < deadline and (connection := connect(self.home)):
+            while connection := connect(self.home):
                 connection.close()
                 if self.home.socket.stat().st_ctime_ns != outdated:
                     return
-                time.sleep(0.02)
+                time.sleep(_PAUSE)
+                patience.waited()
 
     def _exchange(
-        self, request: bytes, operation: Operation[Answer], resuming: bool, on_progress: OnProgress
+        self,
+        request: bytes,
+        operation: Operation[Answer],
+        resuming: bool,
+        on_progress: OnProgress,
+        patience: peers.Patience,
     ) -> Iterator[Answer]:
-        with self._connect(resuming) as connection, connection.makefile("rb") as replies:
+        with (
+            self._connect(resuming, patience) as connection,
+            io.BufferedReader(wire := _Line(connection, patience), 2**16) as replies,
+        ):
             self._open.add(connection)
             try:
-                connection.sendall(request)
+                wire.send(request)
                 while not self._closed and (line := replies.readline()).endswith(b"\n"):
                     reply = msgspec.json.decode(line, type=Reply)
                     if reply.progress is None:
@@ -131,12 +172,18 @@ class Client:
         except UnicodeEncodeError:
             raise BadInput("not_text", "An argument or the folder's name is not UTF-8.") from None
 
-    def _connect(self, resuming: bool) -> socket.socket:
-        if connection := connect(self.home):
-            return connection
-        if resuming and self.home.shutdown_marker.exists():
-            raise ShutDown
-        return connect_or_start(self.home)
+    def _connect(self, resuming: bool, patience: peers.Patience) -> socket.socket:
+        while not self._closed:
+            if connection := connect(self.home):
+                return connection
+            # Nor must it bring back a state folder that somebody has removed.
+            if resuming and (self.home.shutdown_marker.exists() or not self.home.state.exists()):
+                raise ShutDown
+            if connection := start(self.home):
+                return connection
+            time.sleep(_PAUSE)
+            patience.waited()
+        raise Disconnected
 
 
 def _answer(reply: Reply, operation: Operation[Answer]) -> Answer:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +23,9 @@ from .wire import ToolSession
 
 # Progress keeps a client from timing a long wait out.
 _PROGRESS_SECONDS = 10
+# Each call has a thread while it waits. Python's own handful would let waits hold up a `stop`.
+_MOST_CALLS = 1024
+_TRIES_WHEN_DUE = 3
 
 TOOLS = {op.tool_name(): op for op in OPERATIONS.values() if op.tool_for}
 
@@ -83,12 +87,15 @@ class _Tools:
         if not (isinstance(asked, tools.SubagentStart | tools.SubagentSend) and asked.wait):
             return answer
         deadline = time.monotonic() + (asked.timeout_ms or tools.LONGEST_WAIT_MS) / 1000
-        while True:
+        late = 0
+        while late < _TRIES_WHEN_DUE:
             seconds = max(deadline - time.monotonic(), 0)
+            late += not seconds
             with suppress(Disconnected):
                 wait = tools.SubagentWait(id=answer.id, turn=answer.turn, seconds=seconds)
                 waited = await self._ask(context, wait)
                 return msgspec.structs.replace(waited, warnings=answer.warnings)
+        raise Disconnected
 
 
 def _operation(name: str, arguments: dict[str, Any]) -> Operation[Any]:
@@ -106,6 +113,7 @@ def _result(answer: object, *, is_error: bool) -> types.CallToolResult:
 
 
 async def _serve(handlers: _Tools) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MOST_CALLS))
     server = Server(
         "heeler", version=VERSION, on_list_tools=handlers.offer, on_call_tool=handlers.call
     )

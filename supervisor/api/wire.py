@@ -1,4 +1,8 @@
-"""The socket's messages: one JSON request a connection, then one or more JSON replies."""
+"""The socket's messages: one JSON request a connection, then one or more JSON replies.
+
+Between replies the supervisor sends a space each second, to show that it is alive. JSON ignores
+it, and so does a client of any version.
+"""
 
 from typing import IO, Any, Self
 
@@ -8,6 +12,7 @@ from ...recovery.errors import Exit, HeelerError, Refused
 from ..version import VERSION
 from .declaration import Upload
 
+SIGN_OF_LIFE = b" "
 UNCONFIRMED = "unconfirmed"
 RESTARTING = "restarting"
 """The failure with which an outdated supervisor ends. It has done nothing for the request."""

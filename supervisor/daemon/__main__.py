@@ -13,7 +13,7 @@ def main() -> None:
     lock, listener = map(int, sys.argv[1:])
     os.set_inheritable(lock, False)
     os.set_inheritable(listener, False)
-    serve(listener)
+    serve(lock, listener)
 
 
 if __name__ == "__main__":

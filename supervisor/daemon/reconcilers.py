@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import shlex
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,7 +11,6 @@ from pathlib import Path
 
 from ...recovery import spool, trash, watching
 from ...recovery.errors import HeelerError
-from ...recovery.files import write_whole
 from .. import environments
 from ..delegation import courier, parents, subagents
 from ..engine import Engine
@@ -25,7 +23,6 @@ from ..plans import reconcile as step_reconcile
 from ..repositories import Repositories
 from ..residue import survey
 from ..runs import contacts, reconcile, signals
-from ..startup import python_module
 from ..system import processes
 from ..system.git.command import PROGRAM
 from ..version import VERSION
@@ -62,11 +59,8 @@ class Reconcilers:
 
     def begin(self) -> None:
         engine, store = self._engine, self._engine.store
-        command = shlex.join(python_module("tui"))
-        script = f'#!/bin/sh\nexec {command} "$@"\n'.encode()
         # On a full disk it must still start, to show what there is and to empty the trash.
         with suppress(HeelerError, OSError):
-            write_whole(engine.home.bin / "heeler", script, 0o700)
             store.note("supervisor.started", pid=os.getpid(), version=VERSION)
         with suppress(HeelerError):
             engine.reload_settings()
@@ -92,7 +86,7 @@ class Reconcilers:
 
     async def run(self) -> None:
         """Until the engine is finished."""
-        chores = [self._start_tmux(), self._await_earlier_git(), self._sweep()]
+        chores = [self._keep_tmux(), self._await_earlier_git(), self._sweep()]
         chores.append(survey.at_start_up(self._engine))
         tasks = [asyncio.create_task(chore) for chore in chores]
         await self._watch()
@@ -190,9 +184,19 @@ class Reconcilers:
         needed |= {s.environment for s in ended if step_reconcile.leaves_a_workspace(store, s)}
         environments.forget_all_but(self._engine.home, needed | store.open_runs.keys())
 
-    async def _start_tmux(self) -> None:
-        with suppress(HeelerError):  # The first run will say what is wrong with it.
-            await self._engine.tmux.ensure_server()
+    async def _keep_tmux(self) -> None:
+        home, tmux = self._engine.home, self._engine.tmux
+        with suppress(HeelerError, OSError):  # The first run will say what is wrong with it.
+            await tmux.ensure_server()
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            with suppress(HeelerError, OSError):
+                deleted = tmux.pid and home.sockets.exists() and not home.tmux_socket.exists()
+                # Asking brings a deleted socket back, for the cockpit's sake too.
+                if tmux.silent or deleted:
+                    await tmux.server_pid()
+                    self._runs.retry_now()
+                    self._couriers.retry_now()
 
     async def _await_earlier_git(self) -> None:
         """git goes on when its supervisor is killed. Repeating its work meanwhile would collide."""
@@ -206,11 +210,19 @@ class Reconcilers:
         self._engine.git_is_ours.set()
 
     async def _watch(self) -> None:
+        engine = self._engine
         try:
-            async for runs in watching.changed_runs(self._engine.home, self._engine.finished):
-                for run in runs:
+            while not engine.finished.is_set():
+                async for runs in watching.changed_runs(engine.home, engine.finished):
+                    for run in runs:
+                        self._wake(run)
+                    engine.store.touch()
+                # A folder was deleted. By then this supervisor has ended, if all of them were.
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(2 * _SWEEP_SECONDS):
+                        await engine.finished.wait()
+                for run in () if engine.finished.is_set() else engine.store.open_runs:
                     self._wake(run)
-                self._engine.store.touch()
         except (OSError, RuntimeError) as error:
             log.warning("cannot watch files, so only the sweep notices changes: %s", error)
 
@@ -218,8 +230,7 @@ class Reconcilers:
         """The safety net, for what sends no event."""
         engine = self._engine
         trash_is_due = 0.0
-        # Without its socket nobody can reach this supervisor, and its lock keeps another out.
-        while engine.home.socket.exists():
+        while True:
             try:
                 self._look_around()
                 await self._repositories.follow(
@@ -232,7 +243,6 @@ class Reconcilers:
                 asyncio.get_running_loop().run_in_executor(None, trash.empty, engine.home)
                 contacts.live_contacts(engine.home)
             await asyncio.sleep(_SWEEP_SECONDS)
-        engine.finished.set()
 
     def _look_around(self) -> None:
         store = self._engine.store

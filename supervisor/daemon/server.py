@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 from collections.abc import AsyncGenerator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from functools import partial
@@ -17,29 +18,38 @@ import msgspec
 from ...recovery.database import Damaged, Database, set_aside
 from ...recovery.errors import BadInput, HeelerError, explain
 from ...recovery.home import Home
-from .. import version
+from .. import peers, version
 from ..api.declaration import OPERATIONS, Operation
-from ..api.wire import LARGEST_UPLOAD, RESTARTING, Failure, Reply, Request
+from ..api.wire import LARGEST_UPLOAD, RESTARTING, SIGN_OF_LIFE, Failure, Reply, Request
 from ..engine import Engine
 from ..engine.store import Store
 from ..system.tmux import Tmux
 from .calls import Call
+from .ownership import Ownership
 from .reconcilers import Reconcilers
 from .routes import HANDLERS
+from .runtime_files import RuntimeFiles
 
 LONGEST_LINE = 2 * LARGEST_UPLOAD
+# A thread starts only when none is free. With Python's own handful, a few slow copies or removals
+# would hold up the ending of every run.
+_MOST_THREADS = 1024
 
 log = logging.getLogger(__name__)
 
 
-def serve(listener: int) -> None:
+def serve(lock: int, listener: int) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    asyncio.run(_serve(Home.locate(), socket.socket(fileno=listener)))
+    asyncio.run(_serve(Home.locate(), lock, socket.socket(fileno=listener)))
 
 
-async def _serve(home: Home, listener: socket.socket) -> None:
+async def _serve(home: Home, lock: int, listener: socket.socket) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
     try:
+        ownership = Ownership(home, lock)
         engine = Engine(home, _open_store(home), Tmux(home.tmux_socket))
+        ownership.watch(engine.store._database)
+        files = RuntimeFiles(engine, ownership)
         reconcilers = Reconcilers(engine)
         reconcilers.begin()
     except Exception as error:
@@ -47,13 +57,13 @@ async def _serve(home: Home, listener: socket.socket) -> None:
         await _refuse_for_a_moment(listener, explain(error))
         return
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, engine.finished.set)
-    server = Server(engine, reconcilers)
-    listening = await asyncio.start_unix_server(
-        server.serve, sock=listener, limit=LONGEST_LINE, backlog=socket.SOMAXCONN
-    )
+    server = Server(engine, reconcilers, ownership)
+    await server.listen(listener)
+    chores = asyncio.gather(server.show_life(), files.keep(server.listen))
     await reconcilers.run()
-    listening.close()
-    await server.flush()
+    chores.cancel()
+    await server.close()
+    ownership.check()
     engine.store.close()
     # Whatever is still under way is taken up again by the next supervisor, as after a crash.
     os._exit(0)
@@ -86,13 +96,33 @@ async def _refuse_for_a_moment(listener: socket.socket, error: HeelerError) -> N
 
 
 class Server:
-    def __init__(self, engine: Engine, reconcilers: Reconcilers) -> None:
+    def __init__(self, engine: Engine, reconcilers: Reconcilers, ownership: Ownership) -> None:
         self._engine = engine
+        self._ownership = ownership
+        self._listening: asyncio.Server | None = None
         self._reconcilers = reconcilers
         self._writers: set[asyncio.StreamWriter] = set()
 
-    async def flush(self) -> None:
-        """Let the last answers out."""
+    async def listen(self, listener: socket.socket) -> None:
+        """In place of any earlier socket. The calls that came in on that one go on."""
+        if self._listening:
+            self._listening.close()
+        self._listening = await asyncio.start_unix_server(
+            self.serve, sock=listener, limit=LONGEST_LINE, backlog=socket.SOMAXCONN
+        )
+
+    async def show_life(self) -> None:
+        """So that a caller can tell a long wait from a supervisor that is frozen."""
+        while True:
+            await asyncio.sleep(peers.BEAT_SECONDS)
+            for writer in self._writers:
+                if not (writer.is_closing() or writer.transport.get_write_buffer_size()):
+                    writer.write(SIGN_OF_LIFE)
+
+    async def close(self) -> None:
+        """Take no more calls, and let the last answers out."""
+        if self._listening:
+            self._listening.close()
         for _ in range(200):
             await asyncio.sleep(0.005)
             if not any(writer.transport.get_write_buffer_size() for writer in self._writers):
@@ -103,7 +133,7 @@ class Server:
         try:
             line = await reader.readline()
             self._reconcilers.read_spool()
-            if line:
+            if line and _still_there(writer):
                 await self._answer(line, reader, writer)
         except ConnectionError:
             pass
@@ -125,6 +155,9 @@ class Server:
             # Runs do not depend on this process. The caller starts the next one.
             self._engine.finished.set()
             raise HeelerError(RESTARTING, "The supervisor is restarting after an upgrade.")
+        if not self._ownership.intact():
+            self._engine.finished.set()
+            raise HeelerError(RESTARTING, "The supervisor is restarting: its files were deleted.")
         request, operation = _decode(line)
         await self._reconcilers.follow_repositories(Path(request.cwd))
         call = Call.of(self._engine, request)
@@ -140,6 +173,15 @@ class Server:
             if answering.cancel():
                 return
         await answering
+
+
+def _still_there(writer: asyncio.StreamWriter) -> bool:
+    """A caller that gave up on a frozen supervisor has said that it failed. So it must not be done.
+
+    Writing to a connection that was hung up closes it at once.
+    """
+    writer.write(SIGN_OF_LIFE)
+    return not writer.is_closing()
 
 
 def refuse(writer: asyncio.StreamWriter, error: HeelerError) -> None:

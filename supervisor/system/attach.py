@@ -27,6 +27,7 @@ def attach(socket: Path, window: str) -> int:
     ]
     arguments = [word for command in commands for word in (*command, ";")][:-1]
     environment = {name: value for name, value in os.environ.items() if name != "TMUX"}
+    tmux_versions.check_answers(socket)
     found = tmux_versions.mismatch(socket)
     tmux = [(found and found.program) or "tmux", "-u", "-N", "-S", str(socket)]
     status = subprocess.run([*tmux, *arguments], env=environment, check=False).returncode

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...recovery.errors import HeelerError
+from .. import peers
 from ..model.runs import Process
 from . import processes
 
@@ -22,6 +23,21 @@ _SOL_LOCAL, _LOCAL_PEERPID = 0, 2
 
 class Unreachable(HeelerError):
     """The server and its panes are there, but no program at hand can talk to it."""
+
+
+class TmuxSilent(HeelerError):
+    """Nothing may be concluded about any pane."""
+
+    def __init__(self, server: int | None = None) -> None:
+        who, advice = "Heeler's tmux server", "`heeler doctor` shows whether it is back."
+        if server:
+            who += f" (pid {server})"
+            advice = (
+                f"`kill -CONT {server}` resumes it, and Heeler then goes on by itself. If it is "
+                f"stuck, run `kill -KILL {server}`, which interrupts the agents, and then "
+                "`heeler revive --all`."
+            )
+        super().__init__("tmux_silent", f"{who} does not answer.", advice)
 
 
 class Mismatch(NamedTuple):
@@ -44,9 +60,23 @@ class Mismatch(NamedTuple):
         )
 
 
+def silent(server_socket: Path) -> TmuxSilent:
+    """The error for a server that does not answer. Finding its pid blocks."""
+    found = listener(server_socket) or next(iter(peers.tmux_servers(server_socket)), None)
+    return TmuxSilent(found.pid if found else None)
+
+
+def check_answers(server_socket: Path) -> None:
+    """Raises if there is a server and it is silent, for a caller that would then wait for ever."""
+    try:
+        _version("tmux", "-N", "-S", str(server_socket), "display-message", "-p", "#{version}")
+    except subprocess.TimeoutExpired:
+        raise silent(server_socket) from None
+
+
 def mismatch(server_socket: Path) -> Mismatch | None:
     """None also when there is no server, or a silent one. It starts a few programs, and blocks."""
-    if not (server := _listener(server_socket)) or not shutil.which("tmux"):
+    if not (server := listener(server_socket)) or not shutil.which("tmux"):
         return None
     question = ("-N", "-S", str(server_socket), "display-message", "-p", "#{version}")
     with suppress(subprocess.TimeoutExpired):
@@ -56,7 +86,7 @@ def mismatch(server_socket: Path) -> Mismatch | None:
         program = processes.program(server.pid)
         own = program and _version(program, "-V")
         # A server that is on its way out answers nobody either.
-        if not answer and (own == installed or _listener(server_socket) != server):
+        if not answer and (own == installed or listener(server_socket) != server):
             return None
         fits = bool(program and own and own == _version(program, *question))
         running = own if fits else answer
@@ -75,7 +105,7 @@ def _version(*command: str) -> str | None:
     return None
 
 
-def _listener(path: Path) -> Process | None:
+def listener(path: Path) -> Process | None:
     """The system says who listens, whatever language that speaks."""
     with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_TIMEOUT)

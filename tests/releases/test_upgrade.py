@@ -1,7 +1,9 @@
 """Heeler is replaced on disk while it has work in hand."""
 
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -146,6 +148,22 @@ def test_a_releases_launcher_brings_back_a_supervisor_of_this_code(heeler, relea
 
     until(heeler.supervisor_listens, "the next supervisor")
     assert heeler("wait", run["id"])["result"] == "Finished."
+
+
+def test_a_releases_supervisor_that_has_lost_its_lock_is_never_joined_by_another(heeler, release):
+    run = heeler.shell("exec cat")
+    released = heeler("info")["supervisor_pid"]
+    os.kill(released, signal.SIGSTOP)
+    heeler.home.lock.unlink()
+    heeler.home.socket.unlink()
+    release.of_this_checkout()
+
+    assert f"kill -CONT {released}" in heeler.error("status", code=1)["next"]
+    os.kill(released, signal.SIGCONT)
+
+    assert heeler("status", run["id"])["state"] == "working"
+    assert not alive(released)
+    assert len(heeler.events("supervisor.started")) == 2
 
 
 # Codex's host lives as long as its run, and loads the client only once it has a subagent.

@@ -1,0 +1,112 @@
+"""No command waits for ever on a frozen supervisor, and none gives up on a healthy one."""
+
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import msgspec
+import pytest
+
+from heeler.recovery.home import Home
+from heeler.supervisor import peers, startup
+from heeler.supervisor.agents.hooks import report
+from heeler.supervisor.api.wire import Reply, Request
+from support.waiting import until
+
+
+def test_each_command_names_a_frozen_supervisor_and_none_is_done_later(heeler, monkeypatch):
+    run = heeler.shell("exec cat")
+    heeler.start_plan({"name": "a", "gate": "human"})
+    pid = heeler("info")["supervisor_pid"]
+    (task := heeler.folder / "task").write_text("# More than a socket holds.\n" * 30_000)
+
+    with heeler.supervisor_frozen(), monkeypatch.context() as patch:
+        patch.setattr(peers, "SILENT_SECONDS", 0.25)
+        for command in (
+            ("status",),
+            ("wait", run["id"]),
+            ("plan", "wait", "work"),
+            ("events", "--follow"),
+            ("start", "--agent", "shell", "true"),
+            ("start", "--agent", "shell", "--task-file", task),
+            ("shutdown",),
+        ):
+            assert f"kill -CONT {pid}" in heeler.cli(*command, code=1).stderr
+        [fault] = (
+            each for each in heeler("doctor", code=1)["checks"] if each["name"] == "supervisor"
+        )
+        assert not fault["ok"]
+        assert fault["detail"] == f"The supervisor (pid {pid}) is suspended, and does not answer."
+
+        heeler.home.socket.unlink()
+        assert heeler.error("status", code=1)["code"] == "supervisor_silent"
+        report(heeler.home, run["id"], {"signal": "blocked", "reason": "May I?"})
+
+    heeler.until_run(run, state="blocked")
+    assert [each["id"] for each in heeler("status", "--all")["runs"]] == [run["id"]]
+    assert heeler("info")["supervisor_pid"] == pid
+
+
+def test_a_long_wait_gets_signs_of_life_that_any_client_reads_past(heeler):
+    run = heeler.shell("read -r line")
+    arguments = msgspec.Raw(msgspec.json.encode({"run": run["id"]}))
+    request = Request(
+        command="wait", arguments=arguments, pid=os.getpid(), cwd="/", environment=b""
+    )
+    with startup.connect(heeler.home) as connection, connection.makefile("rb") as replies:
+        connection.settimeout(40)
+        connection.sendall(msgspec.json.encode(request) + b"\n")
+        assert (signs := replies.read(2)) == b"  "
+        heeler.press(run, "Enter")
+        assert not msgspec.json.decode(signs + replies.readline(), type=Reply).failure
+
+
+def test_time_for_which_the_caller_was_suspended_is_no_silence(tmp_path, monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    patience = peers.Patience(Home.at(tmp_path))
+
+    def wait(seconds, times):
+        for _ in range(times):
+            clock[0] += seconds
+            patience.waited()
+
+    for _ in range(3):
+        wait(3600, times=2)
+        wait(peers.TICK_SECONDS, times=30)
+        patience.heard()
+    with pytest.raises(peers.SupervisorSilent):
+        wait(peers.TICK_SECONDS, times=40)
+
+
+def test_a_command_that_froze_with_the_start_up_lock_is_named(heeler, monkeypatch):
+    heeler.configure("")
+    with heeler.home.lock.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        holder = subprocess.Popen(
+            [sys.executable, "-c", "input()"], stdin=subprocess.PIPE, stdout=lock
+        )
+    with holder, monkeypatch.context() as patch:
+        holder.send_signal(signal.SIGSTOP)
+        patch.setattr(peers, "SILENT_SECONDS", 0.25)
+        try:
+            assert f"kill -KILL {holder.pid}" in heeler.error("status", code=1)["next"]
+        finally:
+            holder.kill()
+    assert heeler("status")["runs"] == []
+
+
+def test_a_hook_does_not_wait_for_room_in_a_full_queue(heeler):
+    heeler.home.sockets.mkdir(parents=True, exist_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(heeler.home.socket))
+        listener.listen(0)
+
+        def refused():
+            return not (connection := startup.connect(heeler.home)) or connection.close()
+
+        until(refused, "the queue to fill")
