@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import commands, latency, panes, scale
+from . import commands, growth, latency, panes, scale
 from .rows import HEADING
 
 GROUPS = {
@@ -16,6 +16,8 @@ GROUPS = {
     "live": scale.live_runs,
     "plan": scale.large_plan,
     "closed": scale.closed_runs,
+    "large": growth.large_result,
+    "branches": growth.branches,
     "restart": scale.restart,
     "soak": panes.soak,
 }

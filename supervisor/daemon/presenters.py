@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from itertools import chain
 
+from msgspec import UNSET
+
 from .. import text
 from ..api import views
 from ..api.views import HandoffView, PlanView, RunView, StepView
@@ -15,24 +17,18 @@ from ..model.runs import OPERATOR, Outcome, Run, RunState
 from ..model.steps import Step, StepStatus
 from ..plans import holdups, reminders, subplans
 from ..residue import advice
-from ..runs import archive, results
+from ..runs import archive
 from .calls import Call
 
-_LONGEST_TASK = 4000
+_LONGEST_TASK = _LONGEST_RESULT = 4000
 _WORTH_READING = (Outcome.OK, Outcome.FAILED)
 
 
-def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
-    """`most` cuts the result short. What a script printed keeps its end."""
-    stored = results.of(engine.store).get(run.id, run.turn)
-    if most is None:
-        result = stored.whole()
-    else:
-        result = (
-            text.tail(stored.tail(most + 1), most)
-            if most and run.agent == "shell"
-            else stored.head(most)
-        )
+def run_view(engine: Engine, run: Run) -> RunView:
+    """A long result is cut short. What a script printed keeps its end."""
+    stored, most = engine.store.results.get(run.id, run.turn), _LONGEST_RESULT
+    excerpt = stored.tail(most + 1) if run.agent == "shell" else stored.head(most + 1)
+    result = text.tail(excerpt, most) if run.agent == "shell" else excerpt[:most]
     parent = engine.store.parents.get(run.owner)
     deliveries = [each for each in engine.store.deliveries_of(run.id) if each.kind != "notice"]
     expected = (each for each in deliveries if each.to == run.id or (parent and parent.held))
@@ -63,6 +59,7 @@ def run_view(engine: Engine, run: Run, *, most: int | None = None) -> RunView:
         turn=run.turn,
         task=engine.store.turn(run.id, 1).prompt[:_LONGEST_TASK] if run.turn else None,
         result=result if run.outcome else None,
+        cut=len(excerpt) > most or UNSET,
         outcome=run.outcome,
         unread=run.owner == OPERATOR and run.seen < run.turn and run.outcome in _WORTH_READING,
         reason=run.reason,

@@ -1,45 +1,58 @@
 """Finds and deletes Heeler's branches whose work has landed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ...recovery.errors import HeelerError
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Landing
 from ..plans import subplans
-from ..system.git import history, merging, repository, worktrees
+from ..system.git import history, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
 from ..workspaces import preparation
 from . import squashes
 
 _OURS = "heeler/"
+_BETWEEN_LOOKS = 20
+"""How many branches are deleted before it looks again at which are in use."""
+
+
+async def tips(git: Git) -> dict[str, str]:
+    """Of all Heeler's branches, by name."""
+    listing = ("for-each-ref", "--format=%(refname:strip=2) %(objectname)", f"refs/heads/{_OURS}")
+    words = await git.words(*listing)
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
+async def arrived(store: Store, git: Git, repo: str, commits: Collection[str]) -> set[str]:
+    """Those of the commits that have landed, in any of the branches that work lands in."""
+    proposals = [each for each in _landings(store, repo) if each.url]
+    heads = {each.commit for each in proposals if not each.merged}
+    found = await squashes.contained(git, await _bases(store, git, repo), {*commits, *heads})
+    # A pull request's head may be a squash itself, or join work that no single branch has.
+    merged = {c for each in proposals if each.merged or each.commit in found for c in each.work}
+    if rest := await history.existing(git, [*{*commits} - found]) if merged else []:
+        lacking = await history.missing(git, rest, await history.existing(git, [*merged]))
+        found |= {*rest} - {*lacking}
+    return (found | merged) & {*commits}
 
 
 async def landed(engine: Engine, git: Git, repo: str) -> dict[str, str]:
-    """Those that may go, each with its tip."""
-    listing = ("for-each-ref", "--format=%(refname:strip=2) %(objectname)", f"refs/heads/{_OURS}")
-    words = await git.words(*listing)
-    tips = dict(zip(words[::2], words[1::2], strict=True))
-    # The latest work first, since it vouches for all that it contains.
-    candidates = [*await merging.independent(git, [*tips.values()]), *tips.values()]
-    had: list[str] = []
-    for tip in (bases := await _bases(engine.store, git, repo)):
-        had += [tip, *await squashes.squashed_into(git, tip, [*dict.fromkeys(candidates)])]
-    # A pull request's head may be a squash itself, or join work that no single branch has.
-    for proposal in (each for each in _landings(engine.store, repo) if each.url):
-        if not await _outstanding(git, bases, proposal.commit):
-            had += await history.existing(git, proposal.work)
-    unlanded = set(await history.missing(git, [*tips.values()], had))
+    """The branches that may go, each with its tip."""
     spared = await _spared(engine, git, repo)
-    return {name: tip for name, tip in tips.items() if tip not in unlanded and name not in spared}
+    unneeded = {name: tip for name, tip in (await tips(git)).items() if name not in spared}
+    there = await arrived(engine.store, git, repo, {*unneeded.values()})
+    return {name: tip for name, tip in unneeded.items() if tip in there}
 
 
 async def delete(engine: Engine, git: Git, repo: str, branches: dict[str, str]) -> dict[str, str]:
     """Returns those that it deleted. One that has moved or come into use meanwhile stays."""
-    deleted, failures = {}, []
-    for name, tip in branches.items():
-        if name in await _spared(engine, git, repo):
+    deleted, failures, spared = {}, [], set[str | None]()
+    for number, (name, tip) in enumerate(branches.items()):
+        if not number % _BETWEEN_LOOKS:
+            spared = await _spared(engine, git, repo)
+        if name in spared:
             continue
         deleting = ("update-ref", "-d", f"refs/heads/{name}", tip)
         if not (done := await git.attempt(*deleting)).code:
@@ -61,15 +74,6 @@ async def _bases(store: Store, git: Git, repo: str) -> set[str]:
     refs = [ref for name in own for ref in (f"refs/heads/{name}", f"{name}@{{upstream}}")]
     found = [await repository.resolve(git, ref) for ref in [*refs, "refs/remotes/origin/HEAD"]]
     return {tip for tip in found if tip}
-
-
-async def _outstanding(git: Git, bases: set[str], head: str) -> bool:
-    if await history.existing(git, [head]):
-        for tip in bases:
-            had = [tip, *await squashes.squashed_into(git, tip, [head])]
-            if not await history.missing(git, [head], had):
-                return False
-    return True
 
 
 def _landings(store: Store, repo: str) -> Iterator[Landing]:

@@ -62,14 +62,10 @@ async def due(git: Git, work: Work, onto: str) -> Due:
 
 async def _check_landed_before_pruning(git: Git, work: Work, commit: str, onto: str) -> None:
     """Once git has pruned a commit, only the squash that stood for it can show where it is."""
-    if commit in await history.by_trailer(git, squashes.SQUASHED, onto):
-        return
     squashes_of_it = [each.commit for each in work.earlier if commit in each.work]
+    if await squashes.contained(git, [onto], {commit, *squashes_of_it}):
+        return
     kept = await history.existing(git, squashes_of_it)
-    had = [onto, *await squashes.squashed_into(git, onto, kept)]
-    for each in kept:
-        if not await history.missing(git, [each], had):
-            return
     raise HeelerError(
         "work_gone",
         f"Nothing has landed: git has pruned {commit[:10]} of {work.title}, "

@@ -132,14 +132,15 @@ async def _marked(changes: Range, seen: Commits) -> Range:
     if len(await history.existing(git, before)) < len(before):
         return changes
     then, _ = await _combined(git, [*before, changes.start])
-    since = await diffs.changes(git, then, changes.end, renames=True)
+    async with diffs.changes(git, then, changes.end, renames=True) as since:
+        revised = {each.path: looks.changed_lines(each.patch.head(_MOST_A_FILE)) for each in since}
     shown = await git.entries(
         "diff-tree", *diffs.PLAIN, "-r", "--name-only", "-z", changes.start, changes.end or "HEAD"
     )
     undone = sorted({each.path for each in since} - {*map(file_name, shown)})
     said = [f"Since your last look, the changes to {listed(undone)} were undone."] if undone else []
     return changes._replace(
-        revised={each.path: looks.changed_lines(each.patch) for each in since},
+        revised=revised,
         warnings=[*changes.warnings, *said],
     )
 
@@ -175,19 +176,26 @@ async def read_patches(ranges: Sequence[Range]) -> list[FileDiff]:
     """A file at a time, and within bounds."""
     files, room = [], _MOST_IN_ALL
     for each in ranges:
-        for change in await diffs.changes(each.git, each.start, each.end, renames=True):
-            patch = change.patch
-            if cut := len(patch) > (most := min(room, _MOST_A_FILE)):
-                patch = patch[: patch.rfind("\n", 0, most) + 1]
-            room -= len(patch)
-            authors = each.authors if each.by_path is None else each.by_path.get(change.path, ())
-            files.append(
-                FileDiff(
-                    **change._replace(patch=patch)._asdict(),
-                    cut=cut,
-                    project=each.project,
-                    revised=each.revised.get(change.path),
-                    authors=tuple(authors),
+        async with diffs.changes(each.git, each.start, each.end, renames=True) as changed:
+            for change in changed:
+                patch = change.patch.head((most := min(room, _MOST_A_FILE)) + 1)
+                if cut := len(patch) > most:
+                    patch = patch[: patch.rfind("\n", 0, most) + 1]
+                room -= len(patch)
+                by_path = each.by_path
+                files.append(
+                    FileDiff(
+                        path=change.path,
+                        was=change.was,
+                        added=change.added,
+                        removed=change.removed,
+                        patch=patch,
+                        cut=cut,
+                        project=each.project,
+                        revised=each.revised.get(change.path),
+                        authors=tuple(
+                            each.authors if by_path is None else by_path.get(change.path, ())
+                        ),
+                    )
                 )
-            )
     return files

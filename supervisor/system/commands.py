@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from . import interruptions, processes, unattended
 from .interruptions import BrokenOff, Command
@@ -23,13 +23,20 @@ class Completed(NamedTuple):
 
 
 class _Collector(asyncio.SubprocessProtocol):
-    def __init__(self, keep: int | None) -> None:
+    def __init__(self, keep: int | None, into: IO[bytes] | None) -> None:
         self.output = {1: bytearray(), 2: bytearray()}
         self.exited = asyncio.Event()
         self.closed = asyncio.Event()
-        self._keep = keep
+        self.failure: OSError | None = None
+        self._keep, self._into = keep, into
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if self._into and fd == 1:
+            try:
+                self._into.write(data)
+            except OSError as error:
+                self.failure = error
+            return
         self.output[fd] += data
         if self._keep:
             del self.output[fd][: -self._keep]
@@ -48,19 +55,21 @@ async def run(
     environment: Mapping[str, str],
     timeout: float,
     tail: int | None = None,
+    into: IO[bytes] | None = None,
     name: str | None = None,
     idle: float | None = None,
     holds_locks: bool = False,
 ) -> Completed:
     """With `tail`, both streams are joined and only that many of their last bytes are kept.
 
+    With `into`, its standard output goes there and not into the answer.
     It raises `BrokenOff` if it is hurried, or if the command does nothing for `idle` seconds.
     One that `holds_locks` is asked to end before it is killed, so that it leaves none behind.
     """
     interruptions.check()
     with processes.marks_for(environment) as marks:
         transport, collector = await asyncio.get_running_loop().subprocess_exec(
-            lambda: _Collector(tail),
+            lambda: _Collector(tail, into),
             *arguments,
             cwd=cwd,
             env={**environment, **unattended.variables(environment)},
@@ -78,6 +87,8 @@ async def run(
                 await _end(command.pid, collector.exited, ask_first=holds_locks)
             # A background child may hold the pipes open for ever, so their end is not awaited long.
             await _within(1, collector.closed)
+    if collector.failure:
+        raise collector.failure
     code = transport.get_returncode()
     # However it took the news, one that was ended has not succeeded.
     code = -signal.SIGKILL if timed_out or code is None else code

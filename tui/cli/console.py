@@ -1,7 +1,10 @@
 """A command's surroundings: the supervisor to call, and people or a script to answer."""
 
+import re
 import sys
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +16,18 @@ from ...supervisor.api.client import Client
 from ...supervisor.api.views import View
 from ...supervisor.api.wire import UNCONFIRMED
 from ...supervisor.text import printable
+from .long_texts import LongTexts
 
 COMPLETING = "_HEELER_COMPLETE"
 """The variable that a shell sets when it asks for completions."""
+_LONGEST_TRANSCRIPT = 2**20
 
 
 class Console:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.home = Home.locate()
+        self.long = LongTexts()
         self._warnings: list[str] = []
 
     @cached_property
@@ -33,31 +39,49 @@ class Console:
 
     def show(self, view: View) -> Exit:
         self.warn(view)
+        view = self.long.marked(view, lambda: self.client)
         if self.as_json:
             # After `--wait`, the one answer must also hold the warnings of the start.
             if self._warnings and hasattr(view, "warnings"):
                 view = msgspec.structs.replace(view, warnings=self._warnings)
-            print_json(view)
+            self.show_json(view)
         else:
             from .render import render
 
-            self.say(render(view))
+            self._write(map(printable, self.long.filled(render(view))))
         return Exit.OK
+
+    def show_json(self, value: Any) -> None:
+        self._write(self.long.filled(json_text(value), lambda piece: json_text(piece)[1:-1]))
 
     def show_exactly(self, view: View, text: str) -> Exit:
         """For output that a script may keep: only a terminal is shielded from what is in it."""
         if self.as_json:
             return self.show(view)
-        if text:
-            print(
-                printable(text) if sys.stdout.isatty() else text,
-                end="" if text[-1] == "\n" else "\n",
-            )
+        pieces = self.long.filled(text)
+        self._write(map(printable, pieces) if sys.stdout.isatty() else pieces)
         return Exit.OK
 
-    def show_line(self, view: View) -> None:
-        """One of JSON Lines."""
-        print_json(view)
+    def _write(self, pieces: Iterable[str]) -> None:
+        """It ends with a new line, unless it is empty."""
+        last = "\n"
+        for piece in filter(None, pieces):
+            sys.stdout.write(last := piece)
+        sys.stdout.write("" if last.endswith("\n") else "\n")
+
+    def show_lines(self, views: Iterable[View]) -> None:
+        """As JSON Lines."""
+        self._write(f"{json_text(view)}\n" for view in views)
+
+    def show_list(self, name: str, batches: Iterator[Sequence[View]]) -> None:
+        """As JSON Lines, or with `--json` as one object that has them under this name."""
+        # The first is awaited before anything is printed, so that an error stands alone.
+        views = chain(next(batches), chain.from_iterable(batches))
+        if not self.as_json:
+            self.show_lines(views)
+            return
+        items = (f"{',' if at else ''}{json_text(view)}" for at, view in enumerate(views))
+        self._write(chain([f'{{"{name}":['], items, ["]}"]))
 
     def warn(self, view: View) -> None:
         for warning in getattr(view, "warnings", ()):
@@ -110,12 +134,13 @@ class Transcript(Console):
     def progress(self, line: str) -> None:
         self.say(line)
 
-    def show_exactly(self, view: View, text: str) -> Exit:
+    def _write(self, pieces: Iterable[str]) -> None:
+        text = ""
+        for piece in pieces:
+            if len(text := text + piece) > _LONGEST_TRANSCRIPT:
+                text = f"{text[:_LONGEST_TRANSCRIPT]}\n[Cut short here. In a shell, it is whole.]"
+                break
         self.say(text)
-        return Exit.OK
-
-    def show_line(self, view: View) -> None:
-        self.say(msgspec.json.encode(view).decode())
 
     @property
     def can_ask(self) -> bool:
@@ -127,7 +152,13 @@ class Transcript(Console):
 
 
 def print_json(value: Any) -> None:
-    print(msgspec.json.encode(value).decode())
+    print(json_text(value))
+
+
+def json_text(value: Any) -> str:
+    """JSON need not escape these controls, but a terminal would obey them."""
+    text = msgspec.json.encode(value).decode()
+    return re.sub(r"[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def print_error(error: HeelerError, as_json: bool, about: View | None = None) -> Exit:

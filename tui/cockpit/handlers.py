@@ -6,7 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...recovery.errors import HeelerError
-from ...supervisor.api.operations import Peek, Result
+from ...supervisor.api.client import Client
+from ...supervisor.api.operations import Peek
+from ...supervisor.api.parts import result_pieces
 from ...supervisor.api.views import RunView
 from ...supervisor.system.attach import attach as attach_to_window
 from ...supervisor.text import plural, printable
@@ -16,6 +18,9 @@ from ..dialogs.palette import Item, Palette
 from ..state.overview import Subject
 from ..terminal.handover import handed_over
 from .screen import CockpitScreen
+
+_HISTORY_SHOWN = 2**22
+"""Characters. `heeler peek --history` has all of it."""
 
 
 def type_into(screen: CockpitScreen) -> None:
@@ -106,7 +111,10 @@ def copy(screen: CockpitScreen) -> None:
     if run := subject.run:
 
         def result() -> None:
-            look_up(Result(run.id), lambda whole: put(whole.result or ""), screen.refused)
+            def whole(client: Client) -> str:
+                return "".join(result_pieces(client, run.id, run.turn))
+
+            screen.connection.work(whole, put, screen.refused)
 
         def tile() -> None:
             look_up(Peek(run.id), lambda peeked: put(peeked.screen), screen.refused)
@@ -204,7 +212,7 @@ def open_history(screen: CockpitScreen) -> None:
         screen.selection.stay()
         screen.app.push_screen(history := History(screen.subject.address))
         screen.connection.look_up(
-            Peek(run.id, history=True),
+            Peek(run.id, history=True, last=_HISTORY_SHOWN),
             lambda peeked: history.take(peeked.screen),
             lambda error: history.take(explain_loss(error)),
         )

@@ -43,6 +43,7 @@ class Events(Operation[views.EventList], frozen=True):
     run: Annotated[str | None, option("RUN", "Only this run's events.")] = None
     plan: Annotated[str | None, option("PLAN", "Only this plan's events.")] = None
     step: Annotated[str | None, option("STEP", "Only the events of this PLAN/STEP.")] = None
+    last: Annotated[int | None, option("N", "Only the latest N of them.")] = None
 
 
 class Shutdown(Operation[views.RunList], frozen=True):

@@ -67,6 +67,16 @@ class Result(Operation[views.ResultView], frozen=True):
     run: RunRef
 
 
+class ResultText(Operation[views.TextPart], frozen=True):
+    """Read the whole of a turn's result."""
+
+    command = "result-text"
+    internal = True
+    repeatable = True
+    run: RunRef
+    turn: int
+
+
 class Peek(Operation[views.ScreenView], frozen=True):
     """Print a run's screen, or the last one of an ended run."""
 
@@ -77,6 +87,7 @@ class Peek(Operation[views.ScreenView], frozen=True):
     history: Annotated[
         bool, flag("As plain text, with what scrolled away. For an agent, that is its artifact.")
     ] = False
+    last: Annotated[int | None, option("N", "Only the last N characters of the history.")] = None
 
 
 class Seen(Operation[views.Acknowledged], frozen=True):

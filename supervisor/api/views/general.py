@@ -3,11 +3,22 @@
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 
 class View(Struct, frozen=True, kw_only=True):
     pass
+
+
+class Part(View, frozen=True, kw_only=True):
+    """An answer that can be very long, and so may come as several of these."""
+
+    more: bool | UnsetType = UNSET
+    """True in all but the last."""
+
+
+class TextPart(Part, frozen=True, kw_only=True):
+    text: str
 
 
 class Acknowledged(View, frozen=True, kw_only=True):
@@ -83,5 +94,5 @@ class Event(View, frozen=True, kw_only=True):
     detail: dict[str, Any] = {}
 
 
-class EventList(View, frozen=True, kw_only=True):
+class EventList(Part, frozen=True, kw_only=True):
     events: list[Event]

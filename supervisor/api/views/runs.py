@@ -2,11 +2,13 @@
 
 from datetime import datetime
 
+from msgspec import UNSET, UnsetType
+
 from ....recovery.residue import Action
 from ...model.clashes import Clash
 from ...model.deliveries import DeliveryState
 from ...model.runs import Outcome, Retained, RunState, Usage
-from .general import View
+from .general import Part, View
 from .pull_requests import PullRequestView
 
 
@@ -40,6 +42,8 @@ class RunView(View, frozen=True, kw_only=True):
     locator: str | None = None
     turn: int = 0
     result: str | None = None
+    cut: bool | UnsetType = UNSET
+    """True if `result` is only part of it. A command fetches the rest before it prints that."""
     outcome: Outcome | None = None
     unread: bool = False
     """Its result is for the operator, who has not looked at it."""
@@ -76,9 +80,11 @@ class ResultView(View, frozen=True, kw_only=True):
     outcome: Outcome | None
     result: str | None
     artifact: str
+    cut: bool | UnsetType = UNSET
+    """As in a run."""
 
 
-class ScreenView(View, frozen=True, kw_only=True):
+class ScreenView(Part, frozen=True, kw_only=True):
     run: str
     live: bool
     screen: str
@@ -91,7 +97,7 @@ class FileChange(View, frozen=True, kw_only=True):
     removed: int | None
 
 
-class DiffView(View, frozen=True, kw_only=True):
+class DiffView(Part, frozen=True, kw_only=True):
     run: str
     base: str
     files: list[FileChange]

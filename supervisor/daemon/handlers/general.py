@@ -38,6 +38,7 @@ async def events(call: Call, asked: operations.Events) -> AsyncIterator[views.Ev
     after, first = asked.after, True
     while first or asked.follow:
         entries = call.store.journal.read(after, run, plan, step and step.name)
+        entries = entries[-asked.last :] if first and asked.last else entries
         if entries or first:
             after, first = entries[-1].seq if entries else after, False
             yield views.EventList(events=[views.Event(**asdict(entry)) for entry in entries])

@@ -15,9 +15,8 @@ from ...model.deliveries import Delivery
 from ...model.runs import OPERATOR, Cause, Run, RunState, Workspace
 from ...plans import gater
 from ...residue import advice
-from ...review import changes
-from ...runs import archive, results, transitions
-from ...system.git import diffs, repository
+from ...runs import transitions
+from ...system.git import repository
 from ...workspaces import preparation, repo_config
 from .. import calls, lookup
 from ..calls import Call
@@ -193,62 +192,3 @@ async def status(call: Call, asked: operations.Status) -> views.RunList:
     return views.RunList(
         runs=[run_view(call.engine, run) for run in runs], warnings=tuple(warnings)
     )
-
-
-async def result(call: Call, asked: operations.Result) -> views.ResultView:
-    run = lookup.run(call, asked.run)
-    if not run.results:
-        then = run.next or (f"heeler wait {run.id}" if run.state.live else None)
-        raise HeelerError("no_result", f"{run.id} is {run.state} and has no result.", then)
-    turn = call.store.turn(run.id, run.results)
-    if not call.by_agent:
-        transitions.mark_seen(call.store, run, turn.number)
-    artifact = str(archive.artifact_path(call.engine.home, run))
-    return views.ResultView(
-        run=run.id,
-        turn=turn.number,
-        outcome=turn.outcome,
-        result=results.of(call.store).get(run.id, turn.number).whole(),
-        artifact=artifact,
-    )
-
-
-async def seen(call: Call, asked: operations.Seen) -> views.Acknowledged:
-    transitions.mark_seen(call.store, lookup.run(call, asked.run), asked.turn)
-    return views.Acknowledged()
-
-
-async def peek(call: Call, asked: operations.Peek) -> views.ScreenView:
-    engine = call.engine
-    run = lookup.run(call, asked.run)
-    screen = None
-    if not run.ended and (pane := await engine.tmux.find(run.tag)):
-        screen = await (engine.tmux.printed if asked.history else engine.tmux.screen)(pane)
-    live = screen is not None
-    if screen is None:
-        file = archive.last_screen_file(engine.home, run)
-        screen = file.read_text("utf-8") if file.exists() else ""
-    if asked.history or not asked.color:
-        screen = text.without_styles(screen)
-    if asked.history:
-        screen = _history(call, call.store.runs[run.id], screen, live)
-    return views.ScreenView(run=run.id, live=live, screen=screen)
-
-
-def _history(call: Call, run: Run, screen: str, live: bool) -> str:
-    """tmux keeps no history for a full-screen agent, nor for a pane that has gone."""
-    if run.agent == "shell":
-        return (not live and results.of(call.store).get(run.id, run.results).whole()) or screen
-    artifact = archive.artifact_path(call.engine.home, run)
-    return f"{artifact.read_text('utf-8')}\n## Screen\n\n{screen}" if artifact.exists() else screen
-
-
-async def diff(call: Call, asked: operations.Diff) -> views.DiffView:
-    run = lookup.run(call, asked.run)
-    git, start, end, *_ = await changes.of_run(call.store, call.git(), run)
-    changed = await diffs.changes(git, start, end)
-    patch = "".join(each.patch for each in changed)
-    files = [
-        views.FileChange(path=each.path, added=each.added, removed=each.removed) for each in changed
-    ]
-    return views.DiffView(run=run.id, base=start, files=files, diff=patch)

@@ -15,7 +15,6 @@ from ...delegation.presence import presence
 from ...model.deliveries import Delivery, DeliveryState
 from ...model.runs import Run, RunState
 from ...residue import advice
-from ...runs import results
 from .. import lookup, permissions
 from ..calls import Call
 from ..presenters import run_view
@@ -117,13 +116,13 @@ def _returned(call: Call, run: Run, turn: int) -> Delivery | None:
 
 def _subagent(call: Call, run_id: str, taken: Delivery | None = None) -> tools.Subagent:
     run = call.store.runs[run_id]
-    view = run_view(call.engine, run, most=0)
+    view = run_view(call.engine, run)
     shared = set(tools.Subagent.__struct_fields__) & set(view.__struct_fields__)
     facts: dict[str, Any] = {name: getattr(view, name) for name in shared} | {"result": None}
     facts |= {"reason": view.trouble or (view.reason and envelope.defused(view.reason))}
     if taken:
         turn = call.store.turn(run.id, taken.turn)
-        result = envelope.defused(results.of(call.store).get(run.id, turn.number).whole())
+        result = envelope.defused(call.store.results.get(run.id, turn.number).whole())
         facts |= {"receipt": taken.marker, "turn": turn.number, "outcome": turn.outcome}
         facts |= {"result": result}
     facts["next"] = _next(call, run, taken)

@@ -12,7 +12,6 @@ from .. import lookup
 from ..calls import Call
 from ..presenters import plan_view, run_view
 
-_RESULT_SHOWN = 4000
 _CLOSED_RUNS_SHOWN = 20
 
 
@@ -35,11 +34,7 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
         }
         return views.Update(
             full=full,
-            runs=[
-                run_view(call.engine, run, most=_RESULT_SHOWN)
-                for run in runs
-                if wanted(run.repo, run.plan)
-            ],
+            runs=[run_view(call.engine, run) for run in runs if wanted(run.repo, run.plan)],
             plans=[plan_view(store, store.plans[plan], names) for plan, names in steps.items()],
             reshaped=[plan for plan, names in steps.items() if names is None],
             removed=removed,

@@ -1,10 +1,12 @@
 """Runs git in one folder: with argument lists and a time-out, and never with a prompt."""
 
 import os
-from collections.abc import Container, Iterator, Mapping, Sequence
+import tempfile
+from collections.abc import AsyncIterator, Container, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from ....recovery.errors import BadInput, HeelerError
 from ... import peers
@@ -13,6 +15,7 @@ from .. import commands
 # Long, because checking out a large repository through its hooks and filters takes minutes.
 _TIMEOUT = 600.0
 _AT_ONCE = 500
+_IN_MEMORY = 4 * 2**20
 # These ask no person and no server, so one that is idle waits for a filter or a hook that hangs.
 _NEVER_IDLE = {
     *("add", "cat-file", "check-attr", "check-ignore", "check-ref-format", "config", "diff"),
@@ -61,7 +64,7 @@ class Git:
     def with_settings(self, *settings: str) -> Self:
         return replace(self, settings=(*self.settings, *settings))
 
-    async def attempt(self, *arguments: str) -> commands.Completed:
+    async def attempt(self, *arguments: str, into: IO[bytes] | None = None) -> commands.Completed:
         safe = ["safe.bareRepository=all"] if str(self.folder) in self.known else []
         settings = (word for setting in (*safe, *self.settings) for word in ("-c", setting))
         variables = {k: v for k, v in self.environment.items() if k not in _MISLEADING}
@@ -71,6 +74,7 @@ class Git:
                 cwd="/",
                 environment={**variables, "GIT_TERMINAL_PROMPT": "0"},
                 timeout=self.timeout,
+                into=into,
                 name=f"git {_verb(arguments)}",
                 idle=peers.SILENT_SECONDS if _verb(arguments) in _NEVER_IDLE else None,
                 holds_locks=True,
@@ -88,6 +92,15 @@ class Git:
         if done.code:
             raise self.failure(arguments, done)
         return done.out
+
+    @asynccontextmanager
+    async def output(self, *arguments: str) -> AsyncIterator[IO[bytes]]:
+        """For output of any size. Only a large one goes to the disk."""
+        with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
+            if (done := await self.attempt(*arguments, into=file)).code:
+                raise self.failure(arguments, done)
+            file.seek(0)
+            yield file
 
     def failure(self, arguments: Sequence[str], done: commands.Completed) -> GitError:
         said = (done.err + done.out).decode(errors="replace").strip()

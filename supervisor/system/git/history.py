@@ -113,3 +113,9 @@ async def missing(git: Git, commits: Sequence[str], had: Sequence[str]) -> list[
     if not commits:
         return []
     return await git.words("rev-list", "--reverse", "--topo-order", *commits, "--not", *had, "--")
+
+
+async def parents(git: Git, commits: Sequence[str], had: Sequence[str]) -> dict[str, list[str]]:
+    """The commits that are `missing`, each with its parents."""
+    walk = ("rev-list", "--reverse", "--topo-order", "--parents", *commits, "--not", *had, "--")
+    return {commit: rest for commit, *rest in map(str.split, (await git.text(*walk)).splitlines())}

@@ -7,6 +7,7 @@ import msgspec
 from ....recovery.errors import Exit
 from ....supervisor.api import operations
 from ....supervisor.api.client import Disconnected, ShutDown
+from ....supervisor.api.parts import parts
 from ..console import Console, print_json
 
 
@@ -20,18 +21,19 @@ def doctor(console: Console, _: operations.Doctor) -> int:
 
 
 def events(console: Console, asked: operations.Events) -> int:
-    if console.as_json and not asked.follow:
-        return console.show(console.client.call(asked))
+    if not asked.follow:
+        console.show_list("events", (part.events for part in parts(console.client, asked)))
+        return Exit.OK
     resuming = False
     with suppress(ShutDown):
         while True:
             with suppress(Disconnected):
                 for batch in console.client.stream(asked, resuming=resuming):
-                    for event in batch.events:
-                        console.show_line(event)
-                        asked = msgspec.structs.replace(asked, after=event.seq)
-                    if not asked.follow:
-                        return Exit.OK
+                    console.show_lines(batch.events)
+                    if batch.events:
+                        asked = msgspec.structs.replace(
+                            asked, after=batch.events[-1].seq, last=None
+                        )
             resuming = True
     return Exit.OK
 

@@ -1,13 +1,17 @@
 """The commands on runs: start, wait, read, attach, report, recover and revive."""
 
 import os
+from itertools import chain
 
 import msgspec
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, Exit, HeelerError
 from ....supervisor.api import operations, views
+from ....supervisor.api.parts import parts, result_pieces
 from ....supervisor.model.runs import Outcome
-from ..console import Console, print_error, print_json
+from ..console import Console, print_error
 
 
 def start(console: Console, asked: operations.Start | operations.Send) -> int:
@@ -26,7 +30,7 @@ def wait(console: Console, asked: operations.Wait) -> int:
     except HeelerError as error:
         if error.exit is not Exit.TIMED_OUT:
             raise
-        return print_error(error, console.as_json, _one(console, asked.run))
+        return print_error(error, console.as_json, _whole(console, _one(console, asked.run)))
     console.show(run)
     return Exit.OK if run.outcome is Outcome.OK else Exit.FAILED
 
@@ -35,26 +39,34 @@ def _one(console: Console, run: str) -> views.RunView:
     return console.client.call(operations.Status(run=run)).runs[0]
 
 
+def _whole(console: Console, run: views.RunView) -> views.RunView:
+    if run.cut is not True or not console.as_json:
+        return run
+    return replace(run, result="".join(result_pieces(console.client, run.id, run.turn)), cut=UNSET)
+
+
 def status(console: Console, asked: operations.Status) -> int:
     return console.show(_one(console, asked.run) if asked.run else console.client.call(asked))
 
 
 def result(console: Console, asked: operations.Result) -> int:
-    answer = console.client.call(asked)
+    answer = console.long.marked(console.client.call(asked), lambda: console.client)
     return console.show_exactly(answer, answer.result or "")
 
 
 def peek(console: Console, asked: operations.Peek) -> int:
-    answer = console.client.call(asked)
-    if asked.color and not console.as_json:
-        print(f"{answer.screen}\x1b[0m")  # tmux wrote these escapes, not the agent.
+    first = next(rest := parts(console.client, asked))
+    if asked.color and not (console.as_json or asked.history):
+        print(f"{first.screen}\x1b[0m")  # tmux wrote these escapes, not the agent.
         return Exit.OK
-    return console.show_exactly(answer, answer.screen)
+    screen = console.long.mark(part.screen for part in chain([first], rest))
+    return console.show_exactly(replace(first, screen=screen), screen)
 
 
 def diff(console: Console, asked: operations.Diff) -> int:
-    answer = console.client.call(asked)
-    return console.show_exactly(answer, answer.diff)
+    first = next(rest := parts(console.client, asked))
+    patch = console.long.mark(part.diff for part in chain([first], rest))
+    return console.show_exactly(replace(first, diff=patch), patch)
 
 
 def attach(console: Console, asked: operations.Attach) -> int:
@@ -96,8 +108,8 @@ def recover(console: Console, asked: operations.Recover) -> int:
     answer = console.client.call(asked)
     if not console.as_json:
         return console.show(answer.cleaned or answer)
-    cleaned = msgspec.to_builtins(answer.cleaned) if answer.cleaned else {}
-    print_json({**cleaned, "residue": answer.residue})
+    run = answer.cleaned and console.long.marked(answer.cleaned, lambda: console.client)
+    console.show_json({**(msgspec.to_builtins(run) if run else {}), "residue": answer.residue})
     return Exit.OK
 
 
