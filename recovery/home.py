@@ -117,6 +117,11 @@ class Home:
         return self.state / "trash"
 
     @property
+    def rehearsals(self) -> Path:
+        """The git objects of trial merges, which are of no use to the next supervisor."""
+        return self.state / "rehearsals"
+
+    @property
     def environments(self) -> Path:
         return self.state / "environments"
 

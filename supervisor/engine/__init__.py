@@ -1,7 +1,7 @@
 """What every part of the supervisor works with: the store, the settings, tmux and git."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,6 +45,8 @@ class Engine:
     """Those that records name, each with the id by which it is known again if it moves."""
     trials: set[Path] = field(default_factory=set)
     """The folders in which work is being tested."""
+    rehearse: Callable[[str], Awaitable[None]] = field(init=False)
+    """Brings the clashes of a step up to date, for an agent that is about to be told them."""
     waits: Waits = field(init=False)
     _tracked: set[asyncio.Task[Any]] = field(default_factory=set)
 

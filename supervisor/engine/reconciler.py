@@ -44,6 +44,11 @@ class Reconciler:
             # Whoever wakes it must not hand down a scope in which commands are broken off.
             self._tasks[key] = asyncio.create_task(self._work(key), context=Context())
 
+    async def attend(self, key: str, seconds: float) -> None:
+        """Wake it, and wait until it is through or the time is up."""
+        self.wake(key)
+        await asyncio.wait([self._tasks[key]], timeout=seconds)
+
     def remind(self, key: str) -> None:
         """For a sweep, which brings no news: a record that has been failing waits for its timer."""
         if key not in self._failures:

@@ -13,6 +13,7 @@ from ...recovery.database import Database
 from ...recovery.journal import SET_ASIDE, Journal
 from ...recovery.results import Results
 from ...recovery.schema import Table
+from ..model.clashes import Clash
 from ..model.deliveries import Delivery, Parent
 from ..model.plans import Message, Plan
 from ..model.records import Record
@@ -54,6 +55,8 @@ class Store(Records):
         """Each is given a run that was just stored, and may add to the same transaction."""
         self.step_consequences: list[Callable[[Step, Step], None]] = []
         """The same for a step whose status was changed: as it was, and as it is."""
+        self.clashes: dict[str, tuple[Clash, ...]] = {}
+        """By step's address or run's id. They follow from git, so they are not stored."""
         self._changes: Changes | None = None
         self._written = False
         self._revision = 0
@@ -175,6 +178,13 @@ class Store(Records):
     def touch(self, *runs: str) -> None:
         """Tell the listeners of a change that is not stored."""
         self._announce(Changes(runs=dict.fromkeys(runs)))
+
+    def show_clashes(self, changed: dict[str, tuple[Clash, ...]]) -> None:
+        self.clashes = {name: its for name, its in (self.clashes | changed).items() if its}
+        runs = dict.fromkeys(name for name in changed if name in self.runs)
+        steps = dict.fromkeys(name for name in changed if self.find_step(name))
+        if runs or steps:
+            self._announce(Changes(runs, steps))
 
     def put_parent(self, parent: Parent, event: str | None, **detail: Any) -> Parent:
         with self.transaction() as changes:

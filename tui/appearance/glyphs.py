@@ -5,6 +5,7 @@ from ...supervisor.model.runs import Outcome, RunState
 from ...supervisor.model.steps import StepStatus
 
 GATE = "◇"
+CLASH = "↯"
 
 STEP_GLYPHS = {
     StepStatus.WAITING: "○",

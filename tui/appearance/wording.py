@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from ...supervisor.api.views import RunView, StepView
+from ...supervisor.model.clashes import Clash
 from ...supervisor.model.plans import PlanState, Together
 from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState, Usage
 from ...supervisor.model.steps import StepStatus
 from ..state.alerts import awaits_approval, fails_together, has_error, pull_request
 from ..state.overview import Plan, Subject
-from .glyphs import amount, duration
+from .glyphs import CLASH, amount, duration
 
 _LAST_LINES = 3
 
@@ -23,6 +24,8 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
         return "undelivered"
     if run and run.state is RunState.IDLE and run.outcome is Outcome.FAILED:
         return "error"
+    if clashes(step, run):
+        return f"{CLASH} clash"
     if step:
         if awaits_approval(step):
             return "fails" if fails_together(step.together) else "approval"
@@ -81,6 +84,10 @@ def standing(subject: Subject, room: int = 120) -> str:
         state = plan.view.state.replace("_", " the ").capitalize()
         return f"{state}: {', '.join(counts)}. {then}".rstrip()
     return ""
+
+
+def clashes(step: StepView | None, run: RunView | None) -> tuple[Clash, ...]:
+    return step.clashes if step else run.clashes if run else ()
 
 
 def cautions(step: StepView) -> list[str]:

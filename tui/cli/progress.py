@@ -94,4 +94,5 @@ def _line(step: StepView) -> str:
     # What a gate waits for changes with each step before it, which has had its own line.
     telling = step.reason and (step.status is not StepStatus.WAITING or step.needs_refresh)
     reason = f": {first_line(step.reason)}" if telling else ""
-    return f"{step.address} {status_word(step)}{reason}"
+    clashes = "".join(f", and clashes {clash}" for clash in step.clashes)
+    return f"{step.address} {status_word(step)}{clashes}{reason}"

@@ -57,6 +57,7 @@ def facts(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
         found += [("coordinator", view.coordinator)]
         found += [("landing", landing([each])) for each in view.landings]
         found += [("warning", warning) for warning in view.warnings]
+        found += [("clash", f"{s.name} {clash}") for s in view.steps for clash in s.clashes]
     if run:
         found += _run_facts(run)
     yield from labelled(list(dict.fromkeys(found)))

@@ -18,7 +18,8 @@ from ...supervisor.model.plans import PlanState
 from ...supervisor.model.pull_requests import PullState
 from ...supervisor.model.runs import RunState
 from ..appearance import pull_requests, styles
-from ..appearance.wording import brief, cautions
+from ..appearance.glyphs import CLASH
+from ..appearance.wording import brief, cautions, clashes
 from ..state.graph import Graph
 from ..state.lanes import TRACED, Row
 from ..state.outline import Entry
@@ -159,13 +160,15 @@ class Rail(Canvas):
         if width_of([*left, (name + note, style)]) + 4 > width:
             # The glyph says much the same, and nothing else says the name.
             note = ""
+        if (clashing := clashes(step, run)) and CLASH not in note:
+            note = f"{CLASH} {note}".rstrip()
         name = shortened(name, width - width_of(left) - 2)
         note = f" {note} " if note else ""
         note_style = style if key in self._selection.alerts else styles.QUIET
-        if step and cautions(step):
+        if clashing or (step and cautions(step)):
             note_style = styles.ATTENTION
         resting = run and run.state in (RunState.IDLE, RunState.CLOSED) and not run.successor
-        if run and run.pull_request and resting:
+        if run and run.pull_request and resting and not clashing:
             room = width - width_of([*left, (f"  {name}", style)])
             note, note_style = _pull_request(run.pull_request, room)
         if selected:

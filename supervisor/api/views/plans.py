@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from ...model.clashes import Clash
 from ...model.lifecycle import Skill
 from ...model.plans import Message, PlanState, Together
 from ...model.runs import Landing
@@ -64,6 +65,7 @@ class StepView(View, frozen=True, kw_only=True):
     """It is a gate that only stale work holds up, and nobody has asked for `plan refresh`."""
     outside: tuple[str, ...] = ()
     """The files that it changed outside its scope."""
+    clashes: tuple[Clash, ...] = ()
     sub_plan: str | None = None
     alert: str | None = None
     """Why it needs the operator, though it is working."""

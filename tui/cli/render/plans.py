@@ -21,6 +21,8 @@ def plan_text(plan: views.PlanView) -> str:
     advice = [labelled(pull_requests.facts(plan.pull_request))] if plan.pull_request else []
     if plan.together and not plan.landings:
         advice.append(together(plan.together))
+    if clashes := [f"{step.name} clashes {each}." for step in plan.steps for each in step.clashes]:
+        advice.append("\n".join(clashes))
     for step in plan.steps:
         address = shlex.quote(step.address)
         if step.block_kind is BlockKind.TRANSIENT and step.kind in ("prompt", "goal"):
@@ -83,6 +85,7 @@ def step_text(step: views.StepView) -> str:
         ("title", step.title),
         ("reason", step.reason),
         ("together", together(step.together)),
+        *(("clashes", clash) for clash in step.clashes),
         ("needs", ", ".join(step.needs)),
         ("touches", ", ".join(step.touches)),
         ("held by", step.holder if step.holder != step.run else None),

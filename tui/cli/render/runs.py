@@ -17,6 +17,7 @@ def run_text(run: views.RunView) -> str:
         ("step", run.step and f"{run.plan}/{run.step}"),
         ("branch", run.branch),
         *pull_requests.facts(run.pull_request),
+        *(("clashes", clash) for clash in run.clashes),
         ("folder", run.cwd if run.state.live else None),
         ("owner", run.owner + " (gone)" * run.orphaned if run.delivery or run.orphaned else None),
         ("delivery", " ".join(filter(None, [run.delivery, run.trouble and f"({run.trouble})"]))),
@@ -53,4 +54,6 @@ def run_list(view: views.RunList) -> str:
 
 def _remark(run: views.RunView) -> str | None:
     pull = run.pull_request and pull_requests.briefs(run.pull_request)[0]
-    return run.trouble or run.reason or ("orphaned" if run.orphaned else pull or run.outcome)
+    clashes = run.clashes and f"clashes {'; '.join(map(str, run.clashes))}"
+    otherwise = "orphaned" if run.orphaned else clashes or pull or run.outcome
+    return run.trouble or run.reason or otherwise

@@ -1,0 +1,1 @@
+"""Trial-merges work while it is being done, to show where it clashes."""
