@@ -69,7 +69,8 @@ async def of_step(store: Store, git: Git, step: Step) -> list[Range]:
     plan, graph = store.plans[step.plan], store.graphs[step.plan]
     if step.spec.kind == "gate":
         passed = step.passes if flow.has_work(step) else flow.inflow(graph, step)
-        ranges, seen = await _together(store, git, plan, passed), looks.earlier(step, passed)
+        seen = looks.earlier(graph, step, passed)
+        ranges = await _together(store, git, plan, passed)
         return [await _marked(each, seen) for each in ranges] if seen else ranges
     workspace, authors = step.workspace, [step.address] * _listens(step)
     if not (workspace and workspace.start):
@@ -129,7 +130,7 @@ async def _together(store: Store, git: Git, plan: Plan, work: Commits) -> list[R
 async def _marked(changes: Range, seen: Commits) -> Range:
     """With what has changed since that work was seen, apart from what the base has brought."""
     git, before = changes.git, seen.get(str(changes.git.folder), ())
-    if len(await history.existing(git, before)) < len(before):
+    if {*before} - {*await history.existing(git, before)}:
         return changes
     then, _ = await _combined(git, [*before, changes.start])
     async with diffs.changes(git, then, changes.end, renames=True) as since:

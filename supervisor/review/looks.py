@@ -7,6 +7,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ..engine.store import Store
+from ..model.graph import Graph
 from ..model.steps import Commits, Step, StepStatus
 from ..plans import flow, transitions
 
@@ -17,8 +18,7 @@ def note(store: Store, gate: Step) -> None:
     """The operator has had a gate's work before them. That counts only while all of it is there."""
     graph = store.graphs[gate.plan]
     work = flow.inflow(graph, gate)
-    whole = transitions.standing(graph, gate)[0] is StepStatus.READY
-    if whole and work and gate.looks[-1:] != (work,):
+    if _is_whole(graph, gate) and work and gate.looks[-1:] != (work,):
         # A full disk must not keep the changes from being read.
         with suppress(sqlite3.Error, OSError):
             store.put_step(replace(gate, looks=(*gate.looks[-1:], work)), "step.reviewed")
@@ -31,9 +31,14 @@ def note_after(store: Store, step: Step) -> None:
         note(store, graph.steps[name])
 
 
-def earlier(gate: Step, work: Commits) -> Commits:
+def earlier(graph: Graph, gate: Step, work: Commits) -> Commits:
     """What they saw before this work. It stays so, however often they look at this."""
-    return next((each for each in reversed(gate.looks) if each != work), {})
+    looks = gate.looks if _is_whole(graph, gate) else ()
+    return next((each for each in reversed(looks) if each != work), {})
+
+
+def _is_whole(graph: Graph, gate: Step) -> bool:
+    return transitions.standing(graph, gate)[0] is StepStatus.READY
 
 
 def changed_lines(patch: str) -> tuple[int, ...]:

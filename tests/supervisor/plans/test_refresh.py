@@ -130,6 +130,19 @@ def test_a_conflict_or_a_failure_reopens_the_conversation_with_its_cause(heeler,
     ]
 
 
+def test_steps_that_are_reopened_together_find_their_work_and_settle_their_conflict(heeler, agents):
+    heeler.run_plan(agents.step("a"), agents.step("b", "a", does=commits("a", "mine")))
+    heeler("plan", "land", "work")
+    heeler("gc", "--branches", "--yes")
+    heeler("plan", "pause", "work")
+    agents.reopen("b", f"grep mine a && {commits('a', 'settled')}")
+    agents.reopen("a", f"grep x a && {commits('a', 'newer')}")
+    heeler("plan", "refresh", "work")
+    heeler("plan", "resume", "work")
+
+    assert git(heeler.repo, "show", f"{heeler.wait_plan()['b']['commit']}:a") == "settled"
+
+
 def test_a_request_outlasts_a_crash_a_pause_and_a_gate(heeler, agents):
     again, slow = heeler.latch("again"), heeler.latch("slow")
     heeler.start_plan(
@@ -180,7 +193,6 @@ def test_the_moved_base_is_taken_in_and_is_nobodys_own_work(heeler, agents):
         code=5,
     )
     assert "nothing to refresh" in heeler.cli("plan", "refresh", "work", "--base").stderr
-    heeler("plan", "land", "work", "--partial", code=None)
     git(heeler.repo, "merge", "--squash", "heeler/work/a")
     git(heeler.repo, "commit", "-qm", "Squash a")
     tip = commit(heeler.repo, {"theirs": "x"})
