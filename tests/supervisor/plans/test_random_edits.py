@@ -26,7 +26,7 @@ class Game:
 
     def __init__(self, folder, rng):
         self.rng, self.store = rng, Store(Database(folder / "heeler.db"))
-        self.store._database.connection.execute("PRAGMA synchronous = OFF")
+        self.store.database.connection.execute("PRAGMA synchronous = OFF")
         self.engine = Engine(Home.at(folder), self.store, None)
         self.plan = Plan(
             name="p",
