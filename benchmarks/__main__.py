@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import commands, growth, latency, panes, scale
+from . import commands, growth, latency, panes, rehearsal, scale
 from .rows import HEADING
 
 GROUPS = {
@@ -19,6 +19,7 @@ GROUPS = {
     "large": growth.large_result,
     "branches": growth.branches,
     "restart": scale.restart,
+    "rehearsal": rehearsal.nine_worktrees,
     "soak": panes.soak,
 }
 

@@ -12,6 +12,7 @@ from ..delegation import subagents
 from ..engine import Engine
 from ..engine.store import Store
 from ..lifecycle import ledger
+from ..model.clashes import Clash
 from ..model.plans import Plan
 from ..model.runs import OPERATOR, Outcome, Run, RunState
 from ..model.steps import Step, StepStatus
@@ -54,6 +55,7 @@ def run_view(engine: Engine, run: Run) -> RunView:
         tag=run.tag,
         worktree=run.worktree,
         branch=run.workspace.branch,
+        clashes=_clashes(engine.store, run),
         artifact=str(archive.artifact_path(engine.home, run)),
         locator=None if closed else str(archive.locator_path(engine.home, run)),
         turn=run.turn,
@@ -79,6 +81,12 @@ def run_view(engine: Engine, run: Run) -> RunView:
         created=run.created,
         ended=run.ended,
     )
+
+
+def _clashes(store: Store, run: Run) -> tuple[Clash, ...]:
+    """A step's latest run has those of the step."""
+    step = store.step_of(run)
+    return store.clashes.get(step.address if step and step.run == run.id else run.id, ())
 
 
 def step_view(store: Store, step: Step) -> StepView:
@@ -115,6 +123,7 @@ def step_view(store: Store, step: Step) -> StepView:
         refreshing=step.refreshing,
         needs_refresh=bool(holdups.unrefreshed(store, step)),
         outside=step.outside,
+        clashes=store.clashes.get(step.address, ()),
         sub_plan=step.sub_plan,
         alert=reminders.alert(store, step),
         heartbeat=step.heartbeat,
