@@ -5,7 +5,6 @@ ahead of the next write. So nothing that is refused can ever be built on what is
 """
 
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -54,7 +53,6 @@ class Database:
         self._unsaved = _Held()
         self._holding: _Held | None = None
         self._in_transaction = False
-        connections.check(path)
         self._open()
 
     def _open(self) -> None:
@@ -219,17 +217,6 @@ class Database:
 
     def close(self) -> None:
         self.connection.close()
-
-
-Damaged = faults.Damaged
-
-
-def set_aside(path: Path) -> Path:
-    aside = path.with_name(f"{path.name}.{time.time_ns()}.damaged")
-    for suffix in ("-wal", "-shm", ""):
-        with suppress(FileNotFoundError):
-            Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
-    return aside
 
 
 def set_aside_files(path: Path) -> list[Path]:

@@ -11,7 +11,7 @@ from . import space
 from .files import open_private
 from .home import Home
 
-_PIECES, _PIECE = 32, 2**15
+PIECES, _PIECE = 32, 2**15
 
 
 def folder(home: Home) -> Path:
@@ -23,7 +23,7 @@ def keep(home: Home) -> None:
     with suppress(OSError):
         folder(home).mkdir(mode=0o700, exist_ok=True)
         have = {file.name for file in folder(home).iterdir()}
-        for name in {*map(str, range(_PIECES))} - have:
+        for name in {*map(str, range(PIECES))} - have:
             if space.room(home.state).shortage(_PIECE):
                 return
             with open_private(folder(home) / name) as file:

@@ -6,7 +6,6 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from ..recovery.errors import Exit, HeelerError, explain
@@ -18,12 +17,11 @@ from .agents.adapter import Agent
 from .api.client import Client
 from .api.operations import Recover
 from .api.views import Check, DoctorView
+from .residue import storage_checks
 from .system import commands, tmux_versions
 from .system.git.command import Git
 from .workspaces import repo_config
 from .workspaces.origin import Origin
-
-_LOW_DISK = 200 * 2**20
 
 
 def examine(home: Home, load: Callable[[Path], config.Config]) -> DoctorView:
@@ -68,7 +66,7 @@ async def _checks(home: Home, load: Callable[[Path], config.Config]) -> list[Che
         configuration,
         *supervisor,
         *_lost_tmux(home),
-        _disk(home),
+        *storage_checks.checks(home),
         *_workspaces(home),
         *repository,
     ]
@@ -177,20 +175,6 @@ async def _repository(home: Home) -> list[Check]:
     return [Check(name="repository", ok=True, detail=detail, next=" ".join(doubts) or None)]
 
 
-def _disk(home: Home) -> Check:
-    existing = next(folder for folder in (home.state, *home.state.parents) if folder.exists())
-    free = shutil.disk_usage(existing).free
-    sizes = {
-        "worktrees": sum(map(_size, home.worktree_folders)),
-        "artifacts": _size(home.artifacts),
-        "trash": _size(home.trash),
-    }
-    used = ", ".join(f"{name} {size / 2**20:,.0f} MB" for name, size in sizes.items())
-    detail = f"{free / 2**30:,.1f} GB free for {home.state}; {used}."
-    low = free < _LOW_DISK
-    return Check(name="disk", ok=not low, detail=detail, next="Free some space." if low else None)
-
-
 def _workspaces(home: Home) -> list[Check]:
     """Where they are, if that is worth saying."""
     if not has_space(home.state):
@@ -199,12 +183,3 @@ def _workspaces(home: Home) -> list[Check]:
     if has_space(home.workspaces):
         advice = "The space breaks many a Makefile. Set HEELER_HOME to a path without one."
     return [Check(name="workspaces", ok=True, detail=detail, next=advice)]
-
-
-def _size(folder: Path) -> int:
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(OSError):
-                total += Path(parent, name).lstat().st_size
-    return total

@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from ..recovery import reserve
 from ..recovery.files import make_folder, open_private
 from ..recovery.home import Home
 from . import environments
@@ -69,6 +70,7 @@ def start(home: Home) -> socket.socket | None:
     # A supervisor that holds the folder makes its lock file and its socket again by itself.
     if is_held(make_folder(home.state)):
         return None
+    reserve.draw(home, 6)  # For its socket, and for SQLite's files.
     with open_private(home.lock) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -104,6 +104,8 @@ class Ownership:
 
     def _logs_are_there(self) -> bool:
         """SQLite's files beside the database. Each new connection may make them afresh."""
+        if self._database and self._database.standing_in:
+            return True  # Nothing is written, and they come and go with each attempt to.
         if self._database and self._database.connection is not self._connection:
             self._connection = self._database.connection
             files = (Path(f"{self._database.path}{suffix}") for suffix in ("-wal", "-shm"))

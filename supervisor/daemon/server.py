@@ -5,30 +5,32 @@ import logging
 import os
 import signal
 import socket
+import sqlite3
 from collections.abc import AsyncGenerator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from functools import partial
+from inspect import isasyncgenfunction
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ...recovery.database import Damaged, Database, set_aside
-from ...recovery.errors import BadInput, HeelerError, explain
+from ...recovery.database import insisting
+from ...recovery.errors import BadInput, HeelerError, explain, ran_out
 from ...recovery.home import Home
 from .. import peers, version
 from ..api.declaration import OPERATIONS, Operation
 from ..api.wire import LARGEST_UPLOAD, RESTARTING, SIGN_OF_LIFE, Failure, Reply, Request
 from ..engine import Engine
-from ..engine.store import Store
 from ..system.tmux import Tmux
 from .calls import Call
 from .ownership import Ownership
 from .reconcilers import Reconcilers
 from .routes import HANDLERS
 from .runtime_files import RuntimeFiles
+from .storage import Storage, open_store
 
 LONGEST_LINE = 2 * LARGEST_UPLOAD
 # A thread starts only when none is free. With Python's own handful, a few slow copies or removals
@@ -47,8 +49,9 @@ async def _serve(home: Home, lock: int, listener: socket.socket) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
     try:
         ownership = Ownership(home, lock)
-        engine = Engine(home, _open_store(home), Tmux(home.tmux_socket))
-        ownership.watch(engine.store._database)
+        engine = Engine(home, open_store(home), Tmux(home.tmux_socket))
+        ownership.watch(engine.store.database)
+        storage = Storage(engine)
         files = RuntimeFiles(engine, ownership)
         reconcilers = Reconcilers(engine)
         reconcilers.begin()
@@ -57,26 +60,16 @@ async def _serve(home: Home, lock: int, listener: socket.socket) -> None:
         await _refuse_for_a_moment(listener, explain(error))
         return
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, engine.finished.set)
-    server = Server(engine, reconcilers, ownership)
+    server = Server(engine, reconcilers, ownership, storage)
     await server.listen(listener)
-    chores = asyncio.gather(server.show_life(), files.keep(server.listen))
+    chores = asyncio.gather(server.show_life(), files.keep(server.listen), storage.watch())
     await reconcilers.run()
     chores.cancel()
     await server.close()
     ownership.check()
-    engine.store.close()
+    await storage.close()
     # Whatever is still under way is taken up again by the next supervisor, as after a crash.
     os._exit(0)
-
-
-def _open_store(home: Home) -> Store:
-    try:
-        return Store(Database(home.database))
-    except (Damaged, msgspec.DecodeError) as error:
-        aside = set_aside(home.database)
-        store = Store(Database(home.database))
-        store.note("database.set_aside", path=str(aside), reason=str(error))
-        return store
 
 
 async def _refuse_for_a_moment(listener: socket.socket, error: HeelerError) -> None:
@@ -96,7 +89,10 @@ async def _refuse_for_a_moment(listener: socket.socket, error: HeelerError) -> N
 
 
 class Server:
-    def __init__(self, engine: Engine, reconcilers: Reconcilers, ownership: Ownership) -> None:
+    def __init__(
+        self, engine: Engine, reconcilers: Reconcilers, ownership: Ownership, storage: Storage
+    ) -> None:
+        self._storage = storage
         self._engine = engine
         self._ownership = ownership
         self._listening: asyncio.Server | None = None
@@ -137,8 +133,11 @@ class Server:
                 await self._answer(line, reader, writer)
         except ConnectionError:
             pass
+        except sqlite3.Error as error:
+            log.warning("a call could not read the database: %s", error)
+            refuse(writer, self._engine.store.database.failed(error))
         except Exception as error:
-            if not isinstance(error, HeelerError):
+            if not (isinstance(error, HeelerError) or ran_out(error)):
                 log.exception("a call failed")
             refuse(writer, explain(error))
         # The caller of `shutdown` learns that the supervisor is gone when its connection closes.
@@ -160,11 +159,14 @@ class Server:
             raise HeelerError(RESTARTING, "The supervisor is restarting: its files were deleted.")
         request, operation = _decode(line)
         await self._reconcilers.follow_repositories(Path(request.cwd))
-        call = Call.of(self._engine, request)
+        with insisting():  # It notes a new client of the tools, which may only want to read.
+            call = Call.of(self._engine, request)
         if request.progress:
             call = replace(call, tell=partial(_tell, writer))
         call.check_allowed(type(operation))
-        answering = asyncio.create_task(_send(HANDLERS[type(operation)](call, operation), writer))
+        act = partial(HANDLERS[type(operation)], call, operation)
+        answers = act() if isasyncgenfunction(act) else self._storage.perform(operation, act)
+        answering = asyncio.create_task(_send(answers, writer))
         if operation.repeatable:
             # Only these are safe to drop when their caller hangs up. The others are seen through.
             hung_up = asyncio.create_task(_hang_up(reader))

@@ -89,7 +89,7 @@ class Storage:
             found.append(low.in_full)
         return tuple(found)
 
-    async def perform(self, operation: Operation[Any], act: Callable[[], Awaitable[Any]]) -> Any:
+    async def perform(self, operation: Operation[Any], act: Callable[[], Any]) -> Any:
         """A call's answer, with the warnings that are due."""
         frees = isinstance(operation, _STOPS_OR_FREES)
         if isinstance(operation, operations.Gc):
@@ -128,8 +128,8 @@ class Storage:
             await asyncio.sleep(0.05)
         return True
 
-    async def watch(self, on_relief: Callable[[], None]) -> None:
-        """`on_relief` is called when what could not be done for the disk's sake may now succeed."""
+    async def watch(self) -> None:
+        """Until cancelled."""
         engine, database = self._engine, self._database
         failures, was_low = 0, False
         while True:
@@ -137,7 +137,8 @@ class Storage:
                 low = bool(space.shortage(engine.home.state, engine.home.workspaces))
                 if not database.trouble or database.try_again():
                     if failures != database.failures or (was_low and not low):
-                        on_relief()
+                        for reconciler in engine.reconcilers:
+                            reconciler.retry_now()
                     if was_low and not low:
                         reserve.keep(engine.home)
                     failures, was_low = database.failures, low
@@ -174,7 +175,7 @@ class Storage:
         self._backup_is_due = time.monotonic() + min(pause, _LONGEST_BETWEEN_BACKUPS)
 
     async def close(self) -> None:
-        save(self._engine, 32)
+        save(self._engine, reserve.PIECES)
         if self._backed_up != self._database.connection.total_changes:
             with suppress(TimeoutError):
                 async with asyncio.timeout(5):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from heeler.recovery import database, schema
+from heeler.recovery import backups, database, notices, schema
 from heeler.recovery.errors import HeelerError
 from support.repos import commits
 
@@ -53,16 +53,19 @@ def test_data_from_a_newer_version_is_refused_untouched(heeler):
 
 
 @pytest.mark.parametrize("start", [0, 4096], ids=["its header", "its tables"])
-def test_a_damaged_database_is_set_aside_and_the_work_is_still_listed(start, heeler):
+def test_with_no_sound_backup_it_starts_afresh_and_the_work_is_still_listed(start, heeler):
     done = heeler.shell(commits("work"), "--wait")
     dirty = heeler.shell("echo x >unsaved", "--wait")
+    last = heeler.events()[-1]["seq"]
     heeler("shutdown")
+    backups.path(heeler.home).write_bytes(b"no database")
     whole = heeler.home.database.read_bytes()
     heeler.home.database.write_bytes(damaged := whole[:start] + b"\xa5" * (len(whole) - start))
 
     assert "set aside" in heeler("status")["warnings"][0]
 
-    [aside] = database.set_aside_files(heeler.home.database)
+    assert heeler.events()[0]["seq"] > last
+    [(aside, _)] = notices.read(heeler.home)
     assert aside.read_bytes() == damaged
     residue = {each["run"]: each for each in heeler("recover")["residue"]}
     assert residue[done["id"]]["artifact"] == done["artifact"]

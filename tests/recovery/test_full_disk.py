@@ -1,68 +1,110 @@
-"""A full disk gives a clear error, and loses nothing that was recorded or said."""
+"""On a full disk, stopping, reading and freeing space work, and nothing that was said is lost."""
 
 import shutil
-import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from support.heeler import Heeler
+from heeler.recovery import reserve
+from support import small_disk
+from support.forks import Forks
+from support.heeler import Heeler, alive
 from support.puppets import Puppet, install
-
-_UNSHARE = ["unshare", "--user", "--map-root-user", "--mount"]
-
-
-def can_mount():
-    probe = [*_UNSHARE, "mount", "-t", "tmpfs", "none", "/mnt"]
-    return shutil.which("unshare") and not subprocess.run(probe, capture_output=True).returncode
+from support.repos import commits, git
+from support.waiting import until
 
 
-@pytest.mark.skipif(not can_mount(), reason="needs a mount namespace, for a small disk")
-def test_a_result_that_comes_while_the_disk_is_full_is_delivered_later(tmp_path):
-    script = 'mount -t tmpfs -o size=8m none "$1/disk" && cd "$2" && exec "$3" "$4" "$1"'
-    (tmp_path / "disk").mkdir()
-    tests = Path(__file__).parents[1]
-    command = ["sh", "-c", script, "-", tmp_path.resolve(), tests, sys.executable]
-    done = subprocess.run(
-        [*_UNSHARE, *command, "-mrecovery.test_full_disk"], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-
-
-def fill(file):
-    with suppress(OSError), file.open("ab", buffering=0) as opened:
-        while True:
-            opened.write(bytes(4096))
-    assert shutil.disk_usage(file.parent).free == 0
-
-
-def story(heeler):
+def a_result_that_comes_meanwhile_is_delivered_later(heeler, ballast):
     install(heeler)
     latch = heeler.latch("child")
     lead = Puppet.start(heeler, "--profile", "lead")
-    earlier = heeler.shell("echo earlier", "--wait")
     child = lead("start", "--profile", "scout", "--agent", "shell", f"{latch.script}; echo late")
     latch.reached()
-    fill(ballast := heeler.folder / "disk/ballast")
 
+    ballast.fill(leaving=2**20)
+    assert "low on space" in heeler("status")["warnings"][0]
+    assert heeler.error("start", "--agent", "shell", "true", code=3)["code"] == "low_space"
+    doctor = {check["name"]: check["ok"] for check in heeler("doctor", code=1)["checks"]}
+    assert (doctor["disk"], doctor["database"]) == (False, True)
+    heeler.start_plan({"name": "held", "run": commits("work")})
+    waiting = heeler.until(lambda: heeler("step", "show", "work/held")["reason"])
+    assert "low on space" in waiting
+    assert not list(heeler.home.worktrees.glob("*"))
+
+    ballast.fill()
     assert "space" in str(heeler.error("start", "--profile", "scout", "More.", code=1))
     latch.open()
-    assert heeler("result", earlier["id"])["result"] == "earlier"
     heeler.kill_supervisor()
-    assert len(heeler("status", "--all")["runs"]) == 3
+    assert len(heeler("status", "--all")["runs"]) == 2
 
-    ballast.unlink()
+    ballast.remove()
+    assert heeler.wait_plan()["held"]["status"] == "done"
     heeler.until_run(child, delivery="delivered")
     assert lead.results() == ["late"]
+    assert heeler("status")["warnings"] == []
     assert heeler.residue() == {}
 
 
+def all_can_be_stopped_read_and_freed(heeler, ballast):
+    def exhaust():
+        ballast.fill()
+        ballast.use_up_inodes()
+
+    landed = heeler.shell(f"echo secret >.env; {commits('work')}", "--wait")
+    git(heeler.repo, "merge", "-q", landed["branch"])
+    heeler.start_plan({"name": "a", "run": "sleep 999"}, {"name": "b", "needs": "a", "run": "true"})
+    heeler.until_step("work/a", phase="running")
+    working = heeler.until_run("work/a", state="working")
+    unread = heeler.until_run(heeler.shell("echo unread"), state="closed")
+    latch = heeler.latch("filler")
+    endless = f"while :; do cat /dev/zero >>{ballast.file} 2>&-; sleep 0.01; done"
+    filler = heeler.shell(f"trap 'exit 0' TERM; echo filling; {latch.script}; {endless}")
+    latch.reached()
+    exhaust()
+    latch.open()
+
+    assert heeler("result", unread["id"])["result"] == "unread"
+    assert heeler("step", "cancel", "work/b")["status"] == "dropped"
+    assert heeler("stop", filler["id"])["outcome"] == "aborted"
+    assert not alive(filler["pid"])
+    assert "filling" in heeler("result", filler["id"])["result"]
+    exhaust()
+    supervisor = heeler("info")["supervisor_pid"]
+    heeler("shutdown")
+    until(lambda: not alive(supervisor), "the supervisor's end")
+    assert not alive(working["pid"])
+
+    # With no reserve left and no supervisor, the database cannot even be opened for writing.
+    shutil.rmtree(reserve.folder(heeler.home))
+    exhaust()
+    assert "disk is full" in heeler("status")["warnings"][0]
+    assert heeler("step", "show", "work/b")["status"] == "dropped"
+    assert heeler("step", "show", "work/a")["status"] == "blocked"
+    assert heeler.events("supervisor.shutdown")
+    assert landed["branch"] in heeler("gc", "--branches", "--yes")["branches"]
+    assert heeler("gc", "--all")["emptied"] == [landed["id"]]
+
+    ballast.remove()
+    assert heeler.until_event("branch.deleted")
+    assert heeler.shell("echo again", "--wait")["result"] == "again"
+
+
+STORIES = [a_result_that_comes_meanwhile_is_delivered_later, all_can_be_stopped_read_and_freed]
+
+
+@pytest.mark.parametrize("story", [story.__name__ for story in STORIES])
+def test_on_a_small_disk(story, tmp_path):
+    if not small_disk.can_mount():
+        pytest.skip("needs a mount namespace, for a small disk")
+    done = small_disk.run_module("recovery.test_full_disk", tmp_path.resolve(), story, megabytes=8)
+    assert done.returncode == 0, done.stderr
+
+
 if __name__ == "__main__":
-    driver = Heeler(Path(sys.argv[1]), home="disk/home")
-    driver.expects_faults = True
-    try:
-        story(driver)
-    finally:
-        driver.close()
+    with Forks() as forks:
+        driver = Heeler(Path(sys.argv[1]), home="disk/home", forks=forks)
+        try:
+            globals()[sys.argv[2]](driver, small_disk.Ballast(driver.folder / "disk"))
+        finally:
+            driver.close()

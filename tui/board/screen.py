@@ -91,7 +91,7 @@ class BoardScreen(MainScreen):
         self.state.apply(update)
         if update.full:
             self.fetched.expire()
-        self.banner.say(("", styles.PLAIN))
+        self.banner.say(("\n".join(update.warnings), styles.ATTENTION))
         self.redraw()
 
     def _lose(self, error: HeelerError) -> None:

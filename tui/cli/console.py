@@ -84,7 +84,7 @@ class Console:
         self._write(chain([f'{{"{name}":['], items, ["]}"]))
 
     def warn(self, view: View) -> None:
-        for warning in getattr(view, "warnings", ()):
+        for warning in [w for w in getattr(view, "warnings", ()) if w not in self._warnings]:
             self._warnings.append(warning)
             print(f"Warning: {printable(warning)}", file=sys.stderr)
 

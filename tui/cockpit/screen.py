@@ -92,7 +92,9 @@ class CockpitScreen(MainScreen):
         inspector.set_class(inspector.enlarged, "enlarged")
         trouble = self.state.trouble or self.mirror.trouble
         lost = loss(selection.revivable, self.keymap.key)
-        guidance = "\n".join(filter(None, [*self.state.guidance, lost]))
+        guidance = "\n".join(
+            filter(None, [*selection.overview.warnings, *self.state.guidance, lost])
+        )
         self.banner.say((trouble, styles.BAD) if trouble else (guidance, styles.ATTENTION))
         for part in (self.header, self._rail, self.grid, inspector, self.footer):
             part.redraw()

@@ -83,12 +83,14 @@ class Overview:
     def __init__(self) -> None:
         self.loaded = False
         self.choices: ChoicesView | None = None
+        self.warnings: tuple[str, ...] = ()
         self.runs: dict[str, RunView] = {}
         self.plans: dict[str, Plan] = {}
 
     def apply(self, update: Update) -> None:
         if update.full:
             self.loaded, self.runs, self.plans = True, {}, {}
+        self.warnings = update.warnings
         self.runs |= {run.id: run for run in update.runs}
         for name in update.removed:
             self.plans.pop(name, None)

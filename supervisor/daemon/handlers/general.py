@@ -6,13 +6,14 @@ from contextlib import suppress
 
 from msgspec.structs import asdict
 
+from ....recovery import reserve
 from ....recovery.errors import HeelerError
 from ....recovery.files import write_whole
 from ...api import operations, views
 from ...model.runs import Cause
 from ...runs import transitions
 from ...version import VERSION
-from .. import lookup
+from .. import lookup, storage
 from ..calls import Call
 from ..presenters import run_view
 
@@ -49,7 +50,9 @@ async def events(call: Call, asked: operations.Events) -> AsyncIterator[views.Ev
 async def shutdown(call: Call, _: operations.Shutdown) -> views.RunList:
     engine, store = call.engine, call.store
     await engine.tmux.server_pid()  # If tmux is silent, nothing can be stopped: say so now.
-    write_whole(engine.home.shutdown_marker, b"")
+    with suppress(OSError):  # It only keeps a late hook from starting the next supervisor.
+        reserve.draw(engine.home, 1)
+        write_whole(engine.home.shutdown_marker, b"")
     engine.shutting_down = True
     live = [run for run in store.open_runs.values() if run.state.live]
     with store.transaction():
@@ -60,5 +63,10 @@ async def shutdown(call: Call, _: operations.Shutdown) -> views.RunList:
         await engine.rest()
         await engine.tmux.kill_server()
     finally:
-        engine.finished.set()
+        engine.has_shut_down = True
+        if storage.save(engine, reserve.PIECES):
+            engine.finished.set()
+    if store.database.unsaved and (trouble := store.database.trouble):
+        stays = "All runs are stopped, but the supervisor stays until it has saved that."
+        raise HeelerError(trouble.code, f"{stays} {trouble.message}", trouble.next)
     return views.RunList(runs=[run_view(engine, store.runs[run.id]) for run in live])

@@ -5,7 +5,6 @@ from contextlib import nullcontext, suppress
 
 from msgspec.structs import replace
 
-from ....recovery import database
 from ....recovery.errors import BadInput, HeelerError, Refused
 from ... import environments, text
 from ...agents import catalog
@@ -55,6 +54,8 @@ async def start(call: Call, asked: operations.Start) -> views.RunView:
         workspace = Workspace(kind="dir", path=str(call.cwd), start=head)
     warnings = await origin.warnings(asked.base) if workspace.branch else ()
     check_room(call, 1)
+    if workspace.branch and (low := preparation.shortage(engine.home, origin.repo)):
+        raise low
     with store.transaction():
         owner = parents.admit(engine, call.parent, asked.owner_pid, choice, task) or OPERATOR
         environments.keep(engine.home, run_id, call.environment)
@@ -185,10 +186,4 @@ async def status(call: Call, asked: operations.Status) -> views.RunList:
     else:
         repo = await call.repo()
         runs = [run for run in call.store.open_runs.values() if run.repo == repo]
-    aside = database.set_aside_files(call.engine.home.database)
-    warnings = (
-        f"A damaged database was set aside as {file}. See `heeler recover`." for file in aside
-    )
-    return views.RunList(
-        runs=[run_view(call.engine, run) for run in runs], warnings=tuple(warnings)
-    )
+    return views.RunList(runs=[run_view(call.engine, run) for run in runs])

@@ -8,11 +8,13 @@ A test may narrow them to those that match the pattern in its file `boundaries.o
 import os
 import re
 import signal
+import sqlite3
 import sys
 import traceback
-from contextlib import contextmanager
+from contextlib import closing
 from pathlib import Path
 
+_LAST_EVENT = "SELECT coalesce(max(seq), 0) FROM journal"
 _EFFECTS = {"subprocess.Popen", "os.rename", "os.remove", "os.rmdir", "shutil.rmtree"}
 # These change nothing that lasts, so a kill before one is the same as a kill after it.
 _READING = re.compile(
@@ -46,20 +48,23 @@ def _lay():
             if not _READING.search(what := " ".join([event, *words])):
                 trip(what)
 
-    original = database.Database.transaction
+    original = database.Database._commit
+    committed = None
 
-    @contextmanager
-    def transaction(self):
+    def commit(self):
+        nonlocal committed
+        if committed is None:
+            with closing(sqlite3.connect(self.path)) as reader:
+                (committed,) = reader.execute(_LAST_EVENT).fetchone()
         query = self.connection.execute
-        (last,) = query("SELECT coalesce(max(seq), 0) FROM journal").fetchone()
-        with original(self):
-            yield
-            rows = query("SELECT kind, step FROM journal WHERE seq > ?", (last,))
-            events = " ".join(f"{kind}({step or ''})" for kind, step in rows)
-            trip(f"before {events}")
+        rows = query("SELECT kind, step FROM journal WHERE seq > ?", (committed,))
+        events = " ".join(f"{kind}({step or ''})" for kind, step in rows)
+        trip(f"before {events}")
+        original(self)
+        (committed,) = query(_LAST_EVENT).fetchone()
         trip(f"after {events}")
 
-    database.Database.transaction = transaction
+    database.Database._commit = commit
     sys.addaudithook(audit)
 
 

@@ -1,0 +1,115 @@
+"""A database that cannot be written is still read, and a write is refused with the true cause."""
+
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from heeler.recovery import faults
+from heeler.recovery.database import Database, insisting
+from heeler.recovery.journal import Journal
+from heeler.recovery.results import Results
+from support.heeler import alive
+from support.waiting import until
+
+_HOLD = """
+import sqlite3, sys
+(database := sqlite3.connect(sys.argv[1])).executescript(sys.argv[2])
+print(flush=True)
+sys.stdin.read()
+"""
+
+
+@contextmanager
+def locked(file, script="BEGIN IMMEDIATE"):
+    command = [sys.executable, "-c", _HOLD, file, script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline()
+        yield
+
+
+def test_reads_answer_and_what_was_due_is_done_once_the_lock_goes(heeler):
+    latch = heeler.latch("end")
+    unread = heeler.until_run(heeler.shell("echo unread"), state="closed")
+    ending = [heeler.shell(f"{latch.script}; echo {word}") for word in ("one", "two")]
+    endless = heeler.shell("sleep 999")
+
+    with locked(heeler.home.database):
+        latch.open()
+        until(lambda: "locked" in str(heeler("status")["warnings"]), "a warning")
+        heeler.kill_supervisor()
+        assert len(heeler("status")["runs"]) == 3
+        assert heeler("result", unread["id"])["result"] == "unread"
+        refusal = str(heeler.error("start", "--agent", "shell", "true", code=1))
+        assert "locked" in refusal and "space" not in refusal
+        assert "memory" in heeler("stop", endless["id"])["warnings"][0]
+        assert not alive(endless["pid"])
+
+    assert [heeler("wait", run["id"])["result"] for run in ending] == ["one", "two"]
+    heeler.kill_supervisor()
+    assert [run["state"] for run in heeler("status", "--all")["runs"]] == ["closed"] * 4
+    assert not heeler("status", unread["id"])["unread"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["BEGIN EXCLUSIVE", "PRAGMA locking_mode = EXCLUSIVE; DELETE FROM runs; BEGIN EXCLUSIVE"],
+    ids=["writers", "readers too"],
+)
+def test_one_from_an_earlier_release_is_read_at_once_and_migrated_later(script, tmp_path):
+    dump = Path(__file__).parents[1] / "releases/0.1.0.sql"
+    with closing(sqlite3.connect(file := tmp_path / "heeler.db")) as old:
+        old.executescript(f"{dump.read_text('utf-8')}; PRAGMA journal_mode = WAL")
+        (key,) = old.execute("SELECT key FROM turns WHERE body LIKE '%Found it.%'").fetchone()
+
+    with locked(file, script):
+        database = Database(file)
+        assert Results(database).get(*key.split("/")).whole() == "Found it."
+        assert bool(list(database.all("runs"))) == ("DELETE" not in script)
+        with pytest.raises(faults.Unwritable, match="locked"):
+            database.put("messages", "refused", b"{}")
+        with insisting():
+            database.put("messages", "held", b"{}")
+            Journal(database).append("held", None, None, None, {})
+        assert database.get("messages", "held") == b"{}"
+        assert not database.try_again()
+
+    assert database.try_again()
+    database.close()
+    with closing(Database(file)) as database:
+        assert (database.get("messages", "refused"), database.get("messages", "held")) == (
+            None,
+            b"{}",
+        )
+        assert Journal(database).last().kind == "held"
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "remedy"),
+    [
+        ("PRAGMA query_only = ON", "read-only", "permissions"),
+        ("PRAGMA max_page_count = 1", "full", "Free some space"),
+    ],
+)
+def test_each_cause_has_its_own_remedy(fault, cause, remedy, tmp_path):
+    with closing(Database(tmp_path / "heeler.db")) as database:
+        database.connection.execute(fault)
+        with pytest.raises(faults.Unwritable, match=cause) as raised:
+            database.put("runs", "r1", b"x" * 50_000)
+        assert remedy in raised.value.next
+        assert database.get("runs", "r1") is None
+
+
+def test_an_io_error_is_not_taken_for_a_full_disk(tmp_path):
+    script = """
+import pathlib, resource, sys
+from heeler.recovery.database import Database
+database = Database(pathlib.Path(sys.argv[1]))
+resource.setrlimit(resource.RLIMIT_FSIZE, (2**18, 2**18))
+database.put("runs", "r1", b"x" * 2**19)
+"""
+    done = subprocess.run([sys.executable, "-c", script, tmp_path / "db"], capture_output=True)
+    assert b"there was an I/O error" in done.stderr
