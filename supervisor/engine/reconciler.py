@@ -84,6 +84,9 @@ class Reconciler:
         delay = _FIRST_RETRY_SECONDS if key in self._due else pause
         self._failures[key] = _Failure(str(error), pause, loop.call_later(delay, self.wake, key))
 
+    def has_in_hand(self, key: str) -> bool:
+        return key in self._tasks
+
     @property
     def tasks(self) -> list[asyncio.Task[None]]:
         return list(self._tasks.values())

@@ -11,7 +11,7 @@ from ...api import operations, tools, views
 from ...landing import moved_base
 from ...model.plans import Plan
 from ...model.runs import Cause, Run, RunState
-from ...model.steps import StepStatus
+from ...model.steps import Step, StepStatus
 from ...plans import cancellation, claims, edges, export, gater, reconcile, refresh, subplans
 from ...runs import transitions
 from ...text import listed, plural
@@ -27,6 +27,12 @@ def _runs(call: Call, plan: Plan) -> list[Run]:
     return [run for run in call.store.open_runs.values() if run.plan in names]
 
 
+def _gives_workspace_back(call: Call, step: Step) -> bool:
+    """As after a refresh, which has no run to clean up after it."""
+    in_hand = any(each.has_in_hand(step.address) for each in call.engine.reconcilers)
+    return in_hand and reconcile.leaves_a_workspace(call.store, step)
+
+
 async def wait(call: Call, asked: operations.PlanWait) -> views.PlanView:
     store = call.store
 
@@ -34,8 +40,7 @@ async def wait(call: Call, asked: operations.PlanWait) -> views.PlanView:
         if subplans.is_busy(store, plan := lookup.plan(call, asked.plan)):
             return False
         # A script that goes on to use a branch must not find it still checked out.
-        steps = store.graphs[plan.name].steps.values()
-        if any(reconcile.leaves_a_workspace(store, step) for step in steps):
+        if any(_gives_workspace_back(call, s) for s in store.graphs[plan.name].steps.values()):
             return False
         ending = (
             run for run in _runs(call, plan) if run.state in (RunState.STOPPING, RunState.IDLE)

@@ -13,7 +13,7 @@ from ...api.declaration import Upload
 from ...delegation import parents
 from ...model.plans import Plan
 from ...model.steps import StepStatus
-from ...plans import subplans
+from ...plans import holdups, subplans
 from ...workflows import creation, rules, templatefile
 from ...workflows.status import progress, validation
 from .. import lookup, permissions
@@ -122,8 +122,10 @@ async def _only_gate(call: Call, name: str) -> str:
     due = [
         step.address
         for plan in store.plans.values()
-        for step in store.graphs[plan.name].having(StepStatus.READY)
-        if plan.workflow and step.spec.kind == "gate"
+        for step in (store.graphs[plan.name].ordered() if plan.workflow else ())
+        if step.spec.kind == "gate"
+        # One that only stale work holds up is refused with what to do about that.
+        if step.status is StepStatus.READY or holdups.unrefreshed(store, step)
         if plan.name == name or (step.name, plan.repo) == (name, repo)
     ]
     if not due:
