@@ -66,9 +66,8 @@ async def find(bench: Bench, suite: Suite, tip: str, tell: Tell) -> Culprits:
         if (tree := await trees.of(git, commit)) not in verdicts:
             [evidence] = await bench.run(commit, [suite])
             verdicts[tree] = not failed(evidence)
-            shown = [steps[n].name if n in steps else f"the {n}" for n in names]
-            tried = " + ".join(shown) or "without the work"
-            tell(f"  {tried}: {'passes' if verdicts[tree] else 'fails'}")
+            outcome = "passes" if verdicts[tree] else "fails"
+            tell(f"Try {len(verdicts)}, with {len(names)} of the {len(parents)} parts, {outcome}.")
         return verdicts[tree]
 
     found = await smallest(parents, [lender.address] if lender else [], passes)

@@ -1,6 +1,6 @@
 """Judges work as a whole: whether the tree that the base will have passes its checks."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -23,6 +23,10 @@ class Verdict(NamedTuple):
     """Of the checks that count. If one has failed, it is the last."""
     failed: Suite | None = None
     warnings: tuple[str, ...] = ()
+
+
+_last_search: dict[Hashable, Culprits] = {}
+"""It takes many runs of the checks, and `--mend` commonly asks again at once."""
 
 
 class Failed(Obstacle):
@@ -61,8 +65,12 @@ async def failure(bench: Bench, verdict: Verdict, commit: str, tip: str, tell: T
     """The error for a verdict that is a failure, with the steps that are to blame."""
     assert verdict.failed
     work, last = bench.work, verdict.evidence[-1]
-    tell("Looking for the smallest set of changes that fails.")
-    found = await culprits.find(bench, verdict.failed, tip, tell)
+    case = (work.title, work.commits, tip, verdict.failed.commands)
+    if not (found := _last_search.get(case)):
+        tell("Looking for the smallest set of changes that fails.")
+        found = await culprits.find(bench, verdict.failed, tip, tell)
+        _last_search.clear()
+        _last_search[case] = found
     lines = [
         f"{work.title} fails when it is merged with {work.into}: {trial.ending(last)}",
         *await _blame(bench, found),
