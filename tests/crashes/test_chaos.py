@@ -1,25 +1,28 @@
-"""Seeded random work, while everything that can be killed is. `make chaos` runs it at length."""
+"""Seeded random work, amid kills and the machine's faults. `make chaos` runs it at length."""
 
+import json
 import os
 import random
-import signal
-import threading
+import shutil
+import sys
 import time
 from collections import Counter
-from contextlib import ExitStack, suppress
+from pathlib import Path
 
-import psutil
 import pytest
 
+from support import small_disk
+from support.faults import Faults
+from support.forks import Forks
 from support.heeler import Heeler, alive
-from support.terminal import open_heeler
 from support.waiting import until
 from support.workload import Workload
 
-KILLS = int(os.environ.get("CHAOS_KILLS", 20))
+FAULTS = int(os.environ.get("CHAOS_KILLS", 20))
 SEED = int(os.environ.get("CHAOS_SEED", 1))
-KILLS_IN_A_ROUND = 25
-VICTIMS = {"supervisor": 10, "agent": 5, "tmux": 2, "cockpit": 2, "owner": 2}
+FAULTS_IN_A_ROUND = 25
+# Not pytest's folder, which it soon deletes.
+FAILURES = Path(os.environ.get("CHAOS_FAILURES", Path(__file__).parents[2] / "chaos-failures"))
 
 
 def random_plan(rng):
@@ -31,61 +34,6 @@ def random_plan(rng):
     return steps
 
 
-class Killer(threading.Thread):
-    """Each method kills one live victim of its kind, and says whether there was one."""
-
-    def __init__(self, work, rng, most):
-        super().__init__()
-        self._work, self._rng, self._most = work, rng, most
-        self.kills, self.over = Counter(), threading.Event()
-        self.terminals = ExitStack()
-        self.terminal = self.terminals.enter_context(open_heeler(work.heeler))
-
-    def run(self):
-        while self.kills.total() < self._most and not self.over.wait(self._rng.uniform(0, 1.2)):
-            [victim] = self._rng.choices(list(VICTIMS), VICTIMS.values())
-            self.kills[victim] += bool(getattr(self, victim)())
-
-    def _kill(self, pid):
-        with suppress(psutil.NoSuchProcess):
-            if pid and alive(pid):
-                process = psutil.Process(pid)
-                process.send_signal(signal.SIGKILL)
-                return until(lambda: not alive(pid), "a victim's end")
-        return False
-
-    def supervisor(self):
-        return self._kill(self._work.insist("info")["supervisor_pid"])
-
-    def tmux(self):
-        pid = self._work.insist("info")["tmux_pid"]
-        self._work.tmux_kills.append(span := [time.time(), None])
-        killed = self._kill(pid)
-        span[1] = time.time()
-        return killed
-
-    def agent(self):
-        def still_its(run, pid):
-            with suppress(psutil.Error, OSError):
-                return psutil.Process(int(pid)).environ().get("HEELER_RUN") == run
-
-        if agents := [each for each in self._work.noted("began") if still_its(*each)]:
-            run, pid = self._rng.choice(agents)
-            self._work.killed_runs.add(run)
-            return self._kill(int(pid))
-        return False
-
-    def owner(self):
-        living = [owner for owner in self._work.owners if owner.poll() is None]
-        return living and self._kill(living[0].pid)
-
-    def cockpit(self):
-        killed = self._kill(self.terminal.process.pid)
-        self.kills["cockpits that ended by themselves"] += not killed
-        self.terminal = self.terminals.enter_context(open_heeler(self._work.heeler))
-        return killed
-
-
 def play(heeler, rng, most):
     work = Workload(heeler)
     try:
@@ -94,34 +42,64 @@ def play(heeler, rng, most):
         work.add_lead("lead", children=3, pause=round(rng.uniform(0.5, 3), 2))
         for number in range(2):
             work.add_owned_run(f"owned-{number}", pause=round(rng.uniform(1, 8), 2))
-        killer = Killer(work, random.Random(rng.random()), most)
-        with killer.terminals:
-            killer.start()
+        faults = Faults(work, random.Random(rng.random()), most)
+        with faults.terminals:
+            faults.start()
             try:
                 work.finish(seconds=300)
             finally:
-                killer.over.set()
-                killer.join()
+                faults.over.set()
+                faults.join()
+            if faults.error:
+                raise faults.error
             work.finish()
-            killer.terminal.see("heeler", without=["Traceback"])
-            assert alive(killer.terminal.process.pid), killer.terminal.screen()
+            faults.terminal.see("heeler", without=["Traceback"])
+            assert alive(faults.terminal.process.pid), faults.terminal.screen()
         work.check_finally()
         until(lambda: not heeler.tmux("list-clients"), "the cockpits' tmux clients to leave")
     finally:
         work.end_owners()
-    assert not killer.kills["cockpits that ended by themselves"]
-    return killer.kills
+    return faults.dealt
+
+
+def play_round(folder, seed, most):
+    """In a process of its own, which alone sees the small disk that the state folder is on."""
+    with Forks() as forks:
+        heeler = Heeler(folder, home="disk/home", forks=forks)
+        try:
+            try:
+                return play(heeler, random.Random(seed), most)
+            finally:
+                heeler.close()
+        except BaseException:
+            copy(heeler.home.state, folder / "state")
+            raise
+
+
+def copy(folder, target):
+    shutil.copytree(folder, target, symlinks=True, ignore=shutil.ignore_patterns("*.sock"))
+
+
+def keep_failure(folder, seed, most, done):
+    copy(folder, kept := FAILURES / f"{time.strftime('%Y%m%d-%H%M%S')}-seed-{seed}")
+    again = f"CHAOS_SEED={seed} CHAOS_KILLS={most} make chaos"
+    told = f"The round with seed {seed} failed, and is kept in {kept}. Again: {again}"
+    (kept / "failure.txt").write_text(report := f"{told}\n{done.stderr}")
+    return report
 
 
 @pytest.mark.long
-def test_nothing_is_lost_or_done_twice(tmp_path, forks):
-    kills, seed = Counter(), SEED
-    while kills.total() < KILLS:
+def test_nothing_is_lost_or_done_twice(tmp_path):
+    dealt, seed = Counter(), SEED
+    while most := min(FAULTS_IN_A_ROUND, FAULTS - dealt.total()):
         (folder := tmp_path.resolve() / str(seed)).mkdir()
-        heeler = Heeler(folder, forks=forks)
-        try:
-            kills += play(heeler, random.Random(seed), min(KILLS_IN_A_ROUND, KILLS - kills.total()))
-        finally:
-            heeler.close()
-        print(f"After the round with seed {seed}: {kills.total()} kills, {dict(kills)}", flush=True)
+        done = small_disk.run_module("crashes.test_chaos", folder, seed, most, megabytes=32)
+        if done.returncode:
+            pytest.fail(keep_failure(folder, seed, most, done), pytrace=False)
+        dealt += json.loads(done.stdout)
+        print(f"After the round with seed {seed}: {dealt.total()}, {dict(dealt)}", flush=True)
         seed += 1
+
+
+if __name__ == "__main__":
+    print(json.dumps(play_round(Path(sys.argv[1]), *map(int, sys.argv[2:]))))

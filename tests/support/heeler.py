@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from heeler.recovery import contacts
+from heeler.recovery import contacts, reserve
 from heeler.recovery.home import Home
 from heeler.supervisor import startup
 from heeler.supervisor.api import operations
@@ -306,6 +306,8 @@ class Heeler:
         self._end_processes()
         if not self.home.sockets.is_relative_to(self.home.state):
             shutil.rmtree(self.home.sockets)
+        # A thousand of them would be a gigabyte.
+        shutil.rmtree(reserve.folder(self.home), ignore_errors=True)
         log = self.home.log.read_text() if self.home.log.exists() else ""
         assert self.expects_faults or "Traceback" not in log, log
 

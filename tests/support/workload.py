@@ -18,11 +18,11 @@ from support.heeler import alive
 from support.puppets import takes_messages
 from support.repos import git, worktrees
 
-# A step or a subagent: it leaves an ignored file and a commit.
+# A step or a subagent: it leaves an ignored file and a commit, once the disk has room.
 _WORK = """
 note began
-echo $HEELER_RUN >.env && note ignored
-echo $HEELER_RUN >$HEELER_RUN && note wrote
+until echo $HEELER_RUN >.env; do sleep 0.1; done; note ignored
+until echo $HEELER_RUN >$HEELER_RUN; do sleep 0.1; done; note wrote
 sleep $PAUSE
 git add -A && git commit -qm $HEELER_RUN && note committed $(git rev-parse HEAD) || exit 1
 """
@@ -30,13 +30,15 @@ _AGENT = f"""{_WORK}
 if [ "$HEELER_STEP" ]; then
   until heeler step done; do :; done
 fi
-heeler report --result "answer of $HEELER_RUN" && note answered
+until heeler report --result "answer of $HEELER_RUN"; do :; done; note answered
 exec sleep 9999
 """
 # It starts its subagents once, also across revivals, and settles whenever it is told something.
 _LEAD = """
 note began
 touch "$1"
+# So that a full disk does not cut a message short.
+while fallocate --keep-size --length 64K "$1" 2>&1 | grep -q "No space"; do sleep 0.1; done
 for child in $CHILDREN; do
   until [ -e "$1.$child" ]; do
     if known=$(heeler status --all --json); then
@@ -49,7 +51,9 @@ for child in $CHILDREN; do
 done
 while :; do
   size=$(wc -c <"$1")
-  [ "$size" = "$seen" ] || { heeler report --state working; heeler report --result Noted.; }
+  [ "$size" = "$seen" ] || until heeler report --state working && heeler report --result Noted.; do
+    :
+  done
   seen=$size
   sleep 0.1
 done
@@ -63,7 +67,7 @@ class Workload:
         self._ledger.touch()
         self._note = f'note() {{ echo "$1 $HEELER_RUN ${{2:-$$}}" >>{self._ledger}; }}\n'
         self.owners, self.plans, self.leads = [], {}, {}
-        self.killed_runs, self.tmux_kills = set(), []
+        self.killed_runs, self.tmux_kills, self.full_disks = set(), [], []
         heeler.configure("[limits]\nworkers_per_parent = 8")
         heeler.agent("worker", self._note + _AGENT)
         takes_messages(heeler, "lead", self._note + _LEAD)
@@ -176,7 +180,10 @@ class Workload:
             start, end = (
                 datetime.fromisoformat(r["created"]).timestamp() for r in (earlier, later)
             )
-            lost = any(began <= end and start <= (over or end) for began, over in self.tmux_kills)
+            # A full disk excuses only a run that it kept from beginning.
+            unbegun = earlier["id"] not in dict(self.noted("began"))
+            spans = [*self.tmux_kills, *(self.full_disks if unbegun else ())]
+            lost = any(began <= end and start <= (over or end) for began, over in spans)
             assert lost or earlier["id"] in self.killed_runs, f"it ran twice: {earlier}"
 
     def check_finally(self):
