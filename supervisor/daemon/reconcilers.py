@@ -20,6 +20,7 @@ from ..landing import together
 from ..lifecycle.rules import LifecycleRules
 from ..plans import gater, refresh
 from ..plans import reconcile as step_reconcile
+from ..pull_requests.reconcile import PullRequests
 from ..repositories import Repositories
 from ..residue import survey
 from ..runs import contacts, reconcile, signals
@@ -51,6 +52,7 @@ class Reconcilers:
         self._parents = Reconciler(partial(parents.reconcile, engine))
         self._couriers = Reconciler(partial(courier.reconcile, engine))
         self._together = Reconciler(self._test_together)
+        self._pull_requests = PullRequests(engine)
         self._trials = Reconciler(lambda _: trials.clear(engine))
         engine.reconcilers += [self._together]
         engine.reconcilers += [self._runs, self._steps, self._gater]
@@ -64,6 +66,7 @@ class Reconcilers:
             store.note("supervisor.started", pid=os.getpid(), version=VERSION)
         with suppress(HeelerError):
             engine.reload_settings()
+        self._pull_requests.begin()
         store.listeners.append(self._on_change)
         self._repositories.remember(
             each.repo for each in (*store.plans.values(), *store.runs.values())
@@ -176,6 +179,7 @@ class Reconcilers:
         )
         needed = {step.environment for graph in unfinished for step in graph.steps.values()}
         needed |= {plan.refreshing for plan in store.plans.values() if plan.refreshing}
+        needed |= self._pull_requests.environments
         # Cleaning up after a plan's last steps still takes git.
         needed |= {run.environment for run in store.open_runs.values() if not run.state.at_rest}
         kept = environments.kept(self._engine.home) - needed

@@ -48,6 +48,8 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {
     operations.Shutdown: general.shutdown,
     operations.PlanLand: landing.land_plan,
     operations.Land: landing.land_run,
+    operations.PlanUnfollow: landing.unfollow_plan,
+    operations.Unfollow: landing.unfollow_run,
     operations.PlanCheck: landing.check_plan,
     operations.Init: repo_config.init,
     operations.Trust: landing.trust,

@@ -19,6 +19,11 @@ class NotLive(Refused):
 
 
 async def send(engine: Engine, run_id: str, message: str) -> Run:
+    return begin(engine.store, await accept(engine, run_id, message), message)
+
+
+async def accept(engine: Engine, run_id: str, message: str) -> Run:
+    """The run, if it can take the message now. `begin` must follow with no wait between."""
     store = engine.store
     if not message.strip():
         raise BadInput("usage", "The message is empty.")
@@ -28,6 +33,10 @@ async def send(engine: Engine, run_id: str, message: str) -> Run:
     await store.within(_RECEIPT_SECONDS, lambda: DeliveryState.SENT not in _results(store, run_id))
     run = store.runs[run_id]
     _check(engine, run)
+    return run
+
+
+def begin(store: Store, run: Run, message: str) -> Run:
     with store.transaction():
         run = run_transitions.open_turn(store, run, message)
         transitions.queue(store, "follow_up", run, run.turn)

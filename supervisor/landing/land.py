@@ -21,8 +21,8 @@ from ..model.steps import Evidence
 from ..system.git import hooks, repository
 from ..system.git.command import Git, GitError
 from ..text import listed, one_line, plain
-from . import base, merge, pull_requests, suites, verdict
-from .pull_requests import Target
+from . import base, merge, pull_request_body, pull_requests, suites, verdict
+from .pull_requests import Options, Target
 from .trial import Bench, Tell
 from .work import Work, gates_over, not_approved
 
@@ -41,8 +41,10 @@ class _Move(NamedTuple):
     """None for a branch that the remote does not have yet."""
     new: str
     target: Target | None = None
-    body: str = ""
-    tested: bool = False
+    overview: str = ""
+    """A line for each step or commit, with which a pull request's body begins."""
+    evidence: tuple[Evidence, ...] = ()
+    """The checks that have vouched for it."""
 
 
 @dataclass
@@ -51,12 +53,12 @@ class Lander:
     environment: Mapping[str, str]
     cwd: Path
     squash: bool
-    pr: bool
+    pr: Options | None
     message: str | None
     by_agent: bool
     check: Callable[[], None]
     """Raises if the work may no longer land. It is asked just before each move."""
-    record: Callable[[Landing], None]
+    record: Callable[[Work, Landing], None]
     verify: bool = True
     mending: bool = False
     """A pull request's conflict with its base is raised, where otherwise it is left to show it."""
@@ -68,6 +70,7 @@ class Lander:
 
     async def land(self, works: list[Work]) -> None:
         await self.engine.git_is_ours.wait()
+        works = [work for work in works if not self._was_merged(work)]
         async with AsyncExitStack() as held:
             for repo, into in sorted((work.repo, base.name(work)) for work in works):
                 if _turns[repo, into].locked():
@@ -83,6 +86,15 @@ class Lander:
                             f"It has landed in {listed(done)}. In {move.work.repo}: {error.message}"
                         )
                     raise
+
+    def _was_merged(self, work: Work) -> bool:
+        """On the forge, of which the local base may know nothing yet."""
+        for each in work.earlier:
+            same_base = f"/{work.into}".endswith(f"/{each.into}")
+            if each.merged and same_base and {*work.commits} <= {*each.work}:
+                self.landings.append(each)
+                return True
+        return False
 
     def _git(self, work: Work) -> Git:
         return self.engine.git(work.repo, self.environment)
@@ -138,45 +150,46 @@ class Lander:
         if not target:
             await base.checkout(git, into, self._checkouts(work))
             return _Move(work, into, tip, await self._combine(work, owed))
-        body = await merge.description(git, work, owed)
+        overview = await merge.description(git, work, owed)
         old = await pull_requests.pushed(git, target.push_to, work.branch)
+        if self.pr and self.pr.adding_to and not old:
+            raise Refused("branch_gone", f"{work.branch} was deleted on {target.push_to}.")
         # A conflict with the base is for the pull request to show.
         start = old or await repository.fork_point(git, tip, owed.tips) or tip
         owed = await merge.due(git, work, start)
         new = await self._combine(work, owed)
         if warning := await pull_requests.unpushed(git, target, work):
             self.warnings[warning] = None
-        return _Move(work, into, old, new, target, body)
+        return _Move(work, into, old, new, target, overview)
 
     async def _tested(self, move: _Move) -> _Move:
         if move.new == move.old:
             return move
         engine = self.engine
         testing = engine.track(engine.store.unless(lambda: engine.shutting_down, self._test(move)))
-        if (tested := await testing) is None:
+        if (evidence := await testing) is None:
             raise Refused(
                 "shutting_down", "Nothing has landed: Heeler is shutting down.", "Land again."
             )
-        return move._replace(tested=tested)
+        return move._replace(evidence=evidence)
 
-    async def _test(self, move: _Move) -> bool:
-        """Returns whether any check has vouched for it."""
+    async def _test(self, move: _Move) -> tuple[Evidence, ...]:
         checks = suites.of(self.engine.home, move.work) if self.verify else []
         if not (checks or self.mending):
-            return False
+            return ()
         bench = Bench(self.engine, move.work, self.environment)
         commit, tip = move.new, move.old or move.new
         if move.target:
             commit, tip = await self._once_merged(move, move.target)
         if not checks:
-            return False
+            return ()
         self.tell(f"Testing {move.work.title} as it would be in {move.into}.")
         judged = await verdict.judge(bench, commit, checks, self.tell)
         if judged.failed:
             raise await verdict.failure(bench, judged, commit, tip, self.tell)
         self.warnings |= dict.fromkeys(judged.warnings)
         self.evidence += judged.evidence
-        return bool(judged.evidence)
+        return tuple(judged.evidence)
 
     async def _once_merged(self, move: _Move, target: Target) -> tuple[str, str]:
         """What the remote's base would hold with the pull request in it, and its tip now."""
@@ -193,8 +206,8 @@ class Lander:
             return move.new, await repository.fork_point(git, tip, [move.new]) or tip
 
     async def _carry_out(self, move: _Move) -> None:
-        if move.target:
-            await self._propose(move, move.target)
+        if move.target and self.pr:
+            await self._propose(move, move.target, self.pr)
             return
         for _ in range(_TRIES):
             self.check()
@@ -217,22 +230,26 @@ class Lander:
         self._note(move, None)
         return True
 
-    async def _propose(self, move: _Move, target: Target) -> None:
+    async def _propose(self, move: _Move, target: Target, pr: Options) -> None:
         git, work = self._in_a_checkout(move.work), move.work
         self.check()
         if move.new != move.old:
             await pull_requests.push(git, target.push_to, work.branch, move.new)
         same = (each for each in work.earlier if (each.into, each.commit) == (move.into, move.new))
         # A pull request closes when its branch is deleted.
-        if not (url := next((each.url for each in same if each.url and move.old), None)):
+        urls = (each.url for each in same if each.url and each.url not in pr.closed and move.old)
+        if not (url := pr.adding_to or next(urls, None)):
             title = one_line((self.message or work.title).partition("\n")[0])
-            url = await pull_requests.open_one(git, work, target, title, move.body)
+            body = pull_request_body.write(
+                self.engine, self.environment, work, pr.worker, move.overview, move.evidence
+            )
+            url = await pull_requests.open_one(git, work, target, title, body, draft=pr.draft)
             self.changed = True
         self._note(move, url)
 
     def _note(self, move: _Move, url: str | None) -> None:
         work = move.work
-        tested = move.tested or any(
+        tested = bool(move.evidence) or any(
             each.tested and each.commit == move.new for each in work.earlier
         )
         landing = Landing(
@@ -247,4 +264,4 @@ class Lander:
         self.landings.append(landing)
         known = ((each.into, each.work, each.url) for each in work.earlier)
         if move.new != move.old or (move.into, work.commits, url) not in known:
-            self.record(landing)
+            self.record(work, landing)

@@ -87,8 +87,13 @@ class Mending:
         if steps := self._unfinished():
             raise _stopped_at(steps[0])
 
-    async def add(self, obstacle: Obstacle) -> None:
-        """Add the step that answers it, without waiting."""
+    async def add(
+        self,
+        obstacle: Obstacle,
+        purpose: mends.Purpose = mends.JOINING,
+        then: Callable[[Step], None] = lambda _: None,
+    ) -> None:
+        """Add the step that answers it, without waiting. `then` shares its transaction."""
         engine, found, plan = self.engine, obstacle.work, self._plan()
         involved = obstacle.steps or await self._involved(obstacle)
         who = mends.mender(engine, plan, self._asked_or_own(), involved, self.environment)
@@ -99,6 +104,7 @@ class Mending:
             brings=(obstacle.tip,) if found.plan else (*found.commits, obstacle.tip),
             verify=self._checks(obstacle) if self.verify else (),
             needs=work.last_steps(found) if found.plan else None,
+            purpose=purpose,
         )
         new = None if plan else await self._plan_for_a_run(obstacle)
         # Another landing may have added one meanwhile.
@@ -107,7 +113,7 @@ class Mending:
                 if new and not self._plan():
                     engine.store.put_plan(new, "plan.created", repo=new.repo, base=new.base_commit)
                 if plan := self._plan():
-                    mends.add(engine, plan, mend, who, self.environment)
+                    then(mends.add(engine, plan, mend, who, self.environment))
 
     def _asked_or_own(self) -> Defaults:
         run = self.subject

@@ -2,18 +2,29 @@
 
 import re
 import shutil
+from collections.abc import Container
 from typing import NamedTuple
 
 from ...recovery.errors import BadInput, HeelerError
-from ..system import commands
+from ..model.runs import Run
+from ..system import commands, gh
 from ..system.git import history, remotes, repository
 from ..system.git.command import Git, GitError
 from ..text import plural
 from . import base
 from .work import Work
 
-_GH_SECONDS = 120
-_LONGEST_BODY = 20_000
+_LONGEST_TITLE = 250
+
+
+class Options(NamedTuple):
+    draft: bool = False
+    worker: Run | None = None
+    """The lone worker whose result goes into the body."""
+    closed: Container[str] = ()
+    """The addresses of earlier pull requests that take no more work."""
+    adding_to: str | None = None
+    """The address of the pull request to push to. With it, no other is opened."""
 
 
 class Target(NamedTuple):
@@ -112,24 +123,22 @@ async def _real_host(git: Git, host: str) -> str:
     return "github.com" if host == "ssh.github.com" else host
 
 
-async def open_one(git: Git, work: Work, target: Target, title: str, body: str) -> str:
+async def open_one(
+    git: Git, work: Work, target: Target, title: str, body: str, *, draft: bool
+) -> str:
     """Returns its address, also if it was open already."""
     options = await _where(git, target, work.branch) | {
-        "title": title,
-        "body": body[:_LONGEST_BODY],
+        "title": title[:_LONGEST_TITLE],
+        "body": body,
     }
     words = (word for name, value in options.items() for word in (f"--{name}", value))
-    done = await commands.run(
-        ["gh", "pr", "create", *(word.replace("\0", "") for word in words)],
-        cwd=git.folder,
-        environment={**git.environment, "GH_PROMPT_DISABLED": "1"},
-        timeout=_GH_SECONDS,
-    )
+    creating = ("pr", "create", *words, *["--draft"] * draft)
+    done = await gh.Gh(git.folder, git.environment).attempt(*creating)
     said = (done.err + done.out).decode(errors="replace").strip()
     addresses = re.findall(r"https?://\S+", said)
     if addresses and (not done.code or "already exists" in said):
         return addresses[-1]
-    cause = f"no end within {_GH_SECONDS} s" if done.timed_out else said or f"exit {done.code}"
+    cause = f"no end within {gh.SECONDS} s" if done.timed_out else said or f"exit {done.code}"
     raise HeelerError(
         "gh",
         f"{work.branch} is pushed, but gh opened no pull request: {cause}",

@@ -50,7 +50,8 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Following(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How the work is landed again, and how far that has come."""
 
-    into: str | None = None
+    into: str = ""
+    """As the lander named it, which may not be as the remote does."""
     squash: bool = False
     profile: str | None = None
     agent: str | None = None
@@ -59,8 +60,13 @@ class Following(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Those of the round in hand."""
     repaired: bool = False
     """This round's work could not land, and has gone back once for that."""
-    refused: tuple[str, ...] = ()
+    refused: str | None = None
     """Stands for the work that could not land, which is not tried again."""
+
+    @property
+    def in_hand(self) -> bool:
+        """A round has begun whose work is not pushed yet."""
+        return any(each.reply is None for each in self.requests)
 
 
 class PullRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -70,8 +76,6 @@ class PullRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     repo: str
     into: str
     branch: str
-    remote: str
-    """The one that has its branch."""
     head: str
     """The commit that `checks` is about."""
     pushed: datetime

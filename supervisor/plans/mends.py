@@ -19,6 +19,20 @@ _RETRIES = 2
 _STEPS_SHOWN, _TASK_SHOWN = 12, 6000
 
 
+class Purpose(NamedTuple):
+    title: str
+    opening: str
+    """How its prompt begins."""
+
+
+JOINING = Purpose(
+    "Make the merged work whole",
+    "Several pieces of work were each finished on their own, and do not yet work together. "
+    "Your worktree has them merged. Make the smallest change that mends what is wrong and "
+    "keeps what each piece was meant to do. Do not weaken a test or a check to make it pass.",
+)
+
+
 class Mend(NamedTuple):
     cause: str
     """What is wrong, as Markdown for its prompt. Output in it must be fenced."""
@@ -30,6 +44,7 @@ class Mend(NamedTuple):
     verify: tuple[str, ...] = ()
     needs: tuple[str, ...] | None = None
     """By default, the last of the plan's finished steps."""
+    purpose: Purpose = JOINING
 
 
 def mender(
@@ -70,7 +85,7 @@ def add(
             name=name,
             kind="prompt",
             text=_task(mend, engine.settings.limits.prompt_bytes),
-            title="Make the merged work whole",
+            title=mend.purpose.title,
             needs=flow.last_finished(graph) if mend.needs is None else mend.needs,
             verify=mend.verify,
             retries=_RETRIES,
@@ -105,13 +120,7 @@ def unfinished(store: Store, plan: Plan) -> list[Step]:
 
 
 def _task(mend: Mend, most_bytes: int) -> str:
-    parts = [
-        "Several pieces of work were each finished on their own, and do not yet work together. "
-        "Your worktree has them merged. Make the smallest change that mends what is wrong and "
-        "keeps what each piece was meant to do. Do not weaken a test or a check to make it pass.",
-        "## What is wrong",
-        mend.cause,
-    ]
+    parts = [mend.purpose.opening, "## What is wrong", mend.cause]
     for step in mend.involved[:_STEPS_SHOWN]:
         kind = "script" if step.spec.kind == "run" else "task"
         parts += [f"## The {kind} of {step.address}", fenced(step.spec.text[:_TASK_SHOWN])]

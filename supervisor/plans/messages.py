@@ -113,6 +113,8 @@ def report(store: Store, was: Step, step: Step) -> None:
         tell_coordinator(store, step, f"The plan {plan.name} has stale work.", advice)
     elif graph.finished and not subplans.due_for_refresh(store, plan):
         then = "Say that your own step is done." if plan.goal else "Check it, and land it."
+        if any(each.following and each.following.in_hand for each in plan.pull_requests):
+            then = "It has answered feedback on its pull request, and Heeler will push that."
         tell_coordinator(store, step, f"The plan {plan.name} is done.", then)
 
 

@@ -128,7 +128,7 @@ class Thread(_Answer, frozen=True):
     line: int | None = None
     original_line: int | None = None
     diff_side: str | None = None
-    page: _Page[Comment] = field(name="comments", default_factory=_Page)
+    page: _Page[Comment] = field(name="comments", default_factory=_Page[Comment])
 
     @property
     def comments(self) -> list[Comment]:
@@ -174,14 +174,14 @@ class GitHub:
     def __init__(self, gh: Gh, url: str) -> None:
         self._gh, self._url = gh, url
         found = _ADDRESS.match(url)
-        self.host, self._owner, self._name, self._number = found.groups() if found else [""] * 4
+        self._host, self._owner, self._name, self._number = found.groups() if found else [""] * 4
         self._repository = f"repos/{self._owner}/{self._name}"
 
     def _api(self, *arguments: str) -> Sequence[str]:
-        if not self.host:
+        if not self._host:
             raise GhError("gh", f"{self._url} is not the address of a pull request on GitHub.")
-        usual = self.host == "github.com" and not self._gh.environment.get("GH_HOST")
-        return ["api", *arguments, *([] if usual else ["--hostname", self.host])]
+        usual = self._host == "github.com" and not self._gh.environment.get("GH_HOST")
+        return ["api", *arguments, *([] if usual else ["--hostname", self._host])]
 
     async def status(self) -> Status:
         """In one request, so that the checks are those of the head that it names."""

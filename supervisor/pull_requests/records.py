@@ -1,7 +1,9 @@
 """Reads and changes a pull request in the record of its plan or lone worker."""
 
+import hashlib
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +12,17 @@ from msgspec.structs import replace
 from .. import environments
 from ..engine import Engine
 from ..engine.store import Store
-from ..landing import publishing
-from ..model.plans import Plan
+from ..landing import publishing, work
+from ..model.plans import Plan, PlanState
 from ..model.pull_requests import Following, PullRequest
-from ..model.runs import OPERATOR, Landing, Run
-from ..plans import messages
+from ..model.runs import OPERATOR, Landing, Outcome, Run, RunState
+from ..plans import flow, messages, subplans
 from ..system.git.command import Git
 
 Owner = Plan | Run
+
+_IN_MOTION = (RunState.STARTING, RunState.STOPPING)
+_UNFINISHED = (Outcome.FAILED, Outcome.ABORTED)
 
 
 class Gone(Exception):
@@ -56,6 +61,49 @@ class Pull:
         return following
 
     @property
+    def is_followed(self) -> bool:
+        with suppress(Gone):
+            return bool(self.following)
+        return False
+
+    @property
+    def steps_plan(self) -> Plan | None:
+        """Its plan, or the one that has a lone worker's mends."""
+        owner = self.owner
+        return owner if isinstance(owner, Plan) else work.mend_plan(self.engine.store, owner)
+
+    @property
+    def at_rest(self) -> bool:
+        """No agent is at work on it, so none can say done over a message that it has not read."""
+        run, plan, store = self.owner, self.steps_plan, self.engine.store
+        if isinstance(run, Run) and (run.turn_open or run.state in _IN_MOTION):
+            return False
+        return not (plan and (plan.paused or subplans.is_busy(store, plan)))
+
+    @property
+    def failed_worker(self) -> Run | None:
+        """A lone worker that was given feedback, and whose last turn did not end well."""
+        asked = any("/" not in each.to for each in self.following.requests)
+        run = self.owner
+        return run if asked and isinstance(run, Run) and run.outcome in _UNFINISHED else None
+
+    @property
+    def finished(self) -> bool:
+        """All of its work is done, fresh and approved."""
+        plan = self.steps_plan
+        done = not plan or subplans.state(self.engine.store, plan) is PlanState.DONE
+        return done and self.at_rest
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs after each round, and whenever its finished work may."""
+        run, plan, record = self.owner, self.steps_plan, self.record
+        commits = flow.finished_work(self.engine.store.graphs[plan.name]) if plan else {}
+        turn = (run.id, run.turn) if isinstance(run, Run) else ()
+        facts = (record.rounds, *turn, *commits.get(record.repo, ()))
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+    @property
     def git(self) -> Git:
         return self.engine.git_as_kept(self.record.repo, self.id)
 
@@ -90,22 +138,31 @@ class Pull:
     def land_command(self) -> str:
         owner = self.owner
         what = f"plan land {shlex.quote(owner.name)}" if self.plan else f"land {self.run}"
-        return f"heeler {what} --pr --follow"
+        return f"heeler {what} --pr --follow" + " --squash" * self.following.squash
 
 
 def add_landing(store: Store, owner: Owner, landing: Landing) -> None:
     landed = replace(owner, landings=(*owner.landings, landing))
-    detail = {name: getattr(landing, name) for name in ("repo", "into", "commit", "url")}
+    detail = {name: getattr(landing, name) for name in ("repo", "into", "commit", "url", "tested")}
     if isinstance(landed, Plan):
         store.put_plan(landed, "plan.landed", **detail)
-    else:
+        return
+    with store.transaction():
         store.put_run(landed, "run.landed", **detail)
+        if (plan := work.mend_plan(store, landed)) and store.graphs[plan.name].finished:
+            add_landing(store, plan, landing)
 
 
-def of(engine: Engine, owners: Iterable[Owner]) -> Iterator[Pull]:
-    for owner in owners:
-        plan, run = (owner.name, None) if isinstance(owner, Plan) else (None, owner.id)
-        yield from (Pull(engine, each.id, plan, run) for each in owner.pull_requests)
+def find(engine: Engine, owner: Owner, pull: str) -> Pull:
+    plan, run = (owner.name, None) if isinstance(owner, Plan) else (None, owner.id)
+    return Pull(engine, pull, plan, run)
+
+
+def current(store: Store, owner: Owner) -> Owner | None:
+    """As it is stored now."""
+    if isinstance(owner, Plan):
+        return store.plans.get(owner.name)
+    return store.latest(store.runs[owner.id]) if owner.id in store.runs else None
 
 
 def put(

@@ -111,7 +111,7 @@ def _objection(record: PullRequest, status: Status) -> str | None:
 def _end(pull: Pull) -> None:
     record = pull.record
     pull.change("changed", following=None, stuck=None, trouble=None, logged_out=False)
-    if record.following and any(each.reply is None for each in record.following.requests):
+    if record.following and record.following.in_hand:
         pull.get_stuck(
             f"The pull request was {record.state} before the work on its feedback was pushed."
         )

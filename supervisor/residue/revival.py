@@ -41,7 +41,8 @@ def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.C
     return catalog.choose(engine.settings, environment, run.profile, run.agent, run.model)
 
 
-def revive(engine: Engine, run: Run, environment: Mapping[str, str]) -> Run:
+def revive(engine: Engine, run: Run, environment: Mapping[str, str], task: str = "") -> Run:
+    """Without a new `task`, it goes on with what it had in hand."""
     store = engine.store
     choice = check(engine, run, environment)
     step, run_id = store.step_of(run), run_transitions.new_id(store.runs)
@@ -58,7 +59,7 @@ def revive(engine: Engine, run: Run, environment: Mapping[str, str]) -> Run:
             repo=run.repo,
             workspace=run.workspace,
             environment=key,
-            task=_task(engine, run),
+            task=task or _task(engine, run),
             step=step,
             continues=run,
         )

@@ -117,7 +117,7 @@ def test_a_conversation(heeler, puppets, program):
     assert "closed" in program("stop", "chat")
 
 
-@uses_every("init", "trust", "peek", "diff", "land", "trash", "gc")
+@uses_every("init", "trust", "peek", "diff", "land", "unfollow", "trash", "gc")
 def test_a_runs_work_is_read_landed_and_cleared(heeler, program):
     assert "[worktree]" in program("init")
     commit(heeler.repo, {".heeler.toml": '[worktree]\nsetup = "echo KEY=1 >.env"\n'})
@@ -126,6 +126,7 @@ def test_a_runs_work_is_read_landed_and_cleared(heeler, program):
     assert program("peek", run["id"]) == "Added\n"
     assert "+++ b/cart" in program("diff", run["id"])
     program("land", run["id"])
+    program("unfollow", run["id"], code=3)
     assert "cart" in files_on(heeler.repo, "main")
     assert run["id"] in program("trash")
     program("trash", "restore", run["id"], "--to", heeler.folder / "restored")
@@ -144,7 +145,7 @@ def test_a_lost_run_is_found_and_revived(heeler, puppets, program):
     assert run.status()["successor"]
 
 
-@uses_every("plan", "approve", "reject")
+@uses_every("plan", "approve", "reject", "blame")
 def test_a_plan_is_built_run_landed_and_removed(heeler, program):
     file = heeler.plan_file(commit_step("a"), {"name": "ok", "needs": "a", "gate": "human"})
     assert "work is valid" in program("plan", "validate", file)
@@ -157,6 +158,7 @@ def test_a_plan_is_built_run_landed_and_removed(heeler, program):
     assert "s0 --> s1" in program("plan", "export", "work", "--mermaid")
     assert program("plan", "check", "work")
     program("plan", "land", "work")
+    program("plan", "unfollow", "work", code=3)
     assert "a" in files_on(heeler.repo, "main")
     assert "work/a wrote a:1." in program("blame", "a:1")
 

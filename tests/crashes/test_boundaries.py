@@ -1,9 +1,11 @@
 """The supervisor is killed at every boundary between recording and doing. See `tripwire`."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from support.github import Authors, GitHub, authored
 from support.repos import commit, commit_step, files_on, git, worktrees
 from support.waiting import until
 from support.workload import Workload
@@ -79,4 +81,33 @@ def test_a_landing_that_is_tested_and_mended(work):
     assert not git(repo, "branch", "--list", "heeler/trial-*")
     boundaries = (heeler.folder / "boundaries").read_text()
     for each in ("plan.together(", "step.mend(", "plan.landed(", "checks.execute", "heeler-land"):
+        assert each in boundaries
+
+
+def test_a_pull_request_that_is_followed_and_merged(work):
+    heeler, settings = work.heeler, work.heeler.home.config_file
+    events = ("opened", "handed_on", "round_ended", "replied", "merged")
+    only = rf"pull_request\.({'|'.join(events)})|land\._propose|rounds\._reply"
+    (heeler.folder / "boundaries.only").write_text(only)
+    settings.write_text("")
+    authors = Authors(heeler)
+    heeler.configure("[limits]\npoll_seconds = 0.1")
+
+    def pull_request():
+        return work.insist("plan", "status", "work")["pull_request"]
+
+    with closing(GitHub(heeler)) as github:
+        work.insist("plan", "run", heeler.plan_file(authored("a")), "--wait")
+        work.insist("plan", "land", "work", "--pr", "--follow")
+        thread = github.comment("a.txt", 1, "Say more.")
+        until(lambda: (now := pull_request())["rounds"] and not now["answering"], timeout=300)
+        github.state = "MERGED"
+        until(lambda: pull_request()["state"] == "merged")
+        assert (len(github.created), len(github.replies(thread))) == (1, 1)
+        assert len(github.show("a.txt").splitlines()) == len(authors.prompts("a")) == 2
+    assert authors.prompts("a")[1].count("> Say more.") == 1
+    landings = work.insist("plan", "status", "work")["landings"]
+    assert [each["merged"] for each in landings] == [False, False, True]
+    boundaries = (heeler.folder / "boundaries").read_text()
+    for each in (*(f"pull_request.{event}(" for event in events), "git push", "gh pr", "gh api"):
         assert each in boundaries

@@ -200,3 +200,47 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+# It writes the file that has its step's name, and adds a line each time that it is reopened.
+_AUTHOR = """
+name=${HEELER_STEP:-lone}
+cat "$1" >>"$PROMPTS/$name" && echo "--- end of $HEELER_RUN" >>"$PROMPTS/$name"
+if grep -q 'Change nothing' "$1"; then :; else
+    grep -q 'Break it' "$1" && [ "$name" != mend ] && touch broken
+    [ "$name" = mend ] && rm -f broken
+    echo "$name $HEELER_RUN" >>"$name.txt" && git add -A && git commit -qm "Work on $name"
+fi
+echo "Wrote $PWD/$name.txt"
+[ -z "$HEELER_STEP" ] || until heeler step done --summary "Wrote $PWD/$name.txt"; do :; done
+"""
+
+
+class Authors:
+    """The default agent, whose prompts a test can read."""
+
+    def __init__(self, heeler):
+        self._folder = heeler.folder / "prompts"
+        self._folder.mkdir()
+        heeler.configure('default_agent = "author"')
+        heeler.agent("author", f"PROMPTS={self._folder}\n{_AUTHOR}")
+
+    def prompts(self, name):
+        file = self._folder / name
+        return re.split(r"--- end of \w+\n", file.read_text())[:-1] if file.exists() else []
+
+
+def authored(name, *needs, **keys):
+    return {"name": name, "needs": list(needs), "prompt": f"Write {name}.", **keys}
+
+
+def until_pull_request(heeler, *command, **wanted):
+    """That of the plan `work`, or of what the command shows."""
+
+    def shown():
+        return heeler(*command or ("plan", "status", "work"))["pull_request"]
+
+    return heeler.until(
+        lambda: wanted.items() <= (found := shown()).items() and found,
+        lambda: f"{wanted} in {shown()}",
+    )

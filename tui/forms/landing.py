@@ -6,7 +6,7 @@ from typing import Any
 from textual.content import Content
 from textual.widget import Widget
 
-from ...recovery.errors import HeelerError
+from ...recovery.errors import BadInput, HeelerError
 from ...supervisor.api import operations
 from ...supervisor.api.declaration import Operation
 from ...supervisor.api.views import Landed, RunView
@@ -19,6 +19,8 @@ from .fields import Choice, entry, text_of
 from .form import Form
 
 _TEST, _MEND, _SKIP = "test", "test and mend", "skip"
+_PULL_REQUESTS = ("pull request", "draft")
+_LEAVE, _FOLLOW = "leave to me", "follow"
 _FIRST_LINES, _LAST_LINES = 4, 8
 
 
@@ -37,25 +39,30 @@ class LandingForm(Form[Landed]):
         else:
             name, base, left = work.name, None, 0
         self._work, self._partial = work, bool(left)
-        self._how = Choice(["merge", "squash", "pull request"], "merge")
+        self._how = Choice(["merge", "squash", *_PULL_REQUESTS], "merge")
+        self._feedback = Choice([_LEAVE, _FOLLOW], _LEAVE)
         self._checks = Choice([_TEST, _MEND, _SKIP], _TEST)
         self._into = entry(base or "the branch that it started from")
         self._message = entry(f"Land {name}")
         self._supervisor, self._afterwards = connection, (say, then, otherwise)
         self._under_way = self._gone = False
         fields: dict[str, Widget] = {"How": self._how, "Into": self._into}
-        fields |= {"Message": self._message, "Checks": self._checks}
+        fields |= {"Message": self._message, "Checks": self._checks, "Feedback": self._feedback}
         heading = f"Land the finished part of {name}" if left else f"Land {name}"
         note = f"This leaves out {plural(left, 'unfinished step')}." if left else ""
         super().__init__(heading, "land", self, fields, self._landing, note)
 
     def _landing(self) -> operations.PlanLand | operations.Land:
         how, checks = self._how.value, self._checks.value
+        if (follow := self._feedback.value == _FOLLOW) and how not in _PULL_REQUESTS:
+            raise BadInput("usage", "Only a pull request or a draft has feedback to follow.")
         options: dict[str, Any] = {
             "into": text_of(self._into) or None,
             "message": text_of(self._message) or None,
             "squash": how == "squash",
-            "pr": how == "pull request",
+            "pr": how in _PULL_REQUESTS,
+            "draft": how == "draft",
+            "follow": follow,
             "mend": checks == _MEND,
             "no_verify": checks == _SKIP,
         }

@@ -9,13 +9,17 @@ from .arguments import OwnPlan, RunRef
 _Squash = Annotated[bool, flag("Make one commit of it all.")]
 _Into = Annotated[str | None, option("BRANCH", "Another branch than the one it started from.")]
 _Pr = Annotated[bool, flag("Push a branch and open a pull request through `gh` instead.")]
+_Draft = Annotated[bool, flag("With --pr: open it as a draft.")]
+_Follow = Annotated[
+    bool, flag("With --pr: give review comments and failed checks to the agents, push and reply.")
+]
 _Message = Annotated[
     str | None, option("TEXT", "The message of the commit that landing makes, if it makes one.")
 ]
 _NoVerify = Annotated[bool, flag("Land it untested. Only the operator may.")]
 _Mend = Annotated[bool, flag("On a conflict or a failed check, have an agent mend it, and wait.")]
-_Profile = Annotated[str | None, option("NAME", "With --mend: the profile that mends.")]
-_Agent = Annotated[str | None, option("NAME", "With --mend: the agent that mends.")]
+_Profile = Annotated[str | None, option("NAME", "With --mend or --follow: the profile that mends.")]
+_Agent = Annotated[str | None, option("NAME", "With --mend or --follow: the agent that mends.")]
 _Timeout = Annotated[float | None, option("S", "Give up after S seconds. A mend goes on.")]
 
 
@@ -41,6 +45,8 @@ class PlanLand(Operation[views.Landed], frozen=True):
     profile: _Profile = None
     agent: _Agent = None
     timeout: _Timeout = None
+    draft: _Draft = False
+    follow: _Follow = False
 
 
 class Land(Operation[views.Landed], frozen=True):
@@ -59,6 +65,26 @@ class Land(Operation[views.Landed], frozen=True):
     profile: _Profile = None
     agent: _Agent = None
     timeout: _Timeout = None
+    draft: _Draft = False
+    follow: _Follow = False
+
+
+class PlanUnfollow(Operation[views.PlanView], frozen=True):
+    """Stop following a plan's pull request. Its agents go on, but nothing more is pushed."""
+
+    command = "plan unfollow"
+    callers = Callers.OWNER
+    repeatable = True
+    plan: OwnPlan = None
+
+
+class Unfollow(Operation[views.RunView], frozen=True):
+    """Stop following a lone worker's pull request, as `plan unfollow` does."""
+
+    command = "unfollow"
+    callers = Callers.OWNER
+    repeatable = True
+    run: RunRef
 
 
 class PlanCheck(Operation[views.PlanChecked], frozen=True):

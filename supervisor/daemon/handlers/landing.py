@@ -3,20 +3,24 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from ....recovery.errors import BadInput, HeelerError, Refused, TimedOut
 from ...api import operations, views
-from ...engine.store import Store
 from ...landing import branches, land, mending, plan_check, work
+from ...landing.pull_requests import Options
+from ...landing.work import Work
 from ...model.plans import Defaults, Plan
+from ...model.pull_requests import Following
 from ...model.runs import Landing, Run
+from ...plans import mends
+from ...pull_requests import pushes, records
 from ...system.git import repository
 from ...workspaces import repo_config
 from .. import calls, lookup, permissions
 from ..calls import Call
+from ..presenters import plan_view, pull_request_view, run_view
 
 
 def _plan(call: Call, name: str | None) -> Plan:
@@ -40,32 +44,18 @@ async def land_plan(call: Call, asked: operations.PlanLand) -> views.Landed:
                 raise Refused("plan_changed", f"`{name}` has changed meanwhile.", "Land again.")
 
         chosen = choose()
-        return await _land(call, asked, name, chosen, check, partial(_record, store, name))
+        return await _land(call, asked, store.plans[name], chosen, check)
 
     return await _as_asked(call, asked, store.plans[name], attempt)
-
-
-def _record(store: Store, name: str, landing: Landing) -> None:
-    if plan := store.plans.get(name):
-        landed = replace(plan, landings=(*plan.landings, landing))
-        store.put_plan(landed, "plan.landed", **_detail(landing))
 
 
 async def land_run(call: Call, asked: operations.Land) -> views.Landed:
     store = call.store
     run = store.latest(lookup.run(call, asked.run))
 
-    def record(landing: Landing) -> None:
-        landings = (*store.runs[run.id].landings, landing)
-        landed = replace(store.runs[run.id], landings=landings)
-        with store.transaction():
-            store.put_run(landed, "run.landed", **_detail(landing))
-            if (plan := work.mend_plan(store, run)) and store.graphs[plan.name].finished:
-                _record(store, plan.name, landing)
-
     async def attempt() -> views.Landed:
         chosen = await work.of_run(call.engine, call.git(run.repo), store.runs[run.id], asked.into)
-        return await _land(call, asked, run.id, chosen, call.check_open, record)
+        return await _land(call, asked, store.runs[run.id], chosen, call.check_open)
 
     return await _as_asked(call, asked, run, attempt)
 
@@ -81,8 +71,11 @@ async def _as_asked(
     call.check_size("The message", (asked.message or "").encode())
     if asked.message is not None and not asked.message.strip():
         raise BadInput("usage", "The message is empty.")
-    if (asked.profile or asked.agent) and not asked.mend:
-        raise BadInput("usage", "--profile and --agent choose who mends, so they need --mend.")
+    if (asked.profile or asked.agent) and not (asked.mend or asked.follow):
+        why = "--profile and --agent choose who mends, so they need --mend or --follow."
+        raise BadInput("usage", why)
+    if (asked.draft or asked.follow) and not asked.pr:
+        raise BadInput("usage", "--draft and --follow are for a pull request, so they need --pr.")
     if asked.no_verify and call.caller.is_agent:
         raise Refused(
             "operator_only",
@@ -92,6 +85,8 @@ async def _as_asked(
     with suppress(HeelerError):
         call.engine.reload_settings()
     who, verify = Defaults(profile=asked.profile, agent=asked.agent), not asked.no_verify
+    if asked.follow and who != Defaults():
+        mends.mender(call.engine, None, who, (), call.environment)
     mender = mending.Mending(call.engine, call.environment, subject, who, verify, call.tell)
     try:
         async with asyncio.timeout(asked.timeout):
@@ -104,24 +99,34 @@ async def _as_asked(
         ) from None
 
 
-def _detail(landing: Landing) -> dict[str, object]:
-    return {name: getattr(landing, name) for name in ("repo", "into", "commit", "url", "tested")}
-
-
 async def _land(
     call: Call,
     asked: operations.PlanLand | operations.Land,
-    name: str,
+    subject: Plan | Run,
     chosen: work.Choice,
     check: Callable[[], None],
-    record: Callable[[Landing], None],
 ) -> views.Landed:
+    store, run = call.store, subject if isinstance(subject, Run) else None
+    closed = {each.url for each in subject.pull_requests if not each.open}
+    follow = Following(squash=asked.squash, profile=asked.profile, agent=asked.agent)
+
+    def keep(landed: Work, landing: Landing) -> None:
+        if landing.url and not landing.merged and (owner := records.current(store, subject)):
+            wanted = follow if asked.follow else None
+            pushes.keep(call.engine, owner, landed, landing, call.environment, asked.draft, wanted)
+
+    def record(landed: Work, landing: Landing) -> None:
+        if owner := records.current(store, subject):
+            with store.transaction():
+                records.add_landing(store, owner, landing)
+                keep(landed, landing)
+
     landing = land.Lander(
         engine=call.engine,
         environment=call.environment,
         cwd=call.cwd,
         squash=asked.squash,
-        pr=asked.pr,
+        pr=Options(asked.draft, run, closed) if asked.pr else None,
         message=asked.message and asked.message.strip(),
         by_agent=call.caller.is_agent,
         check=check,
@@ -131,8 +136,13 @@ async def _land(
         tell=call.tell,
     )
     await landing.land(chosen.works)
+    # A landing that adds nothing is not recorded, and may still ask for following.
+    for each in landing.landings:
+        keep(next(landed for landed in chosen.works if landed.repo == each.repo), each)
+    owner = records.current(store, subject)
     return views.Landed(
-        name=name,
+        name=run.id if run else subject.name,
+        pull_request=pull_request_view(owner) if owner and asked.pr else None,
         landings=tuple(landing.landings),
         changed=landing.changed,
         verdict=_verdict(landing.landings) if landing.changed else None,
@@ -144,6 +154,18 @@ async def _land(
 
 def _verdict(landings: list[Landing]) -> views.LandingVerdict:
     return "tested" if all(each.tested for each in landings) else "untested"
+
+
+async def unfollow_plan(call: Call, asked: operations.PlanUnfollow) -> views.PlanView:
+    permissions.check_coordinates(call, plan := _plan(call, asked.plan))
+    pushes.unfollow(call.engine, plan)
+    return plan_view(call.store, call.store.plans[plan.name])
+
+
+async def unfollow_run(call: Call, asked: operations.Unfollow) -> views.RunView:
+    run = call.store.latest(lookup.run(call, asked.run))
+    pushes.unfollow(call.engine, run)
+    return run_view(call.engine, call.store.runs[run.id])
 
 
 async def check_plan(call: Call, asked: operations.PlanCheck) -> views.PlanChecked:

@@ -17,10 +17,19 @@ def test_one_pull_request_is_opened_and_later_work_is_added_to_it(heeler, remote
 
     assert "https://forge.test/pull/1" in heeler.cli("plan", "land", "work", "--pr").stdout
     branch = pushed(remote)
-    assert gh.read_text().split("\0")[:-1] == [
-        *("pr", "create", "--base", "main", "--head", branch),
-        *("--title", "work", "--body", "- a: Add $(a)\n- b"),
+    *words, body, _ = gh.read_text().split("\0")
+    assert words == [
+        "pr",
+        "create",
+        "--base",
+        "main",
+        "--head",
+        branch,
+        "--title",
+        "work",
+        "--body",
     ]
+    assert body.startswith("- a: Add $(a)\n- b\n")
     assert not heeler("plan", "land", "work", "--pr")["changed"]
 
     git(heeler.folder, "clone", "--branch", branch, remote, reviewer := heeler.folder / "reviewer")
