@@ -86,9 +86,9 @@ def unique(name: str, taken: Callable[[str], bool]) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal: control characters become visible ones."""
+    """Text that cannot steer a terminal: control characters, and those that reorder, are shown."""
     return re.sub(
-        r"[\x00-\x08\x0b-\x1f\x7f-\x9f]",
+        r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]",
         lambda found: chr(0x2400 + code) if (code := ord(found[0])) < 0x20 else "\ufffd",
         text.replace("\r\n", "\n"),
     )
@@ -98,10 +98,10 @@ def plain(text: str) -> str:
     """Text for a commit message, a pull request or a prompt, which others show as they find it.
 
     Escape sequences go whole, so that coloured output stays readable. Any other control character
-    becomes a visible one, as do those that reorder or hide what is around them.
+    becomes a visible one.
     """
     visible = printable(re.sub(_ESCAPE_SEQUENCE, "", text))
-    return re.sub(r"[\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "\ufffd", visible)
+    return re.sub(r"[\ud800-\udfff]", "\ufffd", visible)
 
 
 def one_line(text: str) -> str:

@@ -48,7 +48,7 @@ def for_step(
     commits: bool,
 ) -> str:
     """Only a `fresh` conversation is told the step's past. `commits` is whether any are wanted."""
-    parts = [task.rstrip()]
+    parts = []
     if conflicts:
         owed = " ".join([*step.received.get(step.repo, ()), *step.absorbed])
         what = "The work of the steps before yours conflicts"
@@ -72,7 +72,8 @@ def for_step(
         parts.append(_WORKSPACES[place.kind].format(branch=place.branch, path=place.path))
     if step.workspace and (note := starts_at_the_root(step.workspace)):
         parts.append(note)
-    return "\n\n".join([*parts, *_rules(step, agent)]) + "\n"
+    # Others wrote much of the rest, and an agent shows its prompt in a terminal.
+    return "\n\n".join([task.rstrip(), *map(text.plain, [*parts, *_rules(step, agent)])]) + "\n"
 
 
 def _history(step: Step) -> list[str]:

@@ -9,6 +9,7 @@ from ...recovery.errors import HeelerError
 from ...recovery.files import write_whole
 from ..engine import Engine
 from ..model.review import Comment
+from ..text import plain
 
 
 def _file(engine: Engine) -> Path:
@@ -38,7 +39,7 @@ def message(comments: Sequence[Comment], remark: str) -> str:
     count = f"{len(comments)} comments" if comments[1:] else "a comment"
     parts = [f"The operator has reviewed your changes, and has {count}.", remark.strip()]
     for each in sorted(comments, key=lambda each: (each.path, each.line or 0)):
-        quoted = [f"> {each.code}"] if each.code.strip() else []
+        quoted = [f"> {plain(each.code)}"] if each.code.strip() else []
         parts.append(
             "\n".join([each.place + " (a line you removed)" * each.removed, *quoted, each.text])
         )

@@ -14,6 +14,7 @@ from ..agents.catalog import Choice
 from ..engine.store import Store
 from ..model.runs import OPERATOR, RUN_TRANSITIONS, Cause, Outcome, Run, RunState, Turn, Workspace
 from ..model.steps import Step
+from ..text import one_line
 from ..workspaces import ports
 from . import results
 
@@ -41,7 +42,7 @@ def create(
     """Record the intent to start a run. The reconciler does the rest."""
     run = Run(
         id=run_id,
-        name=name,
+        name=one_line(name) or run_id,
         tag=secrets.token_hex(16),
         state=RunState.STARTING,
         profile=choice.profile_name,
@@ -66,7 +67,7 @@ def create(
     if task and choice.profile.preamble and choice.agent.reads_prose and not continues:
         task = f"{choice.profile.preamble.rstrip()}\n\n{task}"
     with store.transaction():
-        store.put_run(run, "run.starting", name=name, agent=run.agent, branch=workspace.branch)
+        store.put_run(run, "run.starting", name=run.name, agent=run.agent, branch=workspace.branch)
         if continues:
             revived = replace(continues, successor=run_id, pull_requests=())
             store.put_run(revived, "run.revived", successor=run_id)
