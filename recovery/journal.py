@@ -1,5 +1,8 @@
-"""The append-only record of everything that happened."""
+"""The append-only record of everything that happened, until the operator prunes it."""
 
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,7 +12,9 @@ from .database import Database
 from .notices import Row
 
 SET_ASIDE, _UNREADABLE = "record.set_aside", "event.unreadable"
+PRUNED = "history.pruned"
 
+_PAGE_ENTRIES, _PAGE_CHARACTERS = 500, 2**18
 _LAST = 2**63 - 1
 """The largest number that SQLite takes."""
 
@@ -42,21 +47,58 @@ class Journal:
             *(now().isoformat(), kind, run, plan, step, msgspec.json.encode(known).decode()),
         )
 
-    def read(
-        self,
-        after: int = 0,
-        run: str | None = None,
-        plan: str | None = None,
-        step: str | None = None,
-    ) -> list[Entry]:
-        wanted = {"run": run, "plan": plan, "step": step}
-        given = {column: value for column, value in wanted.items() if value is not None}
-        conditions = "".join(f" AND {column} = ?" for column in given)
-        rows = self._database.connection.execute(
-            f"SELECT * FROM journal WHERE seq > ?{conditions} ORDER BY seq",
-            (max(min(after, _LAST), 0), *given.values()),
+    def read(self, after: int = 0, **about: str | None) -> Iterator[Entry]:
+        """`about` may name a `run`, a `plan` and a `step`."""
+        while page := self.page(after, **about):
+            yield from page
+            after = page[-1].seq
+
+    def page(self, after: int, **about: str | None) -> list[Entry]:
+        """The next few, within bounds of number and size. Empty only at the end."""
+        conditions, values = _matching(about)
+        query = (
+            f"SELECT * FROM journal WHERE seq > ?{conditions} ORDER BY seq LIMIT {_PAGE_ENTRIES}"
         )
-        return list(map(_entry, rows))
+        page, size = [], 0
+        rows = self._database.connection.execute(query, (max(min(after, _LAST), 0), *values))
+        with closing(rows):
+            for row in rows:
+                page.append(_entry(row))
+                if (size := size + len(str(row[-1]))) > _PAGE_CHARACTERS:
+                    break
+        return page
+
+    def before_last(self, count: int, **about: str | None) -> int:
+        """The number after which only so many are left."""
+        conditions, values = _matching(about)
+        query = f"SELECT seq FROM journal WHERE true{conditions} ORDER BY seq DESC LIMIT 1 OFFSET ?"
+        found = self._database.connection.execute(query, (*values, min(count, _LAST))).fetchone()
+        return found[0] if found else 0
+
+    def prune(self, runs: Iterable[str], plans: Iterable[str], detail: dict[str, Any]) -> None:
+        """Delete their entries.
+
+        The entry that says so comes first, since the database deletes only what lies before one.
+        """
+        self.append(PRUNED, None, None, None, detail)
+        write, among = self._database.write, "IN (SELECT value FROM json_each(?))"
+        write(f"DELETE FROM journal WHERE run {among}", json.dumps([*runs]))
+        # With the plus, SQLite looks by the plan and not among all that have no run.
+        write(f"DELETE FROM journal WHERE +run IS NULL AND plan {among}", json.dumps([*plans]))
+
+    def prune_loose(self, cutoff: datetime) -> None:
+        """Delete the old entries that are about no run or plan that is still stored."""
+        self._database.write(
+            "DELETE FROM journal WHERE time <= ? "
+            "AND seq < (SELECT max(seq) FROM journal WHERE kind = 'history.pruned') "
+            "AND (run IS NULL OR run NOT IN (SELECT key FROM runs)) "
+            "AND (run IS NOT NULL OR plan IS NULL OR plan NOT IN (SELECT key FROM plans))",
+            cutoff.isoformat(),
+        )
+
+    def last_pruning(self) -> Entry | None:
+        query = f"SELECT * FROM journal WHERE kind = '{PRUNED}' ORDER BY seq DESC LIMIT 1"
+        return next(map(_entry, self._database.connection.execute(query).fetchall()), None)
 
     def last(self) -> Entry | None:
         rows = self._database.connection.execute("SELECT * FROM journal ORDER BY seq DESC LIMIT 1")
@@ -78,6 +120,11 @@ class Journal:
             for row in rows
             if str(row[0]) not in told
         ]
+
+
+def _matching(about: dict[str, str | None]) -> tuple[str, list[str]]:
+    given = {column: value for column, value in about.items() if value is not None}
+    return "".join(f" AND {column} = ?" for column in given), [*given.values()]
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:

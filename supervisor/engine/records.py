@@ -46,6 +46,11 @@ class Records:
         self._list(self.open_runs, run.id, run, run.state is not RunState.CLOSED)
         self._undo.put(self._owned[run.owner], run.id, None)
 
+    def _unindex_run(self, run: Run) -> None:
+        self._undo.remove(self.runs, run.id)
+        self._undo.remove(self._owned[run.owner], run.id)
+        self._undo.remove(self._deliveries_of, run.id)
+
     def _index_parent(self, parent: Parent) -> None:
         self._undo.put(self.parents, parent.id, parent)
         self._list(self.held_parents, parent.id, parent, parent.held)
@@ -55,6 +60,12 @@ class Records:
         self._undo.put(self._deliveries_of[delivery.run], delivery.id, delivery)
         awaiting = self.awaiting.get(delivery.to, {})
         self._list(awaiting, delivery.id, delivery, delivery.open)
+        self._list(self.awaiting, delivery.to, awaiting, bool(awaiting))
+
+    def _unindex_delivery(self, delivery: Delivery) -> None:
+        self._undo.remove(self.deliveries, delivery.id)
+        self._undo.remove(self._deliveries_of.get(delivery.run, {}), delivery.id)
+        self._undo.remove(awaiting := self.awaiting.get(delivery.to, {}), delivery.id)
         self._list(self.awaiting, delivery.to, awaiting, bool(awaiting))
 
     def _index_message(self, message: Message) -> None:

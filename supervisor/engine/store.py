@@ -1,9 +1,10 @@
 """Changes the records, in memory and in the database. Each is stored with its journal entry."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, TypeVar
 
 from msgspec import Struct, json
@@ -24,6 +25,8 @@ from .records import Records
 
 _LOST = "This text was lost, because its record in Heeler was damaged."
 
+_OF_A_TURN: tuple[Table, ...] = ("turns", "results")
+
 _T = TypeVar("_T")
 _R = TypeVar("_R", bound=Record)
 
@@ -37,11 +40,14 @@ class Changes:
     parents: dict[str, None] = field(default_factory=dict)
     plans: dict[str, None] = field(default_factory=dict)
     """Those that were stored or removed, or whose graph has another shape."""
+    pruned: bool = False
+    """Some runs or plans have gone, which any of the above may still name."""
 
     def absorb(self, other: "Changes") -> None:
         self.runs |= other.runs
         self.steps |= other.steps
         self.plans |= other.plans
+        self.pruned |= other.pruned
 
 
 class Store(Records):
@@ -250,16 +256,53 @@ class Store(Records):
                     self._undo.remove(self._threads[message.about or ""], message.id)
                     self.put_message(replace(message, about=None), None)
                 else:
-                    self.database.delete("messages", message.id)
-                    self._unindex_message(message)
-            for step in self.graphs[name].steps.values():
-                self.database.delete("steps", step.address)
-                changes.steps.pop(step.address, None)
-            self.database.delete("plans", name)
-            self._undo.remove(self.graphs, name)
-            self._undo.remove(self.plans, name)
+                    self._delete_message(message)
+            self._delete_plan(name, changes)
             self.journal.append("plan.removed", None, name, None, {})
-            changes.plans[name] = None
+
+    def _delete_plan(self, name: str, changes: Changes) -> None:
+        for step in self.graphs[name].steps.values():
+            self.database.delete("steps", step.address)
+            changes.steps.pop(step.address, None)
+        self.database.delete("plans", name)
+        self._undo.remove(self.graphs, name)
+        self._undo.remove(self.plans, name)
+        changes.plans[name] = None
+
+    def _delete_message(self, message: Message) -> None:
+        self.database.delete("messages", message.id)
+        self._unindex_message(message)
+
+    def prune(
+        self,
+        runs: Set[str] = frozenset(),
+        plans: Set[str] = frozenset(),
+        parents: Set[str] = frozenset(),
+    ) -> None:
+        """Delete these, with their turns, steps, messages and deliveries. Nothing may name them."""
+        with self.transaction() as changes:
+            self._written = changes.pruned = True
+            mail = {m.id: m for m in self.messages.values() if m.plan in plans or m.to in parents}
+            for delivery in [*self.deliveries.values()]:
+                if (
+                    {delivery.run, delivery.to} & runs
+                    or delivery.to in parents
+                    or delivery.message in mail
+                ):
+                    self.database.delete("deliveries", delivery.id)
+                    self._unindex_delivery(delivery)
+            for message in mail.values():
+                self._delete_message(message)
+            for name in plans:
+                self._delete_plan(name, changes)
+            for run in [self.runs[run] for run in runs]:
+                for table, number in product(_OF_A_TURN, range(1, run.turn + 1)):
+                    self.database.delete(table, f"{run.id}/{number}")
+                self.database.delete("runs", run.id)
+                self._unindex_run(run)
+            for parent in parents:
+                self.database.delete("parents", parent)
+                self._undo.remove(self.parents, parent)
 
     def note(self, event: str, **detail: Any) -> None:
         """Journal something that changes no record."""

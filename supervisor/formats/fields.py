@@ -9,9 +9,9 @@ from .yaml import Node, Problems
 # Finding the nearest match is slow among thousands of names, and the first few make the point.
 _MOST_SUGGESTIONS = 20
 
-_UNIT = r"(?:sec|second|min|minute|hr|hour|day)s?|[smhd]|$"
+_UNIT = r"(?:sec|second|min|minute|hr|hour|day|week)s?|[smhdw]|$"
 _DURATION = rf"(\d{{1,9}}+(?:\.\d++)?) ?({_UNIT})(?![a-z]) ?"
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 class Fields:
@@ -96,10 +96,8 @@ class Fields:
         """A bare number is seconds."""
         if (word := self.word(key)) is None:
             return None
-        if re.fullmatch(f"(?:{_DURATION}){{1,4}}", word.lower()):
-            parts = re.findall(_DURATION, word.lower())
-            if total := sum(float(number) * _UNITS[unit[:1]] for number, unit in parts):
-                return total
+        if total := duration(word):
+            return total
         self.problem(key, f"`{key}` must be a time such as 90s, 20m or 1h30m, not `{word}`.")
         return None
 
@@ -116,6 +114,13 @@ class Fields:
                 advice = "Put quotes around one that has `: ` in it."
                 self._problems.add(item.line, f"Each entry of `{key}` must be text. {advice}")
         return found
+
+
+def duration(word: str) -> float | None:
+    """In seconds, which is also what a bare number is. None if it is no time."""
+    if not re.fullmatch(f"(?:{_DURATION}){{1,4}}", word := word.strip().lower()):
+        return None
+    return sum(float(number) * _UNITS[unit[:1]] for number, unit in re.findall(_DURATION, word))
 
 
 def suggestion(word: str, known: Collection[str], problems: Problems) -> str:

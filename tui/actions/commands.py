@@ -72,7 +72,8 @@ class _CommandLine:
         self._connection.work(lambda client: self._run(client, operation), then, otherwise)
 
 
-def run_command(screen: MainScreen, operation: type[Operation[Any]]) -> None:
+def run_command(screen: MainScreen, operation: type[Operation[Any]], **suggested: str) -> None:
+    """`suggested` fills in fields, by their metavars."""
     from ..forms.commands import command_form
 
     def show(printed: str) -> None:
@@ -83,7 +84,7 @@ def run_command(screen: MainScreen, operation: type[Operation[Any]]) -> None:
 
     plan, step, run = screen.subject
     known = {"PLAN": plan and plan.view.name, "STEP": step and step.address, "RUN": run and run.id}
-    filled = {metavar: value for metavar, value in known.items() if value}
+    filled = {metavar: value for metavar, value in known.items() if value} | suggested
     screen.ask(command_form(operation, filled, screen.connection, _CommandLine(screen)), show)
 
 

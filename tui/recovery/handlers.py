@@ -3,6 +3,7 @@
 from ...supervisor.api import operations
 from ...supervisor.api.views import RecoveryView, Residue
 from ..actions import runs
+from ..actions.commands import run_command
 from ..dialogs.dialog import Question
 from .screen import RecoveryScreen
 
@@ -51,6 +52,10 @@ def _recover(screen: RecoveryScreen, question: Question, operation: operations.R
 
     # `ask` would take the question for work on the cockpit's selection, and mark that as seen.
     screen.app.push_screen(question, answered)
+
+
+def prune(screen: RecoveryScreen) -> None:
+    run_command(screen, operations.Gc, TIME="30d")
 
 
 def down(screen: RecoveryScreen) -> None:

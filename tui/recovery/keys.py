@@ -53,6 +53,9 @@ _ACT: _Actions = (
         _needs_cleanable,
         "discard",
     ),
+    Action(
+        "prune_history", ("H",), "Remove old history.", handlers.prune, hint="prune", yields=True
+    ),
 )
 _MOVE: _Actions = (
     Action("down", ("j", "down"), "Select the next row.", handlers.down),

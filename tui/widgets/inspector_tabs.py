@@ -68,15 +68,15 @@ def log(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
     written: list[Paragraph] = []
     if plan and step:
         yield from (written := correspondence(thread(plan, step, fetched), step.log))
-        answer = fetched.get(Events(step=step.address), (step, run))
+        answer = fetched.get(Events(step=step.address, last=_LATEST_EVENTS), (step, run))
     elif plan:
-        answer = fetched.get(Events(plan=plan.view.name), plan.statuses)
+        answer = fetched.get(Events(plan=plan.view.name, last=_LATEST_EVENTS), plan.statuses)
     else:
-        answer = fetched.get(Events(run=run.id), run) if run else None
+        answer = fetched.get(Events(run=run.id, last=_LATEST_EVENTS), run) if run else None
     if isinstance(answer, HeelerError):
         yield Paragraph(answer.message, styles.BAD)
     elif answer:
-        for event in reversed(answer.events[-_LATEST_EVENTS:]):
+        for event in reversed(answer.events):
             about = f"{event.step}  " if event.step and not (step or run) else ""
             detail = "  ".join(
                 f"{name}={_short(value)}"
@@ -115,9 +115,11 @@ def result(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
     if step and step.reason:
         yield Paragraph(step.reason)
     if run and run.result and run.result != summary:
-        whole = fetched.get(Result(run.id), (run.turn, run.outcome))
-        known = whole and not isinstance(whole, HeelerError) and whole.result
-        yield Paragraph(known or run.result)
+        more = fetched.get(Result(run.id), (run.turn, run.outcome))
+        known = None if isinstance(more, HeelerError) else more
+        if known and known.cut is True:
+            yield Paragraph(f"This is its beginning. All of it is in {run.artifact}", styles.QUIET)
+        yield Paragraph((known and known.result) or run.result)
 
 
 def evidence(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:

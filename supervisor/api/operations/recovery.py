@@ -71,4 +71,8 @@ class Gc(Operation[views.TrashList], frozen=True):
     callers = Callers.OPERATOR
     all: Annotated[bool, flag("Empty the whole trash, however new.")] = False
     branches: Annotated[bool, flag("Instead, delete Heeler's branches that have landed.")] = False
+    older_than: Annotated[
+        str | None,
+        option("TIME", "Instead, remove closed runs and finished plans this old, such as 30d."),
+    ] = None
     yes: Yes = False

@@ -48,6 +48,11 @@ class TrashList(View, frozen=True, kw_only=True):
     """The runs whose files `gc` has just deleted."""
     branches: dict[str, str] = {}
     """Those that `gc --branches` has just deleted, each with the commit that it was at."""
+    runs: list[str] = []
+    plans: list[str] = []
+    """Those that `gc --older-than` has just removed."""
+    kept: dict[str, str] = {}
+    """The plans and lone runs of that age which it has kept, each with the reason."""
 
 
 class Restored(View, frozen=True, kw_only=True):

@@ -3,11 +3,13 @@
 import os
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from itertools import islice
 
+from msgspec import UNSET
 from msgspec.structs import asdict
 
 from ....recovery import reserve
-from ....recovery.errors import HeelerError
+from ....recovery.errors import BadInput, HeelerError
 from ....recovery.files import write_whole
 from ...api import operations, views
 from ...model.runs import Cause
@@ -16,6 +18,8 @@ from ...version import VERSION
 from .. import lookup, storage
 from ..calls import Call
 from ..presenters import run_view
+
+_MOST_IN_FIRST_PART = 500
 
 
 async def info(call: Call, _: operations.Info) -> views.InfoView:
@@ -36,14 +40,23 @@ async def events(call: Call, asked: operations.Events) -> AsyncIterator[views.Ev
     run = asked.run and lookup.run(call, asked.run).id
     step = lookup.step(call, asked.step) if asked.step else None
     plan = step.plan if step else asked.plan and lookup.plan(call, asked.plan).name
-    after, first = asked.after, True
-    while first or asked.follow:
-        entries = call.store.journal.read(after, run, plan, step and step.name)
-        entries = entries[-asked.last :] if first and asked.last else entries
-        if entries or first:
-            after, first = entries[-1].seq if entries else after, False
-            yield views.EventList(events=[views.Event(**asdict(entry)) for entry in entries])
-        else:
+    journal, about = call.store.journal, {"run": run, "plan": plan, "step": step and step.name}
+    after, end = asked.after, journal.before_last(0, **about)
+    if asked.last is not None:
+        if asked.last < 0:
+            raise BadInput("usage", "--last needs a number from 0 up.")
+        after = max(after, journal.before_last(asked.last, **about))
+    # A screen takes only the first part, so that must hold all of the few that it asks for.
+    few = islice(journal.read(after, **about), _MOST_IN_FIRST_PART)
+    entries = [*few] if asked.last else journal.page(after, **about)
+    while True:
+        after = entries[-1].seq if entries else after
+        more = bool(entries) and after < end
+        listed = [views.Event(**asdict(entry)) for entry in entries]
+        yield views.EventList(events=listed, more=more or UNSET)
+        if not (more or asked.follow):
+            return
+        while not (entries := journal.page(after, **about)) and asked.follow:
             await call.store.changed()
 
 

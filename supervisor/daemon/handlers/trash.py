@@ -1,7 +1,9 @@
-"""Operations on the trash."""
+"""Operations on the trash, and `gc`, which also clears branches and old history."""
 
 import asyncio
 import shutil
+import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ....recovery import trash
@@ -9,11 +11,13 @@ from ....recovery.errors import BadInput, HeelerError
 from ....recovery.home import Home
 from ....recovery.journal import now
 from ...api import operations, views
+from ...formats.fields import duration
 from ...model.runs import Retained, Run, RunState
+from ...residue import history, pruning
 from ...runs import transitions
-from ...text import file_name
+from ...text import file_name, listed, plural
 from ...workspaces import preparation
-from .. import lookup
+from .. import calls, lookup
 from ..calls import Call
 from .landing import clear_branches
 
@@ -73,9 +77,11 @@ async def _worktree(call: Call, run_id: str) -> Path:
 
 async def gc(call: Call, asked: operations.Gc) -> views.TrashList:
     home, runs = call.engine.home, call.store.runs.values()
+    if asked.all + asked.branches + (asked.older_than is not None) > 1:
+        raise BadInput("usage", "Give only one of --all, --branches and --older-than.")
+    if asked.older_than is not None:
+        return await _prune(call, asked.older_than, asked.yes)
     if asked.branches:
-        if asked.all:
-            raise BadInput("usage", "Give --all or --branches, not both.")
         deleted = await clear_branches(call, asked.yes)
         return views.TrashList(trash=await asyncio.to_thread(_entries, home), branches=deleted)
     emptied = await asyncio.to_thread(trash.empty, home, everything=asked.all)
@@ -83,6 +89,27 @@ async def gc(call: Call, asked: operations.Gc) -> views.TrashList:
     for run in [run for run in runs if run.origin not in wanted]:
         await asyncio.to_thread(shutil.rmtree, home.run_folder(run.id), ignore_errors=True)
     return views.TrashList(trash=await asyncio.to_thread(_entries, home), emptied=emptied)
+
+
+async def _prune(call: Call, age: str, yes: bool) -> views.TrashList:
+    if (seconds := duration(age)) is None:
+        raise BadInput("usage", f"--older-than needs a time such as 12h, 30d or 8w, not `{age}`.")
+    engine, cutoff = call.engine, datetime.fromtimestamp(max(0, time.time() - seconds), UTC)
+    old = history.over_before(call.store, cutoff)
+    kept = await history.reasons_to_keep(call.store, call.git(), old)
+    if due := [piece for piece in old if piece.name not in kept]:
+        runs, plans = history.names(due)
+        staying = f"\nThese stay, for their work: {listed([*kept])}." if kept else ""
+        calls.confirm(
+            yes,
+            f"This removes {plural(len(runs), 'closed run')} and "
+            f"{plural(len(plans), 'finished plan')} in all repositories for good, with their "
+            f"results, artifacts and events: {listed([piece.name for piece in due])}.{staying}",
+        )
+        due = await pruning.prune(engine, due, cutoff)
+    runs, plans = history.names(due)
+    entries = await asyncio.to_thread(_entries, engine.home)
+    return views.TrashList(trash=entries, runs=runs, plans=plans, kept=kept)
 
 
 def _forgettable(call: Call, run: Run) -> bool:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import AsyncIterator
 
+from msgspec.structs import replace
+
 from ...api import operations, views
 from ...engine.store import Changes, Store
 from ...model.runs import Run
@@ -40,18 +42,24 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
             removed=removed,
         )
 
+    def everything() -> views.Update:
+        runs = [run for run in store.runs.values() if wanted(run.repo, run.plan)]
+        return update(True, _worth_showing(store, runs), dict.fromkeys(store.plans), [])
+
     # Changes pile up here while the caller is slow, so that it gets each record's latest only.
     unsent = Changes()
     store.listeners.append(unsent.absorb)
     try:
-        runs = [run for run in store.runs.values() if wanted(run.repo, run.plan)]
-        yield update(True, _worth_showing(store, runs), dict.fromkeys(store.plans), [])
+        yield everything()
         while True:
-            await store.until(lambda: unsent.runs or unsent.steps or unsent.plans)
+            await store.until(lambda: unsent.runs or unsent.steps or unsent.plans or unsent.pruned)
             removed = [plan for plan in unsent.plans if plan not in store.plans]
-            news = update(False, *_affected(store, unsent), removed)
-            unsent.runs, unsent.steps, unsent.plans = {}, {}, {}
-            if news.runs or news.plans or news.removed:
+            if unsent.pruned:
+                news = replace(everything(), removed=removed)
+            else:
+                news = update(False, *_affected(store, unsent), removed)
+            unsent.runs, unsent.steps, unsent.plans, unsent.pruned = {}, {}, {}, False
+            if news.full or news.runs or news.plans or news.removed:
                 yield news
     finally:
         store.listeners.remove(unsent.absorb)

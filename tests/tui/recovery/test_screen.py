@@ -114,3 +114,19 @@ def test_a_steps_kept_worktree_goes_once_it_holds_no_work(heeler, cockpit, key):
     terminal.press("Enter")
     terminal.see("Nothing is left over.", "Cleaned up work/write")
     assert not worktree.exists()
+
+
+def test_old_history_is_pruned_after_a_question_and_leaves_the_screen(heeler, cockpit):
+    heeler.shell("true", "--profile", "scout", "--name", "spent", "--wait")
+    terminal = cockpit()
+    terminal.see("spent")
+    terminal.press("4")
+    terminal.see("H prune")
+    terminal.press("H")
+    terminal.see("30d")
+    terminal.type("\t\t\x15\x0b0s\r")
+    terminal.see("This removes 1 closed run")
+    terminal.press("y")
+    terminal.see("Removed 1 run")
+    terminal.press("1")
+    terminal.see("Nothing is running", without=["spent"])

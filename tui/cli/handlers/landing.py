@@ -54,6 +54,11 @@ def check(console: Console, asked: operations.PlanCheck) -> int:
 
 def gc(console: Console, asked: operations.Gc) -> int:
     answer = confirmed(console, asked)
+    if asked.older_than is not None:
+        runs, plans = plural(len(answer.runs), "run"), plural(len(answer.plans), "plan")
+        removed = f"Removed {runs} and {plans}." if answer.runs or answer.plans else None
+        kept = [f"Kept {name}: {reason}." for name, reason in answer.kept.items()]
+        return _show(console, answer, [*kept, removed or "There is nothing of that age to remove."])
     if not asked.branches:
         return console.show(answer)
     lines = [f"Deleted {name} (was {tip[:10]})." for name, tip in answer.branches.items()]
