@@ -21,6 +21,7 @@ from ..lifecycle.rules import LifecycleRules
 from ..plans import gater, refresh
 from ..plans import reconcile as step_reconcile
 from ..pull_requests.reconcile import PullRequests
+from ..rehearsal.reconcile import Rehearsals
 from ..repositories import Repositories
 from ..residue import survey
 from ..runs import contacts, reconcile, signals
@@ -56,6 +57,8 @@ class Reconcilers:
         self._trials = Reconciler(lambda _: trials.clear(engine))
         engine.reconcilers += [self._together]
         engine.reconcilers += [self._runs, self._steps, self._gater]
+        self._rehearsals = Rehearsals(engine)
+        engine.rehearse = self._rehearsals.catch_up
         engine.rules["workflow"] = WorkflowRules(engine)
         engine.rules["lifecycle"] = LifecycleRules(engine)
 
@@ -251,6 +254,7 @@ class Reconcilers:
     def _look_around(self) -> None:
         store = self._engine.store
         self.read_spool(Reconciler.remind)
+        self._rehearsals.look_around()
         for parent in store.held_parents:
             self._wake(parent, Reconciler.remind)
         for run in store.open_runs.values():

@@ -33,7 +33,21 @@ async def show(call: Call, asked: operations.StepShow) -> views.StepView:
     step = lookup.step(call, asked.step)
     if call.run and call.run.id == step.run and step.phase == "running":
         call.engine.rules_of(step).read(step)
+    if call.by_agent and permissions.holds(call, step):
+        return await _with_clashes(call, step)
     return shown(call, step)
+
+
+async def _with_clashes(call: Call, step: Step, *warnings: str) -> views.StepView:
+    """For whoever works on it, and may have made an edit only a moment ago."""
+    view = shown(call, step)
+    await call.engine.rehearse(step.address)
+    if clashes := call.store.clashes.get(step.address, ()):
+        warnings += (
+            f"Its work clashes {'; '.join(map(str, clashes))}. Merging it will conflict. "
+            "Keep clear of the other's lines if the task allows, or say so in the handoff.",
+        )
+    return replace(view, clashes=clashes, warnings=warnings)
 
 
 async def claim(call: Call, asked: operations.StepClaim | tools.PlanClaim) -> views.StepView:
@@ -87,7 +101,7 @@ async def done(call: Call, asked: operations.StepDone | tools.PlanClose) -> view
     outside = (
         step.outside and f"It changed files outside its scope: {text.listed([*step.outside])}."
     )
-    return replace(shown(call, step), warnings=(outside,) if outside else ())
+    return await _with_clashes(call, step, *filter(None, [outside]))
 
 
 async def fail(call: Call, asked: operations.StepFail) -> views.StepView:
