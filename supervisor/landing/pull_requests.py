@@ -66,7 +66,10 @@ async def unpushed(git: Git, target: Target, work: Work) -> str | None:
         return f"{target.remote} had no branch {target.branch} when it was last fetched."
     starts = await history.existing(git, [target.tip, *work.starts])
     due = await history.missing(git, await history.existing(git, work.commits), [target.fetched])
-    if commits := {*due} & {*await history.missing(git, starts, [target.fetched])}:
+    theirs = {c for each in starts for c in await history.made_since(git, [target.fetched], each)}
+    # A base that was taken in after a squash holds the commits of the steps that had landed.
+    theirs -= {each for step in work.steps if step.spec.kind != "gate" for each in step.commits}
+    if commits := theirs.intersection(due):
         return (
             f"The pull request also publishes {plural(len(commits), 'unpushed commit')} of yours, "
             f"which {target.remote}/{target.branch} lacks."

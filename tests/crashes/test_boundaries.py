@@ -47,6 +47,31 @@ def test_a_parent_with_a_subagent_and_an_orphan(work):
     finish(work, events, ["configured.send", "artifacts.write", "archive.drop_locator"])
 
 
+def test_a_refresh_with_a_moved_base(work):
+    heeler, repo = work.heeler, work.heeler.repo
+    # Those of an ordinary start are left to the first test.
+    only = r"\b(plan\.(based|refreshed)|refresh\.ask|_check_again|_conclude|step\.verified\(b)\b"
+    (heeler.folder / "boundaries.only").write_text(only)
+    steps = {"a": ([], "run"), "b": (["a"], "checked"), "ok": (["b"], "gate")}
+    work.add_plan("work", steps)
+    work.insist("plan", "wait", "work")
+    own = work.insist("step", "show", "work/b")["commits"]
+    commit(repo, {"theirs": "x"})
+
+    work.insist("plan", "refresh", "work", "--base")
+
+    plan = work.insist("plan", "wait", "work")
+    a, b, gate = plan["steps"]
+    assert (b["status"], b["commits"], gate["status"]) == ("verified", own, "ready")
+    assert not plan["refreshing"] and not worktrees(repo)
+    assert files_on(repo, b["commit"]) >= {"theirs", a["run"], b["run"]}
+    names = {run["id"]: run["name"] for run in work.runs()}
+    assert sorted(names[run] for run, _ in work.noted("began")) == ["a", "a", "b"]
+    boundaries = (heeler.folder / "boundaries").read_text()
+    for each in ("plan.based(", "plan.refreshed(", "step.refreshed(b)", "merging._conclude"):
+        assert each in boundaries
+
+
 def test_a_landing_that_is_tested_and_mended(work):
     heeler, repo, tested = work.heeler, work.heeler.repo, work.heeler.folder / "tested"
     # Every trial has the same boundaries, so those of the background test stand for the rest.

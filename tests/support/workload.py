@@ -84,12 +84,13 @@ class Workload:
         return self.insist("status", "--all")["runs"]
 
     def add_plan(self, name, steps, pause=0):
-        """`steps` maps a name to its blockers and its kind: run, prompt, verified or gate."""
+        """`steps` maps a name to its blockers and its kind, which is one of these keys."""
         script = self._note + _WORK
         keys = {
             "run": {"run": script},
             "verified": {"run": script, "verify": "git log -1"},
             "prompt": {"prompt": "Work.", "agent": "worker"},
+            "checked": {"prompt": "Work.", "agent": "worker", "verify": "git log -1"},
             "gate": {"gate": "human"},
         }
         listed = [{"name": n, "needs": needs, **keys[kind]} for n, (needs, kind) in steps.items()]
