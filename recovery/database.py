@@ -5,7 +5,7 @@ ahead of the next write. So nothing that is refused can ever be built on what is
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -41,6 +41,8 @@ def insists() -> bool:
 class _Held:
     statements: list[tuple[str, tuple[object, ...]]] = field(default_factory=list)
     rows: dict[tuple[Table, str], bytes | None] = field(default_factory=dict)
+    matters: bool = False
+    """It changes a record and journals that. A note, or marking a result read, does only one."""
 
 
 class Database:
@@ -50,6 +52,7 @@ class Database:
         self.trouble: Unwritable | None = None
         """Why the last write failed, if it did."""
         self.failures = 0
+        self.before_writing: Callable[[], None] = lambda: None
         self._unsaved = _Held()
         self._holding: _Held | None = None
         self._in_transaction = False
@@ -84,6 +87,11 @@ class Database:
     @property
     def unsaved(self) -> bool:
         return bool(self._unsaved.statements)
+
+    @property
+    def at_risk(self) -> bool:
+        """What is unsaved is worth keeping the supervisor alive for."""
+        return self._unsaved.matters
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -133,6 +141,7 @@ class Database:
         except Unwritable:
             self._unsaved.statements += held.statements
             self._unsaved.rows |= held.rows
+            self._unsaved.matters |= 0 < len(held.rows) < len(held.statements)
 
     @property
     def holding(self) -> bool:
@@ -145,6 +154,7 @@ class Database:
             self.failures += 1
             raise self.trouble.with_traceback(None)
         if not self.connection.in_transaction:
+            self.before_writing()
             # Once it is known to be locked, a hundred retries must not each wait for it.
             patience = 0 if self.trouble else connections.PATIENCE
             self.connection.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
@@ -217,7 +227,3 @@ class Database:
 
     def close(self) -> None:
         self.connection.close()
-
-
-def set_aside_files(path: Path) -> list[Path]:
-    return sorted(path.parent.glob(f"{path.name}.*.damaged"))

@@ -67,6 +67,7 @@ class Ownership:
 
     def watch(self, database: Database) -> None:
         self._database, self._file = database, identity(database.path)
+        database.before_writing = self.check
         self._logs_are_there()
 
     def intact(self) -> bool:

@@ -48,14 +48,17 @@ def open_store(home: Home) -> Store:
 
 
 def save(engine: Engine, pieces: int = 4) -> bool:
-    """Save what is only in memory, giving up that many pieces of the reserve if need be."""
+    """Save what is only in memory, giving up that many pieces of the reserve if need be.
+
+    Returns whether nothing that matters is left.
+    """
     database = engine.store.database
     while database.unsaved and not database.try_again():
         full = database.trouble and database.trouble.cause == "full"
         if not (full and pieces and reserve.release(engine.home)):
-            return False
+            break
         pieces -= 1
-    return True
+    return not database.at_risk
 
 
 class Storage:
@@ -63,6 +66,7 @@ class Storage:
         """It mends the records, so it comes before anything acts on them."""
         self._engine, self._database = engine, engine.store.database
         self._backed_up, self._backup_is_due = -1, 0.0
+        self._failures, self._low = 0, bool(space.shortage(engine.home.state))
         self._backing_up: asyncio.Task[None] | None = None
         store = engine.store
         self._replaced, restored = restoring.notice(store), restoring.pending(store)
@@ -84,7 +88,7 @@ class Storage:
                 found.append(f"And {more} more were set aside, which `heeler recover` lists.")
         if trouble := self._database.trouble:
             unsaved = " Until then, the latest changes are only in the supervisor's memory."
-            found.append(trouble.in_full + unsaved * self._database.unsaved)
+            found.append(trouble.in_full + unsaved * self._database.at_risk)
         if low := space.shortage(home.state, home.workspaces):
             found.append(low.in_full)
         return tuple(found)
@@ -130,29 +134,38 @@ class Storage:
 
     async def watch(self) -> None:
         """Until cancelled."""
-        engine, database = self._engine, self._database
-        failures, was_low = 0, False
         while True:
             try:
-                low = bool(space.shortage(engine.home.state, engine.home.workspaces))
-                if not database.trouble or database.try_again():
-                    if failures != database.failures or (was_low and not low):
-                        for reconciler in engine.reconcilers:
-                            reconciler.retry_now()
-                    if was_low and not low:
-                        reserve.keep(engine.home)
-                    failures, was_low = database.failures, low
-                    self._back_up_if_due()
-                was_low |= low
-                damaged = database.trouble and database.trouble.cause == "damaged"
-                if damaged or (engine.has_shut_down and not database.unsaved):
-                    engine.finished.set()
-                if (warnings := self._warnings()) != engine.warnings:
-                    engine.warnings = warnings
-                    engine.store.touch()
+                self._look()
             except Exception:
                 log.exception("could not look after the database")
             await asyncio.sleep(1)
+
+    def _look(self) -> None:
+        engine, database = self._engine, self._database
+        low = bool(space.shortage(engine.home.state, engine.home.workspaces))
+        eased, self._low = self._low and not low, low
+        if eased:
+            reserve.keep(engine.home)
+        if not database.trouble or database.try_again():
+            if eased or self._failures != database.failures:
+                self._failures = database.failures
+                self._take_up()
+            self._back_up_if_due()
+        damaged = database.trouble and database.trouble.cause == "damaged"
+        if damaged or (engine.has_shut_down and not database.at_risk):
+            engine.finished.set()
+        if (warnings := self._warnings()) != engine.warnings or engine.awaits_room:
+            engine.warnings = warnings
+            engine.store.touch()
+
+    def _take_up(self) -> None:
+        """What could not be written may now be, so it does not wait for its timer."""
+        store = self._engine.store
+        for reconciler in self._engine.reconcilers:
+            reconciler.retry_now()
+        undelivered = (each.run for due in store.awaiting.values() for each in due.values())
+        store.touch(*store.open_runs, *filter(None, undelivered))
 
     def _back_up_if_due(self) -> None:
         busy = self._backing_up and not self._backing_up.done()

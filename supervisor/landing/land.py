@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from ...recovery.database import insisting
 from ...recovery.errors import HeelerError, Refused
 from ...recovery.journal import now
 from ..engine import Engine
@@ -264,4 +265,5 @@ class Lander:
         self.landings.append(landing)
         known = ((each.into, each.work, each.url) for each in work.earlier)
         if move.new != move.old or (move.into, work.commits, url) not in known:
-            self.record(work, landing)
+            with insisting():  # The base has moved, whether or not that can be saved just now.
+                self.record(work, landing)

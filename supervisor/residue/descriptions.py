@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...recovery.home import Home
 from ...recovery.locators import Locator
+from ...recovery.notices import Notice
 from ...recovery.residue import Facts, ResidueClass
 from ..api.views import Residue
 from ..engine import Engine
@@ -136,11 +137,11 @@ def pane(home: Home, found: FoundPane) -> Residue:
     )
 
 
-def damaged(file: Path) -> Residue:
+def damaged(notice: Notice) -> Residue:
     return Residue(
-        run=file.name,
+        run=notice.file.name,
         kind=ResidueClass.UNKNOWN,
-        reason="The database was damaged, and was set aside. Its runs are no longer known.",
-        next=f"Once you have what you need of them, move or delete {shlex.quote(str(file))}",
-        evidence=(f"found: {file}",),
+        reason=notice.text,
+        next=notice.next,
+        evidence=(f"found: {notice.file}",),
     )

@@ -17,6 +17,7 @@ from ..delegation import subagents
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.deliveries import Delivery, DeliveryState
+from ..model.pull_requests import PullRequest
 from ..model.runs import Cause, Run
 from ..model.steps import BlockKind, Step, StepStatus
 from ..plans import transitions
@@ -55,6 +56,12 @@ def pending(store: Store) -> bool:
 
 def settle(engine: Engine) -> None:
     store = engine.store
+    for plan in list(store.plans.values()):
+        if (pulls := _unfollowed(plan.pull_requests)) != plan.pull_requests:
+            store.put_plan(replace(plan, pull_requests=pulls), "plan.mended")
+    for run in list(store.runs.values()):
+        if (pulls := _unfollowed(run.pull_requests)) != run.pull_requests:
+            store.put_run(replace(run, pull_requests=pulls), "run.mended")
     paused = [plan for plan in store.plans.values() if not store.graphs[plan.name].finished]
     for plan in paused:
         store.put_plan(replace(plan, paused=True), "plan.paused", reason=_WHY)
@@ -68,6 +75,12 @@ def settle(engine: Engine) -> None:
         unknown = replace(delivery, state=DeliveryState.SENT, transcript=None, trouble=_UNKNOWN)
         store.put_delivery(unknown, "delivery.trouble")
     store.note("database.settled", paused=[plan.name for plan in paused])
+
+
+def _unfollowed(pulls: tuple[PullRequest, ...]) -> tuple[PullRequest, ...]:
+    """Their feedback may have gone to the agents since."""
+    why = f"Heeler has stopped following the pull request, because {_WHY}."
+    return tuple(replace(p, following=None, stuck=why) if p.following else p for p in pulls)
 
 
 def _settle_run(engine: Engine, run: Run) -> None:

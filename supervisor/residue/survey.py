@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ...recovery import database, inventory, locators, spool
+from ...recovery import inventory, locators, notices, spool
 from ...recovery.errors import HeelerError
 from ...recovery.home import Home
 from ...recovery.locators import Locator
@@ -122,7 +122,7 @@ def _unaccounted(
             if str(path) not in known and path.exists()
         ),
         *(descriptions.pane(engine.home, pane) for pane in panes if pane.tag not in tags),
-        *map(descriptions.damaged, database.set_aside_files(engine.home.database)),
+        *map(descriptions.damaged, notices.read(engine.home)),
     ]
 
 

@@ -12,6 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ...recovery import spool
+from ...recovery.database import insists
+from ...recovery.errors import ran_out
 from ...recovery.home import Home
 from ...recovery.journal import now
 from .. import text
@@ -55,7 +57,7 @@ def spooled(home: Home, key: str) -> Iterator[Spooled]:
     """Each unread signal. Its file goes when the next is asked for, so never before it is used."""
     for file in spool.pending(home, key):
         try:
-            data, long_text = spool.read(file)
+            data, long_text = _read(file)
             signal = msgspec.json.decode(data, type=Signal)
         except (ValueError, msgspec.DecodeError) as error:
             log.warning("unreadable signal %s: %s", file.name, error)
@@ -65,6 +67,16 @@ def spooled(home: Home, key: str) -> Iterator[Spooled]:
                 at = datetime.fromtimestamp(spool.time_of(file), UTC)
                 yield Spooled(file, signal, at, long_text)
             file.unlink()
+
+
+def _read(file: Path) -> tuple[str, BinaryIO | None]:
+    try:
+        return spool.read(file)
+    except OSError as error:
+        if not (ran_out(error) and insists()):
+            raise
+        # There is no room for a copy of a long result, and the run must be stopped all the same.
+        return file.read_text("utf-8", "replace"), None
 
 
 def drain(engine: Engine, run_id: str, *, killed: bool = False) -> Run:

@@ -86,7 +86,7 @@ def test_the_rest_goes_on_around_bad_rows(heeler):
     assert len(heeler.events("event.unreadable")) == 1
     kept = next(each.file for each in notices.read(heeler.home) if bad["id"] in each.text)
     assert json.loads(kept.read_text().splitlines()[1])["body"] == "not JSON"
-    assert {bad["id"]} <= heeler.residue().keys()
+    assert {kept.name, bad["id"]} <= heeler.residue().keys()
     assert Path(bad["worktree"], "unsaved").exists()
     latch.open()
     assert statuses(heeler.wait_plan(code=1)) == {"a": "failed", "slow": "done", "b": "held"}

@@ -42,6 +42,7 @@ def test_reads_answer_and_what_was_due_is_done_once_the_lock_goes(heeler):
         until(lambda: "locked" in str(heeler("status")["warnings"]), "a warning")
         heeler.kill_supervisor()
         assert len(heeler("status")["runs"]) == 3
+        assert heeler.residue() == {}
         assert heeler("result", unread["id"])["result"] == "unread"
         refusal = str(heeler.error("start", "--agent", "shell", "true", code=1))
         assert "locked" in refusal and "space" not in refusal

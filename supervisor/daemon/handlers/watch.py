@@ -40,26 +40,32 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
             plans=[plan_view(store, store.plans[plan], names) for plan, names in steps.items()],
             reshaped=[plan for plan, names in steps.items() if names is None],
             removed=removed,
+            warnings=call.engine.warnings,
         )
 
     def everything() -> views.Update:
         runs = [run for run in store.runs.values() if wanted(run.repo, run.plan)]
         return update(True, _worth_showing(store, runs), dict.fromkeys(store.plans), [])
 
+    def is_news() -> object:
+        changed = unsent.runs or unsent.steps or unsent.plans or unsent.pruned
+        return changed or warned != call.engine.warnings
+
     # Changes pile up here while the caller is slow, so that it gets each record's latest only.
-    unsent = Changes()
+    unsent, warned = Changes(), call.engine.warnings
     store.listeners.append(unsent.absorb)
     try:
         yield everything()
         while True:
-            await store.until(lambda: unsent.runs or unsent.steps or unsent.plans or unsent.pruned)
+            await store.until(is_news)
             removed = [plan for plan in unsent.plans if plan not in store.plans]
             if unsent.pruned:
                 news = replace(everything(), removed=removed)
             else:
                 news = update(False, *_affected(store, unsent), removed)
             unsent.runs, unsent.steps, unsent.plans, unsent.pruned = {}, {}, {}, False
-            if news.full or news.runs or news.plans or news.removed:
+            if news.full or news.runs or news.plans or news.removed or news.warnings != warned:
+                warned = news.warnings
                 yield news
     finally:
         store.listeners.remove(unsent.absorb)

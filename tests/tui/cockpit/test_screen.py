@@ -310,3 +310,13 @@ def test_it_carries_on_when_tmux_dies(heeler, cockpit):
     terminal.see("r retry")
     terminal.press("r")
     terminal.see("42 pid", "enter type", without=[first])
+
+
+def test_a_warning_about_storage_shows_for_as_long_as_it_holds(heeler, cockpit):
+    terminal = cockpit()
+    terminal.see("Nothing is running")
+    (folder := heeler.home.state / "set-aside").mkdir()
+    (folder / "runs-1.txt").write_text("The record `r1` is damaged.")
+    terminal.see("The record `r1` is damaged.")
+    shutil.rmtree(folder)
+    terminal.see("Nothing is running", without=["is damaged"])
