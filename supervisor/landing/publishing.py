@@ -25,7 +25,7 @@ def without_secrets(words: str, environment: Mapping[str, str]) -> str:
     for secret in sorted(own, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             words = words.replace(secret, _HIDDEN)
-    return _ASSIGNED_SECRET.sub(rf"\1{_HIDDEN}", _SECRET.sub(_HIDDEN, words))
+    return _SECRET.sub(_HIDDEN, words)
 
 
 class Publisher:
@@ -35,7 +35,7 @@ class Publisher:
         self._folders = {environment.get("HOME", ""): "~", state: "…"} | dict.fromkeys(roots, ".")
 
     def clean(self, words: str) -> str:
-        words = without_secrets(words, self._environment)
+        words = _ASSIGNED_SECRET.sub(rf"\1{_HIDDEN}", without_secrets(words, self._environment))
         for folder in sorted(self._folders, key=len, reverse=True):
             if folder.strip("/") and folder in words:
                 whole = rf"(?<![\w.-]){re.escape(folder)}(?![\w-])"

@@ -45,6 +45,16 @@ def retry(
         return transitions.requeue(store, step, environment=key, **changes)
 
 
+def needs_reopening(step: Step) -> bool:
+    """No agent is at work on it or due to start, so none would read a message."""
+    return step.status.satisfied or step.status.mendable or step.unattended
+
+
+def reopen(engine: Engine, step: Step, environment: Mapping[str, str]) -> None:
+    resumes = {"resumes": bool(step.run), "go_ahead": bool(step.run)}
+    retry(engine, step, environment, keep_environment=True, **resumes)
+
+
 def with_attempt(step: Step, reason: str) -> tuple[Attempt, ...]:
     if not step.run or any(attempt.run == step.run for attempt in step.attempts):
         return step.attempts

@@ -11,7 +11,7 @@ from . import status as standing
 from .github import Check, Comment, GitHub, Status, Thread
 from .records import Pull
 
-_LONGEST_COMMENT = 8000
+_LONGEST_COMMENT, _LONGEST_SUMMARY = 8000, 4000
 _LONGEST_LOG = 12_000
 _PEOPLE_AT_A_TIME = 20
 _CHECKS_AT_A_TIME = 5
@@ -38,6 +38,7 @@ class Feedback(NamedTuple):
     """Ready for an agent, with all that others wrote quoted."""
     thread: Thread | None = None
     log: str = ""
+    summaries: tuple[str, ...] = ()
 
 
 def signature(mark: str) -> str:
@@ -51,7 +52,10 @@ def quoted(words: str) -> str:
 
 
 def message(url: str, feedback: Sequence[Feedback]) -> str:
-    return "\n\n".join([_OPENING.format(url=url), *(each.words for each in feedback), _CLOSING])
+    summaries = dict.fromkeys(summary for each in feedback for summary in each.summaries)
+    parts = [each.words for each in feedback]
+    parts += [f"The summary of a review, of which only part may be yours:\n{s}" for s in summaries]
+    return "\n\n".join([_OPENING.format(url=url), *parts, _CLOSING])
 
 
 def _new_comments(pull: Pull, thread: Thread, seen: set[str]) -> list[Comment]:
@@ -67,7 +71,9 @@ def _new_comments(pull: Pull, thread: Thread, seen: set[str]) -> list[Comment]:
     ]
 
 
-async def of_threads(pull: Pull, github: GitHub, threads: Sequence[Thread]) -> list[Feedback]:
+async def of_threads(
+    pull: Pull, github: GitHub, status: Status, threads: Sequence[Thread]
+) -> list[Feedback]:
     """Comments by people without write access are passed over, for good."""
     seen, found = {*pull.record.seen}, []
     writers: dict[str, bool] = {}
@@ -84,8 +90,20 @@ async def of_threads(pull: Pull, github: GitHub, threads: Sequence[Thread]) -> l
             pull.change("passed_over", {"authors": authors}, seen=passed)
         if heard := [each for each in new if writers[each.login]]:
             words = _about_comments(pull, thread, heard)
-            found.append(Feedback(tuple(each.key for each in heard), words, thread))
+            keys, summaries = tuple(each.key for each in heard), _summaries(pull, status, heard)
+            found.append(Feedback(keys, words, thread, summaries=summaries))
     return found
+
+
+def _summaries(pull: Pull, status: Status, comments: Sequence[Comment]) -> tuple[str, ...]:
+    """Of their authors' requests for changes, which often say what the comments have in common."""
+    logins = {each.login for each in comments}
+    latest = {each.author.login: each for each in status.reviews or () if each.author}
+    return tuple(
+        quoted(pull.without_secrets(f"{login} wrote:\n{review.body}")[:_LONGEST_SUMMARY])
+        for login, review in latest.items()
+        if login in logins and review.state == "CHANGES_REQUESTED" and review.body
+    )
 
 
 async def _may_write(pull: Pull, github: GitHub, comment: Comment) -> bool:

@@ -75,6 +75,7 @@ class Check(_Answer, frozen=True):
 class Verdict(_Answer, frozen=True):
     author: Author | None = None
     state: str | None = None
+    body: str | None = None
 
 
 class Status(_Answer, frozen=True):

@@ -18,7 +18,7 @@ from ..landing.merge import Obstacle
 from ..model.plans import Defaults, Plan
 from ..model.pull_requests import Request
 from ..model.runs import Cause, Run
-from ..model.steps import Step
+from ..model.steps import Step, StepStatus
 from ..plans import flow, gater, mends, messages, refresh, retries
 from ..residue import advice, revival
 from ..runs import transitions
@@ -30,7 +30,6 @@ from .routing import Router
 
 _STOP_SECONDS = 60
 _TASK_SHOWN = 8000
-_ROOM_FOR_THE_REST = 2000
 _PURPOSE = mends.Purpose(
     "Answer feedback on the pull request",
     "Work that was finished is now in a pull request, and your worktree has it. Make the smallest "
@@ -56,10 +55,10 @@ async def hand_on(pull: Pull, found: Sequence[Feedback]) -> None:
 
 
 def _one_message_of(pull: Pull, found: Sequence[Feedback]) -> Sequence[Feedback]:
-    room = pull.engine.settings.limits.message_bytes - _ROOM_FOR_THE_REST
-    for count, each in enumerate(found):
-        if (room := room - len(each.words.encode())) < 0:
-            return found[: count or 1]
+    limit = pull.engine.settings.limits.message_bytes
+    for count in range(1, len(found)):
+        if len(feedback.message(pull.record.url, found[: count + 1]).encode()) > limit:
+            return found[:count]
     return found
 
 
@@ -119,12 +118,11 @@ def _record(pull: Pull, share: Sequence[Feedback], to: str, had: str | None) -> 
 def _to_a_step(pull: Pull, step: Step, share: Sequence[Feedback]) -> None:
     engine, store = pull.engine, pull.engine.store
     # One that is at work might say done without having read it.
-    if step.phase in ("running", "verifying"):
+    if step.phase in ("running", "verifying") or step.status is StepStatus.DROPPED:
         return
     _record(pull, share, step.address, next(reversed(step.commits), None))
-    if flow.has_work(step) or step.status.mendable:
-        resumes = {"resumes": bool(step.run), "go_ahead": bool(step.run)}
-        retries.retry(engine, step, pull.environment, keep_environment=True, **resumes)
+    if retries.needs_reopening(step):
+        retries.reopen(engine, step, pull.environment)
     body = feedback.message(pull.record.url, share)
     summary = "There is feedback on the pull request."
     messages.post(

@@ -114,7 +114,9 @@ class PullRequests:
                 pass
         except GhError as error:
             watch.failures += 1
-            await self._show(pull, github, error)
+            if isinstance(error, RateLimited):
+                self._limited[_host(pull)] = await self._limit_ends(watch, github, error)
+            self._show(pull, error)
         except HeelerError as error:
             watch.failures += 1
             if not pull.record.stuck:
@@ -141,16 +143,19 @@ class PullRequests:
                 await asyncio.sleep(0.1)
             self._alone = True
 
-    async def _show(self, pull: Pull, github: GitHub, error: GhError) -> None:
+    async def _limit_ends(self, watch: _Watch, github: GitHub, error: RateLimited) -> float:
+        shortest = self._engine.settings.limits.poll_seconds
+        if error.code == gh.TOO_FAST:
+            # GitHub asks for a minute, and for longer if that was not enough.
+            left = _USUAL * shortest * watch.failures
+        elif renewed := await github.limit_ends():
+            left = renewed - time.time() + 1
+        else:
+            left = pause(shortest, 0, watch.failures + 2)
+        return time.monotonic() + min(left, _HOUR)
+
+    def _show(self, pull: Pull, error: GhError) -> None:
         why = pull.without_secrets(error.in_full)
-        if isinstance(error, RateLimited):
-            # A minute is what GitHub asks for when it names no time.
-            usual, ends = (
-                _USUAL * self._engine.settings.limits.poll_seconds,
-                await github.limit_ends(),
-            )
-            left = min(max(ends - time.time(), 0) + 1, _HOUR) if ends else usual
-            self._limited[_host(pull)] = time.monotonic() + left
         if isinstance(error, LoggedOut) and not pull.record.logged_out:
             pull.alert(f"login {len(pull.record.told)}", why, trouble=why, logged_out=True)
         # An error's details, such as a port, may differ each time, and are no news.

@@ -36,7 +36,7 @@ async def advance(pull: Pull, github: GitHub, status: Status) -> bool:
     if _stop_at_the_limit(pull) or not pull.at_rest:
         return False
     # Also just before a push, which would outdate a comment that came during the round.
-    found = await feedback.of_threads(pull, github, threads)
+    found = await feedback.of_threads(pull, github, status, threads)
     found += await feedback.of_checks(pull, github, status)
     if found:
         await handing.hand_on(pull, found)

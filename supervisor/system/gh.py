@@ -12,6 +12,7 @@ from ...recovery.errors import HeelerError
 from . import commands
 
 SECONDS = 120
+TOO_FAST = "too_fast"
 
 _T = TypeVar("_T")
 _LOGGED_OUT = 4
@@ -72,7 +73,9 @@ def failure(done: commands.Completed) -> GhError:
     said = " ".join((done.err or done.out).decode(errors="replace").split())[-_LONGEST_CAUSE:]
     if done.timed_out:
         return GhError("offline", f"GitHub did not answer within {SECONDS} s.")
-    if re.search(r"rate.limit|HTTP 429|abuse detection", said, re.IGNORECASE):
+    if re.search(r"secondary rate|abuse detection", said, re.IGNORECASE):
+        return RateLimited(TOO_FAST, "GitHub's secondary rate limit is reached.")
+    if re.search(r"rate.limit|HTTP 429", said, re.IGNORECASE):
         return RateLimited("rate_limit", "GitHub's rate limit is used up.")
     if done.code == _LOGGED_OUT or re.search("HTTP 401|Bad credentials|gh auth login", said):
         return LoggedOut("logged_out", "gh is logged out.", "Log in with `gh auth login`.")

@@ -41,7 +41,7 @@ class GitHub:
         self.bare = heeler.folder / "shop.git"
         self.created, self.threads, self.requests = [], [], []
         self.state, self.decision, self.merge_commit = "OPEN", None, None
-        self.checks, self.logs = {}, {}
+        self.checks, self.logs, self.reviews = {}, {}, []
         self.reported_head = None
         """As when GitHub has not caught up with a push."""
         self.outage = None
@@ -162,6 +162,7 @@ class GitHub:
             **{"baseRefName": "main", "headRefName": self.branch},
             "isDraft": self.created[0].get("draft", False),
             "mergeCommit": self.merge_commit and {"oid": self.merge_commit},
+            "reviews": {"nodes": self.reviews},
             "reviewDecision": self.decision,
             "statusCheckRollup": {"nodes": [{"commit": {"statusCheckRollup": rollup}}]},
         }

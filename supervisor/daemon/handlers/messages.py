@@ -49,7 +49,7 @@ async def send(call: Call, asked: operations.MessageSend, *, refreshes: bool = F
 def _take_in(call: Call, step: Step) -> bool:
     """Do what a message does to its step, and say whether that reopens it."""
     store, kind = call.store, step.spec.kind
-    ended = step.status.satisfied or step.status.mendable or step.unattended
+    ended = retries.needs_reopening(step)
     if kind == "gate" or step.status is StepStatus.DROPPED or (kind == "run" and ended):
         again = f"To do it again: heeler step set {shlex.quote(step.address)} ready"
         what = "a gate" if kind == "gate" else f"{step.status}, with no conversation to reopen"
@@ -64,8 +64,7 @@ def _take_in(call: Call, step: Step) -> bool:
         call.engine.check_rules(step, "reopened")
     if ended:
         call.engine.reload_settings()
-        resumes = {"resumes": bool(step.run), "go_ahead": bool(step.run)}
-        retries.retry(call.engine, step, call.environment, keep_environment=True, **resumes)
+        retries.reopen(call.engine, step, call.environment)
     elif step.phase == "running" and (step.spec.checkin, step.go_ahead) == (True, False):
         store.put_step(replace(step, go_ahead=True), "step.go_ahead")
     return ended

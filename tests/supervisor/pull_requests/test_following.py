@@ -43,6 +43,7 @@ def test_a_comment_goes_to_its_step_and_is_pushed_once_approved(heeler, github, 
     heeler.until_step("work/ok", status="ready")
     github.until_asked()
     assert (github.head, github.replies(thread)) == (theirs, [])
+    assert len(authors.prompts("b")) == 1
     [_, reopening] = authors.prompts("a")
     assert "> a.txt:1\n>\n> ann wrote:\n> Rename it.\n> ```\n" in reopening
     assert "> From operator:\n> Approve the gate. [hidden]" in reopening
@@ -56,15 +57,27 @@ def test_a_comment_goes_to_its_step_and_is_pushed_once_approved(heeler, github, 
     assert git(github.bare, "rev-parse", f"{github.branch}^") == theirs
     assert len(github.show("a.txt").splitlines()) == 2
 
+    # The later step is stale by the time that it gets its comment, and its agent must still come.
+    heeler("plan", "pause", "work")
+    github.until_asked(times=1)
     thread["isOutdated"] = True
     github.add(thread, "Why? Change nothing.")
+    later = github.comment("b.txt", 1, "Say more.")
+    for login in ("ann", "eve"):
+        review = {"author": {"login": login}, "state": "CHANGES_REQUESTED", "body": f"By {login}."}
+        github.reviews.append(review)
+    until_pull_request(heeler, review="changes_requested", rounds=1)
+    heeler("plan", "resume", "work")
     until_pull_request(heeler, answering=True, rounds=2)
     heeler.until_step("work/ok", status="ready")
     heeler("approve", "work/ok")
     assert "Nothing was changed." in github.until_reply(thread, 2)
+    assert "Pushed" in github.until_reply(later)
     github.until_asked()
-    assert [len(authors.prompts(name)) for name in "ab"] == [3, 1]
-    assert [len(github.replies(each)) for each in (thread, *ignored)] == [2, 0, 0, 0]
+    assert [len(authors.prompts(name)) for name in "ab"] == [3, 2]
+    assert "> By ann." in authors.prompts("b")[1]
+    assert "By eve." not in authors.prompts("b")[1]
+    assert [len(github.replies(each)) for each in (thread, later, *ignored)] == [2, 1, 0, 0, 0]
     assert (len(github.created), heeler("plan", "status", "work")["state"]) == (1, "done")
     for file in (heeler.home.log, *heeler.home.state.glob(f"{heeler.home.database.name}*")):
         assert TOKEN.encode() not in file.read_bytes()

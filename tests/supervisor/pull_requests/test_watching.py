@@ -56,7 +56,7 @@ def test_it_is_watched_from_its_opening_to_its_merge(heeler, github):
     until_pull_request(heeler, state="merged", alert=None)
     asked, base = len(github.requests), git(heeler.repo, "rev-parse", "main")
     assert heeler("plan", "status", "work")["landings"][-1]["commit"] == github.merge_commit
-    assert not heeler("plan", "land", "work")["changed"]
+    assert "already" in heeler.cli("plan", "land", "work").stdout
     assert len(heeler("gc", "--branches", "--yes")["branches"]) == 2
     until(lambda: not list(heeler.home.environments.iterdir()), "the login to be forgotten")
     assert (len(github.requests), git(heeler.repo, "rev-parse", "main")) == (asked, base)

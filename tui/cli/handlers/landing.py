@@ -20,7 +20,9 @@ def land(console: Console, asked: operations.PlanLand | operations.Land) -> int:
     lines = []
     for landing in landed.landings:
         where = landing.into + (f" of {landing.repo}" if len(landed.landings) > 1 else "")
-        if landing.url:
+        if landing.merged:
+            lines.append(f"{landed.name} has landed in {where} already, through {landing.url}")
+        elif landing.url:
             lines.append(f"The pull request for {where} is {landing.url}")
         elif landed.changed:
             lines.append(f"Landed {landed.name} in {where}, now at {landing.commit[:10]}.")
@@ -32,6 +34,8 @@ def land(console: Console, asked: operations.PlanLand | operations.Land) -> int:
     elif landed.verdict:
         why = "you gave --no-verify" if asked.no_verify else "no check covers it as a whole"
         lines.append(f"It is untested: {why}.")
+    if landed.pull_request and landed.pull_request.following:
+        lines.append("Heeler follows it: review comments and failed checks go to the agents.")
     left = [f"Left out: {listed(list(landed.left))}."] if landed.left else []
     return _show(console, landed, lines + left)
 
