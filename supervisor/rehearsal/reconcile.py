@@ -26,7 +26,7 @@ _GIT_SECONDS = 120.0
 _PATIENCE = 5.0
 """For an agent that asks, before it is told what is known so far."""
 _POLL_SECONDS, _RETRY_SECONDS = 4.0, 10.0
-_LONGEST_REST = 4.0
+_LONGEST_REST = 3.0
 _MOST_BYTES, _BYTES_A_SNAPSHOT = 256 * 2**20, 2**17
 
 log = logging.getLogger(__name__)
@@ -67,9 +67,9 @@ class _Worktree:
             self.watch.close()
             return _BYTES_A_SNAPSHOT
         finally:
-            # One that is edited without pause gets about a tenth of a core.
+            # So that one which is edited without pause does not take a whole core.
             now = time.monotonic()
-            self.rests_until = now + min(_LONGEST_REST, 10 * (now - self.looked))
+            self.rests_until = now + min(_LONGEST_REST, 5 * (now - self.looked))
 
 
 class _Rehearsal:

@@ -46,8 +46,11 @@ def test_a_wheel_installed_elsewhere_runs_the_headless_demo(heeler, tmp_path):
     plan = json.loads(demo.stdout)
     assert plan["state"] == "done"
     assert "verified" in [step["status"] for step in plan["steps"]]
-    assert {"CHANGES.md", "shop/cart.py"} <= files_on(plan["repo"], plan["steps"][-1]["branch"])
-    for words in ("is scripted", "approves its own gate", "with a real agent"):
+    assert {"CHANGES.md", "shop/cart.py"} <= files_on(plan["repo"], "main")
+    assert [landing["tested"] for landing in plan["landings"]] == [True]
+    story = ("is scripted", "clashes with demo/2a-cart in README.md", "approves its own gate")
+    failure = "fail together: demo/3a-checkout, demo/3b-rename"
+    for words in (*story, failure, "demo/mend is mending", "with a real agent"):
         assert words in demo.stderr
 
     supervisor = psutil.Process(heeler("info")["supervisor_pid"])

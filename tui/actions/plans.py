@@ -13,6 +13,7 @@ from ..dialogs.dialog import Notice, Question
 from ..dialogs.palette import Item, Palette
 from ..keymap import Action
 from ..screen import MainScreen
+from ..state.overview import Key
 
 _MOST_LISTED = 6
 
@@ -68,8 +69,14 @@ def land(screen: MainScreen) -> None:
         without = [f"It leaves out {listing(answer.left)}."] if answer.left else []
         screen.tell(*without, *answer.warnings)
 
+    def watch() -> None:
+        # A selected plan keeps its live tile in front.
+        if top:
+            screen.selection.want(Key("plan", top.view.name))
+
     if work := top or run:
-        screen.ask(LandingForm(work, screen.connection, screen.say, landed, screen.refused), landed)
+        form = LandingForm(work, screen.connection, screen.say, landed, screen.refused, watch)
+        screen.ask(form, landed)
 
 
 def _show_delivery(screen: MainScreen, name: str) -> None:

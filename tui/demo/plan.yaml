@@ -1,5 +1,6 @@
 name: demo
 agent: demo
+verify: python3 -m unittest
 steps:
   - name: 1a-catalog
     prompt: Add a catalog with prices in cents.
@@ -19,6 +20,11 @@ steps:
   - name: 3a-checkout
     needs: [2a-cart, 2b-discounts, 2c-receipt]
     prompt: Join the cart, discounts and receipt in a checkout.
+    verify: python3 -m unittest
+
+  - name: 3b-rename
+    needs: [2c-receipt]
+    prompt: Rename money() to dollars().
     verify: python3 -m unittest
 
   - name: 4a-ok

@@ -32,8 +32,9 @@ class LandingForm(Form[Landed]):
         say: Callable[[str], object],
         then: Callable[[Landed], object],
         otherwise: Callable[[HeelerError], object],
+        watch: Callable[[], object],
     ) -> None:
-        """The three callbacks take over once it is closed."""
+        """The first three callbacks take over once it is closed. `watch` brings a mend in view."""
         if isinstance(work, Plan):
             name, base, left = work.view.name, work.view.base, len(work.steps) - work.satisfied
         else:
@@ -45,6 +46,7 @@ class LandingForm(Form[Landed]):
         self._into = entry(base or "the branch that it started from")
         self._message = entry(f"Land {name}")
         self._supervisor, self._afterwards = connection, (say, then, otherwise)
+        self._watch = watch
         self._under_way = self._gone = False
         fields: dict[str, Widget] = {"How": self._how, "Into": self._into}
         fields |= {"Message": self._message, "Checks": self._checks, "Feedback": self._feedback}
@@ -82,6 +84,7 @@ class LandingForm(Form[Landed]):
             self._under_way, first = True, printable(line.partition("\n")[0].strip())
             # The mend is an agent to watch, and the form would hide it.
             if self._checks.value == _MEND and not self._gone:
+                self._watch()
                 self.action_cancel()
             say(first) if self._gone else self._say(Content(f"{first}\nesc lets it go on unseen."))
 

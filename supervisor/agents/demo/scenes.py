@@ -9,6 +9,12 @@ class Scene(NamedTuple):
     tests: str | None
     commit: str
     summary: str
+    readme: str = ""
+    """A line that it adds to the README before anything else."""
+    otherwise: str | None = None
+    """The file that it moves that line to, once it has asked whether it clashes."""
+    renames: tuple[str, ...] = ()
+    """The files in which `money` becomes `dollars`."""
 
 
 def _feature(module: str, thought: str, source: str, checks: list[str], summary: str) -> Scene:
@@ -36,7 +42,7 @@ SCENES = {
         "        price(item) * count\n        for item, count in cart.items()\n    )\n",
         ["total({}), 0", 'total({"tea": 2}), 900', 'total({"tea": 1, "mug": 1}), 1650'],
         "cart.total({item: count}) gives cents.",
-    ),
+    )._replace(readme="A cart maps items to counts.\n"),
     "Add discount codes.": _feature(
         "discounts",
         "A code takes a percentage off. An unknown code takes nothing.",
@@ -50,7 +56,7 @@ SCENES = {
             "discounted(50, None), 50",
         ],
         "discounts.discounted(cents, code) rounds down.",
-    ),
+    )._replace(readme="WELCOME takes 10% off.\n", otherwise="DISCOUNTS.md"),
     "Format amounts for a receipt.": _feature(
         "receipt",
         "Cents become dollars only here, at the very edge.",
@@ -66,7 +72,24 @@ SCENES = {
         ['checkout({"mug": 1}, "WELCOME"), "$10.80"'],
         "checkout.checkout(cart, code) gives the amount to pay.",
     ),
+    "Rename money() to dollars().": Scene(
+        "On my branch, only the receipt and its test use that name.",
+        {},
+        "tests.test_receipt",
+        "Rename money to dollars",
+        "receipt.money is now receipt.dollars.",
+        renames=("shop/receipt.py", "tests/test_receipt.py"),
+    ),
 }
+
+MEND = Scene(
+    "One step renamed money() while another began to call it. I will use the new name.",
+    {},
+    "tests.test_checkout",
+    "Call dollars in the checkout",
+    "The checkout calls receipt.dollars.",
+    renames=("shop/checkout.py",),
+)
 
 
 def improvised(run: str) -> Scene:
