@@ -4,40 +4,24 @@ A command imports this only once it has its answer. One that was waiting during 
 finds the new code here, so `render` must keep its name and place.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import msgspec
 
+from ....supervisor import version
 from ....supervisor.api import views
-from . import general, plans, runs, workflows
-from .tables import labelled
 
-_TEXTS: dict[type[views.View], Callable[[Any], str]] = {
-    views.RunView: runs.run_text,
-    views.RunList: runs.run_list,
-    views.PlanView: plans.plan_text,
-    views.PlanList: plans.plan_list,
-    views.Validation: plans.validation,
-    views.StepView: plans.step_text,
-    views.StepList: plans.step_list,
-    views.Sent: plans.sent,
-    views.Inbox: plans.inbox,
-    views.WorkflowView: workflows.workflow,
-    views.LifecycleView: workflows.lifecycle,
-    views.Recorded: workflows.recorded,
-    views.PackList: workflows.pack_list,
-    views.DoctorView: general.doctor,
-    views.RecoveryView: general.recovery,
-    views.TrashList: general.trash,
-    views.Restored: general.restored,
-    views.Blamed: general.blamed,
-    views.Acknowledged: lambda _: "",
-}
+_SECONDS = 60
 
 
 def render(view: views.View) -> str:
-    """A view without a text of its own has each field on a line."""
-    if text := _TEXTS.get(type(view)):
-        return text(view)
-    return labelled(msgspec.structs.asdict(view).items())
+    if not version.outdated(version.VERSION):
+        from .texts import text_of
+
+        return text_of(view)
+    import subprocess
+
+    from ....supervisor.startup import python_module
+
+    # The new texts name views and fields that this process's older modules do not have.
+    command = [*python_module("tui.cli.render.texts"), type(view).__name__]
+    answer = msgspec.json.encode(view)
+    return subprocess.check_output(command, input=answer, timeout=_SECONDS).decode()

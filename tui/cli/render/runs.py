@@ -54,6 +54,6 @@ def run_list(view: views.RunList) -> str:
 
 def _remark(run: views.RunView) -> str | None:
     pull = run.pull_request and pull_requests.briefs(run.pull_request)[0]
-    clashes = run.clashes and f"clashes {'; '.join(map(str, run.clashes))}"
+    clashes = "; ".join(f"clashes {clash}" for clash in run.clashes)
     otherwise = "orphaned" if run.orphaned else clashes or pull or run.outcome
     return run.trouble or run.reason or otherwise
