@@ -183,6 +183,7 @@ def test_a_block_needs_a_note_and_an_agent_that_just_exits_fails(heeler, job):
     job.start()
     worker = job.at("define")
     assert worker.refused("step", "block", "--kind", "capability") == "governed"
+    assert heeler.error("plan", "refresh", "job", "--base", code=3)["code"] == "governed"
     heeler.press(worker.puppet.run, "C-c")
     assert "without saying done" in heeler.wait_plan("job", code=1)["define"]["reason"]
 
