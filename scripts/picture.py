@@ -35,8 +35,7 @@ def main() -> None:
         heeler = Heeler(Path(folder).resolve())
         try:
             with open_heeler(heeler, "demo", size=SIZE, env={"TMPDIR": folder}) as terminal:
-                terminal.see("◐ 3 working", "◐ 3s ┓")
-                screen = terminal.screen(color=True)
+                screen = terminal.see_styled("↯ clash")
         finally:
             heeler.close()
     assert folder not in screen

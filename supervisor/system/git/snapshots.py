@@ -10,7 +10,7 @@ from typing import NamedTuple
 from . import hooks, repository, status, trees
 from .command import Git
 
-# Anything untracked that is larger is data or build output that somebody forgot to ignore.
+# Anything larger is data or build output, which would be read again after every edit.
 _MOST_FILES, _MOST_BYTES = 1000, 20 * 2**20
 _MOST_UNTRACKED, _MOST_LEFT_OUT = 5000, 500
 
@@ -21,7 +21,7 @@ class Snapshot(NamedTuple):
     content: tuple[str, ...] = ()
     """The tree and the parents of a commit that was made for uncommitted changes."""
     skipped: frozenset[str] = frozenset()
-    """The absolute paths of what is ignored, or untracked and too large."""
+    """The absolute paths of what is ignored or too large."""
     size: int = 0
     """At most so many bytes were written for it."""
 
@@ -76,13 +76,13 @@ async def _tree(git: Git, left_out: list[str]) -> str:
 
 
 def _weigh(root: Path, changed: list[str], ignored: Container[str]) -> tuple[list[str], int]:
-    """The untracked files and folders that are too large, and the size of all the rest."""
+    """The files and untracked folders that are too large, and the size of all the rest."""
     large: list[str] = []
     room, total = _MOST_UNTRACKED, 0
     for entry in changed:
         path, untracked = root / entry[3:], entry.startswith("??")
         sizes = _sizes(path, ignored)
-        if untracked and (len(sizes) > min(room, _MOST_FILES) or sum(sizes) > _MOST_BYTES):
+        if (untracked and len(sizes) > min(room, _MOST_FILES)) or sum(sizes) > _MOST_BYTES:
             large.append(entry[3:])
         else:
             room, total = room - len(sizes) * untracked, total + sum(sizes)

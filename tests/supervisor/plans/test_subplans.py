@@ -40,6 +40,9 @@ def test_a_goal_is_done_only_with_its_sub_plan_and_then_holds_its_work(heeler):
     assert files_on(heeler.repo, "heeler/work/z") >= {"x", "y"}
     assert boss.messages() == ["The plan team is done."]
     assert heeler.error("step", "set", "team/x", "ready", code=3)["code"] == "goal_ended"
+    heeler("plan", "land", "work", "--squash")
+    authors = [heeler("blame", f"{name}:1")["step"] for name in ("a", "design", "x")]
+    assert authors == ["work/a", "work/team", "team/x"]
 
 
 def test_plans_nest_only_so_deep(heeler):

@@ -97,6 +97,8 @@ def test_a_trial_writes_nothing_of_theirs_runs_no_hook_and_passes_over_bulk(shop
         for number in range(1001):
             (shop.folder / name / f"data/{number}").write_text(name)
         (shop.folder / name / "ten").write_text(name)
+        (shop.folder / name / "README.md").write_text(name)
+        os.truncate(shop.folder / name / "README.md", 21 * 2**20)
     ran = shop.folder / "ran"
     git(shop.repo, "config", "core.fsmonitor", hook(shop.repo, "monitor", f"touch {ran}"))
     for name in ("post-index-change", "reference-transaction", "pre-merge-commit"):
