@@ -25,6 +25,7 @@ from .system.git import repository, worktrees
 from .workspaces import repo_config
 
 _ID_FILE = "heeler-id"
+_SECONDS_TO_LOOK = 3
 
 _R = TypeVar("_R", bound=Record)
 
@@ -36,6 +37,7 @@ class Repositories:
         self._searched: set[str] = set()
         self._inodes: dict[str, int] = {}
         self._following = asyncio.Lock()
+        self._stuck: asyncio.Task[list[str]] | None = None
         with suppress(OSError, msgspec.DecodeError):
             known = msgspec.json.decode(self._file.read_bytes(), type=dict[str, tuple[str, int]])
             for repo, (name, inode) in known.items():
@@ -53,7 +55,18 @@ class Repositories:
     def have_moved(self, repos: Iterable[str]) -> list[str]:
         known = self._engine.repositories
         followed = (Path(repo) for repo in repos if known.get(repo))
-        return [str(p) for p in followed if _is_vacated(p) or _id_at(p) != known[str(p)]]
+        return [str(p) for p in followed if _is_vacated(p) or _id_at(p) != known.get(str(p))]
+
+    async def follow_all(self, caller: Path) -> None:
+        """One that is long out of use may be on a disk that hangs, and must hold up no call."""
+        if self._stuck and not self._stuck.done():
+            return
+        repos = list(self._engine.repositories)
+        looking = asyncio.create_task(asyncio.to_thread(self.have_moved, repos))
+        if (await asyncio.wait([looking], timeout=_SECONDS_TO_LOOK))[0]:
+            await self.follow(looking.result(), caller)
+        else:
+            self._stuck = looking
 
     async def follow(self, repos: Iterable[str], caller: Path | None = None) -> None:
         """Do nothing for those that are in their place, which takes no process to see."""

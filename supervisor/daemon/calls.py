@@ -1,6 +1,5 @@
 """One call to the supervisor: who made it, from where, and what it may wait for."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from ...recovery.errors import Refused, TimedOut
 from .. import environments, text
 from ..api.declaration import Callers, Operation
 from ..api.wire import UNCONFIRMED, Request
-from ..engine import Engine
+from ..engine import Engine, waiting
 from ..engine.store import Store
 from ..model.deliveries import Parent
 from ..model.runs import Run
@@ -90,14 +89,10 @@ class Call:
 async def wait_until(
     call: Call, condition: Callable[[], object], timeout: float | None, what: str, again: str
 ) -> None:
-    """The clock is the monotonic one, which stands still while the machine sleeps."""
-    try:
-        async with asyncio.timeout(timeout):
-            await call.store.until(condition)
-    except TimeoutError:
+    if not await waiting.until(call.engine, condition, what, timeout):
         raise TimedOut(
             "timeout", f"{what} after {timeout:g} s.", f"The work goes on. To wait again: {again}"
-        ) from None
+        )
 
 
 def confirm(yes: bool, warning: str) -> None:

@@ -25,15 +25,13 @@ from ..rehearsal.reconcile import Rehearsals
 from ..repositories import Repositories
 from ..residue import survey
 from ..runs import contacts, reconcile, signals
-from ..system import processes
-from ..system.git.command import PROGRAM
 from ..version import VERSION
 from ..workflows.rules import WorkflowRules
 from ..workspaces import trials
+from .earlier_git import await_earlier_git
 
 _SWEEP_SECONDS = 1.0
 _TRASH_SECONDS = 3600
-_GIT_PATIENCE = 60
 
 _Rouse = Callable[[Reconciler, str], None]
 
@@ -51,6 +49,8 @@ class Reconcilers:
         )
         self._gater = Reconciler(self._gate)
         self._parents = Reconciler(partial(parents.reconcile, engine))
+        self._run_observers = Reconciler(partial(signals.read_traces, engine))
+        self._parent_observers = Reconciler(partial(parents.read_traces, engine))
         self._couriers = Reconciler(partial(courier.reconcile, engine))
         self._together = Reconciler(self._test_together)
         self._pull_requests = PullRequests(engine)
@@ -92,7 +92,7 @@ class Reconcilers:
 
     async def run(self) -> None:
         """Until the engine is finished."""
-        chores = [self._keep_tmux(), self._await_earlier_git(), self._sweep()]
+        chores = [self._keep_tmux(), await_earlier_git(self._engine), self._sweep()]
         chores.append(survey.at_start_up(self._engine))
         tasks = [asyncio.create_task(chore) for chore in chores]
         await self._watch()
@@ -105,7 +105,7 @@ class Reconcilers:
             self._wake(spool.run_of(file), rouse)
 
     async def follow_repositories(self, caller: Path) -> None:
-        await self._repositories.follow(list(self._engine.repositories), caller)
+        await self._repositories.follow_all(caller)
 
     async def _reconcile_run(self, run_id: str) -> None:
         await self._repositories.follow([self._engine.store.runs[run_id].repo])
@@ -205,17 +205,6 @@ class Reconcilers:
                     self._runs.retry_now()
                     self._couriers.retry_now()
 
-    async def _await_earlier_git(self) -> None:
-        """git goes on when its supervisor is killed. Repeating its work meanwhile would collide."""
-        mark = str(self._engine.home.state)
-        earlier = await asyncio.to_thread(processes.leaders, "git", environments.MARK, mark)
-        # Its daemons, such as the file system monitor, never end.
-        earlier = [each for each in earlier if PROGRAM[1] in processes.command_line(each.pid)]
-        deadline = time.monotonic() + _GIT_PATIENCE
-        while any(map(processes.alive, earlier)) and time.monotonic() < deadline:
-            await asyncio.sleep(0.02)
-        self._engine.git_is_ours.set()
-
     async def _watch(self) -> None:
         engine = self._engine
         try:
@@ -257,9 +246,12 @@ class Reconcilers:
         self._rehearsals.look_around()
         for parent in store.held_parents:
             self._wake(parent, Reconciler.remind)
+            self._parent_observers.remind(parent)
         for run in store.open_runs.values():
-            if run.id in store.awaiting or signals.needs_a_look(self._engine, run):
+            if run.id in store.awaiting or signals.needs_a_look(run):
                 self._wake(run.id, Reconciler.remind)
+            if signals.observed_agent(self._engine, run):
+                self._run_observers.remind(run.id)
         for step in gater.working(store):
             if step_reconcile.needs_a_look(store, step):
                 self._steps.remind(step.address)

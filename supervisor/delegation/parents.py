@@ -1,5 +1,6 @@
 """Reconciles one parent: what it has signalled, who holds it, and which runs it may start."""
 
+import asyncio
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -20,9 +21,7 @@ from .presence import presence
 
 async def reconcile(engine: Engine, parent_id: str) -> None:
     store = engine.store
-    parent = renew(engine, _listen(engine, parent_id))
-    if signal := _observed(engine, parent):
-        _keep(engine, _heard(parent, signal, now()))
+    renew(engine, _listen(engine, parent_id))
     for run in store.owned_by(parent_id, open_only=True):
         await subagents.reconcile(engine, run.id)
 
@@ -74,12 +73,16 @@ def _heard(parent: Parent, signal: Signal, at: datetime) -> Parent:
             return parent
 
 
-def _observed(engine: Engine, parent: Parent) -> Signal | None:
-    there = presence(engine, parent.id)
-    if not (there and there.agent and there.contact) or there.run:
-        return None
-    signal = there.agent.observe(there.contact, RunState.WORKING if parent.busy else RunState.IDLE)
-    return None if spool.pending(engine.home, parent.id) else signal
+async def read_traces(engine: Engine, parent_id: str) -> None:
+    """What its hooks do not report. That takes reading its transcript, and so a thread."""
+    parent = engine.store.held_parents.get(parent_id)
+    there = parent and presence(engine, parent_id)
+    if not (parent and there and there.agent and there.contact) or there.run:
+        return
+    state = RunState.WORKING if parent.busy else RunState.IDLE
+    signal = await asyncio.to_thread(there.agent.observe, there.contact, state)
+    if signal and engine.store.unchanged(parent) and not spool.pending(engine.home, parent_id):
+        _keep(engine, _heard(engine.store.parents[parent_id], signal, now()))
 
 
 def admit(

@@ -11,6 +11,7 @@ from .. import config, environments
 from ..model.plans import Plan, PlanKind
 from ..model.steps import Step
 from ..system.git.command import Git
+from ..system.interruptions import Scope
 from ..system.tmux import Tmux
 from .reconciler import Reconciler
 from .rules import Change, Rules
@@ -47,6 +48,10 @@ class Engine:
     """The folders in which work is being tested."""
     rehearse: Callable[[str], Awaitable[None]] = field(init=False)
     """Brings the clashes of a step up to date, for an agent that is about to be told them."""
+    clean_ups: dict[str, Scope] = field(default_factory=dict)
+    """The commands of each run that is being cleaned up."""
+    hurried: set[str] = field(default_factory=set)
+    """The runs that were stopped again during that."""
     waits: Waits = field(init=False)
     _tracked: set[asyncio.Task[Any]] = field(default_factory=set)
 

@@ -1,5 +1,6 @@
 """What a template or a pack adds to the plan that it is compiled to. A plain plan adds nothing."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from ..model.plans import Plan
@@ -27,7 +28,7 @@ class Rules:
         """What its agent's prompt begins with."""
         return step.spec.text
 
-    async def prepare(self, step: Step) -> None:
+    async def prepare(self, step: Step, overtaken: Callable[[], bool]) -> None:
         """Before its workspace is. Safe to repeat."""
 
     def read(self, step: Step) -> None:

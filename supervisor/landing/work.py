@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...recovery.errors import HeelerError, Refused
-from ..engine import Engine
+from ..engine import Engine, waiting
 from ..engine.store import Store
 from ..model.graph import Graph, reach
 from ..model.plans import Plan
@@ -228,7 +228,8 @@ async def of_run(engine: Engine, git: Git, run: Run, into: str | None) -> Choice
         )
     store = engine.store
     repository.check_there(git)
-    await store.until(lambda: store.runs[run.id].state is not RunState.STOPPING)
+    what = f"{run.id} is still stopping"
+    await waiting.until(engine, lambda: store.runs[run.id].state is not RunState.STOPPING, what)
     if Path(run.worktree).is_dir() and (reason := await worktrees.unsaved(git.at(run.worktree))):
         raise Refused(
             "dirty_worktree",

@@ -1,6 +1,7 @@
 """The rules that a lifecycle adds to its plan, and the handoff that Heeler composes for a stage."""
 
 import shlex
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -39,21 +40,16 @@ class LifecycleRules(rules.Rules):
     def task(self, step: Step) -> str:
         return prompts.for_stage(step.plan, step.name, ledger.of(self._engine.store, step.plan))
 
-    async def prepare(self, step: Step) -> None:
+    async def prepare(self, step: Step, overtaken: Callable[[], bool]) -> None:
         self.task(step)  # So that an artifact that was tampered with fails the step.
         cycle = ledger.of(self._engine.store, step.plan)
         if step.name in AFTER_APPROVAL and (worktree := cycle.revision.worktree):
             environment = environments.recall(self._engine.home, step.environment)
-            await preparation.prepare(
-                self._engine, step.repo, worktree, [cycle.baseline], environment
-            )
-            await preparation.set_up(
-                self._engine,
-                step.repo,
-                worktree,
-                step_environment(self._engine, step),
-                lambda: self._engine.shutting_down or not self._engine.store.unchanged(step),
-            )
+            engine, repo = self._engine, step.repo
+            making = preparation.prepare(engine, repo, worktree, [cycle.baseline], environment)
+            await engine.store.unless(overtaken, making)
+            variables = step_environment(engine, step)
+            await preparation.set_up(engine, repo, worktree, variables, overtaken)
 
     def read(self, step: Step) -> None:
         work = StageRun(self._engine, step.plan, step.name, step.run or "")

@@ -205,6 +205,8 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     """Its pane was lost, or Heeler was shut down under it."""
     resumes: bool = False
     """Its next run continues its last one's conversation."""
+    prepared_in: float = 0
+    """The seconds of its `timeout` that went by before its run began."""
     fixes: int = 0
     """How often a failed `verify` has gone back to its agent."""
     go_ahead: bool = False

@@ -10,6 +10,7 @@ from ...recovery.errors import HeelerError, explain
 from .. import text
 from ..engine import Engine
 from ..engine.store import Store
+from ..engine.time_limits import timed_out
 from ..model.runs import Cause, Outcome, Run, RunState
 from ..model.steps import BlockKind, Handoff, Step, StepStatus
 from ..runs import results
@@ -17,6 +18,7 @@ from ..runs import transitions as run_transitions
 from ..runs.cleanup import still_checked
 from ..runs.reconcile import is_urgent
 from ..runs.signals import PANE_GONE
+from ..system import interruptions
 from ..system.git.command import Git
 from ..workspaces import removal
 from . import checks, claims, finish, reminders, start, transitions
@@ -83,7 +85,7 @@ def _has_served(store: Store, step: Step, run: Run) -> bool:
 
 def _overdue(step: Step, run: Run) -> bool:
     limit = step.spec.timeout
-    return bool(limit and run.state.live and run.pane and run.pane.age > limit)
+    return bool(limit and run.state.live and run.pane and step.prepared_in + run.pane.age > limit)
 
 
 async def _follow(engine: Engine, step: Step, run: Run) -> None:
@@ -95,7 +97,7 @@ async def _follow(engine: Engine, step: Step, run: Run) -> None:
         await _judge(engine, step, run)
     elif _overdue(step, run):
         with store.transaction():
-            reason = f"It timed out after {step.spec.timeout:g} s."
+            reason = f"{timed_out(step.spec.timeout or 0)}."
             transitions.move(store, step, StepStatus.FAILED, reason=reason)
             run_transitions.stop(store, run, Cause.FINISHED)
     else:
@@ -139,8 +141,11 @@ async def _judge(engine: Engine, step: Step, run: Run) -> None:
     if step.spec.kind == "run" and (passed or _made_the_same(step, run, printed)):
         handoff = step.handoff or Handoff(summary=text.tail(printed, _SUMMARY_FROM_OUTPUT))
         try:
-            checked = await finish.checked(engine, replace(step, handoff=handoff))
+            with interruptions.scope(lambda: store.runs[run.id].cause is Cause.ASKED):
+                checked = await finish.checked(engine, replace(step, handoff=handoff))
         except HeelerError as error:
+            if engine.shutting_down and isinstance(error, interruptions.BrokenOff):
+                return  # The next supervisor judges it.
             reason = error.message
         else:
             if store.unchanged(step):

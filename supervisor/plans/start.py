@@ -4,7 +4,9 @@ A step that is being refreshed goes straight on to its checks, unless the merge 
 """
 
 import os.path
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,6 +16,7 @@ from ...recovery.space import LowSpace
 from .. import environments, text
 from ..agents import catalog
 from ..engine import Engine
+from ..engine.time_limits import time_limit
 from ..model.plans import Plan
 from ..model.runs import Cause, Run, RunState, Workspace
 from ..model.steps import BlockKind, Commits, Evidence, Step, StepStatus
@@ -37,6 +40,14 @@ class _GuardFailed(HeelerError):
         self.failure = failure
 
 
+class _Ready(NamedTuple):
+    choice: catalog.Choice | None
+    head: str | None
+    conflicts: list[str]
+    pins: Step | None
+    """For a refreshed step that needs no run."""
+
+
 async def start(engine: Engine, step: Step) -> None:
     store = engine.store
     earlier = store.runs[step.run] if step.run else None
@@ -54,48 +65,71 @@ async def start(engine: Engine, step: Step) -> None:
         step = store.put_step(
             replace(step, workspace=workspace), "step.preparing", path=workspace.path
         )
-    received, spec = flow.inflow(graph, step), step.spec
+    received = flow.inflow(graph, step)
 
     def overtaken() -> bool:
         changed = not store.unchanged(step) or flow.inflow(graph, step) != received
         return changed or engine.shutting_down
 
-    try:
-        environment = environments.recall(engine.home, step.environment)
-        nobody = step.holder or step.unattended
-        choice = None if nobody else _choice(engine, step, earlier, environment)
-        await engine.rules_of(step).prepare(step)
-        head, conflicts = await _prepare(engine, step, received.get(step.repo, ()), environment)
-        if step.unattended and conflicts:
-            choice = _choice(engine, step, earlier, environment)
-        elif step.unattended:
-            await _check_unedited(engine, step)
-        if choice or step.holder or spec.verify:
-            await preparation.set_up(
-                engine, step.repo, workspace, step_environment(engine, step), overtaken
-            )
-        pins = None
-        if not (choice or step.holder):
-            pins = await finish.refreshed(engine, _begun(engine, step, received, head))
-        elif failure := await checks.first_failure(engine, step, spec.guard, overtaken):
-            raise _GuardFailed(failure)
-    except (HeelerError, OSError) as error:
-        if isinstance(error, Unwritable) or ran_out(error):
-            raise  # That is no fault of the step's, and it is tried again.
-        if not overtaken():
-            _give_up(engine, store.step(step.address), explain(error))
-        return
+    ready, failure = None, None
+    with time_limit(store, step.spec.timeout, overtaken) as limit:
+        try:
+            ready = await _make_ready(engine, step, earlier, received, limit.gives_way)
+        except (HeelerError, OSError) as error:
+            if isinstance(error, Unwritable) or ran_out(error):
+                raise  # That is no fault of the step's, and it is tried again.
+            failure = explain(error)
     if overtaken():
         return
+    if limit.expired:
+        transitions.move(store, store.step(step.address), StepStatus.FAILED, reason=limit.expired)
+    elif failure:
+        _give_up(engine, store.step(step.address), failure)
+    if limit.expired or not ready:
+        return
+    choice, head, conflicts, pins = ready
     step = _begun(engine, store.step(step.address), received, head)
     if pins:
         _check_again(engine, step, pins)
     elif choice:
+        step = replace(step, prepared_in=limit.spent if step.spec.timeout else 0)
         _launch(engine, step, choice, earlier and store.runs[earlier.id], conflicts)
     else:
         transitions.begin(
             store, replace(step, phase="claimed"), "step.claimed", holder=step.held_by_whom
         )
+
+
+async def _make_ready(
+    engine: Engine,
+    step: Step,
+    earlier: Run | None,
+    received: Commits,
+    gives_way: Callable[[], bool],
+) -> _Ready | None:
+    """Its checkout, its set-up and its guard are each broken off once `gives_way` holds."""
+    assert step.workspace
+    environment = environments.recall(engine.home, step.environment)
+    nobody = step.holder or step.unattended
+    choice = None if nobody else _choice(engine, step, earlier, environment)
+    await engine.rules_of(step).prepare(step, gives_way)
+    preparing = _prepare(engine, step, received.get(step.repo, ()), environment)
+    if not (prepared := await engine.store.unless(gives_way, preparing)):
+        return None
+    head, conflicts = prepared
+    if step.unattended and conflicts:
+        choice = _choice(engine, step, earlier, environment)
+    elif step.unattended:
+        await _check_unedited(engine, step)
+    if choice or step.holder or step.spec.verify:
+        variables = step_environment(engine, step)
+        await preparation.set_up(engine, step.repo, step.workspace, variables, gives_way)
+    pins = None
+    if not (choice or step.holder):
+        pins = await finish.refreshed(engine, _begun(engine, step, received, head))
+    elif failure := await checks.first_failure(engine, step, step.spec.guard, gives_way):
+        raise _GuardFailed(failure)
+    return _Ready(choice, head, conflicts, pins)
 
 
 def _begun(engine: Engine, step: Step, received: Commits, head: str | None) -> Step:

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from ..agents import catalog, sandbox
 from ..agents.adapter import Launch
 from ..engine import Engine
 from ..engine.store import Store
+from ..engine.time_limits import time_limit
 from ..model.runs import Cause, Pane, Process, Run, RunState
 from ..startup import python_module
 from ..system import processes
@@ -103,31 +105,35 @@ def _error_in(screen: list[str]) -> str:
 
 
 async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
-    environment = environments.recall(engine.home, run.environment)
-    if run.first:
-        await preparation.reopen(engine, run, environment)
-    elif not run.step and run.workspace.branch and run.workspace.start:
-        await preparation.prepare(
-            engine, run.repo, run.workspace, [run.workspace.start], environment
-        )
-    if run.first or not run.step:
-        await _set_up(engine, run)
-    git_folder = await repository.git_folder(engine.git(run.worktree)) if run.worktree else None
-    agent = catalog.named(engine.settings, run.agent)
-    await lend_agent(engine, run, agent.program)
-    environment = run_environment(engine, run)
-    git = engine.git(run.workspace.path, environment)
-    excludes = await repository.excludes_file(git) if agent.adds_git_excludes else None
-    writable = await sandbox.commit_folders(git) if git_folder and agent.opens_git_folders else ()
-    if engine.store.runs[run.id].state is not RunState.STARTING:
+    store, step = engine.store, engine.store.step_of(run)
+
+    def stopped() -> bool:
+        return store.runs[run.id].state is not RunState.STARTING
+
+    # A step's first run finds its workspace ready, and a revived one may have to make it again.
+    with time_limit(store, step.spec.timeout if step and run.first else None, stopped) as limit:
+        plan = None
+        try:
+            await store.unless(limit.gives_way, _make_workspace(engine, run))
+            if run.first or not run.step:
+                await _set_up(engine, run, limit.gives_way)
+            if not limit.gives_way():
+                plan = await store.unless(limit.gives_way, _plan(engine, run))
+        except (HeelerError, OSError):
+            if not limit.expired:
+                raise
+    if limit.expired:
+        raise HeelerError("timeout", limit.expired)
+    if stopped() or not plan:
         return None
+    agent = catalog.named(engine.settings, run.agent)
     folder = engine.home.run_folder(run.id)
-    profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
-    plan = Launch(engine.home, run, profile, environment, git_folder, excludes, writable)
     write_whole(
         plan.prompt_file, (engine.store.turn(run.id, 1).prompt if run.turn else "").encode()
     )
-    invocation = agent.invocation(plan)
+    invocation = await asyncio.to_thread(agent.invocation, plan)  # It reads the user's settings.
+    if stopped():
+        return None
     orders = {
         "command": invocation.command,
         "cwd": run.workspace.path,
@@ -139,13 +145,31 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     return await engine.tmux.open_window(run.id, run.tag, command)
 
 
-async def _set_up(engine: Engine, run: Run) -> None:
-    """A step's first run finds that done."""
+async def _make_workspace(engine: Engine, run: Run) -> None:
+    environment = environments.recall(engine.home, run.environment)
+    if run.first:
+        await preparation.reopen(engine, run, environment)
+    elif not run.step and run.workspace.branch and run.workspace.start:
+        await preparation.prepare(
+            engine, run.repo, run.workspace, [run.workspace.start], environment
+        )
 
-    def stopped() -> bool:
-        return engine.store.runs[run.id].state is not RunState.STARTING
 
-    environment = workspace_environment(
-        engine, run.environment, run.profile, run.workspace, engine.store.step_of(run)
-    )
-    await preparation.set_up(engine, run.repo, run.workspace, environment, stopped)
+async def _set_up(engine: Engine, run: Run, gives_way: Callable[[], bool]) -> None:
+    if not gives_way():
+        environment = workspace_environment(
+            engine, run.environment, run.profile, run.workspace, engine.store.step_of(run)
+        )
+        await preparation.set_up(engine, run.repo, run.workspace, environment, gives_way)
+
+
+async def _plan(engine: Engine, run: Run) -> Launch:
+    git_folder = await repository.git_folder(engine.git(run.worktree)) if run.worktree else None
+    agent = catalog.named(engine.settings, run.agent)
+    await lend_agent(engine, run, agent.program)
+    environment = run_environment(engine, run)
+    git = engine.git(run.workspace.path, environment)
+    excludes = await repository.excludes_file(git) if agent.adds_git_excludes else None
+    writable = await sandbox.commit_folders(git) if git_folder and agent.opens_git_folders else ()
+    profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
+    return Launch(engine.home, run, profile, environment, git_folder, excludes, writable)

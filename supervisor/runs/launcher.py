@@ -28,6 +28,8 @@ LAUNCHED = "launched"
 STOPPING = "stopping"
 
 _PR_SET_CHILD_SUBREAPER = 36
+# Output that ends in the middle of an escape sequence swallows the question.
+_SECONDS_TO_ANSWER = 2
 _TERMINFO = ("/etc/terminfo", "/lib/terminfo", "/usr/lib/terminfo", "/usr/share/terminfo")
 
 
@@ -58,11 +60,16 @@ class _Launcher:
         stopped = (self._folder / STOPPING).exists()
         if not self._hung_up:
             try:
-                _wait_until_tmux_has_read_everything()
+                _ask_for_status()
+                all_read = _hears_status(_SECONDS_TO_ANSWER)
             except (OSError, termios.error):
                 self._hang_up()
             else:
                 self._report({"signal": "exit", **ending, "stopped": stopped}, needed=not stopped)
+                # tmux may be frozen, and would drop the unread output of a pane that has ended.
+                if not (all_read or stopped):
+                    with suppress(OSError):
+                        _hears_status(None)
         # Stay while the agent's children do, so that they can be found and ended.
         with suppress(ChildProcessError):
             while True:
@@ -102,7 +109,8 @@ class _Launcher:
     ) -> None:
         """What is `needed` waits for room on the disk. A stop must not be held up so."""
         try:
-            if self._folder.is_dir():
+            # Whoever removes the whole state folder does not want it back.
+            if self._folder.is_dir() or self._home.database.exists():
                 report(self._home, self._run, what, revive=revive, patient=needed)
         except OSError as error:
             if not ran_out(error):
@@ -148,18 +156,25 @@ def _adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def _wait_until_tmux_has_read_everything() -> None:
+def _ask_for_status() -> None:
     """Ask the terminal for its status. It answers only after all earlier output."""
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     os.tcsetpgrp(0, os.getpgrp())
     tty.setcbreak(0, termios.TCSAFLUSH)
     os.set_blocking(1, True)
     os.write(1, b"\x1b[5n")
+
+
+def _hears_status(seconds: float | None) -> bool:
+    """With no limit, the supervisor ends the wait, once it has reached tmux itself."""
     heard = b""
-    while b"\x1b[0n" not in heard and select.select([0], [], [], 2)[0]:
+    while b"\x1b[0n" not in heard:
+        if not select.select([0], [], [], seconds)[0]:
+            return False
         if not (data := os.read(0, 1024)):
             raise OSError("the terminal is gone")
         heard += data
+    return True
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Cause, Retained, Run, RunState
 from ..model.steps import StepStatus
+from ..system import interruptions
 from ..workspaces import own_work
 from . import archive, cleanup, signals, stop, transitions
 from .launch import explain_launcher_end, give_up, launch
@@ -44,7 +45,8 @@ async def _reconcile(engine: Engine, run_id: str) -> None:
     if run.state.live:
         await signals.observe(engine, run)
         if turn_ended and run.workspace.branch and not run.step:
-            await _follow_branch(engine, run)
+            following = _follow_branch(engine, run)
+            await store.unless(lambda: not store.runs[run_id].state.live, following)
     elif run.state in (RunState.STOPPING, RunState.LOST) and not run.ended:
         try:
             await stop.end(engine, run)
@@ -57,7 +59,20 @@ async def _reconcile(engine: Engine, run_id: str) -> None:
         if insists():
             reserve.draw(engine.home, 2)
         if run := store.unchanged(run):  # Or else that change has woken it again.
+            await _clean_up(engine, run)
+
+
+async def _clean_up(engine: Engine, run: Run) -> None:
+    with interruptions.scope(lambda: run.id in engine.hurried) as engine.clean_ups[run.id]:
+        try:
             await cleanup.clean_up(engine, run)
+        except interruptions.BrokenOff as error:
+            kept = Retained(kind="worktree", path=run.worktree, reason=error.message)
+            cleanup.retain(engine, run, kept)
+        finally:
+            del engine.clean_ups[run.id]
+    if engine.store.runs[run.id].state.at_rest:
+        engine.hurried.discard(run.id)
 
 
 def show_fault(engine: Engine, run_id: str, fault: Exception) -> None:

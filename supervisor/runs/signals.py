@@ -1,5 +1,6 @@
 """Changes a run as its signals say, each exactly once, and notices what sends no signal."""
 
+import asyncio
 import logging
 import re
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from ...recovery.home import Home
 from ...recovery.journal import now
 from .. import text
 from ..agents import catalog
+from ..agents.adapter import Agent
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Cause, Outcome, Run, RunState
@@ -152,24 +154,35 @@ def _silence(run: Run) -> float:
     return run.pane.age if run.state is RunState.STARTING and run.pane else 0
 
 
-def _unsignalled(engine: Engine, run: Run) -> Signal | None:
+def observed_agent(engine: Engine, run: Run) -> Agent | None:
+    """Its agent, if that leaves traces of what its hooks do not report."""
     agent = catalog.agents(engine.settings).get(run.agent)
-    if not (agent and agent.announces_itself and run.state.live):
-        return None
-    contact = contacts.contact_of(engine, run)
-    signal = contact and agent.observe(contact, run.state)
-    return None if signal and spool.pending(engine.home, run.id) else signal
+    return agent if agent and agent.announces_itself and run.state.live else None
 
 
-def needs_a_look(engine: Engine, run: Run) -> bool:
-    return launcher_gone(run) or _silence(run) > _SECONDS_TO_ASK or bool(_unsignalled(engine, run))
+async def read_traces(engine: Engine, run_id: str) -> None:
+    """It reads the agent's own files, so it is apart from the reconciler that must stop the run."""
+    store = engine.store
+    if not ((run := store.open_runs.get(run_id)) and (agent := observed_agent(engine, run))):
+        return
+
+    def unsignalled(run: Run) -> Signal | None:
+        contact = contacts.contact_of(engine, run)
+        return agent.observe(contact, run.state) if contact else None
+
+    signal = await asyncio.to_thread(unsignalled, run)
+    if signal and (run := store.unchanged(run)) and not spool.pending(engine.home, run.id):
+        apply(store, run, signal, now())
+
+
+def needs_a_look(run: Run) -> bool:
+    return launcher_gone(run) or _silence(run) > _SECONDS_TO_ASK
 
 
 async def observe(engine: Engine, run: Run) -> None:
+    """Look at the screen of one that stays silent after its launch."""
     store = engine.store
-    if signal := _unsignalled(engine, run):
-        apply(store, run, signal, now())
-    elif _silence(run) > _SECONDS_TO_ASK and (pane := await engine.tmux.find(run.tag)):
+    if _silence(run) > _SECONDS_TO_ASK and (pane := await engine.tmux.find(run.tag)):
         screen = text.without_styles(await engine.tmux.screen(pane) or "")
         question = re.search(r"\w[^\n│?]*\w\?", screen)
         overdue = _silence(run) > _SECONDS_TO_START

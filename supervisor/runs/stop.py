@@ -19,6 +19,8 @@ from ..system.tmux_versions import Unreachable
 from . import contacts, launcher, signals, transitions
 from .archive import last_screen_file
 
+_OUTPUT_LOST = "What it printed was lost with its pane, before Heeler could read it."
+
 
 class Survivors(HeelerError):
     def __init__(self, pids: list[int]) -> None:
@@ -57,7 +59,7 @@ async def end(engine: Engine, run: Run) -> None:
     if pane:
         last, printed = await asyncio.gather(tmux.screen(pane), tmux.printed(pane))
         _keep(last_screen_file(home, run), screen or last or "")
-    _settle_turn(engine, engine.store.runs[run.id], printed or "")
+    _settle_turn(engine, engine.store.runs[run.id], printed)
     if pane:
         await tmux.close_pane(pane)
     (folder / launcher.ORDERS).unlink(missing_ok=True)
@@ -92,11 +94,12 @@ async def _last_word(root: Process | None) -> None:
         await asyncio.sleep(0.01)
 
 
-def _settle_turn(engine: Engine, run: Run, printed: str) -> None:
-    """A program that ends without reporting a result has printed it."""
+def _settle_turn(engine: Engine, run: Run, printed: str | None) -> None:
+    """A program that ends without reporting a result has printed it. None: its pane is gone."""
+    lost, printed = printed is None, printed or ""
     if run.exit_code is not None and (run.turn_open or not run.turn):
-        outcome = Outcome.FAILED if run.exit_code else Outcome.OK
-        transitions.close_turn(engine.store, run, printed, outcome)
+        outcome = Outcome.FAILED if run.exit_code or lost else Outcome.OK
+        transitions.close_turn(engine.store, run, _OUTPUT_LOST if lost else printed, outcome)
     elif run.turn_open and run.cause is Cause.EXITED:
         transitions.close_turn(engine.store, run, run.reason or printed, Outcome.FAILED)
     elif run.turn_open and run.state is not RunState.LOST:

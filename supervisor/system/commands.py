@@ -1,7 +1,6 @@
 """Runs a command without a terminal, with a time-out, and without stalling anything else."""
 
 import asyncio
-import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,8 @@ from . import interruptions, processes, unattended
 from .interruptions import BrokenOff, Command
 
 _TICK, _SECONDS_TO_DIE = 0.5, 5
+# Each look goes through all the machine's processes.
+_LOOK_SECONDS = 2
 
 
 class Completed(NamedTuple):
@@ -64,7 +65,8 @@ async def run(
 
     With `into`, its standard output goes there and not into the answer.
     It raises `BrokenOff` if it is hurried, or if the command does nothing for `idle` seconds.
-    One that `holds_locks` is asked to end before it is killed, so that it leaves none behind.
+    One that `holds_locks` is asked to end before it is killed, so that it leaves none behind,
+    and is not hurried while it is at work.
     """
     interruptions.check()
     with processes.marks_for(environment) as marks:
@@ -81,10 +83,12 @@ async def run(
     command = Command(name or _name(arguments), transport.get_pid())
     with closing(transport), interruptions.running(command):
         try:
-            await _follow(command, collector.exited, timeout, idle)
+            await _follow(command, collector.exited, timeout, idle, holds_locks)
         finally:
             if timed_out := not collector.exited.is_set():
-                await _end(command.pid, collector.exited, ask_first=holds_locks)
+                await processes.end_group(command.pid, ask_first=holds_locks)
+                # One that is stuck in the kernel, as on a disk that is gone, outlives even that.
+                await _within(_SECONDS_TO_DIE, collector.exited)
             # A background child may hold the pipes open for ever, so their end is not awaited long.
             await _within(1, collector.closed)
     if collector.failure:
@@ -109,19 +113,21 @@ async def _within(seconds: float, event: asyncio.Event) -> bool:
 
 
 async def _follow(
-    command: Command, exited: asyncio.Event, timeout: float, idle: float | None
+    command: Command, exited: asyncio.Event, timeout: float, idle: float | None, holds_locks: bool
 ) -> None:
     """Time is counted in ticks, so that a supervisor that was suspended blames no command."""
-    activity, worked = processes.Activity(command.pid), 0.0
+    activity = processes.Activity(command.pid)
     while command.age < timeout:
         if await _within(tick := min(_TICK, timeout - command.age), exited):
             return
         command.age += tick
-        if idle and await asyncio.to_thread(activity.has_worked):
-            worked = command.age
+        watched = idle or (holds_locks and command.age < interruptions.LONGEST_GRACE_SECONDS)
+        looks = watched and not command.age % _LOOK_SECONDS
+        if looks and await asyncio.to_thread(activity.has_worked):
+            command.worked = command.age
         if interruptions.outstays(command):
             what = f"was broken off after {command.age:.0f} s"
-        elif idle and command.age - worked >= idle:
+        elif idle and command.age - command.worked >= idle:
             what = f"did nothing for {idle:.0f} s, and was ended"
         else:
             continue
@@ -129,22 +135,3 @@ async def _follow(
         if not exited.is_set():
             advice = "Run it by hand to see what it waits for, and then try again."
             raise BrokenOff("broken_off", f"{who} {what}.", advice)
-
-
-async def _end(pid: int, exited: asyncio.Event, *, ask_first: bool) -> None:
-    def send(number: signal.Signals) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(pid, number)
-
-    try:
-        if ask_first:
-            # A hook's own commands may have left the group, and only git's life ties them to it.
-            strays = await asyncio.to_thread(processes.below, pid)
-            send(signal.SIGTERM)
-            send(signal.SIGCONT)
-            await _within(1, exited)
-            processes.kill(strays)
-    finally:
-        send(signal.SIGKILL)
-    # One that is stuck in the kernel, as on a disk that is gone, outlives even that.
-    await _within(_SECONDS_TO_DIE, exited)

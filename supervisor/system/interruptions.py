@@ -14,6 +14,8 @@ from ...recovery.errors import HeelerError
 from . import processes
 
 GRACE_SECONDS = 8.0
+LONGEST_GRACE_SECONDS = 60.0
+"""For a git that is still at work. Half a removal would be worse than the wait."""
 
 
 class BrokenOff(HeelerError):
@@ -26,6 +28,12 @@ class Command:
     pid: int
     age: float = 0
     """In seconds, less any for which this process was suspended."""
+    worked: float = 0
+    """Its age when it was last seen to be at work. That is looked at only for git."""
+
+    @property
+    def stuck_for(self) -> float:
+        return self.age - (self.worked if self.age < LONGEST_GRACE_SECONDS else 0)
 
     def __str__(self) -> str:
         """With the hook or filter that it waits for. That takes a look at every process."""
@@ -87,4 +95,4 @@ def running(command: Command) -> Iterator[None]:
 
 def outstays(command: Command) -> bool:
     scopes = filter(None, [everything, _scope.get()])
-    return command.age >= GRACE_SECONDS and any(each.hurried() for each in scopes)
+    return command.stuck_for >= GRACE_SECONDS and any(each.hurried() for each in scopes)

@@ -90,9 +90,27 @@ def below(pid: int) -> list[psutil.Process]:
     return []
 
 
-def kill(found: Sequence[psutil.Process]) -> None:
-    for process in found:
-        _send(process, signal.SIGKILL)
+async def end_group(leader: int, *, ask_first: bool = True) -> None:
+    """Kill a process group. Asked first, git takes its lock files away as it goes."""
+
+    def send(number: signal.Signals) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, number)
+
+    try:
+        if ask_first:
+            # A hook's own commands may have left the group, and only git's life ties them to it.
+            strays = await asyncio.to_thread(below, leader)
+            send(signal.SIGTERM)
+            send(signal.SIGCONT)
+            for _ in range(100):
+                await asyncio.sleep(0.01)
+                if not identify(leader):
+                    break
+            for process in strays:
+                _send(process, signal.SIGKILL)
+    finally:
+        send(signal.SIGKILL)
 
 
 class Activity:
@@ -100,7 +118,7 @@ class Activity:
 
     def __init__(self, pid: int) -> None:
         self._pid = pid
-        self._children: set[int] = set()
+        self._children: set[int] | None = None
         self._cpu = 0.0
 
     def has_worked(self) -> bool:
@@ -111,7 +129,7 @@ class Activity:
                 process = psutil.Process(pid)
                 cpu += sum(process.cpu_times()[:2])
                 children |= {pid} if process.ppid() == self._pid else set()
-        worked = children != self._children or cpu >= self._cpu + _CPU_SECONDS_OF_WORK
+        worked = self._children not in (None, children) or cpu >= self._cpu + _CPU_SECONDS_OF_WORK
         self._children, self._cpu = children, cpu if worked else min(cpu, self._cpu)
         return worked
 

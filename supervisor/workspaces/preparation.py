@@ -1,7 +1,8 @@
 """Prepares a workspace: names it, makes it, merges commits into it and has it set up."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from ...recovery import space
@@ -15,6 +16,8 @@ from ..system.git import history, hooks, merging, repository, worktrees
 from ..system.git.command import Git, GitError
 from ..text import listed
 from . import removal, repo_config, search_paths, setup
+
+_CHECKED_OUT = "heeler-checked-out"
 
 
 class Conflict(HeelerError):
@@ -79,18 +82,32 @@ async def _ensure_worktree(
     """Returns whether its branch is new, and so starts at `commit`."""
     assert workspace.branch
     path, settings = Path(workspace.path), await hooks.Settings.read(repo)
-    if path.exists() and worktrees.is_worktree(repo, path):
-        await _fill(engine, repo, workspace, settings, keep_copies)
-        return False
-    if low := shortage(engine.home, str(repo.folder)):
-        raise low
-    fresh = await worktrees.add(settings.switched_off(repo), path, workspace.branch, commit)
+    async with _not_left_half_made(repo, path):
+        if path.exists() and worktrees.is_worktree(repo, path):
+            await _fill(engine, repo, workspace, settings, keep_copies)
+            return False
+        if low := shortage(engine.home, str(repo.folder)):
+            raise low
+        fresh = await worktrees.add(settings.switched_off(repo), path, workspace.branch, commit)
+        try:
+            await _fill(engine, repo, workspace, settings, keep_copies)
+        except (HeelerError, OSError):
+            await worktrees.take_back(repo, path, workspace.branch if fresh else None, commit)
+            raise
+        return fresh
+
+
+@asynccontextmanager
+async def _not_left_half_made(repo: Git, path: Path) -> AsyncIterator[None]:
+    """After a checkout that was interrupted, the missing files would look like somebody's work."""
     try:
-        await _fill(engine, repo, workspace, settings, keep_copies)
-    except (HeelerError, OSError):
-        await worktrees.take_back(repo, path, workspace.branch if fresh else None, commit)
+        yield
+    except asyncio.CancelledError:
+        own = repository.git_folder_at(path) if worktrees.is_worktree(repo, path) else None
+        if own and not any((own / name).exists() for name in ("index", _CHECKED_OUT)):
+            with suppress(HeelerError, OSError):
+                await worktrees.take_back(repo, path, None, "")
         raise
-    return fresh
 
 
 async def _fill(
@@ -98,7 +115,7 @@ async def _fill(
 ) -> None:
     """Check its files out and run `post-checkout`, until that has passed once."""
     git = repo.at(workspace.path)
-    if (passed := await repository.git_folder(git) / "heeler-checked-out").exists():
+    if (passed := await repository.git_folder(git) / _CHECKED_OUT).exists():
         return
     copied = await setup.supply_hooks(engine, git, str(repo.folder), workspace, settings)
     try:
@@ -134,7 +151,7 @@ async def set_up(
     overtaken: Callable[[], bool],
 ) -> None:
     """Set a worktree up, unless that is done. If it fails, a worktree with no work in it goes."""
-    if not workspace.branch:
+    if not workspace.branch or overtaken():
         return
     git, path = engine.git(repo, environment), Path(workspace.path)
     keepsakes = engine.home.trash / f"{path.parent.name}-{path.name}"

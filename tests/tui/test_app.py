@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from support.heeler import PROGRAM, alive
-from support.terminal import Terminal
+from support.terminal import Terminal, open_heeler
 
 _SIZE = "while read _; do echo size $(stty size).; done"
 
@@ -129,3 +129,22 @@ def test_the_first_frame_waits_for_no_form_and_no_other_screen():
     later = ("review", "board", "recovery", "forms")
     assert "heeler.tui.cockpit.screen" in loaded
     assert not {f"heeler.tui.{name}" for name in later} & set(loaded)
+
+
+def test_the_cockpit_says_that_the_supervisor_is_frozen_and_stays_usable(heeler):
+    run = heeler.shell("exec cat", "--name", "parrot")
+    (heeler.folder / "sitecustomize.py").write_text(
+        "from heeler.supervisor import peers\npeers.SILENT_SECONDS = 2"
+    )
+    pid = heeler("info")["supervisor_pid"]
+    with open_heeler(heeler, env={"PYTHONPATH": str(heeler.folder)}, fork=True) as cockpit:
+        cockpit.see("parrot")
+        with heeler.supervisor_frozen():
+            cockpit.see(f"(pid {pid}) is suspended")
+            heeler.press(run, "-l", "Still alive")
+            cockpit.see("Still alive")
+            cockpit.type("?")
+            cockpit.see("Keys and glyphs")
+            cockpit.type("?")
+            cockpit.see(f"kill -CONT {pid}", without=["Keys and glyphs"])
+        cockpit.see("parrot", without=["is suspended"])

@@ -87,13 +87,14 @@ def _cancels(subject: Subject) -> bool:
     """There is no run to stop, so the key drops the step."""
     _, step, run = subject
     ended = not run or run.state is RunState.CLOSED
-    return bool(step and (step.status.unstarted or (step.status.mendable and ended)))
+    between_runs = step and (step.status.mendable or step.phase == "preparing") and ended
+    return bool(step and (step.status.unstarted or between_runs))
 
 
 def _needs_open_run(screen: MainScreen) -> str | None:
     if _cancels(screen.subject):
         return None
-    if (run := screen.subject.run) and run.state in (RunState.CLOSED, RunState.STOPPING):
+    if (run := screen.subject.run) and run.state is RunState.CLOSED:
         return f"{screen.subject.name} is already {run.state}."
     return needs_run(screen)
 
@@ -126,6 +127,8 @@ def _stop_run(screen: MainScreen, subject: Subject, run: RunView) -> None:
         screen.connection.call(operations.Stop(run.id), stopped, screen.refused)
 
     lines = ["This ends all its processes. Unsaved work is retained."]
+    if run.state is RunState.STOPPING:
+        lines = ["It is already stopping. This breaks off a tear-down or a git command that hangs."]
     if subject.step and not subject.step.status.satisfied and run.state.live:
         lines.append("Its step fails, and holds what waits for it until you retry it.")
     screen.ask(Question("Stop", subject.name, lines), agreed)

@@ -166,7 +166,7 @@ class StepUnlink(Operation[views.StepView], frozen=True):
 
 
 class StepCancel(Operation[views.StepView], frozen=True):
-    """Drop a step that has not started, or that is failed or blocked. Its dependents go on."""
+    """Drop a step that is unstarted, being prepared, failed or blocked. Its dependents go on."""
 
     command = "step cancel"
     callers = Callers.OWNER

@@ -1,5 +1,6 @@
 """Operations on the supervisor as a whole."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -12,14 +13,18 @@ from ....recovery import reserve
 from ....recovery.errors import BadInput, HeelerError
 from ....recovery.files import write_whole
 from ...api import operations, views
+from ...engine import Engine
 from ...model.runs import Cause
 from ...runs import transitions
+from ...system import interruptions
 from ...version import VERSION
 from .. import lookup, storage
 from ..calls import Call
 from ..presenters import run_view
 
 _MOST_IN_FIRST_PART = 500
+
+_SECONDS_TO_END = 120
 
 
 async def info(call: Call, _: operations.Info) -> views.InfoView:
@@ -73,7 +78,7 @@ async def shutdown(call: Call, _: operations.Shutdown) -> views.RunList:
         for run in live:
             transitions.stop(store, run, Cause.SHUTDOWN)
     try:
-        await engine.rest()
+        await _let_work_end(engine)
         await engine.tmux.kill_server()
     finally:
         engine.has_shut_down = True
@@ -83,3 +88,14 @@ async def shutdown(call: Call, _: operations.Shutdown) -> views.RunList:
         stays = "All runs are stopped, but the supervisor stays until it has saved that."
         raise HeelerError(trouble.code, f"{stays} {trouble.message}", trouble.next)
     return views.RunList(runs=[run_view(engine, store.runs[run.id]) for run in live])
+
+
+async def _let_work_end(engine: Engine) -> None:
+    """No command is left running, not even another call's. The next supervisor does the rest."""
+    interruptions.everything.hurried = lambda: True
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_SECONDS_TO_END):
+            await engine.rest()
+            await engine.git_is_ours.wait()
+            while interruptions.everything.running:
+                await asyncio.sleep(0.05)

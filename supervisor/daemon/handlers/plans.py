@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, Refused
 from ...api import operations, tools, views
+from ...engine import waiting
 from ...landing import moved_base
 from ...model.plans import Plan
 from ...model.runs import Cause, Run, RunState
@@ -18,8 +19,6 @@ from ...text import listed, plural
 from .. import calls, lookup, permissions
 from ..calls import Call
 from ..presenters import plan_view, step_view
-
-_STOP_PATIENCE = 120
 
 
 def _runs(call: Call, plan: Plan) -> list[Run]:
@@ -141,11 +140,8 @@ async def abandon(call: Call, asked: operations.PlanAbandon) -> views.PlanView:
 
 
 async def _at_rest(call: Call, plan: Plan) -> None:
-    def stopped() -> bool:
-        return all(run.state.at_rest for run in _runs(call, plan))
-
-    what = f"The runs of `{plan.name}` are still stopping"
-    await calls.wait_until(call, stopped, _STOP_PATIENCE, what, "repeat the command")
+    what = f"A run of `{plan.name}` is still stopping"
+    await waiting.until_stopped(call.engine, lambda: _runs(call, plan), what, "repeat the command")
 
 
 async def remove(call: Call, asked: operations.PlanRemove) -> views.Acknowledged:

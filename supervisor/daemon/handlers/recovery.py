@@ -157,7 +157,7 @@ async def revive(call: Call, asked: operations.Revive) -> views.RunList:
         try:
             await launched(call, run_id)
         except HeelerError as error:
-            if asked.run:
+            if asked.run or call.engine.tmux.silent:
                 raise
             warnings.append(error.message)
     runs = [run_view(engine, store.runs[run_id]) for run_id in revived]

@@ -10,6 +10,7 @@ from ... import environments, text
 from ...agents import catalog
 from ...api import operations, views
 from ...delegation import follow_ups, parents, subagents
+from ...engine import waiting
 from ...model.deliveries import Delivery
 from ...model.runs import OPERATOR, Cause, Run, RunState, Workspace
 from ...plans import gater
@@ -21,7 +22,8 @@ from .. import calls, lookup
 from ..calls import Call
 from ..presenters import run_view
 
-_STOP_PATIENCE = 60
+# Even `--timeout 0` waits for an ordinary launch, whose pane the answer names.
+_SECONDS_TO_LAUNCH = 5
 
 
 async def start(call: Call, asked: operations.Start) -> views.RunView:
@@ -71,7 +73,8 @@ async def start(call: Call, asked: operations.Start) -> views.RunView:
             task=task,
         )
     with engine.waits.hold(run_id) if call.parent and asked.wait else nullcontext():
-        run = await launched(call, run_id)
+        limit = None if asked.timeout is None else max(asked.timeout, _SECONDS_TO_LAUNCH)
+        run = await launched(call, run_id, limit)
         _reserve(call, run, asked.wait)
     return replace(run_view(engine, run), warnings=warnings)
 
@@ -86,9 +89,14 @@ def check_room(call: Call, wanted: int) -> None:
         )
 
 
-async def launched(call: Call, run_id: str) -> Run:
+async def launched(call: Call, run_id: str, timeout: float | None = None) -> Run:
+    """Once the time is up, the run as it is: still starting."""
     store = call.store
-    await store.until(lambda: store.runs[run_id].pane or store.runs[run_id].state.at_rest)
+
+    def decided() -> bool:
+        return bool(store.runs[run_id].pane or store.runs[run_id].state.at_rest)
+
+    await waiting.until(call.engine, decided, f"{run_id} has yet to start", timeout)
     run = store.runs[run_id]
     if run.cause is Cause.EXITED and run.exit_code is None:
         raise HeelerError("not_started", f"{run.id} {run.reason}", run.next)
@@ -167,9 +175,7 @@ async def halt(
             with suppress(OSError):
                 environments.keep(call.engine.home, run.id, call.environment)
         transitions.stop(store, store.runs[run.id], Cause.ASKED, discard=discard)
-        await calls.wait_until(
-            call, lambda: store.runs[run.id].state.at_rest, _STOP_PATIENCE, what, again
-        )
+        await waiting.until_stopped(call.engine, lambda: [store.runs[run.id]], what, again)
         return _collect(call, run, with_receipt) if own else None
 
 

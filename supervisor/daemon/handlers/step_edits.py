@@ -121,7 +121,8 @@ async def cancel(call: Call, asked: operations.StepCancel) -> views.StepView:
     if step.status is not StepStatus.DROPPED:
         if step.spec.kind == "gate" and call.caller.is_agent:
             raise edges.round_a_gate(step)
-        edges.check_editable(step, "cancelled")
+        if step.phase != "preparing":  # Nothing has begun there that could be stopped instead.
+            edges.check_editable(step, "cancelled")
         cancellation.drop(
             call.store, step, asked.note or f"Cancelled by {permissions.name_of(call)}."
         )

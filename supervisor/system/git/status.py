@@ -1,5 +1,6 @@
 """What a working tree holds beyond its last commit, leaving out changes that nobody made."""
 
+import asyncio
 import os
 import shutil
 import stat
@@ -112,7 +113,7 @@ async def _is_as_converted(git: Git, path: str, blob: str) -> bool:
     with suppress(OSError):
         if (file := git.folder / path).stat().st_size <= _LARGEST_CONVERTED:
             done = await git.attempt("cat-file", "--filters", f"--path={path}", blob)
-            return not done.code and done.out == file.read_bytes()
+            return not done.code and done.out == await asyncio.to_thread(file.read_bytes)
     return False
 
 
@@ -137,7 +138,7 @@ async def spare_index(git: Git) -> AsyncIterator[Git]:
     with tempfile.TemporaryDirectory() as folder:
         index, copy = await repository.git_folder(git) / "index", Path(folder) / "index"
         if index.exists():
-            shutil.copy2(index, copy)
+            await asyncio.to_thread(shutil.copy2, index, copy)
         git = git.with_variables(GIT_INDEX_FILE=str(copy))
         for some in in_batches(await _unedited(git, await _tracked(git))):
             root = git.at(await git.text("rev-parse", "--show-toplevel"))

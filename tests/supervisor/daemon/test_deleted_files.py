@@ -70,6 +70,9 @@ def test_the_next_supervisor_finds_a_tmux_without_its_socket_or_says_what_was_lo
 
     found = ends_unwatched("first", delete_sockets)
     assert (found["outcome"], found["result"]) == ("ok", "Printed")
+    lost = ends_unwatched("second", end_tmux)
+    assert (lost["outcome"], lost["exit_code"]) == ("failed", 0)
+    assert "lost with its pane" in lost["result"]
 
 
 @pytest.mark.parametrize("suffix", ["", "-wal"])
@@ -90,6 +93,7 @@ def test_a_supervisor_ends_with_its_state_folder_and_the_next_finds_its_tmux(hee
     with heeler.supervisor_frozen():
         shutil.rmtree(heeler.home.state)
     until(lambda: not alive(before["supervisor_pid"]), "the supervisor's end")
+    until(lambda: not heeler.supervisor_listens(), "its socket to close")
 
     assert heeler("status")["runs"] == []
     assert [each["class"] for each in heeler("recover")["residue"]] == ["unknown"]

@@ -25,6 +25,10 @@ def test_each_command_names_a_frozen_supervisor_and_none_is_done_later(heeler, m
     (task := heeler.folder / "task").write_text("# More than a socket holds.\n" * 30_000)
 
     with heeler.supervisor_frozen(), monkeypatch.context() as patch:
+        for waiting in (("wait", run["id"]), ("plan", "wait", "work")):
+            error = heeler.error(*waiting, "--timeout", "0", code=4)
+            assert (error["code"], f"pid {pid}" in error["message"]) == ("timeout", True)
+
         patch.setattr(peers, "SILENT_SECONDS", 0.25)
         for command in (
             ("status",),

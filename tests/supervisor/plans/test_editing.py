@@ -173,8 +173,12 @@ def test_a_guard_blocks_a_step_before_its_agent_starts(heeler):
 
 
 def test_a_step_ends_at_its_time_out(heeler):
-    step = heeler.run_plan({"name": "a", "run": "sleep 999", "timeout": "0.2s"}, code=1)["a"]
-    assert step["reason"] == "It timed out after 0.2 s."
+    heeler.start_plan({"name": "a", "run": "sleep 999", "timeout": "1h"})
+    heeler.until(lambda: heeler("status", "work/a", code=None).get("pid"), "its pane")
+    heeler.kill_supervisor()
+    heeler.sql("UPDATE steps SET body = json_set(body, '$.prepared_in', 3599.9)")
+    step = heeler.wait_plan(code=1)["a"]
+    assert step["reason"] == "It timed out after 3600 s."
     assert heeler("status", step["run"])["pid"] is None
 
 

@@ -92,21 +92,31 @@ def test_a_stranger_with_a_runs_name_pane_id_and_pid_is_left_alone(heeler):
     assert heeler.tmux("capture-pane", "-p", "-t", pane) == "Stranger"
 
 
-def test_nothing_is_reaped_while_tmux_gives_no_answer(heeler):
+def test_each_wait_names_a_frozen_tmux_and_nothing_is_reaped_or_lost_meanwhile(heeler):
     heeler.expects_faults = True
+    latch = heeler.latch("script")
     doomed, other = heeler.shell("exec cat"), heeler.shell("exec cat")
+    ending = heeler.shell(f"{latch.script}; echo Printed")
     server = heeler("info")["tmux_pid"]
+    latch.reached()
     os.kill(server, signal.SIGSTOP)
-    with heeler.spawn("stop", doomed["id"], "--json") as stop:
-        try:
-            heeler.until_run(doomed, state="stopping")
-            assert heeler.error("peek", other["id"], code=1)["code"] == "tmux_silent"
-            assert [run["state"] for run in heeler("status")["runs"]] == ["stopping", "working"]
-            assert alive(doomed["pid"])
-            assert Path(doomed["worktree"]).is_dir()
-        finally:
-            os.kill(server, signal.SIGCONT)
-        assert json.load(stop.stdout)["state"] == "closed"
+    latch.open()
+    asked = [("stop", doomed["id"]), ("peek", other["id"]), ("wait", ending["id"])]
+    asked += [("start", "--agent", "shell", "--name", "later", "true"), ("doctor",), ("shutdown",)]
+    try:
+        for command in [heeler.spawn(*each) for each in asked]:
+            with command:
+                assert f"kill -CONT {server}" in "".join(command.communicate())
+                assert command.returncode == 1
+        states = [heeler("status", run["id"])["state"] for run in (doomed, other)]
+        assert states == ["stopping", "working"]
+        assert alive(doomed["pid"])
+        assert Path(doomed["worktree"]).is_dir()
+    finally:
+        os.kill(server, signal.SIGCONT)
+    heeler.until_run(doomed, state="closed")
+    assert heeler("wait", ending["id"])["result"] == "Printed"
+    assert heeler("wait", "later")["outcome"] == "ok"
     assert heeler("peek", other["id"])["live"]
 
 

@@ -11,6 +11,7 @@ from ....supervisor.api.declaration import Answer, Operation
 from ....supervisor.api.wire import UNCONFIRMED
 from ....supervisor.model.plans import PlanState
 from ....supervisor.model.steps import StepStatus
+from ....supervisor.peers import SupervisorSilent
 from ....supervisor.text import printable
 from ..console import Console, print_error
 
@@ -65,7 +66,7 @@ def wait(console: Console, asked: operations.PlanWait) -> int:
     try:
         plan = console.client.call(asked) if console.as_json else Progress(console).wait(asked)
     except HeelerError as error:
-        if error.exit is not Exit.TIMED_OUT:
+        if error.exit is not Exit.TIMED_OUT or isinstance(error, SupervisorSilent):
             raise
         plan = console.client.call(operations.PlanStatus(plan=asked.plan))
         return print_error(error, console.as_json, plan)

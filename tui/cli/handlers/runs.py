@@ -1,6 +1,7 @@
 """The commands on runs: start, wait, read, attach, report, recover and revive."""
 
 import os
+import time
 from itertools import chain
 
 import msgspec
@@ -11,25 +12,31 @@ from ....recovery.errors import BadInput, Exit, HeelerError
 from ....supervisor.api import operations, views
 from ....supervisor.api.parts import parts, result_pieces
 from ....supervisor.model.runs import Outcome
+from ....supervisor.peers import SupervisorSilent
 from ..console import Console, print_error
 
 
 def start(console: Console, asked: operations.Start | operations.Send) -> int:
     if asked.timeout is not None and not asked.wait:
         raise BadInput("usage", "--timeout needs --wait.")
+    began = time.monotonic()
     run = console.client.call(asked)
     if not asked.wait:
         return console.show(run)
     console.warn(run)
-    return wait(console, operations.Wait(run=run.id, timeout=asked.timeout))
+    left = asked.timeout and max(0, asked.timeout - int(time.monotonic() - began))
+    return wait(console, operations.Wait(run=run.id, timeout=left), asked.timeout)
 
 
-def wait(console: Console, asked: operations.Wait) -> int:
+def wait(console: Console, asked: operations.Wait, in_all: float | None = None) -> int:
+    """`in_all` is the command's time-out, if starting the run has used some of it."""
     try:
         run = console.client.call(asked)
     except HeelerError as error:
-        if error.exit is not Exit.TIMED_OUT:
+        if error.exit is not Exit.TIMED_OUT or isinstance(error, SupervisorSilent):
             raise
+        if in_all:
+            error.message = f"{asked.run} has no result after {in_all:g} s."
         return print_error(error, console.as_json, _whole(console, _one(console, asked.run)))
     console.show(run)
     return Exit.OK if run.outcome is Outcome.OK else Exit.FAILED

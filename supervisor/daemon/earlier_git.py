@@ -1,0 +1,33 @@
+"""git goes on when its supervisor is killed. Repeating its work meanwhile would collide."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from .. import environments
+from ..engine import Engine
+from ..system import interruptions, processes
+from ..system.git.command import PROGRAM
+
+_PATIENCE = 60
+
+
+async def await_earlier_git(engine: Engine) -> None:
+    """One in a worktree of Heeler's is soon ended, since that work is simply done again."""
+    mark = str(engine.home.state)
+    found = await asyncio.to_thread(processes.leaders, "git", environments.MARK, mark)
+    commands = {each: processes.command_line(each.pid) for each in found}
+    # Its daemons, such as the file system monitor, never end.
+    earlier = [each for each, words in commands.items() if PROGRAM[1] in words]
+    began = time.monotonic()
+    while (earlier := [*filter(processes.alive, earlier)]) and time.monotonic() < began + _PATIENCE:
+        if time.monotonic() > began + interruptions.GRACE_SECONDS:
+            ended = (g for g in earlier if engine.shutting_down or _in_ours(engine, commands[g]))
+            await asyncio.gather(*(processes.end_group(each.pid) for each in ended))
+        await asyncio.sleep(0.02)
+    engine.git_is_ours.set()
+
+
+def _in_ours(engine: Engine, words: list[str]) -> bool:
+    folder = Path(words[words.index("-C") + 1]) if "-C" in words else Path("/")
+    return any(map(folder.is_relative_to, (*engine.home.worktree_folders, engine.home.trials)))
