@@ -28,14 +28,15 @@ _STOPS_OR_FREES = (
 )
 _READS_AND_NOTES_IT = (
     *(operations.Result, operations.Seen, operations.Wait, operations.MessageInbox),
-    *(operations.StepShow, tools.Connect, tools.Catalog, tools.SubagentStatus, tools.SubagentWait),
+    *(operations.StepShow, operations.Changes, tools.Connect, tools.Catalog),
+    *(tools.SubagentStatus, tools.SubagentWait),
 )
 _OVERVIEWS = (operations.Status, operations.PlanStatus, operations.PlanList)
 # Their warnings are about what was asked for, and are taken for its failure.
 _NOT_WARNED = (operations.Revive, operations.Changes)
 
 _LOCK_PATIENCE = 3.0
-_SECONDS_BETWEEN_BACKUPS, _LONGEST_BETWEEN_BACKUPS = 5, 600
+_SECONDS_BETWEEN_BACKUPS, _LONGEST_BETWEEN_BACKUPS = 2, 600
 _BACKUP_BYTES_A_SECOND = 2**18
 _MOST_NOTICES = 5
 

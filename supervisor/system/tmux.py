@@ -204,11 +204,22 @@ class Tmux:
                 sessions = []
             if SESSION not in sessions:
                 self._socket.parent.mkdir(mode=0o700, exist_ok=True)
-                # The placeholder window keeps the session, and so the cockpit's client, alive.
-                await self._command("new-session", "-d", "-s", SESSION, "-n", "placeholder")
+                await self._open_session()
                 self._socket.chmod(0o600)
             if SESSION not in sessions or not self.pid:
                 await self._ask_pid()
+
+    async def _open_session(self) -> None:
+        try:
+            # The placeholder window keeps the session, and so the cockpit's client, alive.
+            await self._command("new-session", "-d", "-s", SESSION, "-n", "placeholder")
+        except HeelerError as error:
+            # A new server that found no room for its socket may stay, and pass for a frozen one.
+            if "error creating" in error.message:
+                for server in await asyncio.to_thread(peers.tmux_servers, self._socket):
+                    with suppress(psutil.Error):
+                        server.kill()
+            raise
 
     async def open_window(self, name: str, tag: str, command: Sequence[str]) -> FoundPane:
         """`name` must be plain: tmux expands formats in it, and `#(…)` executes."""

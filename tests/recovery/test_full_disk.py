@@ -63,6 +63,7 @@ def all_can_be_stopped_read_and_freed(heeler, ballast):
     latch.reached()
     exhaust()
     latch.open()
+    heeler.kill_supervisor()
 
     assert heeler("result", unread["id"])["result"] == "unread"
     assert heeler("step", "cancel", "work/b")["status"] == "dropped"

@@ -55,6 +55,16 @@ def test_reads_answer_and_what_was_due_is_done_once_the_lock_goes(heeler):
     assert not heeler("status", unread["id"])["unread"]
 
 
+def test_a_shutdown_that_cannot_be_saved_stops_all_and_says_so(heeler):
+    run, supervisor = heeler.shell("echo so far; sleep 999"), heeler("info")["supervisor_pid"]
+    heeler.until_screen(run, "so far")
+    with locked(heeler.home.database):
+        assert "locked" in heeler.error("shutdown", code=1)["message"]
+        assert alive(supervisor) and not alive(run["pid"])
+    until(lambda: not alive(supervisor), "the supervisor's end")
+    assert heeler("result", run["id"])["result"] == "so far"
+
+
 @pytest.mark.parametrize(
     "script",
     ["BEGIN EXCLUSIVE", "PRAGMA locking_mode = EXCLUSIVE; DELETE FROM runs; BEGIN EXCLUSIVE"],

@@ -84,7 +84,7 @@ async def shutdown(call: Call, _: operations.Shutdown) -> views.RunList:
         engine.has_shut_down = True
         if storage.save(engine, reserve.PIECES):
             engine.finished.set()
-    if store.database.unsaved and (trouble := store.database.trouble):
+    if store.database.at_risk and (trouble := store.database.trouble):
         stays = "All runs are stopped, but the supervisor stays until it has saved that."
         raise HeelerError(trouble.code, f"{stays} {trouble.message}", trouble.next)
     return views.RunList(runs=[run_view(engine, store.runs[run.id]) for run in live])

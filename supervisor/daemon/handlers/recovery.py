@@ -76,7 +76,12 @@ async def _caught_up(call: Call) -> None:
     gone = [run.id for run in store.open_runs.values() if signals.launcher_gone(run)]
     for run_id in gone:
         store.touch(run_id)
-    await store.within(_PATIENCE, lambda: not any(store.runs[run_id].state.live for run_id in gone))
+
+    def taken_in() -> bool:
+        # While nothing can be written, nothing is.
+        return bool(store.database.trouble) or not any(store.runs[run].state.live for run in gone)
+
+    await store.within(_PATIENCE, taken_in)
 
 
 async def clean(call: Call, run_id: str, *, discard: bool) -> None:
