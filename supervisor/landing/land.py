@@ -158,13 +158,18 @@ class Lander:
         # A conflict with the base is for the pull request to show.
         start = old or await repository.fork_point(git, tip, owed.tips) or tip
         owed = await merge.due(git, work, start)
-        new = await self._combine(work, owed)
+        try:
+            new = await self._combine(work, owed)
+        except merge.Conflict as conflict:
+            raise pull_requests.with_the_branch(conflict) if old else conflict from None
         if warning := await pull_requests.unpushed(git, target, work):
             self.warnings[warning] = None
         return _Move(work, into, old, new, target, overview)
 
     async def _tested(self, move: _Move) -> _Move:
-        if move.new == move.old:
+        # A branch may have been pushed without its pull request, whose body needs the evidence.
+        unopened = move.target and not any(each.url for each in move.work.earlier)
+        if move.new == move.old and not unopened:
             return move
         engine = self.engine
         testing = engine.track(engine.store.unless(lambda: engine.shutting_down, self._test(move)))

@@ -10,8 +10,9 @@ from ..model.runs import Run
 from ..system import commands, gh
 from ..system.git import history, remotes, repository
 from ..system.git.command import Git, GitError
-from ..text import plural
+from ..text import listed, plural
 from . import base
+from .merge import Conflict
 from .work import Work
 
 _LONGEST_TITLE = 250
@@ -94,6 +95,16 @@ async def push(git: Git, remote: str, branch: str, head: str) -> None:
         await git.raw("push", "--no-follow-tags", "--", remote, f"{head}:refs/heads/{branch}")
     except GitError as error:
         raise GitError("push_failed", error.message, "Mend that, and land again.") from None
+
+
+def with_the_branch(conflict: Conflict) -> Conflict:
+    """The same, where the other side is not the base."""
+    work, files = conflict.work, listed(list(conflict.files), 50) or "a renamed folder"
+    cause = f"{work.title} conflicts in {files} with what was pushed to {work.branch}."
+    advice = "Give --mend to have an agent settle it."
+    reworded = Conflict(conflict.code, cause, advice, work, conflict.tip)
+    reworded.files, reworded.details = conflict.files, conflict.details
+    return reworded
 
 
 async def _where(git: Git, target: Target, branch: str) -> dict[str, str]:

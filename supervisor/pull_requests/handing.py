@@ -72,15 +72,13 @@ async def _fetch_head(pull: Pull) -> None:
 
 async def _receiver(pull: Pull, found: Feedback) -> str | None:
     """A step's address or the worker's id, or None for a new mend."""
-    engine, owner = pull.engine, pull.owner
-    if isinstance(owner, Plan):
-        if address := await Router(pull, owner).step_for(found):
-            return address
-    elif not advice.is_script(engine, owner) and (
-        owner.state.live or not advice.against_reviving(engine, owner)
-    ):
-        return owner.id
-    plan = pull.steps_plan
+    engine, owner, plan = pull.engine, pull.owner, pull.steps_plan
+    if plan and (address := await Router(pull, plan).step_for(found)):
+        return address
+    if isinstance(owner, Run) and not advice.is_script(engine, owner):
+        within_reach = owner.state.live or not advice.against_reviving(engine, owner)
+        if within_reach:
+            return owner.id
     for step in mends.unfinished(engine.store, plan) if plan else ():
         return step.address if step.mend else f"{step.plan}/{step.spec.needs[0]}"
     return None

@@ -52,8 +52,9 @@ def keep(
         following = replace(follow, into=landed.into or landing.into, requests=requests)
         record = replace(record, following=following, rounds=int(bool(requests)))
     with engine.store.transaction():
-        event = "changed" if known else "opened"
-        records.put(engine.store, owner, record, event, {"following": bool(record.following)})
+        if record != known:
+            event = "changed" if known else "opened"
+            records.put(engine.store, owner, record, event, {"following": bool(record.following)})
         pushed(records.find(engine, owner, record.id), landed, landing)
 
 

@@ -16,8 +16,10 @@ from support.waiting import until
 
 TOKEN = "a-made-up-token-0123456789"
 URL = "https://github.com/acme/shop/pull/1"
+PATIENCE = 150
+"""For a whole round, in which several agents may run one after the other."""
 
-_PAGE = 2
+_PAGE = 3
 _REPOSITORY = {
     "id": "R",
     "name": "shop",
@@ -102,7 +104,8 @@ class GitHub:
         return [each["body"] for each in thread["comments"] if each["author"]["login"] == "me"]
 
     def until_reply(self, thread, count=1):
-        return until(lambda: self.replies(thread)[count - 1 :], f"a reply in {thread}")[0]
+        what = f"a reply in {thread}"
+        return until(lambda: self.replies(thread)[count - 1 :], what, PATIENCE)[0]
 
     def check(self, name, conclusion, log=""):
         """Report it for the head. An empty conclusion is that of a check that is running."""
@@ -169,6 +172,8 @@ class GitHub:
 
     def _rest(self, path, given):
         if found := re.fullmatch(r"collaborators/(.+)/permission", path):
+            if found[1] == "hidden":
+                return 403, {"message": "Must have push access to view collaborator permission."}
             return 200, {"permission": "write" if found[1] in ("me", "ann") else "read"}
         if (found := re.fullmatch(r"actions/jobs/(\d+)/logs", path)) and self.logs[found[1]]:
             return 200, self.logs[found[1]]
@@ -244,4 +249,5 @@ def until_pull_request(heeler, *command, **wanted):
     return heeler.until(
         lambda: wanted.items() <= (found := shown()).items() and found,
         lambda: f"{wanted} in {shown()}",
+        timeout=PATIENCE,
     )

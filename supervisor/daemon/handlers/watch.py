@@ -99,9 +99,10 @@ def _waiting_gates(store: Store, changed: list[Step]) -> list[Step]:
 
 
 def _worth_showing(store: Store, runs: list[Run]) -> list[Run]:
-    """Open runs, each step's latest, and the most recent closed runs of no step."""
+    """Open runs, each step's latest, and of the rest the recent and those with a pull request."""
     lone = [run.id for run in runs if not run.step and run.id not in store.open_runs]
     shown = {*store.open_runs, *lone[-_CLOSED_RUNS_SHOWN:]}
+    shown |= {run.id for run in runs if any(each.open for each in run.pull_requests)}
     return [
         run
         for run in runs

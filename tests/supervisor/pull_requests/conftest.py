@@ -10,7 +10,7 @@ def authors(heeler):
 
 @pytest.fixture
 def github(heeler, authors):
-    heeler.configure("[limits]\npoll_seconds = 0.3")
+    heeler.configure("[limits]\npoll_seconds = 0.5")
     github = GitHub(heeler)
     yield github
     github.close()

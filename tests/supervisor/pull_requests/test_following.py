@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from heeler.supervisor.pull_requests import feedback, routing
-from support.github import TOKEN, authored, until_pull_request
+from support.github import PATIENCE, TOKEN, authored, until_pull_request
 from support.puppets import Puppet, takes_messages
 from support.repos import commit, commit_step, files_on, git
 from support.waiting import until
@@ -22,6 +22,7 @@ def push_as_a_reviewer(heeler, github, files):
     return theirs
 
 
+@pytest.mark.long
 def test_a_comment_goes_to_its_step_and_is_pushed_once_approved(heeler, github, authors):
     gate = {"name": "ok", "gate": "human", "needs": ["b"]}
     heeler.run_plan(authored("a"), authored("b", "a", verify="test -e a.txt"), gate, code=5)
@@ -40,7 +41,7 @@ def test_a_comment_goes_to_its_step_and_is_pushed_once_approved(heeler, github, 
     github.add(thread, "From a stranger.", by="eve")
     github.add(thread, f"{_BREAKS_OUT} {TOKEN}")
     until_pull_request(heeler, answering=True, rounds=1)
-    heeler.until_step("work/ok", status="ready")
+    heeler.wait_plan(code=5)
     github.until_asked()
     assert (github.head, github.replies(thread)) == (theirs, [])
     assert len(authors.prompts("b")) == 1
@@ -69,7 +70,7 @@ def test_a_comment_goes_to_its_step_and_is_pushed_once_approved(heeler, github, 
     until_pull_request(heeler, review="changes_requested", rounds=1)
     heeler("plan", "resume", "work")
     until_pull_request(heeler, answering=True, rounds=2)
-    heeler.until_step("work/ok", status="ready")
+    heeler.wait_plan(code=5)
     heeler("approve", "work/ok")
     assert "Nothing was changed." in github.until_reply(thread, 2)
     assert "Pushed" in github.until_reply(later)
@@ -83,6 +84,7 @@ def test_a_comment_goes_to_its_step_and_is_pushed_once_approved(heeler, github, 
         assert TOKEN.encode() not in file.read_bytes()
 
 
+@pytest.mark.long
 def test_failed_checks_go_to_a_step_or_a_mend_for_three_rounds(heeler, github, authors):
     heeler.run_plan(authored("a"), commit_step("b"), verify="test ! -e broken")
     heeler("plan", "land", "work", "--pr", "--follow")
@@ -90,7 +92,7 @@ def test_failed_checks_go_to_a_step_or_a_mend_for_three_rounds(heeler, github, a
     def fail(log):
         before = github.head
         github.check("tests", "FAILURE", log)
-        until(lambda: github.head != before, "a push")
+        until(lambda: github.head != before, "a push", PATIENCE)
         return before
 
     # Its answer breaks the plan's own check, so it is mended before anything is pushed.
@@ -121,20 +123,27 @@ def test_failed_checks_go_to_a_step_or_a_mend_for_three_rounds(heeler, github, a
     assert git(github.bare, "rev-parse", "main") == git(heeler.repo, "rev-parse", "main")
 
 
-def test_a_lone_worker_is_revived_and_a_crash_repeats_no_reply(heeler, github, authors):
+def test_a_lone_worker_is_revived_and_mended_and_a_crash_repeats_no_reply(heeler, github, authors):
     run = heeler("start", "--wait", "Write lone.")
     heeler("land", run["id"], "--pr", "--follow")
+    github.comment("lone.txt", 1, "Trust me.", by="hidden")
+    assert "write access" in heeler.until_event("pull_request.alert")["detail"]["summary"]
+    # The worker's answer conflicts with this, which takes a mend.
+    theirs = push_as_a_reviewer(heeler, github, {"lone.txt": f"{github.show('lone.txt')}\nMine\n"})
     posted, answered = threading.Event(), threading.Event()
     github.after_reply = lambda: (posted.set(), answered.wait(60))
     thread = github.comment("lone.txt", 1, "Say more.")
-    assert posted.wait(60)
+    assert posted.wait(PATIENCE)
     heeler.kill_supervisor()
     answered.set()
 
     until_pull_request(heeler, "status", run["id"], answering=False, rounds=1)
     [_, revived] = authors.prompts("lone")
     assert ("Write lone." in revived, "> Say more." in revived) == (True, True)
-    assert len(github.show("lone.txt").splitlines()) == len(github.replies(thread)) + 1 == 2
+    assert "Trust me." not in revived
+    assert f"with what was pushed to {github.branch}" in authors.prompts("mend")[0]
+    assert theirs in git(github.bare, "rev-list", github.branch)
+    assert len(github.replies(thread)) == 1
 
     assert not heeler("unfollow", run["id"])["pull_request"]["following"]
     github.add(thread, "And more.")
