@@ -96,7 +96,7 @@ class Launch:
 
     @property
     def has_tools(self) -> bool:
-        return self.run.access == "lead" or bool(self.run.step)
+        return self.run.access == "lead" or bool(self.run.step or self.run.reviews)
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,10 @@ class Agent(ABC):
         'When the step is complete, run `heeler step done --summary "what later steps should '
         'know"`. If you cannot complete it, run `heeler step fail --note "why"`.'
     )
+
+    @property
+    def takes_tools(self) -> bool:
+        return self.how_to_finish == FINISH_WITH_TOOLS
 
     @abstractmethod
     def invocation(self, launch: Launch) -> Invocation: ...

@@ -19,6 +19,8 @@ class Callers(StrEnum):
     APPROVER = "the operator, and never through an agent of their own"
     PARENT = "a parent"
     WORKER = "a step's agent"
+    REVIEWER = "a step's reviewer"
+    JUDGE = "the judge of a step's candidates"
 
 
 class Parameter(NamedTuple):

@@ -41,6 +41,8 @@ class Caller(NamedTuple):
             Callers.APPROVER: not self.is_agent,
             Callers.PARENT: bool(self.parent),
             Callers.WORKER: bool(self.run and self.run.step),
+            Callers.REVIEWER: bool(self.run and self.run.reviews and not self.run.judges),
+            Callers.JUDGE: bool(self.run and self.run.judges),
         }[callers]
 
 

@@ -64,7 +64,8 @@ def plan(call: Call, name: str) -> Plan:
 
 def step(call: Call, address: str | None, *, near: str | None = None) -> Step:
     """A bare name is looked for in the plan `near`, or in the caller's own."""
-    graphs, own = call.store.graphs, permissions.own_step(call) or _only_claim(call)
+    reviewed = call.run and call.store.find_step(call.run.reviews or "")
+    graphs, own = call.store.graphs, permissions.own_step(call) or reviewed or _only_claim(call)
     if own and address is None:
         return own
     coordinated = permissions.own_plan(call)

@@ -16,7 +16,7 @@ from ..model.clashes import Clash
 from ..model.plans import Plan
 from ..model.runs import OPERATOR, Outcome, Run, RunState
 from ..model.steps import Step, StepStatus
-from ..plans import holdups, reminders, subplans
+from ..plans import holdups, reminders, reviews, subplans
 from ..residue import advice
 from ..runs import archive
 from .calls import Call
@@ -69,6 +69,7 @@ def run_view(engine: Engine, run: Run) -> RunView:
         retained=run.retained,
         next=command,
         action=action,
+        reviews=run.reviews,
         takes_messages=run.takes_messages,
         parent=parent and parent.run,
         delivery=deliveries[-1].state if deliveries else None,
@@ -100,7 +101,7 @@ def step_view(store: Store, step: Step) -> StepView:
         evidence=step.evidence,
     )
     cycle = store.plans[step.plan].lifecycle
-    at_the_gate = spec.kind == "gate" and step.status is StepStatus.READY
+    at_the_gate = spec.kind == "gate" and step.status is StepStatus.READY and not spec.candidates
     return StepView(
         plan=step.plan,
         name=step.name,
@@ -117,6 +118,15 @@ def step_view(store: Store, step: Step) -> StepView:
         profile=spec.profile,
         agent=spec.agent,
         archetype=spec.archetype,
+        review=spec.review,
+        rounds=spec.rounds if spec.review else None,
+        reviewer=step.review.run,
+        in_review=reviews.is_due(step),
+        verdicts=step.verdicts,
+        candidates=spec.candidates,
+        pick=spec.pick if spec.candidates else None,
+        picked=step.picked,
+        candidate_of=spec.candidate_of,
         log=step.log,
         stale=tuple(step.stale),
         lacks_base=step.lacks_base,
@@ -152,6 +162,10 @@ def step_view(store: Store, step: Step) -> StepView:
 
 
 def _reason(store: Store, step: Step) -> str | None:
+    if reviews.is_due(step):
+        rounds = f", in round {step.rejections + 1} of {step.spec.rounds}"
+        what = "judges its candidates" if step.spec.candidates else f"reviews it{rounds}"
+        return f"`{step.reviewer_profile}` {what}."
     if step.status is StepStatus.HELD:
         return f"Held behind `{step.held_by}`, which failed."
     if step.status is StepStatus.WAITING and step.spec.kind == "gate":

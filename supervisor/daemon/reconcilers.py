@@ -18,7 +18,7 @@ from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
 from ..landing import together
 from ..lifecycle.rules import LifecycleRules
-from ..plans import gater, refresh
+from ..plans import gater, refresh, reviews
 from ..plans import reconcile as step_reconcile
 from ..pull_requests.reconcile import PullRequests
 from ..rehearsal.reconcile import Rehearsals
@@ -136,7 +136,7 @@ class Reconcilers:
                 self._wake(key)
             if run.state.at_rest:
                 environments.forget(self._engine.home, run.id)
-            if step := store.step_of(run):
+            if step := store.step_of(run) or store.find_step(run.reviews or ""):
                 self._steps.wake(step.address)
                 if run.state.at_rest and store.graphs[step.plan].finished:
                     self._forget_environments()
@@ -151,7 +151,7 @@ class Reconcilers:
         for step in steps:
             if step.run:
                 self._runs.wake(step.run)
-            if step.workspace or step.phase:
+            if step.workspace or step.phase or step.review.run:
                 self._steps.wake(step.address)
         self._gater.wake("")
         self._wake_together({*changes.plans, *(step.plan for step in steps)})
@@ -253,5 +253,5 @@ class Reconcilers:
             if signals.observed_agent(self._engine, run):
                 self._run_observers.remind(run.id)
         for step in gater.working(store):
-            if step_reconcile.needs_a_look(store, step):
+            if step_reconcile.needs_a_look(store, step) or reviews.needs_a_look(self._engine, step):
                 self._steps.remind(step.address)

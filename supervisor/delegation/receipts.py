@@ -56,7 +56,8 @@ def confirm(engine: Engine, delivery: Delivery, received: datetime) -> None:
         if not (run := store.runs.get(delivery.to)) or run.state is not RunState.IDLE:
             return
         step = store.step_of(run)
-        woken = step and step.phase == "running" and (not run.settled or run.settled < received)
+        at_work = run.reviews or (step and step.phase == "running")
+        woken = at_work and (not run.settled or run.settled < received)
         if message and woken and not run.turn_open:
             run = run_transitions.open_turn(store, run, f"[{delivery.marker}]\n{message.body}")
         if run.turn_open:

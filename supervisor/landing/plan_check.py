@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..engine import Engine
 from ..model.plans import Plan
-from ..model.steps import Step
+from ..model.steps import Step, StepStatus
 from ..plans import flow, subplans
 from ..system.git import history, repository
 from ..system.git.command import Git
@@ -36,7 +36,8 @@ async def check(engine: Engine, plan: Plan, environment: Mapping[str, str]) -> F
 
     def accounted_for(step: Step | None) -> bool:
         live = step and step.run and store.runs[step.run].state.live
-        return bool(step and (live or flow.has_work(step) or step.phase == "verifying"))
+        unpicked = step and step.spec.candidate_of and step.status is StepStatus.DROPPED
+        return bool(step and (unpicked or live or flow.has_work(step) or step.phase == "verifying"))
 
     owing = (address for address, step in steps.items() if _owes_a_commit(engine, step))
     return Findings(

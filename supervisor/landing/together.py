@@ -17,7 +17,7 @@ from .work import Work
 
 def _gates(store: Store, plan: Plan) -> list[Step]:
     ready = store.graphs[plan.name].having(StepStatus.READY)
-    return [step for step in ready if step.spec.kind == "gate"]
+    return [step for step in ready if step.spec.kind == "gate" and not step.spec.candidates]
 
 
 def _subject(store: Store, plan: Plan) -> Commits:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from .steps import Step, StepSpec, StepStatus
+from .steps import HUMAN, Step, StepSpec, StepStatus
 
 _MOST_CYCLES = 20
 
@@ -42,7 +42,7 @@ class Graph:
         self._by_status[step.status][name] = None
         for reopened in step.stale:
             self._built_on[reopened][name] = None
-        automatic = step.spec.started_by_gater or step.refreshing
+        automatic = step.spec.started_by_gater or step.refreshing or step.spec.pick != HUMAN
         for index, belongs in (
             (self.startable, automatic and step.status is StepStatus.READY),
             (self.unsettled, self.binds(name) and (step.outdated or step.refreshing)),
@@ -78,6 +78,11 @@ class Graph:
 
     def blockers(self, step: Step) -> list[Step]:
         return [self.steps[name] for name in step.spec.needs]
+
+    def finalists(self, join: Step) -> list[Step]:
+        """Those of its candidates that have finished."""
+        finished = (StepStatus.DONE, StepStatus.VERIFIED)
+        return [s for name in join.spec.candidates if (s := self.steps[name]).status in finished]
 
     def awaited(self, step: Step) -> list[Step]:
         """Its blockers, and the reopened steps whose older work those are built on."""

@@ -162,6 +162,10 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     """Heeler proposes this id. An agent that chooses its own says so when it is ready."""
     plan: str | None = None
     step: str | None = None
+    reviews: str | None = None
+    """The address of the step whose work it judges. It has a `plan`, but no `step`."""
+    judges: bool = False
+    """That step is a choice among candidates."""
     coordinates: bool = False
     """It is a goal step's, and so a parent whatever its access."""
     takes_messages: bool = False

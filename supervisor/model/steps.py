@@ -16,6 +16,18 @@ OnConflict = Literal["block", "resolve"]
 Commits = dict[str, tuple[str, ...]]
 """By repository."""
 
+HUMAN, FIRST = "human", "first"
+ROUNDS = 3
+
+
+Candidacies = frozenset[tuple[str, str]]
+"""The candidates that a step is, or works for, each after the address of its join."""
+
+
+def are_rivals(ours: Candidacies, theirs: Candidacies) -> bool:
+    """At most one of the two will have its work kept."""
+    return len(dict(ours | theirs)) < len(ours | theirs)
+
 
 class StepStatus(StrEnum):
     WAITING = "waiting"
@@ -95,10 +107,23 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     on_conflict: OnConflict = "block"
     heartbeat: float | None = None
     """The seconds for which its agent may be silent."""
+    review: str | None = None
+    """The profile that reviews its work."""
+    rounds: int = ROUNDS
+    candidates: tuple[str, ...] = ()
+    """For the gate that joins a step's candidates, their names."""
+    pick: str = HUMAN
+    """Who chooses at that gate: `human`, `first`, or a profile."""
+    candidate_of: str | None = None
 
     @property
     def started_by_gater(self) -> bool:
         return self.kind not in ("gate", "text")
+
+    @property
+    def needs_a_person(self) -> bool:
+        """It is a gate that only the operator can pass."""
+        return self.kind == "gate" and self.pick == HUMAN
 
     @property
     def place(self) -> str:
@@ -139,6 +164,18 @@ class Holder(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     parent: str | None = None
     lease: Process | None = None
+
+
+class Review(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A step's latest question to its reviewer."""
+
+    run: str | None = None
+    awaits: str | None = None
+    """What it was asked about, until it has answered."""
+    since: float = 0
+    """On the monotonic clock."""
+    reminded: bool = False
+    restarts: int = 0
 
 
 class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
@@ -209,6 +246,12 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     """The seconds of its `timeout` that went by before its run began."""
     fixes: int = 0
     """How often a failed `verify` has gone back to its agent."""
+    review: Review = Review()
+    rejections: int = 0
+    """Since it was last begun."""
+    verdicts: tuple[Evidence, ...] = ()
+    """Of every round."""
+    picked: str | None = None
     go_ahead: bool = False
     nudges: int = 0
     """How often Heeler has spoken up about its idle agent: first to it, then about it."""
@@ -228,6 +271,13 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def address(self) -> str:
         return f"{self.plan}/{self.spec.name}"
+
+    @property
+    def reviewer_profile(self) -> str | None:
+        """A refresh adds no work of the step's own, and so needs no review."""
+        if self.spec.candidates:
+            return None if self.spec.pick in (HUMAN, FIRST) else self.spec.pick
+        return None if self.unattended else self.spec.review
 
     @property
     def outdated(self) -> bool:

@@ -14,7 +14,9 @@ def dismiss(store: Store, step: Step, news: str) -> None:
     """Before a step is taken from its holder: tell them, and end a run that would not hear it."""
     messages.tell_holder(store, step, news)
     run = store.runs[step.run] if step.run else None
-    if run and run.state is not RunState.CLOSED and not (run.state.live and run.takes_messages):
+    # A candidate that has lost must cost nothing more.
+    hears = run and run.state.live and run.takes_messages and not step.spec.candidate_of
+    if run and run.state is not RunState.CLOSED and not hears:
         run_transitions.stop(store, run, Cause.FINISHED)
 
 
@@ -23,8 +25,14 @@ def drop(store: Store, step: Step, reason: str) -> Step:
         dismiss(store, step, f"{step.address} was dropped.")
         if step.sub_plan:
             abandon(store, store.plans[step.sub_plan])
-        edges.hand_on(store, step)
-        changes = transitions.UNDONE | {"reason": reason, "stale": {}}
+        graph = store.graphs[step.plan]
+        # Or the work of them all would flow on.
+        for name in filter(graph.binds, step.spec.candidates):
+            drop(store, graph.steps[name], reason)
+        edges.hand_on(store, graph.steps[step.name])
+        # What a candidate has made is still there to be compared.
+        undone = {"passes": {}} if step.spec.candidate_of else transitions.UNDONE
+        changes = undone | {"reason": reason, "stale": {}}
         return transitions.move(
             store, store.step(step.address), StepStatus.DROPPED, by_hand=True, **changes
         )

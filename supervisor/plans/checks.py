@@ -72,7 +72,7 @@ async def verify(engine: Engine, step: Step) -> None:
 
 def _judge(store: Store, step: Step, last: Evidence) -> None:
     if not (reason := _fault(step, last)):
-        if len(step.evidence) == len(step.spec.verify):
+        if len(step.evidence) == len(step.spec.verify) and not step.reviewer_profile:
             transitions.move(store, step, StepStatus.VERIFIED)
     elif step.unattended or step.fixes < step.spec.retries:
         retries.hand_back(store, step, reason, last)

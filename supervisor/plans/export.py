@@ -1,11 +1,13 @@
 """Writes a plan as a file that runs again, or as a diagram."""
 
+from typing import Any
+
 import yaml
 from msgspec.structs import replace
 
 from ..model.graph import Graph
 from ..model.plans import Plan
-from ..model.steps import StepStatus
+from ..model.steps import StepSpec, StepStatus
 from . import stepfile
 
 _SHAPES = {"gate": "{{%s}}", "goal": "[[%s]]", "text": "([%s])"}
@@ -24,10 +26,21 @@ def as_file(plan: Plan, graph: Graph) -> str:
     kept = {
         step.name: step.spec for step in graph.ordered() if step.status is not StepStatus.DROPPED
     }
-    steps = [
-        stepfile.written(replace(spec, needs=tuple(name for name in spec.needs if name in kept)))
-        for spec in kept.values()
-    ]
+
+    def written(spec: StepSpec) -> dict[str, Any]:
+        return stepfile.written(replace(spec, needs=tuple(n for n in spec.needs if n in kept)))
+
+    def joined(join: StepSpec) -> dict[str, Any]:
+        specs = [graph.steps[name].spec for name in join.candidates]
+        keys = written(replace(specs[0], name=join.name, pick=join.pick))
+        if len({spec.profile for spec in specs}) == 1:
+            return keys | {"candidates": len(specs)}
+        for key in ("profile", "agent", "model"):
+            if len({getattr(spec, key) for spec in specs}) > 1:
+                keys.pop(key, None)
+        return keys | {"candidates": [spec.profile for spec in specs]}
+
+    steps = [joined(s) if s.candidates else written(s) for s in kept.values() if not s.candidate_of]
     top = {"name": plan.name, "base": plan.base, "parallel": plan.parallel}
     top |= {"verify": list(plan.verify) or None, "steps": steps}
     given = {key: value for key, value in top.items() if value is not None}

@@ -177,14 +177,14 @@ def pins_of(step: Step) -> dict[str, Any]:
 
 
 def record(engine: Engine, checked: Step) -> Step:
-    """Record a checked step as done, or as waiting for its `verify` commands."""
+    """Record a checked step as done, or as waiting for its `verify` commands and its review."""
     store = engine.store
     step = replace(store.step(checked.address), **pins_of(checked))
     with store.transaction():
         if step.outside:
             warning = f"It changed files outside its scope: {listed(list(step.outside))}."
             step = transitions.logged(store, step, "heeler", warning)
-        if not (step.spec.verify and step.workspace):
+        if not ((step.spec.verify or step.reviewer_profile) and step.workspace):
             return transitions.move(store, step, StepStatus.DONE)
         return store.put_step(
             replace(step, phase="verifying"), "step.verifying", commit=step.commit

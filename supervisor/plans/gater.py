@@ -10,7 +10,7 @@ from ...recovery.journal import now
 from ...recovery.space import LowSpace
 from ..engine import Engine
 from ..engine.store import Store
-from ..model.steps import Step, StepStatus
+from ..model.steps import Step, StepStatus, are_rivals
 from ..workspaces import preparation
 from . import refresh, scopes, subplans, transitions
 
@@ -34,7 +34,8 @@ def in_the_way(store: Store, step: Step, others: Iterable[Step]) -> str | None:
         *(goal.address for goal in subplans.goals_above(store, store.plans[step.plan])),
     }
     for other in (each for each in others if each.repo == step.repo and each.address not in own):
-        if patterns := scopes.overlap(step.spec.touches, other.spec.touches):
+        patterns = scopes.overlap(step.spec.touches, other.spec.touches)
+        if patterns and not are_rivals(*(subplans.candidacies(store, s) for s in (step, other))):
             holder = f", which {other.held_by_whom} holds" if other.held_by_whom else ""
             return f"`{patterns[0]}` overlaps `{patterns[1]}` of {other.address}{holder}."
     return None
@@ -46,7 +47,7 @@ def waits_for_room(low: LowSpace) -> str:
 
 def _lacks_worktree(step: Step) -> bool:
     made = step.workspace and Path(step.workspace.path, ".git").exists()
-    return step.spec.workspace == "worktree" and not made
+    return step.spec.workspace == "worktree" and step.spec.kind != "gate" and not made
 
 
 def _hold(store: Store, step: Step, reason: str) -> None:

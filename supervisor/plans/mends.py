@@ -96,7 +96,7 @@ def add(
             model=who.model,
         )
     ]
-    if any(step.spec.kind == "gate" and step.status is not StepStatus.DROPPED for step in steps):
+    if any(step.spec.needs_a_person and step.status is not StepStatus.DROPPED for step in steps):
         gate = text.unique(f"approve-{name}", graph.steps.__contains__)
         specs.append(StepSpec(name=gate, kind="gate", needs=(name,)))
     sites: creation.Sites = {

@@ -32,7 +32,7 @@ def reaches_operator(store: Store, to: str) -> bool:
         if step.spec.kind == "text":
             return not (step.holder and step.holder.parent)
         return step.spec.kind == "goal" and step.status.mendable
-    return to not in store.held_parents
+    return to not in store.held_parents and to not in store.runs
 
 
 def post(
@@ -65,7 +65,7 @@ def post(
 def _receiver(store: Store, to: str) -> str | None:
     """A step that has nobody at work gets its messages in its next prompt."""
     if "/" not in to:
-        return to if to in store.parents else None
+        return to if to in store.parents or to in store.runs else None
     step = store.step(to)
     if step.holder:
         return step.holder.parent

@@ -159,16 +159,26 @@ class _Reader:
                 self._renamed |= {} if first else {step.name: name}
                 step = replace(step, name=name)
             if step.name:
-                self._steps.setdefault(step.name, step)
                 self._lines.setdefault(step.name, fields.line)
-                self._edges += [
-                    _Edge(line, step.name, name) for line, name in StepKeys.needs.with_lines(fields)
-                ]
+                self._take(fields, self._reader.with_candidates(fields, step, defaults), taken)
+        check_count(f"{self._file} has", len(self._steps), self._config.limits)
+
+    def _take(self, fields: Fields, steps: list[StepSpec], taken: set[str]) -> None:
+        """One step, or its candidates and then their join."""
+        for step in steps:
+            if step.candidate_of and step.name in taken:
+                problem = f"Its candidates need the name `{step.name}`, which another step has."
+                fields.problem("candidates", problem)
+            taken.add(step.name)
+            self._steps.setdefault(step.name, step)
+        needs = StepKeys.needs.with_lines(fields)
+        self._edges += [_Edge(line, steps[-1].name, name) for line, name in needs]
 
     def _needs(self) -> dict[str, list[str]]:
         """Of every step, those that the plan has already among them."""
         needs: dict[str, dict[str, None]] = {name: {} for name in self._steps}
         needs |= {name: dict.fromkeys(had) for name, had in self._existing.needs.items()}
+        needs |= {s.name: dict.fromkeys(s.needs) for s in self._steps.values() if s.candidates}
         lines = dict(self._lines)
         for line, step, written in self._edges:
             step = step.removeprefix(f"{self._existing.name}/")
@@ -177,8 +187,11 @@ class _Reader:
             for name in (name for name in (step, blocker) if name not in needs):
                 self._problems.add(line, self._unknown(name, needs))
             if step in needs and blocker in needs:
-                needs[step][blocker] = None
-                lines.setdefault(step, line)
+                for each in (step in self._steps and self._steps[step].candidates) or [step]:
+                    needs[each][blocker] = None
+                    lines.setdefault(each, line)
+            if blocker in self._steps and (join := self._steps[blocker].candidate_of):
+                self._problems.add(line, f"`{blocker}` may not be kept. Wait for `{join}` instead.")
         found = {name: list(blockers) for name, blockers in needs.items()}
         for walk in cycles(found):
             line = next(lines[name] for name in walk if name in lines)

@@ -105,10 +105,14 @@ def _rules(step: Step, agent: Agent) -> list[str]:
     parts.append(f"{agent.how_to_finish} Later steps wait until you do one or the other.")
     if spec.verify:
         parts += ["These commands are then run there, and must pass:", *map(fenced, spec.verify)]
+    if spec.review:
+        parts.append("A reviewer then reads your work, and may send it back with what to change.")
     return parts
 
 
 def handoff(step: Step) -> str:
+    if step.picked:
+        return f"### {step.name}\n\n- {step.picked} was picked among its candidates"
     facts = ["- approved by the operator"] if step.spec.kind == "gate" else []
     if step.workspace:
         branch = step.workspace.branch

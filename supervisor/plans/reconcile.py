@@ -21,7 +21,7 @@ from ..runs.signals import PANE_GONE
 from ..system import interruptions
 from ..system.git.command import Git
 from ..workspaces import removal
-from . import checks, claims, finish, reminders, start, transitions
+from . import candidates, checks, claims, finish, reminders, reviews, start, transitions
 
 _SUMMARY_FROM_OUTPUT = 2000
 
@@ -38,10 +38,16 @@ async def reconcile(engine: Engine, address: str) -> None:
 
 async def _reconcile(engine: Engine, step: Step, run: Run | None) -> None:
     store = engine.store
+    reviews.dismiss(store, step)
     if step.phase != "verifying" and claims.holder_has_gone(store, step):
         claims.expire(store, step)
     elif step.phase == "verifying" and run and step.own_run and run.cause is Cause.ASKED:
         transitions.move(store, step, StepStatus.FAILED, reason="It was stopped during verify.")
+    elif step.phase == "preparing" and step.spec.candidates:
+        candidates.begin(store, step)
+    elif reviews.is_due(step):
+        if not engine.shutting_down:
+            await reviews.advance(engine, step)
     elif step.phase in ("preparing", "verifying"):
         if not engine.shutting_down:
             await (start.start if step.phase == "preparing" else checks.verify)(engine, step)

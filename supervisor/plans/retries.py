@@ -1,4 +1,4 @@
-"""Starts a step again: by a retry, or by handing a failed `verify` back to its agent."""
+"""Starts a step again: by a retry, or by handing a failed check back to its agent."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -34,7 +34,9 @@ def retry(
     # A refresh that got stuck goes on, and still needs no agent.
     goes_on = step.unattended and not (resumes or changes.get("by_hand"))
     changes |= (
-        {"evidence": ()} if goes_on else transitions.UNDONE | {"resumes": resumes, "fixes": 0}
+        {"evidence": ()}
+        if goes_on
+        else transitions.UNDONE | {"resumes": resumes, "fixes": 0, "rejections": 0}
     )
     if not (resumes or goes_on):
         attempts = with_attempt(step, step.reason or f"It was {step.status}.")
@@ -70,6 +72,8 @@ def hand_back(store: Store, step: Step, reason: str, failure: Evidence) -> None:
     if step.unattended:
         # Nobody has failed at it yet, so this uses up no retry.
         fixes, why = step.fixes, "It passed until the newer work that it builds on was merged in."
+    elif failure in step.verdicts:
+        fixes, why = step.fixes, f"That was round {step.rejections} of {step.spec.rounds}."
     else:
         fixes, why = step.fixes + 1, f"This is retry {step.fixes + 1} of {step.spec.retries}."
     changes = transitions.UNDONE | {"fixes": fixes, "nudges": 0, "resumes": not listening}
@@ -79,7 +83,9 @@ def hand_back(store: Store, step: Step, reason: str, failure: Evidence) -> None:
         transitions.requeue(store, step, reason=f"After a refresh, {reason}", **changes)
     else:
         store.put_step(replace(step, phase=phase, **changes), "step.handed_back", reason=reason)
-    output = fenced(text.tail(failure.output, _OUTPUT_SHOWN))
+    output = fenced(
+        failure.output if failure in step.verdicts else text.tail(failure.output, _OUTPUT_SHOWN)
+    )
     body = f"{reason} Mend that, commit, and say again that the step is done. {why}\n\n{output}"
     messages.post(
         store, step.plan, messages.HEELER, step.address, body, about=step.address, summary=reason

@@ -1,21 +1,35 @@
 """Reads one step of a plan file into a `StepSpec`, and writes one back."""
 
+import copy
 import re
 from typing import Any, get_args
+
+from msgspec.structs import replace
 
 from ..agents import catalog
 from ..config import Config
 from ..formats.fields import Fields
-from ..formats.keys import Count, Keys, OneOf, Schema, Seconds, Text, Texts, Truth, Word
+from ..formats.keys import Count, Key, Keys, OneOf, Schema, Seconds, Text, Texts, Truth, Word
+from ..formats.yaml import Node
 from ..model.plans import Defaults
 from ..model.runs import WorkspaceKind
-from ..model.steps import OnConflict, StepKind, StepSpec
+from ..model.steps import FIRST, HUMAN, ROUNDS, OnConflict, StepKind, StepSpec
 from . import scopes
 
 KINDS: tuple[StepKind, ...] = get_args(StepKind)
 _AGENT_KEYS = ("profile", "agent", "model")
-_WORK_KEYS = ("verify", "retries", "workspace", "project", "touches", "guard", "on_conflict")
-_RUN_KEYS = ("archetype", "checkin", "timeout")
+_WORK_KEYS = (
+    "verify",
+    "retries",
+    "workspace",
+    "project",
+    "touches",
+    "guard",
+    "on_conflict",
+    "review",
+    "rounds",
+)
+_RUN_KEYS = ("archetype", "checkin", "timeout", "candidates", "pick")
 NOT_FOR: dict[StepKind, tuple[str, ...]] = {
     "prompt": (),
     "goal": (),
@@ -23,8 +37,10 @@ NOT_FOR: dict[StepKind, tuple[str, ...]] = {
     "text": (*_RUN_KEYS, *_AGENT_KEYS),
     "gate": (*_WORK_KEYS, *_RUN_KEYS, *_AGENT_KEYS),
 }
+_ONLY_WITH = {"rounds": "review", "pick": "candidates"}
 
 LONGEST_NAME = 100
+MOST_CANDIDATES = 32
 NAME_RULE = f"A name is one line of at most {LONGEST_NAME} characters, without `/`."
 
 
@@ -47,6 +63,27 @@ class Place(Word):
         super().__init__(description, also={"type": "string", "anyOf": forms})
 
 
+class Candidates(Key[list[Node | None]]):
+    """For each candidate, the node that names its profile, if one does."""
+
+    def read(self, fields: Fields) -> list[Node | None]:
+        node = fields.nodes.get(self.name)
+        if node and isinstance(node.value, list):
+            found: list[Node | None] = [Node(*each) for each in fields.texts(self.name)]
+            if not node.value:
+                fields.problem(self.name, "`candidates` must be a number, or a list of profiles.")
+        else:
+            found = [None] * min(fields.count(self.name) or 0, MOST_CANDIDATES + 1)
+        if len(found) > MOST_CANDIDATES:
+            fields.problem(self.name, f"A step can have at most {MOST_CANDIDATES} candidates.")
+        return found[:MOST_CANDIDATES]
+
+    def shape(self) -> Schema:
+        most = MOST_CANDIDATES
+        profiles = {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": most}
+        return {"anyOf": [{"type": "integer", "minimum": 1, "maximum": most}, profiles]}
+
+
 class StepKeys(Keys):
     name = Name(NAME_RULE, required=True)
     title = Word("A line to show with the name.")
@@ -58,6 +95,10 @@ class StepKeys(Keys):
     text = Text("A task that starts nobody. Any person or agent may claim it.")
     verify = Texts("Commands that Heeler runs once the step is done.")
     retries = Count(0, "How often a failed `verify` goes back to the same agent.")
+    review = Word("The profile that reviews its work once `verify` has passed.")
+    rounds = Count(1, "How many verdicts that reviewer may give. The default is 3.")
+    candidates = Candidates("How many do it side by side, or a profile for each. One is kept.")
+    pick = Word("Who keeps one: `human`, the default, `first`, or a profile that judges.")
     workspace = Place("dir", "`worktree`, the default, `scratch` or `dir:PATH`.")
     project = Word("The path of another repository to work in.")
     touches = Texts("The files that it may change, as gitignore patterns.")
@@ -76,7 +117,8 @@ class StepKeys(Keys):
             barred = {key: key == "agent" and {"const": "shell"} for key in NOT_FOR[kind]}
             return {"required": [kind], "properties": barred}
 
-        return super().schema() | {"oneOf": list(map(of_kind, KINDS))}
+        only_with = {key: [wanted] for key, wanted in _ONLY_WITH.items()}
+        return super().schema() | {"oneOf": list(map(of_kind, KINDS)), "dependencies": only_with}
 
 
 KEYS = tuple(StepKeys.declared())
@@ -96,6 +138,9 @@ class StepReader:
         for key in NOT_FOR[kind]:
             if key in fields.nodes and (key, fields.nodes[key].value) != ("agent", "shell"):
                 fields.problem(key, f"`{key}` means nothing for a `{kind}` step.")
+        for key, wanted in _ONLY_WITH.items():
+            if key in fields.nodes and wanted not in fields.nodes and key not in NOT_FOR[kind]:
+                fields.problem(key, f"`{key}` means nothing without `{wanted}`.")
         chosen = self._chosen(fields, defaults)
         workspace, folder = self._workspace(fields)
         talks = kind in ("prompt", "goal")
@@ -119,7 +164,33 @@ class StepReader:
             checkin=StepKeys.checkin.read(fields),
             timeout=StepKeys.timeout.read(fields),
             on_conflict="resolve" if resolves else "block",
+            review=StepKeys.review.among(fields, self._config.profiles),
+            rounds=StepKeys.rounds.read(fields) or ROUNDS,
         )
+
+    def with_candidates(self, fields: Fields, step: StepSpec, defaults: Defaults) -> list[StepSpec]:
+        """The steps that it stands for: itself, or its candidates and the gate that joins them."""
+        if not (profiles := StepKeys.candidates.read(fields)) or step.kind in ("gate", "text"):
+            return [step]
+        if step.dir:
+            fields.problem("workspace", "Candidates need a workspace each, so not a `dir:`.")
+        found = []
+        for number, profile in enumerate(profiles, 1):
+            one = step
+            if profile:
+                own = copy.copy(fields)
+                own.nodes = fields.nodes | {"profile": profile}
+                chosen = self._chosen(own, defaults)
+                one = replace(step, profile=chosen.profile)
+                if step.kind != "run":
+                    one = replace(one, agent=chosen.agent, model=chosen.model)
+            found.append(replace(one, name=f"{step.name}-{number}", candidate_of=step.name))
+        if len(found[-1].name) > LONGEST_NAME >= len(step.name):
+            fields.problem("name", f"With its candidates' numbers, this is too long. {NAME_RULE}")
+        names = tuple(each.name for each in found)
+        pick = StepKeys.pick.among(fields, [HUMAN, FIRST, *self._config.profiles]) or HUMAN
+        join = StepSpec(name=step.name, kind="gate", title=step.title, project=step.project)
+        return [*found, replace(join, needs=names, candidates=names, pick=pick)]
 
     def choices(self, fields: Fields) -> Defaults:
         return Defaults(
@@ -197,6 +268,8 @@ def written(spec: StepSpec) -> dict[str, Any]:
     usual = {
         "workspace": "worktree",
         "on_conflict": "block",
+        "rounds": ROUNDS if spec.review else spec.rounds,
+        "pick": HUMAN,
         "profile": not spec.archetype and "worker",
     }
     given = {

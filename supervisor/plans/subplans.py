@@ -8,7 +8,7 @@ from ..engine.store import Store
 from ..model.graph import Graph
 from ..model.plans import Plan, PlanState
 from ..model.runs import RunState
-from ..model.steps import Step, StepStatus
+from ..model.steps import Candidacies, Step, StepStatus
 
 
 def goals_above(store: Store, plan: Plan) -> Iterator[Step]:
@@ -16,6 +16,13 @@ def goals_above(store: Store, plan: Plan) -> Iterator[Step]:
     while plan.goal:
         yield (goal := store.step(plan.goal))
         plan = store.plans[goal.plan]
+
+
+def candidacies(store: Store, step: Step) -> Candidacies:
+    above = (step, *goals_above(store, store.plans[step.plan]))
+    return frozenset(
+        (f"{s.plan}/{s.spec.candidate_of}", s.name) for s in above if s.spec.candidate_of
+    )
 
 
 def lineage(store: Store, plan: Plan) -> list[Plan]:

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from ...recovery.journal import now
 from ..engine.store import Store
 from ..model.graph import Graph, reach
-from ..model.steps import STEP_TRANSITIONS, LogLine, Step, StepStatus
+from ..model.steps import FIRST, STEP_TRANSITIONS, LogLine, Step, StepStatus
 from . import flow, messages
 
 UNDONE: dict[str, Any] = {"commit": None, "commits": (), "passes": {}, "handoff": None}
-UNDONE |= {"evidence": (), "outside": (), "kept": None, "refreshing": False}
+UNDONE |= {"evidence": (), "outside": (), "kept": None, "refreshing": False, "picked": None}
 """What a step forgets when it is to be done again."""
 
 _LOG_LINES_KEPT = 200
@@ -20,6 +20,11 @@ _LOG_LINES_KEPT = 200
 def standing(graph: Graph, step: Step) -> tuple[StepStatus, str | None]:
     """The status that its blockers give a step, and the failed step that holds it."""
     blockers = graph.awaited(step)
+    if step.spec.candidates and graph.finalists(step):
+        # One that has passed is enough, once the others are stuck or, for `first`, at once.
+        rivals = (each for each in blockers if each.spec.candidate_of == step.name)
+        spared = {each.name for each in rivals if each.status.mendable or step.spec.pick == FIRST}
+        blockers = [each for each in blockers if each.name not in spared]
     for blocker in blockers:
         if blocker.status is StepStatus.FAILED:
             return StepStatus.HELD, blocker.name
@@ -80,9 +85,10 @@ def logged(store: Store, step: Step, by: str, text: str) -> Step:
     return store.put_step(replace(step, log=log), "step.log", by=by, text=text)
 
 
-def _meaning(step: Step) -> tuple[bool, bool, str | None]:
+def _meaning(step: Step) -> tuple[bool, bool, bool, str | None]:
     """All that its dependents' statuses take from it."""
-    return step.status.satisfied, step.status is StepStatus.FAILED, step.held_by
+    stuck = step.status.mendable and bool(step.spec.candidate_of)
+    return step.status.satisfied, step.status is StepStatus.FAILED, stuck, step.held_by
 
 
 def _carry_through(store: Store, graph: Graph, name: str) -> None:

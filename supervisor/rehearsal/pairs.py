@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import NamedTuple, Self
 
 from ..model.clashes import BASE
+from ..model.steps import Candidacies, are_rivals
 from ..system.git.edits import Edit
 
 
@@ -18,6 +19,7 @@ class Side(NamedTuple):
     behind: Sequence[Edit] = ()
     """What the base has changed since this work left it."""
     finished: bool = False
+    candidacies: Candidacies = frozenset()
 
 
 class Pair(NamedTuple):
@@ -85,7 +87,10 @@ def to_merge(sides: Sequence[Side]) -> list[Pair]:
         return side.finished and any(side.commit in each.edits for each in others)
 
     ends = [side for side in sides if side.edits and not taken_further(side)]
-    pairs = [*(Pair(side, None) for side in ends), *(Pair(*two) for two in combinations(ends, 2))]
+    twos = (
+        Pair(a, b) for a, b in combinations(ends, 2) if not are_rivals(a.candidacies, b.candidacies)
+    )
+    pairs = [*(Pair(side, None) for side in ends), *twos]
     return [pair for pair in pairs if meeting(pair)]
 
 

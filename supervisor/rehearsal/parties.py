@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..engine.store import Store
 from ..model.plans import Plan
 from ..model.runs import RunState, Workspace
-from ..model.steps import Step, StepStatus
+from ..model.steps import Candidacies, Step, StepStatus
 from ..plans import flow, subplans
 
 _MOST_FINISHED = 64
@@ -25,6 +25,7 @@ class Party(NamedTuple):
     environment: str
     commit: str | None = None
     """That of a finished step. For any other, its worktree counts."""
+    candidacies: Candidacies = frozenset()
 
 
 class Target(NamedTuple):
@@ -54,15 +55,18 @@ def casts(store: Store) -> dict[Target, Cast]:
             if flow.has_work(step):
                 finished[target].append(step)
             else:
-                parties = _party(step.address, step.workspace, step.base, step.environment)
-                found[target].parties += parties
+                found[target].parties += _of_step(store, step)
     for target, steps in finished.items():
         cast = found[target]
         cast.makers = {commit: step.address for step in steps for commit in step.commits}
         for step in _ends(steps)[-_MOST_FINISHED:]:
-            parties = _party(step.address, step.workspace, step.base, step.environment)
-            cast.parties += (party._replace(commit=step.commit) for party in parties)
+            cast.parties += (party._replace(commit=step.commit) for party in _of_step(store, step))
     return {target: cast for target, cast in found.items() if cast.parties}
+
+
+def _of_step(store: Store, step: Step) -> list[Party]:
+    parties = _party(step.address, step.workspace, step.base, step.environment)
+    return [party._replace(candidacies=subplans.candidacies(store, step)) for party in parties]
 
 
 def _party(name: str, place: Workspace | None, base: str | None, environment: str) -> list[Party]:

@@ -65,7 +65,7 @@ class Trials:
             # Its history may have nothing in common with the base's, or git may have pruned it.
             log.info("cannot rehearse %s: %s", party.name, error.message)
             return None
-        return Side(party.name, commit, own, behind, finished=bool(party.commit))
+        return Side(party.name, commit, own, behind, bool(party.commit), party.candidacies)
 
     async def _conflicts(self, pair: Pair, tip: str | None) -> list[str]:
         if pair.theirs:

@@ -12,7 +12,7 @@ from ..model.review import FileDiff
 from ..model.runs import Run, RunState
 from ..model.steps import Commits, Step
 from ..plans import flow, subplans
-from ..system.git import diffs, history, merging, repository, trees
+from ..system.git import diffs, history, repository, trees
 from ..system.git.command import Git
 from ..text import file_name, listed
 from ..workspaces import own_work
@@ -47,11 +47,11 @@ async def of_run(store: Store, git: Git, run: Run) -> Range:
     if run.state is not RunState.CLOSED and await repository.locate(here):
         bases = store.bases(step) if step else [*filter(None, [workspace.base])]
         took = await own_work.taken_in(git, workspace, [workspace.start], "HEAD", bases)
-        return Range(here, (await _combined(here, [workspace.start, *took]))[0], None, authors)
+        return Range(here, (await trees.combined(here, [workspace.start, *took]))[0], None, authors)
     git = git if workspace.branch else here
     end = run.tip or await own_work.last_commit(git, run) or workspace.start
     await _check_kept(git, run.id, [end])
-    return Range(git, (await _combined(git, [workspace.start, *run.took]))[0], end, authors)
+    return Range(git, (await trees.combined(git, [workspace.start, *run.took]))[0], end, authors)
 
 
 async def _check_kept(git: Git, what: str, commits: Sequence[str]) -> None:
@@ -93,7 +93,7 @@ async def of_step(store: Store, git: Git, step: Step) -> list[Range]:
         elif not (end := workspace.branch and await repository.resolve(git, workspace.branch)):
             return []
         took = await own_work.taken_in(git, workspace, had, end or "HEAD", store.bases(step))
-    return [Range(git, (await _combined(git, [*had, *took]))[0], end, authors)]
+    return [Range(git, (await trees.combined(git, [*had, *took]))[0], end, authors)]
 
 
 async def of_plan(store: Store, git: Git, plan: Plan) -> list[Range]:
@@ -115,11 +115,11 @@ async def _together(store: Store, git: Git, plan: Plan, work: Commits) -> list[R
         if not (commits and any(bases)):
             continue
         await _check_kept(git, plan.name, commits)
-        end, conflicts = await _combined(git, commits)
+        end, conflicts = await trees.combined(git, commits)
         if start := await repository.fork_point(git, end, [each for each in bases if each]):
             took = {commit for step in steps if step.repo == repo for commit in step.took}
             reached = [each for each in sorted(took) if await repository.contains(git, end, each)]
-            start, _ = await _combined(git, [start, *reached])
+            start, _ = await trees.combined(git, [start, *reached])
             by_path = await _authors(store, git, [each for each in steps if each.repo == repo])
             warnings = [f"The steps conflict in {listed(conflicts)}."] if conflicts else []
             project = None if own else Path(repo).name
@@ -132,7 +132,7 @@ async def _marked(changes: Range, seen: Commits) -> Range:
     git, before = changes.git, seen.get(str(changes.git.folder), ())
     if {*before} - {*await history.existing(git, before)}:
         return changes
-    then, _ = await _combined(git, [*before, changes.start])
+    then, _ = await trees.combined(git, [*before, changes.start])
     async with diffs.changes(git, then, changes.end, renames=True) as since:
         revised = {each.path: looks.changed_lines(each.patch.head(_MOST_A_FILE)) for each in since}
     shown = await git.entries(
@@ -144,17 +144,6 @@ async def _marked(changes: Range, seen: Commits) -> Range:
         revised=revised,
         warnings=[*changes.warnings, *said],
     )
-
-
-async def _combined(git: Git, commits: Sequence[str]) -> tuple[str, list[str]]:
-    """One commit that holds them all, and the files in which it has conflict markers."""
-    ours, *others = await merging.independent(git, commits)
-    conflicts: list[str] = []
-    for theirs in others:
-        merged = await trees.merge(git, ours, theirs)
-        ours = await trees.draft(git, merged.tree, [ours, theirs])
-        conflicts += merged.conflicts or ()
-    return ours, list(dict.fromkeys(conflicts))
 
 
 async def _authors(store: Store, git: Git, steps: Sequence[Step]) -> dict[str, list[str]]:

@@ -129,7 +129,7 @@ def retain(engine: Engine, run: Run, kept: Retained) -> None:
 
 def _unfinished(engine: Engine, run: Run) -> bool:
     """Its conversation is all that is left of a turn. Only an explicit discard drops it."""
-    if run.outcome is not Outcome.ABORTED or run.step or run.successor or run.discarded:
+    if run.outcome is not Outcome.ABORTED or run.plan or run.successor or run.discarded:
         return False
     agent = catalog.agents(engine.settings).get(run.agent)
     # A configured agent may keep a history that Heeler knows nothing of.

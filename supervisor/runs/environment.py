@@ -12,7 +12,7 @@ from ..workspaces import search_paths
 
 
 def run_environment(engine: Engine, run: Run) -> environments.Environment:
-    step = engine.store.step_of(run)
+    step = engine.store.step_of(run) or engine.store.find_step(run.reviews or "")
     environment = workspace_environment(engine, run.environment, run.profile, run.workspace, step)
     return environment | {"HEELER_RUN": run.id, processes.TAG_VARIABLE: run.tag}
 
@@ -66,8 +66,10 @@ def _asked_for(engine: Engine, key: str, profile: str | None) -> environments.En
 
 
 def _worktree(engine: Engine, workspace: Workspace, step: Step | None) -> Workspace | None:
-    """The worktree of Heeler's that it is, or that a lifecycle's stages share as their folder."""
+    """The worktree of Heeler's that it is, also for a reviewer or a lifecycle's stage in it."""
     if workspace.kind == "worktree":
         return workspace
+    if step and step.workspace and step.workspace.branch and step.workspace.path == workspace.path:
+        return step.workspace
     cycle = engine.store.plans[step.plan].lifecycle if step else None
     return cycle.revision.worktree if cycle and workspace.kind == "dir" else None

@@ -37,6 +37,7 @@ def create(
     environment: str,
     task: str,
     step: Step | None = None,
+    reviews: Step | None = None,
     continues: Run | None = None,
 ) -> Run:
     """Record the intent to start a run. The reconciler does the rest."""
@@ -59,7 +60,9 @@ def create(
         first=continues and continues.origin,
         landings=continues.landings if continues else (),
         pull_requests=continues.pull_requests if continues else (),
-        plan=step and step.plan,
+        plan=(step and step.plan) or (reviews and reviews.plan),
+        reviews=reviews and reviews.address,
+        judges=bool(reviews and reviews.spec.candidates),
         step=step and step.name,
         coordinates=bool(step and step.spec.kind == "goal"),
         takes_messages=bool(choice.agent.has_channel or choice.agent.input_prompt),

@@ -173,7 +173,7 @@ def test_a_plan_is_built_run_landed_and_removed(heeler, program):
     assert [line.split()[0] for line in program("plan", "list").splitlines()][-1:] == ["work"]
 
 
-@uses_every("step", "message")
+@uses_every("step", "message", "pick")
 def test_steps_are_edited_claimed_and_finished(heeler, program):
     heeler.start_plan(*({"name": name, "text": "Do it."} for name in "abc"))
 
@@ -202,6 +202,13 @@ def test_steps_are_edited_claimed_and_finished(heeler, program):
     program("step", "set", "work/b", "done", "--yes")
     program("step", "cancel", "work/c")
     assert statuses(heeler.wait_plan()) == {"a": "done", "b": "done", "c": "dropped"}
+
+    heeler.agent("reader", "sleep 999")
+    reviewed = {"name": "d", "run": "true", "review": "scout", "candidates": 1}
+    heeler.start_plan(reviewed, name="more", agent="reader")
+    heeler.until_step("more/d-1", in_review=True)
+    assert "done" in program("step", "verdict", "accept", "more/d-1")
+    assert "d-1" in program("pick", "more/d-1")
 
 
 @uses_every("workflow")

@@ -51,10 +51,15 @@ def test_the_manuals_settings_fit():
     sources = re.findall(r"```toml\n(.*?)```", pages, re.DOTALL)
     assert sources
     for source in sources:
-        (REPOSITORY if "[worktree]" in source else CONFIG).validate(tomllib.loads(source))
+        schema = REPOSITORY if source.startswith(("[worktree]", "[land]")) else CONFIG
+        schema.validate(tomllib.loads(source))
 
 
 GOOD = dict.fromkeys(stepfile.KEYS, "text") | {
+    "review": "scout",
+    "rounds": 2,
+    "candidates": 2,
+    "pick": "first",
     "needs": ["first"],
     "gate": "human",
     "retries": 2,

@@ -24,7 +24,7 @@ class Urgency(IntEnum):
 
 
 def awaits_approval(step: StepView) -> bool:
-    return step.kind == "gate" and step.status is StepStatus.READY
+    return step.awaits_operator
 
 
 def fails_together(test: Together | None) -> bool:

@@ -12,3 +12,6 @@ from .blame import *
 from .lifecycle import *
 from .workflows import *
 from .cockpit import *
+
+
+from .verdicts import *

@@ -5,6 +5,7 @@ from typing import Annotated
 from .. import views
 from ..declaration import Callers, Operation, argument, flag, option
 from .arguments import PlanFile, PlanRef, Timeout, Yes
+from .runs import Start
 
 
 class PlanValidate(Operation[views.Validation], frozen=True):
@@ -139,3 +140,12 @@ class PlanRemove(Operation[views.Acknowledged], frozen=True):
     callers = Callers.APPROVER
     plan: PlanRef
     yes: Yes = False
+
+
+class StartCandidates(Operation[views.PlanView], frozen=True):
+    """Make the plan that `start --candidates` asks for."""
+
+    command = "start-candidates"
+    callers = Callers.OWNER
+    internal = True
+    start: Start

@@ -26,6 +26,10 @@ class Start(Operation[views.RunView], frozen=True):
         int | None,
         option("PID", "Make this process the owner. When it ends, the run is an orphan."),
     ] = None
+    candidates: Annotated[
+        str | None, option("N|P1,P2", "Make a plan in which several do it, and one is kept.")
+    ] = None
+    pick: Annotated[str | None, option("WHO", "human, first, or a profile that judges.")] = None
     wait: WaitFlag = False
     timeout: Timeout = None
 

@@ -17,7 +17,7 @@ class StepShow(Operation[views.StepView], frozen=True):
     """Show a step with its text, log, handoff and evidence."""
 
     command = "step show"
-    tool_for = _BOTH
+    tool_for = (*_BOTH, Callers.REVIEWER, Callers.JUDGE)
     repeatable = True
     step: OwnStep = None
 
@@ -133,6 +133,8 @@ class StepUpdate(Operation[views.StepView], frozen=True):
     verify: Annotated[list[str] | None, option("CMD", "What must pass once it is done.")] = None
     guard: Annotated[list[str] | None, option("CMD", "What must pass before it starts.")] = None
     retries: Annotated[int | None, option("N", "How often a failed verify goes back.")] = None
+    review: Annotated[str | None, option("P", "The profile that reviews it.")] = None
+    rounds: Annotated[int | None, option("N", "How many verdicts that may give.")] = None
     timeout: Annotated[str | None, option("TIME", "As 90s, 20m or 2h.")] = None
     project: Annotated[str | None, option("DIR", "Its repository.")] = None
     workspace: Annotated[str | None, option("W", "worktree, scratch or dir:PATH.")] = None

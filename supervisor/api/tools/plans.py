@@ -51,6 +51,7 @@ class PlanCreate(Operation[views.PlanView], frozen=True):
             description="Each has a short `name` such as 2a-api, and one of `prompt` (for an "
             "agent), `run` (a script), `goal` (for a sub-coordinator), `gate: human` and `text` "
             "(for anybody to claim). Optional: needs, touches, verify, retries, guard, checkin, "
+            "review (a profile), rounds, candidates (a number or profiles), pick, "
             "timeout, on_conflict, workspace, project, archetype, profile, agent, model, title."
         ),
     ] = None

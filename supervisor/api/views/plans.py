@@ -7,7 +7,7 @@ from ...model.clashes import Clash
 from ...model.lifecycle import Skill
 from ...model.plans import Message, PlanState, Together
 from ...model.runs import Landing
-from ...model.steps import Attempt, BlockKind, Evidence, LogLine, Phase, StepKind, StepStatus
+from ...model.steps import HUMAN, Attempt, BlockKind, Evidence, LogLine, Phase, StepKind, StepStatus
 from .general import View
 from .pull_requests import PullRequestView
 from .runs import RunView
@@ -54,6 +54,19 @@ class StepView(View, frozen=True, kw_only=True):
     agent: str | None = None
     archetype: str | None = None
     guard: tuple[str, ...] = ()
+    review: str | None = None
+    """The profile that reviews it."""
+    rounds: int | None = None
+    reviewer: str | None = None
+    """The run that reviews it or judges its candidates, or last did."""
+    in_review: bool = False
+    verdicts: tuple[Evidence, ...] = ()
+    """Of every round. The latest is also in `evidence`, while it is about this commit."""
+    candidates: tuple[str, ...] = ()
+    """For the gate that joins candidates, their names."""
+    pick: str | None = None
+    picked: str | None = None
+    candidate_of: str | None = None
     log: tuple[LogLine, ...] = ()
     stale: tuple[str, ...] = ()
     """It is built on older work of these steps."""
@@ -79,6 +92,12 @@ class StepView(View, frozen=True, kw_only=True):
     together: Together | None = None
     """At a ready gate: how the plan's merged work has fared."""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def awaits_operator(self) -> bool:
+        """It is a gate that is ready for a person's approval or pick."""
+        ready = self.kind == "gate" and self.status is StepStatus.READY
+        return ready and self.pick in (None, HUMAN)
 
     @property
     def address(self) -> str:

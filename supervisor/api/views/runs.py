@@ -62,6 +62,8 @@ class RunView(View, frozen=True, kw_only=True):
     next: str | None = None
     action: Action | None = None
     """What `next` does."""
+    reviews: str | None = None
+    """For a reviewer or a judge, the step as PLAN/STEP."""
     takes_messages: bool = False
     usage: Usage | None = None
     pull_request: PullRequestView | None = None

@@ -1,5 +1,7 @@
 """What only the operator does to a step: deciding a gate, and setting a status by hand."""
 
+import shlex
+
 from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, Refused
@@ -8,7 +10,17 @@ from ... import text
 from ...api import operations, views
 from ...model.runs import OPERATOR
 from ...model.steps import BlockKind, Handoff, Step, StepStatus
-from ...plans import cancellation, edges, finish, flow, holdups, retries, subplans, transitions
+from ...plans import (
+    cancellation,
+    candidates,
+    edges,
+    finish,
+    flow,
+    holdups,
+    retries,
+    subplans,
+    transitions,
+)
 from ...review import looks
 from .. import calls, lookup, presenters
 from ..calls import Call
@@ -22,6 +34,14 @@ async def approve(call: Call, asked: operations.Approve) -> views.StepView:
     store = call.store
     step = _ready_gate(call, asked.step, asked.note, "be approved")
     call.engine.check_rules(step, "approved")
+    if finalists := store.graphs[step.plan].finalists(step):
+        if finalists[1:]:
+            raise Refused(
+                "pick",
+                f"`{step.address}` has {len(finalists)} candidates, of which one is kept.",
+                f"Choose it, as with: heeler pick {shlex.quote(finalists[0].address)}",
+            )
+        return presenters.shown(call, candidates.pick(store, finalists[0], OPERATOR, asked.note))
     passes = flow.inflow(store.graphs[step.plan], step)
     commits = tuple(commit for commits in passes.values() for commit in commits)
     handoff = Handoff(summary=asked.note)

@@ -19,6 +19,7 @@ from ...workspaces.origin import Origin
 from .. import lookup, permissions
 from ..calls import Call
 from ..presenters import plan_view
+from . import runs
 
 
 async def run(call: Call, asked: operations.PlanRun) -> views.PlanView:
@@ -32,6 +33,25 @@ async def new(call: Call, asked: operations.PlanNew) -> views.PlanView:
         raise BadInput("bad_name", stepfile.NAME_RULE)
     call.engine.reload_settings()
     return await create(call, PlanSpec(name=name, base=asked.base, steps=()), await call.origin())
+
+
+async def with_candidates(call: Call, wanted: operations.StartCandidates) -> views.PlanView:
+    asked, settings = wanted.start, call.engine.reload_settings()
+    if not (task := runs.task_of(asked, settings.limits.prompt_bytes)) or asked.owner_pid:
+        raise BadInput("usage", "--candidates needs a task, and takes no --owner-pid.")
+    given = [each.strip() for each in (asked.candidates or "").split(",")]
+    counted = len(given) == 1 and given[0].lstrip("-").isdecimal()
+    agent = asked.agent or (settings.profile(asked.profile).agent if counted else None)
+    step = {"name": "try", "run" if agent == "shell" else "prompt": task, "pick": asked.pick}
+    step |= {"profile": asked.profile, "agent": asked.agent, "model": asked.model}
+    step |= {"candidates": given[0] if counted else given}
+    plan = {"name": asked.name or runs.name_from(task) or "try", "base": asked.base}
+    plan |= {"steps": [{key: value for key, value in step.items() if value is not None}]}
+    try:
+        return await _create(call, Upload("start.json", json.dumps(plan).encode()))
+    except BadInput as error:
+        problems = " ".join(dict.fromkeys(problem for _, problem in error.problems))
+        raise BadInput(error.code, problems or error.message, error.next) from None
 
 
 async def add(call: Call, asked: operations.PlanAdd) -> views.PlanView:

@@ -45,7 +45,9 @@ async def wait(call: Call, asked: operations.PlanWait) -> views.PlanView:
             run for run in _runs(call, plan) if run.state in (RunState.STOPPING, RunState.IDLE)
         )
         return all(
-            step.phase and step.run == run.id for run in ending if (step := store.step_of(run))
+            step.phase and run.id in (step.run, step.review.run)
+            for run in ending
+            if (step := store.step_of(run) or store.find_step(run.reviews or ""))
         )
 
     again = f"heeler plan wait {shlex.quote(asked.plan)}"

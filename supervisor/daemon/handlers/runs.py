@@ -28,12 +28,14 @@ _SECONDS_TO_LAUNCH = 5
 
 async def start(call: Call, asked: operations.Start) -> views.RunView:
     engine, store = call.engine, call.store
+    if asked.candidates or asked.pick:
+        raise BadInput("usage", "--pick needs --candidates, which makes a plan and no lone run.")
     settings = engine.reload_settings()
-    task = _task(asked, settings.limits.prompt_bytes)
+    task = task_of(asked, settings.limits.prompt_bytes)
     choice = catalog.choose(settings, call.environment, asked.profile, asked.agent, asked.model)
     origin = await call.origin()
     run_id = transitions.new_id(store.runs)
-    name = " ".join((asked.name or _name_from(task) or choice.agent.name).split())[:100]
+    name = " ".join((asked.name or name_from(task) or choice.agent.name).split())[:100]
     if choice.profile.access == "write":
         slug, commit = f"{text.slug(name)}-{run_id}", await origin.base_commit(asked.base)
         repo_config.trusted(engine.home, origin.repo, origin.checkout)
@@ -103,7 +105,7 @@ async def launched(call: Call, run_id: str, timeout: float | None = None) -> Run
     return run
 
 
-def _task(asked: operations.Start, limit: int) -> str:
+def task_of(asked: operations.Start, limit: int) -> str:
     if asked.task is not None and asked.task_file:
         raise BadInput("usage", "Give a task or --task-file, not both.")
     data = asked.task_file.data if asked.task_file else (asked.task or "").encode()
@@ -112,7 +114,7 @@ def _task(asked: operations.Start, limit: int) -> str:
     return task if task.strip() else ""
 
 
-def _name_from(task: str) -> str:
+def name_from(task: str) -> str:
     return "-".join(re.findall(r"\w+", task[:200].lower())[:3])[:24]
 
 

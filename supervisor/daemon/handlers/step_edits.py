@@ -24,6 +24,8 @@ from ..lookup import wrong_status
 from ..presenters import shown
 from .plan_creation import origin_of
 
+_NOT_IN_AN_UPDATE = ("needs", "candidates", "pick", "candidate_of")
+
 
 def _editable(call: Call, address: str | None) -> Step:
     call.engine.check_rules(step := _coordinated(call, address), "edited")
@@ -53,6 +55,8 @@ async def update(call: Call, asked: operations.StepUpdate) -> views.StepView:
         engine, [spec], await origin_of(call, plan), plan.base, call.environment
     )
     edges.check_editable(step := _coordinated(call, step.address), "updated")
+    if step.spec.candidates:
+        spec = replace(spec, project=step.spec.project)
     moved = (spec.project, spec.place) != (step.spec.project, step.spec.place)
     if moved and step.workspace:
         raise Refused(
@@ -63,7 +67,8 @@ async def update(call: Call, asked: operations.StepUpdate) -> views.StepView:
     creation.check_limits(engine, plan, [spec])
     task = step.spec.kind, step.spec.text
     with store.transaction():
-        step = replace(step, spec=replace(spec, needs=step.spec.needs))
+        kept = {key: getattr(step.spec, key) for key in _NOT_IN_AN_UPDATE}
+        step = replace(step, spec=replace(spec, **kept))
         step = creation.sited(store, step, sites) if moved else step
         # A refresh would keep the work that was done for the old task.
         if step.refreshing and (spec.kind, spec.text) != task:
@@ -85,6 +90,8 @@ def _updated(call: Call, step: Step, given: dict[str, object]) -> StepSpec:
     forgotten = {was, "agent", *stepfile.NOT_FOR[kind]} if kind != was else set()
     forgotten |= {"profile"} if "archetype" in changes else set()
     keys = {key: value for key, value in keys.items() if key not in forgotten} | changes
+    if changes.get("review") == "":
+        keys.pop("rounds", None)
     keys = {key: value for key, value in keys.items() if key == kind or value not in ("", [""], [])}
     defaults = call.store.plans[step.plan].defaults
     existing = planfile.Existing(defaults=defaults) if kind != was else None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .command import Git
-from .merging import SIGNING_SECONDS, with_identity
+from .merging import SIGNING_SECONDS, independent, with_identity
 
 
 class Merged(NamedTuple):
@@ -33,6 +33,17 @@ async def merge(git: Git, ours: str, theirs: str) -> Merged:
 async def draft(git: Git, tree: str, parents: Sequence[str]) -> str:
     """A commit to go on working from, which no branch will hold."""
     return await _commit(await with_identity(git), tree, parents, "Draft", "--no-gpg-sign")
+
+
+async def combined(git: Git, commits: Sequence[str]) -> tuple[str, list[str]]:
+    """One commit that holds them all, and the files in which it has conflict markers."""
+    ours, *others = await independent(git, commits)
+    conflicts: list[str] = []
+    for theirs in others:
+        merged = await merge(git, ours, theirs)
+        ours = await draft(git, merged.tree, [ours, theirs])
+        conflicts += merged.conflicts or ()
+    return ours, list(dict.fromkeys(conflicts))
 
 
 async def signs(git: Git) -> bool:

@@ -54,10 +54,16 @@ def run(
     if asked.timeout is not None and not asked.wait:
         raise BadInput("usage", "--timeout needs --wait.")
     plan = console.client.call(cast(Operation[views.PlanView], asked))
-    if not asked.wait:
+    return after_starting(console, plan, asked.wait, asked.timeout)
+
+
+def after_starting(
+    console: Console, plan: views.PlanView, waits: bool, timeout: float | None
+) -> int:
+    if not waits:
         return console.show(plan)
     console.warn(plan)
-    return wait(console, operations.PlanWait(plan=plan.name, timeout=asked.timeout))
+    return wait(console, operations.PlanWait(plan=plan.name, timeout=timeout))
 
 
 def wait(console: Console, asked: operations.PlanWait) -> int:

@@ -14,12 +14,16 @@ from ....supervisor.api.parts import parts, result_pieces
 from ....supervisor.model.runs import Outcome
 from ....supervisor.peers import SupervisorSilent
 from ..console import Console, print_error
+from . import plans
 
 
 def start(console: Console, asked: operations.Start | operations.Send) -> int:
     if asked.timeout is not None and not asked.wait:
         raise BadInput("usage", "--timeout needs --wait.")
     began = time.monotonic()
+    if isinstance(asked, operations.Start) and asked.candidates is not None:
+        plan = console.client.call(operations.StartCandidates(asked))
+        return plans.after_starting(console, plan, asked.wait, asked.timeout)
     run = console.client.call(asked)
     if not asked.wait:
         return console.show(run)

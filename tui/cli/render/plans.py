@@ -16,6 +16,8 @@ from ...appearance.wording import together
 from ...state import lanes
 from .tables import elapsed, first_line, labelled, table
 
+_FINISHED = (StepStatus.DONE, StepStatus.VERIFIED)
+
 
 def plan_text(plan: views.PlanView) -> str:
     advice = [labelled(pull_requests.facts(plan.pull_request))] if plan.pull_request else []
@@ -27,13 +29,20 @@ def plan_text(plan: views.PlanView) -> str:
         address = shlex.quote(step.address)
         if step.block_kind is BlockKind.TRANSIENT and step.kind in ("prompt", "goal"):
             advice.append(f"{step.name}: {step.reason}\n  heeler revive {address}")
+        elif step.status is StepStatus.BLOCKED and step.review and step.handoff:
+            back, accept = f"message send {address} TEXT", f"step verdict accept {address}"
+            advice.append(f"{step.name}: {step.reason}\n  heeler {back}\n  heeler {accept}")
         elif step.status.mendable:
             advice.append(f"{step.name}: {step.reason}\n  heeler step retry {address}")
         elif step.digest and step.status is StepStatus.READY:
             advice.append(
                 f"Its plan waits for you:\n  heeler lifecycle approve {shlex.quote(plan.name)}"
             )
-        elif step.kind == "gate" and step.status is StepStatus.READY:
+        elif step.awaits_operator and step.candidates:
+            done = (s for s in plan.steps if s.name in step.candidates and s.status in _FINISHED)
+            picks = (f"  heeler pick {shlex.quote(each.address)}" for each in done)
+            advice.append("\n".join([f"{step.name} waits for you to keep one:", *picks]))
+        elif step.awaits_operator:
             advice.append(f"{step.name} waits for you:\n  heeler approve {address}")
         elif step.alert:
             advice.append(f"{step.name}: {step.alert}\n  heeler message send {address} TEXT")
@@ -90,6 +99,8 @@ def step_text(step: views.StepView) -> str:
         ("touches", ", ".join(step.touches)),
         ("held by", step.holder if step.holder != step.run else None),
         ("run", step.run),
+        ("reviewer", step.reviewer),
+        ("picked", step.picked),
         ("sub-plan", step.sub_plan),
         *(step.lifecycle or {}).items(),
         ("worktree", step.worktree if not step.status.satisfied else None),
@@ -142,8 +153,10 @@ def inbox(view: views.Inbox) -> str:
 
 
 def status_word(step: views.StepView) -> str:
-    if step.kind == "gate" and step.status is StepStatus.READY:
-        return "needs approval"
+    if step.awaits_operator:
+        return "needs a pick" if step.candidates else "needs approval"
+    if step.in_review:
+        return "in review"
     if step.refreshing and step.phase == "preparing":
         return "refreshing"
     return "verifying" if step.phase == "verifying" else step.status

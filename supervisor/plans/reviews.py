@@ -1,0 +1,222 @@
+"""Has a reader judge a step's work, or its candidates: starts it, asks it, and takes its verdict.
+
+A reviewer is a run that the step owns beside its author's. It keeps its conversation from one
+round to the next.
+"""
+
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...recovery import faults
+from ...recovery.errors import HeelerError, explain
+from ...recovery.journal import now
+from .. import environments
+from ..agents import catalog
+from ..engine import Engine
+from ..engine.store import Store
+from ..model.runs import Cause, Run, RunState, Workspace
+from ..model.steps import BlockKind, Evidence, Review, Step, StepStatus
+from ..runs import transitions as run_transitions
+from . import flow, messages, retries, review_prompts, transitions
+
+_GRACE_SECONDS = 2
+_MOST_RESTARTS = 3
+
+
+def is_due(step: Step) -> bool:
+    """Its commands have passed, and only a verdict is missing."""
+    checked = len(step.evidence) >= len(step.spec.verify)
+    return step.phase == "verifying" and bool(step.reviewer_profile) and checked
+
+
+def reviewer(store: Store, step: Step) -> Run | None:
+    return store.runs.get(step.review.run or "")
+
+
+def _subject(store: Store, step: Step) -> str:
+    """Differs whenever what is to be judged does."""
+    if step.spec.candidates:
+        return " ".join(f"{s.name}:{s.commit}" for s in store.graphs[step.plan].finalists(step))
+    return step.commit or ""
+
+
+def was_asked(store: Store, step: Step, run: Run) -> bool:
+    """This run's verdict is awaited, on the work as it is now."""
+    return is_due(step) and (step.review.run, step.review.awaits) == (run.id, _subject(store, step))
+
+
+async def advance(engine: Engine, step: Step) -> None:
+    store, run = engine.store, reviewer(engine.store, step)
+    if not (run and was_asked(store, step, run)):
+        await _ask(engine, step, run)
+    elif run.state is RunState.LOST or run.cause in (Cause.SHUTDOWN, Cause.FINISHED):
+        if step.review.restarts < _MOST_RESTARTS:
+            await _ask(engine, step, run)
+        else:
+            _give_up(store, step, "Its reviewer keeps being lost.")
+    elif run.state.at_rest:
+        why = run.reason or ("was stopped" if run.cause is Cause.ASKED else "has ended")
+        _give_up(store, step, f"Its reviewer gave no verdict: it {why.rstrip('.')}.")
+    elif _overdue(engine, step):
+        limit = engine.settings.limits.verify_seconds
+        with store.transaction():
+            run_transitions.stop(store, run, Cause.FINISHED)
+            _give_up(store, step, f"Its reviewer gave no verdict in {limit} s (verify_seconds).")
+    elif _rests(store, run):
+        _remind(engine, step, run)
+
+
+def needs_a_look(engine: Engine, step: Step) -> bool:
+    run = reviewer(engine.store, step) if is_due(step) else None
+    return bool(run and (_rests(engine.store, run) or _overdue(engine, step)))
+
+
+def _overdue(engine: Engine, step: Step) -> bool:
+    return time.monotonic() - step.review.since > engine.settings.limits.verify_seconds
+
+
+def _rests(store: Store, run: Run) -> bool:
+    idle = run.state is RunState.IDLE and not run.turn_open and run.id not in store.awaiting
+    return bool(idle and run.settled and (now() - run.settled).total_seconds() > _GRACE_SECONDS)
+
+
+def _remind(engine: Engine, step: Step, run: Run) -> None:
+    store = engine.store
+    if step.review.reminded or not run.takes_messages:
+        _give_up(store, step, "Its reviewer ended its turn without a verdict.")
+        return
+    with store.transaction():
+        store.put_step(replace(step, review=replace(step.review, reminded=True)), "step.idle")
+        how = review_prompts.how_to_answer(step, catalog.named(engine.settings, run.agent))
+        _tell(store, step, run, "You have given no verdict.", f"{step.address} waits. {how}")
+
+
+def _tell(store: Store, step: Step, run: Run, summary: str, body: str) -> None:
+    messages.post(store, step.plan, messages.HEELER, run.id, body, about=None, summary=summary)
+
+
+def _give_up(store: Store, step: Step, reason: str) -> None:
+    _block(store, replace(step, review=replace(step.review, awaits=None)), reason)
+
+
+def _block(store: Store, step: Step, reason: str) -> None:
+    kind = BlockKind.NEEDS_INPUT
+    transitions.move(store, step, StepStatus.BLOCKED, block_kind=kind, reason=reason)
+
+
+async def _ask(engine: Engine, step: Step, earlier: Run | None) -> None:
+    store, unanswered = engine.store, step.review.awaits is not None
+    # An answer to an earlier question must not be taken for the answer to this one.
+    listening = bool(earlier and earlier.state.live and earlier.takes_messages and not unanswered)
+    if earlier and not listening and earlier.state not in (RunState.CLOSED, RunState.RETAINED):
+        run_transitions.stop(store, earlier, Cause.FINISHED)
+        return
+    subject = _subject(store, step)
+    try:
+        choice = _choice(engine, step)
+        if earlier and earlier.agent != choice.agent.name:
+            earlier, listening = None, False
+        remembers = listening or bool(earlier and Path(earlier.transcript or "").is_file())
+        prompt = await review_prompts.write(engine, step, choice.agent, again=remembers)
+    except (HeelerError, OSError) as error:
+        if faults.passes(error):
+            raise
+        if current := store.unchanged(step):
+            _give_up(store, current, f"Its reviewer could not start: {explain(error).in_full}")
+        return
+    if not (current := store.unchanged(step)) or subject != _subject(store, current):
+        return
+    if earlier and listening and not store.runs[earlier.id].state.live:
+        return
+    with store.transaction():
+        if earlier and listening:
+            _tell(store, step, run := earlier, f"{step.name} is ready for review again.", prompt)
+        else:
+            run = _start(engine, step, choice, prompt, earlier and store.runs[earlier.id])
+        restarts = step.review.restarts + 1 if step.review.awaits == subject else 0
+        asked = Review(run=run.id, awaits=subject, since=time.monotonic(), restarts=restarts)
+        store.put_step(replace(current, review=asked), "step.reviewing", reviewer=run.id)
+
+
+def _choice(engine: Engine, step: Step) -> catalog.Choice:
+    """Whatever its profile allows, it only reads."""
+    settings, graph = engine.settings, engine.store.graphs[step.plan]
+    name, environment = (
+        step.reviewer_profile or "",
+        environments.recall(engine.home, step.environment),
+    )
+    authors = graph.finalists(step) if step.spec.candidates else [step]
+    agents = [engine.store.plans[step.plan].defaults.agent, *(s.spec.agent for s in authors)]
+    inherited = next((each for each in agents if each not in (None, "shell")), None)
+    agent = None if settings.profile(name).agent else inherited
+    choice = catalog.choose(settings, environment, name, agent, None)
+    if not choice.agent.reads_prose:
+        raise HeelerError("no_reviewer", f"The profile `{name}` runs scripts, and reads no task.")
+    access = "research" if choice.profile.access == "research" else "read"
+    return choice._replace(profile=replace(choice.profile, access=access))
+
+
+def _start(
+    engine: Engine, step: Step, choice: catalog.Choice, prompt: str, earlier: Run | None
+) -> Run:
+    store, plan = engine.store, engine.store.plans[step.plan]
+    checkout = step.spec.project or plan.checkout
+    folder = step.workspace.path if step.workspace else checkout
+    return run_transitions.create(
+        store,
+        run_transitions.new_id(store.runs),
+        name=f"{step.name}-{'judge' if step.spec.candidates else 'review'}",
+        choice=choice,
+        owner=f"plan-{plan.slug}",
+        repo=step.repo,
+        workspace=Workspace(kind="dir", path=folder if Path(folder).is_dir() else step.repo),
+        environment=step.environment,
+        task=prompt,
+        reviews=step,
+        continues=earlier,
+    )
+
+
+def decide(store: Store, step: Step, by: str, *, accepted: bool, note: str) -> None:
+    """For a step that is under review, or that its review has left blocked."""
+    word = "accept" if accepted else "reject"
+    verdict = Evidence(
+        command=f"verdict of {by}: {word}",
+        exit_code=int(not accepted),
+        output=note,
+        commit=step.commit,
+        seconds=round(time.monotonic() - step.review.since, 3) if step.review.awaits else 0,
+    )
+    # The operator may speak before the reviewer, whose answer then no longer counts.
+    awaits = step.review.awaits if by != step.reviewer_profile else None
+    step = replace(
+        step,
+        evidence=(*step.evidence[: len(step.spec.verify)], verdict),
+        verdicts=(*step.verdicts, verdict),
+        review=replace(step.review, awaits=awaits),
+        rejections=step.rejections + (not accepted),
+    )
+    with store.transaction():
+        step = store.put_step(step, "step.verdict", by=by, verdict=word, commit=step.commit)
+        reason = f"Its review rejects it: {' '.join(note.split())[:300] or 'it gave no reason.'}"
+        if accepted:
+            status = StepStatus.VERIFIED if step.spec.verify else StepStatus.DONE
+            transitions.move(store, step, status, by_hand=True)
+        elif step.rejections < step.spec.rounds:
+            retries.hand_back(store, step, reason, verdict)
+        else:
+            _block(store, step, f"That was the last of {step.spec.rounds} rounds. {reason}")
+
+
+def dismiss(store: Store, step: Step) -> None:
+    """End a reviewer that has nothing more to do. One that has answered first ends its turn."""
+    if not (run := reviewer(store, step)) or is_due(step):
+        return
+    at_work = step.status is StepStatus.WORKING
+    answered = step.review.awaits is None and (flow.has_work(step) or step.status.mendable)
+    if run.state is RunState.LOST or (
+        run.state.live and not at_work and (run.state is RunState.IDLE or not answered)
+    ):
+        run_transitions.stop(store, run, Cause.FINISHED)
