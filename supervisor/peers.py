@@ -14,11 +14,12 @@ from .environments import MARK
 if TYPE_CHECKING:
     import psutil
 
-SILENT_SECONDS = 10.0
+SILENT_SECONDS = 8.0
 """How long a peer may give no sign of life."""
 BEAT_SECONDS = 1.0
 """How often the supervisor gives one on each connection."""
 TICK_SECONDS = 0.25
+_CPU_SECONDS_OF_WORK, _MOST_REPRIEVES = 0.1, 30
 
 
 class SupervisorSilent(HeelerError):
@@ -38,15 +39,19 @@ class Patience:
         self._timeout = timeout
         self._began = self._looked = time.monotonic()
         self._silence = 0.0
+        self._cpu: float | None = None
+        self._reprieves = 0
 
     def heard(self) -> None:
         self._looked, self._silence = time.monotonic(), 0.0
+        self._cpu, self._reprieves = None, 0
 
     def waited(self) -> None:
         """Call it after each wait that brought nothing. It raises once that is enough."""
         now = time.monotonic()
         self._silence += min(now - self._looked, 2 * TICK_SECONDS)
         self._looked = now
+        self._allow_for_work()
         overdue = self._timeout is not None and now - self._began > self._timeout
         if self._silence >= SILENT_SECONDS or (
             overdue
@@ -57,6 +62,15 @@ class Patience:
             if overdue:
                 error.code, error.exit = "timeout", Exit.TIMED_OUT
             raise error
+
+    def _allow_for_work(self) -> None:
+        """Loading a long history, or storing a huge plan, leaves it no moment to say anything."""
+        due = SILENT_SECONDS / 2 if self._cpu is None else SILENT_SECONDS
+        if self._silence < due or self._reprieves >= _MOST_REPRIEVES:
+            return
+        before, self._cpu = self._cpu, sum(map(_cpu_seconds, _in_charge(self._home)))
+        if before is not None and self._cpu > before + _CPU_SECONDS_OF_WORK:
+            self._silence, self._reprieves = SILENT_SECONDS / 2, self._reprieves + 1
 
 
 def silent_supervisor(home: Home) -> SupervisorSilent:
@@ -119,6 +133,14 @@ def _suspended(process: "psutil.Process") -> bool:
     with suppress(psutil.Error):
         return process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
     return False
+
+
+def _cpu_seconds(process: "psutil.Process") -> float:
+    import psutil
+
+    with suppress(psutil.Error):
+        return 0 if _suspended(process) else sum(process.cpu_times()[:2])
+    return 0
 
 
 def _own_processes(fits: Callable[[int, int], bool]) -> Iterator["psutil.Process"]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...recovery.artifacts import fenced
 from ...recovery.errors import HeelerError, NeedsOperator
 from .. import text
-from ..engine import Engine
+from ..engine import Engine, waiting
 from ..model.plans import Defaults, Plan, PlanSpec
 from ..model.runs import Run
 from ..model.steps import Step, StepStatus
@@ -83,7 +83,8 @@ class Mending:
 
         if steps := at_work():
             self.tell(f"◐ {steps[0].address} is mending it.")
-            await store.until(lambda: not at_work())
+            what = f"{steps[0].address} is still mending it"
+            await waiting.until(self.engine, lambda: not at_work(), what)
         if steps := self._unfinished():
             raise _stopped_at(steps[0])
 

@@ -38,7 +38,8 @@ class Command:
     def __str__(self) -> str:
         """With the hook or filter that it waits for. That takes a look at every process."""
         child = next(iter(processes.below(self.pid)), None)
-        words = processes.command_line(child.pid, as_given=True)[:2] if child else []
+        words = processes.command_line(child.pid, as_given=True) if child else []
+        words = words[2:3] if words[1:2] == ["-c"] else words[:2]
         inner = f", in `{' '.join(words)[:200]}`" if words and self.name.startswith("git ") else ""
         return f"`{self.name}` (pid {self.pid}{inner})"
 

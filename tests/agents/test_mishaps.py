@@ -1,6 +1,7 @@
 """Each real CLI when it is logged out, rate-limited, or starts an agent of its own."""
 
 import json
+import shutil
 
 import pytest
 
@@ -56,3 +57,15 @@ def test_an_agent_that_it_starts_is_not_taken_for_it(cli, heeler, script, model)
     again = heeler("send", run["id"], "AGAIN", "--wait")
     assert (again["result"], again["conversation"]) == ("Still me.", during["conversation"])
     assert model.requests[-1].count("OUTER") == 1
+
+
+def test_it_still_takes_messages_once_the_runtime_folders_were_deleted(cli, heeler, script):
+    script.on("FIRST", Say("One."))
+    script.on("SECOND", Say("Two."))
+    run = heeler("start", "--agent", cli, "--profile", "scout", "--wait", "FIRST")
+
+    with heeler.supervisor_frozen():
+        for folder in (heeler.home.sockets, heeler.home.contacts, heeler.home.spool):
+            shutil.rmtree(folder)
+
+    assert heeler("send", run["id"], "SECOND", "--wait")["result"] == "Two."

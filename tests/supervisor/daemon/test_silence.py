@@ -9,12 +9,14 @@ import sys
 import time
 
 import msgspec
+import psutil
 import pytest
 
 from heeler.recovery.home import Home
 from heeler.supervisor import peers, startup
 from heeler.supervisor.agents.hooks import report
 from heeler.supervisor.api.wire import Reply, Request
+from support.tools import Tools
 from support.waiting import until
 
 
@@ -81,10 +83,35 @@ def test_time_for_which_the_caller_was_suspended_is_no_silence(tmp_path, monkeyp
 
     for _ in range(3):
         wait(3600, times=2)
-        wait(peers.TICK_SECONDS, times=30)
+        wait(peers.TICK_SECONDS, times=20)
         patience.heard()
     with pytest.raises(peers.SupervisorSilent):
         wait(peers.TICK_SECONDS, times=40)
+
+
+def test_a_supervisor_that_is_hard_at_work_gets_longer_but_not_for_ever(tmp_path, monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(peers, "supervisors", lambda _: [psutil.Process()])
+    monkeypatch.setattr(peers, "_cpu_seconds", lambda _: clock[0])
+    patience = peers.Patience(Home.at(tmp_path))
+    with pytest.raises(peers.SupervisorSilent):
+        for _ in range(10_000):
+            clock[0] += peers.TICK_SECONDS
+            patience.waited()
+    assert 100 < clock[0] < 150
+
+
+def test_tools_that_wait_hold_up_no_other_and_name_a_frozen_supervisor(heeler, lead):
+    (heeler.folder / "sitecustomize.py").write_text(
+        "from heeler.supervisor import peers\npeers.SILENT_SECONDS = 3"
+    )
+    pid = heeler("info")["supervisor_pid"]
+    heeler.environment["PYTHONPATH"] = str(heeler.folder)
+    with Tools(heeler, lead.run) as tools, heeler.supervisor_frozen():
+        calls = [tools.begin("subagent_status") for _ in range(8)]
+        until(lambda: psutil.Process(tools.process.pid).num_threads() > 8, "a thread for each")
+        assert all(f"-CONT {pid}" in tools.finish(c, error=True)["error"]["next"] for c in calls)
 
 
 def test_a_command_that_froze_with_the_start_up_lock_is_named(heeler, monkeypatch):
