@@ -77,7 +77,10 @@ def _headless(console: Console, name: str) -> None:
         except HeelerError as error:
             if error.code != "verify_failed" and error.exit != NeedsOperator.exit:
                 raise
-            console.say(error.message)
+            # The test's whole traceback would look like a fault of Heeler's.
+            lines = error.message.splitlines()
+            cause = [line.partition(" (")[0] for line in lines[2:] if "Error: " in line][-1:]
+            console.say("\n".join([*lines[:2], *cause]))
             return False
         console.say("The work has passed as a whole, and landed.")
         return True
