@@ -37,7 +37,8 @@ def _anchored(pattern: str) -> str:
 
 
 def outside(scope: Sequence[str], files: Iterable[str]) -> list[str]:
-    spec = pathspec.GitIgnoreSpec.from_lines(map(_anchored, scope))
+    # The last pattern that matches decides. In git, `!vendor/` would not undo an earlier `*.py`.
+    spec = pathspec.PathSpec(pathspec.GitIgnoreSpec.from_lines(map(_anchored, scope)).patterns)
     return [file for file in files if not spec.match_file(file)]
 
 
@@ -75,7 +76,11 @@ def _spares(scope: Sequence[str], pattern: str) -> bool:
         if not own.startswith("!"):
             return False
         taken, parts = _parsed(own[1:]).parts, _parsed(pattern).parts
-        if parts[: len(taken)] == taken:
+        # `!*/` takes out folders, and `*` names files too.
+        leaves_files = (
+            own.endswith("/") and not pattern.endswith("/") and _parsed(pattern).plain != taken
+        )
+        if parts[: len(taken)] == taken and not (leaves_files and parts == taken):
             return True
     return False
 

@@ -75,7 +75,7 @@ def refold(screen: str, width: int) -> tuple[str, ...]:
     for captured in screen.split("\n"):
         lines.append("")
         column = 0
-        for piece in _PIECE.finditer(captured.rstrip(" ")):
+        for piece in _PIECE.finditer(_without_tabs(captured).rstrip(" ")):
             cells = cell_len(piece["character"] or "")
             if column + cells > width:
                 lines.append("")
@@ -85,6 +85,16 @@ def refold(screen: str, width: int) -> tuple[str, ...]:
             if (piece["character"] or "").strip():
                 used = len(lines)
     return tuple(lines[:used])
+
+
+def _without_tabs(line: str) -> str:
+    """A tab's width depends on its column, which folding changes."""
+    pieces, column = [], 0
+    for piece in _PIECE.finditer(line):
+        blanks = " " * (8 - column % 8) if piece[0] == "\t" else ""
+        pieces.append(blanks or piece[0])
+        column += cell_len(blanks or piece["character"] or "")
+    return "".join(pieces)
 
 
 @lru_cache(maxsize=2048)

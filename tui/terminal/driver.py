@@ -44,9 +44,11 @@ def sequence_of(key: events.Key) -> str:
 def keystroke(sequence: str) -> Keystroke:
     if sequence == "\x1b":
         return Keystroke("escape", sequence, sequence)
-    for event in XTermParser().feed(sequence):
-        if isinstance(event, events.Key) and not sequence.startswith("\x1b\x1b"):
-            return Keystroke(event.key, event.character, sequence)
+    # Textual raises at a code that is no character's, which would end the keyboard's thread.
+    with suppress(ValueError, OverflowError):
+        for event in XTermParser().feed(sequence):
+            if isinstance(event, events.Key) and not sequence.startswith("\x1b\x1b"):
+                return Keystroke(event.key, event.character, sequence)
     alt = len(sequence) == 2
     return Keystroke(f"alt+{keystroke(sequence[1]).key}" if alt else "unknown", None, sequence)
 

@@ -15,6 +15,7 @@ _FUNCTION = re.compile(r"\x1b\[(?P<code>\d+);(?P<modifiers>\d{1,3})(?P<final>[A-
 _SHIFT, _ALT, _CTRL = 1, 2, 4
 _LOCKS = 64 | 128
 _KITTY_FUNCTIONS = range(57344, 63744)
+_SURROGATES = range(0xD800, 0xE000)
 _KEYPAD = dict(enumerate("0123456789./*-+\r=,", 57399)) | {
     code: f"\x1b[{final}"
     for code, final in enumerate(("D", "C", "A", "B", "5~", "6~", "H", "F", "2~", "3~"), 57417)
@@ -89,7 +90,7 @@ def normalise(sequence: str) -> str:
     if not (match := _KITTY.fullmatch(sequence) or _XTERM.fullmatch(sequence)):
         return sequence
     code, modifiers = int(match["code"]), _modifiers(match)
-    if code in _KITTY_FUNCTIONS or code > 0x10FFFF:
+    if code in _KITTY_FUNCTIONS or code in _SURROGATES or code > 0x10FFFF:
         return _KEYPAD.get(code, "")
     key, rest = chr(code), modifiers & ~_ALT
     if rest == _CTRL and key in _CONTROLS:

@@ -1,11 +1,12 @@
 """Random edits and outcomes never start a step early, twice, or without its blockers' commits."""
 
-import asyncio
 import random
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from heeler.recovery.database import Database
@@ -18,14 +19,45 @@ from heeler.supervisor.model.plans import Plan, PlanSpec
 from heeler.supervisor.model.steps import StepSpec, StepStatus
 from heeler.supervisor.plans import cancellation, creation, edges, flow, gater, refresh, transitions
 from support.heeler import by_name, statuses
+from support.properties import seeded
 from support.repos import git
+
+
+class Model:
+    """What the edges and outcomes should be, from the moves alone."""
+
+    def __init__(self):
+        self.needs, self.outcomes = {}, {}
+
+    def through_dropped(self, names):
+        dropped = (name for name in names if self.outcomes.get(name) is StepStatus.DROPPED)
+        return {*names}.union(*(self.through_dropped(self.needs[name]) for name in dropped))
+
+    def reaches(self, name, other):
+        return name == other or any(self.reaches(each, other) for each in self.needs[name])
+
+    def drop(self, name):
+        self.outcomes[name] = StepStatus.DROPPED
+        for needs in (needs for needs in self.needs.values() if name in needs):
+            needs |= self.needs[name]
+
+    def standing(self, name):
+        """Of a step that has not started, while nothing is built on older work."""
+        blockers = {self.outcomes.get(each) or self.standing(each) for each in self.needs[name]}
+        if blockers & {StepStatus.FAILED, StepStatus.HELD}:
+            return StepStatus.HELD
+        return StepStatus.READY if all(each.satisfied for each in blockers) else StepStatus.WAITING
 
 
 class Game:
     """Plays the gater's steps without processes. It keeps its own account of what was asked."""
 
-    def __init__(self, folder, rng):
-        self.rng, self.store = rng, Store(Database(folder / "heeler.db"))
+    def __init__(self, folder):
+        self.rng, self.model, self.store = (
+            random.Random(),
+            Model(),
+            Store(Database(folder / "heeler.db")),
+        )
         self.store.database.connection.execute("PRAGMA synchronous = OFF")
         self.engine = Engine(Home.at(folder), self.store, None)
         self.plan = Plan(
@@ -53,20 +85,31 @@ class Game:
         step = StepSpec(name=name, kind=self.rng.choice(["prompt"] * 4 + ["gate"]), needs=needs)
         sites = {None: creation.Site("r", "r", None, None)}
         creation.add(self.engine, self.plan, PlanSpec(name="p", steps=(step,)), sites, "key")
-        self.allowed[name] = 1
+        self.allowed[name], self.model.needs[name] = 1, self.model.through_dropped(needs)
 
     def link(self):
-        edges.link(self.store, self.pick(), self.pick())
+        step, blocker, model = self.pick(), self.pick(), self.model
+        editable = step.status.unstarted or step.status.mendable
+        possible = editable and not model.reaches(blocker.name, step.name)
+        if blocker.name not in model.needs[step.name]:
+            with nullcontext() if possible else pytest.raises(Refused):
+                edges.link(self.store, step, blocker)
+                model.needs[step.name] = model.through_dropped({*step.spec.needs, blocker.name})
 
     def unlink(self):
         if step := self.pick(lambda step: step.spec.needs):
             blocker = self.graph.steps[self.rng.choice(step.spec.needs)]
-            edges.unlink(self.store, step, blocker, by_agent=True)
+            with suppress(Refused):
+                edges.unlink(self.store, step, blocker, by_agent=True)
+                self.model.needs[step.name].remove(blocker.name)
 
     def cancel(self):
-        if step := self.pick(lambda step: step.spec.kind != "gate"):
-            edges.check_editable(step, "cancelled")
+        def can(step):
+            return step.spec.kind != "gate" and (step.status.unstarted or step.status.mendable)
+
+        if step := self.pick(can):
             cancellation.drop(self.store, step, "Cancelled.")
+            self.model.drop(step.name)
 
     def again(self):
         def can(step):
@@ -74,6 +117,7 @@ class Game:
 
         if step := self.pick(can):
             self.allowed[step.name] += 1
+            del self.model.outcomes[step.name]
             transitions.requeue(self.store, step, **transitions.UNDONE)
 
     def refresh(self):
@@ -85,6 +129,7 @@ class Game:
             earlier = (self.graph.steps[name] for name in self.graph.before(gate.name))
             assert not any(each.stale for each in earlier), "it is ready on stale work"
             status = self.rng.choice([StepStatus.DONE] * 4 + [StepStatus.FAILED])
+            self.model.outcomes[gate.name] = status
             transitions.move(self.store, gate, status, passes=passes if status.satisfied else {})
 
     def start(self):
@@ -100,10 +145,11 @@ class Game:
         if not (step := self.pick(lambda step: step.phase == "running")):
             return
         if self.rng.random() < 0.2:
-            transitions.move(
-                self.store, step, self.rng.choice([StepStatus.FAILED, StepStatus.BLOCKED])
-            )
+            status = self.rng.choice([StepStatus.FAILED, StepStatus.BLOCKED])
+            self.model.outcomes[step.name] = status
+            transitions.move(self.store, step, status)
             return
+        self.model.outcomes[step.name] = StepStatus.DONE
         commit = self.latest[step.name] = f"c{len(self.history)}"
         self.history[commit] = {commit} | self.contents(step.received)
         passes = flow.outflow(step.received, "r", commit, merged=True)
@@ -140,7 +186,24 @@ class Game:
         }
         assert owed <= self.contents(commits), "it lacks a blocker's commit"
 
+    def check_against_model(self):
+        steps, model = self.graph.steps, self.model
+        assert {name: {*step.spec.needs} for name, step in steps.items()} == model.needs
+        for name, outcome in [*model.outcomes.items()]:
+            if (step := steps[name]).status is not outcome:
+                assert step.spec.kind == "gate" or step.refreshing, (
+                    "its outcome has changed unasked"
+                )
+                del model.outcomes[name]
+        working = self.graph.having(StepStatus.WORKING)
+        assert len(working) <= self.plan.parallel
+        assert len(working) == self.plan.parallel or not self.graph.startable, "it has room"
+        if not any(step.stale or step.refreshing for step in steps.values()):
+            for step in (step for step in steps.values() if step.status.unstarted):
+                assert step.status is model.standing(step.name)
+
     def check(self):
+        self.check_against_model()
         steps = [
             step for step in self.graph.steps.values() if step.status is not StepStatus.DROPPED
         ]
@@ -174,20 +237,27 @@ MOVES = {
 }
 
 
-@pytest.mark.parametrize("seeds", [range(at, at + 30) for at in (0, 30)], ids=str)
-def test_in_memory(seeds, tmp_path):
-    async def play(seed):
-        (folder := tmp_path / str(seed)).mkdir()
-        game = Game(folder, rng := random.Random(seed))
-        game.add()
-        for move in rng.choices(list(MOVES), MOVES.values(), k=200):
-            with suppress(Refused):
-                getattr(game, move)()
-            gater.open_gates(game.engine)
-            game.check()
-        return game.starts.total()
+MOVE = st.tuples(st.sampled_from([*Counter(MOVES).elements()]), st.integers(0, 999))
+"""With the seed of its choices."""
 
-    assert sum(asyncio.run(play(seed)) for seed in seeds) > 300
+
+def test_in_memory(tmp_path):
+    starts = []
+
+    @seeded(25)
+    @given(st.lists(MOVE, min_size=100, max_size=200))
+    def play(moves):
+        (folder := tmp_path / str(len([*tmp_path.iterdir()]))).mkdir()
+        with closing((game := Game(folder)).store):
+            for move, seed in [*(("add", seed) for seed in range(3)), *moves]:
+                game.rng.seed(seed)
+                getattr(game, move)()
+                gater.open_gates(game.engine)
+                game.check()
+        starts.append(game.starts.total())
+
+    play()
+    assert sum(starts) > 80
 
 
 def test_with_real_git(heeler):

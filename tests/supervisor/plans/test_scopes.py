@@ -1,11 +1,13 @@
 """Two scopes overlap if one file could lie in both."""
 
 import itertools
-import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from heeler.supervisor.plans import scopes
+from support.properties import made_of, seeded
 
 
 @pytest.mark.parametrize(
@@ -26,6 +28,7 @@ from heeler.supervisor.plans import scopes
         ("src/?.py", "src/ab.py", False),
         ("conf.d", "conf.d/site", True),
         (".github", "*.yml", True),
+        ("a.x !*/", "*", True),
         (".", "anything/at/all", True),
         ("src/ !src/vendor/", "src/vendor/x.c", False),
         ("src/ !src/vendor/", "src/", True),
@@ -37,29 +40,40 @@ def test_overlap(one, other, wanted):
     assert bool(scopes.overlap(first, second)) == bool(scopes.overlap(second, first)) == wanted
 
 
-def test_scopes_that_share_a_file_overlap():
-    rng = random.Random(5)
-    folders, names = ["a", "b", "ab"], ["a.x", "b.x", "ab.y", "a"]
-    files = [
-        "/".join([*path, name])
-        for depth in range(4)
-        for path in itertools.product(folders, repeat=depth)
-        for name in names
-    ]
+FOLDERS, NAMES = ["a", "b", "ab"], ["a.x", "b.x", "ab.y", "a"]
+FILES = [
+    "/".join([*path, name])
+    for depth in range(4)
+    for path in itertools.product(FOLDERS, repeat=depth)
+    for name in NAMES
+]
+PATTERNS = st.builds(
+    lambda negation, path, name: negation + "/".join([*path, name]),
+    st.sampled_from(["", "", "!"]),
+    st.lists(st.sampled_from([*FOLDERS, "*", "**", "a*", "?", "[!a]"]), max_size=2),
+    st.sampled_from([*NAMES, "*.x", "a*", "*", "**", "b/", "*/", "**/", "[ab].x", "[^b]"]),
+)
 
-    def pattern():
-        path = rng.choices([*folders, "*", "**", "a*", "?"], k=rng.randint(0, 2))
-        return "/".join([*path, rng.choice([*names, "*.x", "a*", "*", "**", "b/", "[ab].x"])])
 
-    inside = {
-        each: set(files) - set(scopes.outside([each], files))
-        for each in (pattern() for _ in range(120))
-    }
-    sharing = [
-        pair for pair in itertools.combinations(inside, 2) if inside[pair[0]] & inside[pair[1]]
-    ]
-    assert len(sharing) > 500
-    assert [(one, other) for one, other in sharing if not scopes.overlap((one,), (other,))] == []
+@seeded(60)
+@given(st.lists(st.lists(PATTERNS, min_size=1, max_size=2).map(tuple), min_size=4, max_size=6))
+def test_scopes_that_share_a_file_overlap(several):
+    inside = {each: {*FILES} - {*scopes.outside(each, FILES)} for each in several}
+    for one, other in itertools.combinations(inside, 2):
+        assert bool(scopes.overlap(one, other)) == bool(scopes.overlap(other, one))
+        assert scopes.overlap(one, other) or not inside[one] & inside[other]
+
+
+@seeded(150)
+@given(made_of(*"a*?[]!^-\\/. #\n", "**", "./", least=1, most=6).map(str.strip))
+def test_any_pattern_is_refused_or_can_be_used(pattern):
+    if not scopes.problem(pattern):
+        inside = {*FILES} - {*scopes.outside([pattern], FILES)}
+        assert scopes.overlap((pattern,), (".",)) or not inside
+
+
+def test_a_later_pattern_takes_a_folder_out_of_an_earlier_one():
+    assert scopes.outside(["*.py", "!vendor/"], ["a.py", "vendor/b.py"]) == ["vendor/b.py"]
 
 
 @pytest.mark.parametrize("pattern", ["../other", "/", "!", "src\\api", "[z-a]"])

@@ -1,12 +1,16 @@
 """References are filled in once, and in a script their values stay data."""
 
 import random
+import shutil
 import subprocess
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from heeler.supervisor.workflows import interpolation, scripts
 from heeler.supervisor.workflows.interpolation import Reference
+from support.properties import made_of, seeded
 
 AWKWARD = [*"$${}.'\"`\\;|&#*()<> \t\na犬", "$(touch ran)", "`touch ran`", "${it.v}", "\nEOF\n"]
 
@@ -115,3 +119,68 @@ def test_only_a_param_that_is_a_whole_command_goes_in_as_written():
     scopes = {"params": {"v": "make test"}}
     assert scripts.fill("cd a && ${params.v} -k", scopes) == "cd a && make test -k"
     assert scripts.fill("${params.v}/x", scopes) == "heeler_1='make test'\n\"${heeler_1}\"/x"
+
+
+# bash is `sh` on macOS.
+SHELLS = [["sh"], *([["bash", "--posix"]] if shutil.which("bash") else [])]
+IN_WORDS = ["@", "'@'", '"@"', "'\"$('", '"\')"', "\\'", "a#", "${u:-@}", '"${u:-@}"', '"${u#@}"']
+AROUND_COMMANDS = [
+    *("case a in a) %s;; esac", "case a in (b|c) ;; *) %s\nesac", "if :; then %s; fi", "{ %s; }"),
+    *("for i in case; do %s; done", "( %s )", "# it's (@\n%s", ": esac $((1 << 2)); %s"),
+    *("f() { %s; }; f", "cat <<'E' && :\n\"$a @\nE\n%s", "cat <<-E\n\t'@\n\tE\n%s", "v=@; %s"),
+]
+AROUND_OUTPUT = [
+    'printf %%s. "$( %s )"',
+    'printf %%s. "${u:-"$( %s )"}"@',
+    'v=$( %s ); printf %%s. "$v"',
+]
+SCRIPTS = st.recursive(
+    made_of(*IN_WORDS, least=1, most=3).map("printf %s. {}".format),
+    lambda inner: st.builds(
+        str.__mod__, st.sampled_from(AROUND_COMMANDS + AROUND_OUTPUT * 3), inner
+    ),
+    max_leaves=4,
+)
+
+
+@seeded(120)
+@given(SCRIPTS, made_of(*AWKWARD, "  *"))
+def test_any_value_stands_in_any_script_as_a_plain_word_would(tmp_path, script, value):
+    def printed(shell, text):
+        done = subprocess.run([*shell, "-c", text], cwd=tmp_path, capture_output=True, text=True)
+        return done.returncode, done.stdout
+
+    template, value = script.replace("@", "${it.v}"), f"{value}  *"
+    (tmp_path / "a file").touch()
+    assert not scripts.faults(template, lambda _: False)
+    for shell in SHELLS:
+        code, plainly = printed(shell, script.replace("@", "WORD"))
+        filled = scripts.fill(template, {"it": {"v": value}})
+        assert printed(shell, filled) == (code, plainly.replace("WORD", value))
+
+
+@seeded(300)
+@given(
+    made_of(
+        *AWKWARD,
+        "${it.v}",
+        "$(",
+        "$((",
+        "))",
+        "$$",
+        "${a",
+        "<<",
+        "<<'E'",
+        "E",
+        "case ",
+        " in ",
+        "esac",
+        ";;",
+        most=20,
+    )
+)
+def test_any_text_is_read_as_some_script(script):
+    if all(each == ("it", "v") for each in interpolation.references(script)):
+        faults = scripts.faults(script, lambda _: False)
+        assert all(fault.startswith("`${it.v}` ") for fault in faults)
+        assert scripts.fill(script, {"it": {"v": "VALUE"}}).count("VALUE") <= 1

@@ -1,6 +1,8 @@
-import random
+from hypothesis import given
+from hypothesis import strategies as st
 
 from heeler.tui.mirror.control import Parser, Reply
+from support.properties import CUTS, cut, made_of, seeded
 
 STREAM = (
     "%session-changed $0 heeler\n"
@@ -21,18 +23,25 @@ def test_what_a_pane_shows_is_never_taken_for_the_protocol():
     assert Parser().feed(STREAM) == PARSED
 
 
-def test_any_replies_come_back_wherever_reads_end():
-    rng = random.Random(2)
-    pieces = ["%begin 1 0 1", "%end 1 0 1", "%error", "%exit", "注", "\r", "\x0c", "\u2028", " "]
-    for _ in range(500):
-        items, lines = [], []
-        for number in range(1, 6):
-            shown = ["".join(rng.choices(pieces, k=rng.randint(0, 2))) for _ in range(number - 1)]
-            reply, notice = Reply(rng.random() < 0.5, shown), f"%window-add @{number}"
-            ending = "%end" if reply.ok else "%error"
-            lines += [f"%begin 1 {number} 1", *shown, f"{ending} 1 {number} 1", notice]
-            items += [reply, notice]
-        stream, parser = "\n".join([*lines, ""]).encode(), Parser()
-        cuts = sorted(rng.sample(range(len(stream)), 30))
-        reads = [stream[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
-        assert [item for read in reads for item in parser.feed(read)] == items
+SHOWN = made_of("%begin 1 0 1", "%end 1 0 1", "%error", "%exit", "注", "\r", "\x0c", "\u2028", " ")
+
+
+@seeded(100)
+@given(st.lists(st.builds(Reply, st.booleans(), st.lists(SHOWN, max_size=3)), max_size=4), CUTS)
+def test_any_replies_come_back_wherever_reads_end(replies, cuts):
+    items, lines, parser = [], [], Parser()
+    for number, reply in enumerate(replies, 1):
+        ending, notice = "%end" if reply.ok else "%error", f"%window-add @{number}"
+        lines += [f"%begin 1 {number} 1", *reply.lines, f"{ending} 1 {number} 1", notice]
+        items += [reply, notice]
+    reads = cut("\n".join([*lines, ""]).encode(), cuts)
+    assert [item for read in reads for item in parser.feed(read)] == items
+
+
+@seeded(50)
+@given(st.lists(st.binary(max_size=3) | st.sampled_from(STREAM.splitlines(True))), CUTS)
+def test_any_bytes_read_the_same_wherever_reads_end(pieces, cuts):
+    stream, parser = b"".join(pieces), Parser()
+    assert [item for read in cut(stream, cuts) for item in parser.feed(read)] == Parser().feed(
+        stream
+    )

@@ -1,9 +1,10 @@
-import random
-
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from rich.style import Style
 
 from heeler.tui.mirror.sgr import Pen, parse, refold
+from support.properties import made_of, seeded
 
 
 def styled(line):
@@ -29,6 +30,10 @@ def test_parameters_become_a_style(parameters, style):
     assert styled(f"\x1b[{parameters}mx") == [("x", Style.parse(style))]
 
 
+def test_a_number_may_be_any_length():
+    assert styled(f"\x1b[{'9' * 5000}mx") == [("x", Style())]
+
+
 def test_a_style_carries_over_to_the_next_line():
     _, pen = parse("\x1b[32mgreen", Pen())
     assert parse("still", pen)[0][0].style == Style(color="color(2)")
@@ -39,29 +44,34 @@ def test_line_drawing_tabs_and_links():
     assert "".join(text for text, _ in styled(line)) == "┌─┐q    注      link"
 
 
-def test_no_control_character_gets_through():
-    rng = random.Random(1)
-    pieces = [*"\x1b\x1b[];:m0123458\x07\x9b\r\x0ex", "\x1b[", "38;", "48:", "9" * 5000]
-    for _ in range(3000):
-        segments, _ = parse("".join(rng.choices(pieces, k=12)), Pen())
-        assert all(segment.text.isprintable() for segment in segments)
+@seeded(150)
+@given(
+    made_of(*"\x1b\x1b[];:m0123458\x07\x9b\r\t\x0ex注", "\x1b[", "38;", "48:", "99999"),
+    st.integers(2, 9),
+)
+def test_no_control_character_gets_through_and_folding_keeps_the_width(line, width):
+    assert all(segment.text.isprintable() for segment in parse(line, Pen())[0])
+    for folded in refold(line, width):
+        assert sum(segment.cell_length for segment in parse(folded, Pen())[0]) <= width
 
 
 def test_a_last_screen_is_broken_to_fit_a_narrower_tile():
     assert refold("ab\x1b[31m注文cd  \n\nx\n\x1b[0m \n", 5) == ("ab\x1b[31m注", "文cd", "", "x")
 
 
-def test_whatever_rich_writes_is_read_back():
-    rng = random.Random(4)
-    attributes = ["bold", "dim", "italic", "underline", "blink", "reverse", "strike", "overline"]
+ATTRIBUTES = ["bold", "dim", "italic", "underline", "blink", "reverse", "strike", "overline"]
+COLORS = st.integers(0, 255).map("color({})".format) | st.integers(0, 2**24 - 1).map(
+    "#{:06x}".format
+)
+STYLES = st.builds(
+    lambda words, color, back: Style.parse(" ".join([*sorted(words), color, "on", back])),
+    st.sets(st.sampled_from(ATTRIBUTES)),
+    COLORS,
+    COLORS,
+)
 
-    def color():
-        return rng.choice([f"color({rng.randrange(256)})", f"#{rng.randrange(2**24):06x}"])
 
-    def piece():
-        words = [*rng.sample(attributes, rng.randint(0, 4)), color(), "on", color()]
-        return "".join(rng.choices("m[;0注 ", k=3)), Style.parse(" ".join(words))
-
-    for _ in range(500):
-        pieces = [piece() for _ in range(4)]
-        assert styled("".join(style.render(text) for text, style in pieces)) == pieces
+@seeded(100)
+@given(st.lists(st.tuples(made_of(*"m[;0注 ", least=1, most=3), STYLES), max_size=4))
+def test_whatever_rich_writes_is_read_back(pieces):
+    assert styled("".join(style.render(text) for text, style in pieces)) == pieces

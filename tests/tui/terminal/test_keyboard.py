@@ -1,7 +1,10 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from heeler.tui.terminal.driver import keystroke
 from heeler.tui.terminal.keyboard import PASTE_END, PASTE_START, Pasted, Splitter, normalise
+from support.properties import CUTS, cut, made_of, seeded
 
 
 def split(*reads):
@@ -63,3 +66,51 @@ def test_every_terminals_way_of_sending_a_key_comes_to_the_same(sent, passed_on,
 
 def test_a_modifier_alone_is_no_key():
     assert normalise("\x1b[57441;2u") == ""
+
+
+NOISE = made_of(
+    *"\x1b\x1b[O;:u~A0123a注\r", "\x1b[", "27;", "55296", "9" * 9, PASTE_START, PASTE_END
+)
+
+
+@seeded(300)
+@given(NOISE, CUTS)
+def test_nothing_typed_is_lost_and_reads_make_no_difference(typed, cuts):
+    def ended(*reads):
+        splitter = Splitter()
+        items = [item for read in reads for item in splitter.feed(read)]
+        while splitter.undecided:
+            items += splitter.pause()
+        return items
+
+    items = ended(typed)
+    again = "".join(
+        f"{PASTE_START}{i.text}{PASTE_END}" if isinstance(i, Pasted) else i for i in items
+    )
+    # Only a paste that has yet to end is held back.
+    assert typed == again or typed.removeprefix(again).startswith(PASTE_START)
+    assert ended(*cut(typed, cuts)) == items
+
+
+CODES = st.sampled_from([0, 9, 13, 27, 97, 127, 223, 0xD800, 57399, 0x110000]) | st.integers(
+    0, 10**8
+)
+FORMS = [
+    "\x1b[{0};{1}u",
+    "\x1b[27;{1};{0}~",
+    "\x1b[{0};{1}~",
+    "\x1b[{0};{1}A",
+    "\x1b[<{1};{0};{0}M",
+]
+
+
+@seeded(300)
+@given(
+    st.builds(str.format, st.sampled_from(FORMS), CODES, st.integers(0, 17) | st.integers(0, 9999))
+    | NOISE
+)
+@example("\x1b[::;A")
+def test_any_sequence_is_a_key_that_can_be_passed_on_or_is_ignored(typed):
+    for sequence in (each for each in split(typed) if not isinstance(each, Pasted)):
+        if key := normalise(sequence):
+            assert keystroke(key).key and key.encode() and normalise(key) == key
