@@ -83,7 +83,7 @@ class PullRequests:
         if watch.timer:
             watch.timer.cancel()
         with suppress(Gone):
-            if watch.pull.record.open and self._wait(watch) <= 0:
+            if watch.pull.record.open and self._wait(watch) <= 0 and not self._engine.shutting_down:
                 await self._look(watch)
         with suppress(Gone):
             if watch.pull.record.open:
@@ -110,8 +110,7 @@ class PullRequests:
         pull, github = watch.pull, _github(watch.pull)
         watch.hurried = pull.fingerprint if self._awaits_a_push(pull) else None
         try:
-            while not self._engine.shutting_down and await self._take_in(pull, github):
-                pass
+            await self._take_in(pull, github)
         except GhError as error:
             watch.failures += 1
             if isinstance(error, RateLimited):
@@ -119,20 +118,20 @@ class PullRequests:
             self._show(pull, error)
         except HeelerError as error:
             watch.failures += 1
-            if not pull.record.stuck:
-                pull.change("trouble", trouble=pull.without_secrets(error.message))
+            trouble = None if pull.record.stuck else pull.without_secrets(error.message)
+            pull.change("trouble", trouble=trouble, logged_out=False)
         else:
             watch.failures = 0
             pull.change("changed", trouble=None, logged_out=False)
         finally:
             watch.looked = time.monotonic()
 
-    async def _take_in(self, pull: Pull, github: GitHub) -> bool:
-        """Returns whether there is more to do at once."""
+    async def _take_in(self, pull: Pull, github: GitHub) -> None:
         if pull.is_followed and any(each.reply for each in pull.following.requests):
             await self._await_earlier_gh()
         await status.take_in(pull, found := await github.status())
-        return pull.is_followed and await rounds.advance(pull, github, found)
+        if pull.is_followed and not self._engine.shutting_down:
+            await rounds.advance(pull, github, found)
 
     async def _await_earlier_gh(self) -> None:
         """gh goes on when its supervisor is killed, and may be about to post a reply."""

@@ -17,37 +17,51 @@ from ..model.runs import Landing, Run
 from ..system.gh import Denied
 from ..text import plural, tail
 from . import feedback, handing, pushes, records
+from . import status as standing
 from .github import GitHub, Status, Thread
 from .records import Pull
 
 _CAUSE_SHOWN = 1000
 
 
-async def advance(pull: Pull, github: GitHub, status: Status) -> bool:
-    """Returns whether it has pushed, after which the replies are due at once."""
+async def advance(pull: Pull, github: GitHub, status: Status) -> None:
     if isinstance(plan := pull.owner, Plan) and plan.abandoned:
         pull.change("unfollowed", following=None)
-        return False
-    replying = any(each.reply for each in pull.following.requests)
-    threads = await github.threads() if replying or pull.at_rest else []
-    for request in pull.following.requests:
-        if request.reply:
-            await _reply(pull, github, request, threads)
-    if _stop_at_the_limit(pull) or not pull.at_rest:
-        return False
+        return
+    await _conclude(pull, github)
+    if not (pull.is_followed and pull.at_rest):
+        return
     # Also just before a push, which would outdate a comment that came during the round.
-    found = await feedback.of_threads(pull, github, status, threads)
+    found = await feedback.of_threads(pull, github, status, await github.threads())
     found += await feedback.of_checks(pull, github, status)
     if found:
         await handing.hand_on(pull, found)
-        return False
-    if not pull.following.in_hand:
-        return False
-    if run := pull.failed_worker:
+    elif not pull.following.in_hand:
+        pass
+    elif run := pull.failed_worker:
         why = f"{run.id} did not finish its work on the feedback, so nothing was pushed."
         pull.alert(f"worker {pull.fingerprint}", why, stuck=why)
-        return False
-    return pull.finished and pull.fingerprint != pull.following.refused and await _push(pull)
+    elif pull.finished and pull.fingerprint != pull.following.refused and await _push(pull):
+        # Testing may take long, and no reply is to tell of a push that came after the merge.
+        if ((latest := await github.status()).state or "").upper() in ("MERGED", "CLOSED"):
+            await standing.take_in(pull, latest)
+        else:
+            await _conclude(pull, github)
+
+
+async def _conclude(pull: Pull, github: GitHub) -> None:
+    """Post the replies that are due, and stop if that was the last round."""
+    due = [each for each in pull.following.requests if each.reply]
+    threads = await github.threads() if due else []
+    for request in due:
+        await _reply(pull, github, request, threads)
+    rounds = pull.record.rounds
+    if not pull.following.requests and rounds >= pull.engine.settings.limits.follow_rounds:
+        pull.get_stuck(
+            f"Heeler has stopped following the pull request after {plural(rounds, 'round')}, and "
+            f"further feedback is left to you. To follow it again: {pull.land_command}",
+            following=None,
+        )
 
 
 async def _reply(pull: Pull, github: GitHub, request: Request, threads: Sequence[Thread]) -> None:
@@ -64,19 +78,8 @@ async def _reply(pull: Pull, github: GitHub, request: Request, threads: Sequence
     pull.change("replied", {"thread": request.thread}, following=following)
 
 
-def _stop_at_the_limit(pull: Pull) -> bool:
-    rounds = pull.record.rounds
-    if pull.following.requests or rounds < pull.engine.settings.limits.follow_rounds:
-        return False
-    pull.get_stuck(
-        f"Heeler has stopped following the pull request after {plural(rounds, 'round')}, and "
-        f"further feedback is left to you. To follow it again: {pull.land_command}",
-        following=None,
-    )
-    return True
-
-
 async def _push(pull: Pull) -> bool:
+    """Returns whether the pull request has the round's work now."""
     fingerprint = pull.fingerprint
 
     def overtaken() -> bool:

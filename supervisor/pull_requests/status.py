@@ -90,7 +90,7 @@ async def take_in(pull: Pull, status: Status) -> None:
         if record.open:
             _raise_alerts(pull, status)
         else:
-            _end(pull)
+            _end(pull, landing)
 
 
 def _raise_alerts(pull: Pull, status: Status) -> None:
@@ -108,19 +108,26 @@ def _objection(record: PullRequest, status: Status) -> str | None:
     return f"review {count}" if record.review is Review.CHANGES_REQUESTED else None
 
 
-def _end(pull: Pull) -> None:
+def _end(pull: Pull, merged: Landing | None) -> None:
     record = pull.record
     pull.change("changed", following=None, stuck=None, trouble=None, logged_out=False)
     if record.following and record.following.in_hand:
         pull.get_stuck(
             f"The pull request was {record.state} before the work on its feedback was pushed."
         )
+    elif merged and merged.work != _pushes(pull)[0].work:
+        pull.get_stuck("The pull request was merged without its last push. Land that again.")
+
+
+def _pushes(pull: Pull) -> list[Landing]:
+    """The latest first."""
+    landings, url = reversed(pull.owner.landings), pull.record.url
+    return [each for each in landings if each.url == url and not each.merged]
 
 
 async def _merged_landing(pull: Pull, status: Status) -> Landing | None:
     """A push that came after the merge is not part of it."""
-    record, head = pull.record, status.head_ref_oid or ""
-    pushes = [each for each in reversed(pull.owner.landings) if each.url == record.url]
+    head, pushes = status.head_ref_oid or "", _pushes(pull)
     # Heeler has fetched whatever it pushed on top of, so a head that it lacks is a later one.
     if head.isalnum() and pushes[1:] and await repository.resolve(pull.git, head):
         known = await history.existing(pull.git, [each.commit for each in pushes])

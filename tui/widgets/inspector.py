@@ -13,6 +13,7 @@ from textual.strip import Strip
 from ..appearance import styles
 from ..appearance.wording import cautions, clashes, standing
 from ..connection import Fetched
+from ..state.alerts import Urgency, pull_request
 from ..state.overview import Subject
 from .inspector_tabs import TABS, Tab
 from .lines import Span, shortened, width_of, wrap
@@ -48,6 +49,8 @@ class Inspector(Panel):
         glyph, style = styles.mark(subject.step, subject.run)
         if subject.plan and not subject.step:
             glyph, style = "▾", styles.PLAN_STYLES[subject.plan.view.state]
+        if (pull := pull_request(subject)) and pull.alert:
+            glyph, style = styles.ALERTS[Urgency.FAILURE]
         sentence = " ".join(standing(subject, width - 6)[:1000].split())
         said = cautions(subject.step) if subject.step else []
         said += [f"It clashes {clash}." for clash in clashes(subject.step, subject.run)]

@@ -56,6 +56,19 @@ def test_each_failure_is_shown_and_landing_again_goes_on(heeler, remote, gh):
     assert heeler(*command)["landings"][0]["commit"] == head
 
 
+def test_the_body_leaves_out_whole_steps_to_stay_within_the_limit(heeler, remote, gh):
+    names = [f"note-{number}" for number in range(8)]
+    heeler.run_plan(commit_step("a"), *({"name": name, "text": "Do it."} for name in names), code=5)
+    for name in names:
+        heeler("step", "claim", f"work/{name}", "--as", "me")
+        heeler("step", "done", f"work/{name}", "--summary", "注" * 5000)
+    heeler.wait_plan()
+    heeler("plan", "land", "work", "--pr")
+    body = options(gh)["--body"]
+    assert len(body.encode()) < 65_536
+    assert body.endswith("注…\n\nThere is no room for 2 more steps.")
+
+
 def test_a_pull_request_needs_a_remote(heeler, gh):
     heeler.run_plan(commit_step("a"))
     assert heeler.error("plan", "land", "work", "--pr", code=2)["code"] == "no_remote"
