@@ -43,7 +43,8 @@ class Unwritable(HeelerError):
                 "Try again in a moment. Heeler restarts, and restores its backup.",
             ),
         }[cause]
-        super().__init__("storage", f"Cannot write to the database {path}: {what}.", remedy)
+        verb = "use" if cause == "damaged" else "write to"
+        super().__init__("storage", f"Cannot {verb} the database {path}: {what}.", remedy)
         self.cause: Cause = cause
 
 

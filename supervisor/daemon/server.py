@@ -157,6 +157,9 @@ class Server:
         if not self._ownership.intact():
             self._engine.finished.set()
             raise HeelerError(RESTARTING, "The supervisor is restarting: its files were deleted.")
+        if (trouble := self._engine.store.database.trouble) and trouble.cause == "damaged":
+            self._engine.finished.set()
+            raise HeelerError(RESTARTING, "The supervisor is restarting to restore its database.")
         request, operation = _decode(line)
         await self._reconcilers.follow_repositories(Path(request.cwd))
         with insisting():  # It notes a new client of the tools, which may only want to read.

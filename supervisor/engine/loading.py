@@ -16,6 +16,7 @@ from ..model.runs import Run, Turn
 from ..model.steps import Step
 
 UNDECODABLE = (DecodeError, ValueError, RecursionError)
+LOST = "This text was lost, because its record in Heeler was damaged."
 
 _T = TypeVar("_T")
 

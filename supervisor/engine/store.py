@@ -11,7 +11,7 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from ...recovery.database import Database
-from ...recovery.journal import SET_ASIDE, Journal
+from ...recovery.journal import Journal
 from ...recovery.results import Results
 from ...recovery.schema import Table
 from ..model.clashes import Clash
@@ -20,10 +20,8 @@ from ..model.plans import Message, Plan
 from ..model.records import Record
 from ..model.runs import Outcome, Run, Turn
 from ..model.steps import Step
-from .loading import UNDECODABLE, Bad, Loaded
+from .loading import LOST, UNDECODABLE, Loaded
 from .records import Records
-
-_LOST = "This text was lost, because its record in Heeler was damaged."
 
 _OF_A_TURN: tuple[Table, ...] = ("turns", "results")
 
@@ -70,7 +68,7 @@ class Store(Records):
         self._load(Loaded(database))
 
     def _load(self, loaded: Loaded) -> None:
-        self._bad = loaded.bad
+        self.unloaded = loaded.bad
         for message in loaded.messages.values():
             self._index_message(message)
         kinds: list[tuple[dict[str, Any], Callable[[Any], object]]] = [
@@ -84,24 +82,6 @@ class Store(Records):
             for record in records.values():
                 self._revision = max(self._revision, record.revision)
                 index(record)
-
-    def damage(self) -> list[Bad]:
-        """The rows that were not loaded, and the damaged ones of those that stay on disk."""
-        results = (Bad("results", r.name, "it is no result", [r]) for r in self.results.damaged())
-        entries = (Bad(None, r.name, "it does not decode", [r]) for r in self.journal.damaged())
-        return [*self._bad, *results, *entries]
-
-    def set_aside(self, bad: Bad, file: str) -> None:
-        """Delete rows that a file now holds. A lost result must not pass for an empty one."""
-        with self.transaction():
-            for row in bad.rows if bad.table else ():
-                self.database.delete_row(row)
-            if bad.table == "results" or (
-                bad.table == "turns" and self.database.get("results", bad.key) is None
-            ):
-                self.database.put("results", bad.key, _LOST.encode())
-            table = bad.table or "journal"
-            self.note(SET_ASIDE, table=table, key=bad.key, reason=bad.reason[:200], path=file)
 
     @contextmanager
     def transaction(self) -> Iterator[Changes]:
@@ -323,7 +303,7 @@ class Store(Records):
         ends = (each.detail for each in self.journal.read(run=run) if each.kind == "turn.closed")
         said = next((each.get("outcome") for each in ends if each.get("turn") == number), None)
         outcome = record.outcome if number == record.turn else Outcome(said or Outcome.ABORTED)
-        return Turn(run=run, number=number, prompt=_LOST, opened=record.created, outcome=outcome)
+        return Turn(run=run, number=number, prompt=LOST, opened=record.created, outcome=outcome)
 
     def close(self) -> None:
         self.database.close()

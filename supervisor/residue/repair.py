@@ -10,11 +10,12 @@ import msgspec
 from msgspec.structs import replace
 
 from ...recovery import backups, notices
+from ...recovery.journal import SET_ASIDE
 from ...recovery.notices import Notice
 from .. import text
 from ..delegation import parents, subagents
 from ..engine import Engine
-from ..engine.loading import UNDECODABLE, Bad
+from ..engine.loading import LOST, UNDECODABLE, Bad
 from ..engine.store import Store
 from ..model.deliveries import Parent
 from ..model.runs import Run
@@ -38,7 +39,7 @@ _AS_WRITTEN = ("plan", "spec", "slug", "environment", "repo", "base")
 def repair(engine: Engine) -> list[Notice]:
     """Returns the notices that there was no room to keep."""
     store, unkept = engine.store, []
-    damage = store.damage()
+    damage = _damage(store)
     with store.transaction():
         for bad in damage:
             notice = notices.of_rows(engine.home, _told(bad), bad.rows)
@@ -47,7 +48,7 @@ def repair(engine: Engine) -> list[Notice]:
             except OSError:
                 unkept.append(notice)  # Its rows stay where they are, until the next start.
             else:
-                store.set_aside(bad, str(notice.file))
+                _set_aside(store, bad, notice)
         _mend_parents(engine, [bad.key for bad in damage if bad.table == "parents"])
         _mend_plans(store)
         _mend_steps(engine, {bad.key: bad for bad in damage if bad.table == "steps"})
@@ -55,6 +56,23 @@ def repair(engine: Engine) -> list[Notice]:
             for run in [run for run in store.runs.values() if subagents.is_subagent(store, run)]:
                 restoring.withhold(store, run, run.archived)
     return unkept
+
+
+def _damage(store: Store) -> list[Bad]:
+    """The rows that were not loaded, and the damaged ones of those that stay on disk."""
+    results = (Bad("results", r.name, "it is no result", [r]) for r in store.results.damaged())
+    entries = (Bad(None, r.name, "it does not decode", [r]) for r in store.journal.damaged())
+    return [*store.unloaded, *results, *entries]
+
+
+def _set_aside(store: Store, bad: Bad, notice: Notice) -> None:
+    """Delete the rows that a file now holds. A lost result must not pass for an empty one."""
+    database, table = store.database, bad.table or "journal"
+    for row in bad.rows if bad.table else ():
+        database.delete_row(row)
+    if table == "results" or (table == "turns" and database.get("results", bad.key) is None):
+        database.put("results", bad.key, LOST.encode())
+    store.note(SET_ASIDE, table=table, key=bad.key, reason=bad.reason[:200], path=str(notice.file))
 
 
 def _told(bad: Bad) -> str:

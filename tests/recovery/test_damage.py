@@ -17,9 +17,10 @@ from heeler.supervisor.daemon import presenters, storage
 from heeler.supervisor.delegation import subagents
 from heeler.supervisor.engine import Engine
 from heeler.supervisor.residue import storage_checks
-from support.heeler import by_name, statuses
+from support.heeler import alive, by_name, statuses
 from support.puppets import Puppet
 from support.repos import commits
+from support.waiting import until
 
 _TABLES = ("runs", "plans", "steps", "parents", "deliveries", "messages", "turns", "results")
 _GARBAGE = ("'{'", "x'ff00fe'", "'[]'", "CAST(x'7b22ff223a' AS TEXT)", "7", "'{\"id\": 1}'")
@@ -97,6 +98,30 @@ def test_the_rest_goes_on_around_bad_rows(heeler):
     shutil.rmtree(kept.parent)
     heeler.kill_supervisor()
     assert heeler("status")["warnings"] == []
+
+
+def test_a_step_whose_run_is_set_aside_is_blocked_and_shutdown_ends_that_run(heeler):
+    heeler.start_plan({"name": "a", "run": "trap '' HUP; echo begun; sleep 999"})
+    heeler.until_screen("work/a", "begun")
+    run = heeler.until_run("work/a", state="working")
+    heeler.kill_supervisor()
+    heeler.sql("UPDATE runs SET body = ''")
+    assert run["id"] in heeler.until_step("work/a", status="blocked")["reason"]
+    assert alive(run["pid"])
+    heeler("shutdown")
+    assert not alive(run["pid"])
+
+
+def test_damage_under_a_running_supervisor_is_restored_too(heeler):
+    run = heeler.shell("echo kept", "--wait")
+    until(lambda: backups.row(heeler.home, "results", f"{run['id']}/1"), "a backup with its result")
+    heeler.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    with heeler.home.database.open("r+b") as file:
+        file.write(b"\xa5" * heeler.home.database.stat().st_size)
+
+    heeler("start", "--agent", "shell", "true", code=None)
+    until(lambda: "restored its backup" in str(heeler("status", code=None)), "the restore")
+    assert heeler("result", run["id"])["result"] == "kept"
 
 
 def test_after_a_restore_nothing_is_started_resent_or_removed(heeler, puppets):

@@ -16,7 +16,7 @@ from ...api import operations, views
 from ...engine import Engine
 from ...model.runs import Cause
 from ...runs import transitions
-from ...system import interruptions
+from ...system import interruptions, processes
 from ...version import VERSION
 from .. import lookup, storage
 from ..calls import Call
@@ -79,6 +79,7 @@ async def shutdown(call: Call, _: operations.Shutdown) -> views.RunList:
             transitions.stop(store, run, Cause.SHUTDOWN)
     try:
         await _let_work_end(engine)
+        await _end_unknown_runs(engine)
         await engine.tmux.kill_server()
     finally:
         engine.has_shut_down = True
@@ -88,6 +89,13 @@ async def shutdown(call: Call, _: operations.Shutdown) -> views.RunList:
         stays = "All runs are stopped, but the supervisor stays until it has saved that."
         raise HeelerError(trouble.code, f"{stays} {trouble.message}", trouble.next)
     return views.RunList(runs=[run_view(engine, store.runs[run.id]) for run in live])
+
+
+async def _end_unknown_runs(engine: Engine) -> None:
+    """Those whose records were lost to damage. Their children would outlive tmux's hang-up."""
+    known = {"", *(run.tag for run in engine.store.open_runs.values())}
+    panes = [pane for pane in await engine.tmux.panes() if pane.tag not in known and not pane.dead]
+    await asyncio.gather(*(processes.end_family(p.tag, processes.identify(p.pid)) for p in panes))
 
 
 async def _let_work_end(engine: Engine) -> None:
