@@ -10,6 +10,12 @@ class Shell(Agent):
     reads_prose = False
 
     def invocation(self, launch: Launch) -> Invocation:
+        if opening := launch.run.opening:
+            # A graphical editor returns at once, and the shell then keeps its folder open.
+            editor = launch.environment.get("VISUAL") or launch.environment.get("EDITOR") or "vi"
+            shell = launch.environment.get("SHELL") or self.program
+            script = f'{editor} "$PWD"\nexec "$0"'
+            return Invocation([self.program, "-c", script, shell] if opening.editor else [shell])
         if not launch.run.turn:
             return Invocation([self.program, "-i"])
         # A script has a terminal, which programs take to mean that somebody is watching.

@@ -40,6 +40,7 @@ def run_view(engine: Engine, run: Run) -> RunView:
     return RunView(
         id=run.id,
         name=run.name,
+        title=run.title,
         state=run.state,
         profile=run.profile,
         agent=run.agent,
@@ -63,7 +64,10 @@ def run_view(engine: Engine, run: Run) -> RunView:
         result=result if run.outcome else None,
         cut=len(excerpt) > most or UNSET,
         outcome=run.outcome,
-        unread=run.owner == OPERATOR and run.seen < run.turn and run.outcome in _WORTH_READING,
+        unread=run.owner == OPERATOR
+        and run.seen < run.turn
+        and run.outcome in _WORTH_READING
+        and not run.opening,
         reason=run.reason,
         exit_code=run.exit_code,
         retained=run.retained,

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from ...recovery import spool, trash, watching
+from ...recovery import spool, watching
 from ...recovery.errors import HeelerError
 from .. import environments
 from ..delegation import courier, parents, subagents
@@ -23,8 +23,8 @@ from ..plans import reconcile as step_reconcile
 from ..pull_requests.reconcile import PullRequests
 from ..rehearsal.reconcile import Rehearsals
 from ..repositories import Repositories
-from ..residue import survey
-from ..runs import contacts, reconcile, signals
+from ..residue import discards, survey
+from ..runs import contacts, openings, reconcile, signals
 from ..version import VERSION
 from ..workflows.rules import WorkflowRules
 from ..workspaces import trials
@@ -225,7 +225,7 @@ class Reconcilers:
     async def _sweep(self) -> None:
         """The safety net, for what sends no event."""
         engine = self._engine
-        trash_is_due = 0.0
+        trash_is_due, emptying = 0.0, None
         while True:
             try:
                 self._look_around()
@@ -236,7 +236,11 @@ class Reconcilers:
                 log.exception("the sweep failed")
             if time.monotonic() >= trash_is_due:
                 trash_is_due = time.monotonic() + _TRASH_SECONDS
-                asyncio.get_running_loop().run_in_executor(None, trash.empty, engine.home)
+                emptying = (
+                    emptying
+                    if emptying and not emptying.done()
+                    else asyncio.create_task(discards.empty_trash(engine))
+                )
                 contacts.live_contacts(engine.home)
             await asyncio.sleep(_SWEEP_SECONDS)
 
@@ -248,7 +252,7 @@ class Reconcilers:
             self._wake(parent, Reconciler.remind)
             self._parent_observers.remind(parent)
         for run in store.open_runs.values():
-            if run.id in store.awaiting or signals.needs_a_look(run):
+            if run.id in store.awaiting or signals.needs_a_look(run) or openings.deserted(run):
                 self._wake(run.id, Reconciler.remind)
             if signals.observed_agent(self._engine, run):
                 self._run_observers.remind(run.id)

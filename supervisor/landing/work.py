@@ -13,7 +13,7 @@ from ..model.plans import Plan
 from ..model.runs import Landing, Run, RunState
 from ..model.steps import Commits, Step, StepStatus
 from ..plans import flow, subplans
-from ..system.git import repository, worktrees
+from ..system.git import committing, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
 from ..workspaces import own_work
@@ -213,7 +213,10 @@ def _covered(graph: Graph, gate: Step) -> Iterator[str]:
             yield step.commit
 
 
-async def of_run(engine: Engine, git: Git, run: Run, into: str | None) -> Choice:
+async def of_run(
+    engine: Engine, git: Git, run: Run, into: str | None, commit: str | None = None
+) -> Choice:
+    """With a message in `commit`, what is uncommitted is committed first."""
     if run.plan:
         raise Refused(
             "step_run",
@@ -230,11 +233,13 @@ async def of_run(engine: Engine, git: Git, run: Run, into: str | None) -> Choice
     repository.check_there(git)
     what = f"{run.id} is still stopping"
     await waiting.until(engine, lambda: store.runs[run.id].state is not RunState.STOPPING, what)
+    if commit and Path(run.worktree).is_dir():
+        await committing.commit_everything(git.at(run.worktree), commit)
     if Path(run.worktree).is_dir() and (reason := await worktrees.unsaved(git.at(run.worktree))):
         raise Refused(
             "dirty_worktree",
             f"The worktree of {run.id} is not clean: {reason}.",
-            f"Commit or remove that in {run.worktree}, and land again.",
+            f"Land it with --commit MESSAGE, or: heeler discard {run.id} --uncommitted",
         )
     head = await own_work.last_commit(git, run) or store.runs[run.id].tip
     if not head and run.workspace.start and run.turn:

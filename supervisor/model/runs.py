@@ -76,6 +76,12 @@ class Workspace(Struct, frozen=True, kw_only=True):
     """For a worktree, the root of the user's working tree that the work was started from."""
     subfolder: str | None = None
     """The folder below that root in which the command was given."""
+    borrowed: bool = False
+    """Its branch is the user's own, which Heeler never deletes or renames."""
+
+    @property
+    def made_by_heeler(self) -> bool:
+        return self.kind != "dir"
 
 
 class Process(Struct, frozen=True):
@@ -140,6 +146,22 @@ class Cause(StrEnum):
     SHUTDOWN = "shutdown"
 
 
+class Opening(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a shell that `open` started is for."""
+
+    of: str
+    commits: tuple[str, ...] = ()
+    """Those that are merged in its own worktree."""
+    host: Workspace | None = None
+    """The workspace that it is a guest in, whose port and search paths it has."""
+    visitor: Process | None = None
+    """It is needed only for as long as this process."""
+    editor: bool = False
+    conflicts: tuple[str, ...] = ()
+    conflicted: str | None = None
+    """The tree that the conflict left, by which to tell that nobody has touched it."""
+
+
 class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     notes = ("seen", "archived_end", "landings", "pull_requests")
 
@@ -169,6 +191,8 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     coordinates: bool = False
     """It is a goal step's, and so a parent whatever its access."""
     takes_messages: bool = False
+    title: str | None = None
+    opening: Opening | None = None
     pane: Pane | None = None
     turn: int = 0
     """The number of its latest turn; 0 before the first."""

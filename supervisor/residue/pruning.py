@@ -18,7 +18,7 @@ from ...recovery import artifacts, backups, compaction
 from ...recovery.errors import HeelerError
 from ...recovery.files import refuse_link
 from ...recovery.home import Home
-from ..engine import Engine
+from ..engine import Engine, search_index
 from ..engine.store import Store
 from ..model.runs import OPERATOR
 from . import history
@@ -51,6 +51,8 @@ async def prune(engine: Engine, pieces: list[Piece], cutoff: datetime) -> list[P
         with store.transaction():
             store.prune(parents=_unneeded_parents(store))
             store.journal.prune_loose(cutoff)
+        # It has their texts too, and the next search makes it again from what is left.
+        await asyncio.to_thread(search_index.forget, engine.home)
         await asyncio.to_thread(_remove_old_copies, engine.home, cutoff)
         # On a disk that is still full, the database's free pages wait to be used again.
         with suppress(HeelerError, OSError, sqlite3.Error):

@@ -16,7 +16,7 @@ from ..engine import Engine
 from ..model.runs import Cause, Run, RunState
 from ..runs import archive, transitions
 from ..system.tmux import FoundPane
-from . import descriptions, pruning
+from . import descriptions, discarding, pruning
 
 _MOST_AT_START_UP = 200
 
@@ -130,6 +130,7 @@ async def at_start_up(engine: Engine) -> None:
     """Finish the clean-ups that can discard nothing, and journal what is left."""
     store = engine.store
     with suppress(HeelerError, OSError):
+        await discarding.finish(engine)
         await pruning.finish(engine)
         cleanable = [each.run for each in await survey(engine) if each.kind.may_be_cleaned]
         # The rest are the worktrees of steps that have no run.

@@ -56,10 +56,10 @@ def keep_locator(home: Home, run: Run) -> None:
         locators.write(home, locator(home, run))
 
 
-def write_artifact(engine: Engine, run: Run) -> Run:
+def write_artifact(engine: Engine, run: Run, *, renamed: bool = False) -> Run:
     """Bring the artifact up to date, if it lacks a result or is missing."""
     file = artifact_path(engine.home, run)
-    if run.archived == run.results and os.path.lexists(file):
+    if run.archived == run.results and os.path.lexists(file) and not renamed:
         return run
     facts = {
         "Name": run.name,

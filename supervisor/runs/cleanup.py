@@ -19,7 +19,7 @@ from ..model.runs import Cause, Outcome, Retained, Run, RunState
 from ..model.steps import Step, StepStatus
 from ..system.git.command import Git
 from ..workspaces import own_work, removal
-from . import archive, transitions
+from . import archive, openings, transitions
 
 
 def still_checked(run: Run, step: Step | None) -> bool:
@@ -70,7 +70,11 @@ async def clean_up(engine: Engine, run: Run) -> None:
             reason = f"its step is {step.status}, and a retry goes on here"
             kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
             next_command = f"heeler step retry {shlex.quote(step.address)}"
-    elif reason := await removal.release(engine, git, run.workspace, run.id):
+    elif run.worktree and (guests := openings.guests(store, run.worktree)):
+        reason = openings.kept_for(guests[0].id)
+        kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
+        next_command = f"heeler stop {guests[0].id}"
+    elif reason := await _release(engine, git, run):
         kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
         next_command = f"Commit or move what you want to keep, then: heeler stop {run.id}"
     if not store.unchanged(run):
@@ -98,7 +102,16 @@ async def clean_up(engine: Engine, run: Run) -> None:
         )
     else:
         archive.drop_locator(engine.home, run)
-        transitions.move(store, run, RunState.CLOSED, **work)
+        with store.transaction():
+            transitions.move(store, run, RunState.CLOSED, **work)
+            openings.release_host(store, run)
+
+
+async def _release(engine: Engine, git: Git, run: Run) -> str | None:
+    await openings.drop_untouched_conflict(git, run)
+    if not (reason := await removal.release(engine, git, run.workspace, run.id)):
+        await openings.drop_unused_branch(git, run)
+    return reason
 
 
 async def _work(store: Store, git: Git, run: Run) -> dict[str, Any]:

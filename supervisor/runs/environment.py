@@ -13,7 +13,8 @@ from ..workspaces import search_paths
 
 def run_environment(engine: Engine, run: Run) -> environments.Environment:
     step = engine.store.step_of(run) or engine.store.find_step(run.reviews or "")
-    environment = workspace_environment(engine, run.environment, run.profile, run.workspace, step)
+    workspace = (run.opening and run.opening.host) or run.workspace
+    environment = workspace_environment(engine, run.environment, run.profile, workspace, step)
     return environment | {"HEELER_RUN": run.id, processes.TAG_VARIABLE: run.tag}
 
 

@@ -25,7 +25,7 @@ from ..system import processes
 from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
 from ..workspaces import preparation
-from . import launcher, signals, transitions
+from . import launcher, openings, signals, transitions
 from .environment import lend_agent, run_environment, workspace_environment
 
 _SECONDS_TO_NOTICE = 3
@@ -149,6 +149,8 @@ async def _make_workspace(engine: Engine, run: Run) -> None:
     environment = environments.recall(engine.home, run.environment)
     if run.first:
         await preparation.reopen(engine, run, environment)
+    elif run.opening and run.opening.commits:
+        await openings.merge(engine, run, environment)
     elif not run.step and run.workspace.branch and run.workspace.start:
         await preparation.prepare(
             engine, run.repo, run.workspace, [run.workspace.start], environment

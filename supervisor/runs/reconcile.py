@@ -13,7 +13,7 @@ from ..model.runs import Cause, Retained, Run, RunState
 from ..model.steps import StepStatus
 from ..system import interruptions
 from ..workspaces import own_work
-from . import archive, cleanup, signals, stop, transitions
+from . import archive, cleanup, openings, signals, stop, transitions
 from .launch import explain_launcher_end, give_up, launch
 
 _SECONDS_TO_GIVE_WAY = 0.3
@@ -42,7 +42,9 @@ async def _reconcile(engine: Engine, run_id: str) -> None:
         return
     turn_ended = run.archived < run.results
     run = _keep_files(engine, run)
-    if run.state.live:
+    if openings.deserted(run):
+        transitions.stop(store, run, Cause.FINISHED)
+    elif run.state.live:
         await signals.observe(engine, run)
         if turn_ended and run.workspace.branch and not run.step:
             following = _follow_branch(engine, run)

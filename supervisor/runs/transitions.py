@@ -18,6 +18,8 @@ from ..text import one_line
 from ..workspaces import ports
 from . import results
 
+_LONGEST_TITLE = 60
+
 
 def new_id(taken: Container[str]) -> str:
     while (run_id := f"r{secrets.token_hex(3)}") in taken:
@@ -58,6 +60,8 @@ def create(
         conversation=continues.conversation if continues else str(uuid.uuid4()),
         transcript=continues and continues.transcript,
         first=continues and continues.origin,
+        title=continues.title if continues else _title(task),
+        opening=continues and continues.opening and replace(continues.opening, visitor=None),
         landings=continues.landings if continues else (),
         pull_requests=continues.pull_requests if continues else (),
         plan=(step and step.plan) or (reviews and reviews.plan),
@@ -77,6 +81,13 @@ def create(
         return open_turn(store, run, task) if task else run
 
 
+def _title(prompt: str) -> str | None:
+    line = one_line(prompt.lstrip()[: 10 * _LONGEST_TITLE].partition("\n")[0])
+    if len(line) > _LONGEST_TITLE:
+        line = f"{line[:_LONGEST_TITLE].rsplit(' ', 1)[0][: _LONGEST_TITLE - 1]}…"
+    return line or None
+
+
 def move(store: Store, run: Run, state: RunState, **changes: Any) -> Run:
     moved = replace(run, state=state, **changes)
     if state is run.state:
@@ -93,7 +104,7 @@ def move(store: Store, run: Run, state: RunState, **changes: Any) -> Run:
 
 
 def open_turn(store: Store, run: Run, prompt: str) -> Run:
-    run = replace(run, turn=run.turn + 1, outcome=None)
+    run = replace(run, turn=run.turn + 1, outcome=None, title=run.title or _title(prompt))
     with store.transaction():
         store.put_turn(Turn(run=run.id, number=run.turn, prompt=prompt, opened=now()))
         return store.put_run(run, "turn.opened", turn=run.turn)

@@ -81,7 +81,8 @@ async def _ensure_worktree(
 ) -> bool:
     """Returns whether its branch is new, and so starts at `commit`."""
     assert workspace.branch
-    path, settings = Path(workspace.path), await hooks.Settings.read(repo)
+    async with removal.emptying[workspace.path]:
+        path, settings = Path(workspace.path), await hooks.Settings.read(repo)
     async with _not_left_half_made(repo, path):
         if path.exists() and worktrees.is_worktree(repo, path):
             await _fill(engine, repo, workspace, settings, keep_copies)

@@ -1,6 +1,7 @@
 """Gives a workspace up without losing anything in it, or says why it must stay."""
 
 import asyncio
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from ..model.runs import Workspace
 from ..system.git import nested, status, worktrees
 from ..system.git.command import Git
 from . import setup
+
+emptying: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+"""By path. It is held while `discard` is at work there, and a retry or a revival waits for that."""
 
 
 def _remove_if_hollow(folder: Path) -> None:

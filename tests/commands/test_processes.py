@@ -117,6 +117,15 @@ def test_a_conversation(heeler, puppets, program):
     assert "closed" in program("stop", "chat")
 
 
+@uses_every("open", "search", "rename", "discard")
+def test_work_is_found_tried_and_thrown_away(heeler, program):
+    run = heeler.shell(commits("cart"), "--wait")
+    assert "basket" in program("rename", run["id"], "basket")
+    assert program("open", "basket", "--", "cat", "cart") == "x\n"
+    assert "basket" in program("search", "--file", "cart")
+    assert "Moved 1 commit to the trash" in program("discard", "basket", "--yes")
+
+
 @uses_every("init", "trust", "peek", "diff", "land", "unfollow", "trash", "gc")
 def test_a_runs_work_is_read_landed_and_cleared(heeler, program):
     assert "[worktree]" in program("init")

@@ -3,14 +3,16 @@
 from functools import partial
 from typing import Any
 
+from ...supervisor.api.views import Match
 from ..dialogs.help import HelpScreen
 from ..dialogs.palette import Item, Palette
 from ..keymap import SCREENS, Action, ScreenName
 from ..screen import MainScreen
 from ..state.outline import outline
 from ..state.overview import Key, Overview
+from . import search
 
-_Entry = Item[Action[Any] | Key]
+_Entry = Item[Action[Any] | Key | Match]
 
 
 def switch(screen: MainScreen, name: ScreenName) -> None:
@@ -22,16 +24,21 @@ def show_help(screen: MainScreen) -> None:
 
 
 def open_palette(screen: MainScreen) -> None:
-    def chosen(target: Action[Any] | Key | None) -> None:
+    def chosen(target: Action[Any] | Key | Match | None) -> None:
         if isinstance(target, Action):
             screen.perform(target)
+        elif isinstance(target, Match):
+            search.go_to(screen, target)
         elif target:
             screen.shared.switch("cockpit", target)
 
     cockpit = screen.shared.selection
     cockpit.stay()
     everything = [*_actions(screen), *_places(cockpit.overview)]
-    screen.app.push_screen(Palette("Palette", "An action, a step or a run", everything), chosen)
+    more = partial(search.look_for, screen)
+    screen.app.push_screen(
+        Palette("Palette", "An action, a step or a run", everything, more), chosen
+    )
 
 
 def _actions(screen: MainScreen) -> list[_Entry]:
@@ -66,6 +73,11 @@ EVERYWHERE: tuple[Action[MainScreen], ...] = (
         for name, key in SCREENS.items()
     ),
     Action("help", ("?",), "Show the keys and glyphs.", show_help),
-    Action("palette", ("ctrl+p", ":"), "Find an action, a step or a run by name.", open_palette),
+    Action(
+        "palette",
+        ("ctrl+p", ":"),
+        "Find an action, or a step or a run by its name or its words.",
+        open_palette,
+    ),
     Action("quit", ("q", "ctrl+q", "ctrl+c"), "Close the cockpit. The agents go on.", quit_app),
 )

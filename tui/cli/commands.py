@@ -84,12 +84,14 @@ class _Command(click.Command):
             values = None if isinstance(kind, click.Choice) else partial(_values, field)
             if field.positional:
                 metavar = field.metavar if field.required else f"[{field.metavar}]"
+                rest = get_origin(kind) is list
                 parameters.append(
                     click.Argument(
                         [field.name],
+                        nargs=-1 if rest else 1,
                         required=field.required and not shifts,
-                        type=kind,
-                        metavar=metavar,
+                        type=str if rest else kind,
+                        metavar=f"[-- {field.metavar}...]" if rest else metavar,
                         shell_complete=values,
                     )
                 )

@@ -51,7 +51,9 @@ def values(field: Parameter, context: click.Context, beginning: str) -> list[Com
         plan = f"{PurePath(context.params.get('step') or '').parent}/"
         steps = _names("steps", plan + beginning)
         return [CompletionItem(name.removeprefix(plan), help=how) for name, how in steps.items()]
-    found = _names(_NAMED[field.metavar], beginning) if field.metavar in _NAMED else {}
+    found: dict[str, str] = {}
+    for each in filter(_NAMED.__contains__, field.metavar.split("|")):
+        found |= _names(_NAMED[each], beginning)
     return [CompletionItem(name, help=how) for name, how in found.items()]
 
 

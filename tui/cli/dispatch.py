@@ -8,7 +8,7 @@ from ...supervisor.api import operations
 from ...supervisor.api.client import Client
 from ...supervisor.api.declaration import Operation
 from .console import Console, Transcript
-from .handlers import agents, cockpit, general, landing, plans, runs, workflows
+from .handlers import agents, cockpit, general, landing, plans, runs, work, workflows
 
 
 def perform(console: Console, operation: Operation[Any]) -> int:
@@ -48,6 +48,9 @@ _HANDLERS: dict[type[Operation[Any]], Callable[[Console, Any], int]] = {
     operations.Report: runs.report,
     operations.Recover: runs.recover,
     operations.Revive: runs.revive,
+    operations.Stop: work.stop,
+    operations.Open: work.open_work,
+    operations.DiscardWork: plans.after_asking,
     operations.Mcp: agents.mcp,
     operations.Integrate: agents.integrate,
     operations.PlanValidate: plans.validate,

@@ -242,7 +242,7 @@ class Grid(Widget):
             notes.append((f" page {self._page + 1}/{self._pages} ", styles.ACCENT))
         return Border(
             title=(
-                (f" {step.name if step else run.name}", name_style),
+                (f" {step.name if step else run.label}", name_style),
                 (f" · {run.agent} ", styles.QUIET),
             ),
             state=((f" {glyph} {brief(step, run, self._clock())}".rstrip() + " ", state_style),),

@@ -1,7 +1,5 @@
 """What the Cockpit screen's own keys do: type, attach, copy, and move about the rail and grid."""
 
-import os
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +9,7 @@ from ...supervisor.api.operations import Peek
 from ...supervisor.api.parts import result_pieces
 from ...supervisor.api.views import RunView
 from ...supervisor.system.attach import attach as attach_to_window
-from ...supervisor.text import plural, printable
+from ...supervisor.text import plural
 from ..actions.plans import status_call
 from ..connection import explain_loss
 from ..dialogs.palette import Item, Palette
@@ -76,24 +74,6 @@ def attach(screen: CockpitScreen) -> None:
         screen.mirror.reclaim()
         if status:
             screen.say(f"tmux could not attach to {run.name}, or has ended.")
-
-
-def open_shell(screen: CockpitScreen) -> None:
-    subject = screen.subject
-    folder = _own_folder(subject) or subject.repo or str(screen.connection.folder)
-    if not Path(folder).is_dir():
-        kept = f" Its commits are on {branch}." if (branch := _branch(subject)) else ""
-        screen.say(f"The folder of {subject.name or 'the cockpit'} is gone.{kept}")
-        return
-    screen.selection.stay()
-    shell = os.environ.get("SHELL") or "/bin/sh"
-    greeting = f"\nThis is {printable(folder)}\n`exit` goes back to Heeler.\n"
-    try:
-        with handed_over(screen.app):
-            os.write(2, greeting.encode(errors="replace"))
-            subprocess.run([shell], cwd=folder, env=os.environ | {"PWD": folder}, check=False)
-    except OSError as error:
-        screen.say(f"Cannot run $SHELL, which is {shell}: {error.strerror}.")
 
 
 def copy(screen: CockpitScreen) -> None:

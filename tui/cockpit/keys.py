@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...supervisor.api import operations
-from ..actions import gates, new_plans, plans, refresh, runs, steps
+from ..actions import gates, new_plans, plans, refresh, runs, steps, work
 from ..actions.commands import COMMANDS
 from ..actions.general import EVERYWHERE
 from ..actions.inspector import INSPECTOR
@@ -117,16 +117,13 @@ _ACT: _Actions = (
     ),
     runs.DIFF,
     Action("attach", ("o",), operations.Attach.headline(), handlers.attach, needs_pane, "attach"),
-    Action(
-        "shell",
-        ("!",),
-        "Open your shell in its worktree, or else in the repository.",
-        handlers.open_shell,
-    ),
+    work.SHELL,
+    work.EDITOR,
     Action(
         "copy", ("y",), "Copy its branch, folder, result or screen.", handlers.copy, needs_selection
     ),
     runs.STOP,
+    work.THROW_AWAY,
 )
 _ANSWER: _Actions = tuple(
     replace(each, leads=True) for each in (gates.APPROVE, gates.REJECT, runs.REVIVE_ALL, runs.RETRY)

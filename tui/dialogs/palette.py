@@ -4,7 +4,7 @@ Textual's command palette searches in the background, so an enter that is typed 
 an older list. This one matches at once, and can show why an action is refused.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Generic, NamedTuple
 
 from textual import events
@@ -17,6 +17,8 @@ from ..appearance import styles
 from ..widgets.canvas import Canvas
 from ..widgets.lines import line
 from .dialog import Answer, Dialog
+
+_PAUSE_IN_TYPING = 0.15
 
 
 class Item(NamedTuple, Generic[Answer]):
@@ -82,9 +84,17 @@ class Palette(Dialog[Answer]):
         Binding("up,ctrl+p", "move(-1)"),
     ]
 
-    def __init__(self, heading: str, prompt: str, everything: list[Item[Answer]]) -> None:
+    def __init__(
+        self,
+        heading: str,
+        prompt: str,
+        everything: list[Item[Answer]],
+        more: Callable[[str, Callable[[list[Item[Answer]]], None]], None] | None = None,
+    ) -> None:
+        """`more` looks further for a query. What it finds comes last, so that no choice moves."""
         super().__init__(heading, "enter choose · ↑ ↓ move")
         self._prompt = prompt
+        self._more = more
         self._everything = everything
         self._matches = Matches(self._everything)
         self._matches.styles.height = max(1, min(14, len(everything)))
@@ -96,6 +106,18 @@ class Palette(Dialog[Answer]):
     def on_input_changed(self, event: Input.Changed) -> None:
         self._matches.found, self._matches.at = matching(self._everything, event.value), 0
         self._matches.redraw()
+        found, more = self._matches.found, self._more
+
+        def add(items: list[Item[Answer]]) -> None:
+            if self._matches.found is found and self.is_attached:
+                found.extend(items)
+                self._matches.redraw()
+
+        def look_further() -> None:
+            if more and self._matches.found is found:
+                more(event.value, add)
+
+        self.set_timer(_PAUSE_IN_TYPING, look_further)
 
     def on_input_submitted(self) -> None:
         if self._matches.found:

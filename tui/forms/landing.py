@@ -50,6 +50,8 @@ class LandingForm(Form[Landed]):
         self._under_way = self._gone = False
         fields: dict[str, Widget] = {"How": self._how, "Into": self._into}
         fields |= {"Message": self._message, "Checks": self._checks, "Feedback": self._feedback}
+        self._commit = entry("a message, to commit its uncommitted changes first")
+        fields |= {} if isinstance(work, Plan) else {"Commit": self._commit}
         heading = f"Land the finished part of {name}" if left else f"Land {name}"
         note = f"This leaves out {plural(left, 'unfinished step')}." if left else ""
         super().__init__(heading, "land", self, fields, self._landing, note)
@@ -70,7 +72,7 @@ class LandingForm(Form[Landed]):
         }
         if isinstance(self._work, Plan):
             return operations.PlanLand(self._work.view.name, partial=self._partial, **options)
-        return operations.Land(self._work.id, **options)
+        return operations.Land(self._work.id, commit=text_of(self._commit) or None, **options)
 
     def call(
         self,
@@ -104,6 +106,9 @@ class LandingForm(Form[Landed]):
         return super().holds(typed) and not self._under_way
 
     def _with_offer(self, error: HeelerError) -> HeelerError:
+        if error.code == "dirty_worktree" and not (self._gone or text_of(self._commit)):
+            self._commit.focus()
+            return HeelerError(error.code, f"{error.message}\nWrite a message to commit that.")
         if error.code not in ("conflict", "verify_failed"):
             return error
         if len(lines := error.message.splitlines()) > _FIRST_LINES + _LAST_LINES:

@@ -2,7 +2,7 @@
 
 from ...supervisor.api import operations
 from ...supervisor.api.views import RecoveryView, Residue
-from ..actions import runs
+from ..actions import runs, work
 from ..actions.commands import run_command
 from ..dialogs.dialog import Question
 from .screen import RecoveryScreen
@@ -52,6 +52,21 @@ def _recover(screen: RecoveryScreen, question: Question, operation: operations.R
 
     # `ask` would take the question for work on the cockpit's selection, and mark that as seen.
     screen.app.push_screen(question, answered)
+
+
+def throw_away(screen: RecoveryScreen) -> None:
+    if residue := screen.state.selected:
+        work.throw_away(screen, residue.run, residue.step or residue.name or residue.run)
+
+
+def open_shell(screen: RecoveryScreen, *, editor: bool = False) -> None:
+    if residue := screen.state.selected:
+        entering = operations.Enter(residue.run, tile=True, editor=editor, in_place=True)
+        work.open_tile(screen, entering)
+
+
+def open_editor(screen: RecoveryScreen) -> None:
+    open_shell(screen, editor=True)
 
 
 def prune(screen: RecoveryScreen) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..actions import runs
+from ..actions import runs, work
 from ..actions.general import EVERYWHERE
 from ..keymap import Action, Keymap
 from . import handlers
@@ -20,6 +20,10 @@ def _needs_action(screen: RecoveryScreen) -> str | None:
 def _needs_cleanable(screen: RecoveryScreen) -> str | None:
     cleanable = (selected := screen.state.selected) and selected.kind.may_be_cleaned
     return None if cleanable else _needs_action(screen)
+
+
+def _needs_work(screen: RecoveryScreen) -> str | None:
+    return None if (selected := screen.state.selected) and selected.repo else _needs_action(screen)
 
 
 def _needs_lost_run(screen: RecoveryScreen) -> str | None:
@@ -53,6 +57,9 @@ _ACT: _Actions = (
         _needs_cleanable,
         "discard",
     ),
+    replace(work.THROW_AWAY, handler=handlers.throw_away, refusal=_needs_work, hint="throw away"),
+    replace(work.SHELL, handler=handlers.open_shell, refusal=_needs_work, yields=True),
+    replace(work.EDITOR, handler=handlers.open_editor, refusal=_needs_work),
     Action(
         "prune_history", ("H",), "Remove old history.", handlers.prune, hint="prune", yields=True
     ),

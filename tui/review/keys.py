@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...supervisor.model.steps import StepStatus
 from ...supervisor.text import plural
-from ..actions import gates, plans, refresh, runs, steps
+from ..actions import gates, plans, refresh, runs, steps, work
 from ..actions.commands import COMMANDS
 from ..actions.general import EVERYWHERE
 from ..actions.inspector import INSPECTOR
@@ -101,6 +101,9 @@ _DECIDE: _Actions = (
         _needs_done,
         "mark verified",
     ),
+    replace(work.SHELL, yields=True),
+    work.EDITOR,
+    work.THROW_AWAY,
     refresh.REFRESH,
     runs.RETRY,
     replace(runs.MESSAGE, hint=None),

@@ -67,7 +67,9 @@ class Subject(NamedTuple):
 
     @property
     def name(self) -> str:
-        named = self.step or self.run or (self.plan and self.plan.view)
+        if self.run and not self.step:
+            return self.run.label
+        named = self.step or (self.plan and self.plan.view)
         return named.name if named else ""
 
     @property

@@ -37,6 +37,7 @@ class Selection:
         self.newly_seen: list[tuple[str, int]] = []
         """Results that the supervisor does not yet know to have been read."""
         self._wanted: str | Key | None = wanted
+        self._to_type_into: str | None = None
         self._seen: set[tuple[str, int]] = set()
         self._following = True
         """Until the operator chooses something, the selection goes where the work is."""
@@ -124,6 +125,13 @@ class Selection:
             wanted = run and run_key(run)
         if wanted and self.overview.subject(wanted).name and not self.typing:
             self.select(wanted)
+            if (run := self.subject.run) and run.id == self._to_type_into:
+                self.typing, self._to_type_into = run.id, None
+
+    def want_to_type(self, run: str | None) -> None:
+        """As `want`, and give that run the keyboard."""
+        self._to_type_into = run
+        self.want(run)
 
     def narrow(self, plan: str) -> None:
         self.only, self.folded, self._following = plan, set(), False

@@ -106,7 +106,7 @@ class Footer(Canvas, Generic[Target]):
 
     def _typing(self, width: int, run_id: str) -> Strip:
         run = self._selection.overview.runs.get(run_id)
-        name = (run.step or run.name) if run else "It"
+        name = (run.step or run.label) if run else "It"
         if run and run.state.live:
             left = [
                 (" TYPING ", styles.TYPING + styles.REVERSE),

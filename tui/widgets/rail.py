@@ -155,7 +155,7 @@ class Rail(Canvas):
         if plan:
             bit = 1 << plan.graph.position[key.name]
             name_style = _lit_style(bit & lit.upstream, bit & lit.downstream, name_style)
-        name = step.name if step else run.name if run else ""
+        name = step.name if step else run.label if run else ""
         note = brief(step, run, self._clock())
         if width_of([*left, (name + note, style)]) + 4 > width:
             # The glyph says much the same, and nothing else says the name.

@@ -15,3 +15,4 @@ from .cockpit import *
 
 
 from .verdicts import *
+from .work import *

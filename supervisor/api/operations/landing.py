@@ -67,6 +67,9 @@ class Land(Operation[views.Landed], frozen=True):
     timeout: _Timeout = None
     draft: _Draft = False
     follow: _Follow = False
+    commit: Annotated[
+        str | None, option("MESSAGE", "First commit what is uncommitted, with this message.")
+    ] = None
 
 
 class PlanUnfollow(Operation[views.PlanView], frozen=True):

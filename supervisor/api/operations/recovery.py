@@ -49,18 +49,18 @@ class Revive(Operation[views.RunList], frozen=True):
 
 
 class Trash(Operation[views.TrashList], frozen=True):
-    """List the ignored files, such as .env, that were kept from removed worktrees."""
+    """List discarded work, and the ignored files, such as .env, of removed worktrees."""
 
     command = "trash"
     repeatable = True
 
 
 class TrashRestore(Operation[views.Restored], frozen=True):
-    """Put a run's files back from the trash, in its worktree, which is made again for them."""
+    """Put a run's files and commits back from the trash. Its worktree is made again for them."""
 
     command = "trash restore"
     callers = Callers.OPERATOR
-    run: Annotated[str, argument("RUN", "A run's id or name.")]
+    run: Annotated[str, argument("RUN", "A run's id or name, or a step as PLAN/STEP.")]
     to: Annotated[str | None, option("DIR", "Put them in this folder instead.")] = None
 
 

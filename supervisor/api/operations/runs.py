@@ -126,8 +126,13 @@ class Stop(Operation[views.RunView], frozen=True):
     command = "stop"
     callers = Callers.OWNER
     repeatable = True
-    run: RunRef
+    run: Annotated[str | None, argument("RUN", "A run's id or name, or a step as PLAN/STEP.")] = (
+        None
+    )
     discard_incomplete: Discard = False
+    all: Annotated[bool, flag("Every run in this repository, or all of a parent's subagents.")] = (
+        False
+    )
 
 
 class Report(Operation[views.Acknowledged], frozen=True):

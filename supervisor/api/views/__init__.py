@@ -8,3 +8,4 @@ from .plans import *
 from .pull_requests import *
 from .recovery import *
 from .runs import *
+from .work import *

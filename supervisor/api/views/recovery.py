@@ -40,6 +40,7 @@ class TrashEntry(View, frozen=True, kw_only=True):
     path: str
     files: list[str]
     expires: datetime
+    commits: tuple[str, ...] = ()
 
 
 class TrashList(View, frozen=True, kw_only=True):
@@ -59,3 +60,6 @@ class Restored(View, frozen=True, kw_only=True):
     run: str
     path: str
     files: list[str]
+    commits: tuple[str, ...] = ()
+    branch: str | None = None
+    """The one that has those commits."""

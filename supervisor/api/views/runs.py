@@ -23,6 +23,8 @@ class RunView(View, frozen=True, kw_only=True):
     cwd: str
     artifact: str
     created: datetime
+    title: str | None = None
+    """The beginning of its first prompt."""
     model: str | None = None
     plan: str | None = None
     step: str | None = None
@@ -69,6 +71,11 @@ class RunView(View, frozen=True, kw_only=True):
     pull_request: PullRequestView | None = None
     ended: datetime | None = None
     warnings: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        """What it is shown as. A chat that nobody has named has only its agent's name."""
+        return self.title if self.title and self.name == self.agent else self.name
 
 
 class RunList(View, frozen=True, kw_only=True):

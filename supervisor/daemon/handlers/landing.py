@@ -53,8 +53,14 @@ async def land_run(call: Call, asked: operations.Land) -> views.Landed:
     store = call.store
     run = store.latest(lookup.run(call, asked.run))
 
+    message = asked.commit
+    call.check_size("The message", (message or "").encode())
+    if message is not None and not message.strip():
+        raise BadInput("usage", "The message for --commit is empty.")
+
     async def attempt() -> views.Landed:
-        chosen = await work.of_run(call.engine, call.git(run.repo), store.runs[run.id], asked.into)
+        git = call.git(run.repo)
+        chosen = await work.of_run(call.engine, git, store.runs[run.id], asked.into, message)
         return await _land(call, asked, store.runs[run.id], chosen, call.check_open)
 
     return await _as_asked(call, asked, run, attempt)

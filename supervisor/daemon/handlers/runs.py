@@ -159,7 +159,7 @@ async def await_result(
 
 
 async def stop(call: Call, asked: operations.Stop) -> views.RunView:
-    run = lookup.run(call, asked.run)
+    run = lookup.run(call, asked.run or "")
     await halt(call, run, discard=asked.discard_incomplete)
     return run_view(call.engine, call.store.runs[run.id])
 

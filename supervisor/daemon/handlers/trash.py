@@ -13,7 +13,7 @@ from ....recovery.journal import now
 from ...api import operations, views
 from ...formats.fields import duration
 from ...model.runs import Retained, Run, RunState
-from ...residue import history, pruning
+from ...residue import discarding, discards, history, pruning
 from ...runs import transitions
 from ...text import file_name, listed, plural
 from ...workspaces import preparation
@@ -23,12 +23,18 @@ from .landing import clear_branches
 
 
 def _entries(home: Home) -> list[views.TrashEntry]:
+    notes = discards.notes(home)
     return [
         views.TrashEntry(
-            run=folder.name, path=str(folder), files=_texts(names), expires=trash.expiry(folder)
+            run=folder.name,
+            path=str(folder),
+            files=_texts(sorted({*names, *(note.deleted if note else ())})),
+            commits=note.commits if note else (),
+            expires=trash.expiry(folder),
         )
         for folder in trash.folders(home)
-        if (names := trash.files(folder))
+        for names, note in [(trash.files(folder), notes.get(folder.name))]
+        if names or note
     ]
 
 
@@ -41,14 +47,39 @@ async def listing(call: Call, _: operations.Trash) -> views.TrashList:
 
 
 async def restore(call: Call, asked: operations.TrashRestore) -> views.Restored:
+    await discarding.finish(call.engine)
     folders = {folder.name: folder for folder in trash.folders(call.engine.home)}
-    run_id = asked.run if asked.run in folders else lookup.run(call, asked.run).id
+    notes = [note for note in discards.notes(call.engine.home).values() if note.name in folders]
+    # The latest of a step's or a run's comes back first.
+    named = [note for note in notes if asked.run in (note.name, note.step and note.step.address)]
+    run_id = asked.run if named or asked.run in folders else lookup.run(call, asked.run).id
+    if named := [note for note in notes if note.run == run_id] or named:
+        async with discarding.one_at_a_time:
+            return await _restore_work(call, named[-1], asked.to)
     if run_id not in folders:
         raise BadInput("not_in_trash", f"The trash has nothing of {run_id}.", "See `heeler trash`.")
     target = call.cwd / asked.to if asked.to else await _worktree(call, run_id)
     names = await asyncio.to_thread(trash.restore, folders[run_id], target)
     call.store.note("trash.restored", run=run_id, path=str(target))
     return views.Restored(run=run_id, path=str(target), files=_texts(names))
+
+
+async def _restore_work(call: Call, note: discards.Note, to: str | None) -> views.Restored:
+    engine, git, workspace = call.engine, call.git(), note.workspace
+    folder, target = engine.home.trash / note.name, call.cwd / (to or workspace.path)
+    branch = await discarding.restore_commits(engine, git, note, elsewhere=bool(to))
+    if workspace.branch and not to:
+        if note.run:
+            await _worktree(call, note.run)
+        elif commit := not target.exists() and (note.tip or note.head):
+            await preparation.prepare(engine, note.repo, workspace, [commit], call.environment)
+        await discarding.make_room(git, note, folder)
+    names = await asyncio.to_thread(trash.restore, folder, target)
+    await discards.forget(engine.home, git, note)
+    call.store.note("trash.restored", run=note.name, path=str(target))
+    return views.Restored(
+        run=note.name, path=str(target), files=_texts(names), commits=note.commits, branch=branch
+    )
 
 
 async def _worktree(call: Call, run_id: str) -> Path:
@@ -85,6 +116,7 @@ async def gc(call: Call, asked: operations.Gc) -> views.TrashList:
         deleted = await clear_branches(call, asked.yes)
         return views.TrashList(trash=await asyncio.to_thread(_entries, home), branches=deleted)
     emptied = await asyncio.to_thread(trash.empty, home, everything=asked.all)
+    await discards.forget_emptied(call.engine)
     wanted = {run.origin for run in runs if not _forgettable(call, run)}
     for run in [run for run in runs if run.origin not in wanted]:
         await asyncio.to_thread(shutil.rmtree, home.run_folder(run.id), ignore_errors=True)

@@ -178,14 +178,14 @@ async def at_risk(git: Git) -> str | None:
     """What removing this worktree would lose, apart from ignored files."""
     if reason := await unsaved(git):
         return reason
-    if hidden := await _hidden_from_status(git):
+    if hidden := await hidden_from_status(git):
         return f"git was told not to look for changes in {listed(hidden)}"
     if commits := await _stranded(git):
         return f"no branch holds its commits {listed([commit[:10] for commit in commits])}"
     return None
 
 
-async def _hidden_from_status(git: Git) -> list[str]:
+async def hidden_from_status(git: Git) -> list[str]:
     entries = await git.entries("ls-files", "-v", "-z")
     marked = (entry[2:] for entry in entries if entry[0] == "S" or entry[0].islower())
     return [name for name in marked if (git.folder / name).exists()]

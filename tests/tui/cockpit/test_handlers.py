@@ -57,27 +57,31 @@ def test_copy_a_branch_and_a_whole_result(heeler, cockpit, copied):
     copied(terminal, run["result"])
 
 
-def test_a_shell_opens_in_the_worktree_and_survives_ctrl_c(heeler, cockpit):
-    latch = heeler.latch("step")
-    heeler.start_plan({"name": "build", "run": f"{commits('made')}; {latch.script}"})
-    latch.reached()
+def test_a_gates_work_is_tried_in_a_tile_and_junk_is_thrown_away_in_recovery(heeler, cockpit):
+    gate = {"name": "ship", "gate": "human", "needs": ["build"]}
+    heeler.run_plan({"name": "build", "run": commits("made", "first-draft")}, gate, code=5)
     terminal = cockpit(env={"SHELL": "/bin/sh", "PS1": "mine> "})
-    terminal.see("enter type")
-    terminal.press("!")
+    terminal.see("a approve")
+    terminal.type("3!")
     terminal.see("mine>")
-    terminal.press("C-c")
-    terminal.until(lambda: terminal.screen().count("mine>") == 2)
-    terminal.type("git branch --show-current\r")
-    terminal.see("heeler/work/build\n")
+    terminal.type("cat made; touch junk\r")
+    terminal.see("first-draft")
     terminal.type("exit\r")
+    worktree = Path(heeler.until_run("open work/ship", state="retained")["worktree"])
+    terminal.press("C-]")
     terminal.see("q quit")
+    terminal.press("4")
+    terminal.see("T throw away")
+    terminal.type("T\r")
+    terminal.see("uncommitted changes to junk")
+    terminal.press("Enter")
+    terminal.see("It is in the trash.")
+    assert not worktree.exists()
 
-    latch.open()
-    worktree = Path(heeler.wait_plan()["build"]["worktree"])
-    terminal.until(lambda: not worktree.exists())
-    terminal.see("1/1")
-    terminal.press("!")
-    terminal.see("Its commits are on heeler/work/build.")
+    terminal.type(":first-draft")
+    terminal.see("work/build")
+    terminal.press("Enter")
+    terminal.see("last screen")
 
 
 def test_a_shell_that_cannot_start_is_named(cockpit):

@@ -3,7 +3,7 @@
 from textwrap import indent
 
 from ....supervisor.api import views
-from ....supervisor.text import listed
+from ....supervisor.text import listed, plural
 from .tables import labelled, table
 
 
@@ -26,7 +26,7 @@ def recovery(view: views.RecoveryView) -> str:
 
 def trash(view: views.TrashList) -> str:
     rows = [
-        (entry.run, f"{entry.expires.astimezone():%Y-%m-%d}", listed(entry.files, 5))
+        (entry.run, f"{entry.expires.astimezone():%Y-%m-%d}", _contents(entry, 5))
         for entry in view.trash
     ]
     emptied = [f"Emptied the trash of {', '.join(view.emptied)}."] if view.emptied else []
@@ -37,7 +37,13 @@ def trash(view: views.TrashList) -> str:
 
 
 def restored(view: views.Restored) -> str:
-    return f"Restored {listed(view.files)} to {view.path}"
+    branch = f", on the branch {view.branch}" if view.branch else ""
+    return f"Restored {_contents(view, 10) or 'it'} to {view.path}{branch}"
+
+
+def _contents(view: views.TrashEntry | views.Restored, most: int) -> str:
+    commits = plural(len(view.commits), "commit") if view.commits else None
+    return " and ".join(filter(None, [commits, listed(view.files, most)]))
 
 
 def blamed(view: views.Blamed) -> str:

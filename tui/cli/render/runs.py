@@ -13,6 +13,7 @@ def run_text(run: views.RunView) -> str:
     tokens = usage and f"{amount(usage.input_tokens)} in, {amount(usage.output_tokens)} out"
     facts = [
         ("state", run.state + (f" ({run.reason})" if run.reason else "")),
+        ("title", run.title if run.label != run.name else None),
         ("agent", " ".join(filter(None, [run.agent, run.model, f"as {run.profile}"]))),
         ("step", run.step and f"{run.plan}/{run.step}"),
         ("branch", run.branch),
@@ -41,7 +42,7 @@ def run_list(view: views.RunList) -> str:
     rows = [
         (
             f"{run_glyph(run)} {run.id}",
-            f"{run.plan}/{run.step}" if run.step else run.name,
+            f"{run.plan}/{run.step}" if run.step else run.label,
             run.agent,
             run.state,
             elapsed(run.created, run.ended),

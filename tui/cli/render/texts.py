@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from ....supervisor.api import views
-from . import general, plans, runs, workflows
+from . import general, plans, runs, work, workflows
 from .tables import labelled
 
 _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
@@ -28,6 +28,8 @@ _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
     views.RecoveryView: general.recovery,
     views.TrashList: general.trash,
     views.Restored: general.restored,
+    views.Matches: work.matches,
+    views.Discarded: work.discarded,
     views.Blamed: general.blamed,
     views.Acknowledged: lambda _: "",
 }

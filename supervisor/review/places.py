@@ -1,0 +1,112 @@
+"""Where some work can be tried: in the folder that has it, or in a merge of its commits."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from ...recovery.errors import BadInput, HeelerError
+from ..engine.store import Store
+from ..model.plans import Plan
+from ..model.runs import Run, RunState, Workspace
+from ..model.steps import Commits, Step
+from ..plans import flow
+from ..system.git import history, merging, repository, trees
+from ..system.git.command import Git
+from ..text import listed
+from ..workspaces import own_work
+
+
+class Folder(NamedTuple):
+    repo: str
+    workspace: Workspace
+    step: Step | None = None
+    profile: str | None = None
+
+
+class Merge(NamedTuple):
+    repo: str
+    checkout: str
+    base: str | None
+    commits: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+
+
+async def of_run(store: Store, git: Git, run: Run) -> Folder | Merge:
+    workspace, step = run.workspace, store.step_of(run)
+    if step and step.run == run.id and run.state is RunState.CLOSED:
+        return await of_step(store, git, step, run.repo)
+    there = Path(workspace.path).is_dir()
+    if there and not (run.worktree and run.state is RunState.CLOSED):
+        host = run.opening and run.opening.host
+        return Folder(run.repo, host or workspace, step, run.profile)
+    if not (run.worktree and workspace.start):
+        raise HeelerError("no_folder", f"The folder of {run.id} is gone: {workspace.path}")
+    # An earlier attempt shares its branch with the later ones.
+    tip = (step and run.tip) or await own_work.last_commit(git.at(run.repo), run) or run.tip
+    return Merge(
+        run.repo, workspace.checkout or run.repo, workspace.base, (tip or workspace.start,)
+    )
+
+
+async def of_step(
+    store: Store, git: Git, step: Step, near: str, *, in_place: bool = False
+) -> Folder | Merge:
+    """A finished step's own worktree is left alone, since a refresh or a clean-up may need it."""
+    plan, graph, workspace = store.plans[step.plan], store.graphs[step.plan], step.workspace
+    finished = flow.has_work(step)
+    if (
+        workspace
+        and Path(workspace.path).is_dir()
+        and (in_place or not (finished and workspace.branch))
+    ):
+        run = store.runs.get(step.run or "")
+        return Folder(step.repo, workspace, step, run.profile if run else step.spec.profile)
+    if finished:
+        return _merge(store, plan, step.passes, step.repo if workspace else near)
+    branch = workspace and workspace.branch
+    if tip := branch and await repository.resolve(git.at(step.repo), f"refs/heads/{branch}"):
+        return _merge(store, plan, {step.repo: (tip,)}, step.repo)
+    missing = [each.name for each in graph.awaited(step) if not each.status.satisfied]
+    return _merge(store, plan, flow.inflow(graph, step), near, missing)
+
+
+def of_plan(store: Store, plan: Plan, near: str) -> Folder | Merge:
+    graph = store.graphs[plan.name]
+    shared = plan.lifecycle and plan.lifecycle.revision.worktree
+    if shared and Path(shared.path).is_dir():
+        return Folder(plan.repo, shared)
+    missing = [s.name for s in graph.ordered() if not (s.status.satisfied or s.spec.kind == "gate")]
+    return _merge(store, plan, flow.finished_work(graph), near, missing)
+
+
+def _merge(
+    store: Store, plan: Plan, work: Commits, near: str, missing: list[str] | None = None
+) -> Merge:
+    """Of work in several repositories, the part in `near` goes first."""
+    repos = [repo for repo, commits in work.items() if commits]
+    repo = next((each for each in (near, plan.repo, *repos) if each in repos), plan.repo)
+    commits = work.get(repo) or tuple(filter(None, [plan.base_commit]))
+    if not commits:
+        raise BadInput("no_repository", f"`{plan.name}` has no commits to open.")
+    warnings = [f"It lacks the work of {listed(missing)}, which is not done."] if missing else []
+    if others := [each for each in repos if each != repo]:
+        warnings.append(f"It also has work in {listed(others)}. Open it from there to see that.")
+    if repo == plan.repo:
+        return Merge(repo, plan.checkout, plan.base, commits, tuple(warnings))
+    projects = (s.spec.project for s in store.graphs[plan.name].steps.values() if s.repo == repo)
+    checkout = next(filter(None, projects), repo)
+    return Merge(repo, checkout, plan.bases.get(repo), commits, tuple(warnings))
+
+
+async def conflicts(git: Git, merge: Merge) -> list[str]:
+    """The files in which its commits conflict. This needs no worktree."""
+    repository.check_there(git := git.at(merge.repo))
+    if gone := {*merge.commits} - {*await history.existing(git, merge.commits)}:
+        raise HeelerError(
+            "work_gone", f"git no longer has its commits: {listed([each[:10] for each in gone])}."
+        )
+    ours, *others = await merging.independent(git, merge.commits)
+    for theirs in others:
+        if (merged := await trees.merge(git, ours, theirs)).conflicts is not None:
+            return list(merged.conflicts)
+        ours = await trees.draft(git, merged.tree, [ours, theirs])
+    return []

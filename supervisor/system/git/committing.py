@@ -1,0 +1,28 @@
+"""Commits all that is uncommitted in a worktree, as the user would: with their hooks and key."""
+
+import os.path
+
+from ....recovery.errors import Refused
+from . import status
+from .command import Git, GitError, in_batches
+
+
+async def commit_everything(git: Git, message: str) -> None:
+    """If git or a hook refuses, what was staged is as before."""
+    if operation := await status.unfinished_operation(git):
+        raise Refused("dirty_worktree", f"A {operation} is unfinished in {git.folder}.")
+    if not (names := await status.uncommitted(git)):
+        return
+    staged = await git.text("write-tree")
+    try:
+        await git.raw("add", "--update")
+        for some in in_batches([name for name in names if os.path.lexists(git.folder / name)]):
+            # A file that was taken out of the index may be an ignored one.
+            if (done := await git.attempt("--literal-pathspecs", "add", "--", *some)).code > 1:
+                raise git.failure(["add"], done)
+        if not await git.succeeds("diff-index", "--quiet", "--cached", "HEAD", "--"):
+            await git.raw("commit", "--quiet", "--cleanup=whitespace", f"--message={message}")
+    except GitError as error:
+        await git.attempt("read-tree", "--reset", staged)
+        error.next = f"Nothing has landed. The changes are still in {git.folder}."
+        raise
