@@ -170,5 +170,5 @@ def print_error(error: HeelerError, as_json: bool, about: View | None = None) ->
         fields |= error.details
         if error.problems:
             fields["problems"] = [{"line": line, "message": text} for line, text in error.problems]
-        print_json({**(msgspec.structs.asdict(about) if about else {}), "error": fields})
+        print_json({**(msgspec.to_builtins(about) if about else {}), "error": fields})
     return error.exit
