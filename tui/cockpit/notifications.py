@@ -58,11 +58,15 @@ class Notifier:
         if repo not in self._ours:
             name = hashlib.sha256(os.fsencode(repo)).hexdigest()[:16]
             with ExitStack() as attempt:
-                lock = attempt.enter_context(open_private(self._home.sockets / f"{name}.notify"))
                 try:
+                    lock = attempt.enter_context(
+                        open_private(self._home.sockets / f"{name}.notify")
+                    )
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
                     return False
+                except OSError:
+                    return True  # The folder was deleted, or the disk is full. Twice beats never.
                 self._locks.push(attempt.pop_all())
             self._ours.add(repo)
         return True

@@ -17,6 +17,7 @@ _AFTER_A_KEY = (0.002, 0.01, 0.025, 0.05)
 _RECONNECT = 0.5
 _SLOW_TO_ATTACH = 0.5
 _STALLED = 3.0
+_SILENT = "tmux does not answer. `heeler doctor` names its process, and what to do."
 
 
 def next_look(now: float, changed: float, typed: float) -> float:
@@ -61,7 +62,7 @@ class Mirror:
     @property
     def trouble(self) -> str:
         """Why the tiles are blank or stand still, if they do."""
-        return self._unreachable or ("tmux does not answer." if self.stalled else "")
+        return self._unreachable or (_SILENT if self.stalled else "")
 
     @property
     def stalled(self) -> bool:

@@ -24,7 +24,7 @@ def start(console: Console, asked: operations.Start | operations.Send) -> int:
     if isinstance(asked, operations.Start) and asked.candidates is not None:
         plan = console.client.call(operations.StartCandidates(asked))
         return plans.after_starting(console, plan, asked.wait, asked.timeout)
-    run = console.client.call(asked)
+    run = console.client.call(asked, console.progress)
     if not asked.wait:
         return console.show(run)
     console.warn(run)
