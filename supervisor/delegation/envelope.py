@@ -10,7 +10,7 @@ from .. import text
 from ..engine import Engine
 from ..model.deliveries import Delivery
 from ..model.runs import Run, RunState
-from ..runs import archive, results
+from ..runs import archive
 
 _OUR_TAGS = re.compile(r"<(?=[\s/]*(?:subagent_|plan_message))", re.IGNORECASE)
 _ROOM_FOR_THE_ENVELOPE = 4000
@@ -61,7 +61,7 @@ def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
     if not turn or delivery.kind == "notice":
         return _element("subagent_notice", attributes | {"state": run.state}, _notice(run))
     attributes["cleanup"] = run.worktree and CLEANUP
-    result = results.of(engine.store).get(run.id, turn.number).head(most + 1)
+    result = engine.store.results.get(run.id, turn.number).head(most + 1)
     return _element("subagent_result", attributes, _cut(result, most, "The artifact"))
 
 

@@ -11,7 +11,6 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Landing, Run
 from ..model.steps import Step
-from ..runs import results
 from ..system.git import history, lines, repository, trees
 from ..system.git.command import Git, in_batches
 from ..system.git.lines import Line
@@ -234,7 +233,7 @@ class _Search(NamedTuple):
         if not run:
             return Blame(None, None, commit, subject)
         run = self.store.latest(run)
-        result = results.of(self.store).get(run.id, run.results)
+        result = self.store.results.get(run.id, run.results)
         said = result.head(_LONGEST_SUMMARY) if result else ""
         return Blame(None, run.id, commit, said.strip() or subject)
 

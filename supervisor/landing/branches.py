@@ -8,14 +8,13 @@ from ..engine.store import Store
 from ..model.runs import Landing
 from ..plans import subplans
 from ..system.git import history, repository, worktrees
-from ..system.git.command import Git
+from ..system.git.command import Git, in_batches
 from ..text import listed
 from ..workspaces import preparation
 from . import squashes
 
 _OURS = "heeler/"
-_BETWEEN_LOOKS = 20
-"""How many branches are deleted before it looks again at which are in use."""
+_DELETING = ("update-ref", "--stdin")
 
 
 async def tips(git: Git) -> dict[str, str]:
@@ -48,18 +47,26 @@ async def landed(engine: Engine, git: Git, repo: str) -> dict[str, str]:
 
 async def delete(engine: Engine, git: Git, repo: str, branches: dict[str, str]) -> dict[str, str]:
     """Returns those that it deleted. One that has moved or come into use meanwhile stays."""
-    deleted, failures, spared = {}, [], set[str | None]()
-    for number, (name, tip) in enumerate(branches.items()):
-        if not number % _BETWEEN_LOOKS:
-            spared = await _spared(engine, git, repo)
-        if name in spared:
-            continue
-        deleting = ("update-ref", "-d", f"refs/heads/{name}", tip)
-        if not (done := await git.attempt(*deleting)).code:
-            engine.store.note("branch.deleted", repo=repo, branch=name, commit=tip)
-            deleted[name] = tip
-        elif await repository.resolve(git, f"refs/heads/{name}") == tip:
-            failures.append(f"{name} was not deleted: {git.failure(deleting, done).message}")
+    deleted, failures = {}, []
+    for some in in_batches([*branches]):
+        spared = await _spared(engine, git, repo)
+        groups = [{name: branches[name] for name in some if name not in spared}]
+        for group in filter(None, groups):
+            orders = (f"delete refs/heads/{name} {tip}" for name, tip in group.items())
+            if not (done := await git.fed(orders).attempt(*_DELETING)).code:
+                with engine.store.transaction():
+                    for name, tip in group.items():
+                        engine.store.note("branch.deleted", repo=repo, branch=name, commit=tip)
+                deleted |= group
+            elif len(group) > 1:
+                # git deletes all or none, and one must not keep the others.
+                groups += ({name: tip} for name, tip in group.items())
+            else:
+                [(name, tip)] = group.items()
+                if await repository.resolve(git, f"refs/heads/{name}") == tip:
+                    failures.append(
+                        f"{name} was not deleted: {git.failure(_DELETING, done).message}"
+                    )
     if failures:
         others = [f"These were deleted: {listed([*deleted])}."] if deleted else []
         raise HeelerError("git", "\n".join([*failures, *others]), "Mend that, and try again.")

@@ -15,7 +15,6 @@ from ..model.plans import Defaults, Plan, PlanSpec
 from ..model.runs import Run
 from ..model.steps import Step, StepStatus
 from ..plans import creation, mends, retries, subplans
-from ..runs import results
 from ..system.git import diffs
 from ..workspaces.origin import Origin
 from . import merge, suites, work
@@ -157,7 +156,7 @@ class Mending:
         if isinstance(run := self.subject, Run) and run.turn:
             store = self.engine.store
             task = store.turn(run.origin, 1).prompt
-            result = results.of(store).get(run.id, run.turn).tail(_OUTPUT_SHOWN)
+            result = store.results.get(run.id, run.turn).tail(_OUTPUT_SHOWN)
             parts += [f"## The task of {run.name}", fenced(task[:_OUTPUT_SHOWN])]
             parts += ["### Its result", fenced(result)]
         return "\n\n".join(parts)

@@ -6,7 +6,6 @@ from ..engine import Engine
 from ..model.runs import Run
 from ..model.steps import Evidence, Step
 from ..plans import export, flow
-from ..runs import results
 from ..text import plural
 from .publishing import Publisher
 from .work import Work
@@ -64,7 +63,7 @@ def summary_of(engine: Engine, safe: Publisher, author: Step | Run) -> str:
     if isinstance(author, Step):
         said, printed = author.handoff.summary if author.handoff else "", author.spec.kind == "run"
     elif author.results:
-        result = results.of(engine.store).get(author.id, author.results)
+        result = engine.store.results.get(author.id, author.results)
         printed = author.agent == "shell"
         # More than is shown, so that no secret is cut in two before it is looked for.
         said = (result.tail if printed else result.head)(2 * _LONGEST_SUMMARY)

@@ -9,7 +9,7 @@ import asyncio
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
 from ..system.git import diffs, history, repository, trees
@@ -67,7 +67,7 @@ async def _by_content(git: Git, tip: str, candidates: list[str], had: list[str])
         return []
     parents = await history.parents(git, candidates, [tip])
     forks = await _forks(git, tip, candidates, parents)
-    clues = {commit: await _clue(git, fork, commit) for commit, fork in forks.items()}
+    clues = await _clues(git, forks)
     sightings = await _sightings(git, tip, {*forks.values()}, {*filter(None, clues.values())})
     found = []
     for commit, clue in clues.items():
@@ -95,11 +95,28 @@ async def _forks(
     return {commit: fork for commit, fork in found.items() if fork}
 
 
-async def _clue(git: Git, fork: str, commit: str) -> _Clue | None:
+async def _clues(git: Git, forks: dict[str, str]) -> dict[str, _Clue | None]:
+    pairs = diffs.unquoted(git).fed(f"{commit} {fork}" for commit, fork in forks.items())
+    async with pairs.output("diff-tree", "--stdin", "-r", *_PATCH) as output:
+        found = await asyncio.to_thread(lambda: {c: _clue(patch) for c, patch in _patches(output)})
+    return {commit: found.get(commit) for commit in forks}
+
+
+def _patches(output: IO[bytes]) -> Iterator[tuple[str, bytes]]:
+    """Each commit with the beginning of its patch."""
+    commit, patch = "", bytearray()
+    for line in diffs.line_starts(output):
+        if re.fullmatch(rb"[0-9a-f]{40,64}\n", line):
+            yield commit, bytes(patch)
+            commit, patch = line.decode().strip(), bytearray()
+        elif len(patch) <= _PATCH_READ:
+            patch += line if line.endswith(b"\n") else b"\n"
+    yield commit, bytes(patch)
+
+
+def _clue(beginning: bytes) -> _Clue | None:
     """The longest, as the likeliest to be its alone. Work on binary files has none."""
-    async with diffs.unquoted(git).output("diff-tree", "-r", *_PATCH, fork, commit) as output:
-        patches = diffs.HEADER.split(output.read(_PATCH_READ + 1))
-        whole = output.tell() <= _PATCH_READ
+    patches, whole = diffs.HEADER.split(beginning), len(beginning) <= _PATCH_READ
     clues = []
     for patch in patches if whole else patches[:-1]:
         if named := re.match(rb'diff --git a/([^"\n]+) b/\1\n', patch):

@@ -13,7 +13,6 @@ from ..engine.store import Store
 from ..engine.time_limits import timed_out
 from ..model.runs import Cause, Outcome, Run, RunState
 from ..model.steps import BlockKind, Handoff, Step, StepStatus
-from ..runs import results
 from ..runs import transitions as run_transitions
 from ..runs.cleanup import still_checked
 from ..runs.reconcile import is_urgent
@@ -139,7 +138,7 @@ async def give_workspace_back(engine: Engine, step: Step, git: Git) -> None:
 async def _judge(engine: Engine, step: Step, run: Run) -> None:
     """Its run is over, and it has not said done. Only a script's success counts as saying it."""
     store = engine.store
-    printed = results.of(store).get(run.id, run.turn).tail(_SUMMARY_FROM_OUTPUT + 1)
+    printed = store.results.get(run.id, run.turn).tail(_SUMMARY_FROM_OUTPUT + 1)
     if run.cause is Cause.SHUTDOWN and run.exit_code is None:
         _interrupt(engine, step, "Heeler was shut down while it worked.")
         return

@@ -9,7 +9,6 @@ from ..engine.store import Store
 from ..model.deliveries import MARKER
 from ..model.runs import Outcome, Run, RunState
 from ..model.steps import Step, StepStatus
-from ..runs import results
 from . import messages, subplans
 
 # A script may report its result a moment before it says done.
@@ -66,7 +65,7 @@ def nudge(store: Store, step: Step, run: Run) -> None:
             )
     if not is_due(store, step, run):
         return
-    said = results.of(store).get(run.id, run.turn)
+    said = store.results.get(run.id, run.turn)
     if awaits_go_ahead(step):
         if not any(
             each.sender == step.address and each.time > run.created
@@ -123,7 +122,7 @@ def alert(store: Store, step: Step) -> str | None:
         return "It waits for your go-ahead: send it a message." if alone else None
     if step.nudges > 1 and not _excused(store, step, run):
         if run.outcome is Outcome.FAILED:
-            cause = " ".join(results.of(store).get(run.id, run.turn).head(2000).split())
+            cause = " ".join(store.results.get(run.id, run.turn).head(2000).split())
             return f"Its agent's turn failed: {cause[:300]}"
         return "Its agent is idle, and has not said done."
     return None

@@ -56,6 +56,7 @@ async def run(
     environment: Mapping[str, str],
     timeout: float,
     tail: int | None = None,
+    feed: bytes | None = None,
     into: IO[bytes] | None = None,
     name: str | None = None,
     idle: float | None = None,
@@ -63,7 +64,7 @@ async def run(
 ) -> Completed:
     """With `tail`, both streams are joined and only that many of their last bytes are kept.
 
-    With `into`, its standard output goes there and not into the answer.
+    `feed` is its standard input. With `into`, its output goes there and not into the answer.
     It raises `BrokenOff` if it is hurried, or if the command does nothing for `idle` seconds.
     One that `holds_locks` is asked to end before it is killed, so that it leaves none behind,
     and is not hurried while it is at work.
@@ -75,11 +76,14 @@ async def run(
             *arguments,
             cwd=cwd,
             env={**environment, **unattended.variables(environment)},
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
             stderr=subprocess.STDOUT if tail else subprocess.PIPE,
             start_new_session=True,
             pass_fds=marks,
         )
+    if feed and isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
+        pipe.write(feed)
+        pipe.write_eof()
     command = Command(name or _name(arguments), transport.get_pid())
     with closing(transport), interruptions.running(command):
         try:

@@ -82,11 +82,7 @@ def read(repo: str, *checkouts: str) -> RepoConfig | None:
 def _lists(reader: Reader, kind: type[_S], given: dict[str, Any], name: str) -> _S:
     """A table of lists, each of which may be written as its one entry."""
     lists = {key: [value] if isinstance(value, str) else value for key, value in given.items()}
-    table = reader.section(kind, lists, name)
-    for key in kind.__struct_fields__:
-        if any("\0" in entry for entry in getattr(table, key)):
-            raise reader.error((name, key), f"`{key}` must not hold a null character.")
-    return table
+    return reader.section(kind, lists, name)
 
 
 def line(key: str, entries: Sequence[str], indent: int | None = None) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import AsyncIterator, Container, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -54,6 +54,7 @@ class Git:
     settings: tuple[str, ...] = ()
     known: Container[str] = field(default=(), repr=False)
     """The repositories that the user has started work in, which are safe even if they are bare."""
+    feed: bytes | None = field(default=None, repr=False)
 
     def at(self, folder: Path | str) -> Self:
         return replace(self, folder=Path(folder))
@@ -63,6 +64,10 @@ class Git:
 
     def with_settings(self, *settings: str) -> Self:
         return replace(self, settings=(*self.settings, *settings))
+
+    def fed(self, lines: Iterable[str]) -> Self:
+        """For a command that is given `--stdin`."""
+        return replace(self, feed=os.fsencode("".join(f"{line}\n" for line in lines)))
 
     async def attempt(self, *arguments: str, into: IO[bytes] | None = None) -> commands.Completed:
         safe = ["safe.bareRepository=all"] if str(self.folder) in self.known else []
@@ -74,6 +79,7 @@ class Git:
                 cwd="/",
                 environment={**variables, "GIT_TERMINAL_PROMPT": "0"},
                 timeout=self.timeout,
+                feed=self.feed,
                 into=into,
                 name=f"git {_verb(arguments)}",
                 idle=peers.SILENT_SECONDS if _verb(arguments) in _NEVER_IDLE else None,
