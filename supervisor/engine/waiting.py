@@ -10,8 +10,8 @@ from ..model.runs import Run
 from . import Engine
 
 _STOP_PATIENCE = 120
-# Later than an idle git is given up, which needs no word from the caller.
-_STUCK_SECONDS = peers.SILENT_SECONDS + 1
+# Longer than an idle git is given, and than the ten seconds that Docker gives a container to stop.
+_STUCK_SECONDS = 11
 
 
 async def until(
@@ -64,7 +64,7 @@ async def until_stopped(
                 engine.clean_ups.get(run.id) for run in runs() if run.id not in engine.hurried
             )
             for command in (each for scope in scopes if scope for each in scope.running):
-                if command.stuck_for > _STUCK_SECONDS:
+                if min(command.stuck_for, command.age - command.heard) > _STUCK_SECONDS:
                     waits = f"{what}, and waits for {await asyncio.to_thread(str, command)}."
                     return TimedOut("timeout", waits, f"That goes on. To break it off: {again}")
 

@@ -29,9 +29,11 @@ class _Collector(asyncio.SubprocessProtocol):
         self.exited = asyncio.Event()
         self.closed = asyncio.Event()
         self.failure: OSError | None = None
+        self.printed = False
         self._keep, self._into = keep, into
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.printed = True
         if self._into and fd == 1:
             try:
                 self._into.write(data)
@@ -87,7 +89,7 @@ async def run(
     command = Command(name or _name(arguments), transport.get_pid())
     with closing(transport), interruptions.running(command):
         try:
-            await _follow(command, collector.exited, timeout, idle, holds_locks)
+            await _follow(command, collector, timeout, idle, holds_locks)
         finally:
             if timed_out := not collector.exited.is_set():
                 await processes.end_group(command.pid, ask_first=holds_locks)
@@ -117,14 +119,16 @@ async def _within(seconds: float, event: asyncio.Event) -> bool:
 
 
 async def _follow(
-    command: Command, exited: asyncio.Event, timeout: float, idle: float | None, holds_locks: bool
+    command: Command, collector: _Collector, timeout: float, idle: float | None, holds_locks: bool
 ) -> None:
     """Time is counted in ticks, so that a supervisor that was suspended blames no command."""
-    activity = processes.Activity(command.pid)
+    activity, exited = processes.Activity(command.pid), collector.exited
     while command.age < timeout:
         if await _within(tick := min(_TICK, timeout - command.age), exited):
             return
         command.age += tick
+        if collector.printed:
+            command.heard, collector.printed = command.age, False
         watched = idle or (holds_locks and command.age < interruptions.LONGEST_GRACE_SECONDS)
         looks = watched and not command.age % _LOOK_SECONDS
         if looks and await asyncio.to_thread(activity.has_worked):

@@ -30,6 +30,8 @@ class Command:
     """In seconds, less any for which this process was suspended."""
     worked: float = 0
     """Its age when it was last seen to be at work. That is looked at only for git."""
+    heard: float = 0
+    """Its age when it last printed anything."""
 
     @property
     def stuck_for(self) -> float:
