@@ -42,15 +42,18 @@ class Reconcilers:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._repositories = Repositories(engine)
-        self._runs = Reconciler(self._reconcile_run, partial(reconcile.show_fault, engine))
+        runs, owners = engine.store.runs, engine.store.parents
+        self._runs = Reconciler(
+            self._reconcile_run, partial(reconcile.show_fault, engine), among=runs
+        )
         self._steps = Reconciler(
             self._reconcile_step,
             partial(step_reconcile.show_fault, engine.store),
         )
         self._gater = Reconciler(self._gate)
-        self._parents = Reconciler(partial(parents.reconcile, engine))
-        self._run_observers = Reconciler(partial(signals.read_traces, engine))
-        self._parent_observers = Reconciler(partial(parents.read_traces, engine))
+        self._parents = Reconciler(partial(parents.reconcile, engine), among=owners)
+        self._run_observers = Reconciler(partial(signals.read_traces, engine), among=runs)
+        self._parent_observers = Reconciler(partial(parents.read_traces, engine), among=owners)
         self._couriers = Reconciler(partial(courier.reconcile, engine))
         self._together = Reconciler(self._test_together)
         self._pull_requests = PullRequests(engine)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from contextvars import Context
 from typing import NamedTuple
 
@@ -24,13 +24,17 @@ class Reconciler:
 
     A record that fails has one timer, whose pause doubles until the record next succeeds.
     `on_stuck` hears of a record that fails in the same way twice running.
+    One that is no longer `among` the records, since it was pruned meanwhile, has not failed.
     """
 
     def __init__(
         self,
         advance: Callable[[str], Awaitable[None]],
         on_stuck: Callable[[str, Exception], None] | None = None,
+        *,
+        among: Container[str] | None = None,
     ) -> None:
+        self._among = among
         self._advance = advance
         self._on_stuck = on_stuck
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -68,7 +72,11 @@ class Reconciler:
                 await self._advance(key)
                 self._failures.pop(key, None)
         except Exception as error:
-            self._fail(key, error)
+            if self._among is None or key in self._among:
+                self._fail(key, error)
+            else:
+                self._failures.pop(key, None)
+                self._due.discard(key)
         finally:
             del self._tasks[key]
 

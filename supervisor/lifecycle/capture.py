@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from ...recovery import trash
 from ...recovery.errors import Refused
@@ -15,8 +16,11 @@ _NO_BLOB = "000000"
 _COMPARE = ("diff-index", "--cached", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
 
 
-async def take(git: Git, cycle: Lifecycle) -> tuple[dict[str, str], bytes]:
-    """Each changed path with its mode and blob, untracked ones included, and the binary patch."""
+async def take(git: Git, cycle: Lifecycle, patch: IO[bytes] | None = None) -> dict[str, str]:
+    """Each changed path with its mode and blob, untracked ones included.
+
+    The binary patch, which can be very large, is written to `patch`.
+    """
     if await repository.resolve(git) != cycle.baseline:
         raise Refused(
             "committed",
@@ -35,7 +39,10 @@ async def take(git: Git, cycle: Lifecycle) -> tuple[dict[str, str], bytes]:
                 files[file_name(path)] = f"{mode} {blob}"
         for at in range(0, len(incidental), 500):
             await git.raw("update-index", "--force-remove", "--", *incidental[at : at + 500])
-        return files, await git.raw(*_COMPARE, "--binary", "--full-index", cycle.baseline, "--")
+        whole = (*_COMPARE, "--binary", "--full-index", cycle.baseline, "--")
+        if patch and (done := await git.attempt(*whole, into=patch)).code:
+            raise git.failure(whole, done)
+        return files
 
 
 def _is_incidental(revision: Revision, folder: Path, path: str) -> bool:

@@ -1,9 +1,10 @@
 """What each stage hands in. Each is written once, and a repeat of the same is harmless."""
 
 import asyncio
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -109,7 +110,11 @@ async def _review(work: StageRun, data: bytes, verdict: Verdict) -> Artifact:
 
 async def capture(work: StageRun) -> Capture:
     work.check_activated()
-    files, patch = await take(work.git, work.cycle)
+    with tempfile.TemporaryFile() as patch:
+        return await _freeze(work, await take(work.git, work.cycle, patch), patch)
+
+
+async def _freeze(work: StageRun, files: dict[str, str], patch: IO[bytes]) -> Capture:
     if frozen := work.cycle.revision.capture:
         await work.check_capture()
         return frozen
@@ -168,7 +173,7 @@ async def deliver(work: StageRun) -> dict[str, Any]:
     assert revision.capture and revision.worktree and revision.verified and revision.accepted
     if revision.delivery:
         return revision.delivery
-    ledger.read(revision.capture.diff)
+    ledger.check(revision.capture.diff)
     delivery = {
         "workflow_id": work.plan,
         "baseline_commit": cycle.baseline,

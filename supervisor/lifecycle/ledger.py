@@ -1,12 +1,15 @@
 """A lifecycle's record and its write-once files."""
 
+import hashlib
+import shutil
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from msgspec.structs import replace
 
 from ...recovery.errors import Refused
-from ...recovery.files import write_whole
+from ...recovery.files import written_whole
 from ..engine.store import Store
 from ..model.lifecycle import Artifact, Lifecycle
 from ..model.plans import Plan
@@ -44,22 +47,39 @@ def identity(name: str, cycle: Lifecycle) -> dict[str, Any]:
     }
 
 
-def write(cycle: Lifecycle, name: str, data: bytes) -> Artifact:
+def write(cycle: Lifecycle, name: str, data: bytes | IO[bytes]) -> Artifact:
     """The record is what makes a file final, so one that a crash left unrecorded is replaced."""
     revisions = f"policy-{cycle.policy_revision:04}/plan-{cycle.revision.number:04}"
-    write_whole(file := Path(cycle.folder, revisions, name), data)
-    return Artifact(path=str(file), digest=digests.of_bytes(data))
+    (source := BytesIO(data) if isinstance(data, bytes) else data).seek(0)
+    with written_whole(file := Path(cycle.folder, revisions, name)) as draft:
+        shutil.copyfileobj(source, draft)
+    return Artifact(path=str(file), digest=_digest(file))
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def check(artifact: Artifact) -> None:
+    """Without holding it in memory."""
+    if not (file := Path(artifact.path)).is_file() or _digest(file) != artifact.digest:
+        raise _tampered(file)
 
 
 def read(artifact: Artifact) -> bytes:
     file = Path(artifact.path)
     if not file.is_file() or digests.of_bytes(data := file.read_bytes()) != artifact.digest:
-        raise Refused(
-            "tampered",
-            f"{file} is no longer what was recorded.",
-            "Put it back, or begin a new revision with `heeler lifecycle replace-plan`.",
-        )
+        raise _tampered(file)
     return data
+
+
+def _tampered(file: Path) -> Refused:
+    return Refused(
+        "tampered",
+        f"{file} is no longer what was recorded.",
+        "Put it back, or begin a new revision with `heeler lifecycle replace-plan`.",
+    )
 
 
 def read_text(artifact: Artifact) -> str:

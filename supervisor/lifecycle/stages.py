@@ -82,7 +82,7 @@ class StageRun:
 
     async def check_capture(self) -> None:
         """An edit after the capture blocks the step."""
-        files, _ = await capture.take(self.git, self.cycle)
+        files = await capture.take(self.git, self.cycle)
         revision = self.cycle.revision
         if revision.testing and revision.capture:
             left = {*revision.leftovers, *(files.keys() - revision.capture.files.keys())}

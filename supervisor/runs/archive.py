@@ -12,7 +12,6 @@ from ...recovery.home import Home
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Run
-from . import results
 
 
 def artifact_path(home: Home, run: Run) -> Path:
@@ -83,7 +82,7 @@ def write_artifact(engine: Engine, run: Run, *, renamed: bool = False) -> Run:
 
 def _sections(store: Store, run: Run, first: int) -> Iterator[artifacts.Section]:
     for number in range(first, run.turn + 1):
-        turn, result = store.turn(run.id, number), results.of(store).get(run.id, number)
+        turn, result = store.turn(run.id, number), store.results.get(run.id, number)
         yield artifacts.Section(number, turn.prompt, result.pieces, turn.outcome)
 
 

@@ -51,3 +51,14 @@ def test_a_failing_record_has_one_timer_which_backs_off_until_it_succeeds():
         assert pending() == [2]
 
     asyncio.run(story())
+
+
+def test_a_record_that_is_pruned_under_its_task_has_not_failed(caplog):
+    records = {"a": "closed"}
+
+    async def advance(key):
+        records.clear()
+        return records[key]
+
+    asyncio.run(Reconciler(advance, among=records).attend("a", 60))
+    assert not caplog.records
