@@ -1,7 +1,7 @@
 """The append-only record of everything that happened, until the operator prunes it."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
@@ -12,7 +12,7 @@ from .database import Database
 from .notices import Row
 
 SET_ASIDE, _UNREADABLE = "record.set_aside", "event.unreadable"
-PRUNED = "history.pruned"
+_PRUNED = "history.pruned"
 
 _PAGE_ENTRIES, _PAGE_CHARACTERS = 500, 2**18
 _LAST = 2**63 - 1
@@ -75,12 +75,12 @@ class Journal:
         found = self._database.connection.execute(query, (*values, min(count, _LAST))).fetchone()
         return found[0] if found else 0
 
-    def prune(self, runs: Iterable[str], plans: Iterable[str], detail: dict[str, Any]) -> None:
+    def prune(self, runs: Collection[str], plans: Collection[str]) -> None:
         """Delete their entries.
 
         The entry that says so comes first, since the database deletes only what lies before one.
         """
-        self.append(PRUNED, None, None, None, detail)
+        self.append(_PRUNED, None, None, None, {"runs": len(runs), "plans": len(plans)})
         write, among = self._database.write, "IN (SELECT value FROM json_each(?))"
         write(f"DELETE FROM journal WHERE run {among}", json.dumps([*runs]))
         # With the plus, SQLite looks by the plan and not among all that have no run.
@@ -90,15 +90,11 @@ class Journal:
         """Delete the old entries that are about no run or plan that is still stored."""
         self._database.write(
             "DELETE FROM journal WHERE time <= ? "
-            "AND seq < (SELECT max(seq) FROM journal WHERE kind = 'history.pruned') "
+            f"AND seq < (SELECT max(seq) FROM journal WHERE kind = '{_PRUNED}') "
             "AND (run IS NULL OR run NOT IN (SELECT key FROM runs)) "
             "AND (run IS NOT NULL OR plan IS NULL OR plan NOT IN (SELECT key FROM plans))",
             cutoff.isoformat(),
         )
-
-    def last_pruning(self) -> Entry | None:
-        query = f"SELECT * FROM journal WHERE kind = '{PRUNED}' ORDER BY seq DESC LIMIT 1"
-        return next(map(_entry, self._database.connection.execute(query).fetchall()), None)
 
     def last(self) -> Entry | None:
         rows = self._database.connection.execute("SELECT * FROM journal ORDER BY seq DESC LIMIT 1")

@@ -1,13 +1,13 @@
 """Removes pieces of the history, with their files, and gives the space back.
 
-Each batch is one transaction, whose journal entry names the files that go with it. They are removed
-next, and after a crash in between, the next supervisor finds that entry and removes them.
+Each batch is one transaction, and its files are removed next. A list of them is written first, so
+that after a crash the next supervisor can remove those whose records have gone.
 """
 
 import asyncio
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -16,10 +16,11 @@ import msgspec
 
 from ...recovery import artifacts, backups, compaction
 from ...recovery.errors import HeelerError
-from ...recovery.files import refuse_link
+from ...recovery.files import refuse_link, write_whole
 from ...recovery.home import Home
 from ..engine import Engine, search_index
 from ..engine.store import Store
+from ..model.plans import Plan
 from ..model.runs import OPERATOR
 from . import history
 from .history import Piece
@@ -30,11 +31,10 @@ _one_at_a_time = asyncio.Lock()
 
 
 class _Batch(msgspec.Struct, frozen=True):
-    """What the journal says of it."""
+    """What has files to remove."""
 
     runs: dict[str, str]
     """Each with its owner."""
-    plans: list[str]
     lifecycles: list[str]
     """The names of their folders."""
 
@@ -46,7 +46,7 @@ async def prune(engine: Engine, pieces: list[Piece], cutoff: datetime) -> list[P
     async with _one_at_a_time:
         for some in _batches(pieces):
             if some := [piece for piece in some if history.is_unchanged(store, piece)]:
-                await _remove_files(engine, _remove_records(store, some))
+                await _remove_files(engine, _remove_records(engine, some))
                 removed += some
         with store.transaction():
             store.prune(parents=_unneeded_parents(store))
@@ -65,9 +65,13 @@ async def prune(engine: Engine, pieces: list[Piece], cutoff: datetime) -> list[P
 async def finish(engine: Engine) -> None:
     """What the last supervisor may have left half done."""
     async with _one_at_a_time:
-        if entry := engine.store.journal.last_pruning():
-            with suppress(msgspec.ValidationError):
-                await _remove_files(engine, msgspec.convert(entry.detail, _Batch))
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            listed = _list_file(engine.home).read_bytes()
+            await _remove_files(engine, msgspec.json.decode(listed, type=_Batch))
+
+
+def _list_file(home: Home) -> Path:
+    return home.state / "pruning.json"
 
 
 def _batches(pieces: list[Piece]) -> Iterator[list[Piece]]:
@@ -81,17 +85,20 @@ def _batches(pieces: list[Piece]) -> Iterator[list[Piece]]:
     yield batch
 
 
-def _remove_records(store: Store, pieces: list[Piece]) -> _Batch:
-    plans = [plan for piece in pieces for plan in piece.plans]
-    batch = _Batch(
-        runs={run.id: run.owner for piece in pieces for run in piece.runs},
-        plans=[plan.name for plan in plans],
-        lifecycles=[Path(plan.lifecycle.folder).name for plan in plans if plan.lifecycle],
-    )
+def _remove_records(engine: Engine, pieces: list[Piece]) -> _Batch:
+    store, plans = engine.store, [plan for piece in pieces for plan in piece.plans]
+    runs = {run.id: run.owner for piece in pieces for run in piece.runs}
+    batch, names = _Batch(runs, _lifecycles(plans)), {plan.name for plan in plans}
+    with suppress(OSError):  # A full disk must not keep it from freeing space.
+        write_whole(_list_file(engine.home), msgspec.json.encode(batch))
     with store.transaction():
-        store.journal.prune(batch.runs, batch.plans, msgspec.to_builtins(batch))
-        store.prune({*batch.runs}, {*batch.plans})
+        store.journal.prune(runs, names)
+        store.prune({*runs}, names)
     return batch
+
+
+def _lifecycles(plans: Iterable[Plan]) -> list[str]:
+    return [Path(plan.lifecycle.folder).name for plan in plans if plan.lifecycle]
 
 
 def _unneeded_parents(store: Store) -> set[str]:
@@ -106,10 +113,12 @@ def _unneeded_parents(store: Store) -> set[str]:
 
 async def _remove_files(engine: Engine, batch: _Batch) -> None:
     store = engine.store
-    # A later run may have drawn the same id.
+    # The crash may have come before the transaction.
     runs = {run: owner for run, owner in batch.runs.items() if run not in store.runs}
     gone = {*runs.values()} - store.held_parents.keys() - {OPERATOR}
-    await asyncio.to_thread(_remove, engine.home, runs, gone, batch.lifecycles)
+    folders = [*{*batch.lifecycles} - {*_lifecycles(store.plans.values())}]
+    await asyncio.to_thread(_remove, engine.home, runs, gone, folders)
+    _list_file(engine.home).unlink(missing_ok=True)
 
 
 def _remove(home: Home, runs: dict[str, str], owners: set[str], lifecycles: list[str]) -> None:

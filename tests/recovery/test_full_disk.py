@@ -85,9 +85,12 @@ def all_can_be_stopped_read_and_freed(heeler, ballast):
     assert heeler.events("supervisor.shutdown")
     assert landed["branch"] in heeler("gc", "--branches", "--yes")["branches"]
     assert heeler("gc", "--all")["emptied"] == [landed["id"]]
+    exhaust()
+    assert landed["id"] in heeler("gc", "--older-than", "0s", "--yes")["runs"]
+    assert not Path(landed["artifact"]).exists()
 
     ballast.remove()
-    assert heeler.until_event("branch.deleted")
+    assert heeler.until_event("history.pruned")
     assert heeler.shell("echo again", "--wait")["result"] == "again"
 
 
