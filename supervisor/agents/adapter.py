@@ -1,7 +1,7 @@
 """What Heeler needs to know about a program in order to drive it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -13,10 +13,11 @@ from ...recovery.contacts import Contact
 from ...recovery.errors import BadInput
 from ...recovery.home import Home
 from ..config import Profile
-from ..model.runs import Run, RunState
+from ..model.runs import Original, Run, RunState
 from ..model.signals import Signal
 from ..startup import python_module
 from ..system.git import repository
+from .conversations import Conversation
 
 SKILLS = Path(__file__).with_name("skills")
 """A folder for each skill that teaches a parent how to use its tools."""
@@ -95,6 +96,11 @@ class Launch:
         return bool(self.run.transcript and Path(self.run.transcript).is_file())
 
     @property
+    def forks(self) -> Original | None:
+        """The conversation to begin as a copy of, unless that copy exists by now."""
+        return None if self.resumes else self.run.original
+
+    @property
     def has_tools(self) -> bool:
         return self.run.access == "lead" or bool(self.run.step or self.run.reviews)
 
@@ -122,6 +128,8 @@ class Agent(ABC):
     """It holds a conversation, so preambles and briefings may be added to its task."""
     has_channel = False
     """`send` works."""
+    forks = False
+    """It can begin a conversation as a copy of another, which `Launch.forks` then names."""
     adds_git_excludes = False
     """It gives its git another `core.excludesFile`, and must keep what the user's says."""
     opens_git_folders = False
@@ -169,6 +177,18 @@ class Agent(ABC):
     def conversation_in(self, meta: Mapping[str, Any]) -> str | None:
         """The conversation that a tool call's `_meta` names, where one process holds several."""
         return None
+
+    def conversations(
+        self, environment: Mapping[str, str], roots: Sequence[Path]
+    ) -> Iterable[Conversation]:
+        """At least those that it has stored for these folders and below. Asked in a thread."""
+        return ()
+
+    def open_conversations(
+        self, environment: Mapping[str, str], found: Sequence[Conversation], known: Container[int]
+    ) -> set[str]:
+        """The ids of those that are open. The `known` processes have none of these."""
+        return set()
 
     def integration(
         self, environment: Mapping[str, str], *, remove: bool

@@ -55,7 +55,7 @@ def run_view(engine: Engine, run: Run) -> RunView:
         window=run.pane and run.pane.window,
         tag=run.tag,
         worktree=run.worktree,
-        branch=run.workspace.branch,
+        branch=run.workspace.branch or run.workspace.checked_out,
         clashes=_clashes(engine.store, run),
         artifact=str(archive.artifact_path(engine.home, run)),
         locator=None if closed else str(archive.locator_path(engine.home, run)),

@@ -7,6 +7,7 @@ from ..api import operations, tools
 from ..api.declaration import Operation
 from .calls import Call
 from .handlers import (
+    adoption,
     blame,
     choices,
     discarding,
@@ -38,6 +39,8 @@ Handler = Callable[[Call, Any], Awaitable[Any] | AsyncIterator[Any]]
 """A coroutine that returns the answer, or an async generator that yields many."""
 
 HANDLERS: dict[type[Operation[Any]], Handler] = {
+    operations.Adopt: adoption.adopt,
+    operations.Fork: adoption.fork,
     operations.Blame: blame.of_place,
     operations.WhoWrote: blame.in_review,
     operations.FindFiles: choices.find_files,

@@ -95,11 +95,13 @@ def _started_from(store: Store, repo: str) -> Iterator[str | None]:
 
 
 async def _spared(engine: Engine, git: Git, repo: str) -> set[str | None]:
-    """What is checked out, and what an open run or an unfinished plan needs."""
+    """What is checked out or was lent, and what an open run or an unfinished plan needs."""
     store = engine.store
     spared: set[str | None] = {*await worktrees.in_use(git)}
     for run in (run for run in store.open_runs.values() if run.repo == repo):
         spared |= {run.workspace.branch, run.workspace.base}
+    lent = (run for run in store.runs.values() if run.repo == repo and run.workspace.borrowed)
+    spared |= {run.workspace.branch or run.workspace.checked_out for run in lent}
     for plan in store.plans.values():
         if all(store.graphs[each.name].finished for each in subplans.lineage(store, plan)):
             continue

@@ -86,7 +86,7 @@ async def pushed(git: Git, remote: str, branch: str) -> str | None:
     if not (listed := await git.words("ls-remote", "--", remote, ref)):
         return None
     if not await repository.resolve(git, listed[0]):
-        await git.raw("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", remote, ref)
+        await git.raw(*remotes.FETCH, "--", remote, ref)
     return listed[0]
 
 
@@ -120,11 +120,18 @@ async def _where(git: Git, target: Target, branch: str) -> dict[str, str]:
         and (fork.owner.lower(), fork.name.lower()) != (home.owner.lower(), home.name.lower())
     ):
         options["head"] = f"{fork.owner}:{branch}"
-    if home:
-        host = await _real_host(git, home.host) if home.over_ssh else home.host
-        usual = host == "github.com" and not git.environment.get("GH_HOST")
-        options["repo"] = "/".join([*([] if usual else [host]), home.owner, home.name])
+    if name := await name_for_gh(git, target.remote):
+        options["repo"] = name
     return options
+
+
+async def name_for_gh(git: Git, remote: str) -> str | None:
+    """A remote's repository as `--repo` takes it. None for a remote that is a path."""
+    if not (home := await remotes.address(git, remote)):
+        return None
+    host = await _real_host(git, home.host) if home.over_ssh else home.host
+    usual = host == "github.com" and not git.environment.get("GH_HOST")
+    return "/".join([*([] if usual else [host]), home.owner, home.name])
 
 
 async def _real_host(git: Git, host: str) -> str:

@@ -16,7 +16,7 @@ from ..plans import flow, subplans
 from ..system.git import committing, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
-from ..workspaces import own_work
+from ..workspaces import own_work, preparation
 
 
 class Work(NamedTuple):
@@ -223,7 +223,8 @@ async def of_run(
             f"{run.id} works on {run.plan}/{run.step}, and lands with its plan.",
             f"heeler plan land {shlex.quote(run.plan)}",
         )
-    if not (run.worktree and run.workspace.branch):
+    workspace = run.workspace
+    if not (run.writes and (workspace.branch or (workspace.borrowed and workspace.start))):
         raise Refused("no_worktree", f"{run.id} is a {run.profile}, with no branch of its own.")
     if run.state in (RunState.STARTING, RunState.WORKING) and run.turn_open:
         raise Refused(
@@ -233,24 +234,38 @@ async def of_run(
     repository.check_there(git)
     what = f"{run.id} is still stopping"
     await waiting.until(engine, lambda: store.runs[run.id].state is not RunState.STOPPING, what)
-    if commit and Path(run.worktree).is_dir():
-        await committing.commit_everything(git.at(run.worktree), commit)
-    if Path(run.worktree).is_dir() and (reason := await worktrees.unsaved(git.at(run.worktree))):
+    # Once the run has ended, the user may have gone on to other work in a folder that they lent.
+    given_back = not run.worktree and store.runs[run.id].tip
+    present, folder = not given_back and Path(workspace.path).is_dir(), git.at(workspace.path)
+    if present and not run.worktree and (around := await repository.locate(folder)):
+        folder = git.at(around.checkout)
+    if commit and given_back:
+        raise Refused(
+            "not_its_folder",
+            f"{run.id} has ended, so what is uncommitted in {workspace.path} may not be its work.",
+            f"Land its commits without --commit, or first: heeler revive {run.id}",
+        )
+    if commit and present:
+        await committing.commit_everything(folder, commit)
+    if present and (reason := await worktrees.unsaved(folder)):
+        discard = f", or: heeler discard {run.id} --uncommitted" if run.worktree else "."
         raise Refused(
             "dirty_worktree",
             f"The worktree of {run.id} is not clean: {reason}.",
-            f"Land it with --commit MESSAGE, or: heeler discard {run.id} --uncommitted",
+            f"Land it with --commit MESSAGE{discard}",
         )
-    head = await own_work.last_commit(git, run) or store.runs[run.id].tip
+    head = given_back or await own_work.last_commit(git, run) or store.runs[run.id].tip
     if not head and run.workspace.start and run.turn:
         raise HeelerError(
             "work_gone",
             f"Nothing has landed: the worktree and the branch of {run.id} are both gone.",
             "`git reflog` or `git fsck --lost-found` may still find its commits.",
         )
-    if not head or head == run.workspace.start:
+    # The user's own branch may hold work from before the run.
+    if not head or (head == workspace.start and not workspace.borrowed):
         return Choice([])
-    base, branch = into or run.workspace.base, f"{run.workspace.branch}-pr"
+    own = workspace.branch or preparation.branch_name("runs", run.origin)
+    base, branch = into or workspace.base, own if workspace.proposed else f"{own}-pr"
     checkouts = tuple(filter(None, [run.workspace.checkout]))
     starts = tuple(filter(None, [run.workspace.start, *run.took]))
     commits, steps = (head,), ()

@@ -61,6 +61,14 @@ class Outcome(StrEnum):
     ABORTED = "aborted"
 
 
+class Copy(Struct, frozen=True, kw_only=True):
+    """A working tree at one moment: its commit, and the trees of its index and of its files."""
+
+    head: str
+    staged: str
+    files: str
+
+
 class Workspace(Struct, frozen=True, kw_only=True):
     """The folder that a run works in."""
 
@@ -77,11 +85,32 @@ class Workspace(Struct, frozen=True, kw_only=True):
     subfolder: str | None = None
     """The folder below that root in which the command was given."""
     borrowed: bool = False
-    """Its branch is the user's own, which Heeler never deletes or renames."""
+    """The user named it: a worktree's branch, or else the folder. Heeler never deletes that."""
+    proposed: bool = False
+    """Its branch is the head of a pull request, to which `land --pr` therefore pushes."""
+    checked_out: str | None = None
+    """The branch that a borrowed folder was on when the run began."""
+    foreign: bool = False
+    """It holds a stranger's commits, so Heeler runs none of their code to set it up."""
+    copy: Copy | None = None
+    """What a fork's worktree has yet to be given."""
 
     @property
     def made_by_heeler(self) -> bool:
+        """Of the folder. A worktree that Heeler made may still be on a `borrowed` branch."""
         return self.kind != "dir"
+
+    @property
+    def first_commit(self) -> str | None:
+        """Where its worktree is made. A fork's own work includes the original's commits."""
+        return self.copy.head if self.copy else self.start
+
+
+class Original(Struct, frozen=True, kw_only=True):
+    """A stored conversation that a run continues, or begins as a copy of."""
+
+    conversation: str
+    transcript: str
 
 
 class Process(Struct, frozen=True):
@@ -208,6 +237,10 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     exit_code: int | None = None
     usage: Usage | None = None
     transcript: str | None = None
+    adopted: bool = False
+    """The user began its conversation outside Heeler."""
+    original: Original | None = None
+    """What it was forked from."""
     settled: datetime | None = None
     """When its agent last said that a turn was over."""
     first: str | None = None
@@ -237,6 +270,10 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def worktree(self) -> str | None:
         return self.workspace.path if self.workspace.kind == "worktree" else None
+
+    @property
+    def writes(self) -> bool:
+        return self.access in ("write", "lead")
 
     @property
     def is_parent(self) -> bool:

@@ -46,7 +46,7 @@ def casts(store: Store) -> dict[Target, Cast]:
     finished: dict[Target, list[Step]] = defaultdict(list)
     for run in store.open_runs.values():
         at_work = run.state.live and run.state is not RunState.STARTING
-        if at_work and not run.opening and not run.step:
+        if at_work and run.writes and not run.opening and not run.step:
             parties = _party(run.id, run.workspace, None, run.environment)
             found[Target(run.repo, run.workspace.base)].parties += parties
     for plan in (plan for plan in store.plans.values() if not (plan.goal or plan.abandoned)):

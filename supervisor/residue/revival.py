@@ -11,6 +11,7 @@ from ..engine import Engine
 from ..model.runs import Cause, Outcome, Run
 from ..model.steps import StepStatus
 from ..plans import creation, transitions
+from ..runs import adoption
 from ..runs import transitions as run_transitions
 from . import advice
 
@@ -38,6 +39,8 @@ def due(engine: Engine) -> list[Run]:
 def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.Choice:
     if why := advice.against_reviving(engine, run):
         raise Refused("cannot_revive", f"{run.id} cannot be revived: {why}.")
+    if run.adopted:
+        adoption.check_revivable(engine, run, environment)
     return catalog.choose(engine.settings, environment, run.profile, run.agent, run.model)
 
 

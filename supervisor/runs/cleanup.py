@@ -18,7 +18,7 @@ from ..engine.store import Store
 from ..model.runs import Cause, Outcome, Retained, Run, RunState
 from ..model.steps import Step, StepStatus
 from ..system.git.command import Git
-from ..workspaces import own_work, removal
+from ..workspaces import own_work, preparation, removal
 from . import archive, openings, transitions
 
 
@@ -77,6 +77,8 @@ async def clean_up(engine: Engine, run: Run) -> None:
     elif reason := await _release(engine, git, run):
         kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
         next_command = f"Commit or move what you want to keep, then: heeler stop {run.id}"
+    elif run.worktree and not (run.writes or run.plan or run.opening):
+        await preparation.drop_unused_branch(git, run.workspace)
     if not store.unchanged(run):
         return  # The operator may have asked meanwhile, which allows more. That wakes it again.
     run = store.runs[run.id]

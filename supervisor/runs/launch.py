@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -24,7 +25,7 @@ from ..startup import python_module
 from ..system import processes
 from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
-from ..workspaces import preparation
+from ..workspaces import forks, preparation
 from . import launcher, openings, signals, transitions
 from .environment import lend_agent, run_environment, workspace_environment
 
@@ -151,10 +152,14 @@ async def _make_workspace(engine: Engine, run: Run) -> None:
         await preparation.reopen(engine, run, environment)
     elif run.opening and run.opening.commits:
         await openings.merge(engine, run, environment)
-    elif not run.step and run.workspace.branch and run.workspace.start:
-        await preparation.prepare(
-            engine, run.repo, run.workspace, [run.workspace.start], environment
-        )
+    elif not run.step and run.workspace.branch and (commit := run.workspace.first_commit):
+        await preparation.prepare(engine, run.repo, run.workspace, [commit], environment)
+    elif run.workspace.borrowed:
+        await preparation.prepare(engine, run.repo, run.workspace, [], environment)
+    if run.workspace.copy:
+        await forks.fill(engine.git(run.workspace.path, environment), run.workspace.copy)
+        run = engine.store.runs[run.id]
+        engine.store.put_run(replace(run, workspace=replace(run.workspace, copy=None)), None)
 
 
 async def _set_up(engine: Engine, run: Run, gives_way: Callable[[], bool]) -> None:
@@ -166,7 +171,7 @@ async def _set_up(engine: Engine, run: Run, gives_way: Callable[[], bool]) -> No
 
 
 async def _plan(engine: Engine, run: Run) -> Launch:
-    git_folder = await repository.git_folder(engine.git(run.worktree)) if run.worktree else None
+    git_folder = await _own_git_folder(engine, run)
     agent = catalog.named(engine.settings, run.agent)
     await lend_agent(engine, run, agent.program)
     environment = run_environment(engine, run)
@@ -175,3 +180,14 @@ async def _plan(engine: Engine, run: Run) -> Launch:
     writable = await sandbox.commit_folders(git) if git_folder and agent.opens_git_folders else ()
     profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
     return Launch(engine.home, run, profile, environment, git_folder, excludes, writable)
+
+
+async def _own_git_folder(engine: Engine, run: Run) -> Path | None:
+    """Of a linked worktree, be it Heeler's or one that the user has lent."""
+    git = engine.git(run.workspace.path)
+    if run.worktree:
+        return await repository.git_folder(git)
+    if run.workspace.borrowed and await repository.locate(git):
+        own = await repository.git_folder(git)
+        return own if own != repository.shared_folder(own) else None
+    return None

@@ -12,7 +12,17 @@ from ...recovery.database import insisting
 from ...recovery.journal import now
 from ..agents.catalog import Choice
 from ..engine.store import Store
-from ..model.runs import OPERATOR, RUN_TRANSITIONS, Cause, Outcome, Run, RunState, Turn, Workspace
+from ..model.runs import (
+    OPERATOR,
+    RUN_TRANSITIONS,
+    Cause,
+    Original,
+    Outcome,
+    Run,
+    RunState,
+    Turn,
+    Workspace,
+)
 from ..model.steps import Step
 from ..text import one_line
 from ..workspaces import ports
@@ -41,8 +51,11 @@ def create(
     step: Step | None = None,
     reviews: Step | None = None,
     continues: Run | None = None,
+    adopts: Original | None = None,
+    forks: Original | None = None,
 ) -> Run:
     """Record the intent to start a run. The reconciler does the rest."""
+    earlier = continues or adopts
     run = Run(
         id=run_id,
         name=one_line(name) or run_id,
@@ -57,8 +70,10 @@ def create(
         workspace=ports.assigned(store, workspace, step),
         environment=environment,
         created=now(),
-        conversation=continues.conversation if continues else str(uuid.uuid4()),
-        transcript=continues and continues.transcript,
+        conversation=earlier.conversation if earlier else str(uuid.uuid4()),
+        transcript=earlier and earlier.transcript,
+        adopted=continues.adopted if continues else bool(adopts),
+        original=continues.original if continues else forks,
         first=continues and continues.origin,
         title=continues.title if continues else _title(task),
         opening=continues and continues.opening and replace(continues.opening, visitor=None),

@@ -256,6 +256,18 @@ def leaders(program: str, variable: str, value: str) -> list[Process]:
     return found
 
 
+def working_folders(program: str) -> dict[int, Path]:
+    """Of the processes that go by this name, by pid."""
+    found = {}
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            # On macOS, a script that sets its title changes only its arguments.
+            name = process.name()
+            if name == program or (name == "node" and process.cmdline()[:1] == [program]):
+                found[process.pid] = Path(process.cwd())
+    return found
+
+
 def kill_own_children(ending: Sequence[str]) -> None:
     """Kill this process's children whose command line ends with these words."""
     for child in psutil.Process().children():

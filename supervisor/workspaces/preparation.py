@@ -124,7 +124,7 @@ async def _fill(
             await worktrees.check_out(git)
         for name in await setup.not_ignored(git, copied):
             (git.folder / name).unlink()
-        if settings.may_have("post-checkout", passed.parent):
+        if not workspace.foreign and settings.may_have("post-checkout", passed.parent):
             folder = settings.relative_folder
             source = setup.hooks_checkout(str(repo.folder), workspace, folder or Path())
             await _run_checkout_hook(git, folder, source)
@@ -152,7 +152,7 @@ async def set_up(
     overtaken: Callable[[], bool],
 ) -> None:
     """Set a worktree up, unless that is done. If it fails, a worktree with no work in it goes."""
-    if not workspace.branch or overtaken():
+    if not workspace.branch or workspace.foreign or overtaken():
         return
     git, path = engine.git(repo, environment), Path(workspace.path)
     keepsakes = engine.home.trash / f"{path.parent.name}-{path.name}"
@@ -164,15 +164,17 @@ async def set_up(
         raise  # The file may be the worktree's own, and has yet to be read.
     except (HeelerError, OSError):
         with suppress(HeelerError, OSError):
-            if not await removal.release(engine, git, workspace, keepsakes.name):
-                await _drop_unused_branch(git, workspace)
+            kept = await removal.release(engine, git, workspace, keepsakes.name)
+            if workspace.base and not kept:  # A step keeps its own branch for the retry.
+                await drop_unused_branch(git, workspace)
         raise
 
 
-async def _drop_unused_branch(git: Git, workspace: Workspace) -> None:
-    """A lone worker's, while it is where it began. A step keeps its own for the retry."""
-    if workspace.base and workspace.start:
-        await git.raw("update-ref", "-d", f"refs/heads/{workspace.branch}", workspace.start)
+async def drop_unused_branch(git: Git, workspace: Workspace) -> None:
+    """Heeler's own, once its worktree has gone, if it is still where it began."""
+    ours = workspace.branch and not workspace.borrowed
+    if ours and workspace.start and workspace.branch not in await worktrees.in_use(git):
+        await git.attempt("update-ref", "-d", f"refs/heads/{workspace.branch}", workspace.start)
 
 
 async def reopen(
@@ -180,9 +182,9 @@ async def reopen(
 ) -> None:
     """Have a workspace that was in use before as it was left, making it again if it has gone."""
     workspace = run.workspace
-    if workspace.branch and workspace.start:
+    if workspace.branch and (first := workspace.first_commit):
         await engine.git_is_ours.wait()
-        git, commit = engine.git(run.repo, environment), run.tip or workspace.start
+        git, commit = engine.git(run.repo, environment), run.tip or first
         await _ensure_worktree(engine, git, workspace, commit, keep_copies=keep_copies)
     else:
         await prepare(engine, run.repo, workspace, [], environment)

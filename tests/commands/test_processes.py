@@ -9,7 +9,7 @@ import pytest
 
 from heeler.supervisor.api.declaration import OPERATIONS
 from heeler.supervisor.version import VERSION
-from support import workflows
+from support import conversations, workflows
 from support.heeler import by_name, statuses
 from support.puppets import Puppet
 from support.repos import commit, commit_step, commits, files_on, git
@@ -233,6 +233,15 @@ def test_a_workflow_is_started_approved_and_abandoned(heeler, program):
     assert "1/2" in program("workflow", "status", "work")
     program("workflow", "abandon", "work")
     assert by_name(heeler("plan", "status", "work"))["last"]["status"] == "dropped"
+
+
+@uses_every("adopt", "fork")
+def test_a_conversation_is_listed_adopted_and_forked(heeler, program):
+    conversations.stand_in(heeler)
+    conversations.claude(heeler.folder / "user/.claude", "5f3a", heeler.repo, "Fix the cart.")
+    assert "Fix the cart." in program("adopt")
+    assert "fix-the-cart" in program("adopt", "5f")
+    assert "heeler/runs/fix-the-cart-fork" in program("fork", "5f3a")
 
 
 @uses_every("lifecycle")

@@ -14,6 +14,8 @@ from ..screen import MainScreen
 WITH_A_KEY: dict[type[Operation[Any]], str] = {
     operations.Send: "message",
     operations.Attach: "attach",
+    operations.Adopt: "adopt",
+    operations.Fork: "fork",
     operations.Open: "shell",
     operations.DiscardWork: "throw_away",
     operations.Approve: "approve",

@@ -39,6 +39,8 @@ _HANDLERS: dict[type[Operation[Any]], Callable[[Console, Any], int]] = {
     operations.Schema: general.schema,
     operations.Start: runs.start,
     operations.Send: runs.start,
+    operations.Fork: runs.start,
+    operations.Adopt: runs.adopt,
     operations.Status: runs.status,
     operations.Wait: runs.wait,
     operations.Result: runs.result,

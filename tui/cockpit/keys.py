@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...supervisor.api import operations
-from ..actions import gates, new_plans, plans, refresh, runs, steps, work
+from ..actions import adoption, gates, new_plans, plans, refresh, runs, steps, work
 from ..actions.commands import COMMANDS
 from ..actions.general import EVERYWHERE
 from ..actions.inspector import INSPECTOR
@@ -106,6 +106,8 @@ _ACT: _Actions = (
         fits=lambda screen: bool(screen.selection.filter) and not screen.selection.zoomed,
     ),
     Action("new_run", ("n",), operations.Start.headline(), handlers.new_run, _needs_choices, "new"),
+    adoption.ADOPT,
+    adoption.FORK,
     runs.MESSAGE,
     Action(
         "zoom",

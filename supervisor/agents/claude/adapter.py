@@ -1,7 +1,7 @@
 """Claude Code as an agent."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from ....recovery.contacts import Contact
 from ...model.runs import Outcome, RunState
 from ...model.signals import Signal
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
-from . import inbox, integration, observation, status
+from ..conversations import Conversation
+from . import conversations, inbox, integration, observation, status
 from . import transcript as transcripts
 from .invocation import for_launch
 
@@ -17,7 +18,7 @@ from .invocation import for_launch
 class Claude(Agent):
     name = program = "claude"
     oldest_version = (2, 1, 358)
-    announces_itself = has_channel = adds_git_excludes = True
+    announces_itself = has_channel = forks = adds_git_excludes = True
     longest_message = inbox.LONGEST_MESSAGE
     how_to_finish = FINISH_WITH_TOOLS
 
@@ -41,6 +42,16 @@ class Claude(Agent):
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         last = transcripts.ending(transcript, since)
         return last.text if last and last.outcome is Outcome.OK else None
+
+    def conversations(
+        self, environment: Mapping[str, str], roots: Sequence[Path]
+    ) -> Iterable[Conversation]:
+        return conversations.stored(environment, roots)
+
+    def open_conversations(
+        self, environment: Mapping[str, str], found: Sequence[Conversation], known: Container[int]
+    ) -> set[str]:
+        return conversations.open_ones(environment)
 
     def integration(
         self, environment: Mapping[str, str], *, remove: bool

@@ -35,6 +35,8 @@ def for_launch(program: str, launch: Launch) -> Invocation:
     run = launch.run
     arguments, given = _sorted_out(launch.profile.args, Path(run.workspace.path))
     command = [program, "--resume" if launch.resumes else "--session-id", run.conversation]
+    if launch.forks:
+        command += ["--resume", launch.forks.transcript, "--fork-session"]
     command += ["--settings", _written(launch.folder / "settings.json", _settings(launch, given))]
     if launch.has_tools:
         servers = {"mcpServers": {TOOL_SERVER: settings.tool_server(tool_command())}}

@@ -1,6 +1,6 @@
 """Codex as an agent: a private app server for each run, with Codex's own screen attached to it."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from ...model.runs import Outcome, RunState
 from ...model.signals import Result, Signal
 from ...startup import python_module
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
-from . import channel, integration
+from ..conversations import Conversation
+from . import channel, conversations, integration
 from .invocation import for_launch
 from .server import LONGEST_INPUT
 from .transcript import final_text, latest_outcome
@@ -24,7 +25,7 @@ class Codex(Agent):
     program = "codex"
     oldest_version = (0, 177, 3)
     announces_itself = True
-    has_channel = opens_git_folders = True
+    has_channel = forks = opens_git_folders = True
     longest_message = LONGEST_INPUT
     how_to_finish = FINISH_WITH_TOOLS
 
@@ -51,6 +52,16 @@ class Codex(Agent):
     def conversation_in(self, meta: Mapping[str, Any]) -> str | None:
         # Codex's own subagents have threads of their own, in their parent's session.
         return meta.get("sessionId")
+
+    def conversations(
+        self, environment: Mapping[str, str], roots: Sequence[Path]
+    ) -> Iterable[Conversation]:
+        return conversations.stored(environment, roots)
+
+    def open_conversations(
+        self, environment: Mapping[str, str], found: Sequence[Conversation], known: Container[int]
+    ) -> set[str]:
+        return conversations.open_ones(environment, (each.id for each in found))
 
     def integration(
         self, environment: Mapping[str, str], *, remove: bool

@@ -19,15 +19,19 @@ async def _host(setup: Setup) -> int:
     async with servers.started(setup.server, socket) as pid, servers.connected(socket) as server:
         if setup.skills:
             await server.call("skills/extraRoots/set", extraRoots=[setup.skills])
+        command = setup.screen
+        given = {
+            "excludeTurns": True,
+            "sandbox": setup.access.get("sandbox_mode"),
+            "approvalPolicy": setup.access.get("approval_policy"),
+        }
         if setup.resumed:
-            await server.call(
-                "thread/resume",
-                threadId=setup.resumed,
-                excludeTurns=True,
-                sandbox=setup.access.get("sandbox_mode"),
-                approvalPolicy=setup.access.get("approval_policy"),
-            )
-        screen = await asyncio.create_subprocess_exec(*setup.screen)
+            await server.call("thread/resume", threadId=setup.resumed, **given)
+        elif setup.forked:
+            here = str(Path.cwd())
+            copy = await server.call("thread/fork", threadId=setup.forked, cwd=here, **given)
+            command = [command[0], "resume", copy["thread"]["id"], *command[1:]]
+        screen = await asyncio.create_subprocess_exec(*command)
         reader = EventReader(server, setup, pid)
         following = asyncio.create_task(reader.follow())
         try:

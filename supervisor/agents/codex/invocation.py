@@ -37,6 +37,8 @@ class Setup(Struct, frozen=True, kw_only=True):
     access: dict[str, str]
     skills: str | None
     allow: tuple[str, ...]
+    forked: str | None = None
+    """The conversation to copy. The host then tells the screen to resume the copy."""
 
 
 def for_launch(program: str, launch: Launch) -> Setup:
@@ -60,7 +62,7 @@ def for_launch(program: str, launch: Launch) -> Setup:
     # For a new conversation, the screen sends the sandbox of its own settings, which beats the
     # server's. It takes no permissions when it resumes one, so there the host gives them.
     resumed = run.conversation if launch.resumes else None
-    screen = ["resume", resumed] if resumed else list(_overrides(access))
+    screen = ["resume", resumed] if resumed else [] if launch.forks else list(_overrides(access))
     model = ["--model", run.model] if run.model else []
     return Setup(
         run=run.id,
@@ -73,6 +75,7 @@ def for_launch(program: str, launch: Launch) -> Setup:
         access=access,
         skills=str(SKILLS) if run.access == "lead" else None,
         allow=launch.profile.allow,
+        forked=launch.forks and launch.forks.conversation,
     )
 
 

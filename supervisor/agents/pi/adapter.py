@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +16,9 @@ from ....recovery.files import make_folder, write_whole
 from ...startup import python_module
 from .. import adapter
 from ..adapter import Agent, Invocation, Launch
+from ..conversations import Conversation
 from ..json_lines import latest
+from . import conversations
 
 _READING = ["read", "grep", "find", "ls"]
 _TOOLS = {"read": _READING, "research": [*_READING, "web_fetch"]}
@@ -40,7 +42,7 @@ def _is_message(entry: _Entry) -> bool:
 class Pi(Agent):
     name = program = "pi"
     oldest_version = (1, 10)
-    announces_itself = has_channel = opens_git_folders = True
+    announces_itself = has_channel = forks = opens_git_folders = True
     how_to_finish = adapter.FINISH_WITH_TOOLS
 
     def invocation(self, launch: Launch) -> Invocation:
@@ -58,7 +60,12 @@ class Pi(Agent):
         write_whole(extension, settings.encode())
         sessions = make_folder(adapter.conversation_folder(launch.home, run))
         command = [self.program, "--extension", str(extension), "--session-dir", str(sessions)]
-        command += ["--session-id", run.conversation]
+        if launch.resumes and not Path(run.transcript or "").is_relative_to(sessions):
+            # An id is looked for only in `--session-dir`.
+            command += ["--session", run.transcript or ""]
+        else:
+            command += ["--fork", launch.forks.transcript] if launch.forks else []
+            command += ["--session-id", run.conversation]
         if run.access != "lead":
             # Each worktree is a new folder, where Pi would ask whether to trust its `.pi`.
             command.append("--no-approve")
@@ -82,6 +89,16 @@ class Pi(Agent):
         if last and last.message and last.message.stop_reason == "stop" and last.timestamp > since:
             return "\n".join(part["text"] for part in last.message.content if "text" in part)
         return None
+
+    def conversations(
+        self, environment: Mapping[str, str], roots: Sequence[Path]
+    ) -> Iterable[Conversation]:
+        return conversations.stored(environment, roots)
+
+    def open_conversations(
+        self, environment: Mapping[str, str], found: Sequence[Conversation], known: Container[int]
+    ) -> set[str]:
+        return conversations.open_ones(found, known)
 
     def integration(
         self, environment: Mapping[str, str], *, remove: bool

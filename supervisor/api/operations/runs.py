@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+from msgspec import field
+
 from .. import views
 from ..declaration import Callers, Operation, Upload, argument, flag, option
 from .arguments import Discard, RunRef, Timeout, WaitFlag
@@ -10,7 +12,8 @@ from .arguments import Discard, RunRef, Timeout, WaitFlag
 class Start(Operation[views.RunView], frozen=True):
     """Start a run.
 
-    A worker gets its own worktree and branch. A scout or researcher runs in the current folder.
+    A worker gets its own worktree and branch. A scout or researcher runs in the current folder,
+    unless it is given a base, a branch or a pull request to read.
     """
 
     command = "start"
@@ -22,6 +25,12 @@ class Start(Operation[views.RunView], frozen=True):
     model: Annotated[str | None, option("M", "The model, instead of the profile's.")] = None
     name: Annotated[str | None, option("N", "A name for the run and its branch.")] = None
     base: Annotated[str | None, option("REF", "Start the worktree here, not at HEAD.")] = None
+    branch: Annotated[str | None, option("B", "Work on this branch itself.")] = None
+    folder: Annotated[
+        str | None, option("DIR", "Work in this checkout or worktree, which is never removed.")
+    ] = field(name="in", default=None)
+    pr: Annotated[int | None, option("N", "Work on this pull request, or review it.")] = None
+    issue: Annotated[int | None, option("N", "Add this issue's text to the task.")] = None
     owner_pid: Annotated[
         int | None,
         option("PID", "Make this process the owner. When it ends, the run is an orphan."),

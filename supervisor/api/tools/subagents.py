@@ -125,6 +125,12 @@ class SubagentStart(Operation[Subagent], frozen=True, rename="camel"):
     timeout_ms: TimeoutMs = UNSET
     agent: Annotated[str | UnsetType, Meta(description="claude, codex or pi.")] = UNSET
     model: Annotated[str | UnsetType, Meta(description="A model of that agent.")] = UNSET
+    base: Annotated[
+        str | UnsetType,
+        Meta(description="A branch or commit to start from. A scout can review a worker's so."),
+    ] = UNSET
+    pr: Annotated[int | UnsetType, Meta(description="A pull request to start from.")] = UNSET
+    issue: Annotated[int | UnsetType, Meta(description="An issue to quote to it.")] = UNSET
 
     def __post_init__(self) -> None:
         _check_timeout(self.wait, self.timeout_ms)

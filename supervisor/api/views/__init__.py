@@ -1,5 +1,6 @@
 """What operations answer with. Scripts depend on these fields: add, but never rename."""
 
+from .adoption import *
 from .blame import *
 from .cockpit import *
 from .compiled import *

@@ -37,15 +37,23 @@ async def new(call: Call, asked: operations.PlanNew) -> views.PlanView:
 
 async def with_candidates(call: Call, wanted: operations.StartCandidates) -> views.PlanView:
     asked, settings = wanted.start, call.engine.reload_settings()
-    if not (task := runs.task_of(asked, settings.limits.prompt_bytes)) or asked.owner_pid:
+    if (asked.branch, asked.folder, asked.pr) != (None, None, None):
+        raise BadInput("usage", "Candidates cannot share a --branch, --in or --pr. Use --base.")
+    task = runs.task_of(asked, settings.limits.prompt_bytes)
+    if not (task or asked.issue is not None) or asked.owner_pid:
         raise BadInput("usage", "--candidates needs a task, and takes no --owner-pid.")
     given = [each.strip() for each in (asked.candidates or "").split(",")]
     counted = len(given) == 1 and given[0].lstrip("-").isdecimal()
     agent = asked.agent or (settings.profile(asked.profile).agent if counted else None)
+    agents = (settings.profile(each).agent for each in given if each in settings.profiles)
+    task, _ = await runs.with_issue(call, asked, task, script="shell" in (agent, *agents))
     step = {"name": "try", "run" if agent == "shell" else "prompt": task, "pick": asked.pick}
     step |= {"profile": asked.profile, "agent": asked.agent, "model": asked.model}
     step |= {"candidates": given[0] if counted else given}
-    plan = {"name": asked.name or runs.name_from(task) or "try", "base": asked.base}
+    plan = {
+        "name": runs.name_for(asked.name or runs.source_name(asked), task, "try"),
+        "base": asked.base,
+    }
     plan |= {"steps": [{key: value for key, value in step.items() if value is not None}]}
     try:
         return await _create(call, Upload("start.json", json.dumps(plan).encode()))

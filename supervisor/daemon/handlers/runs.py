@@ -2,6 +2,7 @@
 
 import re
 from contextlib import nullcontext, suppress
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,13 +13,13 @@ from ...api import operations, views
 from ...delegation import follow_ups, parents, subagents
 from ...engine import waiting
 from ...model.deliveries import Delivery
-from ...model.runs import OPERATOR, Cause, Run, RunState, Workspace
+from ...model.runs import OPERATOR, Cause, Original, Run, RunState
 from ...plans import gater
+from ...pull_requests import sources
 from ...residue import advice
 from ...runs import transitions
-from ...system.git import repository
-from ...workspaces import preparation, repo_config
-from .. import calls, lookup
+from ...workspaces import borrowing, preparation
+from .. import calls, lookup, placement
 from ..calls import Call
 from ..presenters import run_view
 
@@ -26,59 +27,75 @@ from ..presenters import run_view
 _SECONDS_TO_LAUNCH = 5
 
 
+class NewRun(NamedTuple):
+    id: str
+    name: str
+    choice: catalog.Choice
+    place: placement.Placement
+    task: str
+    owner_pid: int | None = None
+    adopts: Original | None = None
+    forks: Original | None = None
+
+
 async def start(call: Call, asked: operations.Start) -> views.RunView:
-    engine, store = call.engine, call.store
     if asked.candidates or asked.pick:
         raise BadInput("usage", "--pick needs --candidates, which makes a plan and no lone run.")
-    settings = engine.reload_settings()
+    settings = call.engine.reload_settings()
     task = task_of(asked, settings.limits.prompt_bytes)
     choice = catalog.choose(settings, call.environment, asked.profile, asked.agent, asked.model)
-    origin = await call.origin()
-    run_id = transitions.new_id(store.runs)
-    name = " ".join((asked.name or name_from(task) or choice.agent.name).split())[:100]
-    if choice.profile.access == "write":
-        slug, commit = f"{text.slug(name)}-{run_id}", await origin.base_commit(asked.base)
-        repo_config.trusted(engine.home, origin.repo, origin.checkout)
-        group = await origin.group_for_runs()
-        workspace = preparation.worktree(
-            engine.home, origin.repo, origin.checkout, group, slug, commit
-        )
-        base = asked.base or origin.branch
-        workspace = replace(workspace, base=base, subfolder=origin.subfolder)
-        if (
-            task
-            and choice.agent.reads_prose
-            and (note := preparation.starts_at_the_root(workspace))
-        ):
-            task = f"{task.rstrip()}\n\n{note}"
-    elif asked.base:
-        raise BadInput("no_worktree", f"--base needs a worktree, and a {asked.profile} has none.")
-    else:
-        head = await repository.resolve(origin.git)
-        workspace = Workspace(kind="dir", path=str(call.cwd), start=head)
-    warnings = await origin.warnings(asked.base) if workspace.branch else ()
+    name = name_for(asked.name or source_name(asked), task, asked.branch or choice.agent.name)
     check_room(call, 1)
-    if workspace.branch and (low := preparation.shortage(engine.home, origin.repo)):
+    task, warnings = await with_issue(call, asked, task, script=not choice.agent.reads_prose)
+    run_id = transitions.new_id(call.store.runs)
+    place = await placement.of_start(call, asked, choice, f"{text.slug(name)}-{run_id}")
+    place = place._replace(warnings=(*warnings, *place.warnings))
+    new = NewRun(run_id, name, choice, place, task, asked.owner_pid)
+    return await begin(call, new, asked.wait, asked.timeout)
+
+
+async def with_issue(
+    call: Call, asked: operations.Start, task: str, *, script: bool
+) -> tuple[str, list[str]]:
+    if asked.issue is None:
+        return task, []
+    if script:
+        raise BadInput("usage", "--issue needs an agent, since a script would run its text.")
+    return await sources.issue(call.git(), asked.issue, task)
+
+
+async def begin(call: Call, new: NewRun, wait: bool, timeout: float | None) -> views.RunView:
+    """Store a lone run, with no pause in which another call could take its place."""
+    engine, store, place, task = call.engine, call.store, new.place, new.task
+    workspace = place.workspace
+    if new.choice.agent.reads_prose and (task := task or place.task) and place.briefing:
+        task = f"{task.rstrip()}\n\n{place.briefing}"
+    check_room(call, 1)
+    if workspace.branch and (low := preparation.shortage(engine.home, place.repo)):
         raise low
+    if workspace.branch and workspace.borrowed:
+        borrowing.check_no_run_has(engine, place.repo, workspace.branch)
     with store.transaction():
-        owner = parents.admit(engine, call.parent, asked.owner_pid, choice, task) or OPERATOR
-        environments.keep(engine.home, run_id, call.environment)
+        owner = parents.admit(engine, call.parent, new.owner_pid, new.choice, task) or OPERATOR
+        environments.keep(engine.home, new.id, call.environment)
         transitions.create(
             store,
-            run_id,
-            name=name,
-            choice=choice,
+            new.id,
+            name=new.name,
+            choice=new.choice,
             owner=owner,
-            repo=origin.repo,
+            repo=place.repo,
             workspace=workspace,
-            environment=run_id,
+            environment=new.id,
             task=task,
+            adopts=new.adopts,
+            forks=new.forks,
         )
-    with engine.waits.hold(run_id) if call.parent and asked.wait else nullcontext():
-        limit = None if asked.timeout is None else max(asked.timeout, _SECONDS_TO_LAUNCH)
-        run = await launched(call, run_id, limit)
-        _reserve(call, run, asked.wait)
-    return replace(run_view(engine, run), warnings=warnings)
+    with engine.waits.hold(new.id) if call.parent and wait else nullcontext():
+        limit = None if timeout is None else max(timeout, _SECONDS_TO_LAUNCH)
+        run = await launched(call, new.id, limit)
+        _reserve(call, run, wait)
+    return replace(run_view(engine, run), warnings=place.warnings)
 
 
 def check_room(call: Call, wanted: int) -> None:
@@ -108,10 +125,23 @@ async def launched(call: Call, run_id: str, timeout: float | None = None) -> Run
 def task_of(asked: operations.Start, limit: int) -> str:
     if asked.task is not None and asked.task_file:
         raise BadInput("usage", "Give a task or --task-file, not both.")
-    data = asked.task_file.data if asked.task_file else (asked.task or "").encode()
-    text.check_size("The task", len(data), limit, "prompt_bytes")
-    task = text.decode(asked.task_file.name, data) if asked.task_file else asked.task or ""
-    return task if task.strip() else ""
+    if not asked.task_file:
+        return checked_task(asked.task, limit)
+    text.check_size("The task", len(asked.task_file.data), limit, "prompt_bytes")
+    return checked_task(text.decode(asked.task_file.name, asked.task_file.data), limit)
+
+
+def checked_task(task: str | None, limit: int) -> str:
+    text.check_size("The task", len((task or "").encode()), limit, "prompt_bytes")
+    return task if task and task.strip() else ""
+
+
+def name_for(given: str | None, task: str, otherwise: str) -> str:
+    return " ".join((given or name_from(task) or otherwise).split())[:100]
+
+
+def source_name(asked: operations.Start) -> str | None:
+    return f"pr-{asked.pr}" if asked.pr else f"issue-{asked.issue}" if asked.issue else None
 
 
 def name_from(task: str) -> str:

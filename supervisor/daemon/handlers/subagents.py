@@ -45,6 +45,9 @@ async def start(call: Call, asked: tools.SubagentStart) -> tools.Subagent:
         profile=asked.profile,
         agent=asked.agent or None,
         model=asked.model or None,
+        base=asked.base or None,
+        pr=asked.pr or None,
+        issue=asked.issue or None,
         wait=asked.wait,
     )
     started = await runs.start(call, wanted)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from . import repository
 from .command import Git
 
+FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+
 _ADDRESS = re.compile(
     r"(?:(?P<scheme>\w[\w+]*)://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?/|(?:[^/:]*@)?(?P<scp>[^/:]+):)"
     r"/?(?P<owner>[^/].*)/(?P<name>[^/]+?)(?:\.git)?/?"

@@ -55,7 +55,7 @@ async def take(git: Git, branch: str, last: Snapshot | None) -> Snapshot:
     merging = await repository.resolve(git, "MERGE_HEAD") if operation == "merge" else None
     if unsettled or (len(changed) == len(large) and not merging):
         return Snapshot(head, head, skipped=skipped)
-    tree, *parents = content = (await _tree(git, large), head, *filter(None, [merging]))
+    tree, *parents = content = (await tree_of_files(git, large), head, *filter(None, [merging]))
     if last and last.content == content:
         return last._replace(skipped=skipped, size=0)
     return Snapshot(await trees.draft(git, tree, parents), head, content, skipped, size)
@@ -65,7 +65,7 @@ def _is_unmerged(entry: str) -> bool:
     return "U" in entry[:2] or entry[:2] in ("AA", "DD")
 
 
-async def _tree(git: Git, left_out: list[str]) -> str:
+async def tree_of_files(git: Git, left_out: list[str]) -> str:
     which = ["--all", "--", ".", *(f":(exclude,literal){name}" for name in left_out)]
     adding = ("add", "--ignore-errors", *(["--update"] if left_out[_MOST_LEFT_OUT:] else which))
     async with status.spare_index(git) as spare:

@@ -147,6 +147,13 @@ async def forget(repo: Git, path: Path) -> None:
                 await repo.attempt("worktree", "remove", str(path))
 
 
+async def folders(repo: Git) -> list[Path]:
+    """Of all its working trees."""
+    async with _changing[repo.folder]:
+        listing = await repo.entries("worktree", "list", "--porcelain", "-z")
+    return [Path(line.partition(" ")[2]) for line in listing if line.startswith("worktree ")]
+
+
 async def in_use(repo: Git) -> dict[str, list[Path]]:
     """The branches that are checked out, or being rebased or bisected, and where."""
     async with _changing[repo.folder]:

@@ -17,14 +17,24 @@ from ..console import Console, print_error
 from . import plans
 
 
-def start(console: Console, asked: operations.Start | operations.Send) -> int:
+def adopt(console: Console, asked: operations.Adopt) -> int:
+    return console.show(console.client.call(asked)) if asked.id is None else start(console, asked)
+
+
+def start(
+    console: Console, asked: operations.Start | operations.Send | operations.Fork | operations.Adopt
+) -> int:
     if asked.timeout is not None and not asked.wait:
         raise BadInput("usage", "--timeout needs --wait.")
     began = time.monotonic()
     if isinstance(asked, operations.Start) and asked.candidates is not None:
         plan = console.client.call(operations.StartCandidates(asked))
         return plans.after_starting(console, plan, asked.wait, asked.timeout)
-    run = console.client.call(asked, console.progress)
+    if isinstance(asked, operations.Adopt):
+        run = console.client.call(asked, console.progress).adopted
+        assert run
+    else:
+        run = console.client.call(asked, console.progress)
     if not asked.wait:
         return console.show(run)
     console.warn(run)

@@ -13,6 +13,7 @@ from .tables import labelled
 _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
     views.RunView: runs.run_text,
     views.RunList: runs.run_list,
+    views.Conversations: runs.conversations,
     views.PlanView: plans.plan_text,
     views.PlanList: plans.plan_list,
     views.Validation: plans.validation,

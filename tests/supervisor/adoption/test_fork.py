@@ -1,0 +1,54 @@
+"""A fork has all of the original's work, and takes nothing from it."""
+
+from pathlib import Path
+
+from support.repos import commit, git
+
+WORK = """
+echo one > done && git add -A && git commit -qm Done
+echo secret > .env; echo staged > both; git add both; echo changed >> both
+mkdir 'new dir'; echo loose > 'new dir/é'; ln -s done link; rm README.md; git init -q empty
+"""
+
+
+def state(folder):
+    return [git(folder, *words.split()) for words in ("rev-parse HEAD", "diff", "diff --cached")]
+
+
+def test_a_fork_of_an_open_run_has_its_commits_and_files(heeler):
+    latch = heeler.latch("original")
+    original = heeler.shell(f"{WORK}{latch.script}", "--name", "cart")
+    latch.reached()
+    old = Path(original["worktree"])
+    before, index = state(old), Path(git(old, "rev-parse", "--absolute-git-dir"), "index")
+    written = index.read_bytes()
+    commit(heeler.repo, {"later": ""})
+
+    fork = heeler("fork", "cart", "cat both link new*/*", "--wait")
+
+    new = Path(fork["worktree"])
+    assert fork["result"].split() == ["staged", "changed", "one", "loose"]
+    assert index.read_bytes() == written and state(new) == state(old) == before
+    assert (fork["name"], new != old, (new / ".env").exists()) == ("cart-fork", True, False)
+    changed = {each["path"] for each in heeler("diff", fork["id"])["files"]}
+    assert changed == {"README.md", "both", "done", "link", "new dir/é"}
+
+    heeler.until_run(fork, state="retained")
+    git(new, "add", "-A")
+    git(new, "commit", "-m", "The rest")
+    heeler("land", fork["id"])
+    assert (heeler.repo / "done").exists() and (heeler.repo / "later").exists()
+    assert heeler("status", "cart")["state"] == "working" and state(old) == before
+    assert heeler.error("fork", "nobody", code=2)["code"] == "unknown_run"
+
+
+def test_a_closed_step_of_a_configured_agent_forks_into_a_new_conversation(heeler):
+    finish = "echo a > a; git add a; git commit -qm A; heeler step done --summary ok"
+    heeler.agent("plain", f'if [ "$HEELER_STEP" ]; then {finish}; else cat a "$1"; fi')
+    step = heeler.run_plan({"name": "a", "prompt": "Write.", "agent": "plain"})["a"]
+    heeler.until_run(step["run"], state="closed")
+
+    fork = heeler("fork", "work/a", "Go on.")
+
+    assert "begins a new one" in fork["warnings"][0] and fork["plan"] is None
+    assert heeler("wait", fork["id"])["result"].split() == ["a", "Go", "on."]
