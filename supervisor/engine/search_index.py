@@ -4,10 +4,11 @@ It only repeats what the main database has, so it is brought up to date when it 
 the event loop, and is made again if it is lost. No write of Heeler's ever waits for it.
 """
 
+import asyncio
 import codecs
 import sqlite3
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -31,7 +32,8 @@ _SCHEMA = """
 """
 
 _T = TypeVar("_T")
-_one_at_a_time = threading.Lock()
+# Searches that queue behind a long one must not use up the threads that all other work shares.
+_thread = ThreadPoolExecutor(1, "search")
 
 
 def path(home: Home) -> Path:
@@ -39,8 +41,8 @@ def path(home: Home) -> Path:
 
 
 def forget(home: Home) -> None:
-    with _one_at_a_time:
-        _remove(home)
+    """It waits for the searches in hand."""
+    _thread.submit(_remove, home).result()
 
 
 def _remove(home: Home) -> None:
@@ -48,9 +50,10 @@ def _remove(home: Home) -> None:
         file.unlink(missing_ok=True)
 
 
-def using(home: Home, job: Callable[["Index"], _T]) -> _T:
+async def using(home: Home, job: Callable[["Index"], _T]) -> _T:
     """If the file is damaged, or the disk is full, this search makes do with memory."""
-    with _one_at_a_time:
+
+    def perform() -> _T:
         try:
             open_private(path(home)).close()
             return _with(path(home), job)
@@ -58,6 +61,8 @@ def using(home: Home, job: Callable[["Index"], _T]) -> _T:
             with suppress(OSError):
                 _remove(home)
             return _with(":memory:", job)
+
+    return await asyncio.wrap_future(_thread.submit(perform))
 
 
 def _with(file: Path | str, job: Callable[["Index"], _T]) -> _T:

@@ -87,7 +87,8 @@ async def finish(engine: Engine) -> None:
             if note.finished:
                 continue
             runs = engine.store.open_runs.values()
-            if any(r.state.live and r.workspace.path == note.workspace.path for r in runs):
+            in_use = any(r.state.live and r.workspace.path == note.workspace.path for r in runs)
+            if in_use or has_gone_on(engine.store, note):
                 discards.write(engine.home, replace(note, finished=True))
                 continue
             with suppress(HeelerError, OSError):
@@ -160,8 +161,9 @@ async def _clean(git: Git, note: Note, keepsakes: Path) -> None:
 
     async def move_changes() -> None:
         names = [n for n in await status.uncommitted(git) if os.path.lexists(git.folder / n)]
-        # A file that was taken out of the index is listed twice.
-        await asyncio.to_thread(trash.move, dict.fromkeys(names), git.folder, keepsakes)
+        # A file that was taken out of the index, or has become a folder, is listed twice.
+        once = dict.fromkeys(name.rstrip("/") for name in names)
+        await asyncio.to_thread(trash.move, once, git.folder, keepsakes)
 
     await move_changes()
     if operation := await status.unfinished_operation(git):
@@ -254,8 +256,13 @@ async def make_room(git: Git, note: Note, folder: Path) -> None:
     if not edited and note.tip not in (None, note.head):
         await plain.raw("switch", "--quiet", "--detach", note.head)
     committed = {*await git.entries("ls-files", "-z")} - edited
-    for name in committed & {*note.deleted, *await asyncio.to_thread(trash.files, folder)}:
+    coming = await asyncio.to_thread(trash.files, folder)
+    # A file may have become a folder, or a folder a file.
+    folders = {str(parent) for name in coming for parent in Path(name).parents}
+    for name in committed & {*note.deleted, *coming, *folders}:
         if not (file := git.folder / name).is_dir() or file.is_symlink():
             file.unlink(missing_ok=True)
+            with suppress(OSError):
+                os.removedirs(file.parent)
     if note.index and not edited and await repository.resolve(git) == note.head:
         await plain.raw("read-tree", "--reset", note.index)

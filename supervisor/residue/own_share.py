@@ -12,7 +12,6 @@ from ..engine.store import Store
 from ..model.runs import Landing, Run, Workspace
 from ..model.steps import Step, StepStatus
 from ..plans import flow, subplans
-from ..runs import openings
 from ..system.git import history, repository, status, worktrees
 from ..system.git.command import Git
 from ..text import listed, plural
@@ -104,10 +103,11 @@ async def share_of(engine: Engine, git: Git, owner: Owner, *, uncommitted: bool)
         )
     if uncommitted:
         return share
-    if shells := [run.id for run in openings.guests(engine.store, str(path))]:
-        raise Refused(
-            "in_use", f"The shell {listed(shells)} is open in {path}.", f"heeler stop {shells[0]}"
-        )
+    for other in engine.store.open_runs.values():
+        # Its reviewer goes when the step does.
+        apart = not other.reviews and other.id != (owner.run and owner.run.id)
+        if apart and other.state.live and Path(other.workspace.path).is_relative_to(path):
+            raise Refused("in_use", f"{other.id} is at work in {path}.", f"heeler stop {other.id}")
     return await _with_commits(engine, git, owner, share)
 
 
@@ -129,10 +129,14 @@ async def _with_commits(engine: Engine, git: Git, owner: Owner, share: Share) ->
     landed = await _landed(store, git, owner)
     pending = await git.words("rev-list", "--topo-order", *ends, "--not", *landed, "--")
     made = [c for end in ends for c in await history.made_since(git, had, end)]
-    commits = [commit for commit in dict.fromkeys(made) if commit in {*pending}]
+    made = await _less_others_work(git, workspace, ends, had, made)
+    commits = [*filter({*pending}.__contains__, made)]
+    staying = {*made} - {*commits}
+    said = f"It leaves {plural(len(staying), 'commit')} that landing or your own branch has taken."
+    warnings = [said] if staying else []
     # A step's branch that has only its blockers' commits must go too, or a retry would keep them.
     if not (commits or (step and not made and pending)):
-        return share
+        return share._replace(warnings=tuple(warnings))
     recorded = {*filter(None, [run and run.tip, step and step.commit])}
     if commits and recorded and not share.head and tip not in recorded:
         raise Refused(
@@ -148,13 +152,27 @@ async def _with_commits(engine: Engine, git: Git, owner: Owner, share: Share) ->
     if step:
         check_step(engine, step, holders)
     line = await git.words("rev-list", "--first-parent", tip, "--not", *had, "--")
-    kept = next((each for each in line if each in {*made} - {*commits}), None)
-    warnings = [f"A copy of its commits stays on {listed(holders)}."] if holders else []
+    kept = next((each for each in line if each in staying), None)
+    warnings += [f"A copy of its commits stays on {listed(holders)}."] if holders else []
     plans = subplans.lineage(store, store.plans[step.plan]) if step else []
     pulls = [pull for each in (*plans, *filter(None, [run])) for pull in each.pull_requests]
     warnings += [f"Its pull request stays as it is: {pull.url}" for pull in pulls if pull.open]
-    floor = kept or (start if workspace.borrowed else None)
+    floor = kept or (start if workspace.borrowed or not branch.startswith("heeler/") else None)
     return share._replace(commits=commits, tip=tip, floor=floor, warnings=tuple(warnings))
+
+
+async def _less_others_work(
+    git: Git, workspace: Workspace, ends: list[str], had: list[str], gained: list[str]
+) -> list[str]:
+    """Without what it has only merged or rebased onto, which was made on another branch."""
+    own = await history.made_in(git, [f"refs/heads/{workspace.branch}"])
+    if Path(workspace.path).is_dir():
+        own |= await history.made_in(git.at(workspace.path), ["HEAD"])
+    if not own:  # Its reflogs may have expired.
+        return [*dict.fromkeys(gained)]
+    elsewhere = (f"--exclude={workspace.branch}", "--branches")
+    own.update(await git.words("rev-list", *ends, "--not", *had, *elsewhere, "--"))
+    return [commit for commit in dict.fromkeys(gained) if commit in own]
 
 
 async def _landed(store: Store, git: Git, owner: Owner) -> list[str]:

@@ -65,7 +65,7 @@ async def by_text(
         for run in runs.values():
             turns = range(1, run.turn + 1)
             marks |= {f"turn {run.id}/{n}": f"{run.tag} {n <= run.results}" for n in turns}
-            marks |= {} if run.step else {f"name {run.id}": _digest(run.name)}
+            marks |= {} if run.step or run.opening else {f"name {run.id}": _digest(run.name)}
         with closing(connections.any_reader(engine.home.database)) as database:
             index.update(marks, lambda key: read(database, key))
         found: dict[str, Found] = {}
@@ -84,7 +84,7 @@ async def by_text(
                 break
         return [*found.values()]
 
-    return await asyncio.to_thread(search_index.using, engine.home, find)
+    return await search_index.using(engine.home, find)
 
 
 def _said(step: Step) -> str:
@@ -117,9 +117,7 @@ async def by_file(
     ]
     works = sorted(filter(wanted, works), key=_began, reverse=True)
     keys = [_final_key(work) for work in works]
-    known = await asyncio.to_thread(
-        search_index.using, home, lambda it: it.files(filter(None, keys))
-    )
+    known = await search_index.using(home, lambda it: it.files(filter(None, keys)))
     fresh: dict[str, list[str]] = {}
     room = asyncio.Semaphore(_AT_ONCE)
 
@@ -134,7 +132,7 @@ async def by_file(
         return []
 
     changed = await asyncio.gather(*map(files_of, works, keys))
-    await asyncio.to_thread(search_index.using, home, lambda index: index.note_files(fresh))
+    await search_index.using(home, lambda index: index.note_files(fresh))
     return [
         Found(work, work.id if isinstance(work, Run) else work.run, one_line(listed(hits, 3)))
         for work, files in zip(works, changed, strict=True)

@@ -30,6 +30,7 @@ def test_its_plans_runs_and_journal_are_all_there(heeler, puppets, dump):
     scout = heeler("status", "scout")
     assert (scout["result"], scout["delivery"]) == ("Found it.", "delivered")
     assert scout["owner"] == heeler("status", "lead")["conversation"]
+    assert [m["run"] for m in heeler("search", "found it.", "--all")["matches"]] == [scout["id"]]
     assert len(heeler.events()) > events
 
 

@@ -43,24 +43,27 @@ async def discard(call: Call, asked: operations.DiscardWork) -> views.Discarded:
     if run and stops:
         await halt(call, run, discard=True)
         await _at_rest(call, work)
-    async with discarding.one_at_a_time:
-        owner, share = await look()
-        if whole and owner.run and not (owner.run.ended and owner.run.state.at_rest):
-            raise Refused("in_use", f"{owner.run.id} has not ended, so its work stays.")
-        name, warnings = None, share.warnings
-        if not share.empty:
+
+    async def take() -> tuple[Owner, Share, str | None]:
+        async with discarding.one_at_a_time:
+            owner, share = await look()
+            if whole and owner.run and not (owner.run.ended and owner.run.state.at_rest):
+                raise Refused("in_use", f"{owner.run.id} has not ended, so its work stays.")
+            if share.empty:
+                return owner, share, None
             note, kept = await discarding.discard(engine, call.git(), owner, share, whole=whole)
-            name, warnings = (
-                note.name,
-                (*warnings, *([f"Its worktree stays: {kept}"] if kept else ())),
-            )
+            warnings = (*share.warnings, *([f"Its worktree stays: {kept}"] if kept else ()))
+            return owner, share._replace(warnings=warnings), note.name
+
+    # A caller that hangs up must not leave it half done.
+    owner, share, name = await asyncio.shield(engine.track(take()))
     return views.Discarded(
         trash=name,
         files=tuple(map(text.file_name, share.files)),
         commits=tuple(share.commits),
         step=owner.step and owner.step.address,
         run=owner.run and run_view(engine, store.runs[owner.run.id]),
-        warnings=warnings,
+        warnings=share.warnings,
     )
 
 

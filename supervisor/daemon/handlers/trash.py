@@ -54,8 +54,12 @@ async def restore(call: Call, asked: operations.TrashRestore) -> views.Restored:
     named = [note for note in notes if asked.run in (note.name, note.step and note.step.address)]
     run_id = asked.run if named or asked.run in folders else lookup.run(call, asked.run).id
     if named := [note for note in notes if note.run == run_id] or named:
-        async with discarding.one_at_a_time:
-            return await _restore_work(call, named[-1], asked.to)
+
+        async def in_turn() -> views.Restored:
+            async with discarding.one_at_a_time:
+                return await _restore_work(call, named[-1], asked.to)
+
+        return await asyncio.shield(call.engine.track(in_turn()))
     if run_id not in folders:
         raise BadInput("not_in_trash", f"The trash has nothing of {run_id}.", "See `heeler trash`.")
     target = call.cwd / asked.to if asked.to else await _worktree(call, run_id)
@@ -67,6 +71,8 @@ async def restore(call: Call, asked: operations.TrashRestore) -> views.Restored:
 async def _restore_work(call: Call, note: discards.Note, to: str | None) -> views.Restored:
     engine, git, workspace = call.engine, call.git(), note.workspace
     folder, target = engine.home.trash / note.name, call.cwd / (to or workspace.path)
+    if not folder.is_dir():  # Another call has just restored it.
+        raise BadInput("not_in_trash", f"The trash has nothing of {note.name}.")
     branch = await discarding.restore_commits(engine, git, note, elsewhere=bool(to))
     if workspace.branch and not to:
         if note.run:

@@ -8,7 +8,8 @@ from support.tools import Tools
 
 MESS = (
     "echo staged > README.md; git add README.md; echo edited > README.md; rm old; "
-    "mkdir -p new/deep; echo junk > 'new/deep/a *b'; echo KEY=1 > .env"
+    "mkdir -p new/deep; echo junk > 'new/deep/a *b'; echo KEY=1 > .env; "
+    "rm -r was-file was-folder; mkdir was-file; echo x > was-file/a; echo x > was-folder"
 )
 
 
@@ -29,7 +30,9 @@ def state_of(folder):
 
 
 def test_files_and_commits_go_to_the_trash_and_come_back_after_git_gc(heeler):
-    commit(heeler.repo, {"old": "old\n", ".gitignore": ".env\n"})
+    commit(
+        heeler.repo, {"old": "old\n", "was-file": "", "was-folder/a": "", ".gitignore": ".env\n"}
+    )
     run = ended(heeler, f"{commits('cart')}; {MESS}")
     before = state_of(folder := Path(run["worktree"]))
     assert "1 unlanded commit" in heeler.cli("discard", run["id"], code=3).stderr
@@ -89,6 +92,21 @@ def test_a_step_fails_without_its_blockers_commits_and_is_done_again_once_restor
     assert heeler.error("trash", "restore", "work/a", code=3)["code"] == "in_use"
     branch = heeler("trash", "restore", "work/a", "--to", heeler.folder / "old")["branch"]
     assert git(heeler.repo, "rev-parse", branch) == steps["a"]["commit"]
+
+
+def test_a_conflict_that_no_run_has_and_an_unfinished_rebase_are_thrown_away(heeler):
+    rivals = [{"name": name, "run": commits("same", name)} for name in "ab"]
+    steps = heeler.run_plan(*rivals, commit_step("c", "a", "b"), code=None)
+    heeler("discard", "work/c", "--yes")
+    assert not Path(steps["c"]["worktree"]).exists()
+    heeler("trash", "restore", "work/c")
+    assert "<<<<<<<" in Path(steps["c"]["worktree"], "same").read_text()
+
+    run = ended(heeler, f"{commits('same', 'mine')}; git rebase heeler/work/a; true")
+    own = git(heeler.repo, "rev-parse", run["branch"])
+    thrown = heeler("discard", run["id"], "--yes")
+    assert (thrown["run"]["state"], thrown["commits"]) == ("closed", [own])
+    assert git(heeler.repo, "rev-parse", "heeler/work/a") == steps["a"]["commit"]
 
 
 def test_the_next_supervisor_finishes_a_discard_that_a_crash_cut_short(heeler):

@@ -89,7 +89,7 @@ def _leave(console: Console, opened: views.Opened) -> None:
 
 def stop(console: Console, asked: operations.Stop) -> int:
     if asked.all == (asked.run is not None):
-        raise BadInput("usage", "Name a run, or give --all.")
+        raise BadInput("usage", "Name a run, or give --all.", "See `heeler stop --help`.")
     if not asked.all:
         return console.show(console.client.call(asked))
     stopped = console.client.call(operations.StopAll(asked.discard_incomplete))
