@@ -1,5 +1,6 @@
 """Operations that start, show, await and stop runs, for the operator and for parents alike."""
 
+import asyncio
 import re
 from contextlib import nullcontext, suppress
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, HeelerError, Refused
-from ... import environments, text
+from ... import environments, peers, text
 from ...agents import catalog
 from ...api import operations, views
 from ...delegation import follow_ups, parents, subagents
@@ -92,7 +93,7 @@ async def begin(call: Call, new: NewRun, wait: bool, timeout: float | None) -> v
             forks=new.forks,
         )
     with engine.waits.hold(new.id) if call.parent and wait else nullcontext():
-        limit = None if timeout is None else max(timeout, _SECONDS_TO_LAUNCH)
+        limit = None if timeout is None else timeout or _SECONDS_TO_LAUNCH
         run = await launched(call, new.id, limit)
         _reserve(call, run, wait)
     return replace(run_view(engine, run), warnings=place.warnings)
@@ -115,7 +116,12 @@ async def launched(call: Call, run_id: str, timeout: float | None = None) -> Run
     def decided() -> bool:
         return bool(store.runs[run_id].pane or store.runs[run_id].state.at_rest)
 
-    await waiting.until(call.engine, decided, f"{run_id} has yet to start", timeout)
+    slow = f"{run_id} is still being prepared. `heeler stop {run_id}` breaks that off."
+    note = asyncio.get_running_loop().call_later(peers.SILENT_SECONDS, call.tell, slow)
+    try:
+        await waiting.until(call.engine, decided, f"{run_id} has yet to start", timeout)
+    finally:
+        note.cancel()
     run = store.runs[run_id]
     if run.cause is Cause.EXITED and run.exit_code is None:
         raise HeelerError("not_started", f"{run.id} {run.reason}", run.next)
