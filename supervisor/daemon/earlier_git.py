@@ -21,9 +21,11 @@ async def await_earlier_git(engine: Engine) -> None:
     earlier = [each for each, words in commands.items() if PROGRAM[1] in words]
     began = time.monotonic()
     while (earlier := [*filter(processes.alive, earlier)]) and time.monotonic() < began + _PATIENCE:
-        if time.monotonic() > began + interruptions.GRACE_SECONDS:
-            ended = (g for g in earlier if engine.shutting_down or _in_ours(engine, commands[g]))
-            await asyncio.gather(*(processes.end_group(each.pid) for each in ended))
+        overdue = time.monotonic() > began + interruptions.GRACE_SECONDS
+        for each in earlier:
+            ours, ending = _in_ours(engine, commands[each]), engine.shutting_down
+            if (overdue or ending) if ours else (overdue and ending):
+                await processes.end_group(each.pid)
         await asyncio.sleep(0.02)
     engine.git_is_ours.set()
 

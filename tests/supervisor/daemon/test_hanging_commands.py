@@ -69,6 +69,11 @@ def test_stopping_and_a_time_out_interrupt_a_preparation(heeler, hangs):
     pid = hangs.reached("hook")
     heeler("shutdown")
     assert not alive(pid)
+    heeler("info")
+    pid = hangs.reached("hook")
+    heeler.kill_supervisor()
+    heeler("shutdown")
+    assert not alive(pid)
     hook(heeler.repo, "post-checkout", "true")
     assert heeler.wait_plan("again")["hook"]["status"] == "done"
 
