@@ -45,6 +45,8 @@ class Profile(Section, frozen=True, kw_only=True):
     """Variables to lay over the caller's."""
     allow: tuple[str, ...] = ()
     """The commands that it may run unasked, each as its first words: `git commit`, `pytest`."""
+    tools: tuple[str, ...] = ()
+    """For a reader in Pi: more tools of your extensions or MCP servers that it may use."""
 
 
 class Limits(Section, frozen=True, kw_only=True):

@@ -45,6 +45,33 @@ def test_a_researcher_fetches_a_page(heeler, script, model):
     assert model.requests[-1].tool_result == "HTTP 200\n\nA shop.\n"
 
 
+_EXTENSION = """
+const tool = (name) => ({
+  name, label: name, description: name, parameters: { type: "object", properties: {} },
+  execute: async () => ({ content: [{ type: "text", text: `Found by ${name}.` }] }),
+});
+export default (pi) => NAMES.forEach((name) => pi.registerTool(tool(name)));
+"""
+
+
+def test_a_researcher_searches_with_the_users_extension_and_cannot_write(
+    heeler, user, script, model
+):
+    names = ["web_search", "web_fetch", "ask_library", "search_replace", "apply_patch"]
+    (folder := user.home / ".pi/agent/extensions").mkdir()
+    (folder / "mine.ts").write_text(_EXTENSION.replace("NAMES", str(names)))
+    heeler.configure('[profiles.researcher]\ntools = ["ask_*", "bash"]')
+    write = Call("write", {"path": "stray", "content": "x"})
+    script.on("SEARCH", Call("web_search", {}), Call("web_fetch", {}), write)
+
+    heeler("start", "--agent", "pi", "--profile", "researcher", "SEARCH", "--wait")
+
+    last = model.requests[-1]
+    assert set(last.tools) == {"read", "grep", "find", "ls", *names[:3]}
+    assert last.count("Found by web_search.") == last.count("Found by web_fetch.") == 1
+    assert "not found" in last.tool_result and not (heeler.repo / "stray").exists()
+
+
 def test_a_parent_with_an_open_subagent_keeps_its_branch_and_asks_before_leaving(heeler, script):
     latch = heeler.latch("child")
     heeler.agent("child", f"{latch.script}; heeler report --result Found.; sleep 999")

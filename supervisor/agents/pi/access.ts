@@ -68,7 +68,9 @@ function isAllowed(script: string, allow: string[]): boolean {
   return commands.every((command) => !command || allow.some((words) => `${command} `.startsWith(`${words} `)));
 }
 
+/** Call it once every extension has loaded, since the user's may have a tool of this name. */
 export function offerWeb(pi: ExtensionAPI) {
+  if (pi.getAllTools().some((tool) => tool.name === "web_fetch")) return;
   pi.registerTool({
     name: "web_fetch",
     label: "Fetch",

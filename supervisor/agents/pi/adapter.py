@@ -21,7 +21,13 @@ from ..json_lines import latest
 from . import conversations
 
 _READING = ["read", "grep", "find", "ls"]
-_TOOLS = {"read": _READING, "research": [*_READING, "web_fetch"]}
+# Pi has no search of its own, and only a name tells what an extension's tool does. `search_*` would
+# take in `search_replace`.
+_SEARCHING = ["search", "*_search", "*-search", "websearch", "search_web", "get_search_content"]
+_FETCHING = ["web_fetch", "webfetch", "fetch_content", "fetch_url"]
+_TOOLS = {"read": _READING, "research": [*_READING, *_SEARCHING, *_FETCHING]}
+_WITHHELD = ["bash", "powershell", "edit", "write", "tool_search"]
+"""The last is Pi's own search for tools, which a pattern above would turn on."""
 
 
 class _Message(msgspec.Struct, rename="camel"):
@@ -70,7 +76,8 @@ class Pi(Agent):
             # Each worktree is a new folder, where Pi would ask whether to trust its `.pi`.
             command.append("--no-approve")
         if tools := _TOOLS.get(run.access):
-            command += ["--tools", ",".join([*tools, f"mcp__{adapter.TOOL_SERVER}__*"])]
+            tools = [*tools, *launch.profile.tools, f"mcp__{adapter.TOOL_SERVER}__*"]
+            command += ["--tools", ",".join(tools), "--exclude-tools", ",".join(_WITHHELD)]
         if run.model:
             command += ["--model", run.model]
         return Invocation([*command, *launch.profile.args])

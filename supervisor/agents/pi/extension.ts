@@ -53,7 +53,7 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
     pi.registerMcpServer(settings.server, { command, args, exposure: "direct", timeout: settings.timeout });
   }
   if (settings.skill) pi.on("resources_discover", () => ({ skillPaths: [settings.skill] }));
-  if (settings.web) offerWeb(pi);
+  if (settings.web) pi.on("session_start", () => offerWeb(pi));
   if (settings.confined) confine(pi, settings.confined, settings.writable, settings.allow);
 
   pi.on("session_start", async (event, ctx) => {
