@@ -144,8 +144,10 @@ def lookups(pack: Written, among: Sequence[Path]) -> tuple[dict[str, tuple[Path,
         try:
             found[name] = skills.find(provider.folder_name, provider.digest, among)
         except Refused as error:
-            source = f" It comes from {provider.install}." if provider.install else ""
-            faults.append(f"{error.message}{source}")
+            source = provider.install or f"the project that made this pack, {pack.source}"
+            if provider.folder_name != name:
+                source += f", and the pack calls it `{name}`"
+            faults.append(f"{error.message} It comes from {source}.")
     return found, faults
 
 

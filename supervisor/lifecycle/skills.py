@@ -38,7 +38,11 @@ def find(name: str, digest: str | None, among: Sequence[Path]) -> tuple[Path, st
         raise Refused(
             "wrong_skill", f"The skill at {folder} has the digest {actual}, not {digest}."
         )
-    raise Refused("missing_skill", f"The skill `{name}` is not installed.")
+    raise Refused(
+        "missing_skill",
+        f"The skill `{name}` is not installed.",
+        f"Put its folder in {' or '.join(_USUAL)}, in the repository or your home.",
+    )
 
 
 class Decision(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

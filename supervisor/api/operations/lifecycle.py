@@ -50,9 +50,10 @@ class LifecycleApprove(Operation[views.LifecycleView], frozen=True):
 
 
 class LifecyclePacks(Operation[views.PackList], frozen=True):
-    """List the packs, and any skills that they lack here."""
+    """List the packs, with each stage's skills and any that they lack here."""
 
     command = "lifecycle packs"
+    tool_for = (Callers.PARENT,)
     repeatable = True
 
 

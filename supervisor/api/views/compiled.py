@@ -40,6 +40,8 @@ class Recorded(View, frozen=True, kw_only=True):
 class PackView(View, frozen=True, kw_only=True):
     name: str
     file: str
+    source: str | None = None
+    source_revision: str | None = None
     stages: dict[str, list[str]] = {}
     problems: list[str] = []
 

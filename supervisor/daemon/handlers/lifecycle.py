@@ -222,7 +222,14 @@ async def packs(call: Call, _: operations.LifecyclePacks) -> views.PackList:
         except (HeelerError, OSError) as error:
             return views.PackView(name=name, file=str(file), problems=[explain(error).message])
         stages = {stage: list(listed) for stage, listed in pack.stages.items()}
-        return views.PackView(name=name, file=str(file), stages=stages, problems=faults)
+        return views.PackView(
+            name=name,
+            file=str(file),
+            source=pack.source,
+            source_revision=pack.source_revision,
+            stages=stages,
+            problems=faults,
+        )
 
     return views.PackList(
         packs=[await asyncio.to_thread(view, *each) for each in packfile.known(home).items()]

@@ -138,3 +138,18 @@ def test_each_rule_of_a_manifest_is_kept(decisions, cause):
     with pytest.raises(Refused) as refusal:
         skills.checked_decisions(decisions, SKILLS, [])
     assert cause in refusal.value.message
+
+
+def test_a_missing_skill_is_reported_with_where_it_comes_from():
+    providers = {
+        "theirs": packfile.Provider("theirs", "0" * 64, "someone/skills/theirs"),
+        "own": packfile.Provider("own", None, None),
+    }
+    stages = {"define": dict.fromkeys(providers, "required")}
+    pack = packfile.Written("mine", "https://example.org/kit", "a" * 40, "", providers, stages)
+
+    assert packfile.lookups(pack, [])[1] == [
+        "The skill `theirs` is not installed. It comes from someone/skills/theirs.",
+        "The skill `own` is not installed. It comes from the project that made this pack, "
+        "https://example.org/kit.",
+    ]

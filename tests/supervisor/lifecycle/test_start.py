@@ -93,6 +93,6 @@ def test_a_parent_starts_one_and_is_told_when_its_plan_awaits_the_user(heeler, j
     job.through("plan")
     lead.hear("awaits the user")
     assert "How it is done." in tools("lifecycle_status", plan="job")["proposal"]
-    assert [(each["name"], each["problems"]) for each in heeler("lifecycle", "packs")["packs"]] == [
+    assert [(each["name"], each["problems"]) for each in tools("lifecycle_packs")["packs"]] == [
         ("heeler", [])
     ]
