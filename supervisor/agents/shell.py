@@ -10,7 +10,10 @@ class Shell(Agent):
     reads_prose = False
 
     def invocation(self, launch: Launch) -> Invocation:
-        if opening := launch.run.opening:
+        if (opening := launch.run.opening) and opening.visitor:
+            said = "`heeler open` is using this worktree, in another terminal."
+            return Invocation([self.program, "-c", 'echo "$0"; while sleep 3600; do :; done', said])
+        if opening:
             # A graphical editor returns at once, and the shell then keeps its folder open.
             editor = launch.environment.get("VISUAL") or launch.environment.get("EDITOR") or "vi"
             shell = launch.environment.get("SHELL") or self.program

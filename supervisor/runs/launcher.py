@@ -56,6 +56,9 @@ class _Launcher:
             print(f"Heeler could not start the agent: {(cause := _cause(error))}", flush=True)
             ending = {"code": 127, "reason": f"could not start: {cause}"}
         else:
+            # A stop that came before the agent was there has found nothing to end.
+            if (self._folder / STOPPING).exists():
+                os.kill(agent.pid, signal.SIGKILL)
             ending = {"code": _exit_code(agent)}
         stopped = (self._folder / STOPPING).exists()
         if not self._hung_up:
