@@ -26,7 +26,6 @@ from ..model.runs import (
 from ..model.steps import Step
 from ..text import one_line
 from ..workspaces import ports
-from . import results
 
 _LONGEST_TITLE = 60
 
@@ -131,7 +130,7 @@ def close_turn(store: Store, run: Run, result: str | BinaryIO, outcome: Outcome)
         turn = store.turn(run.id, run.turn)
         store.put_turn(replace(turn, outcome=outcome, closed=now()))
         source = BytesIO(result.encode()) if isinstance(result, str) else result
-        results.of(store).put(run.id, run.turn, source)
+        store.results.put(run.id, run.turn, source)
         run = replace(run, outcome=outcome)
         return store.put_run(run, "turn.closed", turn=run.turn, outcome=outcome)
 
