@@ -35,6 +35,8 @@ class Action(Generic[Target]):
     """It answers an alert, so the footer has it first."""
     yields: bool = False
     """Its key was once free, so the operator's `[keys]` may take it without giving it another."""
+    hint_now: Callable[[Target], str | None] = lambda screen: None
+    """A better word than `hint` for what it would do to the selection."""
 
     def offered(self, screen: Target) -> bool:
         return bool(self.hint and self.keys) and self.fits(screen) and not self.refusal(screen)

@@ -1,6 +1,6 @@
 """Turns records into the views that callers get."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from itertools import chain
 
 from msgspec import UNSET
@@ -11,6 +11,7 @@ from ..api.views import HandoffView, PlanView, RunView, StepView
 from ..delegation import subagents
 from ..engine import Engine
 from ..engine.store import Store
+from ..landing import landed
 from ..lifecycle import ledger
 from ..model.clashes import Clash
 from ..model.plans import Plan
@@ -19,6 +20,7 @@ from ..model.steps import Step, StepStatus
 from ..plans import holdups, reminders, reviews, subplans
 from ..residue import advice
 from ..runs import archive
+from ..workflows import compiler
 from .calls import Call
 
 _LONGEST_TASK = _LONGEST_RESULT = 4000
@@ -82,6 +84,8 @@ def run_view(engine: Engine, run: Run) -> RunView:
         conversation=None if run.discarded else run.conversation,
         successor=run.successor,
         usage=run.usage,
+        landing=landed.of_run(engine.store, run),
+        unlanded_subagents=tuple(each.id for each in landed.waiting_below(engine.store, run)),
         pull_request=pull_request_view(engine.store.latest(run)),
         created=run.created,
         ended=run.ended,
@@ -94,7 +98,10 @@ def _clashes(store: Store, run: Run) -> tuple[Clash, ...]:
     return store.clashes.get(step.address if step and step.run == run.id else run.id, ())
 
 
-def step_view(store: Store, step: Step) -> StepView:
+def step_view(store: Store, step: Step, gone_in: Set[str] | None = None) -> StepView:
+    """`gone_in` is its plan's landed commits, for a caller that shows many steps."""
+    if gone_in is None:
+        gone_in = landed.commits(store, store.plans[step.plan])
     spec, workspace = step.spec, step.workspace
     branch = workspace and workspace.branch
     handoff = step.handoff and HandoffView(
@@ -126,6 +133,7 @@ def step_view(store: Store, step: Step) -> StepView:
         rounds=spec.rounds if spec.review else None,
         reviewer=step.review.run,
         in_review=reviews.is_due(step),
+        blocked_by_review=reviews.has_blocked(step),
         verdicts=step.verdicts,
         candidates=spec.candidates,
         pick=spec.pick if spec.candidates else None,
@@ -154,6 +162,7 @@ def step_view(store: Store, step: Step) -> StepView:
         branch=branch,
         commit=step.commit,
         commits=step.commits,
+        landing=landed.of_step(step, gone_in),
         opened=step.opened,
         closed=step.closed,
         reason=_reason(store, step),
@@ -196,7 +205,8 @@ def _reason(store: Store, step: Step) -> str | None:
 
 
 def plan_view(store: Store, plan: Plan, only: Iterable[str] | None = None) -> PlanView:
-    graph = store.graphs[plan.name]
+    graph, gone_in = store.graphs[plan.name], landed.commits(store, plan)
+    stages = plan.workflow.template.stages.values() if plan.workflow and not plan.abandoned else ()
     return PlanView(
         id=plan.name,
         name=plan.name,
@@ -211,10 +221,16 @@ def plan_view(store: Store, plan: Plan, only: Iterable[str] | None = None) -> Pl
         refreshing=subplans.refreshing(store, plan),
         verify=plan.verify,
         together=plan.together,
+        pending=tuple(
+            views.FanOutView(name=stage.id, source=stage.expand.source)
+            for stage in stages
+            if stage.expand and compiler.is_pending(stage, plan.lists)
+        ),
         landings=plan.landings,
         pull_request=pull_request_view(plan),
         steps=[
-            step_view(store, graph.steps[name]) for name in (graph.stages if only is None else only)
+            step_view(store, graph.steps[name], gone_in)
+            for name in (graph.stages if only is None else only)
         ],
     )
 

@@ -145,6 +145,7 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {
     operations.TrashRestore: trash.restore,
     operations.Gc: trash.gc,
     operations.StepVerdict: verdicts.verdict,
+    operations.Compare: review.compare,
     operations.Pick: verdicts.pick,
     operations.Watch: watch.watch,
     tools.ValidateTemplate: workflows.validate,

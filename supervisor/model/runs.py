@@ -14,6 +14,7 @@ OPERATOR = "operator"
 
 Access = Literal["read", "research", "write", "lead"]
 WorkspaceKind = Literal["worktree", "scratch", "dir"]
+LandingState = Literal["unlanded", "landed"]
 
 
 class RunState(StrEnum):

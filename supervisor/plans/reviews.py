@@ -31,6 +31,13 @@ def is_due(step: Step) -> bool:
     return step.phase == "verifying" and bool(step.reviewer_profile) and checked
 
 
+def has_blocked(step: Step) -> bool:
+    """Its work has passed its commands, and got no further."""
+    checks = step.evidence[: len(step.spec.verify)]
+    passed = len(checks) == len(step.spec.verify) and not any(each.exit_code for each in checks)
+    return step.status is StepStatus.BLOCKED and bool(step.spec.review and step.handoff) and passed
+
+
 def reviewer(store: Store, step: Step) -> Run | None:
     return store.runs.get(step.review.run or "")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..engine.store import Store
+from ..landing import landed
 from ..model.plans import Plan
 from ..model.runs import RunState, Workspace
 from ..model.steps import Candidacies, Step, StepStatus
@@ -80,17 +81,10 @@ def _unlanded(store: Store, plan: Plan) -> Iterator[Step]:
     family = (each for each in subplans.family(store, plan) if not each.abandoned)
     every = (step for each in family for step in store.graphs[each.name].steps.values())
     steps = [step for step in every if step.workspace and step.workspace.branch]
-    landings = (each for each in plan.landings if each.merged or not each.url)
-    landed = {commit for landing in landings for commit in landing.work}
-    received = {step.commit: step.received.get(step.repo, ()) for step in steps if step.commit}
-    behind = list(landed)
-    while behind:
-        earlier = {*received.pop(behind.pop(), ())}
-        landed |= earlier
-        behind += earlier
+    gone_in = landed.commits(store, plan)
     for step in steps:
         if flow.has_work(step):
-            if step.commit and step.commit not in landed and step.commit != step.base:
+            if step.commit and step.commit not in gone_in and step.commit != step.base:
                 yield step
         elif step.status in (StepStatus.WORKING, StepStatus.BLOCKED) and step.phase != "preparing":
             yield step

@@ -10,13 +10,13 @@ from ..engine.store import Store
 from ..model.plans import Plan
 from ..model.review import FileDiff
 from ..model.runs import Run, RunState
-from ..model.steps import Commits, Step
+from ..model.steps import Commits, Step, StepStatus
 from ..plans import flow, subplans
 from ..system.git import diffs, history, repository, trees
 from ..system.git.command import Git
 from ..text import file_name, listed
 from ..workspaces import own_work
-from . import looks
+from . import looks, markers
 
 _MOST_A_FILE, _MOST_IN_ALL = 2_000_000, 10_000_000
 """Characters."""
@@ -36,6 +36,8 @@ class Range(NamedTuple):
     warnings: Sequence[str] = ()
     revised: Mapping[str, tuple[int, ...]] = {}
     """By path, the lines that have changed since the operator's last look."""
+    names: Mapping[str, str] = {}
+    """What conflict markers are to say in place of these commits."""
 
 
 async def of_run(store: Store, git: Git, run: Run) -> Range:
@@ -67,6 +69,8 @@ async def _check_kept(git: Git, what: str, commits: Sequence[str]) -> None:
 async def of_step(store: Store, git: Git, step: Step) -> list[Range]:
     """Its own work, without its blockers'. For a gate, all the work that has reached it."""
     plan, graph = store.plans[step.plan], store.graphs[step.plan]
+    if step.spec.candidates and not flow.has_work(step):
+        return []  # They are rivals, whose work is never merged.
     if step.spec.kind == "gate":
         passed = step.passes if flow.has_work(step) else flow.inflow(graph, step)
         seen = looks.earlier(graph, step, passed)
@@ -91,9 +95,12 @@ async def of_step(store: Store, git: Git, step: Step) -> list[Range]:
         if await repository.locate(here):
             git, end = here, None
         elif not (end := workspace.branch and await repository.resolve(git, workspace.branch)):
-            return []
+            if not (end := step.spec.candidate_of and step.commit):
+                return []
+            await _check_kept(git, step.address, [end])
         took = await own_work.taken_in(git, workspace, had, end or "HEAD", store.bases(step))
-    return [Range(git, (await trees.combined(git, [*had, *took]))[0], end, authors)]
+    start, _, names = await markers.combined(git, [*had, *took], markers.names_of(graph.ordered()))
+    return [Range(git, start, end, authors, names=names)]
 
 
 async def of_plan(store: Store, git: Git, plan: Plan) -> list[Range]:
@@ -102,11 +109,21 @@ async def of_plan(store: Store, git: Git, plan: Plan) -> list[Range]:
     if plan.lifecycle:
         implement = graph.steps.get("implement") if plan.lifecycle.revision.worktree else None
         return await of_step(store, git, implement) if implement else []
-    return await _together(store, git, plan, flow.finished_work(graph))
+    done = [step for step in graph.ordered() if flow.has_work(step)]
+    if not any(_unpicked(store, step) for step in done):
+        return await _together(store, git, plan, flow.finished_work(graph))
+    work = flow.joined(step.passes for step in done if not _unpicked(store, step))
+    return await _together(store, git, plan, work)
+
+
+def _unpicked(store: Store, step: Step) -> bool:
+    """It is a candidate, and not or not yet the one that is kept."""
+    join = step.spec.candidate_of and store.graphs[step.plan].steps[step.spec.candidate_of]
+    return bool(join and not (flow.has_work(join) and join.picked == step.name))
 
 
 async def _together(store: Store, git: Git, plan: Plan, work: Commits) -> list[Range]:
-    steps, ranges = store.graphs[plan.name].ordered(), []
+    steps, ranges = [s for s in store.graphs[plan.name].ordered() if not _unpicked(store, s)], []
     for repo, commits in work.items():
         git, own = git.at(repo), repo == plan.repo
         bases = {step.base for step in steps if step.repo == repo} | {
@@ -115,7 +132,7 @@ async def _together(store: Store, git: Git, plan: Plan, work: Commits) -> list[R
         if not (commits and any(bases)):
             continue
         await _check_kept(git, plan.name, commits)
-        end, conflicts = await trees.combined(git, commits)
+        end, conflicts, names = await markers.combined(git, commits, markers.names_of(steps))
         if start := await repository.fork_point(git, end, [each for each in bases if each]):
             took = {commit for step in steps if step.repo == repo for commit in step.took}
             reached = [each for each in sorted(took) if await repository.contains(git, end, each)]
@@ -123,7 +140,7 @@ async def _together(store: Store, git: Git, plan: Plan, work: Commits) -> list[R
             by_path = await _authors(store, git, [each for each in steps if each.repo == repo])
             warnings = [f"The steps conflict in {listed(conflicts)}."] if conflicts else []
             project = None if own else Path(repo).name
-            ranges.append(Range(git, start, end, (), by_path, project, warnings))
+            ranges.append(Range(git, start, end, (), by_path, project, warnings, names=names))
     return ranges
 
 
@@ -159,7 +176,7 @@ async def _authors(store: Store, git: Git, steps: Sequence[Step]) -> dict[str, l
 
 
 def _listens(step: Step) -> bool:
-    return step.spec.kind not in ("gate", "run")
+    return step.spec.kind not in ("gate", "run") and step.status is not StepStatus.DROPPED
 
 
 async def read_patches(ranges: Sequence[Range]) -> list[FileDiff]:
@@ -179,7 +196,7 @@ async def read_patches(ranges: Sequence[Range]) -> list[FileDiff]:
                         was=change.was,
                         added=change.added,
                         removed=change.removed,
-                        patch=patch,
+                        patch=markers.named(patch, each.names),
                         cut=cut,
                         project=each.project,
                         revised=each.revised.get(change.path),

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ...recovery.journal import Entry
+from ..engine.store import Store
 from ..model.graph import Graph
+from ..model.plans import Plan
 from ..model.review import Activity, Stretch
 
 _OF_STEP: dict[str, Activity | None] = {
@@ -23,6 +25,12 @@ _OF_AGENT: dict[str, Activity | None] = {
 _OF_RUN = _OF_AGENT | {"run.starting": "preparing", "run.stopping": None, "run.lost": None}
 
 
+def since_created(store: Store, plan: Plan) -> dict[str, list[Stretch]]:
+    """A plan that was removed may have had its name, and left entries under that."""
+    entries = (each for each in store.journal.read(plan=plan.name) if each.time >= plan.created)
+    return of_plan(store.graphs[plan.name], entries)
+
+
 def of_plan(graph: Graph, entries: Iterable[Entry]) -> dict[str, list[Stretch]]:
     """By step, in the plan's order."""
     rows: dict[str, list[Stretch]] = defaultdict(list)
@@ -32,7 +40,7 @@ def of_plan(graph: Graph, entries: Iterable[Entry]) -> dict[str, list[Stretch]]:
             continue
         if entry.kind in _OF_STEP:
             activity = _OF_STEP[entry.kind]
-            if activity == "queued" and step.spec.kind == "gate":
+            if activity == "queued" and step.spec.needs_a_person:
                 activity = "waiting for you"
             (running.add if activity in ("preparing", "working") else running.discard)(step.name)
             _turn(rows[step.name], activity, entry)

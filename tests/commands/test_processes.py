@@ -182,7 +182,7 @@ def test_a_plan_is_built_run_landed_and_removed(heeler, program):
     assert [line.split()[0] for line in program("plan", "list").splitlines()][-1:] == ["work"]
 
 
-@uses_every("step", "message", "pick")
+@uses_every("step", "message", "pick", "compare")
 def test_steps_are_edited_claimed_and_finished(heeler, program):
     heeler.start_plan(*({"name": name, "text": "Do it."} for name in "abc"))
 
@@ -217,6 +217,7 @@ def test_steps_are_edited_claimed_and_finished(heeler, program):
     heeler.start_plan(reviewed, name="more", agent="reader")
     heeler.until_step("more/d-1", in_review=True)
     assert "done" in program("step", "verdict", "accept", "more/d-1")
+    assert "CHECKS" in program("compare", "more/d")
     assert "d-1" in program("pick", "more/d-1")
 
 

@@ -1,4 +1,4 @@
-"""The actions that approve and reject a gate."""
+"""The actions that approve and reject: a gate, work under review, or a candidate."""
 
 from collections.abc import Callable
 
@@ -12,11 +12,13 @@ from ..screen import MainScreen
 from ..state.alerts import awaits_approval
 from ..state.overview import step_key
 from ..state.selection import Selection
+from . import verdicts
 
 
 def _gate_in_question(selection: Selection) -> StepView | None:
     """The selected gate, or else the only one that awaits approval."""
-    if (step := selection.subject.step) and step.kind == "gate":
+    step = verdicts.meant(selection)
+    if step and (step.kind == "gate" or step.candidate_of):
         return step if awaits_approval(step) else None
     steps = (selection.overview.subject(key).step for key in selection.alerts)
     gates = [step for step in steps if step and awaits_approval(step)]
@@ -25,25 +27,56 @@ def _gate_in_question(selection: Selection) -> StepView | None:
     return gates[0] if len(gates) == 1 else None
 
 
-def _on_gate(screen: MainScreen) -> bool:
-    return bool((step := screen.subject.step) and step.kind == "gate")
+def _on_decision(screen: MainScreen) -> bool:
+    step = verdicts.meant(screen.selection)
+    decided = step and (step.kind == "gate" or step.candidate_of)
+    return bool(decided or verdicts.under_review(screen.selection))
+
+
+def _approving(screen: MainScreen) -> str | None:
+    if verdicts.under_review(screen.selection):
+        return "accept"
+    return "pick" if verdicts.to_pick_from(screen.selection) else None
+
+
+def _needs_approvable(screen: MainScreen) -> str | None:
+    if _approving(screen):
+        return None
+    if (step := screen.subject.step) and step.candidate_of:
+        return f"{step.name} cannot be picked now. {standing(screen.subject)}"
+    return _needs_gate(screen)
 
 
 def _needs_gate(screen: MainScreen) -> str | None:
-    if _gate_in_question(screen.selection):
+    if _gate_in_question(screen.selection) or verdicts.under_review(screen.selection):
         return None
-    if _on_gate(screen):
+    if (step := screen.subject.step) and step.candidate_of:
+        return f"{step.name} is a candidate. Picking another drops it."
+    if _on_decision(screen):
         return f"{screen.subject.name} is not open for approval. {standing(screen.subject)}"
     return "Select a gate that awaits approval."
 
 
 def approve(screen: MainScreen) -> None:
-    note = "A note for the next steps (optional)"
-    _decide(screen, "Approve", "Approved", operations.Approve, note)
+    selection = screen.selection
+    if step := verdicts.under_review(selection):
+        verdicts.judge(screen, step, accepted=True)
+        return
+    finalists = verdicts.to_pick_from(selection)
+    if not finalists and (gate := _gate_in_question(selection)):
+        finalists = selection.overview.plans[gate.plan].finalists(gate)
+    if finalists:
+        verdicts.pick(screen, finalists)
+    else:
+        note = "A note for the next steps (optional)"
+        _decide(screen, "Approve", "Approved", operations.Approve, note)
 
 
 def reject(screen: MainScreen) -> None:
-    _decide(screen, "Reject", "Rejected", operations.Reject, "Why (optional)")
+    if step := verdicts.under_review(screen.selection):
+        verdicts.judge(screen, step, accepted=False)
+    else:
+        _decide(screen, "Reject", "Rejected", operations.Reject, "Why (optional)")
 
 
 def _decide(
@@ -77,8 +110,21 @@ def _decide(
 
 
 APPROVE = Action(
-    "approve", ("a",), operations.Approve.headline(), approve, _needs_gate, "approve", _on_gate
+    "approve",
+    ("a",),
+    "Approve a gate, accept work under review, or pick a candidate.",
+    approve,
+    _needs_approvable,
+    "approve",
+    _on_decision,
+    hint_now=_approving,
 )
 REJECT = Action(
-    "reject", ("A",), operations.Reject.headline(), reject, _needs_gate, "reject", _on_gate
+    "reject",
+    ("A",),
+    "Reject a gate, or send back work under review.",
+    reject,
+    _needs_gate,
+    "reject",
+    _on_decision,
 )

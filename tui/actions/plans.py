@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ...supervisor.api import operations
 from ...supervisor.api.views import Landed, LifecycleView, PlanChecked, PlanView, RunView
 from ...supervisor.model.plans import PlanState
+from ...supervisor.model.runs import RunState
 from ...supervisor.model.steps import StepStatus
 from ..appearance.wording import landing, listing
 from ..dialogs.dialog import Notice, Question
@@ -54,6 +55,17 @@ def _needs_work(screen: MainScreen) -> str | None:
     return None if run and run.branch else "Select a plan, or a run that has a branch."
 
 
+def _has_work_to_land(screen: MainScreen) -> bool:
+    plan, step, run = screen.subject
+    if plan and _is_done(screen):
+        return plan.landing != "landed"
+    if plan:
+        unpicked = step and step.candidate_of and not plan.steps[step.candidate_of].picked
+        return (step or plan).landing == "unlanded" and not unpicked
+    idle = run and run.state is RunState.IDLE and not run.landing
+    return bool(idle or (run and run.landing == "unlanded"))
+
+
 def land(screen: MainScreen) -> None:
     from ..forms.landing import LandingForm
 
@@ -94,7 +106,13 @@ def _show_delivery(screen: MainScreen, name: str) -> None:
 
 
 LAND = Action(
-    "land", ("L",), "Land a plan's or a lone worker's work.", land, _needs_work, "land", _is_done
+    "land",
+    ("L",),
+    "Land a plan's or a lone worker's work.",
+    land,
+    _needs_work,
+    "land",
+    _has_work_to_land,
 )
 
 
@@ -161,7 +179,7 @@ def send_to_agent(screen: MainScreen) -> None:
     command = f"heeler plan status {shlex.quote(plan.name)}"
     draft = f"Read the plan {plan.name} with {status_call(plan)}, or with `{command}`. "
 
-    def sent(run: RunView) -> None:
+    def sent(run: RunView | PlanView) -> None:
         screen.say(f"Sent {plan.name} to {run.name}.")
 
     def chosen(run_id: str) -> None:
@@ -173,7 +191,7 @@ def send_to_agent(screen: MainScreen) -> None:
     agents = [
         Item(run.id, run.name, f"{run.agent} · {run.profile} · {run.repo}", run.state)
         for run in overview.runs.values()
-        if run.state.live and run.takes_messages and not (run.step or run.parent)
+        if run.state.live and run.takes_messages and not (run.plan or run.parent)
     ]
     # A new run starts in the cockpit's own repository.
     if (choices := screen.shared.selection.overview.choices) and choices.repo == plan.repo:

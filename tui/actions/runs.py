@@ -42,6 +42,8 @@ def _needs_listener(screen: MainScreen) -> str | None:
         return f"{step.name} was dropped." if step.status is StepStatus.DROPPED else None
     if (run := screen.subject.run) and run.state.live and not run.takes_messages:
         return f"{screen.subject.name} takes no messages. Type into its pane instead."
+    if run and run.state.at_rest and run.takes_messages and not run.reviews:
+        return None
     return needs_pane(screen)
 
 
@@ -52,9 +54,15 @@ def message(screen: MainScreen) -> None:
         screen.say(f"Sent to {subject.name}{', which reopens it' * answer.reopened}.")
         screen.tell(*answer.warnings)
 
+    def continued(answer: RunList) -> None:
+        screen.say(f"{subject.name} goes on.")
+        screen.selection.want(answer.runs[0].id)
+
     plan, step, run = subject = screen.subject
     if plan and step:
         screen.ask(steps.message(plan, step, screen.connection), sent)
+    elif run and run.state.at_rest:
+        screen.ask(runs.continuation(run, screen.connection), continued)
     elif run:
         form = runs.follow_up(run, screen.connection)
         screen.ask(form, lambda _: screen.say(f"Sent to {run.name}."))
@@ -63,7 +71,7 @@ def message(screen: MainScreen) -> None:
 MESSAGE = Action(
     "message",
     ("m",),
-    "Write to a run or a step. That gives a go-ahead, and reopens a step that has ended.",
+    "Write to a run or a step. That gives a go-ahead, and continues one that has ended.",
     message,
     _needs_listener,
     "message",

@@ -6,6 +6,7 @@ from ...supervisor.model.steps import StepStatus
 
 GATE = "◇"
 CLASH = "↯"
+LANDED = "⇓"
 
 STEP_GLYPHS = {
     StepStatus.WAITING: "○",
@@ -34,13 +35,15 @@ OUTCOME_GLYPHS = {Outcome.OK: "✓", Outcome.FAILED: "✗"}
 
 
 def step_glyph(step: StepView) -> str:
-    if step.kind == "gate" and step.status is StepStatus.READY:
+    if step.awaits_operator:
         return GATE
-    return STEP_GLYPHS[step.status]
+    return LANDED if step.landing == "landed" else STEP_GLYPHS[step.status]
 
 
 def run_glyph(run: RunView) -> str:
-    """A closed run is marked by how its last turn ended."""
+    """A closed run is marked by how its last turn ended, until its work lands."""
+    if run.state is RunState.CLOSED and run.landing == "landed":
+        return LANDED
     if run.state is RunState.CLOSED and run.outcome and run.outcome in OUTCOME_GLYPHS:
         return OUTCOME_GLYPHS[run.outcome]
     return RUN_GLYPHS[run.state]

@@ -9,11 +9,13 @@ from ...supervisor.model.clashes import Clash
 from ...supervisor.model.plans import PlanState, Together
 from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState, Usage
 from ...supervisor.model.steps import StepStatus
+from ...supervisor.text import plural
 from ..state.alerts import awaits_approval, fails_together, has_error, pull_request
 from ..state.overview import Plan, Subject
 from .glyphs import CLASH, amount, duration
 
 _LAST_LINES = 3
+LANDING_WORDS = {"unlanded": "to land", "landed": "landed"}
 
 
 def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
@@ -27,6 +29,12 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
     if clashes(step, run):
         return f"{CLASH} clash"
     if step:
+        if step.candidates and (step.awaits_operator or step.in_review):
+            return "pick"
+        if step.in_review or step.blocked_by_review:
+            return "review"
+        if step.picked and step.status is StepStatus.DONE:
+            return f"kept {step.picked.removeprefix(f'{step.name}-')}"
         if awaits_approval(step):
             return "fails" if fails_together(step.together) else "approval"
         if step.needs_refresh:
@@ -35,6 +43,10 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
             return "refreshing"
         if step.stale or step.lacks_base:
             return "stale"
+        if step.landing == "landed":
+            return "landed"
+        if run and run.unlanded_subagents:
+            return f"{len(run.unlanded_subagents)} to land"
         if step.outside:
             return "off scope"
         if step.phase == "claimed":
@@ -50,6 +62,10 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
         return ""
     if run.orphaned:
         return "orphaned"
+    if run.unlanded_subagents:
+        return f"{len(run.unlanded_subagents)} to land"
+    if run.landing and run.state in (RunState.IDLE, RunState.CLOSED):
+        return LANDING_WORDS[run.landing]
     if run.state is RunState.IDLE and run.delivery and run.owner != OPERATOR:
         return run.delivery
     if run.state in (RunState.WORKING, RunState.CLOSED):
@@ -97,6 +113,13 @@ def cautions(step: StepView) -> list[str]:
     outside = [f"It changed {listing(step.outside)}, outside its scope."]
     failure = [together(step.together)] * fails_together(step.together)
     return stale * bool(older) + outside * bool(step.outside) + failure
+
+
+def unlanded(run: RunView) -> list[str]:
+    """What of its work, or of its subagents', is still only on a branch."""
+    own = [f"Its commits on {run.branch} have not landed."] * (run.landing == "unlanded")
+    below = run.unlanded_subagents
+    return own + [f"The commits of {plural(len(below), 'subagent')} have not landed."] * bool(below)
 
 
 def together(test: Together | None) -> str:
@@ -167,6 +190,14 @@ def _last_lines(printed: str | None, room: int) -> str:
 
 def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -> str:
     match step.status:
+        case StepStatus.READY if step.candidates and step.awaits_operator:
+            return f"Waits for your pick among {listing([s.name for s in plan.finalists(step)])}."
+        case StepStatus.READY if step.candidates:
+            return "A candidate is about to be picked."
+        case StepStatus.WORKING if step.in_review:
+            return step.reason or "Under review."
+        case StepStatus.DONE if step.picked:
+            return _because(f"Kept {step.picked}", step.handoff and step.handoff.summary)
         case StepStatus.WAITING if step.kind == "gate" and step.reason:
             return step.reason
         case StepStatus.WAITING:

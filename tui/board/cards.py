@@ -18,7 +18,6 @@ from ..widgets.lines import Span, line, width_of
 from ..widgets.rail import Picked
 from .state import COLUMNS, DONE, Board
 
-_FOLDED = 14
 _MARK_ROWS = _HOLDERS = 4
 
 
@@ -64,7 +63,7 @@ class Cards(Canvas):
                 *[line(width)] * (height // 2),
                 line(width, [(said.center(width), styles.QUIET)]),
             ]
-        share = width // 3 if board.unfolded else max(0, width - _FOLDED) // 2
+        share = width // 3
         columns = [
             self._column(at, at * share, share if at < DONE else width - 2 * share, height)
             for at in range(len(COLUMNS))
@@ -77,12 +76,13 @@ class Cards(Canvas):
                 self.post_message(Picked(Key("plan", plan.view.name), event.chain == 2))
 
     def _column(self, at: int, x: int, width: int, height: int) -> list[Strip]:
-        board, plans = self._board, self._board.columns[at]
-        heading = [(f" {COLUMNS[at]} ", styles.STRONG), (f"{len(plans)} ", styles.QUIET)]
+        board, plans = self._board, self._board.cards(at)
+        count = len(board.columns[at])
+        heading = [(f" {COLUMNS[at]} ", styles.STRONG), (f"{count} ", styles.QUIET)]
         strips = [line(width), line(width, heading)]
-        if at == DONE and not board.unfolded:
-            strips += [line(width, [(" f shows them" * bool(plans), styles.QUIET)])]
-            plans = []
+        if folded := count - len(plans):
+            said = f" f shows {f'{folded} more' if plans else 'them'}"
+            strips.append(line(width, [(said, styles.QUIET)]))
 
         def card(row: int) -> list[Strip]:
             return _card(board.selection.overview, plans[row], width, plans[row] is board.card)
@@ -113,6 +113,7 @@ def _card(overview: Overview, plan: Plan, width: int, selected: bool) -> list[St
     top_left, rule, top_right, side, bottom_left, bottom_right = corners
     state = view.state if view.state in (PlanState.PAUSED, PlanState.ABANDONED) else ""
     state = state or (pull_requests.briefs(pull)[-2] if (pull := view.pull_request) else "")
+    state = state or "to land" * (view.state is PlanState.DONE and plan.landing == "unlanded")
     state = state or "landed" * bool(view.landings)
     place = "/".join(filter(None, (view.organisation, PurePath(view.repo).name)))
     rows = [*_marks(overview, plan, room), *_flowed(_counts(overview, plan), room)]

@@ -51,6 +51,13 @@ class Board:
         """The finished plans have cards. A search finds them too."""
         return self.finished or bool(self.search)
 
+    def cards(self, column: int) -> list[Plan]:
+        """A finished plan keeps its card for as long as it has work to land."""
+        if column != DONE or self.unfolded:
+            return self.columns[column]
+        done = (plan for plan in self.columns[DONE] if plan.view.state is PlanState.DONE)
+        return [plan for plan in done if plan.landing == "unlanded"]
+
     def apply(self, update: Update) -> None:
         self.selection.apply(update)
         self.arrange()
@@ -102,8 +109,8 @@ class Board:
         return key not in self.selection.alerts, bool(step and step.status.satisfied)
 
     def _places(self) -> Iterator[tuple[Plan, tuple[int, int]]]:
-        for column, plans in enumerate(self.columns if self.unfolded else self.columns[:DONE]):
-            yield from ((plan, (column, row)) for row, plan in enumerate(plans))
+        for column in range(len(COLUMNS)):
+            yield from ((plan, (column, row)) for row, plan in enumerate(self.cards(column)))
 
     def _go(self, column: int, row: int) -> None:
         """To the nearest card."""

@@ -7,13 +7,13 @@ from ...recovery.errors import HeelerError
 from ...supervisor.api.client import Client
 from ...supervisor.api.operations import Peek
 from ...supervisor.api.parts import result_pieces
-from ...supervisor.api.views import RunView
+from ...supervisor.api.views import PlanView, RunView
 from ...supervisor.system.attach import attach as attach_to_window
 from ...supervisor.text import plural
 from ..actions.plans import status_call
 from ..connection import explain_loss
 from ..dialogs.palette import Item, Palette
-from ..state.overview import Subject
+from ..state.overview import Key, Subject
 from ..terminal.handover import handed_over
 from .screen import CockpitScreen
 
@@ -49,9 +49,9 @@ def back(screen: CockpitScreen) -> None:
 def new_run(screen: CockpitScreen) -> None:
     from ..forms import runs
 
-    def started(run: RunView) -> None:
-        screen.selection.want(run.id)
-        screen.say(f"Started {run.name}.")
+    def started(made: RunView | PlanView) -> None:
+        screen.selection.want(made.id if isinstance(made, RunView) else Key("plan", made.name))
+        screen.say(f"Started {made.name}.")
 
     if choices := screen.selection.overview.choices:
         screen.ask(runs.new_run(choices, screen.connection), started)

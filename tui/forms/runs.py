@@ -1,29 +1,34 @@
 """The forms that start a run, fork one and send one a message."""
 
+from typing import Any
+
 from textual.widgets import Input
 
 from ...recovery.errors import BadInput
-from ...supervisor.api.operations import Fork, Send, Start
-from ...supervisor.api.views import ChoicesView, RunView
+from ...supervisor.api.declaration import Operation
+from ...supervisor.api.operations import Fork, Revive, Send, Start, StartCandidates
+from ...supervisor.api.views import ChoicesView, PlanView, RunList, RunView
 from ..connection import Connection
 from .fields import Choice, Task, entry, text_of
 from .form import Form
+from .judging import Judging
 
 _PROFILES_OWN = "default"
 
 
 def new_run(
     choices: ChoicesView, connection: Connection, draft: str = "", first_profile: str = ""
-) -> Form[RunView]:
-    task = Task("What should it do?", draft)
+) -> Form[RunView | PlanView]:
+    """With a review or candidates, it makes a plan of one step."""
+    task, judging = Task("What should it do?", draft), Judging()
     agent = Choice([_PROFILES_OWN, *choices.agents], _PROFILES_OWN)
     profile = Choice(choices.profiles, first_profile or Start().profile)
     name, model, base = entry("from the task"), entry("the profile's"), entry("HEAD, for a worker")
     branch, folder = entry("yours, to work on itself"), entry("a checkout or worktree to work in")
     pr, issue = entry("a pull request's number"), entry("an issue's number")
 
-    def start() -> Start:
-        return Start(
+    def start() -> Operation[Any]:
+        asked = Start(
             task=task.text.strip() or None,
             profile=profile.value,
             agent=None if agent.value == _PROFILES_OWN else agent.value,
@@ -34,10 +39,15 @@ def new_run(
             folder=text_of(folder) or None,
             pr=_number("PR", pr),
             issue=_number("Issue", issue),
+            candidates=judging.candidates,
+            pick=judging.pick,
         )
+        planned = any(judging.keys().values())
+        return StartCandidates(asked, judging.review, judging.rounds) if planned else asked
 
     fields = {"Task": task, "Agent": agent, "Profile": profile, "Name": name, "Model": model}
     fields |= {"Base": base, "Branch": branch, "Folder": folder, "PR": pr, "Issue": issue}
+    fields |= judging.fields
     note = f"The default agent is {choices.default_agent}." if choices.default_agent else ""
     return Form("New run", "start", connection, fields, start, note)
 
@@ -64,3 +74,13 @@ def follow_up(run: RunView, connection: Connection, draft: str = "") -> Form[Run
     return Form(
         f"Message {run.name}", "send", connection, {"Text": text}, lambda: Send(run.id, text.text)
     )
+
+
+def continuation(run: RunView, connection: Connection) -> Form[RunList]:
+    text = Task("What should it do next?")
+
+    def operation() -> Revive:
+        return Revive(run=run.id, message=text.text)
+
+    note = "It has ended. This continues its conversation, where it worked before."
+    return Form(f"Continue {run.label}", "send", connection, {"Text": text}, operation, note)

@@ -17,6 +17,7 @@ from ..widgets import inspector_tabs
 from ..widgets.panel import Panel
 from .fields import Choice, Task, entry, items
 from .form import Form
+from .judging import Judging
 
 _KINDS = (
     "A prompt goes to an agent, a run to sh, and a goal to a sub-coordinator. "
@@ -71,7 +72,7 @@ def add(
     kind = Choice(["prompt", "run", "goal", "gate", "text"], first_kind)
     text = Task("What is to be done?")
     needs = entry("the steps that it waits for", after.name if after else "")
-    verify = Task(_COMMANDS, short=True)
+    verify, judging = Task(_COMMANDS, short=True), Judging()
 
     def operation() -> operations.PlanAdd:
         said = text.text.strip()
@@ -81,13 +82,14 @@ def add(
             "needs": items(needs.value, ","),
             "touches": items(touches.value, ","),
             "verify": items(verify.text, "\n"),
+            **judging.keys(),
         }
         given = {key: value for key, value in step.items() if value or key == kind.value}
         file = Upload("step.json", json.dumps({"steps": [given]}).encode())
         return operations.PlanAdd(plan.view.name, file)
 
     fields = {"Name": name, "Kind": kind, "Text": text, "Needs": needs}
-    fields |= {"Touches": touches, "Verify": verify}
+    fields |= {"Touches": touches, "Verify": verify, **judging.fields}
     return Form(f"Add a step to {plan.view.name}", "add", connection, fields, operation, _KINDS)
 
 
@@ -101,6 +103,8 @@ def edit(step: StepView, connection: Connection) -> Form[StepView]:
         entry("the profile's", step.agent or ""),
     )
 
+    judging = Judging(step)
+
     def values() -> dict[str, Any]:
         return {
             "text": text.text,
@@ -109,6 +113,8 @@ def edit(step: StepView, connection: Connection) -> Form[StepView]:
             "guard": items(guard.text, "\n"),
             "profile": profile.value.strip(),
             "agent": agent.value.strip(),
+            "review": judging.review or "",
+            "rounds": judging.rounds,
         }
 
     before = values()
@@ -126,6 +132,8 @@ def edit(step: StepView, connection: Connection) -> Form[StepView]:
         fields["Guard"] = guard
     if step.kind in ("prompt", "goal"):
         fields |= {"Profile": profile, "Agent": agent}
+    if step.kind not in ("gate", "text"):
+        fields["Review"] = judging.fields["Review"]
     return Form(f"Edit {step.address}", "save", connection, fields, operation)
 
 

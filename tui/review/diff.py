@@ -50,7 +50,7 @@ class DiffPane(Canvas):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         diff, room = self._review.diff, max(1, height - 2)
-        title = [(f" {self._review.selection.subject.address or 'Changes'} ", styles.STRONG)]
+        title = [(f" {self._review.title} ", styles.STRONG)]
         if (row := diff.row) is None:
             text, style = self.instead
             said = [line(width - 2, [(f" {part}", style)]) for part in wrap(text, width - 4)]

@@ -7,6 +7,7 @@ from ...supervisor.api import operations
 from ...supervisor.api.views import Blamed, CommentsSent
 from ...supervisor.model.steps import StepStatus
 from ..dialogs.palette import Item, Palette
+from ..state.overview import Key
 from .diff import tally
 from .diff_rows import Spot, name_of
 from .screen import ReviewScreen
@@ -51,13 +52,36 @@ def who_wrote(screen: ReviewScreen) -> None:
     def say(answer: Blamed) -> None:
         screen.say(" ".join([answer.verdict, *answer.summary.splitlines()[:1]]))
 
-    diff, (plan, step, run) = screen.state.diff, screen.subject
+    diff = screen.state.diff
     if (row := diff.row) and (line := diff.lines[row.file][row.line]).number:
         file, removed = diff.files[row.file], line.kind == "removed"
-        shown = operations.Changes(plan and plan.view.name, step and step.address, run and run.id)
         path = (removed and file.was) or file.path
-        asked = operations.WhoWrote(shown, file.project, path, line.number, removed)
+        asked = operations.WhoWrote(screen.state.wanted, file.project, path, line.number, removed)
         screen.connection.call(asked, say, screen.refused)
+
+
+def next_candidate(screen: ReviewScreen) -> None:
+    _go_to_candidate(screen, 1)
+
+
+def previous_candidate(screen: ReviewScreen) -> None:
+    _go_to_candidate(screen, -1)
+
+
+def _go_to_candidate(screen: ReviewScreen, direction: int) -> None:
+    if (join := screen.state.join) and (shown := screen.state.candidate):
+        at = (join.candidates.index(shown.name) + direction) % len(join.candidates)
+        screen.selection.select(Key("step", join.candidates[at], join.plan))
+        screen.pane.left = 0
+
+
+def compare(screen: ReviewScreen) -> None:
+    review = screen.state
+    if review.against:
+        review.marked = None
+    else:
+        review.marked = review.candidate
+        next_candidate(screen)
 
 
 def toggle_timeline(screen: ReviewScreen) -> None:
@@ -67,6 +91,8 @@ def toggle_timeline(screen: ReviewScreen) -> None:
 def back(screen: ReviewScreen) -> None:
     if screen.state.timeline or screen.inspector.enlarged:
         screen.state.timeline = screen.inspector.enlarged = False
+    elif screen.state.against:
+        screen.state.marked = None
     else:
         screen.switch_to("cockpit")
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ...supervisor.api.views import StepView
 from ...supervisor.model.graph import reach
 from ...supervisor.model.plans import Together
+from ...supervisor.model.steps import StepStatus
 from ..appearance import styles
 from ..connection import Fetched
 from ..state.overview import Subject
@@ -23,14 +24,18 @@ def without_handoff(subject: Subject) -> Subject:
 
 def _handoff(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
     plan, step, _ = subject
-    if plan and step and step.kind == "gate":
+    if plan and step and step.candidates:
+        yield from _each([plan.steps[name] for name in step.candidates])
+    elif plan and step and step.kind == "gate":
         if step.title:
             yield Paragraph(step.title, styles.STRONG)
         yield from map(Paragraph, step.text.splitlines())
         if step.title or step.text:
             yield Paragraph("")
         before = reach(step.name, lambda name: plan.steps[name].needs)
-        yield from _each([each for each in plan.view.steps if each.name in before])
+        yield from _each(
+            [each for each in plan.view.steps if each.name in before and not _lost(each)]
+        )
         yield from _together(step.together)
     elif plan and not step:
         yield from _each(plan.view.steps)
@@ -43,6 +48,10 @@ def _handoff(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
         # What Heeler saw for itself comes before the rest of what the agent says.
         yield from inspector_tabs.evidence(whole, fetched)
         yield from said
+
+
+def _lost(step: StepView) -> bool:
+    return bool(step.candidate_of) and step.status is StepStatus.DROPPED
 
 
 def _together(tested: Together | None) -> Iterator[Paragraph]:
@@ -61,7 +70,10 @@ def _each(steps: list[StepView]) -> Iterator[Paragraph]:
             )
         for each in step.evidence:
             mark, style = ("✗", styles.BAD) if each.exit_code else ("✓", styles.GOOD)
-            yield Paragraph(each.command, styles.QUIET, f"  {mark} ", style)
+            if each not in step.verdicts:
+                yield Paragraph(each.command, styles.QUIET, f"  {mark} ", style)
+        for said in inspector_tabs.verdicts(step):
+            yield said._replace(style=styles.QUIET, label=f"  {said.label}")
 
 
 TABS = (

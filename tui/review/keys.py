@@ -25,7 +25,18 @@ def _needs_rows(screen: ReviewScreen) -> str | None:
     return None if screen.state.timeline else _needs_changes(screen)
 
 
+def _needs_candidates(screen: ReviewScreen) -> str | None:
+    several = (join := screen.state.join) and join.candidates[1:]
+    return None if several else "Select a step that has several candidates."
+
+
+def _needs_own_work(screen: ReviewScreen) -> str | None:
+    return "This is the diff between two candidates." if screen.state.between else None
+
+
 def _needs_author(screen: ReviewScreen) -> str | None:
+    if refusal := _needs_own_work(screen):
+        return refusal
     if (row := screen.state.diff.row) and not screen.state.diff.files[row.file].authors:
         return "No agent that reads comments has changed this file."
     return _needs_changes(screen)
@@ -33,7 +44,8 @@ def _needs_author(screen: ReviewScreen) -> str | None:
 
 def _needs_line(screen: ReviewScreen) -> str | None:
     on_one = (spot := screen.state.diff.spot) and spot.line.number
-    return _needs_changes(screen) or (None if on_one else "Move to a line of a file first.")
+    refusal = _needs_own_work(screen) or _needs_changes(screen)
+    return refusal or (None if on_one else "Move to a line of a file first.")
 
 
 def _needs_revised(screen: ReviewScreen) -> str | None:
@@ -81,6 +93,33 @@ _DECIDE: _Actions = (
     ),
     _after_comments(gates.APPROVE),
     gates.REJECT,
+    Action(
+        "next_candidate",
+        (">",),
+        "Show the next candidate.",
+        handlers.next_candidate,
+        _needs_candidates,
+        "next candidate",
+        yields=True,
+    ),
+    Action(
+        "previous_candidate",
+        ("<",),
+        "Show the previous candidate.",
+        handlers.previous_candidate,
+        _needs_candidates,
+        yields=True,
+    ),
+    Action(
+        "compare",
+        ("=",),
+        "Show how each other candidate differs from this one, or stop that.",
+        handlers.compare,
+        _needs_candidates,
+        "compare",
+        yields=True,
+        hint_now=lambda screen: screen.state.against and "own changes",
+    ),
     _after_comments(plans.LAND),
     Action(
         "comment",

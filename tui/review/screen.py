@@ -7,7 +7,7 @@ from textual.containers import Container, Horizontal, Vertical
 
 from ...recovery.errors import HeelerError
 from ...supervisor.api import operations
-from ...supervisor.api.views import CommentList
+from ...supervisor.api.views import CommentList, Comparison
 from ..appearance import styles
 from ..connection import explain_loss
 from ..keymap import Keymap
@@ -17,6 +17,7 @@ from ..terminal.typeahead import Typed
 from ..widgets.inspector import Inspector
 from ..widgets.lines import Span
 from ..widgets.rail import Picked, Rail
+from .candidates import Candidates
 from .changed_files import ChangedFiles
 from .diff import GUTTER, DiffPane
 from .handoff import TABS, without_handoff
@@ -40,6 +41,7 @@ class ReviewScreen(MainScreen):
         self.inspector = Inspector(lambda: without_handoff(self.subject), self.fetched, TABS)
         self._rail = Rail(self.selection, shared.clock)
         self._files = ChangedFiles(state, self._moved)
+        self._candidates = Candidates(state)
         self._timeline = Timeline(self.selection, shared.clock)
         self._round = 0
         """How often it has looked again. What may have changed is fetched once a round."""
@@ -50,7 +52,8 @@ class ReviewScreen(MainScreen):
     def compose(self) -> ComposeResult:
         side = Vertical(self._rail, self._files, classes="side")
         work = Container(self.pane, self._timeline, self.inspector, classes="work")
-        yield from (self.header, Horizontal(side, work), self.banner, self.footer)
+        main = Vertical(self._candidates, work)
+        yield from (self.header, Horizontal(side, main), self.banner, self.footer)
 
     def on_mount(self) -> None:
         self.selection.stay()
@@ -88,12 +91,22 @@ class ReviewScreen(MainScreen):
         covered = inspected and self.inspector.enlarged
         self.pane.display = not (review.timeline or covered)
         self._timeline.display = review.timeline and not covered
+        compared = self._candidates.comparison
+        self._candidates.display = bool(compared) and self.pane.display
+        self._candidates.styles.height = 3 + len(compared.candidates if compared else ())
         self._files.display = bool(review.diff.files)
         self._rail.styles.height = max(2, len(self.selection.entries))
         self.set_class(not self.selection.entries, "empty")
         self.set_class(covered, "covered")
         self.set_class(inspected and not (review.timeline or review.diff.files), "unchanged")
-        parts = (self._rail, self._files, self.pane, self._timeline, self.inspector)
+        parts = (
+            self._rail,
+            self._files,
+            self._candidates,
+            self.pane,
+            self._timeline,
+            self.inspector,
+        )
         for part in (self.header, *parts, self.footer):
             part.redraw()
 
@@ -124,26 +137,33 @@ class ReviewScreen(MainScreen):
         self.connection.look_up(operations.Comments(), take, failed)
 
     def _read_changes(self, subject: Subject) -> None:
-        plan, step, run = subject
-        answer = None
-        if subject.name:
-            asked = operations.Changes(
-                plan and plan.view.name, step and step.address, run and run.id
-            )
-            steps = plan.view.steps if plan and (not step or step.kind == "gate") else [step]
-            version = [each and (each.status, each.commit, each.run) for each in steps]
-            again = self._round if self._live == self.selection.selected else -1
-            answer = self.fetched.get(asked, (version, run and run.state, again))
-        failed = isinstance(answer, HeelerError)
+        review, (plan, step, run) = self.state, subject
+        if run and (reviewed := self.selection.overview.reviewed_by(run)):
+            plan, step = self.selection.overview.plans[reviewed.plan], reviewed
+        whole = not step or step.kind == "gate" or step.candidate_of
+        steps = plan.view.steps if plan and whole else [step]
+        again = self._round if self._live == self.selection.selected else -1
+        states = [each and (each.status, each.commit, each.run) for each in steps]
+        version, join = (states, run and run.state, again), review.join
+        table = join and self.fetched.get(operations.Compare(join.address), version)
+        self._candidates.comparison = table if isinstance(table, Comparison) else None
+        if join and (between := review.between):
+            answer = self.fetched.get(operations.Compare(join.address, *between), version)
+        else:
+            answer = self.fetched.get(review.wanted, version) if subject.name else None
         self._reading = bool(subject.name) and not answer
+        files, warnings = [], ()
         if answer:
-            self._live = self.selection.selected if failed or answer.live else None
-        files, warnings = ([], ()) if failed or not answer else (answer.files, answer.warnings)
-        self.state.show(files, max(20, self.pane.size.width - GUTTER - 5))
-        self.pane.instead = (
-            _instead(answer, _why_none(subject)) if subject.name else (_NOTHING, styles.QUIET)
-        )
-        self.banner.say((self.state.trouble or " ".join(warnings), styles.BAD))
+            live = any(isinstance(a, HeelerError) or (a and a.live) for a in (answer, table))
+            self._live = self.selection.selected if live else None
+        if answer and not isinstance(answer, HeelerError):
+            files = answer.changes if isinstance(answer, Comparison) else answer.files
+            warnings = answer.warnings
+        review.show(files, max(20, self.pane.size.width - GUTTER - 5))
+        shown = subject._replace(step=review.candidate or step)
+        nothing = "Their work is the same." if review.between else _why_none(shown)
+        self.pane.instead = _instead(answer, nothing) if subject.name else (_NOTHING, styles.QUIET)
+        self.banner.say((review.trouble or " ".join(warnings), styles.BAD))
 
     def _read_timeline(self, subject: Subject) -> None:
         plan, _, run = subject

@@ -1,7 +1,7 @@
 """The rail's rows in order: each plan with its steps, then the lone runs.
 
-Sub-plans and subagents nest under the step or run that made them. Several repositories each get a
-heading.
+Sub-plans, subagents and reviewers nest under the step or run that they work for. Several
+repositories each get a heading.
 """
 
 from collections import defaultdict
@@ -26,6 +26,8 @@ class Entry(NamedTuple):
     heading: str = ""
     repo: str = ""
     """For the row that begins a repository."""
+    pending: str = ""
+    """The name of a fan-out that has no steps yet."""
 
 
 def outline(overview: Overview, folded: Set[str], only: str | None = None) -> list[Entry]:
@@ -50,11 +52,12 @@ def filtered(overview: Overview, text: str, keep: Key | None) -> tuple[list[Entr
     groups: defaultdict[Plan | None, list[Entry]] = defaultdict(list)
     count = 0
     for key, plan, *_ in outline(overview, set()):
-        described = _described(overview.subject(key))
+        described = _described(subject := overview.subject(key))
         matches = all(word in described for word in words)
         if key and (matches or key == keep):
             count += matches
-            groups[plan] += [Entry(key, plan)] * (key.kind != "plan")
+            around = plan or overview.plans.get((subject.run and subject.run.plan) or "")
+            groups[around] += [Entry(key, plan)] * (key.kind != "plan")
     lone = groups.pop(None, [])
     entries: list[Entry] = []
     for plan, steps in groups.items():
@@ -76,12 +79,15 @@ class _Tree:
         self._overview = overview
         self._folded = folded
         self.children: defaultdict[str | None, list[RunView]] = defaultdict(list)
+        """By the id of their parent, or the address of the step that they review."""
         for run in sorted(overview.runs.values(), key=lambda run: run.created):
-            if run.step is None:
-                self.children[run.parent if run.parent in overview.runs else None].append(run)
+            if run.step is None and not overview.is_superseded(run):
+                step, parent = overview.reviewed_by(run), overview.latest(run.parent)
+                self.children[step.address if step else parent and parent.id].append(run)
         self.roots = overview.top_plans()
         lone = {run.id: run for run in self.children[None]}
-        self._leads = {plan: lone.get(plan.view.coordinator or "") for plan in self.roots}
+        leads = {plan: overview.latest(plan.view.coordinator) for plan in self.roots}
+        self._leads = {plan: lead and lone.get(lead.id) for plan, lead in leads.items()}
 
     def repository(self, repo: str) -> list[Entry]:
         entries: list[Entry] = []
@@ -112,15 +118,19 @@ class _Tree:
             yield from self.plan(plan, f"{gutter}  ")
 
     def plan(self, plan: Plan, gutter: str) -> Iterator[Entry]:
-        name = plan.view.name
+        name, sources = plan.view.name, {each.source for each in plan.view.pending}
         yield Entry(Key("plan", name), plan, gutter=gutter)
         for row in () if name in self._folded else plan.rows:
             yield Entry(Key("step", row.step, name) if row.step else None, plan, row, gutter)
             step = plan.steps[row.step] if row.step else None
-            if step and (step.sub_plan or (step.run and step.run in self.children)):
+            owners = self.children.keys() & {step.run or "", step.address} if step else ()
+            if step and (step.sub_plan or owners or step.name in sources):
                 feeds = bool(plan.graph.dependents[plan.graph.position[step.name]])
                 inner = f"{(gutter + below(row, feeds))[:_WIDEST_GUTTER]}  "
                 if step.run:
                     yield from self.family(step.run, inner)
                 if sub_plan := self._overview.plans.get(step.sub_plan or ""):
                     yield from self.plan(sub_plan, inner)
+                yield from self.family(step.address, inner)
+                waiting = (each for each in plan.view.pending if each.source == step.name)
+                yield from (Entry(None, plan, gutter=inner, pending=each.name) for each in waiting)

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from ...supervisor.api.views import ChoicesView, PlanView, RunView, StepView, Update
+from ...supervisor.model.runs import LandingState, RunState
+from ...supervisor.model.steps import StepStatus
 from .graph import Graph, narrowest
 from .lanes import Row, draw_graph
 
@@ -48,6 +50,17 @@ class Plan:
     @property
     def satisfied(self) -> int:
         return sum(count for status, count in self.statuses.items() if status.satisfied)
+
+    @property
+    def landing(self) -> LandingState | None:
+        """Of its finished work as a whole."""
+        states = {step.landing for step in self.view.steps}
+        return "unlanded" if "unlanded" in states else "landed" if "landed" in states else None
+
+    def finalists(self, join: StepView) -> list[StepView]:
+        """Those of its candidates that have finished."""
+        finished = (StepStatus.DONE, StepStatus.VERIFIED)
+        return [step for name in join.candidates if (step := self.steps[name]).status in finished]
 
     @cached_property
     def graph(self) -> Graph:
@@ -116,6 +129,26 @@ class Overview:
         # A step that was made a `text` step after a failure still names its old run.
         return Subject(plan, step, None if step.kind == "text" else self.runs.get(step.run or ""))
 
+    def latest(self, run_id: str | None) -> RunView | None:
+        """That run, or the one in which it goes on after being revived."""
+        run = self.runs.get(run_id or "")
+        while run and (successor := self.runs.get(run.successor or "")):
+            run = successor
+        return run
+
+    def followed(self, key: Key) -> Key:
+        """A revived run has the place of the one that it continues."""
+        return run_key(run) if key.kind == "run" and (run := self.latest(key.name)) else key
+
+    def reviewed_by(self, run: RunView) -> StepView | None:
+        plan, _, name = (run.reviews or "").partition("/")
+        return self.subject(Key("step", name, plan)).step
+
+    def is_superseded(self, run: RunView) -> bool:
+        """It was revived, or is a reviewer that has ended and has been replaced."""
+        step = self.reviewed_by(run) if run.state is RunState.CLOSED else None
+        return run.successor in self.runs or bool(step and step.reviewer != run.id)
+
     def lineage(self, name: str) -> list[str]:
         """A plan, and the plans that it nests in."""
         if (plan := self.plans.get(name)) is None:
@@ -136,6 +169,7 @@ class Overview:
         return sorted(tops, key=lambda plan: plan.view.created, reverse=True)
 
     def current_runs(self) -> dict[Key, RunView]:
-        """Oldest first, without the runs of steps that have been tried again since."""
-        runs = sorted(self.runs.values(), key=lambda run: run.created)
+        """Oldest first, without those that have been revived or tried again since."""
+        runs = [run for run in self.runs.values() if not self.is_superseded(run)]
+        runs.sort(key=lambda run: run.created)
         return {key: run for run in runs if self.subject(key := run_key(run)).run is run}

@@ -8,7 +8,7 @@ from ...supervisor.model.steps import StepStatus
 from . import tiling
 from .alerts import Urgency, alerts, ending_id, feedback_id, result_id
 from .outline import Entry, filtered, outline
-from .overview import Key, Overview, Subject, run_key
+from .overview import Key, Overview, Subject, run_key, step_key
 
 
 class Selection:
@@ -85,6 +85,7 @@ class Selection:
         first, known, before = not self.overview.loaded, self.runs, set(self.overview.plans)
         self.overview.apply(update)
         self.runs = self.overview.current_runs()
+        self._follow_revivals()
         if first:
             self._open()
         elif update.full:
@@ -100,7 +101,7 @@ class Selection:
         self.tiles = [key for key in self.tiles if key in self.runs]
         for key, run in self.runs.items():
             if key not in self.tiles and (run.state.live or not (update.full or key in known)):
-                self.tiles = tiling.seat(self.tiles, key, self.runs, self.capacity, self.selected)
+                self._seat(key, run)
         self._arrange()
         self.alerts = alerts(self.overview, self._seen)
         if self.typing:
@@ -116,12 +117,33 @@ class Selection:
         if self.selected not in self.positions or (self._following and not self._busy()):
             everything = self.only is None and not self.filter
             self._show(self._liveliest() if everything else next(iter(self.positions), None))
+        self._make_room()
+
+    def _follow_revivals(self) -> None:
+        followed = self.overview.followed
+        self.tiles = list(dict.fromkeys(map(followed, self.tiles)))
+        self.selected = self.selected and followed(self.selected)
+        self._origin = self._origin and followed(self._origin)
+
+    def _seat(self, key: Key, run: RunView) -> None:
+        step = self.overview.reviewed_by(run)
+        authors = [Key("step", n, step.plan) for n in (step.name, *step.candidates)] if step else []
+        self.tiles = tiling.beside(self.tiles, key, authors) or tiling.seat(
+            self.tiles, key, self.runs, self.capacity, self.selected
+        )
+
+    def _make_room(self) -> None:
+        """A step that is being checked, or is between two tries, will want its tile again."""
+        steps = (self.overview.subject(key).step for key in self.tiles)
+        wanted = {step_key(step) for step in steps if step and not step.status.satisfied}
+        wanted |= self.alerts.keys()
+        self.tiles = tiling.make_room(self.tiles, self.runs, self.capacity, wanted, [self.selected])
 
     def want(self, wanted: str | Key | None) -> None:
         """Select something, or a run by its id, as soon as it is known."""
         self._wanted = wanted
         if isinstance(wanted, str):
-            run = self.overview.runs.get(wanted)
+            run = self.overview.latest(wanted)
             wanted = run and run_key(run)
         if wanted and self.overview.subject(wanted).name and not self.typing:
             self.select(wanted)
@@ -223,7 +245,7 @@ class Selection:
             self._arrange()
         elif key and key not in self.positions:
             run = self.subject.run
-            owner = run and self.overview.runs.get(run.parent or "")
+            owner = run and (self.overview.latest(run.parent) or run)
             around = self.overview.lineage(key.plan or (owner and owner.plan) or key.name)
             self.folded -= set(around[key.kind == "plan" :])
             self._arrange()

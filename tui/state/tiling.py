@@ -88,5 +88,36 @@ def seat(
     return [new if key == taken else key for key in tiles]
 
 
+def beside(tiles: Sequence[Key], new: Key, others: Container[Key]) -> list[Key] | None:
+    """A tile just after the last of these others, if any of them has one."""
+    after = max((at + 1 for at, key in enumerate(tiles) if key in others), default=0)
+    return [*tiles[:after], new, *tiles[after:]] if after else None
+
+
+def make_room(
+    tiles: Sequence[Key],
+    runs: Mapping[Key, RunView],
+    capacity: int,
+    wanted: Container[Key],
+    keep: Container[Key | None],
+) -> list[Key]:
+    """While any run is live, the ended ones give way to it.
+
+    Only one stays besides those that are `wanted`, and none makes a further page unless it is one
+    to `keep`. The last tile fills each gap, so that the others stay where they are.
+    """
+    left = list(tiles)
+    ended = [key for key in tiles if not runs[key].state.live]
+    if len(ended) == len(tiles):
+        return left
+    quiet = sum(key not in wanted for key in ended)
+    for key in sorted(ended, key=lambda key: (key in wanted, runs[key].ended or runs[key].created)):
+        if key not in keep and (len(left) > capacity or (key not in wanted and quiet > 1)):
+            quiet -= key not in wanted
+            left[left.index(key)] = left[-1]
+            left.pop()
+    return left
+
+
 def _worth_keeping(run: RunView) -> bool:
     return run.state is not RunState.CLOSED or run.outcome is Outcome.FAILED

@@ -102,7 +102,8 @@ class Footer(Canvas, Generic[Target]):
             self._perform(before[-1])
 
     def _hint(self, action: Action[Target]) -> list[Span]:
-        return hints((self._keymap.key(action.id), action.hint or action.id))
+        word = action.hint_now(self._target) or action.hint or action.id
+        return hints((self._keymap.key(action.id), word))
 
     def _typing(self, width: int, run_id: str) -> Strip:
         run = self._selection.overview.runs.get(run_id)

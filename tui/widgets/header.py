@@ -84,7 +84,8 @@ class Header(Canvas):
         runs = overview.runs.values()
         working = sum(run.state in (RunState.STARTING, RunState.WORKING) for run in runs)
         done = sum(plan.satisfied for plan in overview.plans.values()) + sum(
-            run.step is None and run.outcome is Outcome.OK and not run.state.live for run in runs
+            not (run.plan or run.successor or run.state.live) and run.outcome is Outcome.OK
+            for run in runs
         )
         alerts = Counter(self._selection.alerts.values())
         counts = [

@@ -11,7 +11,7 @@ from textual import events
 from textual.strip import Strip
 
 from ..appearance import styles
-from ..appearance.wording import cautions, clashes, standing
+from ..appearance.wording import cautions, clashes, standing, unlanded
 from ..connection import Fetched
 from ..state.alerts import Urgency, pull_request
 from ..state.overview import Subject
@@ -53,6 +53,7 @@ class Inspector(Panel):
             glyph, style = styles.ALERTS[Urgency.FAILURE]
         sentence = " ".join(standing(subject, width - 6)[:1000].split())
         said = cautions(subject.step) if subject.step else []
+        said += unlanded(subject.run) if subject.run else []
         said += [f"It clashes {clash}." for clash in clashes(subject.step, subject.run)]
         warnings = [Paragraph(each, styles.ATTENTION) for each in said if each not in sentence]
         # The reason why something is stuck is seldom short, and a tall inspector has room for it.

@@ -23,10 +23,15 @@ _LATEST_EVENTS = 200
 def text(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
     plan, step, run = subject
     if step:
+        if step.in_review or step.blocked_by_review:
+            # Which is what the operator's own verdict rests on.
+            yield from verdicts(step)
         if step.title:
             yield Paragraph(step.title, styles.STRONG)
         if step.text:
             yield Paragraph(step.text, label="$ " if step.kind == "run" else "")
+        if step.candidates and plan:
+            yield Paragraph(plan.steps[step.candidates[0]].text)
         if step.kind == "gate" and plan:
             yield from _handoffs([plan.steps[need] for need in step.needs])
     elif plan:
@@ -128,11 +133,22 @@ def evidence(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
         yield from proofs(tested.evidence)
     if step is None:
         return
-    yield from proofs(step.evidence)
+    yield from proofs([each for each in step.evidence if each not in step.verdicts])
     for command in step.verify[len(step.evidence) :]:
         yield Paragraph(f"{command}  (not run yet)", styles.QUIET, "○ ")
+    yield from verdicts(step)
     for number, attempt in enumerate(step.attempts, 1):
         yield Paragraph(attempt.reason, label=f"attempt {number}  ")
+
+
+def verdicts(step: StepView) -> Iterator[Paragraph]:
+    """Of every round, the latest first."""
+    for number, item in reversed([*enumerate(step.verdicts, 1)]):
+        mark, style = ("✓ ", styles.GOOD) if item.exit_code == 0 else ("✗ ", styles.BAD)
+        where = f"  (on {item.commit[:8]})" if item.commit else ""
+        yield Paragraph(f"Round {number}, {item.command}{where}", styles.STRONG, mark, style)
+        if item.output.strip():
+            yield Paragraph(item.output, label="  ")
 
 
 def proofs(found: Sequence[Evidence]) -> Iterator[Paragraph]:
@@ -179,6 +195,11 @@ def _step_facts(plan: Plan, step: StepView) -> list[tuple[str, object]]:
         ("project", step.repo if step.repo != plan.view.repo else None),
         ("guard", "\n".join(step.guard)),
         ("verify", "\n".join(step.verify)),
+        ("review", step.review and f"{step.review}, for up to {step.rounds} rounds"),
+        ("candidates", listing(step.candidates, 20)),
+        ("pick", step.pick),
+        ("picked", step.picked),
+        ("landing", step.landing),
         ("attempt", len(step.attempts) + 1 if step.attempts else None),
         ("step", f"{step.address} ({step.kind})"),
     ]
@@ -191,6 +212,9 @@ def _run_facts(run: RunView) -> list[tuple[str, object]]:
         ("usage", spending([run.usage])),
         ("branch", run.branch),
         ("run", f"{run.id} ({run.state})"),
+        ("reviews", run.reviews),
+        ("landing", run.landing),
+        ("to land", ", ".join(run.unlanded_subagents)),
         ("exit code", run.exit_code),
         ("delivery", (run.trouble and f"{run.delivery}: {run.trouble}") or run.delivery),
         ("owner", f"{run.owner} (gone)" if run.orphaned else None),

@@ -17,9 +17,10 @@ from ...supervisor.api.views import PullRequestView
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.pull_requests import PullState
 from ...supervisor.model.runs import RunState
+from ...supervisor.model.steps import StepStatus
 from ..appearance import pull_requests, styles
-from ..appearance.glyphs import CLASH
-from ..appearance.wording import brief, cautions, clashes
+from ..appearance.glyphs import CLASH, STEP_GLYPHS
+from ..appearance.wording import LANDING_WORDS, brief, cautions, clashes
 from ..state.graph import Graph
 from ..state.lanes import TRACED, Row
 from ..state.outline import Entry
@@ -138,6 +139,10 @@ class Rail(Canvas):
             return line(
                 width, [(" ──", styles.QUIET), name], [(" ", styles.PLAIN)], ("─", styles.QUIET)
             )
+        if entry.pending:
+            waits = f" {entry.gutter}{STEP_GLYPHS[StepStatus.WAITING]}  {entry.pending}-*"
+            note = " fan-out " * (len(waits) + 9 <= width)
+            return line(width, [(waits, styles.QUIET)], [(note, styles.QUIET)])
         if key is None:
             left = _lanes(row, lanes, lit) if row else [(entry.heading, styles.STRONG)]
             return line(width, [(f" {entry.gutter}", styles.QUIET), *left])
@@ -165,7 +170,7 @@ class Rail(Canvas):
         name = shortened(name, width - width_of(left) - 2)
         note = f" {note} " if note else ""
         note_style = style if key in self._selection.alerts else styles.QUIET
-        if clashing or (step and cautions(step)):
+        if clashing or (step and cautions(step)) or note.endswith(" to land "):
             note_style = styles.ATTENTION
         resting = run and run.state in (RunState.IDLE, RunState.CLOSED) and not run.successor
         if run and run.pull_request and resting and not clashing:
@@ -192,7 +197,8 @@ class Rail(Canvas):
         # A folded plan must not hide that it needs somebody.
         within = {each.view.name for each in selection.overview.family(plan)} if folded else ()
         for key, urgency in selection.alerts.items():
-            if key.plan in within or key == Key("plan", name):
+            run = selection.runs.get(key)
+            if (key.plan or (run and run.plan)) in within or key == Key("plan", name):
                 left.append(styles.ALERTS[urgency])
                 break
         count = (f" {plan.satisfied}/{total} ", styles.QUIET)
@@ -203,6 +209,11 @@ class Rail(Canvas):
             pull = _pull_request(plan.view.pull_request, width - width_of(left))
             fits = width_of([*left, count, pull]) <= width
             return line(width, left, [(count[0].rstrip(), count[1]), pull] if fits else [pull])
+        if plan.view.state is PlanState.DONE and not plan.view.goal and (state := plan.landing):
+            look = styles.ATTENTION if state == "unlanded" else styles.GOOD
+            bar = [(f"{LANDING_WORDS[state]} ", look)]
+            if width_of([*left, count, *bar]) > width:
+                return line(width, left, bar)
         fits = width_of([*left, count, *bar]) <= width
         return line(width, left, [count, *bar] if fits else [count])
 

@@ -149,3 +149,6 @@ class StartCandidates(Operation[views.PlanView], frozen=True):
     callers = Callers.OWNER
     internal = True
     start: Start
+    review: str | None = None
+    """The cockpit's form may ask for this too, or for only this."""
+    rounds: int | None = None

@@ -46,6 +46,7 @@ class Revive(Operation[views.RunList], frozen=True):
         None
     )
     all: Annotated[bool, flag("Every run that was lost or shut down, except scripts.")] = False
+    message: Annotated[str | None, option("TEXT", "What it is to do next.")] = None
 
 
 class Trash(Operation[views.TrashList], frozen=True):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from .. import views
 from ..declaration import Callers, Operation, argument, option
-from .arguments import OwnStep
+from .arguments import OwnStep, StepRef
 
 
 class StepVerdict(Operation[views.StepView], frozen=True):
@@ -31,3 +31,16 @@ class Pick(Operation[views.StepView], frozen=True):
     repeatable = True
     candidate: Annotated[str, argument("CANDIDATE", "Such as PLAN/STEP-2.")]
     note: Annotated[str, option("TEXT", "Why.")] = ""
+
+
+class Compare(Operation[views.Comparison], frozen=True):
+    """Compare a step's candidates: their checks, size of change, time and cost.
+
+    Given two of them, it adds the diff from the one to the other. Given one, its own changes.
+    """
+
+    command = "compare"
+    repeatable = True
+    step: StepRef
+    first: Annotated[str | None, argument("ONE", "A candidate, by its name or its number.")] = None
+    second: Annotated[str | None, argument("OTHER", "Another.")] = None

@@ -3,6 +3,7 @@
 from .adoption import *
 from .blame import *
 from .cockpit import *
+from .comparison import *
 from .compiled import *
 from .general import *
 from .plans import *

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from ...model.clashes import Clash
 from ...model.lifecycle import Skill
 from ...model.plans import Message, PlanState, Together
-from ...model.runs import Landing
+from ...model.runs import Landing, LandingState
 from ...model.steps import HUMAN, Attempt, BlockKind, Evidence, LogLine, Phase, StepKind, StepStatus
 from .general import View
 from .pull_requests import PullRequestView
@@ -41,6 +41,8 @@ class StepView(View, frozen=True, kw_only=True):
     branch: str | None = None
     commit: str | None = None
     commits: tuple[str, ...] = ()
+    landing: LandingState | None = None
+    """For a finished step with commits of its own."""
     opened: datetime | None = None
     closed: datetime | None = None
     reason: str | None = None
@@ -60,6 +62,8 @@ class StepView(View, frozen=True, kw_only=True):
     reviewer: str | None = None
     """The run that reviews it or judges its candidates, or last did."""
     in_review: bool = False
+    blocked_by_review: bool = False
+    """Its work has passed its checks, and the operator may accept it."""
     verdicts: tuple[Evidence, ...] = ()
     """Of every round. The latest is also in `evidence`, while it is about this commit."""
     candidates: tuple[str, ...] = ()
@@ -104,6 +108,12 @@ class StepView(View, frozen=True, kw_only=True):
         return f"{self.plan}/{self.name}"
 
 
+class FanOutView(View, frozen=True, kw_only=True):
+    name: str
+    source: str
+    """The step whose list it waits for."""
+
+
 class PlanView(View, frozen=True, kw_only=True):
     id: str
     name: str
@@ -125,6 +135,8 @@ class PlanView(View, frozen=True, kw_only=True):
     verify: tuple[str, ...] = ()
     together: Together | None = None
     """With a `verify`: the background test of its merged work."""
+    pending: tuple[FanOutView, ...] = ()
+    """A workflow's fan-outs that have no steps yet."""
     landings: tuple[Landing, ...] = ()
     pull_request: PullRequestView | None = None
     warnings: tuple[str, ...] = ()

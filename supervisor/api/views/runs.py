@@ -7,7 +7,7 @@ from msgspec import UNSET, UnsetType
 from ....recovery.residue import Action
 from ...model.clashes import Clash
 from ...model.deliveries import DeliveryState
-from ...model.runs import Outcome, Retained, RunState, Usage
+from ...model.runs import LandingState, Outcome, Retained, RunState, Usage
 from .general import Part, View
 from .pull_requests import PullRequestView
 
@@ -68,6 +68,10 @@ class RunView(View, frozen=True, kw_only=True):
     """For a reviewer or a judge, the step as PLAN/STEP."""
     takes_messages: bool = False
     usage: Usage | None = None
+    landing: LandingState | None = None
+    """For a lone worker that is known to have commits."""
+    unlanded_subagents: tuple[str, ...] = ()
+    """The ids of its ended subagents whose commits have not landed."""
     pull_request: PullRequestView | None = None
     ended: datetime | None = None
     warnings: tuple[str, ...] = ()

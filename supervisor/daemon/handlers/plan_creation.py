@@ -38,18 +38,23 @@ async def new(call: Call, asked: operations.PlanNew) -> views.PlanView:
 async def with_candidates(call: Call, wanted: operations.StartCandidates) -> views.PlanView:
     asked, settings = wanted.start, call.engine.reload_settings()
     if (asked.branch, asked.folder, asked.pr) != (None, None, None):
-        raise BadInput("usage", "Candidates cannot share a --branch, --in or --pr. Use --base.")
+        said = wanted.review and "Reviewed work has a branch of its own. Give it a base instead."
+        shared = "Candidates cannot share a --branch, --in or --pr. Use --base."
+        raise BadInput("usage", said or shared)
     task = runs.task_of(asked, settings.limits.prompt_bytes)
     if not (task or asked.issue is not None) or asked.owner_pid:
-        raise BadInput("usage", "--candidates needs a task, and takes no --owner-pid.")
+        said = "A review needs a task." if wanted.review else None
+        raise BadInput("usage", said or "--candidates needs a task, and takes no --owner-pid.")
     given = [each.strip() for each in (asked.candidates or "").split(",")]
     counted = len(given) == 1 and given[0].lstrip("-").isdecimal()
-    agent = asked.agent or (settings.profile(asked.profile).agent if counted else None)
+    alike = counted or asked.candidates is None
+    agent = asked.agent or (settings.profile(asked.profile).agent if alike else None)
     agents = (settings.profile(each).agent for each in given if each in settings.profiles)
     task, _ = await runs.with_issue(call, asked, task, script="shell" in (agent, *agents))
     step = {"name": "try", "run" if agent == "shell" else "prompt": task, "pick": asked.pick}
     step |= {"profile": asked.profile, "agent": asked.agent, "model": asked.model}
-    step |= {"candidates": given[0] if counted else given}
+    step |= {} if asked.candidates is None else {"candidates": given[0] if counted else given}
+    step |= {"review": wanted.review, "rounds": wanted.rounds}
     plan = {
         "name": runs.name_for(asked.name or runs.source_name(asked), task, "try"),
         "base": asked.base,

@@ -14,7 +14,7 @@ from ...delegation import parents
 from ...model.runs import Run, RunState
 from ...model.steps import Step
 from ...plans import reconcile
-from ...residue import revival
+from ...residue import advice, revival
 from ...residue.survey import survey
 from ...runs import archive, signals
 from .. import lookup
@@ -142,6 +142,8 @@ async def revive(call: Call, asked: operations.Revive) -> views.RunList:
     if asked.all == bool(asked.run):
         raise BadInput("usage", "Name a run, or give --all.")
     engine.reload_settings()
+    if asked.message is not None:
+        _check_message(call, asked.run, asked.message)
     await _caught_up(call)
     await store.within(
         _PATIENCE, lambda: all(_settled(call, run) for run in store.open_runs.values())
@@ -157,7 +159,8 @@ async def revive(call: Call, asked: operations.Revive) -> views.RunList:
             warnings.append(f"{run.id} was not revived. {error.message}")
     check_room(call, len(wanted))
     with store.transaction():
-        revived = [revival.revive(engine, run, call.environment).id for run in wanted]
+        task = asked.message or ""
+        revived = [revival.revive(engine, run, call.environment, task).id for run in wanted]
     for run_id in revived:
         try:
             await launched(call, run_id)
@@ -167,6 +170,14 @@ async def revive(call: Call, asked: operations.Revive) -> views.RunList:
             warnings.append(error.message)
     runs = [run_view(engine, store.runs[run_id]) for run_id in revived]
     return views.RunList(runs=runs, warnings=tuple(warnings))
+
+
+def _check_message(call: Call, named: str | None, message: str) -> None:
+    if not (named and message.strip()):
+        raise BadInput("usage", "A message needs some text, and one run to go to.")
+    call.check_size("The message", message.encode())
+    if advice.is_script(call.engine, run := lookup.run(call, named)):
+        raise BadInput("usage", f"{run.name} is a script, which has no conversation to continue.")
 
 
 def _settled(call: Call, run: Run) -> bool:

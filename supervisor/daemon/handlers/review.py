@@ -2,7 +2,7 @@
 
 from ....recovery.errors import BadInput
 from ...api import operations, views
-from ...review import changes, comments, looks, timeline
+from ...review import changes, comments, comparison, looks, timeline
 from .. import lookup
 from ..calls import Call
 from . import messages, runs
@@ -14,7 +14,15 @@ async def ranges_of(call: Call, asked: operations.Changes) -> list[changes.Range
         return await changes.of_step(store, git, lookup.step(call, asked.step))
     if asked.plan:
         return await changes.of_plan(store, git, lookup.plan(call, asked.plan))
-    return [await changes.of_run(store, git, lookup.run(call, asked.run or ""))]
+    run = lookup.run(call, asked.run or "")
+    if reviewed := store.find_step(run.reviews or ""):
+        return await changes.of_step(store, git, reviewed)
+    return [await changes.of_run(store, git, run)]
+
+
+async def compare(call: Call, asked: operations.Compare) -> views.Comparison:
+    names = [name for name in (asked.first, asked.second) if name is not None]
+    return await comparison.compare(call.store, call.git(), lookup.step(call, asked.step), names)
 
 
 async def read_changes(call: Call, asked: operations.Changes) -> views.ChangesView:
@@ -34,10 +42,7 @@ async def read_timeline(call: Call, asked: operations.Timeline) -> views.Timelin
         run = lookup.run(call, asked.run or "")
         rows = {run.name: timeline.of_run(store.journal.read(run=run.id))}
     else:
-        plan = lookup.plan(call, asked.plan)
-        # A plan that was removed may have had its name.
-        entries = (each for each in store.journal.read(plan=plan.name) if each.time >= plan.created)
-        rows = timeline.of_plan(store.graphs[plan.name], entries)
+        rows = timeline.since_created(store, lookup.plan(call, asked.plan))
     return views.TimelineView(rows=rows)
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ....recovery.errors import Refused
 from ...api import operations, views
 from ...model.runs import OPERATOR
-from ...model.steps import Step, StepStatus
+from ...model.steps import Step
 from ...plans import candidates, flow, holdups, reviews, subplans
 from .. import lookup
 from ..calls import Call
@@ -20,7 +20,7 @@ async def verdict(call: Call, asked: operations.StepVerdict) -> views.StepView:
     if not step.spec.review:
         raise Refused("no_review", f"`{step.address}` has no `review`, so it takes no verdict.")
     by = _judge(call, step, "Only its reviewer or the operator may give a verdict on")
-    if not (reviews.is_due(step) or (by == OPERATOR and accepted and _stuck_in_review(step))):
+    if not (reviews.is_due(step) or (by == OPERATOR and accepted and reviews.has_blocked(step))):
         again = f"To send it back: heeler message send {shlex.quote(step.address)} TEXT"
         raise Refused(
             "wrong_status",
@@ -29,12 +29,6 @@ async def verdict(call: Call, asked: operations.StepVerdict) -> views.StepView:
         )
     reviews.decide(call.store, step, by, accepted=accepted, note=asked.note)
     return shown(call, step)
-
-
-def _stuck_in_review(step: Step) -> bool:
-    checks = step.evidence[: len(step.spec.verify)]
-    passed = len(checks) == len(step.spec.verify) and not any(each.exit_code for each in checks)
-    return step.status is StepStatus.BLOCKED and bool(step.handoff) and passed
 
 
 def _judge(call: Call, step: Step, only: str) -> str:

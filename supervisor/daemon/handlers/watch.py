@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ...api import operations, views
 from ...engine.store import Changes, Store
+from ...landing import landed
 from ...model.runs import Run
 from ...model.steps import Step, StepStatus
 from ...plans import subplans
@@ -75,6 +76,8 @@ def _affected(store: Store, changes: Changes) -> tuple[list[Run], dict[str, list
     """A step's view tells of its run and its sub-plan too, and a run's of what its step needs."""
     steps = [step for address in changes.steps if (step := store.find_step(address))]
     runs = [store.runs[run] for run in {**changes.runs, **{s.run: None for s in steps}} if run]
+    runs += {each.id: each for run in runs for each in _kin(store, run)}.values()
+    runs = list({run.id: run for run in runs}.values())
     steps += [step for run in runs if (step := store.step_of(run))]
     whole = [store.plans[plan] for plan in changes.plans if plan in store.plans]
     for plan in {*(step.plan for step in steps), *(plan.name for plan in whole)}:
@@ -89,6 +92,14 @@ def _affected(store: Store, changes: Changes) -> tuple[list[Run], dict[str, list
     }
 
 
+def _kin(store: Store, run: Run) -> list[Run]:
+    """A lead tells of its ended subagents' work, and a revived one is their parent again."""
+    parent = store.parents.get(run.owner) if run.state.at_rest else None
+    above = [store.runs[parent.run]] if parent and parent.run in store.runs and parent.run else []
+    others = store.open_runs.values() if run.first and run.is_parent else ()
+    return [*above, *(each for each in others if each.owner == run.conversation)]
+
+
 def _waiting_gates(store: Store, changed: list[Step]) -> list[Step]:
     """Each names what holds it up, which with stale work about may be any step before it."""
     near = {(s.plan, name) for s in changed for name in store.graphs[s.plan].dependents(s.name)}
@@ -99,12 +110,15 @@ def _waiting_gates(store: Store, changed: list[Step]) -> list[Step]:
 
 
 def _worth_showing(store: Store, runs: list[Run]) -> list[Run]:
-    """Open runs, each step's latest, and of the rest the recent and those with a pull request."""
-    lone = [run.id for run in runs if not run.step and run.id not in store.open_runs]
+    """Open runs, each step's latest, and of the rest the recent and those with work under way."""
+    ended = (run for run in runs if run.id not in store.open_runs)
+    lone = [run.id for run in ended if not (run.plan or run.successor)]
     shown = {*store.open_runs, *lone[-_CLOSED_RUNS_SHOWN:]}
     shown |= {run.id for run in runs if any(each.open for each in run.pull_requests)}
-    return [
-        run
-        for run in runs
-        if run.id in shown or ((step := store.step_of(run)) and step.run == run.id)
-    ]
+    for run in runs:
+        step = store.step_of(run) or store.find_step(run.reviews or "")
+        if step and run.id in (step.run, step.review.run):
+            shown.add(run.id)
+    leads = [run for run in runs if run.id in shown]
+    shown |= {each.id for lead in leads for each in landed.waiting_below(store, lead)}
+    return [run for run in runs if run.id in shown]

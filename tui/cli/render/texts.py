@@ -8,6 +8,7 @@ import msgspec
 
 from ....supervisor.api import views
 from . import general, plans, runs, work, workflows
+from .comparison import comparison
 from .tables import labelled
 
 _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
@@ -19,6 +20,7 @@ _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
     views.Validation: plans.validation,
     views.StepView: plans.step_text,
     views.StepList: plans.step_list,
+    views.Comparison: comparison,
     views.Sent: plans.sent,
     views.Inbox: plans.inbox,
     views.WorkflowView: workflows.workflow,
