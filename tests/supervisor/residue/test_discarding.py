@@ -57,6 +57,7 @@ def test_files_and_commits_go_to_the_trash_and_come_back_after_git_gc(heeler):
 
 
 def test_what_is_not_the_runs_own_is_refused_or_left(heeler):
+    heeler.configure('default_agent = "shell"')
     scout = heeler.shell("echo mine > note", "--profile", "scout", "--wait")
     assert heeler.error("discard", scout["id"], "--yes", code=3)["code"] == "not_heelers"
     (heeler.repo / "note").unlink()
@@ -65,8 +66,16 @@ def test_what_is_not_the_runs_own_is_refused_or_left(heeler):
     heeler("land", run["id"], "--squash")
     assert heeler("discard", run["id"], "--yes")["trash"] is None
 
+    git(heeler.repo, "branch", "mine")
+    guest = heeler.shell(commits("theirs"), "--branch", "mine", "--wait")
+    assert len(heeler("discard", guest["id"], "--yes")["commits"]) == 1
+    assert git(heeler.repo, "rev-parse", "mine") == git(heeler.repo, "rev-parse", "main")
+
     with Tools(heeler) as parent:
-        assert {"discard", "search"} <= {*parent.offered()}
+        child = parent("subagent_start", profile="worker", task=commits("own"), wait=True)["id"]
+        assert [each["run"] for each in parent("search", text="commit")["matches"]] == [child]
+        assert parent.error("discard", work=run["id"], yes=True)["code"] == "unknown_run"
+        assert len(parent("discard", work=child, yes=True)["commits"]) == 1
     agent = {"HEELER_RUN": scout["id"]}
     assert heeler.error("discard", run["id"], "--yes", code=3, env=agent)["code"] == "not_a_parent"
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from support.heeler import statuses
-from support.repos import commit_step, commits, files_on, git, worktrees
+from support.repos import commit, commit_step, commits, files_on, git, worktrees
 from support.waiting import until
 
 GATE = {"name": "gate", "gate": "human", "needs": ["a", "b"]}
@@ -55,9 +55,13 @@ def test_a_conflict_is_shown_and_keeps_no_worktree(heeler):
 
 
 def test_an_editor_keeps_its_folder_and_a_killed_command_does_not(heeler):
+    setup = '[worktree]\nsetup = "echo $HEELER_PORT > .env"\n'
+    commit(heeler.repo, {".heeler.toml": setup, ".gitignore": ".env\n"})
+    heeler.cli("trust", input="y\n")
     heeler.run_plan(commit_step("a"))
     first, again = (heeler("open", "work", "--editor", env={"EDITOR": "test -d"}) for _ in "12")
     assert first == again
+    assert Path(first["path"], ".env").read_text() == f"{first['port']}\n"
 
     latch = heeler.latch("command")
     with heeler.spawn("open", "work/a", "--", "sh", "-c", latch.script) as command:

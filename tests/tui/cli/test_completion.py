@@ -24,7 +24,7 @@ def offered(heeler, line):
 
 def test_commands_options_and_files_are_offered_without_a_supervisor(heeler):
     assert offered(heeler, "sta") == ["start", "status"]
-    assert offered(heeler, "plan re") == ["ready", "resume", "remove"]
+    assert offered(heeler, "plan re") == ["refresh", "ready", "resume", "remove"]
     assert offered(heeler, "trash ") == ["restore"]
     assert offered(heeler, "start --pro") == ["--profile"]
     assert offered(heeler, "step block --kind ca") == ["capability"]

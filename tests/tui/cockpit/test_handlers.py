@@ -60,9 +60,10 @@ def test_copy_a_branch_and_a_whole_result(heeler, cockpit, copied):
 def test_a_gates_work_is_tried_in_a_tile_and_junk_is_thrown_away_in_recovery(heeler, cockpit):
     gate = {"name": "ship", "gate": "human", "needs": ["build"]}
     heeler.run_plan({"name": "build", "run": commits("made", "first-draft")}, gate, code=5)
-    terminal = cockpit(env={"SHELL": "/bin/sh", "PS1": "mine> "})
+    terminal = cockpit(env={"SHELL": "/bin/sh", "PS1": "mine> ", "EDITOR": "echo edits"})
     terminal.see("a approve")
-    terminal.type("3!")
+    terminal.type("3V")
+    terminal.see("edits /")
     terminal.see("mine>")
     terminal.type("cat made; touch junk\r")
     terminal.see("first-draft")
