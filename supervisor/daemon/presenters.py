@@ -20,6 +20,7 @@ from ..model.steps import Step, StepStatus
 from ..plans import holdups, reminders, reviews, subplans
 from ..residue import advice
 from ..runs import archive
+from ..runs.transitions import title_of
 from ..workflows import compiler
 from .calls import Call
 
@@ -42,7 +43,7 @@ def run_view(engine: Engine, run: Run) -> RunView:
     return RunView(
         id=run.id,
         name=run.name,
-        title=run.title,
+        title=title_of(engine.store, run),
         state=run.state,
         profile=run.profile,
         agent=run.agent,

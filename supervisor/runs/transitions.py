@@ -95,6 +95,11 @@ def create(
         return open_turn(store, run, task) if task else run
 
 
+def title_of(store: Store, run: Run) -> str | None:
+    """One that an earlier version began has none stored."""
+    return run.title or (_title(store.turn(run.id, 1).prompt) if run.turn else None)
+
+
 def _title(prompt: str) -> str | None:
     line = one_line(prompt.lstrip()[: 10 * _LONGEST_TITLE].partition("\n")[0])
     if len(line) > _LONGEST_TITLE:
@@ -118,7 +123,9 @@ def move(store: Store, run: Run, state: RunState, **changes: Any) -> Run:
 
 
 def open_turn(store: Store, run: Run, prompt: str) -> Run:
-    run = replace(run, turn=run.turn + 1, outcome=None, title=run.title or _title(prompt))
+    run = replace(
+        run, turn=run.turn + 1, outcome=None, title=title_of(store, run) or _title(prompt)
+    )
     with store.transaction():
         store.put_turn(Turn(run=run.id, number=run.turn, prompt=prompt, opened=now()))
         return store.put_run(run, "turn.opened", turn=run.turn)

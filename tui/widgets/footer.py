@@ -74,7 +74,8 @@ class Footer(Canvas, Generic[Target]):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         selection, self._starts = self._selection, []
-        if selection.typing:
+        # Another screen may still be closing when a pane of the cockpit gets the keyboard.
+        if selection.typing and "come_back" in self._keymap.actions:
             self._starts = [(0, self._keymap.actions["come_back"])]
             return [self._typing(width, selection.typing)]
         if selection.filtering:

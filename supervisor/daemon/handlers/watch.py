@@ -109,9 +109,15 @@ def _waiting_gates(store: Store, changed: list[Step]) -> list[Step]:
     return [s for s in steps if s.spec.kind == "gate" and s.status is StepStatus.WAITING]
 
 
+def _only_looked(run: Run) -> bool:
+    """`open` started it, and nothing was committed in a worktree of its own."""
+    return bool(run.opening) and (not run.worktree or run.tip in (None, run.workspace.start))
+
+
 def _worth_showing(store: Store, runs: list[Run]) -> list[Run]:
     """Open runs, each step's latest, and of the rest the recent and those with work under way."""
     ended = (run for run in runs if run.id not in store.open_runs)
+    ended = (run for run in ended if not _only_looked(run))
     lone = [run.id for run in ended if not (run.plan or run.successor)]
     shown = {*store.open_runs, *lone[-_CLOSED_RUNS_SHOWN:]}
     shown |= {run.id for run in runs if any(each.open for each in run.pull_requests)}
