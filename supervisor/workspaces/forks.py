@@ -1,8 +1,11 @@
 """Copies a working tree into a fork's worktree, and changes nothing in the original."""
 
+from ...recovery.errors import HeelerError
 from ..model.runs import Copy
 from ..system.git import repository, snapshots, status, trees
 from ..system.git.command import Git, GitError
+
+_TRIES = 5
 
 
 async def of_commit(git: Git, commit: str) -> Copy:
@@ -12,7 +15,7 @@ async def of_commit(git: Git, commit: str) -> Copy:
 
 async def take(git: Git) -> Copy:
     """`git` is at the root of a working tree, in which an agent may be committing just now."""
-    while True:
+    for _ in range(_TRIES):
         head = await git.text("rev-parse", "--verify", "HEAD")
         # Among these are the placeholders that an agent's sandbox puts there for a moment.
         hidden = [entry[3:] for entry in await status.everything(git) if entry.startswith("!! .")]
@@ -24,6 +27,7 @@ async def take(git: Git) -> Copy:
                 staged = await trees.of(git, head)
         if await repository.resolve(git) == head:
             return Copy(head=head, staged=staged, files=files)
+    raise HeelerError("busy", f"{git.folder} keeps getting new commits.", "Fork it again.")
 
 
 async def fill(git: Git, copy: Copy) -> None:

@@ -26,6 +26,7 @@ def adopt(screen: MainScreen) -> None:
     def chosen(had: ConversationView) -> None:
         def refused(error: HeelerError) -> None:
             if error.code in ("open_elsewhere", "has_a_run", "no_folder"):
+                screen.say("")
                 _fork(screen, had.id, had.title, f"{error.message} You can continue a copy.")
             else:
                 screen.refused(error)

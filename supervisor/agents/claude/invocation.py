@@ -3,13 +3,14 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import reduce
 from pathlib import Path
 
 from ....recovery.errors import BadInput
 from ....recovery.files import write_whole
 from ..adapter import TOOL_SERVER, Invocation, Launch, installed_skills, tool_command
-from . import settings, status
+from . import settings, status, usage
 from .hook import RUN_EVENTS, TOOLS_FILE
 from .settings import Table
 
@@ -37,6 +38,10 @@ def for_launch(program: str, launch: Launch) -> Invocation:
     command = [program, "--resume" if launch.resumes else "--session-id", run.conversation]
     if launch.forks:
         command += ["--resume", launch.forks.transcript, "--fork-session"]
+        with usage.ledger(launch.folder) as ledger:
+            # As text, which sorts with the transcript's own times.
+            forked = datetime.now(UTC).isoformat(timespec="milliseconds")
+            ledger.expect_copy(Path(launch.forks.transcript), forked)
     command += ["--settings", _written(launch.folder / "settings.json", _settings(launch, given))]
     if launch.has_tools:
         servers = {"mcpServers": {TOOL_SERVER: settings.tool_server(tool_command())}}

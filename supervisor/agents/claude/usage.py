@@ -44,21 +44,29 @@ class Ledger:
     def usage(self) -> dict[str, object]:
         return {**self._tokens, "cost": self._saved.get("cost") or None}
 
+    def expect_copy(self, original: Path, forked: str) -> None:
+        """A fork's transcript is written late, and begins with all that the original has."""
+        self._saved["copy"] = {"since": forked, "cost": _last_cost(original)[0]}
+
     def pass_over(self, transcript: Path) -> None:
         """Leave out what a conversation spent before it was opened here."""
+        copy = self._saved.pop("copy", None)
+        if copy and not transcript.exists():
+            self._files[str(transcript)] = {"offset": 0, "since": copy["since"]}
+            self._costs[str(transcript)] = copy["cost"]
+            return
         for file in _with_subagents(transcript):
-            costs, offset = entries_after(file, 0, b'"cost-state"')
+            cost, offset = _last_cost(file)
             self._files[str(file)] = {"offset": offset}
             if file == transcript:
-                # Claude Code counts on from the last cost that it recorded.
-                totals = [each["totalCostUSD"] for each in costs if "totalCostUSD" in each]
-                self._costs[str(file)] = totals[-1] if totals else 0
+                self._costs[str(file)] = cost
 
     def count_tokens(self, transcript: Path) -> None:
         for file in _with_subagents(transcript):
             read = self._files.setdefault(str(file), {"offset": 0})
             entries, read["offset"] = entries_after(file, read["offset"], b'"usage"')
-            for reply in (each["message"] for each in entries if each.get("type") == "assistant"):
+            own = (each for each in entries if each.get("timestamp", "") >= read.get("since", ""))
+            for reply in (each["message"] for each in own if each.get("type") == "assistant"):
                 # A reply has a line for each of its blocks, each with its usage so far.
                 counted = read.get("usage", {}) if read.get("reply") == reply.get("id") else {}
                 usage = {ours: reply["usage"].get(theirs) or 0 for ours, theirs in _TOKENS.items()}
@@ -70,6 +78,13 @@ class Ledger:
         more = max(0, total - self._costs.get(str(transcript), 0))
         self._costs[str(transcript)] = total
         self._saved["cost"] = (self._saved.get("cost") or 0) + more
+
+
+def _last_cost(transcript: Path) -> tuple[float, int]:
+    """Claude Code counts on from the last cost that it recorded. With the offset of the end."""
+    costs, offset = entries_after(transcript, 0, b'"cost-state"')
+    totals = [each["totalCostUSD"] for each in costs if "totalCostUSD" in each]
+    return totals[-1] if totals else 0, offset
 
 
 def _with_subagents(transcript: Path) -> list[Path]:

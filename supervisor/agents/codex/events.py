@@ -33,6 +33,8 @@ class EventReader:
         self._dialogs: dict[object, tuple[str, str]] = {}
         self._totals: dict[str, Counter[str]] = {}
         self._usage: Counter[str] = Counter()
+        self._turns: set[str] = set()
+        """Those that began in this run."""
 
     @property
     def _hook(self) -> Hook:
@@ -53,9 +55,10 @@ class EventReader:
                 # A resumed conversation is announced in no other way.
                 await self._discover(params["threadId"])
             elif method == "thread/tokenUsage/updated":
-                self._count(params["threadId"], params["tokenUsage"])
+                self._count(params["threadId"], params.get("turnId"), params["tokenUsage"])
             elif method == "turn/started" and thread in self._transcripts:
                 self._busy.touch(mode=0o600)
+                self._turns.add(params["turn"]["id"])
                 self._switch(thread)
             elif method in ("item/started", "item/completed") and thread == self._thread:
                 await self._note(params["item"], complete=method == "item/completed")
@@ -153,10 +156,11 @@ class EventReader:
         else:
             self._hook.signal("unblocked")
 
-    def _count(self, thread: str, report: Message) -> None:
+    def _count(self, thread: str, turn: str | None, report: Message) -> None:
         total = _tokens(report["total"])
-        # A resumed conversation first reports what earlier runs spent on it.
-        earlier = total if thread in self._transcripts else total - _tokens(report["last"])
+        # A resumed conversation first reports what earlier runs spent on it. A fork does not.
+        recalled = thread in self._transcripts and turn not in self._turns
+        earlier = total if recalled else total - _tokens(report["last"])
         spent = total - self._totals.get(thread, earlier)
         self._totals[thread] = total
         if spent:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from support.repos import commit, git
+from support.tools import Tools
 
 WORK = """
 echo one > done && git add -A && git commit -qm Done
@@ -52,3 +53,17 @@ def test_a_closed_step_of_a_configured_agent_forks_into_a_new_conversation(heele
 
     assert "begins a new one" in fork["warnings"][0] and fork["plan"] is None
     assert heeler("wait", fork["id"])["result"].split() == ["a", "Go", "on."]
+
+
+def test_a_parent_forks_and_reviews_only_what_is_its_own(heeler):
+    git(heeler.repo, "branch", "mine")
+    lead = heeler("start", "--agent", "shell", "--profile", "lead")
+    as_lead = {"env": {"HEELER_RUN": lead["id"]}}
+    with Tools(heeler, lead) as tools:
+        scout = tools("subagent_start", profile="scout", agent="shell", task="cat", base="mine")
+
+    assert git(scout["worktree"], "rev-parse", "HEAD") == git(heeler.repo, "rev-parse", "mine")
+    assert heeler("fork", scout["id"], "true", **as_lead)["owner"] == scout["owner"]
+    assert heeler.error("fork", lead["id"], "true", code=2, **as_lead)["code"] == "unknown_run"
+    for command in (["adopt"], ["start", "--agent", "shell", "--branch", "mine", "true"]):
+        assert heeler.error(*command, code=3, **as_lead)["code"] == "operator_only"

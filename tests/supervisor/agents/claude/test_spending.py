@@ -32,3 +32,15 @@ def test_what_was_spent_before_a_resume_is_left_out_and_clearing_loses_nothing(t
         kept.pass_over(resumed)
     assert counted(resumed, reply("a", 1), 6) == [100, 1, 1]
     assert counted(tmp_path / "cleared.jsonl", reply("b", 2), 2) == [200, 3, 3]
+
+
+def test_a_fork_leaves_out_the_replies_and_the_cost_that_it_inherits(tmp_path):
+    def at(year, line):
+        return json.dumps({**json.loads(line), "timestamp": f"{year}-01-01T00:00:00.000Z"}) + "\n"
+
+    original, copy = tmp_path / "original.jsonl", tmp_path / "copy.jsonl"
+    original.write_text(at(2020, reply("old", 50)) + '{"type": "cost-state", "totalCostUSD": 5}\n')
+    with ledger(tmp_path) as kept:
+        kept.expect_copy(original, "2021-01-01T00:00:00.000+00:00")
+        kept.pass_over(copy)
+    assert counted(copy, original.read_text() + at(2022, reply("a", 1)), 6) == [100, 1, 1]
