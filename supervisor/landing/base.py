@@ -21,6 +21,13 @@ def name(work: Work) -> str:
     return work.into
 
 
+async def stands_for(git: Git, name: str, branch: str) -> bool:
+    """It is that branch, here or on a remote. `release/main` is another."""
+    if name == branch or not name.endswith(f"/{branch}"):
+        return name == branch
+    return name.removesuffix(f"/{branch}") in await git.words("remote")
+
+
 async def tip(git: Git, branch: str) -> str:
     known = await repository.branches(git, "")
     if branch in known and (commit := await repository.resolve(git, f"refs/heads/{branch}")):

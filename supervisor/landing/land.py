@@ -23,9 +23,10 @@ from ..system.git import hooks, repository
 from ..system.git.command import Git, GitError
 from ..text import listed, one_line, plain
 from . import base, merge, pull_request_body, pull_requests, suites, verdict
+from .approvals import gates_over, not_approved
 from .pull_requests import Options, Target
 from .trial import Bench, Tell
-from .work import Work, gates_over, not_approved
+from .work import Work
 
 _TRIES = 5
 
@@ -71,7 +72,7 @@ class Lander:
 
     async def land(self, works: list[Work]) -> None:
         await self.engine.git_is_ours.wait()
-        works = [work for work in works if not self._was_merged(work)]
+        works = [work for work in works if not await self._was_merged(work)]
         async with AsyncExitStack() as held:
             for repo, into in sorted((work.repo, base.name(work)) for work in works):
                 if _turns[repo, into].locked():
@@ -88,11 +89,11 @@ class Lander:
                         )
                     raise
 
-    def _was_merged(self, work: Work) -> bool:
+    async def _was_merged(self, work: Work) -> bool:
         """On the forge, of which the local base may know nothing yet."""
         for each in work.earlier:
-            same_base = f"/{work.into}".endswith(f"/{each.into}")
-            if each.merged and same_base and {*work.commits} <= {*each.work}:
+            merged = each.merged and {*work.commits} <= {*each.work}
+            if merged and await base.stands_for(self._git(work), base.name(work), each.into):
                 self.landings.append(each)
                 return True
         return False
@@ -170,7 +171,7 @@ class Lander:
         # A branch may have been pushed without its pull request, whose body needs the evidence.
         unopened = move.target and not any(each.url for each in move.work.earlier)
         if move.new == move.old and not unopened:
-            return move
+            return move if move.target else await self._tested_before(move)
         engine = self.engine
         testing = engine.track(engine.store.unless(lambda: engine.shutting_down, self._test(move)))
         if (evidence := await testing) is None:
@@ -178,6 +179,14 @@ class Lander:
                 "shutting_down", "Nothing has landed: Heeler is shutting down.", "Land again."
             )
         return move._replace(evidence=evidence)
+
+    async def _tested_before(self, move: _Move) -> _Move:
+        """A landing may have been cut off after the base had moved, and before it was recorded."""
+        with suppress(HeelerError):
+            bench = Bench(self.engine, move.work, self.environment)
+            checks = suites.of(self.engine.home, move.work)
+            return move._replace(evidence=await bench.recall(move.new, checks))
+        return move
 
     async def _test(self, move: _Move) -> tuple[Evidence, ...]:
         checks = suites.of(self.engine.home, move.work) if self.verify else []

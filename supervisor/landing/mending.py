@@ -14,10 +14,10 @@ from ..engine import Engine, waiting
 from ..model.plans import Defaults, Plan, PlanSpec
 from ..model.runs import Run
 from ..model.steps import Step, StepStatus
-from ..plans import creation, mends, retries, subplans
-from ..system.git import diffs
+from ..plans import creation, flow, mends, retries, subplans
+from ..system.git import diffs, history, repository
 from ..workspaces.origin import Origin
-from . import merge, suites, work
+from . import base, merge, suites, work
 from .merge import Obstacle
 from .suites import Suite
 from .trial import Tell
@@ -97,14 +97,17 @@ class Mending:
         engine, found, plan = self.engine, obstacle.work, self._plan()
         involved = obstacle.steps or await self._involved(obstacle)
         who = mends.mender(engine, plan, self._asked_or_own(), involved, self.environment)
+        tip = await self._tip_to_merge(obstacle)
+        finished = tuple(step.name for step in found.steps if flow.has_work(step))
         mend = mends.Mend(
             cause=self._cause(obstacle),
             repo=found.repo,
             involved=involved,
-            brings=(obstacle.tip,) if found.plan else (*found.commits, obstacle.tip),
+            brings=(tip,) if found.plan else (*found.commits, tip),
             verify=self._checks(obstacle) if self.verify else (),
-            needs=work.last_steps(found) if found.plan else None,
+            needs=work.last_steps(found) if found.plan else finished,
             purpose=purpose,
+            only_for=await self._other_base(obstacle) if purpose is mends.JOINING else None,
         )
         new = None if plan else await self._plan_for_a_run(obstacle)
         # Another landing may have added one meanwhile.
@@ -114,6 +117,27 @@ class Mending:
                     engine.store.put_plan(new, "plan.created", repo=new.repo, base=new.base_commit)
                 if plan := self._plan():
                     then(mends.add(engine, plan, mend, who, self.environment))
+
+    async def _tip_to_merge(self, obstacle: Obstacle) -> str:
+        """Or work that has landed as a squash would conflict with its own later changes."""
+        found, tip = obstacle.work, obstacle.tip
+        git = self.engine.git(found.repo, self.environment)
+        unmerged = {*await history.missing(git, await history.existing(git, found.commits), [tip])}
+        squashed = [
+            each for each in (await merge.due(git, found, tip)).squashed if each in unmerged
+        ]
+        return await merge.with_squashed(git, text.slug(found.title), tip, squashed)
+
+    async def _other_base(self, obstacle: Obstacle) -> str | None:
+        """The branch of `--into`, if it has commits that must not reach the work's own base."""
+        found, subject = obstacle.work, self.subject
+        own = subject.base if isinstance(subject, Plan) else subject.workspace.base
+        git = self.engine.git(found.repo, self.environment)
+        if not found.into or found.repo != subject.repo:
+            return None
+        if own and await base.stands_for(git, found.into, own):
+            return None
+        return None if own and await repository.contains(git, own, obstacle.tip) else found.into
 
     def _asked_or_own(self) -> Defaults:
         run = self.subject
@@ -188,7 +212,12 @@ def _stopped_at(step: Step) -> HeelerError:
         advice = f"`heeler step show {address}` says more. Land again when it is done."
         return NeedsOperator("needs_operator", said, advice)
     if step.spec.kind == "gate":
-        return HeelerError("mend_failed", said, "Send the mend a message with what to change.")
+        mend = shlex.quote(f"{step.plan}/{step.spec.needs[0]}")
+        advice = (
+            f"Say what to change: heeler message send {mend} TEXT\n"
+            f"Or give the mend up: heeler step set {mend} dropped"
+        )
+        return HeelerError("mend_failed", said, advice)
     last = step.evidence[-1] if step.evidence and step.evidence[-1].exit_code else None
     return HeelerError(
         "verify_failed" if last else "mend_failed",

@@ -107,6 +107,24 @@ async def draft(git: Git, work: Work, owed: Due) -> str:
     return await trees.draft(git, await _merged_tree(git, work, owed), [owed.onto, *owed.tips])
 
 
+async def with_squashed(git: Git, slug: str, tip: str, squashed: list[str]) -> str:
+    """The base's files, in a commit that tells git which of the plan's commits are in them.
+
+    Or a step that has changed a line of a blocker's would conflict with that blocker's squash.
+    """
+    parents = await merging.independent(git, [tip, *squashed])
+    if parents == [tip]:
+        return tip
+    git, tree = await merging.with_identity(git), await trees.of(git, tip)
+    message = f"{history.OWN_MERGE} heeler/{slug}\n\nThe base has these commits as a squash."
+    try:
+        return await trees.commit(git, tree, [tip, *parents], message)
+    except GitError:
+        # As with Heeler's other merges, a locked key must not hold a plan up.
+        unsigned = git.with_settings("commit.gpgSign=false")
+        return await trees.commit(unsigned, tree, [tip, *parents], message)
+
+
 async def _fast_forwards(git: Git, owed: Due) -> bool:
     return len(owed.tips) == 1 and await repository.contains(git, owed.tips[0], owed.onto)
 

@@ -12,9 +12,9 @@ from ..engine.store import Store
 from ..model.plans import Plan
 from ..model.steps import Step
 from ..plans import flow, refresh, subplans, transitions
-from ..system.git import history, merging, repository, trees
-from ..system.git.command import Git, GitError
-from . import squashes
+from ..system.git import history, repository
+from ..system.git.command import Git
+from . import merge, squashes
 
 
 class _Move(NamedTuple):
@@ -67,7 +67,7 @@ async def _find(store: Store, git: Git, plan: Plan, repo: str, name: str | None)
             spared[step.name] = _holds(step)
     if graph.finished and all(step.name in spared for step in filter(_has_begun, steps)):
         return None
-    return _Move(repo, await _with_squashed(git, plan, tip, squashed), spared)
+    return _Move(repo, await merge.with_squashed(git, plan.slug, tip, squashed), spared)
 
 
 async def _tip(git: Git, plan: Plan, name: str | None) -> str:
@@ -82,24 +82,6 @@ async def _tip(git: Git, plan: Plan, name: str | None) -> str:
         cause = f"The base of `{plan.name}`, `{name}`, is no longer in {git.folder}."
         raise BadInput("unknown_base", cause, advice)
     return tip
-
-
-async def _with_squashed(git: Git, plan: Plan, tip: str, squashed: list[str]) -> str:
-    """The base's files, in a commit that tells git which of the plan's commits are in them.
-
-    Or a step that has changed a line of a blocker's would conflict with that blocker's squash.
-    """
-    parents = await merging.independent(git, [tip, *squashed])
-    if parents == [tip]:
-        return tip
-    git, tree = await merging.with_identity(git), await trees.of(git, tip)
-    message = f"{history.OWN_MERGE} heeler/{plan.slug}\n\nThe base has these commits as a squash."
-    try:
-        return await trees.commit(git, tree, [tip, *parents], message)
-    except GitError:
-        # As with Heeler's other merges, a locked key must not hold a plan up.
-        unsigned = git.with_settings("commit.gpgSign=false")
-        return await trees.commit(unsigned, tree, [tip, *parents], message)
 
 
 def _has_begun(step: Step) -> bool:

@@ -17,8 +17,9 @@ class Suite(NamedTuple):
 
 
 def of(home: Home, work: Work) -> list[Suite]:
-    """Raises if the repository's file has commands that nobody has trusted."""
-    found = repo_config.accepted(home, work.repo, *work.checkouts)
+    """Raises if the repository's file has checks that nobody has trusted."""
+    if (found := repo_config.read(work.repo, *work.checkouts)) and found.land.verify:
+        found = repo_config.accepted(home, work.repo, *work.checkouts)
     own = [commands for commands in (work.verify, found and found.land.verify) if commands]
     return [Suite(commands) for commands in own] or borrowed(work)
 

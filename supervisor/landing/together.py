@@ -26,9 +26,11 @@ def _subject(store: Store, plan: Plan) -> Commits:
     if not plan.verify or plan.abandoned:
         return {}
     if graph.finished:
-        found = {} if any(s.stale for s in graph.steps.values()) else flow.finished_work(graph)
+        stale = any(step.stale for step in graph.steps.values())
+        found = {} if stale else flow.work_for(graph, plan.base)
     else:
-        found = flow.joined(flow.inflow(graph, gate) for gate in _gates(store, plan))
+        other = flow.for_other_bases(graph, plan.base) if (gates := _gates(store, plan)) else ()
+        found = flow.joined(flow.inflow(graph, gate) for gate in gates if gate.name not in other)
     return {repo: tuple(sorted(commits)) for repo, commits in found.items() if commits}
 
 

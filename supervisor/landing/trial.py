@@ -61,13 +61,21 @@ class Bench:
                     break
             return found
 
+    async def recall(self, commit: str, suites: Sequence[Suite]) -> tuple[Evidence, ...]:
+        """The evidence, if every command has passed on this tree. It runs none."""
+        tree = await trees.of(self.git, commit)
+        known = await self._passed_in_steps(tree, suites)
+        trial = _Trial(self, commit, tree, known, AsyncExitStack(), lambda _: None)
+        found = [trial.recall(suite, command) for suite in suites for command in suite.commands]
+        return tuple(each.evidence for each in found if each) if all(found) else ()
+
     async def _passed_in_steps(self, tree: str, suites: Sequence[Suite]) -> dict[str, Pass]:
         repo, wanted = self.work.repo, {command for suite in suites for command in suite.commands}
         proofs = [
             (step, proof)
             for step in self.work.steps
             if step.repo == repo and step.workspace and step.workspace.branch
-            if step.status is StepStatus.VERIFIED
+            if step.status is StepStatus.VERIFIED and not step.had_extras
             for proof in step.evidence
             if proof.command in wanted and not proof.exit_code and proof.commit == step.commit
         ]
@@ -109,8 +117,8 @@ class _Trial:
         begun = False
         for at, command in enumerate(suite.commands):
             later = suite.commands[at + 1 :]
-            passed = self._recall(suite, command)
-            if passed and (not passed.left_files or all(self._recall(suite, c) for c in later)):
+            passed = self.recall(suite, command)
+            if passed and (not passed.left_files or all(self.recall(suite, c) for c in later)):
                 self.tell(f"✓ {_brief(command)} has passed on this tree already.")
                 found.append(passed.evidence)
                 continue
@@ -131,7 +139,7 @@ class _Trial:
         run_for = suite.lender.address if suite.lender else work.title
         return passes.key(work.repo, self.tree, command, run_for)
 
-    def _recall(self, suite: Suite, command: str) -> Pass | None:
+    def recall(self, suite: Suite, command: str) -> Pass | None:
         key = self._key(suite, command)
         return self.known.get(key) or passes.recall(self.bench.engine.home, key)
 

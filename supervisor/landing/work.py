@@ -1,22 +1,22 @@
 """Decides what of a plan or a lone worker may land, and where."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 from typing import NamedTuple
 
 from ...recovery.errors import HeelerError, Refused
 from ..engine import Engine, waiting
 from ..engine.store import Store
-from ..model.graph import Graph, reach
 from ..model.plans import Plan
 from ..model.runs import Landing, Run, RunState
-from ..model.steps import Commits, Step, StepStatus
+from ..model.steps import Commits, Step
 from ..plans import flow, subplans
 from ..system.git import committing, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
 from ..workspaces import own_work, preparation
+from . import approvals
 
 
 class Work(NamedTuple):
@@ -46,14 +46,18 @@ class Choice(NamedTuple):
     works: list[Work]
     left: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    allowed: Mapping[str, tuple[str, ...]] = {}
+    """Each commit of a plan's that may land, whether or not a later step has taken it further."""
 
 
 def of_plan(store: Store, plan: Plan, into: str | None, *, partial: bool, agent: bool) -> Choice:
     graph = store.graphs[plan.name]
     _check(store, plan, partial=partial, agent=agent)
-    withheld = _withheld(graph)
-    landing = [s for s in graph.ordered() if flow.has_work(s) and s.name not in withheld]
-    commits = flow.joined(s.passes for s in landing) if withheld else flow.finished_work(graph)
+    withheld = approvals.withheld(graph)
+    without = withheld | flow.for_other_bases(graph, into or plan.base)
+    landing = [s for s in graph.ordered() if flow.has_work(s) and s.name not in without]
+    allowed = flow.joined(step.passes for step in landing)
+    commits = allowed if without else flow.finished_work(graph)
     works = of_commits(store, plan, commits, into, withheld)
     left = tuple(s.name for s in graph.ordered() if s.name in withheld or not s.status.satisfied)
     elsewhere = {repo for repo, pinned in commits.items() if pinned} - {w.repo for w in works}
@@ -62,7 +66,16 @@ def of_plan(store: Store, plan: Plan, into: str | None, *, partial: bool, agent:
     ]
     if waiting := [name for name in left if flow.has_work(graph.steps[name])]:
         warnings.append(f"The work of {listed(waiting)} waits for a gate, and is left out.")
-    return Choice(works, left, tuple(warnings))
+    warnings += _mends_left_out(step for step in graph.ordered() if step.name in without - withheld)
+    return Choice(works, left, tuple(warnings), allowed)
+
+
+def _mends_left_out(steps: Iterable[Step]) -> list[str]:
+    return [
+        f"{step.address} is left out, since it holds the commits of {step.only_for}."
+        for step in steps
+        if step.only_for and flow.has_work(step)
+    ]
 
 
 def of_commits(
@@ -77,6 +90,7 @@ def of_commits(
     steps = tuple(step for each in family for step in store.graphs[each.name].ordered())
     bases = {repo: base or into for each in family for repo, base in each.bases.items()}
     bases[plan.repo] = into or plan.base
+    without = without | flow.for_other_bases(store.graphs[plan.name], into or plan.base)
     builds_on = dict(_lines_of_work(store, plan, (), without))
     # Its commands are written for its own repository, unless nothing is to land there.
     checked = {plan.repo} if commits.get(plan.repo) else {*commits}
@@ -150,9 +164,9 @@ def _check(store: Store, plan: Plan, *, partial: bool, agent: bool) -> None:
             f"`{plan.name}` was abandoned, so it does not land.",
             f"Its branches are under heeler/{plan.slug}/, to merge with git.",
         )
-    gates = [gate.address for each in family for gate in _unapproved(store.graphs[each.name])]
+    gates = [g.address for each in family for g in approvals.unapproved(store.graphs[each.name])]
     if agent and gates:
-        raise not_approved(gates)
+        raise approvals.not_approved(gates)
     if stale := [step.name for step in graph.ordered() if step.stale and flow.has_work(step)]:
         raise Refused(
             "stale",
@@ -166,51 +180,6 @@ def _check(store: Store, plan: Plan, *, partial: bool, agent: bool) -> None:
             f"`{plan.name}` is not done: {listed(unfinished, 5)}.",
             "Finish it, or give --partial to land the finished steps that wait for no gate.",
         )
-
-
-def not_approved(gates: list[str]) -> Refused:
-    return Refused(
-        "gate",
-        f"An agent cannot land this while {listed(gates)} is not approved.",
-        "Ask the operator to approve it, or to land the work.",
-    )
-
-
-def _unapproved(graph: Graph) -> Iterator[Step]:
-    return (s for s in graph.ordered() if s.spec.kind == "gate" and not flow.has_work(s))
-
-
-def _withheld(graph: Graph) -> set[str]:
-    """The steps before a gate that is open or rejected, and those that hold their commits."""
-    gates = (gate for gate in _unapproved(graph) if gate.status is not StepStatus.DROPPED)
-    covered = {name for gate in gates for name in graph.before(gate.name)}
-    held = {name for name in covered if graph.steps[name].commits}
-    for step in graph.ordered():
-        if not held.isdisjoint(step.spec.needs):
-            held.add(step.name)
-    return held
-
-
-def gates_over(store: Store, commits: set[str]) -> list[str]:
-    """The gates without approval, in any plan, that cover one of these commits.
-
-    Work gets past its own plan's edges when a run or another plan starts from its branch.
-    """
-    return [
-        gate.address
-        for graph in store.graphs.values()
-        for gate in _unapproved(graph)
-        if not commits.isdisjoint(_covered(graph, gate))
-    ]
-
-
-def _covered(graph: Graph, gate: Step) -> Iterator[str]:
-    """Also by a gate that was dropped, which `Graph.before` does not look behind."""
-    for name in reach(gate.name, lambda each: graph.steps[each].spec.needs):
-        step = graph.steps[name]
-        yield from step.commits
-        if step.sub_plan and step.commit:
-            yield step.commit
 
 
 async def of_run(
@@ -268,10 +237,26 @@ async def of_run(
     base, branch = into or workspace.base, own if workspace.proposed else f"{own}-pr"
     checkouts = tuple(filter(None, [run.workspace.checkout]))
     starts = tuple(filter(None, [run.workspace.start, *run.took]))
-    commits, steps = (head,), ()
-    if plan := mend_plan(store, run):
-        graph = store.graphs[plan.name]
-        commits += flow.finished_work(graph).get(run.repo, ())
-        steps = tuple(graph.ordered())
+    steps, warnings = await _mends_of(store, git, run, head, base)
+    mended = flow.joined(step.passes for step in steps if flow.has_work(step))
+    commits = (head, *mended.get(run.repo, ()))
     work = Work(run.name, run.repo, base, commits, branch, steps, run.landings, checkouts, starts)
-    return Choice([work])
+    return Choice([work], warnings=tuple(warnings))
+
+
+async def _mends_of(
+    store: Store, git: Git, run: Run, head: str, into: str | None
+) -> tuple[tuple[Step, ...], list[str]]:
+    """Those that belong with the worker's work as it is now, and a warning for each other."""
+    if not (plan := mend_plan(store, run)):
+        return (), []
+    graph, kept = store.graphs[plan.name], list[Step]()
+    other = flow.for_other_bases(graph, into)
+    warnings = _mends_left_out(graph.steps[name] for name in sorted(other))
+    for step in [step for step in graph.ordered() if step.name not in other]:
+        # A mend begins from the worker's head, and would bring back what has been taken out since.
+        if not step.brings or await repository.contains(git, head, step.brings[0]):
+            kept.append(step)
+        elif flow.has_work(step):
+            warnings.append(f"{step.address} is left out, since {run.name} was rewritten after it.")
+    return tuple(kept), warnings

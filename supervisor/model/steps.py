@@ -238,6 +238,8 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     """Heeler added it, to make its plan's finished work whole."""
     brings: tuple[str, ...] = ()
     """Commits that it merges besides its blockers', such as the tip of a base that has moved."""
+    only_for: str | None = None
+    """For a mend, the branch whose commits it brings, if that is not its plan's base."""
     interrupted: bool = False
     """Its pane was lost, or Heeler was shut down under it."""
     resumes: bool = False
@@ -261,6 +263,8 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     silent: bool = False
     handoff: Handoff | None = None
     evidence: tuple[Evidence, ...] = ()
+    had_extras: bool = False
+    """Its `verify` ran among ignored files that a fresh worktree would lack."""
     opened: datetime | None = None
     closed: datetime | None = None
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from ..engine.store import Store
+from ..model.graph import Graph
 from ..model.plans import Plan
 from ..model.runs import Cause, RunState
 from ..model.steps import Step, StepStatus
@@ -29,6 +30,8 @@ def drop(store: Store, step: Step, reason: str) -> Step:
         # Or the work of them all would flow on.
         for name in filter(graph.binds, step.spec.candidates):
             drop(store, graph.steps[name], reason)
+        for gate in _own_gates(graph, step):
+            drop(store, gate, f"Its mend, {step.name}, was dropped.")
         edges.hand_on(store, graph.steps[step.name])
         # What a candidate has made is still there to be compared.
         undone = {"passes": {}} if step.spec.candidate_of else transitions.UNDONE
@@ -36,6 +39,17 @@ def drop(store: Store, step: Step, reason: str) -> Step:
         return transitions.move(
             store, store.step(step.address), StepStatus.DROPPED, by_hand=True, **changes
         )
+
+
+def _own_gates(graph: Graph, step: Step) -> list[Step]:
+    """Those of a mend, which cover nothing else and hold nothing else back."""
+    later = (graph.steps[name] for name in graph.dependents(step.name) if step.mend)
+    return [
+        gate
+        for gate in later
+        if gate.spec.kind == "gate" and gate.spec.needs == (step.name,)
+        if graph.binds(gate.name) and not graph.dependents(gate.name)
+    ]
 
 
 def abandon(store: Store, plan: Plan) -> None:

@@ -16,6 +16,7 @@ from ..model.steps import Evidence, Step, StepStatus
 from ..runs.environment import step_environment
 from ..system import commands, processes
 from ..system.git import repository
+from ..workspaces import setup
 from . import retries, transitions
 
 _OUTPUT_KEPT = 64 * 2**10
@@ -43,11 +44,13 @@ async def run(
     def overtaken() -> bool:
         return not store.unchanged(step) or interrupted()
 
+    extras = step.had_extras if step.evidence or not checks else await _has_extras(engine, step)
     for command in checks[len(step.evidence) :]:
         if overtaken() or not (new := await _attempt(engine, step, command, overtaken)):
             return
         with store.transaction():
-            step = replace(store.step(step.address), evidence=(*step.evidence, new))
+            evidence = (*step.evidence, new)
+            step = replace(store.step(step.address), evidence=evidence, had_extras=extras)
             detail = {"command": command, "exit_code": new.exit_code, "commit": new.commit}
             step = store.put_step(step, "step.evidence", **detail)
             if judge:
@@ -68,6 +71,15 @@ async def verify(engine: Engine, step: Step) -> None:
     except CannotRun as error:
         reason = f"verify could not run: {error.message}"
         transitions.move(store, store.step(step.address), StepStatus.FAILED, reason=reason)
+
+
+async def _has_extras(engine: Engine, step: Step) -> bool:
+    if not (step.workspace and step.workspace.branch):
+        return False
+    try:
+        return await setup.has_extras(engine.git_as_kept(step.workspace.path, step.environment))
+    except (HeelerError, OSError):
+        return True  # The first check will say what is wrong.
 
 
 def _judge(store: Store, step: Step, last: Evidence) -> None:

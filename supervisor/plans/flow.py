@@ -48,6 +48,24 @@ def finished_work(graph: Graph) -> Commits:
     return joined(graph.steps[name].passes for name in last_finished(graph))
 
 
+def for_other_bases(graph: Graph, into: str | None) -> set[str]:
+    """The mends that hold another branch's commits, and their gates, unless wanted for more."""
+    other = {step.name for step in graph.steps.values() if step.only_for not in (None, into)}
+    found = set[str]()
+    for name in other:
+        later = graph.after(name)
+        if all(each in other or each in graph.gates for each in later):
+            found |= {name, *later}
+    return found
+
+
+def work_for(graph: Graph, into: str | None) -> Commits:
+    """The finished work that is meant for this branch."""
+    if not (other := for_other_bases(graph, into)):
+        return finished_work(graph)
+    return joined(s.passes for s in graph.ordered() if has_work(s) and s.name not in other)
+
+
 def has_work(step: Step) -> bool:
     return step.status in (StepStatus.DONE, StepStatus.VERIFIED)
 

@@ -45,6 +45,8 @@ class Mend(NamedTuple):
     needs: tuple[str, ...] | None = None
     """By default, the last of the plan's finished steps."""
     purpose: Purpose = JOINING
+    only_for: str | None = None
+    """The branch whose commits it brings, if that is not the base."""
 
 
 def mender(
@@ -103,10 +105,11 @@ def add(
         None: creation.Site(plan.repo, plan.checkout, plan.base, plan.base_commit)
     }
     if there and project:
-        sites[project] = creation.Site(mend.repo, project, None, there.base)
+        base = next(iter(store.bases(there)), None)
+        sites[project] = creation.Site(mend.repo, project, base, there.base)
     with creation.kept_environment(engine, environment) as key, store.transaction():
         creation.add(engine, plan, PlanSpec(name=plan.name, steps=tuple(specs)), sites, key)
-        step = replace(graph.steps[name], mend=True, brings=mend.brings)
+        step = replace(graph.steps[name], mend=True, brings=mend.brings, only_for=mend.only_for)
         return store.put_step(step, "step.mend", involved=[s.address for s in mend.involved])
 
 

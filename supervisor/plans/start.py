@@ -188,8 +188,12 @@ async def _prepare(
     # Its own work comes first, so that a branch which `gc` has deleted begins there again.
     own = await _own_work(engine, step, environment)
     wanted = [*filter(None, [own, *commits, _base(engine, step, commits)])]
+    late = step.mend or step.refreshing
     try:
-        return await preparation.prepare(engine, step.repo, step.workspace, wanted, environment), []
+        head = await preparation.prepare(
+            engine, step.repo, step.workspace, wanted, environment, conflicts_last=late
+        )
+        return head, []
     except preparation.Conflict as conflict:
         if not _settles_conflicts(engine, step):
             raise

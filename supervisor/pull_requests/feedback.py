@@ -31,7 +31,7 @@ _CLOSING = (
 
 
 class Feedback(NamedTuple):
-    """The new comments of one thread, or one failed check."""
+    """The new comments of one thread, a request for changes that has none, or one failed check."""
 
     keys: tuple[str, ...]
     words: str
@@ -39,6 +39,8 @@ class Feedback(NamedTuple):
     thread: Thread | None = None
     log: str = ""
     summaries: tuple[str, ...] = ()
+    general: bool = False
+    """It is about all of the work, unless its `log` names a part."""
 
 
 def signature(mark: str) -> str:
@@ -71,14 +73,14 @@ def _new_comments(pull: Pull, thread: Thread, seen: set[str]) -> list[Comment]:
     ]
 
 
-async def of_threads(
+async def of_reviews(
     pull: Pull, github: GitHub, status: Status, threads: Sequence[Thread]
 ) -> list[Feedback]:
     """Comments by people without write access are passed over, for good."""
     seen, found = {*pull.record.seen}, []
     writers: dict[str, bool] = {}
-    for thread in threads:
-        new = _new_comments(pull, thread, seen)
+
+    async def of_writers(new: list[Comment]) -> list[Comment]:
         if len(writers) >= _PEOPLE_AT_A_TIME:
             new = [each for each in new if each.login in writers]
         for comment in new:
@@ -88,22 +90,48 @@ async def of_threads(
             authors = sorted({text.one_line(each.login) for each in strangers})
             passed = (*pull.record.seen, *(each.key for each in strangers))
             pull.change("passed_over", {"authors": authors}, seen=passed)
-        if heard := [each for each in new if writers[each.login]]:
+        return [each for each in new if writers[each.login]]
+
+    objections = [each for each in _objections(status) if each.key not in seen]
+    commenters = set[str]()
+    for thread in threads:
+        if heard := await of_writers(_new_comments(pull, thread, seen)):
+            commenters |= (logins := {each.login for each in heard})
+            # These often say what the comments have in common.
+            theirs = [each for each in objections if each.login in logins]
+            keys = tuple(each.key for each in (*heard, *theirs))
+            summaries = tuple(_summary(pull, each, _LONGEST_SUMMARY) for each in theirs)
             words = _about_comments(pull, thread, heard)
-            keys, summaries = tuple(each.key for each in heard), _summaries(pull, status, heard)
             found.append(Feedback(keys, words, thread, summaries=summaries))
+    for each in await of_writers([each for each in objections if each.login not in commenters]):
+        words = f"A request for changes, quoted:\n{_summary(pull, each, _LONGEST_COMMENT)}"
+        found.append(
+            Feedback((each.key,), words, log=(each.body or "")[:_LONGEST_COMMENT], general=True)
+        )
     return found
 
 
-def _summaries(pull: Pull, status: Status, comments: Sequence[Comment]) -> tuple[str, ...]:
-    """Of their authors' requests for changes, which often say what the comments have in common."""
-    logins = {each.login for each in comments}
-    latest = {each.author.login: each for each in status.reviews or () if each.author}
-    return tuple(
-        quoted(pull.without_secrets(f"{login} wrote:\n{review.body}")[:_LONGEST_SUMMARY])
-        for login, review in latest.items()
-        if login in logins and review.state == "CHANGES_REQUESTED" and review.body
-    )
+def _objections(status: Status) -> list[Comment]:
+    """The summaries of the requests for changes that still stand."""
+    latest = {
+        review.author: (review.id or number, review)
+        for number, review in enumerate(status.reviews or ())
+        if review.state in standing.DECISIVE
+    }
+    return [
+        Comment(
+            id=f"in review {key}",
+            body=review.body,
+            author=review.author,
+            author_association=review.author_association,
+        )
+        for key, review in latest.values()
+        if review.state == "CHANGES_REQUESTED" and (review.body or "").strip()
+    ]
+
+
+def _summary(pull: Pull, review: Comment, most: int) -> str:
+    return quoted(pull.without_secrets(f"{review.login} wrote:\n{review.body}")[:most])
 
 
 async def _may_write(pull: Pull, github: GitHub, comment: Comment) -> bool:

@@ -73,7 +73,9 @@ class Check(_Answer, frozen=True):
 
 
 class Verdict(_Answer, frozen=True):
+    id: str | int | None = None
     author: Author | None = None
+    author_association: str | None = None
     state: str | None = None
     body: str | None = None
 

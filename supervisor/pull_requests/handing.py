@@ -133,7 +133,7 @@ async def _to_a_mend(pull: Pull, share: Sequence[Feedback]) -> None:
     engine, owner, record = pull.engine, pull.owner, pull.record
     try:
         if isinstance(owner, Plan):
-            commits = flow.finished_work(engine.store.graphs[owner.name])
+            commits = flow.work_for(engine.store.graphs[owner.name], pull.following.into)
             works = work.of_commits(engine.store, owner, commits, pull.following.into)
         else:
             works = (await work.of_run(engine, pull.git, owner, pull.following.into)).works

@@ -32,7 +32,7 @@ async def advance(pull: Pull, github: GitHub, status: Status) -> None:
     if not (pull.is_followed and pull.at_rest):
         return
     # Also just before a push, which would outdate a comment that came during the round.
-    found = await feedback.of_threads(pull, github, status, await github.threads())
+    found = await feedback.of_reviews(pull, github, status, await github.threads())
     found += await feedback.of_checks(pull, github, status)
     if found:
         await handing.hand_on(pull, found)

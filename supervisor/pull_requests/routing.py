@@ -53,6 +53,8 @@ class Router:
             lines = [place for place in named if place.line][:_PLACES_TRIED]
             authors = [*filter(None, [await self._author(place) for place in lines])]
             authors = authors or [step for place in named for step in changed[place.path]]
+            if feedback.general and not authors:
+                authors = [step for steps in changed.values() for step in steps]
         elif thread.id in record.answered:
             authors = [record.answered[thread.id]]
         elif thread.line and thread.diff_side != "LEFT":

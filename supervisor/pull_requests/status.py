@@ -14,6 +14,9 @@ from . import records
 from .github import Check, Status
 from .records import Pull
 
+DECISIVE = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+"""The states of a review that replace its author's earlier one."""
+
 _LONGEST_LAG = timedelta(minutes=5)
 _LONGEST_NAME = 100
 _PASSED = {"SUCCESS", "NEUTRAL", "SKIPPED"}
@@ -54,8 +57,7 @@ def _review(status: Status) -> Review:
     """GitHub gives no decision where the base requires no review."""
     if decision := _DECISIONS.get((status.review_decision or "").upper()):
         return decision
-    decisive = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
-    last = {each.author: each.state for each in status.reviews or () if each.state in decisive}
+    last = {each.author: each.state for each in status.reviews or () if each.state in DECISIVE}
     found = (word for word in ("CHANGES_REQUESTED", "APPROVED") if word in last.values())
     return _DECISIONS.get(next(found, ""), Review.NONE)
 

@@ -52,6 +52,8 @@ async def prepare(
     workspace: Workspace,
     commits: Sequence[str],
     environment: Mapping[str, str],
+    *,
+    conflicts_last: bool = False,
 ) -> str | None:
     """Make the folder, a worktree with all of `commits` merged in, and return its HEAD.
 
@@ -69,7 +71,9 @@ async def prepare(
             del tips[0]
         await search_paths.lend_programs(engine.home, git.at(path))
         message = f"{history.OWN_MERGE} {workspace.branch}"
-        if files := await merging.merge_all(git.at(path), tips, message):
+        if files := await merging.merge_all(
+            git.at(path), tips, message, conflicts_last=conflicts_last
+        ):
             raise Conflict(files, workspace.path, await repository.resolve(git.at(path)))
     elif not path.is_dir():
         raise HeelerError("no_folder", f"{path} is not a folder.")

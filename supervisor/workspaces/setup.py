@@ -31,6 +31,8 @@ class _Record(Struct, frozen=True, kw_only=True):
     teardown: tuple[str, ...]
     """As it was trusted then. The file may have changed by the time that it is needed."""
     variables: dict[str, str]
+    ignored: tuple[str, ...] = ()
+    """What git ignored there once it was complete."""
 
 
 async def _record(git: Git) -> tuple[Path, _Record | None]:
@@ -121,8 +123,9 @@ async def run_setup(
     ours = {name: value for name, value in environment.items() if name in _REMEMBERED}
     before, complete = await _loose(git), False
 
-    def note() -> None:
-        record = _Record(complete=complete, teardown=wanted.teardown, variables=ours)
+    def note(*ignored: str) -> None:
+        teardown = wanted.teardown
+        record = _Record(complete=complete, teardown=teardown, variables=ours, ignored=ignored)
         write_whole(file, json.encode(record))
 
     try:
@@ -132,13 +135,21 @@ async def run_setup(
         complete = bool(await engine.store.unless(overtaken, running))
         if not complete:
             raise HeelerError("set_up", "Its set-up was broken off.")
-        note()
+        note(*map(text.file_name, await status.ignored(git)))
     except (HeelerError, OSError):
         await processes.end_family(_tag(git), None)
         await run_teardown(engine, git.with_variables(**environment))
         await _take_back(git, await _loose(git) - before, keepsakes)
         raise
     engine.store.note("worktree.set_up", path=str(git.folder))
+
+
+async def has_extras(git: Git) -> bool:
+    """Whether it has ignored files that did not come with its set-up."""
+    if not (ignored := {*map(text.file_name, await status.ignored(git))}):
+        return False
+    _, record = await _record(git)
+    return not ignored.issubset(record.ignored if record else ())
 
 
 async def run_teardown(engine: Engine, git: Git) -> str | None:

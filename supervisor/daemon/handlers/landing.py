@@ -40,7 +40,10 @@ async def land_plan(call: Call, asked: operations.PlanLand) -> views.Landed:
 
     async def attempt() -> views.Landed:
         def check() -> None:
-            if [each.commits for each in choose().works] != [each.commits for each in chosen.works]:
+            now, was = choose(), {each.repo: each.commits for each in chosen.works}
+            # With --partial, other steps may well finish while the checks run.
+            stands = all({*its} <= {*now.allowed.get(repo, ())} for repo, its in was.items())
+            if not (stands if asked.partial else was == {e.repo: e.commits for e in now.works}):
                 raise Refused("plan_changed", f"`{name}` has changed meanwhile.", "Land again.")
 
         chosen = choose()

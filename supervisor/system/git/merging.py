@@ -25,15 +25,25 @@ async def independent(git: Git, commits: Sequence[str]) -> list[str]:
     return [commit for commit in unique if commit in tips]
 
 
-async def merge_all(git: Git, commits: Sequence[str], message: str) -> list[str]:
-    """Make HEAD contain every commit, or return the files that conflict. Safe to repeat."""
-    for commit in commits:
+async def merge_all(
+    git: Git, commits: Sequence[str], message: str, *, conflicts_last: bool = False
+) -> list[str]:
+    """Make HEAD contain every commit, or return the files that conflict. Safe to repeat.
+
+    With `conflicts_last`, whoever settles a conflict has all the commits that merge cleanly.
+    """
+    queue = list(commits)
+    for at, commit in enumerate(queue, 1):
         if await repository.contains(git, "HEAD", commit):
             continue
         unhooked = (await hooks.Settings.read(git)).switched_off(git)
         plain = await with_identity(unhooked.with_settings(*_PLAIN))
         if files := await _conclude(plain):
             return files
+        may_wait = conflicts_last and at <= len(commits) and queue[at:]
+        if may_wait and await _would_conflict(plain, commit):
+            queue.append(commit)
+            continue
         merge = ("merge", "--ff", "--no-commit", "--no-log", "-m", message, commit)
         async with status.ready_to_merge(plain, commit):
             done = await plain.attempt(*merge)
@@ -43,6 +53,10 @@ async def merge_all(git: Git, commits: Sequence[str], message: str) -> list[str]
             raise git.failure(merge, done)
         await _conclude(plain)
     return []
+
+
+async def _would_conflict(git: Git, commit: str) -> bool:
+    return (await git.attempt("merge-tree", "--write-tree", "HEAD", commit)).code == 1
 
 
 async def _conclude(git: Git) -> list[str]:

@@ -85,3 +85,67 @@ def test_a_workflow_can_be_mended(heeler):
     heeler("plan", "land", name, "--mend", "--agent", "mender")
     assert (heeler.repo / "a").read_text() == "both\n"
     assert heeler("workflow", "status", name)["state"] == "done"
+
+
+def test_a_mend_starts_with_all_that_merges_and_stays_out_of_other_branches(heeler):
+    mender(heeler, "echo both > a")
+    heeler.run_plan(commit_step("a"), commit_step("b"), commit_step("c"))
+    git(heeler.repo, "switch", "-c", "release")
+    commit(heeler.repo, {"a": "old\n", "only-for-release": "x"})
+    git(heeler.repo, "switch", "main")
+    heeler("plan", "land", "work", "--into", "release", "--mend", "--agent", "mender")
+    assert git(heeler.repo, "show", "release:a") == "both"
+
+    [warning] = heeler("plan", "land", "work", "--squash")["warnings"]
+    assert "work/mend is left out" in warning
+    assert files_on(heeler.repo, "main") == {"README.md", ".gitignore", "a", "b", "c"}
+
+
+def test_a_conflict_between_steps_leaves_nothing_else_to_merge(heeler):
+    mender(heeler, "echo both > a")
+    heeler.run_plan(commit_step("a"), {"name": "b", "run": commits("a", "y")}, commit_step("c"))
+    commit(heeler.repo, {"mine": "x"})
+    heeler("plan", "land", "work", "--mend", "--agent", "mender")
+    assert files_on(heeler.repo, "main") >= {"a", "c", "mine"}
+
+
+def test_a_mend_after_a_squash_meets_no_conflict_with_that(heeler):
+    prompt = mender(heeler, "git rm -q b")
+    heeler.run_plan(commit_step("a"), verify=NOT_BOTH)
+    heeler("plan", "land", "work", "--squash")
+    more = {"name": "more", "needs": ["a"], "run": f"{commits('a', 'y')}; {commits('b')}"}
+    heeler("plan", "add", "work", heeler.plan_file(more))
+    heeler.wait_plan()
+    heeler("plan", "land", "work", "--squash", "--mend", "--agent", "mender")
+    assert "Settle this first" not in prompt.read_text()
+    assert (heeler.repo / "a").read_text() == "y\n"
+
+
+def test_a_mend_that_is_given_up_takes_its_gate_along(heeler):
+    mender(heeler, "echo both > a")
+    heeler.run_plan(commit_step("a"), {"name": "look", "needs": ["a"], "gate": "human"}, code=5)
+    heeler("approve", "work/look")
+    commit(heeler.repo, {"a": "mine\n"})
+    mend = ("plan", "land", "work", "--mend", "--agent", "mender")
+    heeler.error(*mend, code=5)
+    heeler("reject", "work/approve-mend")
+    assert "heeler step set work/mend dropped" in heeler.error(*mend, code=1)["next"]
+    heeler("step", "set", "work/mend", "dropped")
+
+    git(heeler.repo, "reset", "--hard", "HEAD^")
+    assert heeler("plan", "land", "work")["warnings"] == []
+    assert (heeler.repo / "a").read_text() == "x\n"
+
+
+def test_a_mend_does_not_bring_back_what_its_worker_has_taken_out(heeler):
+    mender(heeler, "echo both > a")
+    run = heeler.shell(f"{commits('b')}; {commits('a')}", "--wait", "--name", "lone")
+    commit(heeler.repo, {"a": "mine\n"})
+    git(heeler.repo, "branch", "copy")
+    heeler("land", "lone", "--into", "copy", "--mend", "--agent", "mender")
+    assert "a" in files_on(heeler.repo, "copy")
+
+    branch = heeler.until_run(run, state="closed")["branch"]
+    git(heeler.repo, "branch", "--force", branch, f"{branch}^")
+    assert "was rewritten" in heeler("land", "lone")["warnings"][0]
+    assert ((heeler.repo / "a").read_text(), (heeler.repo / "b").exists()) == ("mine\n", True)

@@ -9,7 +9,7 @@ import pytest
 
 from support.heeler import alive
 from support.puppets import Puppet
-from support.repos import commit, commit_step, commits, files_on, git, worktrees
+from support.repos import commit, commit_step, commits, files_on, git, hook, worktrees
 from support.waiting import until
 
 NOT_BOTH = "! { test -e a && test -e b; } || { echo a and b disagree; false; }"
@@ -197,3 +197,43 @@ def test_the_base_passes_its_check_after_every_landing_of_random_plans(heeler):
         assert (git(repo, "rev-parse", "main") == base) == ("error" in answer)
         assert subprocess.run(check, shell=True, cwd=repo).returncode == 0
     assert {*outcomes} == {"tested", "verify_failed"}
+
+
+def test_a_pass_among_an_agents_ignored_files_does_not_vouch_for_the_tree(heeler):
+    check = "test -e .env"
+    step = {"name": "a", "run": f"touch .env; {commits('a')}", "verify": check}
+    heeler.run_plan(step, verify=check)
+    assert heeler.error("plan", "land", "work", code=1)["code"] == "verify_failed"
+
+    check, checked = counted(heeler, "check", "test -d node_modules")
+    check_landings(heeler, check, setup="mkdir node_modules; touch node_modules/x")
+    heeler.run_plan(commit_step("b", verify=check), name="set-up")
+    assert (heeler("plan", "land", "set-up")["verdict"], runs(checked)) == ("tested", 1)
+
+
+def test_work_with_no_checks_lands_though_the_set_up_has_changed(heeler):
+    run = heeler.shell(commits("a"), "--wait")
+    commit(heeler.repo, {".heeler.toml": "[worktree]\nsetup = 'false'"})
+    assert heeler("land", run["id"])["verdict"] == "untested"
+
+
+def test_a_partial_landing_outlasts_another_step_and_a_crash_after_the_move(heeler):
+    check, slow, moved = (heeler.latch(name) for name in ("check", "slow", "moved"))
+    check_landings(heeler, check.script)
+    hook(heeler.repo, "post-merge", moved.script)
+    heeler.start_plan(commit_step("a"), {"name": "b", "run": slow.script, "workspace": "scratch"})
+    heeler.until_step("work/a", status="done")
+    heeler("plan", "add", "work", heeler.plan_file(commit_step("c", "b")))
+    with heeler.spawn("plan", "land", "work", "--partial") as landing:
+        check.reached()
+        slow.open()
+        heeler.wait_plan()
+        check.open()
+        moved.reached()
+        landing.send_signal(signal.SIGSTOP)
+        heeler.kill_supervisor()
+        landing.kill()
+        moved.open()
+    assert files_on(heeler.repo, "main") & {"a", "c"} == {"a"}
+    heeler("step", "set", "work/c", "dropped")
+    assert [each["tested"] for each in heeler("plan", "land", "work")["landings"]] == [True]

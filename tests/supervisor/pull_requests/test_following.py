@@ -84,6 +84,27 @@ def test_a_comment_goes_to_its_step_and_is_pushed_once_approved(heeler, github, 
         assert TOKEN.encode() not in file.read_bytes()
 
 
+def test_a_summary_alone_is_followed_and_a_merge_is_only_for_its_own_base(heeler, github, authors):
+    heeler.run_plan(authored("a"), authored("b", "a"))
+    heeler("plan", "land", "work", "--pr", "--follow")
+    before = github.head
+    for login in ("eve", "ann"):
+        review = {"author": {"login": login}, "state": "CHANGES_REQUESTED", "body": f"By {login}."}
+        github.reviews.append(review)
+    until(lambda: github.head != before, "a push", PATIENCE)
+    github.until_asked()
+    [_, reopening] = authors.prompts("b")
+    assert ("> By ann." in reopening, "By eve." in reopening) == (True, False)
+    until_pull_request(heeler, rounds=1, answering=False)
+
+    github.state = "MERGED"
+    until_pull_request(heeler, state="merged")
+    git(heeler.repo, "branch", "release/main")
+    assert not heeler("plan", "land", "work")["changed"]
+    heeler("plan", "land", "work", "--into", "release/main")
+    assert "b.txt" in files_on(heeler.repo, "release/main")
+
+
 @pytest.mark.long
 def test_failed_checks_go_to_a_step_or_a_mend_for_three_rounds(heeler, github, authors):
     heeler.run_plan(authored("a"), commit_step("b"), verify="test ! -e broken")
