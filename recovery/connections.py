@@ -57,7 +57,7 @@ def any_reader(path: Path) -> sqlite3.Connection:
     log = Path(f"{path}-wal")
     if not (log.exists() and log.stat().st_size):
         return unchanging(path)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=space.for_scratch()) as folder:
         for file in (path, log):
             shutil.copyfile(file, Path(folder, file.name))
         return reader(Path(folder, path.name))

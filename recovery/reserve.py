@@ -38,6 +38,15 @@ def release(home: Home) -> bool:
     return False
 
 
+def lend(home: Home, size: int) -> None:
+    """Make room for a file of an agent's. Half always stays, to stop that agent with."""
+    with suppress(OSError):
+        for _ in range(len([*folder(home).iterdir()]) - PIECES // 2):
+            if space.room(home.state).holds(size + _PIECE // 2, 2):
+                return
+            release(home)
+
+
 def draw(home: Home, pieces: int = 4) -> None:
     """See that there is room for that many pieces, and for as many files."""
     for _ in range(pieces):

@@ -1,6 +1,7 @@
 """How much room a disk has left, in bytes and in inodes. Hooks import this, so it stays light."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from .errors import FREE_SOME, Refused
 _ENOUGH_BYTES, _ENOUGH_INODES = 200 * 2**20, 2000
 # A small disk is low only once it is mostly used.
 _SHARE = 5
+_SCRATCH_BYTES, _SCRATCH_FILES = 32 * 2**20, 100
+_IN_MEMORY = "/dev/shm"
 
 
 class LowSpace(Refused):
@@ -45,6 +48,19 @@ def room(folder: Path) -> Room:
     free, total = found.f_bavail * found.f_frsize, found.f_blocks * found.f_frsize
     # Some file systems, such as ramfs, give no size at all.
     return Room(free if total else 2**62, total, found.f_favail, found.f_files)
+
+
+def for_scratch() -> str | None:
+    """Where temporary files go, or None for the usual folder.
+
+    That is often on the very disk that is full, and reading must not depend on it.
+    """
+    import tempfile
+
+    with suppress(FileNotFoundError):  # Python has found no folder that it can write to.
+        if room(Path(tempfile.gettempdir())).holds(_SCRATCH_BYTES, _SCRATCH_FILES):
+            return None
+    return _IN_MEMORY if os.access(_IN_MEMORY, os.W_OK) else None
 
 
 def shortage(*folders: Path) -> LowSpace | None:

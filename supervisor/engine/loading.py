@@ -1,7 +1,7 @@
 """Reads the records from the database, and sorts out the rows that cannot be used."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from ...recovery.database import Database
 from ...recovery.notices import Row
 from ...recovery.schema import Table
 from ..model.deliveries import Delivery, Parent
+from ..model.graph import cycles
 from ..model.plans import Message, Plan
 from ..model.runs import Run, Turn
 from ..model.steps import Step
@@ -43,6 +44,7 @@ class Loaded:
         self.messages = dict(self._read("messages", Message, lambda message: message.id))
         for _ in self._read("turns", Turn, None):
             pass  # They stay on disk.
+        self._sort_out_cycles()
         self._sort_out_dependents()
 
     @property
@@ -66,6 +68,18 @@ class Loaded:
 
     def _blame(self, table: Table, key: str, reason: str = "it is missing") -> Bad:
         return self._bad.setdefault((table, key), Bad(table, key, reason))
+
+    def _sort_out_cycles(self) -> None:
+        """The earliest step of each, since a blocker is usually stored before its dependents."""
+        needs: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
+        for step in self.steps.values():
+            needs[step.plan][step.name] = step.spec.needs
+        for plan, graph in needs.items():
+            while found := cycles(graph):
+                del graph[first := found[0][0]]
+                body = json.encode(self.steps.pop(address := f"{plan}/{first}"))
+                bad = self._blame("steps", address, f"it needs itself: {' → '.join(found[0])}")
+                bad.rows.append(Row("steps", address.encode(), body))
 
     def _sort_out_dependents(self) -> None:
         going: dict[tuple[Table, str], list[tuple[Table, dict[str, Any], str]]] = defaultdict(list)

@@ -1,16 +1,19 @@
 """Changes the files of the user's checkout from one commit to another, or puts them back."""
 
+import asyncio
 import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from ..system.git import diffs, repository, status, trees, worktrees
+from ...recovery import space
+from ..system.git import repository, status, trees, worktrees
 from ..system.git.command import Git, GitError, in_batches
 from ..text import listed
 
 _SUBMODULE, _ABSENT = "160000", "000000"
+_BLOCK, _SPARE_BYTES, _SPARE_FILES = 2**12, 2**16, 4
 _UPDATE = ("read-tree", "-m", "-u", "--no-recurse-submodules")
 
 # `git merge` moves whichever branch is checked out by the time that it runs, so these steps name
@@ -56,6 +59,7 @@ class Update:
                 "git", f"untracked or ignored files would be overwritten: {listed(files)}."
             )
         await self._check_submodules()
+        await self._check_room()
         async with status.ready_to_merge(git, self.new):
             self.begun = True
             done = await git.with_settings(_FAST_FORWARD).attempt(
@@ -92,6 +96,26 @@ class Update:
             if reason:
                 raise GitError("git", f"the submodule {listed([path])} would go, and {reason}.")
 
+    async def _check_room(self) -> None:
+        """Whatever fills the disk could take the room that putting a file back needs."""
+        git, added = self.git, {*self._added()}
+        blobs = {p: c.blob for p, c in self.changes.items() if c.mode not in (_ABSENT, _SUBMODULE)}
+        asked = git.fed(blobs.values()).words("cat-file", "--batch-check=%(objectsize)")
+        sizes = dict(zip(blobs, map(int, await asked), strict=True))
+        index = await repository.git_folder(git) / "index"
+
+        def needed() -> int:
+            # A sparse checkout leaves the others out.
+            there = (path for path in self.changes if _is_there(git.folder / path))
+            had = {path: (git.folder / path).lstat().st_size for path in there}
+            written = sum(sizes.get(path, 0) for path in added | had.keys()) + _BLOCK * len(added)
+            return max(0, written - sum(had.values())) + index.stat().st_size + _SPARE_BYTES
+
+        size, room = await asyncio.to_thread(needed), space.room(git.folder)
+        if not room.holds(size, len(added) + _SPARE_FILES):
+            lacks = f"{size / 1e6:.1f} MB of free space" if room.free < size else "free inodes"
+            raise GitError("git", f"the checkout's disk is too full. The landing needs {lacks}.")
+
     async def take_back(self) -> list[str]:
         """Returns the files that are still not as they were.
 
@@ -110,8 +134,8 @@ class Update:
         return await self._differing()
 
     async def _differing(self) -> list[str]:
-        asked = ("diff", *diffs.PLAIN, "--name-only", "--no-renames", "--ignore-submodules", "-z")
-        edited = self.changes.keys() & await self.git.entries(*asked, self.old, "--")
+        # `git diff` would write the index, and fail on a full disk.
+        edited = self.changes.keys() & await status.edited(self.git)
         added = (path for path in self._added() if _is_there(self.git.folder / path))
         return sorted({*edited, *added})
 

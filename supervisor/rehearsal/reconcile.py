@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from ...recovery import space
 from ...recovery.errors import HeelerError
 from ...recovery.files import make_folder
 from ..engine import Engine
@@ -125,6 +126,8 @@ class _Rehearsal:
             self.clashes = {}
             await self._discard()
             return
+        if space.room(self._engine.home.state).shortage():
+            raise HeelerError("low_space", "The disk is low, and trials would fill it.")
         if self._written > _MOST_BYTES:
             await self._discard()
         git, trials = self._tools = self._tools or await self._set_up(git)

@@ -18,6 +18,7 @@ from ..engine import Engine
 from ..engine.loading import LOST, UNDECODABLE, Bad
 from ..engine.store import Store
 from ..model.deliveries import Parent
+from ..model.graph import cycles
 from ..model.runs import Run
 from ..model.steps import BlockKind, Step, StepSpec, StepStatus
 from ..plans import transitions
@@ -157,15 +158,15 @@ def _stand_in(
         environment="",
         repo=plan.repo,
     )
+    edges = {each.name: each.spec.needs for each in engine.store.graphs[plan_name].steps.values()}
     for body in (bad and bad.rows[0].body, backups.row(engine.home, "steps", address)):
         with suppress(*UNDECODABLE):
             fields = msgspec.json.decode(body or b"", type=dict[str, Any])
             written = {key: fields[key] for key in _AS_WRITTEN if key in fields}
             found = msgspec.convert(written | {"status": StepStatus.WAITING}, Step)
             needs = (f"{plan.name}/{each}" for each in found.spec.needs)
-            if found.address == address and all(
-                engine.store.find_step(each) or each in lost for each in needs
-            ):
+            known = all(engine.store.find_step(each) or each in lost for each in needs)
+            if found.address == address and known and not cycles(edges | {name: found.spec.needs}):
                 step = found
                 break
     return replace(step, run=run.id, workspace=run.workspace) if run else step

@@ -66,6 +66,17 @@ def test_any_one_row_may_be_damaged(tmp_path, monkeypatch):
         asyncio.run(damage(number, *row))
 
 
+def test_a_stored_cycle_is_broken_at_its_earliest_step(heeler):
+    heeler.start_plan({"name": "a", "gate": "human"}, {"name": "b", "needs": "a", "run": "true"})
+    heeler("shutdown")
+    cyclic = """json_set(body, '$.spec.needs', json('["b"]'))"""
+    heeler.sql(f"UPDATE steps SET body = {cyclic} WHERE key = 'work/a'")
+
+    plan = heeler("plan", "status", "work")
+    assert "a → b → a" in plan["warnings"][0]
+    assert statuses(by_name(plan)) == {"a": "failed", "b": "held"}
+
+
 def test_the_rest_goes_on_around_bad_rows(heeler):
     latch = heeler.latch("go")
     bad = heeler.shell("echo bad >unsaved", "--wait")

@@ -11,7 +11,7 @@ from support import small_disk
 from support.forks import Forks
 from support.heeler import Heeler, alive
 from support.puppets import Puppet, install
-from support.repos import commits, git
+from support.repos import commit, commits, git, make_repo
 from support.waiting import until
 
 
@@ -94,7 +94,42 @@ def all_can_be_stopped_read_and_freed(heeler, ballast):
     assert heeler.shell("echo again", "--wait")["result"] == "again"
 
 
-STORIES = [a_result_that_comes_meanwhile_is_delivered_later, all_can_be_stopped_read_and_freed]
+def work_is_reported_read_and_landed(heeler, ballast):
+    """The repository and the temporary folder are on that disk too."""
+    disk, latch = heeler.folder / "disk", heeler.latch("report")
+    heeler.repo = make_repo(disk / "shop")
+    heeler.environment["TMPDIR"] = str(disk)
+    commit(heeler.repo, {"large": "old"})
+    done = heeler.shell("yes | head -c 500000 >large; git commit -qam Large", "--wait")
+    report = f"{heeler.program} report --result said && echo reported"
+    run = heeler.shell(f"echo new >unsaved; {latch.script}; {report}; exec cat")
+    latch.reached()
+    heeler.shell("echo other >unsaved; exec cat")
+    heeler.until(lambda: heeler("status", run["id"])["clashes"])
+
+    ballast.fill(leaving=2**20)
+    Path(run["worktree"], "more").write_text("edited")
+    heeler.until(lambda: not heeler("status", run["id"])["clashes"])
+    assert not list(heeler.home.rehearsals.glob("*"))
+    ballast.fill()
+    assert "+new" in heeler("diff", run["id"])["diff"]
+    latch.open()
+    heeler.until_screen(run, "reported")
+    ballast.fill()
+    file = (heeler.repo / "large").stat()
+    assert "too full" in heeler.error("land", done["id"], code=1)["message"]
+    assert (heeler.repo / "large").stat().st_mtime_ns == file.st_mtime_ns
+
+    ballast.remove()
+    assert heeler("land", done["id"])["changed"]
+    assert heeler("wait", run["id"])["result"] == "said"
+
+
+STORIES = [
+    a_result_that_comes_meanwhile_is_delivered_later,
+    all_can_be_stopped_read_and_freed,
+    work_is_reported_read_and_landed,
+]
 
 
 @pytest.mark.parametrize("story", [story.__name__ for story in STORIES])

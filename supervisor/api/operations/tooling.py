@@ -30,5 +30,6 @@ class Names(Operation[dict[str, str]], frozen=True):
 
     command = "names"
     internal = True
+    timeout = 0  # A press of Tab does not wait for a supervisor that is suspended.
     of: Named
     beginning: str = ""

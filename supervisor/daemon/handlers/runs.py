@@ -18,7 +18,7 @@ from ...model.runs import OPERATOR, Cause, Original, Run, RunState
 from ...plans import gater
 from ...pull_requests import sources
 from ...residue import advice
-from ...runs import transitions
+from ...runs import launcher, transitions
 from ...workspaces import borrowing, preparation
 from .. import calls, lookup, placement
 from ..calls import Call
@@ -125,6 +125,9 @@ async def launched(call: Call, run_id: str, timeout: float | None = None) -> Run
     run = store.runs[run_id]
     if run.cause is Cause.EXITED and run.exit_code is None:
         raise HeelerError("not_started", f"{run.id} {run.reason}", run.next)
+    began = run.pane or (call.engine.home.run_folder(run.id) / launcher.LAUNCHED).exists()
+    if run.cause and not began:
+        raise HeelerError("not_started", f"{run.id} was stopped before it began.", run.next)
     return run
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Self
 
+from ....recovery import space
 from ....recovery.errors import BadInput, HeelerError
 from ... import peers
 from .. import commands
@@ -102,7 +103,7 @@ class Git:
     @asynccontextmanager
     async def output(self, *arguments: str) -> AsyncIterator[IO[bytes]]:
         """For output of any size. Only a large one goes to the disk."""
-        with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
+        with tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=space.for_scratch()) as file:
             if (done := await self.attempt(*arguments, into=file)).code:
                 raise self.failure(arguments, done)
             file.seek(0)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from itertools import dropwhile, pairwise
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from . import repository, status
@@ -86,10 +87,16 @@ async def changes(
             found = await _changes(git, outputs, renames, start, end)
         else:
             async with status.spare_index(git) as git:
-                adding = ("add", "--intent-to-add", "--sparse", "--ignore-errors", "--", ":/")
-                await git.attempt(*adding)
+                await _add_new_files(git)
                 found = await _changes(git, outputs, renames, start)
         yield found
+
+
+async def _add_new_files(spare: Git) -> None:
+    """git stores an empty blob for them, for which the repository's disk may have no room."""
+    scratch = Path(spare.environment["GIT_INDEX_FILE"]).with_name("objects")
+    adding = ("add", "--intent-to-add", "--sparse", "--ignore-errors", "--", ":/")
+    await (await repository.with_objects_in(spare, scratch)).attempt(*adding)
 
 
 async def _changes(git: Git, outputs: AsyncExitStack, renames: bool, *commits: str) -> list[Change]:

@@ -124,6 +124,14 @@ def working_tree(folder: Path, likely: Iterable[Path]) -> Path | None:
     return next((each for each in candidates if git_folder_at(each) == folder), None)
 
 
+async def with_objects_in(git: Git, folder: Path) -> Git:
+    """git that reads the repository's objects, and writes new ones to this folder."""
+    objects = await git.raw("rev-parse", "--path-format=absolute", "--git-path", "objects")
+    (folder / "info").mkdir(parents=True)
+    (folder / "info/alternates").write_bytes(objects)
+    return git.with_variables(GIT_OBJECT_DIRECTORY=str(folder))
+
+
 async def git_folder(git: Git) -> Path:
     return git_folder_at(git.folder) or Path(await git.text("rev-parse", "--absolute-git-dir"))
 

@@ -28,15 +28,12 @@ class Snapshot(NamedTuple):
 
 async def apart(git: Git, folder: Path) -> Git:
     """git that keeps its new objects in this empty folder, and runs no hook."""
-    objects = await git.raw("rev-parse", "--path-format=absolute", "--git-path", "objects")
-    (folder / "info").mkdir()
-    (folder / "info/alternates").write_bytes(objects)
+    git = await repository.with_objects_in(git, folder)
     git = (await hooks.Settings.read(git)).switched_off(git)
     # A split index has its larger part in the git folder, and LFS's filter writes there too.
     elsewhere = ("core.splitIndex=false", f"lfs.storage={folder}/lfs")
     quick = ("core.looseCompression=1", "core.fsync=none", "core.safecrlf=false")
-    git = git.with_settings("core.fsmonitor=false", *elsewhere, *quick)
-    return git.with_variables(GIT_OBJECT_DIRECTORY=str(folder))
+    return git.with_settings("core.fsmonitor=false", *elsewhere, *quick)
 
 
 async def take(git: Git, branch: str, last: Snapshot | None) -> Snapshot:

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from ....recovery import space
 from . import repository
 from .command import Git, in_batches
 
@@ -135,7 +136,7 @@ async def ready_to_merge(git: Git, commit: str) -> AsyncIterator[None]:
 @asynccontextmanager
 async def spare_index(git: Git) -> AsyncIterator[Git]:
     """git with a copy of its index, in which anything may be staged and unedited files are so."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=space.for_scratch()) as folder:
         index, copy = await repository.git_folder(git) / "index", Path(folder) / "index"
         if index.exists():
             await asyncio.to_thread(shutil.copy2, index, copy)

@@ -63,7 +63,8 @@ def test_stopping_and_a_time_out_interrupt_a_preparation(heeler, hangs):
             pid = hangs.reached(word)
             assert heeler("stop", word)["state"] == "closed"
             ends(pid)
-            starting.communicate()
+            assert "was stopped before it began" in starting.communicate()[1]
+            assert starting.returncode == 1
 
     heeler.start_plan({"name": "hook", "run": "true"}, name="again")
     pid = hangs.reached("hook")

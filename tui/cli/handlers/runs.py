@@ -8,6 +8,7 @@ import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from ....recovery import reserve
 from ....recovery.errors import BadInput, Exit, HeelerError
 from ....supervisor.api import operations, views
 from ....supervisor.api.parts import parts, result_pieces
@@ -117,6 +118,7 @@ def report(console: Console, asked: operations.Report) -> int:
         data = asked.result_file.data if asked.result_file else os.fsencode(asked.result or "")
         outcome = Outcome.FAILED if asked.failed else Outcome.OK
         signal = {"signal": "result", "text": _as_text(data), "outcome": outcome}
+    reserve.lend(console.home, len(signal.get("text", "")))
     report(console.home, run, signal)
     return console.show(views.Acknowledged())
 
