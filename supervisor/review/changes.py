@@ -11,7 +11,7 @@ from ..model.plans import Plan
 from ..model.review import FileDiff
 from ..model.runs import Run, RunState
 from ..model.steps import Commits, Step, StepStatus
-from ..plans import flow, subplans
+from ..plans import candidates, flow, subplans
 from ..system.git import diffs, history, repository, trees
 from ..system.git.command import Git
 from ..text import file_name, listed
@@ -109,21 +109,12 @@ async def of_plan(store: Store, git: Git, plan: Plan) -> list[Range]:
     if plan.lifecycle:
         implement = graph.steps.get("implement") if plan.lifecycle.revision.worktree else None
         return await of_step(store, git, implement) if implement else []
-    done = [step for step in graph.ordered() if flow.has_work(step)]
-    if not any(_unpicked(store, step) for step in done):
-        return await _together(store, git, plan, flow.finished_work(graph))
-    work = flow.joined(step.passes for step in done if not _unpicked(store, step))
-    return await _together(store, git, plan, work)
-
-
-def _unpicked(store: Store, step: Step) -> bool:
-    """It is a candidate, and not or not yet the one that is kept."""
-    join = step.spec.candidate_of and store.graphs[step.plan].steps[step.spec.candidate_of]
-    return bool(join and not (flow.has_work(join) and join.picked == step.name))
+    return await _together(store, git, plan, candidates.kept_work(graph))
 
 
 async def _together(store: Store, git: Git, plan: Plan, work: Commits) -> list[Range]:
-    steps, ranges = [s for s in store.graphs[plan.name].ordered() if not _unpicked(store, s)], []
+    graph, ranges = store.graphs[plan.name], []
+    steps = [step for step in graph.ordered() if not candidates.unpicked(graph, step)]
     for repo, commits in work.items():
         git, own = git.at(repo), repo == plan.repo
         bases = {step.base for step in steps if step.repo == repo} | {

@@ -1,14 +1,15 @@
 """Where some work can be tried: in the folder that has it, or in a merge of its commits."""
 
+import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from ...recovery.errors import BadInput, HeelerError
+from ...recovery.errors import BadInput, HeelerError, Refused
 from ..engine.store import Store
 from ..model.plans import Plan
 from ..model.runs import Run, RunState, Workspace
 from ..model.steps import Commits, Step
-from ..plans import flow
+from ..plans import candidates, flow
 from ..system.git import history, merging, repository, trees
 from ..system.git.command import Git
 from ..text import listed
@@ -53,6 +54,13 @@ async def of_step(
     """A finished step's own worktree is left alone, since a refresh or a clean-up may need it."""
     plan, graph, workspace = store.plans[step.plan], store.graphs[step.plan], step.workspace
     finished = flow.has_work(step)
+    if step.spec.candidates and not finished:
+        first = next(iter(graph.finalists(step)), graph.steps[step.spec.candidates[0]])
+        raise Refused(
+            "pick",
+            f"`{step.address}` has no work of its own until one of its candidates is picked.",
+            f"Try each by itself, as with: heeler open {shlex.quote(first.address)}",
+        )
     if (
         workspace
         and Path(workspace.path).is_dir()
@@ -75,7 +83,8 @@ def of_plan(store: Store, plan: Plan, near: str) -> Folder | Merge:
     if shared and Path(shared.path).is_dir():
         return Folder(plan.repo, shared)
     missing = [s.name for s in graph.ordered() if not (s.status.satisfied or s.spec.kind == "gate")]
-    return _merge(store, plan, flow.finished_work(graph), near, missing)
+    missing += [s.name for s in graph.ordered() if s.spec.candidates and not s.status.satisfied]
+    return _merge(store, plan, candidates.kept_work(graph), near, missing)
 
 
 def _merge(

@@ -71,7 +71,9 @@ def add(
     name, touches = entry("such as 2a-api"), entry(_SCOPE)
     kind = Choice(["prompt", "run", "goal", "gate", "text"], first_kind)
     text = Task("What is to be done?")
-    needs = entry("the steps that it waits for", after.name if after else "")
+    needs = entry(
+        "the steps that it waits for", (after.candidate_of or after.name) if after else ""
+    )
     verify, judging = Task(_COMMANDS, short=True), Judging()
 
     def operation() -> operations.PlanAdd:

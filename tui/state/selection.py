@@ -125,12 +125,14 @@ class Selection:
         self.selected = self.selected and followed(self.selected)
         self._origin = self._origin and followed(self._origin)
 
-    def _seat(self, key: Key, run: RunView) -> None:
+    def _authors(self, run: RunView) -> list[Key]:
+        """Those whose work a reviewer or a judge reads."""
         step = self.overview.reviewed_by(run)
-        authors = [Key("step", n, step.plan) for n in (step.name, *step.candidates)] if step else []
-        self.tiles = tiling.beside(self.tiles, key, authors) or tiling.seat(
-            self.tiles, key, self.runs, self.capacity, self.selected
-        )
+        return [Key("step", n, step.plan) for n in (step.name, *step.candidates)] if step else []
+
+    def _seat(self, key: Key, run: RunView) -> None:
+        beside = tiling.beside(self.tiles, key, self._authors(run))
+        self.tiles = beside or tiling.seat(self.tiles, key, self.runs, self.capacity, self.selected)
 
     def _make_room(self) -> None:
         """A step that is being checked, or is between two tries, will want its tile again."""
@@ -223,6 +225,9 @@ class Selection:
         self._pass_over({plan.view.name for plan in plans[-1:]})
         self._seen |= {ending for plan in plans if (ending := ending_id(plan))}
         self.tiles = tiling.opening(self.runs, alerts(self.overview, self._seen), self.capacity)
+        for key in [key for key in self.tiles if self.runs[key].reviews]:
+            others = [each for each in self.tiles if each != key]
+            self.tiles = tiling.beside(others, key, self._authors(self.runs[key])) or self.tiles
 
     def _pass_over(self, known: set[str]) -> None:
         """Plans that ended before they were first listed need no room."""

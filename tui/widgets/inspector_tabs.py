@@ -145,8 +145,12 @@ def verdicts(step: StepView) -> Iterator[Paragraph]:
     """Of every round, the latest first."""
     for number, item in reversed([*enumerate(step.verdicts, 1)]):
         mark, style = ("✓ ", styles.GOOD) if item.exit_code == 0 else ("✗ ", styles.BAD)
-        where = f"  (on {item.commit[:8]})" if item.commit else ""
-        yield Paragraph(f"Round {number}, {item.command}{where}", styles.STRONG, mark, style)
+        said = (
+            f"Round {number}",
+            item.command.removeprefix("verdict of "),
+            (item.commit or "")[:8],
+        )
+        yield Paragraph(" · ".join(filter(None, said)), styles.STRONG, mark, style)
         if item.output.strip():
             yield Paragraph(item.output, label="  ")
 

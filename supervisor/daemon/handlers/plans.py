@@ -82,7 +82,7 @@ async def ready(call: Call, asked: operations.PlanReady) -> views.StepList:
         for step in store.graphs[plan.name].ordered()
         if step.status is StepStatus.READY and not claims.obstacle(store, step, working)
     )
-    return views.StepList(steps=[step_view(store, step) for step in steps])
+    return views.StepList(steps=[step_view(store, step, gone_in=set()) for step in steps])
 
 
 async def write_out(call: Call, asked: operations.PlanExport) -> views.Exported:

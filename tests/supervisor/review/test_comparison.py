@@ -1,5 +1,7 @@
 """Candidates are compared and never merged, and conflicts and landed work are named as such."""
 
+from contextlib import closing
+
 from heeler.supervisor.api import operations
 from heeler.supervisor.api.client import Client
 from support.heeler import by_name
@@ -27,6 +29,7 @@ def test_candidates_are_compared_before_and_after_the_pick(heeler):
     assert [each["path"] for each in compared["changes"]] == ["same", "unsaved"]
     assert ask(heeler, operations.Changes(step="work/try")).files == []
     assert [each.path for each in ask(heeler, operations.Changes(plan="work")).files] == ["other"]
+    assert heeler.error("open", "work/try", "--", "true", code=3)["code"] == "pick"
     assert heeler.error("compare", "work/try", "1", "9", code=2)["code"] == "not_a_candidate"
     assert heeler.error("compare", "work/other", code=3)["code"] == "no_candidates"
 
@@ -74,3 +77,26 @@ def test_a_closed_worker_is_landed_and_then_continued_with_a_message(heeler, pup
     again = heeler("revive", worker.run["id"], "--message", "Now test it.")
     assert (again["task"], again.get("landing")) == ("Now test it.", None)
     assert git(again["worktree"], "show", "HEAD:fix") == "x"
+
+
+def test_a_watcher_learns_of_a_subagents_unlanded_work_from_its_lead(heeler, lead, delegate):
+    def until_lead_has(wanted):
+        views = (run for update in updates for run in update.runs if run.id == lead.id)
+        next(run for run in views if run.unlanded_subagents == wanted)
+
+    child = delegate(profile="worker")
+    with closing(Client(heeler.home, heeler.repo).stream(operations.Watch())) as updates:
+        until_lead_has(())
+        commit(child.run["worktree"], {"fix": "x"})
+        child.answer()
+        child.until(delivery="delivered")
+        heeler("stop", child.id)
+        until_lead_has((child.id,))
+        heeler("land", child.id)
+        until_lead_has(())
+
+
+def test_the_form_for_a_new_run_can_ask_for_only_a_review(heeler, puppets):
+    asked = operations.StartCandidates(operations.Start(task="Fix it."), "scout", 2)
+    [step] = ask(heeler, asked).steps
+    assert (step.kind, step.review, step.rounds) == ("prompt", "scout", 2)

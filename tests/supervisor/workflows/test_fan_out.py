@@ -56,6 +56,7 @@ def test_a_join_has_the_commits_of_every_instance_once_its_gate_is_approved(heel
 def test_stages_beyond_a_fan_out_show_from_the_start_and_cannot_be_freed(heeler, scan):
     assert needs(heeler) == {"scan": "", "ok": "scan", "report": "ok scan"}
     assert stages(heeler)["fix"] == "pending"
+    assert [each["name"] for each in heeler("plan", "list")["plans"][0]["pending"]] == ["fix"]
     assert heeler("workflow", "status", "work")["awaiting_approval"] == []
     for edit in (
         ("step", "unlink", "work/ok", "scan"),

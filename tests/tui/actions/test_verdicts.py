@@ -29,8 +29,10 @@ async def select(pilot, name, kind="step"):
 def test_the_approve_and_reject_keys_give_verdicts_and_pick(calls):
     async def story(pilot):
         await select(pilot, "api")
-        await see(pilot, "a accept", "Round 1, verdict of scout: reject", "An empty query")
-        await pilot.press("j", "A", *"No", "enter")
+        await see(pilot, "a accept", "Round 1 · scout: reject", "An empty query")
+        await pilot.press("d")
+        await see(pilot, "Handoff", "Round 1 · scout: reject", "An empty query")
+        await pilot.press("escape", "j", "A", *"No", "enter")
         await select(pilot, "web")
         await pilot.press("a", "enter", "A", *"More", "enter")
         await select(pilot, "try-3")

@@ -60,6 +60,8 @@ def test_reviewers_and_judges_sit_with_their_step():
     shown = ["checkout", "api", ">second", "try-1", "try", ">judge", "Runs", "chat"]
     assert rows(selection) == shown
     assert tiles(selection) == ["api", "second", "try-1", "judge", "chat"]
+    reopened = opened(selection.overview.runs.values(), [plan(steps)])
+    assert tiles(reopened) == tiles(selection)
     assert [brief(each, None, NOW) for each in steps[::2]] == ["review", "pick"]
 
     selection.fold("checkout")
