@@ -1,10 +1,13 @@
 """Which plans and steps a caller has a say over."""
 
 from ...recovery.errors import Refused
-from ..model.plans import Plan
+from ..model.plans import Plan, PlanSpec
 from ..model.steps import Step
-from ..plans import subplans
+from ..plans import stepfile, subplans
 from .calls import Call
+
+# Every other key runs a command, starts an agent or moves the work somewhere else.
+_BOARD_KEYS = ("name", "text", "title", "needs", "touches")
 
 
 def own_step(call: Call) -> Step | None:
@@ -39,6 +42,30 @@ def check_coordinates(call: Call, plan: Plan | Step) -> None:
             "not_yours",
             f"Only its coordinator or the operator may change the plan `{plan.name}`.",
             "Send your coordinator a message, or ask the operator.",
+        )
+
+
+def on_the_board(call: Call) -> bool:
+    """It may put `text` steps on any plan. A goal's agent has a plan of its own for that."""
+    return bool(call.parent) and not own_step(call)
+
+
+def check_only_text(plan: Plan, spec: PlanSpec) -> None:
+    """For what an agent adds to a plan that it does not coordinate."""
+    faults = ["a `verify` for the plan"] * bool(spec.verify)
+    faults += [f"a new blocker for `{name}`" for name, _ in spec.links]
+    for step in spec.steps:
+        if step.kind != "text":
+            faults.append(f"the {step.kind} step `{step.name}`")
+        else:
+            beyond = (key for key in stepfile.written(step) if key not in _BOARD_KEYS)
+            faults += [f"`{key}` in `{step.name}`" for key in beyond]
+    if faults:
+        raise Refused(
+            "not_yours",
+            f"You do not coordinate `{plan.name}`, so you cannot add {faults[0]}.",
+            f"You may add `text` steps with only these keys: {', '.join(_BOARD_KEYS)}. "
+            "For a plan of your own, choose another name.",
         )
 
 

@@ -120,5 +120,6 @@ def _check_admission(engine: Engine, parent: Parent, choice: Choice, task: str) 
         raise Refused(
             "limit",
             f"The limit of {limit} worker(s) for a parent is reached, by {', '.join(workers)}.",
-            "Send it a follow-up or stop it. The user can raise limits.workers_per_parent.",
+            "To have several work side by side, use `step_spawn` (`heeler step spawn`). Or send "
+            "this one a follow-up, or stop it. The user can raise limits.workers_per_parent.",
         )

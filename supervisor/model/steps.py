@@ -205,6 +205,10 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     """How far a working step has come."""
     reason: str | None = None
     block_kind: BlockKind | None = None
+    blocked_by: str | None = None
+    """The parent that had claimed it and put it on hold, and so may lift that."""
+    stopped: bool = False
+    """It is failed because it was stopped. Nothing in its sub-plan starts meanwhile."""
     held_by: str | None = None
     run: str | None = None
     attempts: tuple[Attempt, ...] = ()

@@ -1,4 +1,4 @@
-"""Takes steps from their holders, drops them, and abandons plans."""
+"""Takes steps from their holders, stops or drops them, and abandons plans."""
 
 from msgspec.structs import replace
 
@@ -19,6 +19,28 @@ def dismiss(store: Store, step: Step, news: str) -> None:
     hears = run and run.state.live and run.takes_messages and not step.spec.candidate_of
     if run and run.state is not RunState.CLOSED and not hears:
         run_transitions.stop(store, run, Cause.FINISHED)
+
+
+def stop(store: Store, step: Step, reason: str) -> list[str]:
+    """Fail a working step and those of its sub-plan. Returns the ids of the runs that are ending.
+
+    The change itself breaks off a checkout, a set-up or a check. Clean-up keeps the worktree.
+    """
+    ending = [run for run in (step.run, step.review.run) if run and run in store.open_runs]
+    with store.transaction():
+        if step.holder:
+            messages.tell_holder(store, step, f"{step.address} was stopped.")
+        unasked = replace(step.review, awaits=None)
+        transitions.move(
+            store, step, StepStatus.FAILED, reason=reason, stopped=True, review=unasked
+        )
+        for run in (store.runs[each] for each in ending):
+            if run.state is not RunState.RETAINED:
+                run_transitions.stop(store, run, Cause.FINISHED)
+        below = store.graphs[step.sub_plan].having(StepStatus.WORKING) if step.sub_plan else []
+        for each in below:
+            ending += stop(store, store.step(each.address), f"Stopped with {step.address}.")
+    return ending
 
 
 def drop(store: Store, step: Step, reason: str) -> Step:

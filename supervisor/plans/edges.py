@@ -1,5 +1,6 @@
 """Adds and drops edges, so that there is never a cycle and no agent gets round a gate."""
 
+import shlex
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
@@ -14,10 +15,12 @@ from . import transitions
 
 def check_editable(step: Step, verb: str) -> None:
     if not (step.status.unstarted or step.status.mendable):
+        working = step.status is StepStatus.WORKING
+        stop = f" Stop it first: heeler step stop {shlex.quote(step.address)}" if working else ""
         raise Refused(
             "wrong_status",
             f"`{step.address}` is {step.status}, so it cannot be {verb}.",
-            "Only a step that has not started, or is failed or blocked, can be changed.",
+            f"Only a step that has not started, or is failed or blocked, can be changed.{stop}",
         )
 
 

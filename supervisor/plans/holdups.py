@@ -1,4 +1,4 @@
-"""Says what really holds a waiting gate up, which need not be one of its own blockers."""
+"""Says what really holds a step up, which need not be one of the blockers that it was given."""
 
 import shlex
 
@@ -7,6 +7,8 @@ from ..model.graph import Graph, reach
 from ..model.steps import Step, StepStatus
 from ..text import listed
 from . import subplans
+
+_MOST_NAMED = 5
 
 
 def awaited(graph: Graph, gate: Step) -> list[str]:
@@ -46,3 +48,26 @@ def reason(store: Store, gate: Step) -> str | None:
 
 def advice(plan: str) -> str:
     return f"Run `heeler plan refresh {shlex.quote(plan)}`."
+
+
+def left_held(graph: Graph, dropped: Step) -> tuple[str, ...]:
+    """How to free each dependent that is still held, since it has taken on that step's blockers."""
+    dependents = (graph.steps[name] for name in graph.dependents(dropped.name))
+    held = [step for step in dependents if step.status is StepStatus.HELD]
+    found = []
+    for step in held[:_MOST_NAMED]:
+        stuck = (StepStatus.FAILED, StepStatus.HELD)
+        unlinks = " && ".join(
+            shlex.join(["heeler", "step", "unlink", step.address, blocker.name])
+            for blocker in graph.blockers(step)
+            if blocker.status in stuck
+        )
+        cause = shlex.quote(f"{step.plan}/{step.held_by}")
+        found.append(
+            f"`{step.name}` is still held, because it comes after `{step.held_by}`, which is "
+            f"failed. To free it, run `heeler step retry {cause}` or `heeler step cancel {cause}`."
+            + (f" To let it go ahead without that work: {unlinks}" if unlinks else "")
+        )
+    if more := [step.name for step in held[_MOST_NAMED:]]:
+        found.append(f"The same goes for {listed(more)}.")
+    return tuple(found)

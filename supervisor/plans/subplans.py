@@ -39,7 +39,14 @@ def family(store: Store, plan: Plan) -> list[Plan]:
 
 
 def paused(store: Store, plan: Plan) -> bool:
-    return any(each.paused for each in lineage(store, plan))
+    stopped = any(goal.stopped for goal in goals_above(store, plan))
+    return stopped or any(each.paused for each in lineage(store, plan))
+
+
+def open_gate(store: Store, plan: Plan) -> Step | None:
+    """A gate, here or in a sub-plan, that has yet to be passed."""
+    steps = (step for each in family(store, plan) for step in store.graphs[each.name].ordered())
+    return next((s for s in steps if s.spec.kind == "gate" and not s.status.satisfied), None)
 
 
 def state(store: Store, plan: Plan) -> PlanState:

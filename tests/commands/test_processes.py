@@ -207,10 +207,15 @@ def test_steps_are_edited_claimed_and_finished(heeler, program):
     assert step("fail", "--note", "No luck.")["status"] == "failed"
     assert step("retry")["status"] == "ready"
     heeler("step", "claim", "work/a", "--as", "me")
+    assert step("stop")["status"] == "failed"
+    heeler("step", "retry", "work/a")
+    heeler("step", "claim", "work/a", "--as", "me")
     assert step("done", "--summary", "Did it.")["status"] == "done"
     program("step", "set", "work/b", "done", "--yes")
     program("step", "cancel", "work/c")
     assert statuses(heeler.wait_plan()) == {"a": "done", "b": "done", "c": "dropped"}
+
+    assert "workers/true" in program("step", "spawn", "true", "--agent", "shell")
 
     heeler.agent("reader", "sleep 999")
     reviewed = {"name": "d", "run": "true", "review": "scout", "candidates": 1}

@@ -99,8 +99,16 @@ def _cancels(subject: Subject) -> bool:
     return bool(step and (step.status.unstarted or between_runs))
 
 
+def _stops_step(subject: Subject) -> bool:
+    """More than its own run is at work: a claimant, a check, a reviewer or a sub-plan."""
+    _, step, run = subject
+    if not step or (run and run.state is RunState.STOPPING and step.phase != "verifying"):
+        return False
+    return step.phase in ("claimed", "verifying") or bool(step.phase == "running" and step.sub_plan)
+
+
 def _needs_open_run(screen: MainScreen) -> str | None:
-    if _cancels(screen.subject):
+    if _cancels(screen.subject) or _stops_step(screen.subject):
         return None
     if (run := screen.subject.run) and run.state is RunState.CLOSED:
         return f"{screen.subject.name} is already {run.state}."
@@ -111,16 +119,33 @@ def stop(screen: MainScreen) -> None:
     _, step, run = subject = screen.subject
     if step and _cancels(subject):
         _cancel_step(screen, step)
+    elif step and _stops_step(subject):
+        _stop_step(screen, step)
     elif run:
         _stop_run(screen, subject, run)
 
 
 def _cancel_step(screen: MainScreen, step: StepView) -> None:
-    def agreed(note: str) -> None:
-        screen.request(operations.StepCancel(step.address, note), f"Dropped {step.name}.")
+    def dropped(after: StepView) -> None:
+        screen.say(f"Dropped {step.name}.")
+        screen.tell(*after.warnings)
 
-    lines = ["It will not happen, and what waits for it goes on without it."]
+    def agreed(note: str) -> None:
+        screen.connection.call(operations.StepCancel(step.address, note), dropped, screen.refused)
+
+    lines = ["It will not happen, and what waits for it waits for its blockers instead."]
     screen.ask(Question("Drop", step.address, lines, "Why (optional)"), agreed)
+
+
+def _stop_step(screen: MainScreen, step: StepView) -> None:
+    def agreed(note: str) -> None:
+        screen.say(f"Stopping {step.name}…")
+        screen.request(operations.StepStop(step.address, note), f"Stopped {step.name}.")
+
+    lines = ["It fails with its work kept, and holds what waits for it until you retry it."]
+    if step.sub_plan:
+        lines.append(f"Its sub-plan, {step.sub_plan}, stops with it.")
+    screen.ask(Question("Stop", step.address, lines, "Why (optional)"), agreed)
 
 
 def _stop_run(screen: MainScreen, subject: Subject, run: RunView) -> None:

@@ -35,7 +35,10 @@ class PlanNew(Operation[views.PlanView], frozen=True):
 
 
 class PlanAdd(Operation[views.PlanView], frozen=True):
-    """Add a file's steps to a plan, all or none. They may need the steps that it has."""
+    """Add a file's steps to a plan, all or none. They may need the steps that it has.
+
+    An agent that does not coordinate the plan may add only `text` steps.
+    """
 
     command = "plan add"
     callers = Callers.OWNER

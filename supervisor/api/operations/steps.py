@@ -65,10 +65,14 @@ class StepBlock(Operation[views.StepView], frozen=True):
 
 
 class StepUnblock(Operation[views.StepView], frozen=True):
-    """Let a blocked step go on, in the same workspace and with its whole log."""
+    """Let a blocked step go on, in the same workspace and with its whole log.
+
+    An agent may do so in a plan that it coordinates, or for a hold that it set itself.
+    """
 
     command = "step unblock"
     callers = Callers.OWNER
+    tool_for = (Callers.PARENT,)
     step: OwnStep = None
     note: Annotated[str, option("TEXT", "What has been decided or mended.")] = ""
 
@@ -100,6 +104,41 @@ class StepRelease(Operation[views.StepView], frozen=True):
     step: OwnStep = None
     note: Note = ""
     yes: Yes = False
+
+
+class StepSpawn(Operation[views.StepView], frozen=True):
+    """Start a worker as a step of your plan, which is made if you have none.
+
+    Any number may work side by side, each in its own worktree. Each takes messages, and other
+    steps can wait for it.
+    """
+
+    command = "step spawn"
+    callers = Callers.OWNER
+    tool_for = (Callers.PARENT,)
+    task: Annotated[str, argument("TASK", "All that its agent is told.")]
+    name: Annotated[str | None, option("N", "The step's name. By default, from the task.")] = None
+    plan: Annotated[str | None, option("PLAN", "Add it to this plan instead.")] = None
+    needs: Annotated[list[str] | None, option("BLOCKER", "A step that it waits for.")] = None
+    touches: Annotated[list[str] | None, option("PATTERN", "Its file scope.")] = None
+    verify: Annotated[list[str] | None, option("CMD", "What must pass once it is done.")] = None
+    profile: Annotated[str | None, option("P", "Its profile.")] = None
+    agent: Annotated[str | None, option("A", "Its agent.")] = None
+    model: Annotated[str | None, option("M", "Its model.")] = None
+
+
+class StepStop(Operation[views.StepView], frozen=True):
+    """Stop a working step, with its checks, its reviewer and its sub-plan.
+
+    It is left failed, with its work kept, and holds its dependents until you retry or cancel it.
+    """
+
+    command = "step stop"
+    callers = Callers.OWNER
+    tool_for = (Callers.PARENT,)
+    repeatable = True
+    step: StepRef
+    note: Annotated[str, option("TEXT", "Why. Its next agent is told.")] = ""
 
 
 class StepRetry(Operation[views.StepView], frozen=True):
@@ -168,7 +207,10 @@ class StepUnlink(Operation[views.StepView], frozen=True):
 
 
 class StepCancel(Operation[views.StepView], frozen=True):
-    """Drop a step that is unstarted, being prepared, failed or blocked. Its dependents go on."""
+    """Drop a step that is unstarted, being prepared, failed or blocked.
+
+    Its dependents wait for its blockers instead, and so stay held if one of those has failed.
+    """
 
     command = "step cancel"
     callers = Callers.OWNER

@@ -62,9 +62,13 @@ class PlanCreate(Operation[views.PlanView], frozen=True):
     edges: Annotated[list[dict[str, Any]] | None, Meta(description="Each {blocked, blocker}.")] = (
         None
     )
-    name: Annotated[Text, Meta(description="Another name than your plan's begins a new one.")] = (
-        None
-    )
+    name: Annotated[
+        Text,
+        Meta(
+            description="Another name than your plan's begins a new one. With the name of "
+            "somebody else's plan, you may add `text` steps to that."
+        ),
+    ] = None
     orchestrator: Annotated[Text, Meta(description="The same as name.")] = None
     cwd: Annotated[Text, Meta(description="A folder in its repository; by default, yours.")] = None
     base: Annotated[Text, Meta(description="Where it starts; by default, your branch.")] = None

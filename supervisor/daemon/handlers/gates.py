@@ -114,7 +114,8 @@ async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:
             pins,
             asked.note,
         )
-    return presenters.shown(call, step)
+    left = holdups.left_held(store.graphs[step.plan], step) if status.satisfied else ()
+    return replace(presenters.shown(call, step), warnings=left)
 
 
 def _set(call: Call, step: Step, status: StepStatus, pins: Step, note: str) -> None:

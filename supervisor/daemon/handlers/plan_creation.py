@@ -2,8 +2,12 @@
 
 import asyncio
 import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import msgspec
 from msgspec.structs import replace
@@ -13,7 +17,7 @@ from ...api import operations, tools, views
 from ...api.declaration import Upload
 from ...delegation import parents
 from ...model.plans import Plan, PlanSpec
-from ...plans import creation, planfile, stepfile, subplans
+from ...plans import creation, planfile, stepfile, subplans, transitions
 from ...system.git import repository
 from ...workspaces.origin import Origin
 from .. import lookup, permissions
@@ -21,11 +25,28 @@ from ..calls import Call
 from ..presenters import plan_view
 from . import runs
 
+_turns: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
+
+
+def in_turn(call: Call) -> asyncio.Lock:
+    """An agent makes several calls at once, and each must find the plan that the first one made."""
+    return _turns.setdefault(call.parent and call.parent.id, asyncio.Lock())
+
+
+@contextmanager
+def without_lines() -> Iterator[None]:
+    """For a file that was written from a command's options, and that its caller has never seen."""
+    try:
+        yield
+    except BadInput as error:
+        problems = " ".join(dict.fromkeys(problem for _, problem in error.problems))
+        raise BadInput(error.code, problems or error.message, error.next) from None
+
 
 async def run(call: Call, asked: operations.PlanRun) -> views.PlanView:
     """A goal has one sub-plan, so its agent's second file extends that."""
     below = permissions.own_plan(call) if permissions.own_step(call) else None
-    return await (_extend(call, below, asked.file) if below else _create(call, asked.file))
+    return await (extend(call, below, asked.file) if below else from_file(call, asked.file))
 
 
 async def new(call: Call, asked: operations.PlanNew) -> views.PlanView:
@@ -60,35 +81,50 @@ async def with_candidates(call: Call, wanted: operations.StartCandidates) -> vie
         "base": asked.base,
     }
     plan |= {"steps": [{key: value for key, value in step.items() if value is not None}]}
-    try:
-        return await _create(call, Upload("start.json", json.dumps(plan).encode()))
-    except BadInput as error:
-        problems = " ".join(dict.fromkeys(problem for _, problem in error.problems))
-        raise BadInput(error.code, problems or error.message, error.next) from None
+    with without_lines():
+        return await from_file(call, Upload("start.json", json.dumps(plan).encode()))
 
 
 async def add(call: Call, asked: operations.PlanAdd) -> views.PlanView:
-    return await _extend(call, lookup.plan(call, asked.plan), asked.file)
+    return await extend(call, lookup.plan(call, asked.plan), asked.file)
 
 
 async def by_tool(call: Call, asked: tools.PlanCreate) -> views.PlanView:
     given = {key: value for key, value in msgspec.to_builtins(asked).items() if value}
     cwd, name = given.pop("cwd", None), asked.name or asked.orchestrator
-    plan = permissions.own_plan(call)
-    if name in call.store.plans and permissions.coordinates(call, call.store.plans[name]):
-        plan = call.store.plans[name]
-    elif plan and name and not plan.goal and not plan.name.startswith(f"{name}-"):
-        plan = None
-    if plan and cwd:
-        await _check_same_repository(call, plan, call.cwd / cwd)
     file, places = _as_file(given, call.run.name if call.run else "plan")
-    try:
-        if plan:
-            return tools.briefly(await _extend(call, plan, file))
-        return tools.briefly(await _create(call, file, cwd and call.cwd / cwd))
-    except BadInput as error:
-        problems = [f"{places.get(line, '')}{problem}" for line, problem in error.problems]
-        raise BadInput(error.code, "\n".join(problems) or error.message, error.next) from None
+    async with in_turn(call):
+        plan = await _meant(call, name, asked)
+        if plan and cwd:
+            await _check_same_repository(call, plan, call.cwd / cwd)
+        try:
+            made = await (
+                extend(call, plan, file) if plan else from_file(call, file, cwd and call.cwd / cwd)
+            )
+        except BadInput as error:
+            problems = [f"{places.get(line, '')}{problem}" for line, problem in error.problems]
+            raise BadInput(error.code, "\n".join(problems) or error.message, error.next) from None
+    if name and name != made.name:
+        why = "A goal has one sub-plan" if plan and plan.goal else f"`{name}` is taken"
+        made = replace(made, warnings=(f"{why}, so your plan is `{made.name}`.", *made.warnings))
+    return tools.briefly(made)
+
+
+async def _meant(call: Call, name: str | None, asked: tools.PlanCreate) -> Plan | None:
+    """The plan that the call adds to, if it does not begin one."""
+    repo = await call.repo()
+    own, named = permissions.own_plan(call), call.store.plans.get(name or "")
+    if named and permissions.coordinates(call, named):
+        return named
+    if own and (own.goal or not name or re.fullmatch(rf"{re.escape(name)}-\d+", own.name)):
+        return own
+    if not (named and permissions.on_the_board(call)) or named.abandoned:
+        return None
+    # A plan that is over, or in another repository, is meant only by what it could be given.
+    graph = call.store.graphs[named.name]
+    in_use = named.repo == repo and not (graph.steps and graph.finished)
+    steps = [*(asked.steps or ()), *(asked.nodes or ())]
+    return named if in_use or all("text" in step for step in steps) else None
 
 
 async def _check_same_repository(call: Call, plan: Plan, folder: Path) -> None:
@@ -123,7 +159,7 @@ async def _read(call: Call, file: Upload, existing: planfile.Existing) -> PlanSp
     return await asyncio.to_thread(planfile.read, file.name, file.data, settings, existing)
 
 
-async def _create(call: Call, file: Upload, cwd: Path | None = None) -> views.PlanView:
+async def from_file(call: Call, file: Upload, cwd: Path | None = None) -> views.PlanView:
     goal = permissions.own_step(call)
     inherited = goal and call.store.plans[goal.plan].defaults
     spec = await _read(
@@ -150,18 +186,26 @@ async def create(call: Call, spec: PlanSpec, origin: Origin) -> views.PlanView:
     return replace(plan_view(call.store, plan), warnings=warnings)
 
 
-async def _extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
+async def extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
     engine, store = call.engine, call.store
-    permissions.check_coordinates(call, plan)
+    if not permissions.on_the_board(call):
+        permissions.check_coordinates(call, plan)
     engine.check_rules(plan, "edited")
     needs = {name: step.spec.needs for name, step in store.graphs[plan.name].steps.items()}
     spec = await _read(call, file, planfile.Existing(plan.name, needs, plan.defaults))
+    if guest := not permissions.coordinates(call, plan):
+        permissions.check_only_text(plan, spec)
     origin = await origin_of(call, plan)
     sites = await creation.survey(engine, spec.steps, origin, plan.base, call.environment)
-    warnings = await _warnings(spec, origin)
+    warnings, here = await _warnings(spec, origin), await call.repo() if guest else None
     subplans.check_open(store, plan := lookup.plan(call, plan.name))
-    with creation.kept_environment(engine, call.environment) as key:
+    with creation.kept_environment(engine, call.environment) as key, store.transaction():
         creation.add(engine, plan, spec, sites, key)
+        for added in spec.steps if guest else ():
+            step = store.graphs[plan.name].steps[added.name]
+            transitions.logged(store, step, permissions.name_of(call), "added it")
+    if guest and plan.repo != here:
+        warnings += (f"`{plan.name}` is somebody else's plan, and works in {plan.repo}.",)
     return replace(plan_view(store, store.plans[plan.name]), warnings=warnings)
 
 

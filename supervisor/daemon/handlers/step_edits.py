@@ -1,17 +1,20 @@
-"""Operations of a plan's coordinator on its steps: editing, cancelling and retrying them."""
+"""Operations of a coordinator on its steps: editing, stopping, cancelling and retrying them."""
 
 import json
+import shlex
 
 import msgspec
 from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, Refused
 from ...api import operations, views
+from ...engine import waiting
 from ...model.steps import Step, StepKind, StepSpec, StepStatus
 from ...plans import (
     cancellation,
     creation,
     edges,
+    holdups,
     planfile,
     retries,
     stepfile,
@@ -128,12 +131,40 @@ async def cancel(call: Call, asked: operations.StepCancel) -> views.StepView:
     if step.status is not StepStatus.DROPPED:
         if step.spec.kind == "gate" and call.caller.is_agent:
             raise edges.round_a_gate(step)
+        below = call.store.plans[step.sub_plan] if step.sub_plan else None
+        if below and call.caller.is_agent and (gate := subplans.open_gate(call.store, below)):
+            raise edges.round_a_gate(gate)
         if step.phase != "preparing":  # Nothing has begun there that could be stopped instead.
             edges.check_editable(step, "cancelled")
         cancellation.drop(
             call.store, step, asked.note or f"Cancelled by {permissions.name_of(call)}."
         )
-    return shown(call, step)
+    warnings = holdups.left_held(call.store.graphs[step.plan], step)
+    return replace(shown(call, step), warnings=warnings)
+
+
+async def stop(call: Call, asked: operations.StepStop) -> views.StepView:
+    call.check_size("The note", asked.note.encode())
+    store, step = call.store, _coordinated(call, asked.step)
+    address = shlex.quote(step.address)
+    if step.status is StepStatus.WORKING:
+        who = permissions.name_of(call) if call.caller.is_agent else "the operator"
+        note = f": {asked.note.strip()}" if asked.note.strip() else "."
+        ending = cancellation.stop(store, step, f"Stopped by {who}{note}")
+    elif step.status is StepStatus.FAILED:
+        ending = [run for run in (step.run, step.review.run) if run]
+    else:
+        refusal = wrong_status(step, "be stopped")
+        if step.status.unstarted and step.spec.kind != "gate":
+            refusal.next = f"To keep it from starting: heeler step cancel {address}"
+        raise refusal
+    await waiting.until_stopped(
+        call.engine,
+        lambda: [run for each in ending if (run := store.runs.get(each)) and not run.state.live],
+        f"A run of `{step.address}` is still stopping",
+        f"heeler step stop {address}",
+    )
+    return shown(call, lookup.step(call, step.address))
 
 
 async def retry(call: Call, asked: operations.StepRetry) -> views.StepView:
@@ -147,7 +178,11 @@ async def retry(call: Call, asked: operations.StepRetry) -> views.StepView:
 async def unblock(call: Call, asked: operations.StepUnblock) -> views.StepView:
     call.check_size("The note", asked.note.encode())
     call.engine.reload_settings()
-    if (step := _coordinated(call, asked.step)).status is not StepStatus.BLOCKED:
+    step = lookup.step(call, asked.step)
+    if not (call.parent and step.blocked_by == call.parent.id):
+        permissions.check_coordinates(call, step)
+    subplans.check_open(call.store, call.store.plans[step.plan])
+    if step.status is not StepStatus.BLOCKED:
         raise wrong_status(step, "be unblocked")
     with call.store.transaction():
         note = f"unblocked: {asked.note}" if asked.note else "unblocked"

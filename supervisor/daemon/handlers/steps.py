@@ -98,10 +98,8 @@ async def done(call: Call, asked: operations.StepDone | tools.PlanClose) -> view
         else:
             step = finish.record(call.engine, checked)
         break
-    outside = (
-        step.outside and f"It changed files outside its scope: {text.listed([*step.outside])}."
-    )
-    return await _with_clashes(call, step, *filter(None, [outside]))
+    outside = f"It changed files outside its scope: {text.listed([*step.outside])}."
+    return await _with_clashes(call, step, *[outside] * bool(step.outside))
 
 
 async def fail(call: Call, asked: operations.StepFail) -> views.StepView:
@@ -114,7 +112,10 @@ async def block(call: Call, asked: operations.StepBlock) -> views.StepView:
     if not asked.note.strip():
         call.engine.check_rules(step, "blocked without a note")
     reason = asked.note.strip() or f"Blocked by {permissions.name_of(call)}."
-    return _give_up(call, step, StepStatus.BLOCKED, reason, block_kind=asked.kind)
+    claimant = call.parent.id if call.parent and step.holder else None
+    return _give_up(
+        call, step, StepStatus.BLOCKED, reason, block_kind=asked.kind, blocked_by=claimant
+    )
 
 
 def _give_up(

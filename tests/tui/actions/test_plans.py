@@ -84,3 +84,14 @@ def test_a_landing_that_fails_offers_a_mend_and_lands_when_that_is_done(heeler, 
     terminal.see("2/3", without=["Checks"])
     Puppet.of(heeler, "work/mend").finish(mended="x")
     terminal.see("Landed on main", "It is tested.")
+
+
+def test_stop_a_claimed_step_and_learn_what_frees_those_behind_a_dropped_one(heeler, cockpit):
+    heeler.start_plan({"name": "a", "text": "Do it."}, commit_step("b", "a"), commit_step("c", "b"))
+    heeler("step", "claim", "work/a", "--as", "me")
+    terminal = cockpit()
+    terminal.see("work")
+    terminal.fill("gjx", "Stop work/a?", "\r")
+    terminal.see("Stopped a.")
+    terminal.fill("jx", "Drop work/b?", "\r")
+    terminal.see("is still held")
