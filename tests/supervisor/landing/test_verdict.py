@@ -9,7 +9,7 @@ import pytest
 
 from support.heeler import alive
 from support.puppets import Puppet
-from support.repos import commit, commit_step, commits, files_on, git, hook, worktrees
+from support.repos import commit, commit_step, commits, files_on, git, hook, make_repo, worktrees
 from support.waiting import until
 
 NOT_BOTH = "! { test -e a && test -e b; } || { echo a and b disagree; false; }"
@@ -237,3 +237,9 @@ def test_a_partial_landing_outlasts_another_step_and_a_crash_after_the_move(heel
     assert files_on(heeler.repo, "main") & {"a", "c"} == {"a"}
     heeler("step", "set", "work/c", "dropped")
     assert [each["tested"] for each in heeler("plan", "land", "work")["landings"]] == [True]
+
+
+def test_only_the_repository_that_no_check_covers_is_called_untested(heeler):
+    other = make_repo(heeler.folder / "library")
+    heeler.run_plan(commit_step("a", verify="true"), commit_step("b", project=str(other)))
+    assert f"It is untested in {other.resolve()}:" in heeler.cli("plan", "land", "work").stdout

@@ -33,7 +33,9 @@ def land(console: Console, asked: operations.PlanLand | operations.Land) -> int:
         lines.append(f"It passed {plural(len(landed.evidence), 'check')} as a whole.")
     elif landed.verdict:
         why = "you gave --no-verify" if asked.no_verify else "no check covers it as a whole"
-        lines.append(f"It is untested: {why}.")
+        untested = [each.repo for each in landed.landings if not each.tested]
+        where = f" in {listed(untested)}" if len(untested) < len(landed.landings) else ""
+        lines.append(f"It is untested{where}: {why}.")
     if landed.pull_request and landed.pull_request.following:
         lines.append("Heeler follows it: review comments and failed checks go to the agents.")
     left = [f"Left out: {listed(list(landed.left))}."] if landed.left else []
