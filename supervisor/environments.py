@@ -1,5 +1,6 @@
 """Callers' environments: carried to runs in private files, and kept out of everything else."""
 
+import errno
 import os
 import re
 from collections.abc import Mapping, Set
@@ -75,7 +76,9 @@ def keep(home: Home, key: str, environment: Mapping[str, str]) -> None:
 
 def recall(home: Home, key: str) -> Environment:
     """Less what names its caller's terminal, which by now is closed or used for something else."""
-    kept = unpack((home.environments / key).read_bytes())
+    if not (file := home.environments / key).exists():
+        raise FileNotFoundError(errno.ENOENT, "Its caller's environment is gone", str(file))
+    kept = unpack(file.read_bytes())
     return {
         name: value
         for name, value in kept.items()

@@ -22,6 +22,7 @@ from ..residue import repair, restoring
 # These work whether or not the database can be written. The first are saved with the reserve.
 _STOPS_OR_FREES = (
     *(operations.Stop, operations.Shutdown, operations.StepCancel, operations.Recover),
+    *(operations.StopAll, operations.DiscardWork),
     *(operations.PlanPause, operations.PlanAbandon, operations.PlanRemove),
     *(operations.WorkflowAbandon, operations.Gc, operations.TrashRestore),
     *(tools.SubagentStop, tools.SubagentRecover, tools.AbandonWorkflow),

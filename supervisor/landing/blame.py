@@ -140,6 +140,9 @@ class _Search(NamedTuple):
                 found = await self.trace(earlier)
                 if found.step or found.run or found.among:
                     return found._replace(via=commit)
+                named = _NAMED_STEP.findall(message)
+                if named and not any(map(self.store.find_step, named)):
+                    break  # Their plan was pruned, and only the trailers still know of them.
                 # The squash took in somebody else's commit, whichever steps it names.
                 return Blame(None, None, commit, subject)
         return self._by_name(commit, message)

@@ -176,6 +176,10 @@ def test_after_a_restore_nothing_is_started_resent_or_removed(heeler, puppets):
     assert any("second" in file.read_text() for file in artifacts)
     assert len(heeler.events("database.settled")) == 1
 
+    heeler("step", "cancel", "work/a")
+    heeler("plan", "resume", "work")
+    assert heeler.wait_plan()["b"]["status"] == "done"
+
 
 @pytest.mark.parametrize("damage", [b"", b"\xa5" * 8192], ids=["emptied", "overwritten"])
 def test_the_backup_has_all_that_came_before_a_shutdown(damage, heeler):

@@ -124,6 +124,15 @@ def work_is_reported_read_and_landed(heeler, ballast):
     assert heeler("land", done["id"])["changed"]
     assert heeler("wait", run["id"])["result"] == "said"
 
+    hog = heeler.shell(f"{commits('work')}; cat /dev/zero >hog; echo filled; exec cat")
+    heeler.until_screen(hog, "filled")
+    ballast.fill()
+    assert run["id"] in [each["id"] for each in heeler("stop", "--all")["runs"]]
+    ballast.fill()
+    assert heeler("discard", hog["id"], "--yes")["files"] == ["hog"]
+    assert heeler("gc", "--all")["emptied"] == [hog["id"]]
+    assert shutil.disk_usage(disk).free > 2**20
+
 
 STORIES = [
     a_result_that_comes_meanwhile_is_delivered_later,

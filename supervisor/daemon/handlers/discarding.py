@@ -5,6 +5,7 @@ import shlex
 
 from msgspec.structs import replace
 
+from ....recovery import reserve
 from ....recovery.errors import Refused
 from ... import text
 from ...api import operations, views
@@ -51,6 +52,8 @@ async def discard(call: Call, asked: operations.DiscardWork) -> views.Discarded:
                 raise Refused("in_use", f"{owner.run.id} has not ended, so its work stays.")
             if share.empty:
                 return owner, share, None
+            # Only now, since the run that was stopped may be what filled the disk.
+            reserve.draw(engine.home, 8)
             note, kept = await discarding.discard(engine, call.git(), owner, share, whole=whole)
             warnings = (*share.warnings, *([f"Its worktree stays: {kept}"] if kept else ()))
             return owner, share._replace(warnings=warnings), note.name

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, Refused
+from ... import environments
 from ...api import operations, tools, views
 from ...engine import waiting
 from ...landing import moved_base
@@ -121,9 +122,20 @@ async def pause(call: Call, asked: operations.PlanPause | operations.PlanResume)
     permissions.check_coordinates(call, plan := lookup.plan(call, asked.plan))
     subplans.check_open(call.store, plan)
     if (paused := isinstance(asked, operations.PlanPause)) != plan.paused:
+        if not paused:
+            _replace_lost_environments(call, plan)
         event = "plan.paused" if paused else "plan.resumed"
         call.store.put_plan(plan := replace(plan, paused=paused), event)
     return plan_view(call.store, plan)
+
+
+def _replace_lost_environments(call: Call, plan: Plan) -> None:
+    """A plan that was restored from a backup may have ended since, and taken them along."""
+    home, store = call.engine.home, call.store
+    graphs = (store.graphs[each.name] for each in subplans.family(store, plan))
+    needed = {s.environment for graph in graphs if not graph.finished for s in graph.steps.values()}
+    for key in needed - environments.kept(home) - {""}:
+        environments.keep(home, key, call.environment)
 
 
 async def abandon(call: Call, asked: operations.PlanAbandon) -> views.PlanView:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ....recovery import space
 from .command import Git
 from .merging import SIGNING_SECONDS, independent, with_identity
 
@@ -58,7 +59,7 @@ async def commit(git: Git, tree: str, parents: Sequence[str], message: str) -> s
 
 async def _commit(git: Git, tree: str, parents: Sequence[str], message: str, signing: str) -> str:
     lineage = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
-    with tempfile.NamedTemporaryFile() as file:
+    with tempfile.NamedTemporaryFile(dir=space.for_scratch()) as file:
         file.write(message.replace("\0", "").encode(errors="replace") + b"\n")
         file.flush()
         git = git.with_settings("i18n.commitEncoding=UTF-8")

@@ -93,3 +93,10 @@ def test_a_lone_workers_lines_are_its_own_from_before_it_commits(heeler):
     git(heeler.repo, "reflog", "expire", "--expire=now", "--all")
     git(heeler.repo, "gc", "--prune=now")
     assert heeler("blame", "x:1")["run"] == run["id"]
+
+
+def test_a_squash_still_names_the_steps_of_a_pruned_plan(heeler, steps):
+    heeler("plan", "land", "work", "--squash")
+    heeler.until(lambda: not heeler("status")["runs"])
+    assert heeler("gc", "--older-than", "0s", "--yes")["plans"] == ["work"]
+    assert heeler("blame", f"{FILE}:5")["among"] == ["work/a", "work/b"]
