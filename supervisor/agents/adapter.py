@@ -138,6 +138,8 @@ class Agent(ABC):
     """In characters. A longer result is cut short, and its artifact has the rest."""
     input_prompt: str | None = None
     """Without a channel, a message may be typed while the cursor's line shows just this."""
+    seems_open = ""
+    """A sentence on when a conversation counts as open, although the user has closed it."""
     how_to_finish = (
         'When the step is complete, run `heeler step done --summary "what later steps should '
         'know"`. If you cannot complete it, run `heeler step fail --note "why"`.'

@@ -139,6 +139,7 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {
     tools.Connect: subagents.connect,
     tools.Catalog: subagents.catalog,
     tools.SubagentStart: subagents.start,
+    tools.BranchReview: subagents.review,
     tools.SubagentSend: subagents.send,
     tools.SubagentWait: subagents.wait,
     tools.SubagentStatus: subagents.status,

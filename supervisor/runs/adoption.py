@@ -19,6 +19,8 @@ from ..text import listed
 from ..workspaces.origin import Origin
 from . import contacts
 
+_AGENTS = {agent.name: agent for agent in catalog.CODING_AGENTS}
+
 
 class Found(NamedTuple):
     conversation: Conversation
@@ -61,12 +63,11 @@ def _open_ones(
     home: Home, name: str, environment: Mapping[str, str], found: Sequence[Conversation]
 ) -> set[str]:
     """Those with Heeler's hooks have said so. The adapter finds out about the rest."""
-    agent = next(each for each in catalog.CODING_AGENTS if each.name == name)
     announced = [each for each in contacts.live_contacts(home) if each.agent == name]
     taken = {each.conversation for each in announced}
     rest = [each for each in found if each.id not in taken]
     pids = {each.pid for each in announced}
-    return taken | (agent.open_conversations(environment, rest, pids) if rest else set())
+    return taken | (_AGENTS[name].open_conversations(environment, rest, pids) if rest else set())
 
 
 def runs_by_conversation(store: Store) -> dict[str, Run]:
@@ -96,8 +97,7 @@ def check_free(store: Store, found: Found) -> None:
         message = f"That conversation is open in the run {run.id}."
         raise Refused("open_elsewhere", message, f"Go on there, or {fork}")
     if found.open:
-        message = f"That conversation is open in another {conversation.agent}."
-        raise Refused("open_elsewhere", message, f"Close it there, or {fork}")
+        raise _open_elsewhere(conversation.agent, fork)
     if run and (run.id in store.open_runs or not run.adopted):
         message = f"That conversation is that of the run {run.id}, which is {run.state}."
         raise Refused("has_a_run", message, f"Use `heeler revive {run.id}`, or {fork}")
@@ -116,5 +116,9 @@ def check_revivable(engine: Engine, run: Run, environment: Mapping[str, str]) ->
     place = Path(run.transcript or ""), Path(run.workspace.path)
     conversation = Conversation(run.agent, run.conversation, *place, run.name, run.created)
     if run.conversation in _open_ones(engine.home, run.agent, environment, [conversation]):
-        message = f"The conversation of {run.id} is open in another {run.agent}."
-        raise Refused("open_elsewhere", message, f"Close it there, or {fork}")
+        raise _open_elsewhere(run.agent, fork)
+
+
+def _open_elsewhere(agent: str, fork: str) -> Refused:
+    message = f"That conversation is open in another {agent}. {_AGENTS[agent].seems_open}"
+    return Refused("open_elsewhere", message.strip(), f"Close it there, or {fork}")

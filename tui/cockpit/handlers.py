@@ -52,6 +52,7 @@ def new_run(screen: CockpitScreen) -> None:
     def started(made: RunView | PlanView) -> None:
         screen.selection.want(made.id if isinstance(made, RunView) else Key("plan", made.name))
         screen.say(f"Started {made.name}.")
+        screen.tell(*made.warnings)
 
     if choices := screen.selection.overview.choices:
         screen.ask(runs.new_run(choices, screen.connection), started)

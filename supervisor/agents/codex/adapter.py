@@ -27,6 +27,7 @@ class Codex(Agent):
     announces_itself = True
     has_channel = forks = opens_git_folders = True
     longest_message = LONGEST_INPUT
+    seems_open = "Its daemon keeps one open for about a minute after you quit."
     how_to_finish = FINISH_WITH_TOOLS
 
     def invocation(self, launch: Launch) -> Invocation:

@@ -49,6 +49,7 @@ class Pi(Agent):
     name = program = "pi"
     oldest_version = (1, 10)
     announces_itself = has_channel = forks = opens_git_folders = True
+    seems_open = "A running Pi is taken to have the newest one in its folder."
     how_to_finish = adapter.FINISH_WITH_TOOLS
 
     def invocation(self, launch: Launch) -> Invocation:

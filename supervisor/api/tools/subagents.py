@@ -125,15 +125,30 @@ class SubagentStart(Operation[Subagent], frozen=True, rename="camel"):
     timeout_ms: TimeoutMs = UNSET
     agent: Annotated[str | UnsetType, Meta(description="claude, codex or pi.")] = UNSET
     model: Annotated[str | UnsetType, Meta(description="A model of that agent.")] = UNSET
-    base: Annotated[
-        str | UnsetType,
-        Meta(description="A branch or commit to start from. A scout can review a worker's so."),
-    ] = UNSET
-    pr: Annotated[int | UnsetType, Meta(description="A pull request to start from.")] = UNSET
-    issue: Annotated[int | UnsetType, Meta(description="An issue to quote to it.")] = UNSET
 
     def __post_init__(self) -> None:
         _check_timeout(self.wait, self.timeout_ms)
+
+
+class BranchReview(Operation[Subagent], frozen=True):
+    """Start a subagent that reads a branch, such as a worker's, or a pull request.
+
+    It gets a worktree at that commit, and the diff. Its result arrives as any subagent's does.
+    """
+
+    command = "branch review"
+    internal = True
+    callers = Callers.PARENT
+    tool_for = (Callers.PARENT,)
+    task: Annotated[str, Meta(min_length=1, description="What to look for, and to report.")]
+    branch: Annotated[str | UnsetType, Meta(description="A branch or a commit.")] = UNSET
+    pr: Annotated[int | UnsetType, Meta(description="Or else a pull request's number.")] = UNSET
+    profile: Annotated[str, Meta(description="A reader's profile.")] = "scout"
+    agent: Annotated[str | UnsetType, Meta(description="claude, codex or pi.")] = UNSET
+
+    def __post_init__(self) -> None:
+        if bool(self.branch) == bool(self.pr):
+            raise ValueError("give either `branch` or `pr`")
 
 
 class SubagentSend(Operation[Subagent], frozen=True, rename="camel"):

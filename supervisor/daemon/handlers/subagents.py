@@ -45,14 +45,23 @@ async def start(call: Call, asked: tools.SubagentStart) -> tools.Subagent:
         profile=asked.profile,
         agent=asked.agent or None,
         model=asked.model or None,
-        base=asked.base or None,
-        pr=asked.pr or None,
-        issue=asked.issue or None,
         wait=asked.wait,
     )
     started = await runs.start(call, wanted)
     warnings = (*started.warnings, *([envelope.CLEANUP] if started.worktree else []))
     return replace(_subagent(call, started.id), warnings=warnings)
+
+
+async def review(call: Call, asked: tools.BranchReview) -> tools.Subagent:
+    wanted = operations.Start(
+        task=asked.task,
+        profile=asked.profile,
+        agent=asked.agent or None,
+        base=asked.branch or None,
+        pr=asked.pr or None,
+    )
+    started = await runs.start(call, wanted)
+    return replace(_subagent(call, started.id), warnings=started.warnings)
 
 
 async def send(call: Call, asked: tools.SubagentSend) -> tools.Subagent:

@@ -60,7 +60,7 @@ def test_a_parent_forks_and_reviews_only_what_is_its_own(heeler):
     lead = heeler("start", "--agent", "shell", "--profile", "lead")
     as_lead = {"env": {"HEELER_RUN": lead["id"]}}
     with Tools(heeler, lead) as tools:
-        scout = tools("subagent_start", profile="scout", agent="shell", task="cat", base="mine")
+        scout = tools("branch_review", agent="shell", task="cat", branch="mine")
 
     assert git(scout["worktree"], "rev-parse", "HEAD") == git(heeler.repo, "rev-parse", "mine")
     assert heeler("fork", scout["id"], "true", **as_lead)["owner"] == scout["owner"]
