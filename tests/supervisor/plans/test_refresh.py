@@ -7,6 +7,7 @@ from support.heeler import by_name, statuses
 from support.puppets import Puppet
 from support.repos import commit, commits, files_on, git, worktrees
 from support.tools import Tools
+from support.waiting import until
 
 
 class Agents:
@@ -198,6 +199,7 @@ def test_the_moved_base_is_taken_in_and_is_nobodys_own_work(heeler, agents):
     tip = commit(heeler.repo, {"theirs": "x"})
     heeler("plan", "pause", "work")
     heeler("approve", "work/ok")
+    until(lambda: not worktrees(heeler.repo), "the removal of the worktrees")
     git(heeler.repo, "branch", "-D", "heeler/work/b")
     heeler("plan", "refresh", "work", "--base")
     heeler("plan", "resume", "work")
