@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from textual.binding import Binding, BindingType
 
 from ..appearance import styles
-from ..appearance.glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS
+from ..appearance.glyphs import GATE, LANDED, RUN_GLYPHS, STEP_GLYPHS
 from ..keymap import Keymap
 from ..widgets.lines import Span, width_of, wrap
 from .pager import Pager, Rows
@@ -38,7 +38,11 @@ def _glyphs() -> list[list[Span]]:
         ("│", styles.DOWNSTREAM, "after the selection"),
     ]
     groups = {
-        "Steps": [*steps, (GATE, styles.ATTENTION, "a gate to approve")],
+        "Steps": [
+            *steps,
+            (GATE, styles.ATTENTION, "a gate to approve"),
+            (LANDED, styles.GOOD, "landed"),
+        ],
         "Runs": runs,
         "Alerts": [(*styles.ALERTS[each], word) for each, word in styles.ALERT_WORDS.items()],
         "Lanes": lanes,

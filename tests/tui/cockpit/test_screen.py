@@ -46,7 +46,7 @@ def test_watch_a_plan_and_approve_its_gate(heeler, cockpit):
     terminal.see("├─╮", "◐ │  left", "│ ◐  right", "├─╯", "on the left", "1/5")
     terminal.see_styled(r"\x1b\[31m(\x1b\[49m)?右")
     terminal.press("G", "k")
-    terminal.see("Waits for left and right.")
+    terminal.see("Waits for left, right.")
     terminal.press("a")
     terminal.see("ok is not open for approval.")
 
@@ -256,7 +256,7 @@ def test_help_palette_and_quit(heeler, cockpit):
     terminal.see("ready>")
     assert not re.search(r"\x1b\[[34][0-8]", terminal.screen(color=True))
     terminal.press("?")
-    terminal.see("Approve a gate")
+    terminal.see("Type into the pane")
     terminal.press("Escape")
     terminal.see("q quit")
     terminal.type("\x10other\r")
