@@ -178,15 +178,17 @@ def send_to_agent(screen: MainScreen) -> None:
     plan, overview = _plan(screen), screen.selection.overview
     command = f"heeler plan status {shlex.quote(plan.name)}"
     draft = f"Read the plan {plan.name} with {status_call(plan)}, or with `{command}`. "
+    for_a_lead = f"{draft}To add `text` steps, give `plan_create` its name. "
 
     def sent(run: RunView | PlanView) -> None:
         screen.say(f"Sent {plan.name} to {run.name}.")
 
     def chosen(run_id: str) -> None:
         if run := overview.runs.get(run_id):
-            screen.ask(runs.follow_up(run, screen.connection, draft), sent)
+            text = for_a_lead if run.profile == "lead" else draft
+            screen.ask(runs.follow_up(run, screen.connection, text), sent)
         elif choices:
-            screen.ask(runs.new_run(choices, screen.connection, draft, "lead"), sent)
+            screen.ask(runs.new_run(choices, screen.connection, for_a_lead, "lead"), sent)
 
     agents = [
         Item(run.id, run.name, f"{run.agent} · {run.profile} · {run.repo}", run.state)

@@ -126,7 +126,12 @@ async def pause(call: Call, asked: operations.PlanPause | operations.PlanResume)
             _replace_lost_environments(call, plan)
         event = "plan.paused" if paused else "plan.resumed"
         call.store.put_plan(plan := replace(plan, paused=paused), event)
-    return plan_view(call.store, plan)
+    warnings = tuple(
+        f"`{goal.address}` was stopped, so nothing here starts until that is retried."
+        for goal in subplans.goals_above(call.store, plan)
+        if goal.stopped
+    )
+    return replace(plan_view(call.store, plan), warnings=warnings)
 
 
 def _replace_lost_environments(call: Call, plan: Plan) -> None:
@@ -142,12 +147,8 @@ async def abandon(call: Call, asked: operations.PlanAbandon) -> views.PlanView:
     store = call.store
     permissions.check_coordinates(call, plan := lookup.plan(call, asked.plan))
     # An abandoned sub-plan lets its goal be done with the work that it has.
-    if plan.goal and call.caller.is_agent:
-        steps = (
-            s for each in subplans.family(store, plan) for s in store.graphs[each.name].ordered()
-        )
-        for gate in (s for s in steps if s.spec.kind == "gate" and not s.status.satisfied):
-            raise edges.round_a_gate(gate)
+    if plan.goal and call.caller.is_agent and (gate := subplans.open_gate(store, plan)):
+        raise edges.round_a_gate(gate)
     cancellation.abandon(store, plan)
     await _at_rest(call, plan)
     return plan_view(store, store.plans[plan.name])

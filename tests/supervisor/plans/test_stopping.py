@@ -85,6 +85,7 @@ def test_a_goal_stops_with_its_sub_plan_and_that_opens_no_gate(heeler, tools):
     assert tools.error("step_stop", step="below/ok")["code"] == "wrong_status"
     assert tools.error("step_cancel", step="work/team")["code"] == "gate"
     below = heeler("plan", "resume", "below")
+    assert "work/team` was stopped" in below["warnings"][0]
     assert statuses(by_name(below)) == {"a": "failed", "b": "ready", "ok": "ready"}
     tools("step_retry", step="work/team")
     Puppet.of(heeler, "work/team", after=boss).hear("below/a is failed.")

@@ -83,4 +83,4 @@ def test_check_a_plan_against_git_copy_its_call_and_send_it_to_an_agent(heeler, 
     terminal.fill("S", "Send work to", "boss\r")
     terminal.see("Message boss")
     terminal.type("Take b.\r")
-    lead.hear("heeler plan status work`. Take b.")
+    lead.hear("status work`. To add `text` steps, give `plan_create` its name. Take b.")
