@@ -44,7 +44,7 @@ def test_the_operator_picks_one_and_only_its_work_lands(heeler, puppets):
     heeler("plan", "land", "work")
     assert files_on(heeler.repo, "main") & {"before", "try-2", "try-3"} == {"before", "try-2"}
     assert git(heeler.repo, "show", "heeler/work/try-1:same") == "try-1"
-    heeler("plan", "check", "work")
+    assert heeler("plan", "check", "work", code=1)["uncounted"] == []
     heeler.until(lambda: not worktrees(heeler.repo), "the worktrees to go")
     exported = yaml.safe_load(heeler.cli("plan", "export", "work").stdout)["steps"]
     assert [(each["name"], each.get("candidates")) for each in exported][1] == ("try", 3)
