@@ -191,7 +191,7 @@ def test_a_parent_has_one_worker(heeler, puppets):
     with Tools(heeler, Puppet.start(heeler, "--profile", "lead").run) as tools:
         tools("subagent_start", profile="worker", task="One.")
         error = tools.error("subagent_start", profile="worker", task="Two.")
-    assert "limits.workers_per_parent" in error["next"]
+    assert "limits.workers_per_parent" in error["next"] and "step_spawn" in error["next"]
 
 
 def test_agents_that_hand_every_goal_on_stop_at_the_third_plan(heeler):
