@@ -32,7 +32,7 @@ def withheld(graph: Graph) -> set[str]:
     """The steps before a gate that is open or rejected, and those that hold their commits."""
     gates = (gate for gate in unapproved(graph) if gate.status is not StepStatus.DROPPED)
     covered = {name for gate in gates for name in graph.before(gate.name)}
-    held = {name for name in covered if graph.steps[name].commits}
+    held = {name for name in covered if graph.steps[name].has_commits}
     for step in graph.ordered():
         if not held.isdisjoint(step.spec.needs):
             held.add(step.name)

@@ -288,6 +288,11 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
         return None if self.unattended else self.spec.review
 
     @property
+    def has_commits(self) -> bool:
+        """A goal's may all be its sub-plan's, which `commits` does not list."""
+        return bool(self.commits or (self.sub_plan and self.commit))
+
+    @property
     def outdated(self) -> bool:
         return bool(self.stale or self.lacks_base)
 

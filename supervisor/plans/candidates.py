@@ -5,13 +5,12 @@ from msgspec.structs import replace
 from ...recovery.errors import Refused
 from ...recovery.journal import now
 from ..engine.store import Store
-from ..model.graph import Graph
-from ..model.steps import FIRST, Commits, Handoff, Step, StepStatus
+from ..model.steps import FIRST, Handoff, Step, StepStatus
 from . import cancellation, flow, transitions
 
 
 def begin(store: Store, join: Step) -> None:
-    """For a join that the gater has started, since no person picks there."""
+    """For a join that is ready, and at which no person picks."""
     finalists = store.graphs[join.plan].finalists(join)
     if not finalists:
         transitions.move(store, join, StepStatus.FAILED, reason="It has no candidate left.")
@@ -36,19 +35,6 @@ def join_of(store: Store, candidate: Step) -> Step:
             f"Its candidates are {', '.join(names)}." if names else None,
         )
     return store.graphs[candidate.plan].steps[candidate.spec.candidate_of]
-
-
-def unpicked(graph: Graph, step: Step) -> bool:
-    """It is a candidate, and not or not yet the one that is kept."""
-    join = graph.steps.get(step.spec.candidate_of or "")
-    return bool(join and not (flow.has_work(join) and join.picked == step.name))
-
-
-def kept_work(graph: Graph) -> Commits:
-    """A plan's finished work without that of rivals, which must never be merged."""
-    done = [step for step in graph.ordered() if flow.has_work(step)]
-    kept = [step.passes for step in done if not unpicked(graph, step)]
-    return flow.finished_work(graph) if len(kept) == len(done) else flow.joined(kept)
 
 
 def pick(store: Store, chosen: Step, by: str, note: str) -> Step:

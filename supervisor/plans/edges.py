@@ -46,6 +46,10 @@ def link(store: Store, step: Step, blocker: Step) -> Step:
     if blocker.name in step.spec.needs:
         return step
     check_editable(step, "linked")
+    if (join := blocker.spec.candidate_of) not in (None, step.name):
+        raise Refused(
+            "candidate", f"`{blocker.name}` may not be kept.", f"Wait for `{join}` instead."
+        )
     needs = through_dropped(graph, (*step.spec.needs, blocker.name))
     later = {name: graph.steps[name].spec.needs for name in reach(step.name, graph.dependents)}
     try:
@@ -62,6 +66,12 @@ def unlink(store: Store, step: Step, blocker: Step, *, by_agent: bool) -> Step:
     check_editable(step, "unlinked")
     if by_agent and (gate := _bypassed(store.graphs[step.plan], step, blocker)):
         raise round_a_gate(gate)
+    if blocker.spec.candidate_of == step.name:
+        raise Refused(
+            "candidate",
+            f"`{blocker.name}` is one of the candidates of `{step.name}`.",
+            f"Pick another, or drop it: heeler step cancel {shlex.quote(blocker.address)}",
+        )
     needs = tuple(name for name in step.spec.needs if name != blocker.name)
     return rewire(store, step, needs, "step.unlinked", blocker=blocker.name)
 

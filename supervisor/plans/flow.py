@@ -25,9 +25,15 @@ def outflow(received: Commits, repo: str, commit: str, *, merged: bool) -> Commi
     return joined([received | {repo: ()} if merged else received, {repo: (commit,)}])
 
 
+def unpicked(graph: Graph, step: Step) -> bool:
+    """It is a candidate, and not or not yet the one that is kept."""
+    join = graph.steps.get(step.spec.candidate_of or "")
+    return bool(join and not (has_work(join) and join.picked == step.name))
+
+
 def last_finished(graph: Graph) -> tuple[str, ...]:
-    """The finished steps that no finished step has taken further."""
-    done = {step.name: None for step in graph.ordered() if has_work(step)}
+    """The finished steps that no finished step has taken further. Rivals are never merged."""
+    done = {s.name: None for s in graph.ordered() if has_work(s) and not unpicked(graph, s)}
     return tuple(
         name
         for name in done
@@ -63,7 +69,8 @@ def work_for(graph: Graph, into: str | None) -> Commits:
     """The finished work that is meant for this branch."""
     if not (other := for_other_bases(graph, into)):
         return finished_work(graph)
-    return joined(s.passes for s in graph.ordered() if has_work(s) and s.name not in other)
+    kept = (step for step in graph.ordered() if has_work(step) and not unpicked(graph, step))
+    return joined(step.passes for step in kept if step.name not in other)
 
 
 def has_work(step: Step) -> bool:

@@ -10,9 +10,9 @@ from ...recovery.journal import now
 from ...recovery.space import LowSpace
 from ..engine import Engine
 from ..engine.store import Store
-from ..model.steps import Step, StepStatus, are_rivals
+from ..model.steps import FIRST, Step, StepStatus, are_rivals
 from ..workspaces import preparation
-from . import refresh, scopes, subplans, transitions
+from . import candidates, refresh, scopes, subplans, transitions
 
 
 def working(store: Store) -> list[Step]:
@@ -55,9 +55,21 @@ def _hold(store: Store, step: Step, reason: str) -> None:
         store.put_step(replace(step, reason=reason), "step.waits", reason=reason)
 
 
+def _keep_the_first(store: Store) -> None:
+    """That needs no room, and must not queue behind the very candidates that it ends."""
+    for name, graph in store.graphs.items():
+        ready = [gate for gate in graph.gates if gate in graph.startable] if graph.startable else []
+        for gate in ready:
+            if graph.steps[gate].spec.pick == FIRST and not subplans.paused(
+                store, store.plans[name]
+            ):
+                candidates.begin(store, graph.steps[gate])
+
+
 def open_gates(engine: Engine) -> None:
     store = engine.store
     refresh.advance(engine)
+    _keep_the_first(store)
     eager = [store.plans[name] for name, graph in store.graphs.items() if graph.startable]
     engine.awaits_room = False
     if engine.shutting_down or not eager:

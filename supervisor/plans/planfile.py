@@ -65,6 +65,8 @@ class Existing(NamedTuple):
     needs: Mapping[str, Sequence[str]] = {}
     defaults: Defaults = Defaults()
     coordinator: str | None = None
+    joins: Mapping[str, str | None] = {}
+    """For each of its candidates, the step that it is one of."""
 
 
 class _Edge(NamedTuple):
@@ -190,7 +192,8 @@ class _Reader:
                 for each in (step in self._steps and self._steps[step].candidates) or [step]:
                     needs[each][blocker] = None
                     lines.setdefault(each, line)
-            if blocker in self._steps and (join := self._steps[blocker].candidate_of):
+            new = self._steps.get(blocker)
+            if join := new.candidate_of if new else self._existing.joins.get(blocker):
                 self._problems.add(line, f"`{blocker}` may not be kept. Wait for `{join}` instead.")
         found = {name: list(blockers) for name, blockers in needs.items()}
         for walk in cycles(found):

@@ -53,7 +53,7 @@ def how_to_answer(step: Step, agent: Agent) -> str:
 
 
 async def _diff(engine: Engine, step: Step, most: int) -> str:
-    if not (step.commit and step.commits and step.foundation):
+    if not (step.has_commits and step.commit and step.foundation):
         return "It made no commit."
     place = step.workspace
     git = engine.git_as_kept(

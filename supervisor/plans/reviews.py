@@ -35,7 +35,9 @@ def has_blocked(step: Step) -> bool:
     """Its work has passed its commands, and got no further."""
     checks = step.evidence[: len(step.spec.verify)]
     passed = len(checks) == len(step.spec.verify) and not any(each.exit_code for each in checks)
-    return step.status is StepStatus.BLOCKED and bool(step.spec.review and step.handoff) and passed
+    # A script that was cut short, and a refresh that met a conflict, have a handoff too.
+    finished = step.handoff and not (step.interrupted or step.unattended)
+    return step.status is StepStatus.BLOCKED and bool(step.spec.review and finished) and passed
 
 
 def reviewer(store: Store, step: Step) -> Run | None:

@@ -23,7 +23,7 @@ def standing(graph: Graph, step: Step) -> tuple[StepStatus, str | None]:
     if step.spec.candidates and graph.finalists(step):
         # One that has passed is enough, once the others are stuck or, for `first`, at once.
         rivals = (each for each in blockers if each.spec.candidate_of == step.name)
-        spared = {each.name for each in rivals if each.status.mendable or step.spec.pick == FIRST}
+        spared = {each.name for each in rivals if _is_out(each) or step.spec.pick == FIRST}
         blockers = [each for each in blockers if each.name not in spared]
     for blocker in blockers:
         if blocker.status is StepStatus.FAILED:
@@ -87,8 +87,12 @@ def logged(store: Store, step: Step, by: str, text: str) -> Step:
 
 def _meaning(step: Step) -> tuple[bool, bool, bool, str | None]:
     """All that its dependents' statuses take from it."""
-    stuck = step.status.mendable and bool(step.spec.candidate_of)
-    return step.status.satisfied, step.status is StepStatus.FAILED, stuck, step.held_by
+    return step.status.satisfied, step.status is StepStatus.FAILED, _is_out(step), step.held_by
+
+
+def _is_out(step: Step) -> bool:
+    """A candidate that is stuck. One that a shutdown or a lost pane cut short has not lost."""
+    return bool(step.spec.candidate_of) and step.status.mendable and not step.interrupted
 
 
 def _carry_through(store: Store, graph: Graph, name: str) -> None:
@@ -136,7 +140,9 @@ def _withdraw(store: Store, graph: Graph, was: Step) -> None:
         elif step.spec.kind == "gate":
             withdrawn[name] = flow.fingerprint(step)
             due, held_by = standing(graph, step)
-            step = logged(store, step, messages.HEELER, f"Armed again: {was.name} was reopened.")
+            if graph.binds(was.name) or was.spec.candidate_of != name:
+                said = f"Armed again: {was.name} was reopened."
+                step = logged(store, step, messages.HEELER, said)
             _put(store, step, due, held_by=held_by, **UNDONE)
         else:
             earlier = graph.before(name) if len(withdrawn) > 1 else withdrawn

@@ -11,7 +11,7 @@ from ..model.plans import Plan
 from ..model.review import FileDiff
 from ..model.runs import Run, RunState
 from ..model.steps import Commits, Step, StepStatus
-from ..plans import candidates, flow, subplans
+from ..plans import flow, subplans
 from ..system.git import diffs, history, repository, trees
 from ..system.git.command import Git
 from ..text import file_name, listed
@@ -109,12 +109,12 @@ async def of_plan(store: Store, git: Git, plan: Plan) -> list[Range]:
     if plan.lifecycle:
         implement = graph.steps.get("implement") if plan.lifecycle.revision.worktree else None
         return await of_step(store, git, implement) if implement else []
-    return await _together(store, git, plan, candidates.kept_work(graph))
+    return await _together(store, git, plan, flow.finished_work(graph))
 
 
 async def _together(store: Store, git: Git, plan: Plan, work: Commits) -> list[Range]:
     graph, ranges = store.graphs[plan.name], []
-    steps = [step for step in graph.ordered() if not candidates.unpicked(graph, step)]
+    steps = [step for step in graph.ordered() if not flow.unpicked(graph, step)]
     for repo, commits in work.items():
         git, own = git.at(repo), repo == plan.repo
         bases = {step.base for step in steps if step.repo == repo} | {

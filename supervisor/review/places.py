@@ -9,7 +9,7 @@ from ..engine.store import Store
 from ..model.plans import Plan
 from ..model.runs import Run, RunState, Workspace
 from ..model.steps import Commits, Step
-from ..plans import candidates, flow
+from ..plans import flow
 from ..system.git import history, merging, repository, trees
 from ..system.git.command import Git
 from ..text import listed
@@ -84,7 +84,7 @@ def of_plan(store: Store, plan: Plan, near: str) -> Folder | Merge:
         return Folder(plan.repo, shared)
     missing = [s.name for s in graph.ordered() if not (s.status.satisfied or s.spec.kind == "gate")]
     missing += [s.name for s in graph.ordered() if s.spec.candidates and not s.status.satisfied]
-    return _merge(store, plan, candidates.kept_work(graph), near, missing)
+    return _merge(store, plan, flow.finished_work(graph), near, missing)
 
 
 def _merge(

@@ -121,6 +121,13 @@ def _pause_plans(call: Call, repo: str) -> list[str]:
             graph = store.graphs[plan.name]
             preparing = [s for s in graph.having(StepStatus.WORKING) if s.phase == "preparing"]
             due = [*preparing, *(graph.steps[name] for name in graph.startable)]
+            # With its rivals stopped, a finished candidate would be kept, and the plan go on.
+            joins = (graph.steps[name] for name in graph.gates)
+            due += [
+                join
+                for join in joins
+                if join.status.unstarted and join.reviewer_profile and graph.finalists(join)
+            ]
             if not any(step.repo == repo and not step.holder for step in due):
                 continue
             if not plan.paused:

@@ -191,8 +191,9 @@ async def extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
     if not permissions.on_the_board(call):
         permissions.check_coordinates(call, plan)
     engine.check_rules(plan, "edited")
-    needs = {name: step.spec.needs for name, step in store.graphs[plan.name].steps.items()}
-    spec = await _read(call, file, planfile.Existing(plan.name, needs, plan.defaults))
+    had = [step.spec for step in store.graphs[plan.name].steps.values()]
+    needs, joins = {s.name: s.needs for s in had}, {s.name: s.candidate_of for s in had}
+    spec = await _read(call, file, planfile.Existing(plan.name, needs, plan.defaults, joins=joins))
     if guest := not permissions.coordinates(call, plan):
         permissions.check_only_text(plan, spec)
     origin = await origin_of(call, plan)

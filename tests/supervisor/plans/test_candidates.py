@@ -104,3 +104,56 @@ def test_what_cannot_work_is_refused(steps, problem):
     with pytest.raises(BadInput) as refusal:
         planfile.read("plan.yaml", f"steps: [{steps}]".encode(), config.Config())
     assert problem in refusal.value.message
+
+
+def test_the_first_is_kept_without_waiting_for_room_or_for_the_rest(heeler):
+    step = {"name": "try", "run": OWN_FILE, "candidates": 3, "pick": "first"}
+    done = heeler.run_plan(step, parallel=1)
+    assert [(done[f"try-{n}"]["status"], done[f"try-{n}"]["run"]) for n in "23"] == [
+        ("dropped", None)
+    ] * 2
+
+
+def test_no_edge_leads_round_the_pick(heeler):
+    heeler.run_plan(
+        {"name": "try", "run": "true", "candidates": 2}, {"name": "later", "text": "x"}, code=5
+    )
+    more = heeler.plan_file({"name": "b", "needs": "try-1", "run": "true"}, name="more")
+    assert "Wait for `try`" in heeler.error("plan", "add", "work", more, code=2)["message"]
+    for command in (("link", "work/later"), ("unlink", "work/try")):
+        assert heeler.error("step", *command, "try-1", code=3)["code"] == "candidate"
+
+
+def test_an_interruption_decides_nothing_and_nor_does_stopping_everything(heeler, puppets):
+    heeler.start_plan({"name": "try", "prompt": "Fix it.", "candidates": 2, "pick": "scout"})
+    quick, slow = (Puppet.of(heeler, f"work/try-{n}") for n in "12")
+    quick.finish(fix="x")
+    heeler.kill_tmux()
+    assert heeler.wait_plan(code=5)["try"]["status"] == "waiting"
+    heeler("step", "retry", "work/try-2")
+    Puppet.of(heeler, "work/try-2", after=slow)
+    heeler("stop", "--all")
+    heeler.until_step("work/try", status="ready")
+    assert heeler("plan", "status", "work")["state"] == "paused"
+
+
+def test_a_goal_takes_no_unpicked_work_and_its_reviewer_and_gate_see_its_sub_plans(heeler, puppets):
+    seen = heeler.folder / "seen"
+    heeler.agent("critic", f'cp "$1" {seen}; heeler step verdict accept')
+    heeler.configure("[profiles.critic]\nagent = 'critic'\naccess = 'read'")
+    heeler.start_plan(
+        {"name": "team", "goal": "Build it.", "review": "critic"},
+        {"name": "ok", "needs": "team", "gate": "human"},
+    )
+    boss = Puppet.of(heeler, "work/team")
+    rivals = {"name": "try", "needs": "kept", "run": OWN_FILE, "candidates": 2}
+    boss("plan", "run", heeler.plan_file(commit_step("kept"), rivals, name="team"))
+    heeler.until_step("team/try", status="ready")
+    heeler("plan", "abandon", "team")
+    boss.finish()
+
+    commit = heeler.wait_plan(code=5)["team"]["commit"]
+    assert files_on(heeler.repo, commit) & {"kept", "try-1", "try-2"} == {"kept"}
+    assert "b/kept" in seen.read_text()
+    assert heeler("plan", "land", "work", "--partial")["left"] == ["team", "ok"]
+    assert "kept" not in files_on(heeler.repo, "main")
