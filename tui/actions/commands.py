@@ -81,7 +81,9 @@ def run_command(screen: MainScreen, operation: type[Operation[Any]], **suggested
     from ..forms.commands import command_form
 
     def show(printed: str) -> None:
-        if "\n" in printed or len(printed) >= screen.size.width - 2:
+        if operation is operations.Rename:
+            screen.say("Renamed.")
+        elif "\n" in printed or len(printed) >= screen.size.width - 2:
             screen.app.push_screen(Printout(operation.command, printed))
         else:
             screen.say(printed or "Done.")

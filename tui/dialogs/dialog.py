@@ -42,7 +42,10 @@ class Dialog(ModalScreen[Answer | None]):
 
     def on_mount(self) -> None:
         # At once, not after the first paint, or keys typed ahead would be lost.
-        self.set_focus(next(iter(self.query("Input, TextArea, Choice")), None))
+        self.set_focus(self.first_field())
+
+    def first_field(self) -> Widget | None:
+        return next(iter(self.query("Input, TextArea, Choice")), None)
 
     def answer(self, answer: Answer | None) -> None:
         # A repeated key may arrive after the first has closed the dialog.

@@ -57,7 +57,10 @@ def command_form(
 
     widgets = {_label(each): widget for each, (widget, _) in zip(parameters, fields, strict=True)}
     note = " ".join(operation.description().split())
-    return Form(f"heeler {operation.command}", "run", caller, widgets, make, note)
+    # Or the first key would replace what the selection has filled in.
+    missing = (widgets[_label(p)] for p in parameters if p.required and p.metavar not in known)
+    heading = f"heeler {operation.command}"
+    return Form(heading, "run", caller, widgets, make, note, first=next(missing, None))
 
 
 def field_for(parameter: Parameter, value: str, default: object, connection: Connection) -> Field:

@@ -43,8 +43,9 @@ class Form(Dialog[Answer]):
         operation: Callable[[], Operation[Answer]],
         note: str = "",
         above: Panel | None = None,
+        first: Widget | None = None,
     ) -> None:
-        """`operation` may itself refuse what is in the fields."""
+        """`operation` may itself refuse what is in the fields. Typing begins in `first`."""
         self._editable = [each for each in fields.values() if isinstance(each, Task | FileField)]
         keys = [f"enter {verb}", *["tab next"] * (len(fields) > 1)]
         keys += ["← → choose"] * any(isinstance(field, Choice) for field in fields.values())
@@ -52,6 +53,7 @@ class Form(Dialog[Answer]):
         super().__init__(heading, " · ".join(keys))
         self._connection = connection
         self._above = above
+        self._first = first
         self._fields = fields
         self._operation = operation
         self._asking = False
@@ -69,6 +71,9 @@ class Form(Dialog[Answer]):
             label.styles.width = width
             yield Horizontal(label, field, classes="field")
         yield self._status
+
+    def first_field(self) -> Widget | None:
+        return self._first if self._first and self._first.can_focus else super().first_field()
 
     def holds(self, typed: Typed) -> bool:
         return self._asking

@@ -67,3 +67,12 @@ def test_a_command_takes_the_selection_and_shows_what_it_prints(heeler, cockpit)
     terminal.see("flowchart")
     terminal.type("q\x10heeler events\r\r")
     terminal.see("step.working")
+
+
+def test_typing_begins_in_the_first_field_that_the_selection_leaves_open(heeler, cockpit):
+    run = heeler.shell("sleep 999", "--name", "before")
+    terminal = cockpit()
+    terminal.see("before")
+    terminal.type("G\x10heeler rename\rafter\r")
+    terminal.see("Renamed.")
+    assert heeler("status", run["id"])["name"] == "after"
