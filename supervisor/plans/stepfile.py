@@ -68,10 +68,14 @@ class Candidates(Key[list[Node | None]]):
 
     def read(self, fields: Fields) -> list[Node | None]:
         node = fields.nodes.get(self.name)
+        wanted = "`candidates` must be a number, or a list of profiles such as `[worker, lead]`."
+        found: list[Node | None] = []
         if node and isinstance(node.value, list):
-            found: list[Node | None] = [Node(*each) for each in fields.texts(self.name)]
+            found += [Node(*each) for each in fields.texts(self.name)]
             if not node.value:
-                fields.problem(self.name, "`candidates` must be a number, or a list of profiles.")
+                fields.problem(self.name, wanted)
+        elif node and isinstance(node.value, str) and node.value[:1].isalpha():
+            fields.problem(self.name, wanted)
         else:
             found = [None] * min(fields.count(self.name) or 0, MOST_CANDIDATES + 1)
         if len(found) > MOST_CANDIDATES:

@@ -217,6 +217,7 @@ def check_step(engine: Engine, step: Step, holders: list[str]) -> None:
         for each in reversed(graph.ordered())
         if each.name != step.name
         and each.status is not StepStatus.DROPPED
+        and each.spec.kind != "gate"  # One that is being judged is only armed again.
         and (
             (each.name in after and each.status is StepStatus.WORKING)
             or (each.workspace and each.workspace.branch in holders)

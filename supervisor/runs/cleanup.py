@@ -27,6 +27,12 @@ def still_checked(run: Run, step: Step | None) -> bool:
     return bool(step and step.own_run == run.id and step.phase in ("running", "verifying"))
 
 
+def awaits_verdict(run: Run, step: Step | None) -> bool:
+    """It has ended, and stays `stopping` for as long as its step's checks and review take."""
+    verifying = still_checked(run, step) and step and step.phase == "verifying"
+    return bool(verifying and run.ended and run.cause is not Cause.ASKED)
+
+
 def _handed_on(run: Run, step: Step | None) -> bool:
     """A later run has the workspace now."""
     retried = step and (step.run != run.id or step.status is StepStatus.WORKING)

@@ -14,6 +14,7 @@ from ...model.steps import Step, StepStatus
 from ...plans import transitions
 from ...residue import discarding, own_share
 from ...residue.own_share import Owner, Share
+from ...runs import cleanup
 from .. import calls, lookup
 from ..calls import Call
 from ..presenters import run_view
@@ -76,7 +77,7 @@ async def _at_rest(call: Call, work: Run | Step) -> None:
 
     def settled() -> bool:
         run, step, _, _ = own_share.owner_of(store, work)
-        if not run or run.state.live:
+        if not run or run.state.live or cleanup.awaits_verdict(run, step):
             return True
         return run.state.at_rest and not (step and step.phase)
 

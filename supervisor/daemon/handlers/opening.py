@@ -14,7 +14,7 @@ from ...engine import waiting
 from ...model.runs import OPERATOR, Opening, Run, RunState, Workspace
 from ...review import places
 from ...review.places import Folder, Merge
-from ...runs import transitions
+from ...runs import cleanup, transitions
 from ...runs.environment import tied
 from ...system import processes
 from ...workspaces import preparation, repo_config
@@ -82,6 +82,8 @@ async def _place(call: Call, asked: operations.Enter) -> tuple[str, Folder | Mer
 
     def settled() -> bool:
         run = store.runs[run_id]
+        if cleanup.awaits_verdict(run, store.step_of(run)):
+            return True
         return run.state.at_rest or (run.state is not RunState.STOPPING and bool(run.pane))
 
     await waiting.until(call.engine, settled, f"{run_id} is still starting or stopping", None)

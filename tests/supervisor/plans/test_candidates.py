@@ -89,6 +89,7 @@ def test_with_no_candidate_left_nothing_flows_on(heeler):
         ("{name: a, run: x, candidates: 2}, {name: b, run: x, needs: a-1}", "Wait for `a`"),
         ("{name: a, run: x, candidates: [worker, nobody]}", "Unknown profile `nobody`"),
         ("{name: a, run: x, candidates: []}", "a number, or a list"),
+        ("{name: a, run: x, candidates: 'worker, lead'}", "a number, or a list"),
         ("{name: a, run: x, candidates: 0}", "from 1 up"),
         ("{name: a, run: x, candidates: 99}", "at most 32"),
         ("{name: a, run: x, candidates: 2, pick: best}", "Unknown pick `best`"),

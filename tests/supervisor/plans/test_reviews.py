@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.puppets import Puppet
-from support.repos import commit, commit_step, worktrees
+from support.repos import commit, commit_step, commits, worktrees
 from support.tools import Tools
 
 pytestmark = pytest.mark.usefixtures("puppets")
@@ -97,3 +97,16 @@ def test_a_reviewer_that_exits_without_a_verdict_accepts_nothing(heeler):
     heeler.configure("[profiles.critic]\nagent = 'quitter'\naccess = 'read'")
     step = heeler.run_plan(commit_step("a", review="critic"), code=5)["a"]
     assert (step["status"], "no verdict" in step["reason"]) == ("blocked", True)
+
+
+def test_work_that_is_being_judged_can_be_opened_and_discarded(heeler):
+    rivals = {"name": "try", "run": commits("$HEELER_STEP"), "candidates": 2, "pick": "scout"}
+    heeler.start_plan(commit_step("script", review="scout"), rivals)
+    reviewer_of(heeler, "work/script")
+    run = heeler("step", "show", "work/script")["run"]
+    assert heeler.cli("open", run, "--", "ls", "script", real=True).stdout == "script\n"
+    assert len(heeler("discard", "work/script", "--yes")["commits"]) == 1
+
+    reviewer_of(heeler, "work/try")
+    heeler("discard", "work/try-1", "--yes")
+    assert heeler.wait_plan(code=1)["try"]["picked"] == "try-2"
