@@ -213,6 +213,9 @@ def decide(store: Store, step: Step, by: str, *, accepted: bool, note: str) -> N
         if accepted:
             status = StepStatus.VERIFIED if step.spec.verify else StepStatus.DONE
             transitions.move(store, step, status, by_hand=True)
+            # It was kept for a retry that will not come, and its worktree with it.
+            if (author := store.runs.get(step.run or "")) and author.state is RunState.RETAINED:
+                run_transitions.stop(store, author, Cause.FINISHED)
         elif step.rejections < step.spec.rounds:
             retries.hand_back(store, step, reason, verdict)
         else:

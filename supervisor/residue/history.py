@@ -149,10 +149,21 @@ async def _unlanded(store: Store, git: Git, repo: str, pieces: list[Piece]) -> l
     return [name for name, commits in work.items() if commits & lacking]
 
 
+def _not_picked(piece: Piece) -> set[str]:
+    """The candidates that lost, and the steps of their sub-plans. That work is never to land."""
+    joins = (step for step in piece.steps if step.picked)
+    lost = {f"{s.plan}/{name}" for s in joins for name in s.spec.candidates if name != s.picked}
+    for plan in sorted(piece.plans, key=lambda each: each.created):
+        if plan.goal in lost:
+            lost |= {step.address for step in piece.steps if step.plan == plan.name}
+    return lost
+
+
 def _commits(piece: Piece, repo: str, tips: dict[str, str]) -> set[str]:
     """Where its own work ends, as recorded and as its branches stand now."""
     slugs = {plan.name: plan.slug for plan in piece.plans}
-    steps = [step for step in piece.steps if step.repo == repo]
+    lost = _not_picked(piece)
+    steps = [step for step in piece.steps if step.repo == repo and step.address not in lost]
     latest = {step.run for step in steps}
     runs = [
         run

@@ -48,6 +48,11 @@ def test_the_operator_picks_one_and_only_its_work_lands(heeler, puppets):
     heeler.until(lambda: not worktrees(heeler.repo), "the worktrees to go")
     exported = yaml.safe_load(heeler.cli("plan", "export", "work").stdout)["steps"]
     assert [(each["name"], each.get("candidates")) for each in exported][1] == ("try", 3)
+    heeler.until(lambda: [r["id"] for r in heeler("status")["runs"]] == [lead.id], "the clean-up")
+    heeler("stop", lead.id, "--discard-incomplete")
+    heeler("gc", "--older-than", "0s", "--yes")
+    assert heeler("plan", "list")["plans"] == []
+    assert git(heeler.repo, "show", "heeler/work/try-1:same") == "try-1"
 
 
 def test_the_first_to_pass_is_kept_and_the_rest_are_stopped(heeler, puppets):

@@ -97,6 +97,10 @@ def test_a_reviewer_that_exits_without_a_verdict_accepts_nothing(heeler):
     heeler.configure("[profiles.critic]\nagent = 'quitter'\naccess = 'read'")
     step = heeler.run_plan(commit_step("a", review="critic"), code=5)["a"]
     assert (step["status"], "no verdict" in step["reason"]) == ("blocked", True)
+    heeler.until_run(step["run"], state="retained")
+    heeler("step", "verdict", "accept", "work/a")
+    heeler.until_run(step["run"], state="closed")
+    assert not worktrees(heeler.repo)
 
 
 def test_work_that_is_being_judged_can_be_opened_and_discarded(heeler):
