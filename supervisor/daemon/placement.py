@@ -114,7 +114,7 @@ async def _to_read(call: Call, origin: Origin, slug: str, name: str, commit: str
             warnings += [f"It will not see what is uncommitted on {name}: {text.listed(paths, 5)}."]
     if foreign := any(each.foreign for each in theirs):
         warnings.append(STRANGERS_CODE)
-    against = await repository.resolve(origin.git, (theirs and theirs[-1].base) or "HEAD")
+    against = await repository.resolve(origin.git, (theirs[-1].base if theirs else None) or "HEAD")
     briefing = f"Your folder holds `{name}`.\n\n{await _changes(origin, against, commit)}"
     workspace = replace(workspace, foreign=foreign)
     return Placement(origin.repo, workspace, briefing.strip(), tuple(warnings))

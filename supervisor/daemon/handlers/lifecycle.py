@@ -157,7 +157,7 @@ def _view(call: Call, name: str) -> views.LifecycleView:
     store, cycle = call.store, ledger.of(call.store, name)
     revision = cycle.revision
     return views.LifecycleView(
-        **asdict(plan_view(store, store.plans[name])) | {"verify": revision.commands},
+        **asdict(replace(plan_view(store, store.plans[name]), verify=revision.commands)),
         pack=cycle.pack.name,
         baseline_commit=cycle.baseline,
         plan_revision=revision.number,
