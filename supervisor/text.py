@@ -104,6 +104,11 @@ def plain(text: str) -> str:
     return re.sub(r"[\ud800-\udfff]", "\ufffd", visible)
 
 
+def without_nulls(text: str) -> str:
+    """For a prompt, which has everything else exactly. No argument list can hold a null."""
+    return text.replace("\0", "␀")
+
+
 def one_line(text: str) -> str:
     """`plain`, for a name, a title or a subject."""
     return " ".join(plain(text).split())

@@ -2,7 +2,7 @@
 
 from ...recovery.artifacts import fenced
 from ..model.lifecycle import AFTER_APPROVAL, Lifecycle
-from ..text import plain
+from ..text import without_nulls
 from . import ledger
 
 JOBS = {
@@ -53,7 +53,7 @@ def for_stage(name: str, stage: str, cycle: Lifecycle) -> str:
         parts.append("\n".join(f"- {rule}" for rule in rules))
     skills = (f"- {s.name} ({s.activation}): {s.path}/SKILL.md" for s in cycle.pack.stages[stage])
     parts += ["## Skills", "\n".join(skills), "## What to do", _procedure(stage)]
-    return plain("\n\n".join(parts))
+    return without_nulls("\n\n".join(parts))
 
 
 def _procedure(stage: str) -> str:

@@ -72,8 +72,10 @@ def for_step(
         parts.append(_WORKSPACES[place.kind].format(branch=place.branch, path=place.path))
     if step.workspace and (note := starts_at_the_root(step.workspace)):
         parts.append(note)
-    # Others wrote much of the rest, and an agent shows its prompt in a terminal.
-    return "\n\n".join([task.rstrip(), *map(text.plain, [*parts, *_rules(step, agent)])]) + "\n"
+    return (
+        "\n\n".join([task.rstrip(), *map(text.without_nulls, [*parts, *_rules(step, agent)])])
+        + "\n"
+    )
 
 
 def _history(step: Step) -> list[str]:

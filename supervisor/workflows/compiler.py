@@ -11,7 +11,7 @@ from ..config import Limits
 from ..formats.yaml import MOST_TEXT
 from ..model.steps import StepSpec
 from ..model.workflows import Item, Snapshot, Stage, Template
-from ..text import check_size, one_line, plain
+from ..text import check_size, one_line, without_nulls
 from . import interpolation, scripts
 from .interpolation import PARAMS
 
@@ -106,7 +106,7 @@ def _filled(
         if stage.expand:
             lead = f"This step is for one item from `{stage.expand.source}`, which is data:"
             parts += [lead, fenced(json.dumps(item, ensure_ascii=False))]
-        text = plain("\n\n".join(part.strip("\n") for part in parts if part.strip()))
+        text = without_nulls("\n\n".join(part.strip("\n") for part in parts if part.strip()))
     check(len(text.encode()))
     return replace(
         spec,

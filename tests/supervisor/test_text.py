@@ -12,15 +12,14 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
 def test_sequences_go_and_other_controls_become_visible():
     assert text.plain(f"{NASTY}\r\n\tnext\0\x1b") == "red link␍␈\ufffd2J\ufffd\n\tnext␀␛"
     assert text.one_line("a\x1b[1m\n\u2028 b") == "a b"
+    assert text.without_nulls("\x1b[1m\0") == "\x1b[1m␀"
 
 
-def test_none_reaches_a_prompt_a_commit_a_branch_or_a_terminal(heeler):
+def test_none_reaches_a_commit_a_branch_or_a_terminal(heeler):
     (said := heeler.folder / "said").write_text(NASTY, "utf-8")
-    heeler.agent("reader", f"cp $1 {heeler.folder}/prompt; heeler step done")
     tell = f'heeler step log --note "$(cat {said})"; heeler step done --summary "$(cat {said})"'
     heeler.run_plan(
         {"name": "a", "title": NASTY, "run": f"{commits('a')}; {tell}"},
-        {"name": "b", "needs": "a", "prompt": "Read.", "agent": "reader"},
     )
     run = heeler.shell(commits("lone"), "--wait", "--name", NASTY)
     heeler("plan", "land", "work", "--squash")
@@ -28,6 +27,6 @@ def test_none_reaches_a_prompt_a_commit_a_branch_or_a_terminal(heeler):
 
     commands = (("plan", "status", "work"), ("step", "show", "work/a"), ("status", "--all"))
     shown = [heeler.cli(*command).stdout for command in commands]
-    shown += [(heeler.folder / "prompt").read_text("utf-8"), git(heeler.repo, "log", "--format=%B")]
+    shown += [git(heeler.repo, "log", "--format=%B")]
     assert all("red" in each and not CONTROL.search(each) for each in shown[1:]), shown
     assert not CONTROL.search(shown[0] + run["name"] + run["branch"])

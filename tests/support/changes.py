@@ -1,6 +1,7 @@
 """Sleeps until the supervisor says that something has changed."""
 
 import os
+import time
 from contextlib import suppress
 
 import msgspec
@@ -39,10 +40,17 @@ class Changes:
         with suppress(TimeoutError):
             with suppress(ConnectionError):
                 if self._subscribe():
-                    self._connection.settimeout(seconds)
-                    if self._connection.recv(2**20):
+                    deadline = time.monotonic() + seconds
+                    # Spaces are only the supervisor's signs of life.
+                    while (said := self._receive(deadline)).isspace() and b"\n" not in said:
+                        pass
+                    if said:
                         return
             self._hang_up()
+
+    def _receive(self, deadline):
+        self._connection.settimeout(max(deadline - time.monotonic(), 0.001))
+        return self._connection.recv(2**20)
 
     def _subscribe(self):
         if not self._connection and (connection := startup.connect(self._home)):

@@ -222,7 +222,7 @@ class Recorded(Client):
         self._scene, self._then, self._done = scene, then, threading.Event()
         self._answers = answers or {}
 
-    def stream(self, operation, *, resuming=False):
+    def stream(self, operation, *, resuming=False, on_progress=None):
         if isinstance(answer := self._answers.get(type(operation)), Exception):
             raise answer
         match operation:

@@ -1,11 +1,12 @@
 """The kinds of field that forms are made of."""
 
 from textual import events
+from textual.containers import Horizontal
 from textual.content import Content
 from textual.geometry import Size
 from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Input, TextArea
+from textual.widgets import Input, Label, TextArea
 
 from ..terminal import editor
 from ..widgets.lines import printable
@@ -16,6 +17,11 @@ _STEPS = {"right": 1, "l": 1, "space": 1, "left": -1, "h": -1}
 def entry(placeholder: str = "", value: str = "") -> Input:
     """One line."""
     return Input(printable(value), placeholder=printable(placeholder), compact=True)
+
+
+def pair(first: Widget, label: str, second: Widget) -> Horizontal:
+    """Two short fields in one row, so that a long form fits a small terminal."""
+    return Horizontal(first, Label(label), second, classes="pair")
 
 
 def text_of(field: Widget) -> str:

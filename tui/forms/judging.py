@@ -1,13 +1,11 @@
 """The fields that ask for a reviewer and for candidates, in the forms for runs and steps."""
 
-from textual.containers import Horizontal
 from textual.widget import Widget
-from textual.widgets import Label
 
 from ...recovery.errors import BadInput
 from ...supervisor.api.views import StepView
 from ...supervisor.model.steps import HUMAN, ROUNDS
-from .fields import entry, items, text_of
+from .fields import entry, items, pair, text_of
 
 
 class Judging:
@@ -17,8 +15,8 @@ class Judging:
         self._candidates = entry("a number, or profiles")
         self._pick = entry(f"{HUMAN}, first or a profile")
         self.fields: dict[str, Widget] = {
-            "Review": Horizontal(self._review, Label("Rounds"), self._rounds, classes="pair"),
-            "Candidates": Horizontal(self._candidates, Label("Pick"), self._pick, classes="pair"),
+            "Review": pair(self._review, "Rounds", self._rounds),
+            "Candidates": pair(self._candidates, "Pick", self._pick),
         }
 
     @property

@@ -9,7 +9,7 @@ from ...supervisor.api.declaration import Operation
 from ...supervisor.api.operations import Fork, Revive, Send, Start, StartCandidates
 from ...supervisor.api.views import ChoicesView, PlanView, RunList, RunView
 from ..connection import Connection
-from .fields import Choice, Task, entry, text_of
+from .fields import Choice, Task, entry, pair, text_of
 from .form import Form
 from .judging import Judging
 
@@ -24,7 +24,7 @@ def new_run(
     agent = Choice([_PROFILES_OWN, *choices.agents], _PROFILES_OWN)
     profile = Choice(choices.profiles, first_profile or Start().profile)
     name, model, base = entry("from the task"), entry("the profile's"), entry("HEAD, for a worker")
-    branch, folder = entry("yours, to work on itself"), entry("a checkout or worktree to work in")
+    branch, folder = entry("yours, to work on itself"), entry("a checkout to work in")
     pr, issue = entry("a pull request's number"), entry("an issue's number")
 
     def start() -> Operation[Any]:
@@ -46,7 +46,11 @@ def new_run(
         return StartCandidates(asked, judging.review, judging.rounds) if planned else asked
 
     fields = {"Task": task, "Agent": agent, "Profile": profile, "Name": name, "Model": model}
-    fields |= {"Base": base, "Branch": branch, "Folder": folder, "PR": pr, "Issue": issue}
+    fields |= {
+        "Base": base,
+        "Branch": pair(branch, "Folder", folder),
+        "PR": pair(pr, "Issue", issue),
+    }
     fields |= judging.fields
     note = f"The default agent is {choices.default_agent}." if choices.default_agent else ""
     return Form("New run", "start", connection, fields, start, note)
