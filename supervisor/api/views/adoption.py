@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from msgspec import UNSET, UnsetType
+import msgspec
+from msgspec import UnsetType
 
 from .general import View
 from .runs import RunView
@@ -24,4 +25,4 @@ class ConversationView(View, frozen=True, kw_only=True):
 class Conversations(View, frozen=True, kw_only=True):
     conversations: list[ConversationView]
     """Newest first."""
-    adopted: RunView | UnsetType = UNSET
+    adopted: RunView | UnsetType = msgspec.UNSET

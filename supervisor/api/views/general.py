@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from msgspec import UNSET, Struct, UnsetType
+import msgspec
+from msgspec import Struct, UnsetType
 
 
 class View(Struct, frozen=True, kw_only=True):
@@ -13,7 +14,7 @@ class View(Struct, frozen=True, kw_only=True):
 class Part(View, frozen=True, kw_only=True):
     """An answer that can be very long, and so may come as several of these."""
 
-    more: bool | UnsetType = UNSET
+    more: bool | UnsetType = msgspec.UNSET
     """True in all but the last."""
 
 

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from msgspec import UNSET, UnsetType
+import msgspec
+from msgspec import UnsetType
 
 from ....recovery.residue import Action
 from ...model.clashes import Clash
@@ -44,7 +45,7 @@ class RunView(View, frozen=True, kw_only=True):
     locator: str | None = None
     turn: int = 0
     result: str | None = None
-    cut: bool | UnsetType = UNSET
+    cut: bool | UnsetType = msgspec.UNSET
     """True if `result` is only part of it. A command fetches the rest before it prints that."""
     outcome: Outcome | None = None
     unread: bool = False
@@ -93,7 +94,7 @@ class ResultView(View, frozen=True, kw_only=True):
     outcome: Outcome | None
     result: str | None
     artifact: str
-    cut: bool | UnsetType = UNSET
+    cut: bool | UnsetType = msgspec.UNSET
     """As in a run."""
 
 
