@@ -18,8 +18,9 @@ from .home import Home
 
 _PIECE = 2**18
 # Of a JSON string. The first half of a surrogate pair waits for what follows it to be read.
+# Before Python 3.11.5, a possessive group keeps part of the repeat that failed.
 _WHOLE_CHARACTERS = (
-    r'(?:[^"\\]++|\\[^u]|\\u(?![dD][89abAB])\w{4}|\\u\w{4}(?:\\u\w{4}|(?=[^\\]|\\[^u])))*+'
+    r'(?:[^"\\]++|\\[^u]|\\u(?![dD][89abAB])\w{4}|\\u\w{4}(?:\\u\w{4}|(?=[^\\]|\\[^u])))*'
 )
 
 

@@ -30,7 +30,7 @@ def _words(kind: Any) -> tuple[str, ...]:
 _DEEP_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){100}"""
 # Strings and comments, and the brackets and line ends outside them.
 _STRUCTURE = (
-    r'"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*+"' r"|'''.*?'{3,5}|'[^']*+'|#[^\n]*+|[][{}\n]"
+    r'"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\]++)*"' r"|'''.*?'{3,5}|'[^']*+'|#[^\n]*+|[][{}\n]"
 )
 
 _S = TypeVar("_S", bound=Section)
