@@ -28,6 +28,7 @@ set -s escape-time 0
 set -s extended-keys on
 set -g status off
 set -g remain-on-exit on
+set -g remain-on-exit-format ""
 set -g default-terminal tmux-256color
 """
 

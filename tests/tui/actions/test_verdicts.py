@@ -99,7 +99,7 @@ def test_forms_ask_for_a_review_and_for_candidates(calls, key):
         await select(pilot, "try-3")
         await pilot.press(key)
         await see(pilot, "Rounds")
-        fields = pilot.app.screen.query(".pair Input")
+        fields = pilot.app.screen.query(".pair Input")[-2 if key == "e" else -4 :]
         for field, value in zip(fields, ["scout", "x", "worker, lead", "first"], strict=False):
             field.value = value
         await pilot.press("enter")
