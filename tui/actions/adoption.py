@@ -7,7 +7,7 @@ from functools import partial
 from ...recovery.errors import HeelerError
 from ...supervisor.api import operations
 from ...supervisor.api.views import Conversations, ConversationView, RunView
-from ..appearance.glyphs import duration
+from ...supervisor.display.glyphs import duration
 from ..dialogs.palette import Item, Palette
 from ..keymap import Action
 from ..screen import MainScreen

@@ -1,8 +1,8 @@
 """The table that compares candidates, for the command and for Review."""
 
 from ...supervisor.api.views import CandidateView, Comparison
+from ...supervisor.display.glyphs import amount, duration
 from ...supervisor.text import plural
-from .glyphs import amount, duration
 
 HEADINGS = ("candidate", "status", "checks", "change", "time", "cost", "by")
 

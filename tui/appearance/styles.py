@@ -3,11 +3,11 @@
 from rich.style import Style
 
 from ...supervisor.api.views import RunView, StepView
+from ...supervisor.display.glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS, run_glyph, step_glyph
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.runs import Outcome, RunState
 from ...supervisor.model.steps import StepStatus
 from ..state.alerts import Urgency, awaits_approval
-from .glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS, run_glyph, step_glyph
 
 PLAIN = Style()
 QUIET = Style(dim=True)

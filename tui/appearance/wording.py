@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from ...supervisor.api.views import RunView, StepView
+from ...supervisor.display.glyphs import CLASH, amount, duration
 from ...supervisor.model.clashes import Clash
 from ...supervisor.model.plans import PlanState, Together
 from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState, Usage
@@ -12,7 +13,6 @@ from ...supervisor.model.steps import StepStatus
 from ...supervisor.text import plural
 from ..state.alerts import awaits_approval, fails_together, has_error, pull_request
 from ..state.overview import Plan, Subject
-from .glyphs import CLASH, amount, duration
 
 _LAST_LINES = 3
 LANDING_WORDS = {"unlanded": "to land", "landed": "landed"}

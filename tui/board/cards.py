@@ -7,9 +7,10 @@ from pathlib import PurePath
 from textual import events
 from textual.strip import Strip
 
+from ...supervisor.display import pull_requests
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.steps import StepStatus
-from ..appearance import pull_requests, styles
+from ..appearance import styles
 from ..state.alerts import awaits_approval
 from ..state.overview import Key, Overview, Plan, step_key
 from ..widgets import search

@@ -9,14 +9,14 @@ from ...supervisor.api import operations
 from ...supervisor.api.client import Client
 from ...supervisor.api.declaration import Upload
 from ...supervisor.api.views import PlanView, StepView
+from ...supervisor.display.glyphs import CLASH
+from ...supervisor.display.tables import first_line
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.steps import StepStatus
-from ..appearance.glyphs import CLASH
 from ..appearance.wording import listing
 from ..demo import shop
 from .console import Console
 from .progress import Progress
-from .render.tables import first_line
 
 if TYPE_CHECKING:
     from ..screen import RunCommand

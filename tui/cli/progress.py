@@ -11,11 +11,11 @@ from ...recovery.errors import HeelerError
 from ...supervisor.api.client import Client, Disconnected
 from ...supervisor.api.operations import PlanWait, Watch
 from ...supervisor.api.views import PlanView, StepView
+from ...supervisor.display.tables import first_line
 from ...supervisor.model.steps import StepStatus
 from ...supervisor.text import printable
 from .console import Console
 from .render.plans import plan_lines, status_word
-from .render.tables import first_line
 
 if TYPE_CHECKING:
     from rich.text import Text

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 from textual.binding import Binding, BindingType
 
+from ...supervisor.display.glyphs import GATE, LANDED, RUN_GLYPHS, STEP_GLYPHS
 from ..appearance import styles
-from ..appearance.glyphs import GATE, LANDED, RUN_GLYPHS, STEP_GLYPHS
 from ..keymap import Keymap
 from ..widgets.lines import Span, width_of, wrap
 from .pager import Pager, Rows

@@ -7,9 +7,9 @@ from itertools import groupby
 
 from textual.strip import Strip
 
+from ...supervisor.display.glyphs import duration
 from ...supervisor.model.review import Activity, Stretch
 from ..appearance import styles
-from ..appearance.glyphs import duration
 from ..state.selection import Selection
 from ..widgets.canvas import Canvas, top_within
 from ..widgets.lines import Span, line, width_of, wrap

@@ -11,10 +11,10 @@ from typing import Any
 from textual import events
 from textual.strip import Strip
 
+from ...supervisor.display.glyphs import RUN_GLYPHS, STEP_GLYPHS
 from ...supervisor.model.runs import Outcome, RunState
 from ...supervisor.model.steps import StepStatus
 from ..appearance import styles
-from ..appearance.glyphs import RUN_GLYPHS, STEP_GLYPHS
 from ..appearance.wording import spending
 from ..keymap import SCREENS, Keymap, ScreenName
 from ..state.alerts import Urgency

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from ...recovery.errors import HeelerError
 from ...supervisor.api.operations import Events, MessageInbox, Result
 from ...supervisor.api.views import Inbox, RunView, StepView
+from ...supervisor.display import pull_requests
+from ...supervisor.display.glyphs import duration
 from ...supervisor.model.plans import Message
 from ...supervisor.model.steps import Evidence, LogLine
-from ..appearance import pull_requests, styles
-from ..appearance.glyphs import duration
+from ..appearance import styles
 from ..appearance.wording import landing, listing, spending
 from ..connection import Fetched
 from ..state.overview import Plan, Subject

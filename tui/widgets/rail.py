@@ -14,12 +14,13 @@ from textual.message import Message
 from textual.strip import Strip
 
 from ...supervisor.api.views import PullRequestView
+from ...supervisor.display import pull_requests
+from ...supervisor.display.glyphs import CLASH, STEP_GLYPHS
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.pull_requests import PullState
 from ...supervisor.model.runs import RunState
 from ...supervisor.model.steps import StepStatus
-from ..appearance import pull_requests, styles
-from ..appearance.glyphs import CLASH, STEP_GLYPHS
+from ..appearance import styles
 from ..appearance.wording import LANDING_WORDS, brief, cautions, clashes
 from ..state.graph import Graph
 from ..state.lanes import TRACED, Row

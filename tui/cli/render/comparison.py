@@ -1,8 +1,8 @@
 """The text that compares a step's candidates."""
 
 from ....supervisor.api import views
+from ....supervisor.display.tables import table
 from ...appearance.candidates import HEADINGS, cells
-from .tables import table
 
 
 def comparison(view: views.Comparison) -> str:

@@ -1,10 +1,11 @@
-"""The text of the doctor's findings, residue, the trash, and who wrote a line."""
+"""The text of the doctor's findings, residue, the trash, conversations, and who wrote a line."""
 
+import os
 from textwrap import indent
 
 from ....supervisor.api import views
+from ....supervisor.display.tables import elapsed, labelled, table
 from ....supervisor.text import listed, plural
-from .tables import labelled, table
 
 
 def doctor(view: views.DoctorView) -> str:
@@ -44,6 +45,24 @@ def restored(view: views.Restored) -> str:
 def _contents(view: views.TrashEntry | views.Restored, most: int) -> str:
     commits = plural(len(view.commits), "commit") if view.commits else None
     return " and ".join(filter(None, [commits, listed(view.files, most)]))
+
+
+def conversations(view: views.Conversations) -> str:
+    if not view.conversations:
+        return "Claude Code, Codex and Pi have had no conversations here outside Heeler."
+    rows = [
+        (
+            each.id,
+            each.agent,
+            f"{elapsed(each.updated, None)} ago",
+            each.run or "open" * each.open,
+            os.path.relpath(each.cwd),
+            each.title if len(each.title) <= 60 else f"{each.title[:59]}…",
+        )
+        for each in view.conversations
+    ]
+    lines = table([("ID", "AGENT", "UPDATED", "", "FOLDER", "TITLE"), *rows])
+    return "\n".join([*lines, "", "Continue one with `heeler adopt ID`, or `heeler fork ID`."])
 
 
 def blamed(view: views.Blamed) -> str:

@@ -7,14 +7,14 @@ from textwrap import indent
 import msgspec
 
 from ....supervisor.api import views
+from ....supervisor.display import pull_requests
+from ....supervisor.display.glyphs import step_glyph
+from ....supervisor.display.tables import elapsed, first_line, labelled, table
 from ....supervisor.model.plans import PlanState
 from ....supervisor.model.steps import BlockKind, StepStatus
 from ....supervisor.text import listed, plural
-from ...appearance import pull_requests
-from ...appearance.glyphs import step_glyph
 from ...appearance.wording import together
 from ...state import lanes
-from .tables import elapsed, first_line, labelled, table
 
 _FINISHED = (StepStatus.DONE, StepStatus.VERIFIED)
 

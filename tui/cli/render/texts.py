@@ -7,14 +7,15 @@ from typing import Any
 import msgspec
 
 from ....supervisor.api import views
-from . import general, plans, runs, work, workflows
+from ....supervisor.display import runs
+from ....supervisor.display.tables import labelled
+from . import general, plans, work, workflows
 from .comparison import comparison
-from .tables import labelled
 
 _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
     views.RunView: runs.run_text,
     views.RunList: runs.run_list,
-    views.Conversations: runs.conversations,
+    views.Conversations: general.conversations,
     views.PlanView: plans.plan_text,
     views.PlanList: plans.plan_list,
     views.Validation: plans.validation,

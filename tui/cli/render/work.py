@@ -3,8 +3,8 @@
 import shlex
 
 from ....supervisor.api import views
+from ....supervisor.display.tables import table
 from ....supervisor.text import listed, plural
-from .tables import table
 
 
 def matches(view: views.Matches) -> str:

@@ -1,8 +1,8 @@
 """Says in words how a pull request stands."""
 
-from ...supervisor.api.views import PullRequestView
-from ...supervisor.model.pull_requests import Checks, PullState, Review
-from ...supervisor.text import listed, plural
+from ..api.views import PullRequestView
+from ..model.pull_requests import Checks, PullState, Review
+from ..text import listed, plural
 
 _CHECKS = {
     Checks.NONE: "no checks reported",

@@ -1,8 +1,8 @@
 """The mark of each state, and short forms of durations and amounts."""
 
-from ...supervisor.api.views import RunView, StepView
-from ...supervisor.model.runs import Outcome, RunState
-from ...supervisor.model.steps import StepStatus
+from ..api.views import RunView, StepView
+from ..model.runs import Outcome, RunState
+from ..model.steps import StepStatus
 
 GATE = "◇"
 CLASH = "↯"

@@ -1,11 +1,10 @@
 """The text of runs."""
 
-import os
 from textwrap import indent
 
-from ....supervisor.api import views
-from ...appearance import pull_requests
-from ...appearance.glyphs import amount, run_glyph
+from ..api import views
+from . import pull_requests
+from .glyphs import amount, run_glyph
 from .tables import elapsed, first_line, labelled, table
 
 
@@ -52,24 +51,6 @@ def run_list(view: views.RunList) -> str:
         for run in view.runs
     ]
     return "\n".join(table([("  RUN", "NAME", "AGENT", "STATE", "TIME", ""), *rows]))
-
-
-def conversations(view: views.Conversations) -> str:
-    if not view.conversations:
-        return "Claude Code, Codex and Pi have had no conversations here outside Heeler."
-    rows = [
-        (
-            each.id,
-            each.agent,
-            f"{elapsed(each.updated, None)} ago",
-            each.run or "open" * each.open,
-            os.path.relpath(each.cwd),
-            each.title if len(each.title) <= 60 else f"{each.title[:59]}…",
-        )
-        for each in view.conversations
-    ]
-    lines = table([("ID", "AGENT", "UPDATED", "", "FOLDER", "TITLE"), *rows])
-    return "\n".join([*lines, "", "Continue one with `heeler adopt ID`, or `heeler fork ID`."])
 
 
 def _remark(run: views.RunView) -> str | None:

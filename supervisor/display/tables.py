@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from itertools import zip_longest
 from unicodedata import east_asian_width
 
-from ...appearance.glyphs import duration
+from .glyphs import duration
 
 
 def first_line(text: str | None) -> str:
