@@ -9,8 +9,6 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-import pytest
-
 GIT_ENVIRONMENT = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_AUTHOR_NAME": "Test",
@@ -88,5 +86,7 @@ def commit_step(name, *needs, **keys):
 
 def needs_git(*oldest):
     """Marks a test of something that older versions of git do not have."""
+    import pytest  # The benchmarks use this module, and have no pytest.
+
     found = tuple(map(int, re.findall(r"\d+", git(".", "--version"))[:2]))
     return pytest.mark.skipif(found < oldest, reason=f"it needs git {oldest[0]}.{oldest[1]}")
