@@ -5,7 +5,9 @@ import sqlite3
 from contextlib import suppress
 from typing import Literal
 
-Table = Literal["runs", "turns", "results", "plans", "steps", "parents", "deliveries", "messages"]
+Table = Literal[
+    "runs", "turns", "results", "plans", "steps", "parents", "deliveries", "messages", "accounts"
+]
 
 # Entry N takes the schema from version N to N + 1. A released entry never changes.
 MIGRATIONS = [
@@ -45,6 +47,12 @@ MIGRATIONS = [
     CREATE TRIGGER journal_keeps_rows BEFORE DELETE ON journal
         WHEN NOT EXISTS (SELECT 1 FROM journal WHERE kind = 'history.pruned' AND seq > old.seq)
         BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
+    """,
+    # The ledger, which pruning leaves alone.
+    """
+    CREATE TABLE accounts (key TEXT PRIMARY KEY, body TEXT NOT NULL);
+    CREATE TABLE readings (run TEXT, time REAL, tokens INTEGER, usd REAL);
+    CREATE INDEX readings_by_run ON readings (run);
     """,
 ]
 

@@ -13,6 +13,7 @@ from .formats.toml import Reader, Section
 from .model.runs import Access
 
 Positive = Annotated[int, Meta(gt=0)]
+Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 Theme = Literal["terminal", "dark", "light", "gruvbox", "nord", "solarized-light"]
 AlertKind = Literal["question", "approval", "failure", "residue", "unread"]
 
@@ -49,6 +50,22 @@ class Profile(Section, frozen=True, kw_only=True):
     """For a reader in Pi: more tools of your extensions or MCP servers that it may use."""
 
 
+class Price(Section, frozen=True, kw_only=True):
+    input: Dollars
+    """US dollars for a million tokens."""
+    output: Dollars
+    cache_read: Dollars | None = None
+    """The default is the price of input."""
+    cache_write: Dollars | None = None
+    """The default is the price of input."""
+
+    def of(self, *counts: int) -> float:
+        """The cost of so many tokens of each of the four kinds."""
+        prices = (self.input, self.output, self.cache_read, self.cache_write)
+        each = (self.input if price is None else price for price in prices)
+        return sum(count * price for count, price in zip(counts, each, strict=True)) / 1e6
+
+
 class Limits(Section, frozen=True, kw_only=True):
     live_runs: Positive = 64
     """In all repositories together."""
@@ -72,6 +89,8 @@ class Limits(Section, frozen=True, kw_only=True):
     """In which a pull request's feedback goes to the agents."""
     poll_seconds: Annotated[float, Meta(gt=0)] = 3
     """The shortest pause between two looks at a pull request."""
+    usd_per_day: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    """What all runs together may cost between one midnight and the next."""
 
 
 class CockpitConfig(Section, frozen=True, kw_only=True):
@@ -104,10 +123,15 @@ class Config(Section, frozen=True, kw_only=True):
     """Aborting a parent's turn stops its subagents, besides cancelling its wait."""
     agents: dict[str, AgentConfig] = field(default_factory=dict)
     profiles: dict[str, Profile] = field(default_factory=BUILT_IN_PROFILES.copy)
+    prices: dict[str, Price] = field(default_factory=dict)
+    """By the name of a model, or else of an agent. They count where an agent reports no cost."""
     limits: Limits = Limits()
     cockpit: CockpitConfig = CockpitConfig()
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """An action's id, with the keys that replace its own."""
+
+    def price(self, agent: str, model: str | None) -> Price | None:
+        return self.prices.get(model or agent) or self.prices.get(agent)
 
     def profile(self, name: str) -> Profile:
         if name not in self.profiles:
@@ -131,6 +155,10 @@ def load(file: Path) -> Config:
     profiles = dict(BUILT_IN_PROFILES)
     for name, values in reader.table(table.pop("profiles", {}), "profiles").items():
         profiles[name] = _profile(reader, name, values, profiles.get(name, Profile()))
+    prices = {
+        name: reader.section(Price, values, "prices", name)
+        for name, values in reader.table(table.pop("prices", {}), "prices").items()
+    }
     limits = reader.section(Limits, table.pop("limits", {}), "limits")
     cockpit = reader.section(CockpitConfig, table.pop("cockpit", {}), "cockpit")
     _check_programs(reader, cockpit, ("notify", "clipboard"), "cockpit")
@@ -142,6 +170,7 @@ def load(file: Path) -> Config:
         reader.section(Config, table),
         agents=agents,
         profiles=profiles,
+        prices=prices,
         limits=limits,
         cockpit=cockpit,
         keys=keys,

@@ -57,6 +57,7 @@ class Engine:
 
     def __post_init__(self) -> None:
         self.waits = Waits(self.store.touch)
+        self.store.ledger.settings = lambda: self.settings
 
     def track(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
         """Begin work that is no reconciler's, but that a shutdown must wait for."""

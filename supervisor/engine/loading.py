@@ -14,6 +14,7 @@ from ..model.deliveries import Delivery, Parent
 from ..model.graph import cycles
 from ..model.plans import Message, Plan
 from ..model.runs import Run, Turn
+from ..model.spending import Account
 from ..model.steps import Step
 
 UNDECODABLE = (DecodeError, ValueError, RecursionError)
@@ -42,6 +43,7 @@ class Loaded:
         self.parents = dict(self._read("parents", Parent, lambda parent: parent.id))
         self.deliveries = dict(self._read("deliveries", Delivery, lambda delivery: delivery.id))
         self.messages = dict(self._read("messages", Message, lambda message: message.id))
+        self.accounts = dict(self._read("accounts", Account, lambda account: account.run))
         for _ in self._read("turns", Turn, None):
             pass  # They stay on disk.
         self._sort_out_cycles()

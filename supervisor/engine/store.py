@@ -19,7 +19,9 @@ from ..model.deliveries import Delivery, Parent
 from ..model.plans import Message, Plan
 from ..model.records import Record
 from ..model.runs import Outcome, Run, Turn
+from ..model.spending import Budget
 from ..model.steps import Step
+from .ledger import Ledger
 from .loading import LOST, UNDECODABLE, Loaded
 from .records import Records
 
@@ -54,6 +56,7 @@ class Store(Records):
         self.database = database
         self.journal = Journal(database)
         self.results = Results(database)
+        self.ledger = Ledger(self, database, self._undo)
         self.listeners: list[Callable[[Changes], None]] = []
         self.consequences: list[Callable[[Run], None]] = []
         """Each is given a run that was just stored, and may add to the same transaction."""
@@ -69,6 +72,8 @@ class Store(Records):
 
     def _load(self, loaded: Loaded) -> None:
         self.unloaded = loaded.bad
+        for account in loaded.accounts.values():
+            self.ledger.index(account)
         for message in loaded.messages.values():
             self._index_message(message)
         kinds: list[tuple[dict[str, Any], Callable[[Any], object]]] = [
@@ -156,10 +161,17 @@ class Store(Records):
             if event:
                 self.journal.append(event, run.id, run.plan, run.step, detail)
             self._index_run(run)
+            self.ledger.record(run)
             changes.runs[run.id] = None
             for consequence in self.consequences:
                 consequence(run)
         return run
+
+    def put_budget(self, run: Run, budget: Budget) -> None:
+        """A plan's or a step's is part of its record."""
+        with self.transaction():
+            self.ledger.set_budget(run, budget)
+            self.put_run(self.runs[run.id], "run.budget", usd=budget.usd, tokens=budget.tokens)
 
     def touch(self, *runs: str) -> None:
         """Tell the listeners of a change that is not stored."""

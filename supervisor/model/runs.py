@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from .pull_requests import PullRequest
 from .records import Record
+from .spending import Halt
 
 OPERATOR = "operator"
 
@@ -164,6 +165,21 @@ class Usage(Struct, frozen=True, kw_only=True):
     cost: float | None = None
     """US dollars, where the agent reports it."""
 
+    @property
+    def counts(self) -> tuple[int, int, int, int]:
+        cached = self.cache_read_tokens, self.cache_write_tokens
+        return self.input_tokens, self.output_tokens, *cached
+
+    def at_least(self, earlier: "Usage | None") -> "Usage":
+        """Totals never go back, whatever is reported late, twice or only in part."""
+        if not earlier:
+            return self
+        costs = (cost for cost in (self.cost, earlier.cost) if cost is not None)
+        counts = dict(
+            zip(self.__struct_fields__, map(max, self.counts, earlier.counts), strict=False)
+        )
+        return Usage(**counts, cost=max(costs, default=None))
+
 
 class Cause(StrEnum):
     """Why a run is stopped."""
@@ -237,6 +253,7 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     reason: str | None = None
     exit_code: int | None = None
     usage: Usage | None = None
+    halt: Halt | None = None
     transcript: str | None = None
     adopted: bool = False
     """The user began its conversation outside Heeler."""

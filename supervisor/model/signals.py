@@ -10,6 +10,8 @@ class _Signal(Struct, frozen=True, kw_only=True, tag_field="signal", tag=str.low
     """The agent's own name for its conversation, where it has one."""
     usage: Usage | None = None
     """For the whole run so far."""
+    reported: Usage | None = None
+    """The same from `heeler report`, which does not count for an agent that has an adapter."""
 
 
 class Ready(_Signal, frozen=True):

@@ -31,6 +31,7 @@ _CONSEQUENCES = {
     "steps": "A failed step stands in its place.",
     "turns": "The run's artifact may still have its prompt.",
     "results": "The run's artifact may still have it.",
+    "accounts": "Its spending is counted again if its run is still stored. Its budget is lost.",
     "deliveries": "It is not sent again.",
 }
 _UNKNOWN = "A damaged step"
@@ -56,6 +57,7 @@ def repair(engine: Engine) -> list[Notice]:
         if any(bad.table == "deliveries" for bad in damage):
             for run in [run for run in store.runs.values() if subagents.is_subagent(store, run)]:
                 restoring.withhold(store, run, run.archived)
+        store.ledger.catch_up()
     return unkept
 
 

@@ -88,15 +88,21 @@ def drain(engine: Engine, run_id: str, *, killed: bool = False) -> Run:
         run = store.runs[run_id]
         if killed and isinstance(signal, Exit):
             continue
+        if signal.reported and not _is_metered(engine, run):
+            signal = replace(signal, usage=signal.reported)
         if file.name != run.signal and not run.ended:
             apply(store, replace(run, signal=file.name), signal, at, long_text)
     return store.runs[run_id]
 
 
+def _is_metered(engine: Engine, run: Run) -> bool:
+    return catalog.agents(engine.settings).get(run.agent) in catalog.CODING_AGENTS
+
+
 def apply(
     store: Store, run: Run, signal: Signal, at: datetime, long_text: BinaryIO | None = None
 ) -> None:
-    run = replace(run, usage=signal.usage or run.usage)
+    run = replace(run, usage=signal.usage.at_least(run.usage) if signal.usage else run.usage)
     if isinstance(signal, Ready) and signal.conversation:
         run = replace(run, conversation=signal.conversation, transcript=signal.transcript)
     with store.transaction():
