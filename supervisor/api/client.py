@@ -16,6 +16,7 @@ from ...recovery.home import Home
 from .. import environments, peers
 from ..startup import connect, start
 from .declaration import Answer, Operation
+from .line import Line
 from .wire import RESTARTING, Reply, Request, ToolSession
 
 _TRIES = 3
@@ -37,34 +38,6 @@ class Disconnected(HeelerError):
 class ShutDown(HeelerError):
     def __init__(self) -> None:
         super().__init__("shut_down", "Heeler was shut down.", "Any command starts it again.")
-
-
-class _Line(io.RawIOBase):
-    """A connection on which every wait ends. Any byte that gets through is a sign of life."""
-
-    def __init__(self, connection: socket.socket, patience: peers.Patience) -> None:
-        connection.settimeout(peers.TICK_SECONDS)
-        self._connection = connection
-        self._patience = patience
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._patiently(self._connection.recv_into, buffer)
-
-    def send(self, data: bytes) -> None:
-        rest = memoryview(data)
-        while rest:
-            rest = rest[self._patiently(self._connection.send, rest) :]
-
-    def _patiently(self, transfer: Callable[[Any], int], buffer: Any) -> int:
-        # From now, since the time that the caller took over the last answer is no silence.
-        self._patience.heard()
-        while True:
-            with suppress(TimeoutError):
-                return transfer(buffer)
-            self._patience.waited()
 
 
 class Client:
@@ -134,7 +107,7 @@ class Client:
     ) -> Iterator[Answer]:
         with (
             self._connect(resuming, patience) as connection,
-            io.BufferedReader(wire := _Line(connection, patience), 2**16) as replies,
+            io.BufferedReader(wire := Line(connection, patience), 2**16) as replies,
         ):
             self._open.add(connection)
             try:

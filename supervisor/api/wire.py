@@ -4,9 +4,10 @@ Between replies the supervisor sends a space each second, to show that it is ali
 it, and so does a client of any version.
 """
 
-from typing import IO, Any, Self
+import re
+from typing import IO, Any, Literal, Self
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, json
 
 from ...recovery.errors import Exit, HeelerError, Refused
 from ..version import VERSION
@@ -29,6 +30,12 @@ def read_upload(name: str, file: IO[bytes]) -> Upload:
     return Upload(name, data)
 
 
+def json_text(value: Any) -> str:
+    """JSON need not escape these controls, but a terminal would obey them."""
+    text = json.encode(value).decode()
+    return re.sub(r"[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
 class ToolSession(Struct, frozen=True, kw_only=True):
     """Marks a request as coming from `heeler mcp`."""
 
@@ -49,6 +56,8 @@ class Request(Struct, frozen=True, kw_only=True):
     tools: ToolSession | None = None
     progress: bool = False
     """The caller takes replies that only say how the call is going."""
+    print_as: Literal["text", "json"] | None = None
+    """The caller would rather have the command's output than its answer."""
 
 
 class Failure(Struct, frozen=True):
@@ -73,3 +82,5 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     answer: Raw = Raw(b"null")
     failure: Failure | None = None
     progress: str | None = None
+    printed: str | None = None
+    """In place of the answer. Few commands have it, and those not always."""

@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 import sqlite3
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -23,6 +23,7 @@ from ...recovery.home import Home
 from .. import peers, version
 from ..api.declaration import OPERATIONS, Operation
 from ..api.wire import LARGEST_UPLOAD, RESTARTING, SIGN_OF_LIFE, Failure, Reply, Request
+from ..display.output import printed
 from ..engine import Engine
 from ..system.tmux import Tmux
 from .calls import Call
@@ -169,7 +170,7 @@ class Server:
         call.check_allowed(type(operation))
         act = partial(HANDLERS[type(operation)], call, operation)
         answers = act() if isasyncgenfunction(act) else self._storage.perform(operation, act)
-        answering = asyncio.create_task(_send(answers, writer))
+        answering = asyncio.create_task(_send(answers, writer, partial(_reply, request, operation)))
         if operation.repeatable:
             # Only these are safe to drop when their caller hangs up. The others are seen through.
             hung_up = asyncio.create_task(_hang_up(reader))
@@ -225,10 +226,17 @@ async def _hang_up(reader: asyncio.StreamReader) -> None:
         await reader.read(1)
 
 
-async def _send(answers: Any, writer: asyncio.StreamWriter) -> None:
+def _reply(request: Request, operation: Operation[Any], answer: object) -> Reply:
+    if request.print_as and (output := printed(operation, answer, request.print_as == "json")):
+        return Reply(printed=output)
+    return Reply(answer=msgspec.Raw(msgspec.json.encode(answer)))
+
+
+async def _send(
+    answers: Any, writer: asyncio.StreamWriter, reply: Callable[[object], Reply]
+) -> None:
     async def write(answer: object) -> None:
-        reply = Reply(answer=msgspec.Raw(msgspec.json.encode(answer)))
-        writer.write(msgspec.json.encode(reply) + b"\n")
+        writer.write(msgspec.json.encode(reply(answer)) + b"\n")
         await writer.drain()
 
     if isinstance(answers, AsyncGenerator):

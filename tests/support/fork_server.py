@@ -25,6 +25,7 @@ def _load(kind):
         from heeler.supervisor.daemon import server  # noqa: F401
     elif kind == "cockpit":
         from heeler.tui import all_keys, app  # noqa: F401
+        from heeler.tui.cli import commands as cli  # noqa: F401
         from heeler.tui.cli import program  # noqa: F401
         from heeler.tui.forms import commands, plans, proposal, runs, steps  # noqa: F401
     else:

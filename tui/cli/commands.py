@@ -211,3 +211,14 @@ heeler = _Heeler(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 click.version_option(VERSION, prog_name="heeler", message="%(prog)s %(version)s")(heeler)
+
+
+def parse_and_perform(arguments: list[str]) -> int:
+    try:
+        with heeler.make_context("heeler", arguments) as context:
+            return heeler.invoke(context)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "heeler"
+        raise BadInput("usage", error.format_message(), f"See `{command} --help`.") from None

@@ -1,6 +1,5 @@
 """A command's surroundings: the supervisor to call, and people or a script to answer."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -14,7 +13,7 @@ from ...recovery.errors import BadInput, Exit, HeelerError, Refused
 from ...recovery.home import Home
 from ...supervisor.api.client import Client
 from ...supervisor.api.views import View
-from ...supervisor.api.wire import UNCONFIRMED
+from ...supervisor.api.wire import UNCONFIRMED, json_text
 from ...supervisor.text import printable
 from .long_texts import LongTexts
 
@@ -153,12 +152,6 @@ class Transcript(Console):
 
 def print_json(value: Any) -> None:
     print(json_text(value))
-
-
-def json_text(value: Any) -> str:
-    """JSON need not escape these controls, but a terminal would obey them."""
-    text = msgspec.json.encode(value).decode()
-    return re.sub(r"[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def print_error(error: HeelerError, as_json: bool, about: View | None = None) -> Exit:

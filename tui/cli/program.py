@@ -2,15 +2,15 @@
 
 import io
 import os
-import signal
 import sys
 from typing import NoReturn
 
-import click
+from ...recovery.errors import explain
+from ..imports import quick_imports
+from . import quick_status
 
-from ...recovery.errors import BadInput, explain
-from .commands import heeler
-from .console import print_error
+# As a shell reports SIGINT and SIGPIPE. Importing `signal` would take a millisecond.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def run() -> NoReturn:
@@ -20,19 +20,23 @@ def run() -> NoReturn:
     arguments = sys.argv[1:]
     as_json = "--json" in arguments
     try:
-        with heeler.make_context("heeler", arguments) as context:
-            code = heeler.invoke(context)
+        code = _perform(arguments)
         sys.stdout.flush()
-    except click.exceptions.Exit as done:
-        code = done.exit_code
-    except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "heeler"
-        usage = BadInput("usage", error.format_message(), f"See `{command} --help`.")
-        code = print_error(usage, as_json)
     except KeyboardInterrupt:
-        code = 128 + signal.SIGINT
+        code = _INTERRUPTED
     except BrokenPipeError:
-        os._exit(128 + signal.SIGPIPE)
+        os._exit(_PIPE_CLOSED)
     except Exception as error:
+        from .console import print_error
+
         code = print_error(explain(error), as_json)
     sys.exit(code)
+
+
+def _perform(arguments: list[str]) -> int:
+    if output := quick_status.output(arguments):
+        sys.stdout.write(output)
+        return 0
+    with quick_imports():
+        from .commands import parse_and_perform
+    return parse_and_perform(arguments)
