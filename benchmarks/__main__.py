@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import commands, growth, latency, panes, rehearsal, scale
+from . import commands, growth, latency, panes, rehearsal, scale, steps
 from .rows import HEADING
 
 GROUPS = {
@@ -11,7 +11,9 @@ GROUPS = {
     "quiet": panes.quiet,
     "flood": panes.flood,
     "commands": commands.start_up,
-    "step": latency.step_to_dependent,
+    "step": steps.small_repository,
+    "checkout": steps.large_repository,
+    "scratch": steps.scratch_steps,
     "result": latency.result_to_parent,
     "live": scale.live_runs,
     "plan": scale.large_plan,

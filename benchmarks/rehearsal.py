@@ -6,18 +6,13 @@ from pathlib import Path
 
 import psutil
 
-from support.repos import commit
-
-from .rig import cpu_percent, scratch_heeler
+from .rig import add_many_files, cpu_percent, scratch_heeler
 from .rows import Row
-
-_FILES, _FILES_A_FOLDER = 20_000, 10
 
 
 def nine_worktrees() -> Iterator[Row]:
     with scratch_heeler() as heeler:
-        names = [f"{n // 500}/{n // _FILES_A_FOLDER}/{n}.txt" for n in range(_FILES)]
-        commit(heeler.repo, {name: f"{name}\n" for name in names})
+        names = add_many_files(heeler.repo)
         runs = [heeler.shell(f"echo {n} >> {names[n]}; exec sleep 3600") for n in range(9)]
         runs = [heeler.until_run(run, state="working") for run in runs]
         time.sleep(15)

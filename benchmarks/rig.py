@@ -17,6 +17,7 @@ from typing import Self
 import psutil
 
 from support.heeler import Heeler
+from support.repos import commit
 
 
 @contextmanager
@@ -27,6 +28,13 @@ def scratch_heeler() -> Iterator[Heeler]:
             yield heeler
         finally:
             heeler.close()
+
+
+def add_many_files(repo: Path) -> list[str]:
+    """20,000 of them, ten to a folder."""
+    names = [f"{n // 500}/{n // 10}/{n}.txt" for n in range(20_000)]
+    commit(repo, {name: f"{name}\n" for name in names})
+    return names
 
 
 class Terminal:
