@@ -1,13 +1,19 @@
 """Copies files that git ignores, such as `.env`, from the user's working tree to a worktree."""
 
+import ctypes
+import fcntl
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
 from ...recovery import trash
 from ...recovery.errors import HeelerError
+
+_FICLONE, _CLONE_NOOWNERCOPY = 0x40049409, 2
 
 
 def matches(patterns: Iterable[str], source: Path) -> list[Path]:
@@ -86,8 +92,21 @@ def _place(file: Path, name: Path, source: Path, target: Path, links_out: bool) 
     # Under another name first, so that a crash leaves no half of it to be taken for the whole.
     draft = folder / ".heeler-copy"
     draft.unlink(missing_ok=True)
-    Path(shutil.copy2(file, draft)).rename(folder / name.name)
+    if not _reflink(file, draft):
+        shutil.copyfile(file, draft)
+    shutil.copystat(file, draft)
+    draft.rename(folder / name.name)
     return True
+
+
+def _reflink(file: Path, copy: Path) -> bool:
+    """Make a copy that shares its blocks until either is changed, as Btrfs, XFS and APFS can."""
+    if sys.platform == "darwin":
+        return not ctypes.CDLL(None).clonefile(bytes(file), bytes(copy), _CLONE_NOOWNERCOPY)
+    with suppress(OSError), file.open("rb") as source, copy.open("wb") as target:
+        fcntl.ioctl(target, _FICLONE, source.fileno())
+        return True
+    return False
 
 
 def _within(root: Path, name: Path) -> Path:
