@@ -36,20 +36,26 @@ def read_plain(file: Path, most: int) -> bytes | None:
         return opened.read(most)
 
 
-def write_whole(path: Path, data: bytes, mode: int = 0o600) -> None:
-    with written_whole(path, mode) as file:
+def write_whole(path: Path, data: bytes, mode: int = 0o600, *, durable: bool = True) -> None:
+    with written_whole(path, mode, durable=durable) as file:
         file.write(data)
 
 
 @contextmanager
-def written_whole(path: Path, mode: int = 0o600) -> Iterator[BufferedWriter]:
-    """A draft, which takes the file's place once it is complete."""
+def written_whole(
+    path: Path, mode: int = 0o600, *, durable: bool = True
+) -> Iterator[BufferedWriter]:
+    """A draft, which takes the file's place once it is complete.
+
+    One that is not `durable` does not wait for the disk, and may be empty after a power cut.
+    """
     draft = make_folder(path.parent) / f".{path.name}.{os.getpid()}.tmp"
     flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
     try:
         with os.fdopen(os.open(draft, flags, mode), "wb") as file:
             yield file
-            sync(file)
+            if durable:
+                sync(file)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -54,7 +54,7 @@ class Repositories:
 
     def have_moved(self, repos: Iterable[str]) -> list[str]:
         known = self._engine.repositories
-        followed = (Path(repo) for repo in repos if known.get(repo))
+        followed = (Path(r) for r in repos if known.get(r) and not _is_in_place(r, known.get(r)))
         return [str(p) for p in followed if _is_vacated(p) or _id_at(p) != known.get(str(p))]
 
     async def follow_all(self, caller: Path) -> None:
@@ -141,6 +141,13 @@ class Repositories:
         with suppress(OSError):
             known = {path: (name, self._inodes[path]) for path, name in ids.items()}
             write_whole(self._file, msgspec.json.encode(known))
+
+
+def _is_in_place(repo: str, name: str | None) -> bool:
+    """A short cut for the usual layout, since this is asked each time that a record is woken."""
+    with suppress(OSError), open(f"{repo}/.git/{_ID_FILE}", "rb", buffering=0) as file:  # noqa: PTH123
+        return file.read(100).decode("ascii", "replace") == name and os.path.realpath(repo) == repo
+    return False
 
 
 def _is_vacated(folder: Path) -> bool:

@@ -79,8 +79,8 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
 
 
 async def _check_worktree(git: Git, step: Step, workspace: Workspace) -> _Tip:
-    place, head = await asyncio.gather(repository.locate(git), repository.resolve(git))
-    if not (place and head and workspace.start) or Path(place.checkout) != git.folder.resolve():
+    repo, head = await _repository_of(git, step), await repository.tip(git)
+    if not (repo and head and workspace.start):
         raise Refused("no_worktree", f"The step's worktree, {workspace.path}, is gone.")
     owed = _had(step, step.repo)
     reason, missing = await asyncio.gather(worktrees.unsaved(git), history.lacking(git, head, owed))
@@ -102,7 +102,17 @@ async def _check_worktree(git: Git, step: Step, workspace: Workspace) -> _Tip:
             f"HEAD lacks commits of the step's branch, {workspace.branch}.",
             f"Run `git merge {workspace.branch}`, and say done again.",
         )
-    return _Tip(place.repo, head, merged=True)
+    return _Tip(repo, head, merged=True)
+
+
+async def _repository_of(git: Git, step: Step) -> str | None:
+    """Of the working tree whose root this folder is. As a rule, that takes no process to see."""
+    own = repository.git_folder_at(git.folder)
+    plain = own and not (own / "config.worktree").exists()
+    if plain and worktrees.is_worktree(git.at(step.repo), git.folder):
+        return step.repo
+    place = await repository.locate(git)
+    return place.repo if place and Path(place.checkout) == git.folder.resolve() else None
 
 
 async def pinned(engine: Engine, step: Step) -> Step:

@@ -13,6 +13,7 @@ from ..engine.store import Store
 from ..model.steps import FIRST, Step, StepStatus, are_rivals
 from ..workspaces import preparation
 from . import candidates, refresh, scopes, subplans, transitions
+from .places import assign
 
 
 def working(store: Store) -> list[Step]:
@@ -66,6 +67,17 @@ def _keep_the_first(store: Store) -> None:
                 candidates.begin(store, graph.steps[gate])
 
 
+def _let_in(engine: Engine, step: Step) -> Step:
+    """A new folder of Heeler's is named in the same write, which saves the step one of its own."""
+    with engine.store.transaction():
+        opened = step.opened or now()
+        step = transitions.move(
+            engine.store, step, StepStatus.WORKING, phase="preparing", opened=opened
+        )
+        plain = step.spec.started_by_gater and step.spec.workspace != "dir"
+        return assign(engine, step) if plain and not (step.workspace or step.refreshing) else step
+
+
 def open_gates(engine: Engine) -> None:
     store = engine.store
     refresh.advance(engine)
@@ -91,10 +103,7 @@ def open_gates(engine: Engine) -> None:
                 if (held := held + 1) <= plan.parallel:
                     _hold(store, step, waits_for_room(low))
                 continue
-            opened = step.opened or now()
-            scoped.append(
-                transitions.move(store, step, StepStatus.WORKING, phase="preparing", opened=opened)
-            )
+            scoped.append(_let_in(engine, step))
             places, room = places - 1, room - 1
             if not room:
                 break

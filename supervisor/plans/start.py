@@ -3,7 +3,6 @@
 A step that is being refreshed goes straight on to its checks, unless the merge conflicts.
 """
 
-import os.path
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -17,15 +16,14 @@ from .. import environments, text
 from ..agents import catalog
 from ..engine import Engine
 from ..engine.time_limits import time_limit
-from ..model.plans import Plan
-from ..model.runs import Cause, Run, RunState, Workspace
+from ..model.runs import Cause, Run, RunState
 from ..model.steps import BlockKind, Commits, Evidence, Step, StepStatus
 from ..runs import transitions as run_transitions
 from ..runs.environment import step_environment
 from ..system.git import repository, status
-from ..workspaces import ports, preparation
+from ..workspaces import preparation
 from ..workspaces.repo_config import Untrusted
-from . import checks, finish, flow, gater, messages, prompts, subplans, transitions
+from . import checks, finish, flow, gater, messages, places, prompts, subplans, transitions
 
 
 class _Edited(HeelerError):
@@ -53,18 +51,14 @@ async def start(engine: Engine, step: Step) -> None:
     earlier = store.runs[step.run] if step.run else None
     if earlier and not _out_of_the_way(engine, step, earlier):
         return
-    plan, graph = store.plans[step.plan], store.graphs[step.plan]
+    graph = store.graphs[step.plan]
     if step.unattended and not (step.workspace and (step.workspace.branch or step.spec.verify)):
         pins = await finish.refreshed(
             engine, step := replace(step, received=flow.inflow(graph, step))
         )
         _check_again(engine, step, pins)
         return
-    workspace = ports.assigned(store, step.workspace or workspace_for(engine, plan, step), step)
-    if workspace != step.workspace:
-        step = store.put_step(
-            replace(step, workspace=workspace), "step.preparing", path=workspace.path
-        )
+    step = places.assign(engine, step)
     received = flow.inflow(graph, step)
 
     def overtaken() -> bool:
@@ -292,17 +286,3 @@ def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
         transitions.move(store, step, blocked, block_kind=kind, reason=reason, evidence=evidence)
     else:
         transitions.move(store, step, StepStatus.FAILED, reason=f"It could not start: {reason}")
-
-
-def workspace_for(engine: Engine, plan: Plan, step: Step) -> Workspace:
-    home, kind = engine.home, step.spec.workspace
-    if kind == "worktree":
-        checkout = step.spec.project or plan.checkout
-        new = preparation.worktree(home, step.repo, checkout, plan.slug, step.slug)
-        return replace(new, subfolder=None if step.spec.project else plan.subfolder)
-    if kind == "scratch":
-        return Workspace(kind=kind, path=str(home.scratch / plan.slug / step.slug))
-    written = os.path.expanduser(step.spec.dir or ".")  # noqa: PTH111
-    return Workspace(
-        kind=kind, path=str(Path(step.spec.project or plan.checkout, written).resolve())
-    )

@@ -129,9 +129,9 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
         return None
     agent = catalog.named(engine.settings, run.agent)
     folder = engine.home.run_folder(run.id)
-    write_whole(
-        plan.prompt_file, (engine.store.turn(run.id, 1).prompt if run.turn else "").encode()
-    )
+    # This and the orders are for the pane alone, which no power cut would spare.
+    prompt = engine.store.turn(run.id, 1).prompt if run.turn else ""
+    write_whole(plan.prompt_file, prompt.encode(), durable=False)
     invocation = await asyncio.to_thread(agent.invocation, plan)  # It reads the user's settings.
     if stopped():
         return None
@@ -141,7 +141,7 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
         "environment": {**plan.environment, **invocation.environment},
         "stdin": invocation.stdin and str(invocation.stdin),
     }
-    write_whole(folder / launcher.ORDERS, json.dumps(orders).encode())
+    write_whole(folder / launcher.ORDERS, json.dumps(orders).encode(), durable=False)
     command = [*python_module("supervisor.runs.launcher"), run.id]
     return await engine.tmux.open_window(run.id, run.tag, command)
 

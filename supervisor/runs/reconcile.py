@@ -98,7 +98,12 @@ async def _give_way(store: Store, run: Run) -> None:
         if not (graph and run.step):
             return False
         dependents = (graph.steps[name] for name in graph.dependents(run.step))
-        return any(step.name in graph.startable or step.phase == "preparing" for step in dependents)
+        return any(
+            step.name in graph.startable
+            or step.phase == "preparing"
+            or (step.run in store.open_runs and _unlaunched(store.runs[step.run]))
+            for step in dependents
+        )
 
     await store.within(_SECONDS_TO_GIVE_WAY, lambda: not starting())
 

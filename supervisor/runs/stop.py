@@ -15,10 +15,12 @@ from ..agents import catalog
 from ..engine import Engine
 from ..model.runs import Cause, Outcome, Process, Run, RunState
 from ..system import processes
+from ..system.tmux import FoundPane
 from ..system.tmux_versions import Unreachable
 from . import contacts, launcher, signals, transitions
-from .archive import last_screen_file
+from .archive import last_screen_file, write_artifact
 
+_SECONDS_TO_LEAVE, _SECONDS_FOR_A_LAST_WORD = 0.015, 3
 _OUTPUT_LOST = "What it printed was lost with its pane, before Heeler could read it."
 
 
@@ -28,48 +30,57 @@ class Survivors(HeelerError):
 
 
 async def end(engine: Engine, run: Run) -> None:
-    """Raises `TmuxSilent` or `Unreachable` before it has touched anything."""
-    home, tmux = engine.home, engine.tmux
+    """Raises `TmuxSilent` or `Unreachable` before it has touched an agent that is still there."""
+    home, store, tmux = engine.home, engine.store, engine.tmux
     folder = home.run_folder(run.id)
-    try:
-        pane = await tmux.find(run.tag)
-    except Unreachable:
-        if run.pane or (folder / launcher.LAUNCHED).exists():
-            raise
-        pane = None  # That is why it could not start, which its caller waits to hear.
     # Its launcher is proven by the start time in the record, or else by the pane's tag.
-    root = run.pane and run.pane.process
-    if not root and pane and not pane.dead:
-        root = processes.identify(pane.pid)
-    told = _keep(folder / launcher.STOPPING, "")
-    screen = None
+    root, screen, told = run.pane and run.pane.process, None, True
+    if run.pane and run.exit_code is not None and await _leaves(root, _SECONDS_TO_LEAVE):
+        # No launcher is left to be told, or to wait for tmux. Each command checks the pane's tag.
+        pane = FoundPane(run.pane.id, run.pane.window, 0, True, run.tag)
+    else:
+        pane = await _find(engine, run)
+        if not root and pane and not pane.dead:
+            root = processes.identify(pane.pid)
+        told = _keep(folder / launcher.STOPPING, "")
     if pane and run.exit_code is None:
         # Now, because a full-screen agent wipes its screen as it leaves.
         screen = await tmux.screen(pane)
         await processes.end_family(run.tag, root, keep_root=True)
         if insists():
             reserve.draw(home, 2)  # Only now, or the agent might have filled that room too.
-        await _last_word(root)
+        await _leaves(root, _SECONDS_FOR_A_LAST_WORD)
     if survivors := await processes.end_family(run.tag, root):
         raise Survivors(survivors)
     await _rescue(engine, signals.drain(engine, run.id, killed=not told))
-    run = engine.store.runs[run.id]
+    run = store.runs[run.id]
     contacts.forget_contact(home, run)
-    printed = None
-    if pane:
-        last, printed = await asyncio.gather(tmux.screen(pane), tmux.printed(pane))
+    last, printed = (pane and await tmux.screen_and_printed(pane)) or (None, None)
+    if screen is not None or last is not None:
         _keep(last_screen_file(home, run), screen or last or "")
-    _settle_turn(engine, engine.store.runs[run.id], printed)
+    _settle_turn(engine, store.runs[run.id], printed)
     if pane:
         await tmux.close_pane(pane)
     (folder / launcher.ORDERS).unlink(missing_ok=True)
-    engine.store.put_run(replace(engine.store.runs[run.id], pane=None, ended=now()), "run.ended")
+    with store.transaction():
+        run = store.put_run(replace(store.runs[run.id], pane=None, ended=now()), "run.ended")
+        with suppress(OSError):  # It is tried again, and said, before the run is cleaned up.
+            write_artifact(engine, run)
+
+
+async def _find(engine: Engine, run: Run) -> FoundPane | None:
+    try:
+        return await engine.tmux.find(run.tag)
+    except Unreachable:
+        if run.pane or (engine.home.run_folder(run.id) / launcher.LAUNCHED).exists():
+            raise
+        return None  # That is why it could not start, which its caller waits to hear.
 
 
 def _keep(file: Path, text: str) -> bool:
     """False if the disk would not take it, which must not keep a run from ending."""
     with suppress(OSError):
-        write_whole(file, text.encode())
+        write_whole(file, text.encode(), durable=False)
         return True
     return False
 
@@ -86,12 +97,15 @@ async def _rescue(engine: Engine, run: Run) -> None:
             transitions.close_turn(store, store.runs[run.id], text, Outcome.OK)
 
 
-async def _last_word(root: Process | None) -> None:
-    """Give the launcher time to say that the agent had ended by itself."""
-    for _ in range(300):
-        if not (root and processes.alive(root)):
-            return
-        await asyncio.sleep(0.01)
+async def _leaves(root: Process | None, seconds: float) -> bool:
+    """Give the launcher time to go, and to say first that the agent had ended by itself."""
+    pause = 0.001
+    while root and processes.alive(root):
+        if seconds <= 0:
+            return False
+        await asyncio.sleep(pause)
+        seconds, pause = seconds - pause, min(2 * pause, 0.01)
+    return True
 
 
 def _settle_turn(engine: Engine, run: Run, printed: str | None) -> None:

@@ -163,6 +163,13 @@ def _carries(process: psutil.Process, variable: str, value: str) -> bool:
     return False
 
 
+def _may_carry(pid: int, value: str) -> bool:
+    """On Linux, this rules nearly every process out at a tenth of the cost of `_carries`."""
+    with suppress(OSError), open(f"/proc/{pid}/environ", "rb", buffering=0) as file:  # noqa: PTH123
+        return not (environment := file.readall()) or os.fsencode(value) in environment
+    return True
+
+
 def _sessions() -> dict[int, int]:
     """By pid. All that Heeler starts has one, unlike the kernel's many threads."""
     found = {}
@@ -182,17 +189,22 @@ def family(tag: str, root: Process | None) -> list[psutil.Process]:
     supervisor is gone.
     """
     root_pid = root.pid if root and alive(root) else None
+    sessions = _sessions()
+    suspects = {pid for pid in sessions if pid == root_pid or _may_carry(pid, tag)}
     children: dict[int, list[psutil.Process]] = defaultdict(list)
     queue: list[psutil.Process] = []
-    for pid, session in _sessions().items():
+    for pid in suspects - {os.getpid()}:
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if (pid == root_pid or _carries(process, TAG_VARIABLE, tag)) and _running(process):
+                queue.append(process)
+    for pid, session in sessions.items() if queue else ():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             with process.oneshot():
                 if pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
                     continue
                 children[process.ppid()].append(process)
-            if pid == root_pid or _carries(process, TAG_VARIABLE, tag):
-                queue.append(process)
             children[session].append(process)
     found: dict[int, psutil.Process] = {}
     ours = os.environ.get(MARK)

@@ -8,6 +8,7 @@ further tmux processes.
 
 import asyncio
 import os
+import secrets
 import shlex
 import signal
 import time
@@ -34,6 +35,11 @@ _NO_SOCKET = ("no server running", "error connecting to")
 _NO_SERVER = (*_NO_SOCKET, "no current target", "can't find session", *_HUNG_UP)
 _MAYBE_ANOTHER_VERSION = ("protocol version mismatch", *_HUNG_UP)
 _PANE = f"#{{pane_id}} #{{window_id}} #{{pane_pid}} #{{pane_dead}} #{{{TAG_OPTION}}}"
+_SCREEN = ("capture-pane", "-p", "-e")
+_HISTORY = (
+    ("display-message", "-p", "#{history_size} #{history_limit}"),
+    ("capture-pane", "-p", "-J", "-S", "-"),
+)
 
 _Output = tuple[list[str], list[str]]
 
@@ -68,6 +74,13 @@ def _pane(line: str) -> FoundPane:
 def _numbers(line: str) -> list[int]:
     """tmux prints nothing for a format that it has no value for."""
     return [int(word or 0) for word in line.split(" ")]
+
+
+def _history(lines: list[str]) -> str:
+    size, limit = _numbers(lines[0])
+    text = "\n".join(line.rstrip() for line in lines[1:]).strip("\n")
+    # A full history loses its oldest tenth.
+    return text if size < limit * 0.9 else f"[earlier output may have scrolled away]\n{text}"
 
 
 class Tmux:
@@ -264,22 +277,23 @@ class Tmux:
 
     async def screen(self, pane: FoundPane) -> str | None:
         """What a pane shows, with its colours; None if it is gone."""
-        lines = await self._in(pane, ("capture-pane", "-p", "-e"))
+        lines = await self._in(pane, _SCREEN)
         return None if lines is None else "\n".join(lines)
 
     async def printed(self, pane: FoundPane) -> str | None:
         """A pane's history and screen as plain text, with wrapped lines joined again."""
-        lines = await self._in(
-            pane,
-            ("display-message", "-p", "#{history_size} #{history_limit}"),
-            ("capture-pane", "-p", "-J", "-S", "-"),
-        )
-        if not lines:
+        lines = await self._in(pane, *_HISTORY)
+        return _history(lines) if lines else None
+
+    async def screen_and_printed(self, pane: FoundPane) -> tuple[str, str] | None:
+        """Both, for the price of one process."""
+        divider = secrets.token_hex(16)
+        if not (
+            lines := await self._in(pane, _SCREEN, ("display-message", "-p", divider), *_HISTORY)
+        ):
             return None
-        size, limit = _numbers(lines[0])
-        text = "\n".join(line.rstrip() for line in lines[1:]).strip("\n")
-        # A full history loses its oldest tenth.
-        return text if size < limit * 0.9 else f"[earlier output may have scrolled away]\n{text}"
+        at = lines.index(divider)
+        return "\n".join(lines[:at]).rstrip("\n"), _history(lines[at + 1 :])
 
     async def ending(self, pane: FoundPane) -> Ending | None:
         """How its process ended; None while tmux has yet to notice, or if the pane is gone."""

@@ -13,7 +13,7 @@ from ..system.git.command import Git
 async def last_commit(git: Git, run: Run) -> str | None:
     if run.workspace.kind == "scratch":
         return None
-    if head := await repository.resolve(git.at(run.workspace.path)):
+    if head := await repository.tip(git.at(run.workspace.path)):
         return head
     if not (branch := (await follow_rename(git, run)).branch):
         return None

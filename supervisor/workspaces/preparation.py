@@ -77,7 +77,7 @@ async def prepare(
             raise Conflict(files, workspace.path, await repository.resolve(git.at(path)))
     elif not path.is_dir():
         raise HeelerError("no_folder", f"{path} is not a folder.")
-    return await repository.resolve(git.at(path))
+    return await repository.tip(git.at(path))
 
 
 async def _ensure_worktree(

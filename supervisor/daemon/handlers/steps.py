@@ -17,8 +17,8 @@ from ...plans import (
     creation,
     finish,
     flow,
+    places,
     reminders,
-    start,
     transitions,
 )
 from ...runs import transitions as run_transitions
@@ -62,7 +62,7 @@ async def claim(call: Call, asked: operations.StepClaim | tools.PlanClaim) -> vi
     origin, step = await call.origin(), lookup.step(call, asked.step)
     plan = store.plans[step.plan]
     if asked.worktree or step.spec.workspace != "worktree":
-        workspace = start.workspace_for(engine, plan, step)
+        workspace = places.workspace_for(engine, plan, step)
     else:
         folder = origin.checkout if origin.repo == step.repo else step.spec.project or plan.checkout
         workspace = Workspace(kind="dir", path=folder)

@@ -1,12 +1,14 @@
 """Questions about a repository: where it is, what it is set to, and what a name points at."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ....recovery.errors import HeelerError
+from ....recovery.files import read_plain
 from ...text import file_name
 from .command import Git, GitError
 
@@ -49,6 +51,32 @@ async def resolve(git: Git, name: str = "HEAD") -> str | None:
         "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}"
     )
     return None if done.code else done.out.decode().strip()
+
+
+async def tip(git: Git, branch: str | None = None) -> str | None:
+    """The commit of a branch, or of HEAD. It takes no process where git has that in a plain file.
+
+    Unlike `resolve`, it then does not check that the commit exists.
+    """
+    name = f"refs/heads/{branch}" if branch else "HEAD"
+    with suppress(OSError, ValueError):
+        if own := git_folder_at(git.folder):
+            shared = shared_folder(own)
+            said = f"ref: {name}" if branch else _line(own / "HEAD")
+            if said.startswith("ref: refs/heads/"):
+                file = shared / said.removeprefix("ref: ")
+                if not any(
+                    map(os.path.lexists, (file, shared / "packed-refs", shared / "reftable"))
+                ):
+                    return None
+                said = _line(file)
+            if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", said):
+                return said
+    return await resolve(git, name)
+
+
+def _line(file: Path) -> str:
+    return os.fsdecode(read_plain(file, 4096) or b"").removesuffix("\n")
 
 
 async def full_name(git: Git, name: str) -> str:

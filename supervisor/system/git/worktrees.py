@@ -38,7 +38,7 @@ async def add(repo: Git, path: Path, branch: str, commit: str) -> bool:
     Checking out comes later, outside the lock, so that no slow filter or hook holds up other runs.
     """
     make_folder(path.parent)
-    fresh = not await repository.resolve(repo, f"refs/heads/{branch}")
+    fresh = not await repository.tip(repo, branch)
     if not fresh and not path.exists():
         await forget(repo, path)
     where = ["--no-track", "-b", branch, str(path), commit] if fresh else [str(path), branch]
@@ -96,7 +96,7 @@ async def take_back(repo: Git, path: Path, new_branch: str | None, commit: str) 
 
 async def catch_up(git: Git, branch: str, head: str) -> bool:
     """Bring a branch to the HEAD of a worktree that left it, unless it would lose commits."""
-    tip = await repository.resolve(git, f"refs/heads/{branch}")
+    tip = await repository.tip(git, branch)
     if tip == head:
         return True
     if tip and not await repository.contains(git, head, tip):
