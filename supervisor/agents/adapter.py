@@ -138,6 +138,8 @@ class Agent(ABC):
     """In characters. A longer result is cut short, and its artifact has the rest."""
     input_prompt: str | None = None
     """Without a channel, a message may be typed while the cursor's line shows just this."""
+    limit_menu = ""
+    """Words of a menu that it opens at a usage limit, which holds messages until Esc is pressed."""
     seems_open = ""
     """A sentence on when a conversation counts as open, although the user has closed it."""
     how_to_finish = (
@@ -175,6 +177,10 @@ class Agent(ABC):
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         """The final text of a turn that began after `since` and ended, but was never signalled."""
         return None
+
+    def last_words(self, transcript: str) -> str:
+        """What its model said last, also in the middle of a turn, for whoever takes over."""
+        return ""
 
     def conversation_in(self, meta: Mapping[str, Any]) -> str | None:
         """The conversation that a tool call's `_meta` names, where one process holds several."""

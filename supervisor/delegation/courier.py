@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from ...recovery import spool
 from ...recovery.errors import HeelerError, explain
 from ...recovery.journal import now
 from ..engine import Engine
 from ..model.deliveries import Delivery, DeliveryState
-from ..model.runs import Outcome, RunState
+from ..model.runs import Outcome, Run, RunState
 from ..model.signals import Result, Working
 from ..runs import signals
 from ..system.tmux import TmuxSilent
@@ -34,6 +35,8 @@ async def reconcile(engine: Engine, to: str) -> None:
     due = [each for each in queued if each.kind == "follow_up" or each.run not in engine.waits]
     if not due or engine.shutting_down or not (receiver := presence(engine, to)):
         return
+    if receiver.run and _must_wait(engine, receiver.run, due):
+        return
     if not receiver.reachable:
         for delivery in due:
             if delivery.message:  # It stays in the inbox.
@@ -46,11 +49,20 @@ async def reconcile(engine: Engine, to: str) -> None:
                 break
 
 
+def _must_wait(engine: Engine, run: Run, due: list[Delivery]) -> bool:
+    """It is at a usage limit, or may have gone on by itself in a signal that is still unread."""
+    goes_on = any(each.message and each.turn for each in due)
+    return run.waits_for_reset or bool(goes_on and spool.pending(engine.home, run.id))
+
+
 def _moot(engine: Engine, delivery: Delivery) -> bool:
     if delivery.message:
         message = engine.store.messages.get(delivery.message)
         receiver = engine.store.runs.get(delivery.to)
-        read = not message or (message.read and delivery.state is DeliveryState.QUEUED)
+        overtaken = receiver and 0 < delivery.turn < receiver.turn
+        read = not message or (
+            bool(message.read or overtaken) and delivery.state is DeliveryState.QUEUED
+        )
         return read or bool(receiver and not receiver.state.live)
     run = engine.store.runs[delivery.run]
     if delivery.kind == "follow_up":

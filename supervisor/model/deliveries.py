@@ -67,7 +67,7 @@ class Delivery(Record, frozen=True, kw_only=True, omit_defaults=True):
     run: str = ""
     turn: int = 0
     message: str | None = None
-    """For a message of a plan's, which has this instead of a run and a turn."""
+    """For a message of a plan's, which has no `run`. With a `turn`, any later one makes it moot."""
     state: DeliveryState = DeliveryState.QUEUED
     sent: datetime | None = None
     agent: str | None = None

@@ -6,7 +6,9 @@ from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from .allowances import Allowance, Limit
 from .pull_requests import PullRequest
 from .records import Record
 from .spending import Halt
@@ -254,6 +256,17 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     exit_code: int | None = None
     usage: Usage | None = None
     halt: Halt | None = None
+    allowances: tuple[Allowance, ...] = ()
+    allowances_told: datetime | None = None
+    limit: Limit | None = None
+    """The usage limit that ended its latest turn."""
+    limits_in_a_row: int = 0
+    waited: float = 0
+    """The seconds of its pane's age that it spent at usage limits."""
+    went_on: float = 0
+    """When the last such wait ended, on the monotonic clock."""
+    resumed_turn: int = 0
+    """The latest turn that followed a reset, which no person need have asked for."""
     transcript: str | None = None
     adopted: bool = False
     """The user began its conversation outside Heeler."""
@@ -310,6 +323,18 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     def results(self) -> int:
         """How many of its turns have ended."""
         return self.turn - self.turn_open
+
+    @property
+    def waits_for_reset(self) -> bool:
+        """Only the runs of plans sit out a usage limit. For any other, the turn has just failed."""
+        return bool(self.plan and self.limit and not self.limit.over and not self.state.at_rest)
+
+    def after_waiting(self) -> "Run":
+        if not self.limit or self.limit.over:
+            return self
+        waited = self.pane.age - self.limit.worked if self.pane else self.waited
+        over = replace(self.limit, over=True)
+        return replace(self, limit=over, waited=waited, went_on=time.monotonic())
 
 
 class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):

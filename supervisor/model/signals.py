@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from .allowances import Allowance
 from .runs import Outcome, Usage
 
 
@@ -10,6 +11,7 @@ class _Signal(Struct, frozen=True, kw_only=True, tag_field="signal", tag=str.low
     """The agent's own name for its conversation, where it has one."""
     usage: Usage | None = None
     """For the whole run so far."""
+    allowances: tuple[Allowance, ...] = ()
     reported: Usage | None = None
     """The same from `heeler report`, which does not count for an agent that has an adapter."""
 
@@ -25,7 +27,7 @@ class Left(_Signal, frozen=True):
 
 
 class Spent(_Signal, frozen=True):
-    """Only `usage` is news."""
+    """Only `usage` or `allowances` is news."""
 
 
 class Working(_Signal, frozen=True):
@@ -46,6 +48,10 @@ class Result(_Signal, frozen=True):
 
     text: str = ""
     outcome: Outcome = Outcome.OK
+    limited: bool = False
+    """It failed because an allowance is used up, which no passing refusal counts as."""
+    resets: float | None = None
+    """When that ends, in seconds since the epoch, if the agent knows."""
 
 
 class Exit(_Signal, frozen=True):

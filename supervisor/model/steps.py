@@ -248,6 +248,10 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     """Its pane was lost, or Heeler was shut down under it."""
     resumes: bool = False
     """Its next run continues its last one's conversation."""
+    carries_on: bool = False
+    """That run takes up the work where a usage limit broke it off."""
+    stand_in: str | None = None
+    """The fallback profile that its latest run has, instead of its own."""
     prepared_in: float = 0
     """The seconds of its `timeout` that went by before its run began."""
     fixes: int = 0

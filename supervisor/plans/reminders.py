@@ -18,7 +18,7 @@ _LONGEST_PROPOSAL = 2**18
 
 def _resting(store: Store, step: Step, run: Run) -> bool:
     idle = run.state is RunState.IDLE and not run.turn_open and run.id not in store.awaiting
-    return idle and step.phase == "running" and step.spec.kind != "run"
+    return idle and step.phase == "running" and step.spec.kind != "run" and not run.waits_for_reset
 
 
 def awaits_go_ahead(step: Step) -> bool:
@@ -34,7 +34,7 @@ def _excused(store: Store, step: Step, run: Run) -> bool:
             return True
     if any(each.turn_open for each in store.owned_by(run.conversation, open_only=True)):
         return True
-    prompt = store.turn(run.id, run.turn).prompt if run.turn > 1 else ""
+    prompt = store.turn(run.id, run.turn).prompt if run.turn > max(1, run.resumed_turn) else ""
     return run.outcome is Outcome.ABORTED or bool(prompt and MARKER not in prompt)
 
 
@@ -47,7 +47,7 @@ def falls_silent(step: Step, run: Run) -> bool:
     if step.silent or not (step.spec.heartbeat and run.pane and run.state is RunState.WORKING):
         return False
     since = step.heard if step.heartbeat and step.heartbeat > run.created else run.pane.opened
-    return time.monotonic() - since > step.spec.heartbeat
+    return time.monotonic() - max(since, run.went_on) > step.spec.heartbeat
 
 
 def is_due(store: Store, step: Step, run: Run) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
+from msgspec.structs import replace
+
 from ...recovery.errors import Refused
 from .. import environments
 from ..agents import catalog
@@ -41,7 +43,10 @@ def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.C
         raise Refused("cannot_revive", f"{run.id} cannot be revived: {why}.")
     if run.adopted:
         adoption.check_revivable(engine, run, environment)
-    return catalog.choose(engine.settings, environment, run.profile, run.agent, run.model)
+    choice = catalog.choose(engine.settings, environment, run.profile, run.agent, run.model)
+    if (step := engine.store.step_of(run)) and step.stand_in:
+        return choice._replace(profile=replace(choice.profile, access=run.access))
+    return choice
 
 
 def revive(engine: Engine, run: Run, environment: Mapping[str, str], task: str = "") -> Run:

@@ -28,9 +28,9 @@ def still_checked(run: Run, step: Step | None) -> bool:
 
 
 def awaits_verdict(run: Run, step: Step | None) -> bool:
-    """It has ended, and stays `stopping` for as long as its step's checks and review take."""
-    verifying = still_checked(run, step) and step and step.phase == "verifying"
-    return bool(verifying and run.ended and run.cause is not Cause.ASKED)
+    """It has ended, and stays `stopping` for as long as its step's checks, review or wait take."""
+    lasts = step and (step.phase == "verifying" or run.waits_for_reset)
+    return bool(still_checked(run, step) and lasts and run.ended and run.cause is not Cause.ASKED)
 
 
 def _handed_on(run: Run, step: Step | None) -> bool:

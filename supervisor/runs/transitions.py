@@ -74,6 +74,7 @@ def create(
         adopted=continues.adopted if continues else bool(adopts),
         original=continues.original if continues else forks,
         first=continues and continues.origin,
+        limits_in_a_row=continues.limits_in_a_row if continues else 0,
         title=continues.title if continues else _title(task),
         opening=continues and continues.opening and replace(continues.opening, visitor=None),
         landings=continues.landings if continues else (),
@@ -123,6 +124,9 @@ def move(store: Store, run: Run, state: RunState, **changes: Any) -> Run:
 
 
 def open_turn(store: Store, run: Run, prompt: str) -> Run:
+    if run.limit:
+        resumed = run.turn + 1 if run.limit.until <= now() else run.resumed_turn
+        run = replace(run.after_waiting(), limit=None, resumed_turn=resumed)
     run = replace(
         run, turn=run.turn + 1, outcome=None, title=title_of(store, run) or _title(prompt)
     )

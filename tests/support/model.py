@@ -59,6 +59,17 @@ class Fail:
     message: str = "the mock model failed"
 
 
+@dataclass(frozen=True)
+class Limited:
+    """The 429 of an allowance that is used up until `resets`, in seconds since the epoch."""
+
+    resets: int
+
+
+class Throttled:
+    """A 429 that passes."""
+
+
 class Hold:
     """Keeps the CLI waiting until the test calls `release`, and then gives it `reply`."""
 
@@ -128,6 +139,8 @@ class MockModel:
     def __init__(self, respond=lambda request: Say("ok")):
         self.respond = respond
         self.requests = []
+        self.allowance = None
+        """What good replies say of it: the percentage that is used, and its reset."""
         self._errors = []
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -166,10 +179,23 @@ class MockModel:
                 while not reply.released and not self._closed.wait(0.02):
                     pass
                 reply = reply.reply
-            return reply if isinstance(reply, Say | Fail) else _native_call(request, reply)
+            return reply if isinstance(reply, _FINAL) else _native_call(request, reply)
         except Exception:
             self._errors.append(traceback.format_exc())
             return Fail(400, "the test's respond function raised")
+
+
+_FINAL = (Say, Fail, Limited, Throttled)
+
+
+def _allowance_headers(request, used, resets):
+    """How much of a five-hour allowance is used, as each vendor says it."""
+    if request.cli == "codex":
+        told = {"used-percent": used, "window-minutes": 300, "reset-at": resets}
+        return {f"x-codex-primary-{name}": value for name, value in told.items()}
+    told = {"status": "rejected" if used == 100 else "allowed", "reset": resets}
+    told |= {"representative-claim": "five_hour", "5h-utilization": used / 100, "5h-reset": resets}
+    return {f"anthropic-ratelimit-unified-{name}": value for name, value in told.items()}
 
 
 def _side_reply(request):
@@ -315,20 +341,34 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.model._reply(request)
         if isinstance(reply, Fail):
             return self._fail(reply)
+        if isinstance(reply, Limited | Throttled):
+            return self._refuse(request, reply)
+        allowance = self.server.model.allowance
+        headers = _allowance_headers(request, *allowance) if allowance else {}
         events = [f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in stream(request, reply)]
-        return self._send(200, "text/event-stream", "".join(events))
+        return self._send(200, "text/event-stream", "".join(events), headers)
+
+    def _refuse(self, request, reply):
+        error, headers = {"type": "rate_limit_error", "message": "Too many requests."}, {}
+        if isinstance(reply, Limited):
+            headers = _allowance_headers(request, 100, reply.resets)
+            if request.cli == "codex":
+                error = {"type": "usage_limit_reached", "resets_at": reply.resets}
+        self._send(429, "application/json", json.dumps({"type": "error", "error": error}), headers)
 
     def _fail(self, failure):
         kind = "api_error" if failure.status >= 500 else "invalid_request_error"
         error = {"type": "error", "error": {"type": kind, "message": failure.message}}
         self._send(failure.status, "application/json", json.dumps(error))
 
-    def _send(self, status, content_type, text):
+    def _send(self, status, content_type, text, headers=None):
         # A CLI that was interrupted during a Hold has hung up.
         with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("Content-Type", content_type)
             self.send_header("Content-Length", str(len(text.encode())))
+            for name, value in (headers or {}).items():
+                self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(text.encode())
 

@@ -55,6 +55,12 @@ class RealAgents:
         with (self.home / ".codex/config.toml").open("a") as config:
             config.write(f'\n[projects.{json.dumps(path)}]\ntrust_level = "trusted"\n')
 
+    def subscribe_to_claude(self):
+        """Only with a subscription's login, here a made-up one, does it know of allowances."""
+        settings = json.loads((self.home / ".claude/settings.json").read_text())
+        self.env["CLAUDE_CODE_OAUTH_TOKEN"] = settings["env"].pop("ANTHROPIC_AUTH_TOKEN")
+        self._write(".claude/settings.json", json.dumps(settings))
+
     def skip_codex_launcher(self):
         """npm's `codex` starts Node only to become the native program, and Node takes longer."""
         self.env["PATH"] = f"{_NATIVE_CODEX.parent}:{self.env['PATH']}"

@@ -149,9 +149,11 @@ class Report(Operation[views.Acknowledged], frozen=True):
 
     command = "report"
     state: Annotated[
-        Literal["working", "blocked", "idle"] | None, option("STATE", "working, blocked or idle.")
+        Literal["working", "blocked", "idle", "limited"] | None,
+        option("STATE", "working, blocked, idle, or limited: its allowance is used up."),
     ] = None
-    note: Annotated[str | None, option("TEXT", "What it is blocked on.")] = None
+    note: Annotated[str | None, option("TEXT", "What it is blocked on, or limited by.")] = None
+    until: Annotated[float | None, option("EPOCH_SECONDS", "When that limit resets.")] = None
     result: Annotated[str | None, option("TEXT", "End the turn with this result.")] = None
     result_file: Annotated[Upload | None, option("F", "Read the result from a file.")] = None
     failed: Annotated[bool, flag("The result describes a failure.")] = False

@@ -69,6 +69,10 @@ class RunView(View, frozen=True, kw_only=True):
     """For a reviewer or a judge, the step as PLAN/STEP."""
     takes_messages: bool = False
     usage: Usage | None = None
+    limited_until: datetime | None = None
+    """If a usage limit ended its latest turn: the reset, or the next try if none is known."""
+    waits_for_reset: bool = False
+    """Its step goes on by itself then."""
     landing: LandingState | None = None
     """For a lone worker that is known to have commits."""
     unlanded_subagents: tuple[str, ...] = ()
@@ -83,8 +87,17 @@ class RunView(View, frozen=True, kw_only=True):
         return self.title if self.title and self.name == self.agent else self.name
 
 
+class AllowanceView(View, frozen=True, kw_only=True):
+    agent: str
+    window: str
+    """Its length, such as `5h` or `7d`."""
+    used_percent: float
+    resets: datetime | None
+
+
 class RunList(View, frozen=True, kw_only=True):
     runs: list[RunView]
+    allowances: tuple[AllowanceView, ...] = ()
     warnings: tuple[str, ...] = ()
 
 

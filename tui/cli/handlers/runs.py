@@ -12,6 +12,7 @@ from ....recovery import reserve
 from ....recovery.errors import BadInput, Exit, HeelerError
 from ....supervisor.api import operations, views
 from ....supervisor.api.parts import parts, result_pieces
+from ....supervisor.model.allowances import LONGEST_WAIT
 from ....supervisor.model.runs import Outcome
 from ....supervisor.peers import SupervisorSilent
 from ..console import Console, print_error
@@ -111,7 +112,12 @@ def report(console: Console, asked: operations.Report) -> int:
         raise BadInput("no_run", "`heeler report` works only inside a run's pane.")
     if [asked.state, asked.result, asked.result_file].count(None) != 2:
         raise BadInput("usage", "Give one of --state, --result and --result-file.")
-    if asked.state:
+    _check_reset(asked)
+    if asked.state == "limited":
+        said = _as_text(os.fsencode(asked.note or "Its usage limit is reached."))
+        signal = {"signal": "result", "text": said, "outcome": Outcome.FAILED}
+        signal |= {"limited": True, "resets": asked.until}
+    elif asked.state:
         name = "ready" if asked.state == "idle" else asked.state
         signal = {"signal": name, "reason": _as_text(os.fsencode(asked.note or ""))}
     else:
@@ -121,6 +127,15 @@ def report(console: Console, asked: operations.Report) -> int:
     reserve.lend(console.home, len(signal.get("text", "")))
     report(console.home, run, signal)
     return console.show(views.Acknowledged())
+
+
+def _check_reset(asked: operations.Report) -> None:
+    if asked.until is None:
+        return
+    if asked.state != "limited":
+        raise BadInput("usage", "--until needs --state limited.")
+    if not 0 <= asked.until < time.time() + LONGEST_WAIT.total_seconds():
+        raise BadInput("usage", "--until must be in seconds since 1970, and at most a year away.")
 
 
 def _as_text(data: bytes) -> str:
