@@ -6,7 +6,16 @@ from contextlib import suppress
 from typing import Literal
 
 Table = Literal[
-    "runs", "turns", "results", "plans", "steps", "parents", "deliveries", "messages", "accounts"
+    "runs",
+    "turns",
+    "results",
+    "plans",
+    "steps",
+    "parents",
+    "deliveries",
+    "messages",
+    "accounts",
+    "alerts",
 ]
 
 # Entry N takes the schema from version N to N + 1. A released entry never changes.
@@ -54,6 +63,7 @@ MIGRATIONS = [
     CREATE TABLE readings (run TEXT, time REAL, tokens INTEGER, usd REAL);
     CREATE INDEX readings_by_run ON readings (run);
     """,
+    "CREATE TABLE alerts (key TEXT PRIMARY KEY, body TEXT NOT NULL);",
 ]
 
 

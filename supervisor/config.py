@@ -10,12 +10,12 @@ from msgspec import Meta, field
 from ..recovery.errors import BadInput
 from . import text
 from .formats.toml import Reader, Section
+from .model.alerts import AlertKind
 from .model.runs import Access
 
 Positive = Annotated[int, Meta(gt=0)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 Theme = Literal["terminal", "dark", "light", "gruvbox", "nord", "solarized-light"]
-AlertKind = Literal["question", "approval", "failure", "residue", "unread"]
 
 
 class AgentConfig(Section, frozen=True, kw_only=True):
@@ -93,13 +93,26 @@ class Limits(Section, frozen=True, kw_only=True):
     """What all runs together may cost between one midnight and the next."""
 
 
+class Notify(Section, frozen=True, kw_only=True):
+    command: tuple[str, ...] = ()
+    """The command to run for each new alert, with `{title}`, `{message}`, `{kind}` and `{next}`."""
+    urls: tuple[str, ...] = ()
+    """Where Apprise sends each new alert."""
+    quiet: tuple[AlertKind, ...] = ()
+    """The kinds of alert that are not sent."""
+
+    @property
+    def has_receivers(self) -> bool:
+        return bool(self.command or self.urls)
+
+
 class CockpitConfig(Section, frozen=True, kw_only=True):
     theme: Theme = "terminal"
     """`terminal` keeps the terminal's own colours."""
     bell: bool = True
     """A new alert rings the terminal."""
     notify: tuple[str, ...] = ()
-    """The command to run for a new alert, with `{title}`, `{message}` and `{kind}`."""
+    """As `notify.command`, but only for the alerts that come while a cockpit shows them."""
     quiet: tuple[AlertKind, ...] = ()
     """The kinds of alert that neither ring nor notify."""
     clipboard: tuple[str, ...] = ()
@@ -126,6 +139,7 @@ class Config(Section, frozen=True, kw_only=True):
     prices: dict[str, Price] = field(default_factory=dict)
     """By the name of a model, or else of an agent. They count where an agent reports no cost."""
     limits: Limits = Limits()
+    notify: Notify = Notify()
     cockpit: CockpitConfig = CockpitConfig()
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """An action's id, with the keys that replace its own."""
@@ -160,6 +174,12 @@ def load(file: Path) -> Config:
         for name, values in reader.table(table.pop("prices", {}), "prices").items()
     }
     limits = reader.section(Limits, table.pop("limits", {}), "limits")
+    notify = reader.section(Notify, table.pop("notify", {}), "notify")
+    _check_programs(reader, notify, ("command",), "notify")
+    for number, url in enumerate(notify.urls, 1):
+        if not re.match(r"\s*[\w+.-]+://", url):  # It is not quoted, since it holds a secret.
+            problem = f"Entry {number} of `notify.urls` must begin with a service, as in `ntfy://`."
+            raise reader.error(("notify", "urls"), problem)
     cockpit = reader.section(CockpitConfig, table.pop("cockpit", {}), "cockpit")
     _check_programs(reader, cockpit, ("notify", "clipboard"), "cockpit")
     keys = {
@@ -172,6 +192,7 @@ def load(file: Path) -> Config:
         profiles=profiles,
         prices=prices,
         limits=limits,
+        notify=notify,
         cockpit=cockpit,
         keys=keys,
     )

@@ -14,6 +14,7 @@ from ..recovery.residue import ResidueClass
 from . import config, environments, peers, startup
 from .agents import catalog
 from .agents.adapter import Agent
+from .alerts import checks as receiver_checks
 from .api.client import Client
 from .api.operations import Recover
 from .api.views import Check, DoctorView
@@ -24,13 +25,15 @@ from .workspaces import repo_config
 from .workspaces.origin import Origin
 
 
-def examine(home: Home, load: Callable[[Path], config.Config]) -> DoctorView:
+def examine(
+    home: Home, load: Callable[[Path], config.Config], *, notify: bool = False
+) -> DoctorView:
     """`load` reads the configuration as the cockpit does, which checks its keys too."""
-    checks = asyncio.run(_checks(home, load))
+    checks = asyncio.run(_checks(home, load, notify))
     return DoctorView(ok=all(check.ok for check in checks), checks=checks)
 
 
-async def _checks(home: Home, load: Callable[[Path], config.Config]) -> list[Check]:
+async def _checks(home: Home, load: Callable[[Path], config.Config], notify: bool) -> list[Check]:
     try:
         settings = load(home.config_file)
         if settings.default_agent:
@@ -51,7 +54,7 @@ async def _checks(home: Home, load: Callable[[Path], config.Config]) -> list[Che
     }
     names = dict.fromkeys([*(agent.name for agent in catalog.CODING_AGENTS), *settings.agents])
     # All at once, since each may have to wait out a silence.
-    found, supervisor, repository = await asyncio.gather(
+    found, supervisor, repository, receivers = await asyncio.gather(
         asyncio.gather(
             _tmux(home),
             _program("git", "--version", (2, 38)),
@@ -59,11 +62,13 @@ async def _checks(home: Home, load: Callable[[Path], config.Config]) -> list[Che
         ),
         asyncio.to_thread(_supervisor, home),
         _repository(home),
+        receiver_checks.checks(settings, send=notify),
     )
     return [
         *found,
         _default_agent(settings),
         configuration,
+        *receivers,
         *supervisor,
         *_lost_tmux(home),
         *storage_checks.checks(home),

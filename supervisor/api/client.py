@@ -61,6 +61,15 @@ class Client:
                 return next(self.stream(operation, resuming=attempt > 0, on_progress=on_progress))
         raise Disconnected
 
+    def call_if_running(self, operation: Operation[Answer], seconds: float) -> Answer:
+        """It starts no supervisor, and raises `TimeoutError` if that says nothing for so long."""
+        if not (connection := connect(self.home)):
+            raise ShutDown
+        with connection, connection.makefile("rb") as replies:
+            connection.settimeout(seconds)
+            connection.sendall(self._encode(operation))
+            return _answer(msgspec.json.decode(replies.readline(), type=Reply), operation)
+
     def stream(
         self,
         operation: Operation[Answer],

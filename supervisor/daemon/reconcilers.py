@@ -12,6 +12,7 @@ from pathlib import Path
 from ...recovery import spool, watching
 from ...recovery.errors import HeelerError
 from .. import environments
+from ..alerts import notifier
 from ..delegation import courier, parents, subagents
 from ..engine import Engine
 from ..engine.reconciler import Reconciler
@@ -28,6 +29,7 @@ from ..runs import contacts, openings, reconcile, signals
 from ..version import VERSION
 from ..workflows.rules import WorkflowRules
 from ..workspaces import trials
+from .alerts import Alerts
 from .earlier_git import await_earlier_git
 
 _SWEEP_SECONDS = 1.0
@@ -60,6 +62,7 @@ class Reconcilers:
         self._trials = Reconciler(lambda _: trials.clear(engine))
         engine.reconcilers += [self._together]
         engine.reconcilers += [self._runs, self._steps, self._gater]
+        engine.alerts = self.alerts = Alerts(engine)
         self._rehearsals = Rehearsals(engine)
         engine.rehearse = self._rehearsals.catch_up
         engine.rules["workflow"] = WorkflowRules(engine)
@@ -89,6 +92,7 @@ class Reconcilers:
         self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
         self._wake_together(store.plans)
         self._trials.wake("")
+        self.alerts.begin()
         for receiver in store.awaiting:
             self._wake(receiver)
         self._forget_environments()
@@ -102,6 +106,7 @@ class Reconcilers:
         await self._engine.finished.wait()
         for task in tasks:
             task.cancel()
+        self.alerts.save()
 
     def read_spool(self, rouse: _Rouse = Reconciler.wake) -> None:
         for file in spool.pending(self._engine.home):
@@ -185,7 +190,7 @@ class Reconcilers:
         )
         needed = {step.environment for graph in unfinished for step in graph.steps.values()}
         needed |= {plan.refreshing for plan in store.plans.values() if plan.refreshing}
-        needed |= self._pull_requests.environments
+        needed |= {*self._pull_requests.environments, notifier.ENVIRONMENT}
         # Cleaning up after a plan's last steps still takes git.
         needed |= {run.environment for run in store.open_runs.values() if not run.state.at_rest}
         kept = environments.kept(self._engine.home) - needed

@@ -8,6 +8,7 @@ from ..api.declaration import Operation
 from .calls import Call
 from .handlers import (
     adoption,
+    alerts,
     blame,
     choices,
     discarding,
@@ -42,6 +43,8 @@ Handler = Callable[[Call, Any], Awaitable[Any] | AsyncIterator[Any]]
 HANDLERS: dict[type[Operation[Any]], Handler] = {
     operations.Adopt: adoption.adopt,
     operations.Fork: adoption.fork,
+    operations.Alerts: alerts.listing,
+    operations.Dismiss: alerts.dismiss,
     operations.Blame: blame.of_place,
     operations.WhoWrote: blame.in_review,
     operations.FindFiles: choices.find_files,

@@ -168,6 +168,8 @@ class Server:
         if request.progress:
             call = replace(call, tell=partial(_tell, writer))
         call.check_allowed(type(operation))
+        if not call.caller.is_agent:
+            self._reconcilers.alerts.notifier.meet_operator(operation, call.environment)
         act = partial(HANDLERS[type(operation)], call, operation)
         answers = act() if isasyncgenfunction(act) else self._storage.perform(operation, act)
         answering = asyncio.create_task(_send(answers, writer, partial(_reply, request, operation)))

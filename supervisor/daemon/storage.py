@@ -30,7 +30,7 @@ _STOPS_OR_FREES = (
 _READS_AND_NOTES_IT = (
     *(operations.Result, operations.Seen, operations.Wait, operations.MessageInbox),
     *(operations.StepShow, operations.Changes, tools.Connect, tools.Catalog),
-    *(tools.SubagentStatus, tools.SubagentWait),
+    *(tools.SubagentStatus, tools.SubagentWait, operations.Alerts, operations.Dismiss),
 )
 _OVERVIEWS = (operations.Status, operations.PlanStatus, operations.PlanList)
 # Their warnings are about what was asked for, and are taken for its failure.

@@ -1,13 +1,14 @@
 """What every part of the supervisor works with: the store, the settings, tmux and git."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from ...recovery.home import Home
 from .. import config, environments
+from ..model.alerts import Alert
 from ..model.plans import Plan, PlanKind
 from ..model.steps import Step
 from ..system.git.command import Git
@@ -19,6 +20,14 @@ from .store import Store
 from .waits import Waits
 
 _T = TypeVar("_T")
+
+
+class AlertKeeper(Protocol):
+    """What handlers need of `daemon/alerts.py`."""
+
+    def current(self) -> list[Alert]: ...
+    def dismiss(self, ids: Collection[str]) -> None: ...
+    def save(self) -> None: ...
 
 
 @dataclass
@@ -48,6 +57,7 @@ class Engine:
     """The folders in which work is being tested."""
     rehearse: Callable[[str], Awaitable[None]] = field(init=False)
     """Brings the clashes of a step up to date, for an agent that is about to be told them."""
+    alerts: AlertKeeper = field(init=False)
     clean_ups: dict[str, Scope] = field(default_factory=dict)
     """The commands of each run that is being cleaned up."""
     hurried: set[str] = field(default_factory=set)

@@ -10,6 +10,7 @@ from msgspec import DecodeError, json
 from ...recovery.database import Database
 from ...recovery.notices import Row
 from ...recovery.schema import Table
+from ..model.alerts import Alert
 from ..model.deliveries import Delivery, Parent
 from ..model.graph import cycles
 from ..model.plans import Message, Plan
@@ -44,6 +45,7 @@ class Loaded:
         self.deliveries = dict(self._read("deliveries", Delivery, lambda delivery: delivery.id))
         self.messages = dict(self._read("messages", Message, lambda message: message.id))
         self.accounts = dict(self._read("accounts", Account, lambda account: account.run))
+        self.alerts = dict(self._read("alerts", Alert, lambda alert: alert.id))
         for _ in self._read("turns", Turn, None):
             pass  # They stay on disk.
         self._sort_out_cycles()

@@ -14,6 +14,7 @@ from ...recovery.database import Database
 from ...recovery.journal import Journal
 from ...recovery.results import Results
 from ...recovery.schema import Table
+from ..model.alerts import Alert
 from ..model.clashes import Clash
 from ..model.deliveries import Delivery, Parent
 from ..model.plans import Message, Plan
@@ -42,12 +43,15 @@ class Changes:
     """Those that were stored or removed, or whose graph has another shape."""
     pruned: bool = False
     """Some runs or plans have gone, which any of the above may still name."""
+    alerts: bool = False
+    """An alert was announced or withdrawn."""
 
     def absorb(self, other: "Changes") -> None:
         self.runs |= other.runs
         self.steps |= other.steps
         self.plans |= other.plans
         self.pruned |= other.pruned
+        self.alerts |= other.alerts
 
 
 class Store(Records):
@@ -72,6 +76,7 @@ class Store(Records):
 
     def _load(self, loaded: Loaded) -> None:
         self.unloaded = loaded.bad
+        self.alerts = loaded.alerts
         for account in loaded.accounts.values():
             self.ledger.index(account)
         for message in loaded.messages.values():
@@ -220,6 +225,19 @@ class Store(Records):
             self._index_message(message)
             if step:
                 changes.steps[step.address] = None
+
+    def put_alert(self, alert: Alert) -> None:
+        with self.transaction() as changes:
+            self._put("alerts", alert.id, alert)
+            self._undo.put(self.alerts, alert.id, alert)
+            changes.alerts |= alert.announced
+
+    def remove_alert(self, alert: str) -> None:
+        with self.transaction() as changes:
+            self._written = True
+            changes.alerts |= self.alerts[alert].announced
+            self.database.delete("alerts", alert)
+            self._undo.remove(self.alerts, alert)
 
     def put_step(self, step: Step, event: str, **detail: Any) -> Step:
         with self.transaction() as changes:

@@ -32,6 +32,7 @@ _CONSEQUENCES = {
     "turns": "The run's artifact may still have its prompt.",
     "results": "The run's artifact may still have it.",
     "accounts": "Its spending is counted again if its run is still stored. Its budget is lost.",
+    "alerts": "If its cause still holds, it is raised again.",
     "deliveries": "It is not sent again.",
 }
 _UNKNOWN = "A damaged step"

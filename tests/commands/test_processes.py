@@ -64,6 +64,13 @@ def test_every_declared_command_belongs_to_a_test_here():
     assert set() == DECLARED - CLAIMED
 
 
+@uses_every("alerts")
+def test_the_commands_on_alerts(heeler, program):
+    heeler.start_plan({"name": "ok", "gate": "human"})
+    assert "Waits for your approval.\n  heeler approve work/ok" in program("alerts")
+    assert program("alerts", "--count") == "1\n"
+
+
 @uses_every("doctor", "completion", "schema", "integrate")
 def test_the_commands_that_need_no_supervisor(heeler, program):
     assert "tmux" in program("doctor")

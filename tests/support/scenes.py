@@ -9,10 +9,12 @@ from msgspec.structs import replace
 from heeler.recovery.errors import Refused
 from heeler.recovery.home import Home
 from heeler.recovery.residue import ResidueClass
+from heeler.supervisor.alerts import causes
 from heeler.supervisor.api import operations, views
 from heeler.supervisor.api.client import Client, Disconnected
 from heeler.supervisor.api.wire import UNCONFIRMED
 from heeler.supervisor.config import Config
+from heeler.supervisor.model.alerts import shown
 from heeler.supervisor.model.plans import Message, PlanState
 from heeler.supervisor.model.runs import Outcome, RunState, Usage
 from heeler.supervisor.model.steps import Evidence, LogLine, StepStatus
@@ -62,7 +64,16 @@ def plan(steps, state="running", name="checkout", **fields):
     return views.PlanView(id=name, name=name, state=PlanState(state), steps=steps, **fields)
 
 
+def alerts_of(runs, plans):
+    """As the supervisor would raise them. A finished plan has been seen."""
+    found = [each for its in plans for step in its.steps for each in causes.of_step(step, NOW)]
+    found += [each for its in plans for each in causes.of_plan(its, 0, NOW)]
+    found += [each for run in runs if not run.successor for each in causes.of_run(run, NOW)]
+    return [views.AlertView.of(each) for each in shown(found)]
+
+
 def update(runs=(), plans=(), full=True, **fields):
+    fields.setdefault("alerts", alerts_of(runs, plans))
     return views.Update(full=full, runs=list(runs), plans=list(plans), **fields)
 
 

@@ -60,6 +60,8 @@ ALERTS = {
     Urgency.APPROVAL: (GATE, ATTENTION),
     Urgency.FAILURE: (STEP_GLYPHS[StepStatus.FAILED], BAD),
     Urgency.RESIDUE: (RUN_GLYPHS[RunState.RETAINED], ATTENTION),
+    Urgency.BUDGET: ("$", ATTENTION),
+    Urgency.LIMIT: ("◷", ATTENTION),
     Urgency.UNREAD: (RUN_GLYPHS[RunState.IDLE], GOOD),
 }
 
@@ -68,6 +70,8 @@ ALERT_WORDS = {
     Urgency.APPROVAL: "to approve",
     Urgency.FAILURE: "stuck",
     Urgency.RESIDUE: "left over",
+    Urgency.BUDGET: "budget",
+    Urgency.LIMIT: "limited",
     Urgency.UNREAD: "unread",
 }
 

@@ -8,7 +8,7 @@ from ...supervisor.api import operations
 from ...supervisor.api.client import Client
 from ...supervisor.api.declaration import Operation
 from .console import Console, Transcript
-from .handlers import agents, cockpit, general, landing, plans, runs, work, workflows
+from .handlers import agents, alerts, cockpit, general, landing, plans, runs, work, workflows
 
 
 def perform(console: Console, operation: Operation[Any]) -> int:
@@ -32,6 +32,7 @@ def printed_by(client: Client, operation: Operation[Any]) -> str:
 _HANDLERS: dict[type[Operation[Any]], Callable[[Console, Any], int]] = {
     operations.Ui: partial(cockpit.ui, run_command=printed_by),
     operations.Demo: partial(cockpit.demo, run_command=printed_by),
+    operations.Alerts: alerts.alerts,
     operations.Doctor: general.doctor,
     operations.Events: general.events,
     operations.Shutdown: general.shutdown,

@@ -1,28 +1,16 @@
-"""Runs the operator's `notify` command for new alerts."""
+"""Runs `[cockpit] notify` for the alerts that come while this cockpit is open."""
 
 import fcntl
 import hashlib
 import os
-import re
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import NamedTuple
 
 from ...recovery.files import open_private
 from ...recovery.home import Home
-from ...supervisor.system import commands
-from ..appearance.wording import standing
-from ..state.alerts import Urgency
-from ..state.overview import Subject
-from ..widgets.lines import printable
-
-_SECONDS = 30
-_LONGEST = 300
-
-
-class News(NamedTuple):
-    urgency: Urgency
-    subject: Subject
+from ...supervisor.alerts import receivers
+from ...supervisor.api.views import AlertView
+from ...supervisor.model.alerts import KINDS
 
 
 class Notifier:
@@ -34,19 +22,16 @@ class Notifier:
         self._command = command
         self._home = home
         self._complain = complain
-        self._untold: list[News] = []
+        self._untold: list[AlertView] = []
         self._telling = False
         self._locks = ExitStack()
         self._ours: set[str] = set()
 
-    async def tell(self, news: list[News]) -> None:
-        try:
-            self._untold += [each for each in news if self._speaks_for(each.subject.repo)]
-            while self._untold and not self._telling:
-                untold, self._untold = self._untold, []
-                await self._run(untold)
-        except (OSError, ValueError) as error:
-            self._complain(f"Cannot run the notify command: {error}")
+    async def tell(self, news: list[AlertView]) -> None:
+        self._untold += [each for each in news if self._speaks_for(each.repo or "")]
+        while self._untold and not self._telling:
+            untold, self._untold = self._untold, []
+            await self._run(untold)
 
     def resign(self) -> None:
         """Leave the repositories to another cockpit."""
@@ -71,31 +56,13 @@ class Notifier:
             self._ours.add(repo)
         return True
 
-    async def _run(self, news: list[News]) -> None:
-        values = _words(news)
-        arguments = [
-            re.sub(r"{(title|message|kind)}", lambda found: values[found[1]], argument)
-            for argument in self._command
-        ]
+    async def _run(self, news: list[AlertView]) -> None:
+        news.sort(key=lambda each: KINDS.index(each.kind))
         self._telling = True
         try:
-            done = await commands.run(
-                arguments, cwd="/", environment=os.environ, timeout=_SECONDS, tail=_LONGEST
-            )
+            words = receivers.words_for(news)
+            failure = await receivers.run_command(self._command, words, os.environ)
         finally:
             self._telling = False
-        if done.code:
-            how = f"took over {_SECONDS} s" if done.timed_out else f"exited with {done.code}"
-            self._complain(f"The notify command {how}. {done.out.decode(errors='replace')}")
-
-
-def _words(news: list[News]) -> dict[str, str]:
-    urgency, subject = min(news, key=lambda each: each.urgency)
-    others = f" and {len(news) - 1} more" if news[1:] else ""
-    message = " ".join(printable(standing(subject)[:_LONGEST]).split())
-    return {
-        "title": printable(f"Heeler: {subject.address}{others}"),
-        # An agent's words must not pass for one of the command's options.
-        "message": message.lstrip("- "),
-        "kind": urgency.kind,
-    }
+        if failure:
+            self._complain(" ".join(failure))

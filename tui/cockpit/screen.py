@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from ...recovery.errors import HeelerError
-from ...supervisor.api.operations import Choices, Seen, Watch
-from ...supervisor.api.views import ChoicesView, Update
+from ...supervisor.api.operations import Choices, Dismiss, Seen, Watch
+from ...supervisor.api.views import AlertView, ChoicesView, Update
 from ...supervisor.config import CockpitConfig
 from ..appearance import styles
 from ..appearance.wording import loss
@@ -24,7 +24,7 @@ from ..widgets.inspector import Inspector
 from ..widgets.lines import printable
 from ..widgets.rail import Picked, Rail
 from .grid import Grid, pane_of
-from .notifications import News, Notifier
+from .notifications import Notifier
 from .state import Cockpit
 
 _CHOICES_EVERY = 15
@@ -47,7 +47,7 @@ class CockpitScreen(MainScreen):
         self.state = state
         self.mirror = mirror
         self.grid = Grid(self.selection, self.keymap, mirror, self.fetched, shared.clock)
-        self.inspector = Inspector(lambda: self.subject, self.fetched)
+        self.inspector = Inspector(lambda: self.subject, self.fetched, told=self._told)
         self._rail = Rail(self.selection, shared.clock)
         self._settings = settings
         self._notifier = Notifier(settings.notify, shared.client.home, self.tell)
@@ -102,6 +102,12 @@ class CockpitScreen(MainScreen):
         while selection.newly_seen:
             seen = Seen(*selection.newly_seen.pop())
             self.connection.look_up(seen, lambda _: None, lambda _: None)
+        if selection.dismissed:
+            dismissal, selection.dismissed = Dismiss(tuple(selection.dismissed)), []
+            self.connection.look_up(dismissal, lambda _: None, lambda _: None)
+
+    def _told(self) -> list[str]:
+        return self.selection.told.get(self.selection.selected, [])
 
     def press(self, key: events.Key, sequence: str) -> None:
         selection = self.selection
@@ -149,11 +155,13 @@ class CockpitScreen(MainScreen):
         if update.full:
             self.fetched.expire()
             self._read_choices()
-        self._announce([each for each in news if each.urgency.kind not in self._settings.quiet])
+        # The result of a pane that is being typed in has been seen already.
+        unseen = (each for each in news if each.id not in self.selection.dismissed)
+        self._announce([each for each in unseen if each.kind not in self._settings.quiet])
         self.redraw()
         self._changed()
 
-    def _announce(self, news: list[News]) -> None:
+    def _announce(self, news: list[AlertView]) -> None:
         if news and self._settings.bell:
             self.app.bell()
         if news and self._settings.notify:

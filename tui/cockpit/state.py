@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-from ...supervisor.api.views import PlanView, Update
-from ..state.alerts import feedback_id
+from ...supervisor.api.views import AlertView, PlanView, Update
 from ..state.selection import Selection
-from .notifications import News
 
 Guide = Callable[[PlanView], str | None]
 """Is given a plan, with all its steps, whenever that changes. Its answer stays in the banner."""
@@ -25,24 +23,20 @@ class Cockpit:
 
     @property
     def guidance(self) -> list[str]:
-        return [said for said in self._guidance.values() if said]
+        alerts = self.selection.overview.alerts
+        loose = (each.message for each in alerts if not (each.plan or each.run))
+        return [*loose, *filter(None, self._guidance.values())]
 
-    def apply(self, update: Update) -> list[News]:
+    def apply(self, update: Update) -> list[AlertView]:
         """Returns the alerts that the update has raised."""
-        selection, before = self.selection, self.selection.alerts
-        feedback = {key: feedback_id(selection.overview.subject(key)) for key in before}
+        selection = self.selection
+        known = {each.id for each in selection.overview.alerts}
         selection.apply(update)
         for name in update.removed:
             self._guidance.pop(name, None)
         if self._guide:
             for plan in update.plans:
                 self._guidance[plan.name] = self._guide(selection.overview.plans[plan.name].view)
-        news = [
-            News(urgency, subject)
-            for key, urgency in selection.alerts.items()
-            for subject in [selection.overview.subject(key)]
-            if before.get(key) is not urgency or feedback_id(subject) not in (None, feedback[key])
-            if self.subscribed
-        ]
+        news = [each for each in update.alerts or () if self.subscribed and each.id not in known]
         self.trouble, self.subscribed = "", True
         return news

@@ -2,13 +2,15 @@
 
 from itertools import chain
 
-from ...supervisor.api.views import RunView, Update
+from ...supervisor.api.views import AlertView, RunView, Update
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.steps import StepStatus
 from . import tiling
-from .alerts import Urgency, alerts, ending_id, feedback_id, result_id
+from .alerts import Urgency, by_subject, key_of
 from .outline import Entry, filtered, outline
 from .overview import Key, Overview, Subject, run_key, step_key
+
+_MOST_TOLD = 3
 
 
 class Selection:
@@ -36,9 +38,14 @@ class Selection:
         self.alerts: dict[Key, Urgency] = {}
         self.newly_seen: list[tuple[str, int]] = []
         """Results that the supervisor does not yet know to have been read."""
+        self.dismissed: list[str] = []
+        """The same for alerts."""
+        self.told: dict[Key | None, list[str]] = {}
+        """What was announced about each subject. It stays, since selecting that dismisses it."""
         self._wanted: str | Key | None = wanted
         self._to_type_into: str | None = None
-        self._seen: set[tuple[str, int]] = set()
+        self._read: set[tuple[str, int]] = set()
+        self._seen: set[str] = set()
         self._following = True
         """Until the operator chooses something, the selection goes where the work is."""
         self._guest: Key | None = None
@@ -86,6 +93,8 @@ class Selection:
         self.overview.apply(update)
         self.runs = self.overview.current_runs()
         self._follow_revivals()
+        if update.alerts is not None:
+            self._take_alerts(update.alerts)
         if first:
             self._open()
         elif update.full:
@@ -103,7 +112,7 @@ class Selection:
             if key not in self.tiles and (run.state.live or not (update.full or key in known)):
                 self._seat(key, run)
         self._arrange()
-        self.alerts = alerts(self.overview, self._seen)
+        self.alerts = by_subject(self.overview, self._seen)
         if self.typing:
             self.mark_seen()
         self.want(self._wanted)
@@ -118,6 +127,12 @@ class Selection:
             everything = self.only is None and not self.filter
             self._show(self._liveliest() if everything else next(iter(self.positions), None))
         self._make_room()
+
+    def _take_alerts(self, alerts: list[AlertView]) -> None:
+        self._seen &= {alert.id for alert in alerts}
+        for alert in (each for each in alerts if each.announced):
+            told = self.told.setdefault(key_of(alert), [])
+            told[:] = [*dict.fromkeys([*told, alert.message])][-_MOST_TOLD:]
 
     def _follow_revivals(self) -> None:
         followed = self.overview.followed
@@ -223,8 +238,7 @@ class Selection:
     def _open(self) -> None:
         plans = sorted(self.overview.plans.values(), key=lambda plan: plan.view.created)
         self._pass_over({plan.view.name for plan in plans[-1:]})
-        self._seen |= {ending for plan in plans if (ending := ending_id(plan))}
-        self.tiles = tiling.opening(self.runs, alerts(self.overview, self._seen), self.capacity)
+        self.tiles = tiling.opening(self.runs, by_subject(self.overview, self._seen), self.capacity)
         for key in [key for key in self.tiles if self.runs[key].reviews]:
             others = [each for each in self.tiles if each != key]
             self.tiles = tiling.beside(others, key, self._authors(self.runs[key])) or self.tiles
@@ -235,7 +249,6 @@ class Selection:
         for name, plan in self.overview.plans.items():
             if name not in known and plan.view.state in over and self.only is None:
                 self.folded.add(name)
-                self._seen.update(filter(None, [ending_id(plan)]))
 
     def _arrange(self) -> None:
         if self.filter:
@@ -263,13 +276,17 @@ class Selection:
             self._guest = key
 
     def mark_seen(self) -> None:
+        """The selection's news, with that of its plan and that which is about nothing in it."""
         plan, _, run = self.subject
-        result = run and result_id(run)
-        shown = (result, plan and ending_id(plan), feedback_id(self.subject))
-        if fresh := {each for each in shown if each} - self._seen:
+        if run and run.unread and (result := (run.id, run.turn)) not in self._read:
+            self._read.add(result)
+            self.newly_seen.append(result)
+        in_sight = (None, self.selected, plan and Key("plan", plan.view.name))
+        news = (each for each in self.overview.alerts if each.news and key_of(each) in in_sight)
+        if fresh := {each.id for each in news} - self._seen:
             self._seen |= fresh
-            self.newly_seen += [each for each in fresh if each == result]
-            self.alerts = alerts(self.overview, self._seen)
+            self.dismissed += fresh
+            self.alerts = by_subject(self.overview, self._seen)
 
     def _busy(self) -> bool:
         _, step, run = self.subject

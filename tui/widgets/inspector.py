@@ -27,6 +27,7 @@ class Inspector(Panel):
         fetched: Fetched,
         tabs: Sequence[Tab] = TABS,
         keys: str = "[ ] tabs · I size",
+        told: Callable[[], Sequence[str]] = tuple,
     ) -> None:
         super().__init__()
         self.wanted = True
@@ -36,6 +37,7 @@ class Inspector(Panel):
         self._fetched = fetched
         self._all = tabs
         self._keys = keys
+        self._told = told
         self._tab = 0
 
     def turn(self, step: int) -> None:
@@ -52,7 +54,7 @@ class Inspector(Panel):
         if (pull := pull_request(subject)) and pull.alert:
             glyph, style = styles.ALERTS[Urgency.FAILURE]
         sentence = " ".join(standing(subject, width - 6)[:1000].split())
-        said = cautions(subject.step) if subject.step else []
+        said = [*self._told(), *(cautions(subject.step) if subject.step else ())]
         said += unlanded(subject.run) if subject.run else []
         said += [f"It clashes {clash}." for clash in clashes(subject.step, subject.run)]
         warnings = [Paragraph(each, styles.ATTENTION) for each in said if each not in sentence]

@@ -4,6 +4,7 @@
 from .general import *
 from .tooling import *
 from .runs import *
+from .alerts import *
 from .adoption import *
 from .recovery import *
 from .plans import *

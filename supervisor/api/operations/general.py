@@ -31,6 +31,7 @@ class Doctor(Operation[views.DoctorView], frozen=True):
     """Check tmux, git, the agents, the configuration and disk use."""
 
     command = "doctor"
+    notify: Annotated[bool, flag("Also send a test to each receiver of alerts.")] = False
 
 
 class Events(Operation[views.EventList], frozen=True):

@@ -1,6 +1,7 @@
 """What operations answer with. Scripts depend on these fields: add, but never rename."""
 
 from .adoption import *
+from .alerts import *
 from .blame import *
 from .cockpit import *
 from .comparison import *

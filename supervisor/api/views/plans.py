@@ -8,6 +8,7 @@ from ...model.lifecycle import Skill
 from ...model.plans import Message, PlanState, Together
 from ...model.runs import Landing, LandingState
 from ...model.steps import HUMAN, Attempt, BlockKind, Evidence, LogLine, Phase, StepKind, StepStatus
+from .alerts import AlertView
 from .general import View
 from .pull_requests import PullRequestView
 from .runs import RunView
@@ -218,3 +219,5 @@ class Update(View, frozen=True, kw_only=True):
     removed: list[str] = []
     warnings: tuple[str, ...] = ()
     """About the database and its disk. Each update has all that hold."""
+    alerts: list[AlertView] | None = None
+    """All that hold, or None if they are as they were."""

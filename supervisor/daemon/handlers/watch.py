@@ -1,17 +1,17 @@
 """The subscription that keeps a cockpit, or a progress display, up to date."""
 
-from collections import defaultdict
 from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
 from ...api import operations, views
-from ...engine.store import Changes, Store
+from ...engine.store import Changes
 from ...landing import landed
+from ...model.alerts import Alert
 from ...model.runs import Run
-from ...model.steps import Step, StepStatus
 from ...plans import subplans
 from .. import lookup
+from ..affected import affected
 from ..calls import Call
 from ..presenters import plan_view, run_view
 
@@ -42,18 +42,31 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
             reshaped=[plan for plan, names in steps.items() if names is None],
             removed=removed,
             warnings=call.engine.warnings,
+            alerts=changed_alerts(full),
         )
+
+    def changed_alerts(full: bool) -> list[views.AlertView] | None:
+        nonlocal alerted, sent
+        earlier, alerted = alerted, call.engine.alerts.current()
+        if earlier is alerted and not full:
+            return None
+        ours = (each for each in alerted if not each.repo or wanted(each.repo, each.plan))
+        before, sent = sent, [views.AlertView.of(each) for each in ours]
+        return sent if full or sent != before else None
 
     def everything() -> views.Update:
         runs = [run for run in store.runs.values() if wanted(run.repo, run.plan)]
-        return update(True, _worth_showing(store, runs), dict.fromkeys(store.plans), [])
+        return update(True, _worth_showing(call, runs), dict.fromkeys(store.plans), [])
 
     def is_news() -> object:
         changed = unsent.runs or unsent.steps or unsent.plans or unsent.pruned
-        return changed or warned != call.engine.warnings
+        alarmed = alerted is not call.engine.alerts.current()
+        return changed or alarmed or warned != call.engine.warnings
 
     # Changes pile up here while the caller is slow, so that it gets each record's latest only.
     unsent, warned = Changes(), call.engine.warnings
+    alerted: list[Alert] | None = None
+    sent: list[views.AlertView] = []
     store.listeners.append(unsent.absorb)
     try:
         yield everything()
@@ -63,50 +76,14 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
             if unsent.pruned:
                 news = replace(everything(), removed=removed)
             else:
-                news = update(False, *_affected(store, unsent), removed)
+                news = update(False, *affected(store, unsent), removed)
             unsent.runs, unsent.steps, unsent.plans, unsent.pruned = {}, {}, {}, False
-            if news.full or news.runs or news.plans or news.removed or news.warnings != warned:
+            changed = news.full or news.runs or news.plans or news.removed
+            if changed or news.alerts is not None or news.warnings != warned:
                 warned = news.warnings
                 yield news
     finally:
         store.listeners.remove(unsent.absorb)
-
-
-def _affected(store: Store, changes: Changes) -> tuple[list[Run], dict[str, list[str] | None]]:
-    """A step's view tells of its run and its sub-plan too, and a run's of what its step needs."""
-    steps = [step for address in changes.steps if (step := store.find_step(address))]
-    runs = [store.runs[run] for run in {**changes.runs, **{s.run: None for s in steps}} if run]
-    runs += {each.id: each for run in runs for each in _kin(store, run)}.values()
-    runs = list({run.id: run for run in runs}.values())
-    steps += [step for run in runs if (step := store.step_of(run))]
-    whole = [store.plans[plan] for plan in changes.plans if plan in store.plans]
-    for plan in {*(step.plan for step in steps), *(plan.name for plan in whole)}:
-        steps += subplans.goals_above(store, store.plans[plan])
-    steps += _waiting_gates(store, steps)
-    names: dict[str, list[str]] = defaultdict(list)
-    for plan, name in dict.fromkeys((step.plan, step.name) for step in steps):
-        names[plan].append(name)
-    return runs, {
-        **names,
-        **{each.name: None for plan in whole for each in subplans.family(store, plan)},
-    }
-
-
-def _kin(store: Store, run: Run) -> list[Run]:
-    """A lead tells of its ended subagents' work, and a revived one is their parent again."""
-    parent = store.parents.get(run.owner) if run.state.at_rest else None
-    above = [store.runs[parent.run]] if parent and parent.run in store.runs and parent.run else []
-    others = store.open_runs.values() if run.first and run.is_parent else ()
-    return [*above, *(each for each in others if each.owner == run.conversation)]
-
-
-def _waiting_gates(store: Store, changed: list[Step]) -> list[Step]:
-    """Each names what holds it up, which with stale work about may be any step before it."""
-    near = {(s.plan, name) for s in changed for name in store.graphs[s.plan].dependents(s.name)}
-    for plan in {step.plan for step in changed if store.graphs[step.plan].unsettled}:
-        near |= {(plan, name) for name in store.graphs[plan].gates}
-    steps = (store.graphs[plan].steps[name] for plan, name in sorted(near))
-    return [s for s in steps if s.spec.kind == "gate" and s.status is StepStatus.WAITING]
 
 
 def _only_looked(run: Run) -> bool:
@@ -114,12 +91,14 @@ def _only_looked(run: Run) -> bool:
     return bool(run.opening) and (not run.worktree or run.tip in (None, run.workspace.start))
 
 
-def _worth_showing(store: Store, runs: list[Run]) -> list[Run]:
+def _worth_showing(call: Call, runs: list[Run]) -> list[Run]:
     """Open runs, each step's latest, and of the rest the recent and those with work under way."""
+    store = call.store
     ended = (run for run in runs if run.id not in store.open_runs)
     ended = (run for run in ended if not _only_looked(run))
     lone = [run.id for run in ended if not (run.plan or run.successor)]
     shown = {*store.open_runs, *lone[-_CLOSED_RUNS_SHOWN:]}
+    shown |= {each.run for each in call.engine.alerts.current() if each.run}
     shown |= {run.id for run in runs if any(each.open for each in run.pull_requests)}
     for run in runs:
         step = store.step_of(run) or store.find_step(run.reviews or "")

@@ -153,9 +153,8 @@ def test_a_filter_narrows_the_rail_and_the_tiles_even_in_a_folded_plan(text, row
 def test_a_filter_hides_neither_an_alert_nor_a_selection_that_stops_matching():
     view = viewing(scenes.busy(), capacity=9)
     view.filter_by("working api")
-    view.apply(
-        update([run("api", "closed", plan="checkout")], [plan([step("api", "done")])], False)
-    )
+    ended = [run("api", "closed", plan="checkout")], [plan([step("api", "done")])]
+    view.apply(update(*ended, False, alerts=None))
     assert (view.subject.name, view.matches) == ("api", 0)
     view.next_alert()
     assert names(view.positions) == "checkout web"

@@ -11,11 +11,11 @@ from ....supervisor.api.parts import parts
 from ..console import Console, print_json
 
 
-def doctor(console: Console, _: operations.Doctor) -> int:
+def doctor(console: Console, asked: operations.Doctor) -> int:
     from ....supervisor.doctor import examine
     from ... import settings
 
-    findings = examine(console.home, settings.load)
+    findings = examine(console.home, settings.load, notify=asked.notify)
     console.show(findings)
     return Exit.OK if findings.ok else Exit.FAILED
 

@@ -1,4 +1,4 @@
-"""The text of the doctor's findings, residue, the trash, conversations, and who wrote a line."""
+"""The text of alerts, the doctor's findings, residue, the trash, conversations and blame."""
 
 import os
 from textwrap import indent
@@ -6,6 +6,16 @@ from textwrap import indent
 from ....supervisor.api import views
 from ....supervisor.display.tables import elapsed, labelled, table
 from ....supervisor.text import listed, plural
+
+
+def alerts(view: views.AlertList) -> str:
+    def block(alert: views.AlertView) -> str:
+        lines = "\n".join(filter(None, [alert.message, alert.next]))
+        return (
+            f"{alert.kind}  {alert.title}  {alert.repo or ''}".rstrip() + f"\n{indent(lines, '  ')}"
+        )
+
+    return "\n\n".join(map(block, view.alerts)) or "Nothing needs you."
 
 
 def doctor(view: views.DoctorView) -> str:

@@ -28,6 +28,7 @@ _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
     views.LifecycleView: workflows.lifecycle,
     views.Recorded: workflows.recorded,
     views.PackList: workflows.pack_list,
+    views.AlertList: general.alerts,
     views.DoctorView: general.doctor,
     views.RecoveryView: general.recovery,
     views.TrashList: general.trash,

@@ -1,0 +1,1 @@
+"""What needs the operator, and the receivers that tell them."""

@@ -1,0 +1,155 @@
+"""Decides what about a run, a step or a plan needs the operator, and what to do about it."""
+
+import hashlib
+import shlex
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from ..api.views import PlanView, PullRequestView, RunView, StepView
+from ..model.alerts import Alert, AlertKind
+from ..model.plans import PlanState, Together
+from ..model.runs import Outcome, RunState
+from ..model.steps import BlockKind, StepStatus
+from ..text import listed, plural, tail
+
+_LONGEST_RESULT = 280
+
+
+class Cause(NamedTuple):
+    name: str
+    """Tells it from its subject's other causes. When it changes, the alert is a new one."""
+    kind: AlertKind
+    message: str
+    next: str | None
+    news: bool = False
+
+
+def of_run(run: RunView, at: datetime) -> list[Alert]:
+    """For a run that has not been revived, tried again or replaced."""
+    if run.plan and run.step:
+        title, about = f"{run.plan}/{run.step}", {"plan": run.plan, "step": run.step}
+    else:
+        title, about = run.label, {}
+    return _alerts(_of_run(run), run.id, title, at, repo=run.repo, run=run.id, **about)
+
+
+def of_step(step: StepView, at: datetime) -> list[Alert]:
+    about = {"repo": step.repo, "plan": step.plan, "step": step.name, "run": step.run}
+    return _alerts(_of_step(step), step.address, step.address, at, **about)
+
+
+def of_plan(plan: PlanView, steps: int, at: datetime) -> list[Alert]:
+    """Its view need not list its steps, of which it has that many."""
+    causes = _of_plan(plan, steps)
+    return _alerts(causes, f"{plan.name}/", plan.name, at, repo=plan.repo, plan=plan.name)
+
+
+def _alerts(
+    causes: Iterator[Cause], source: str, title: str, at: datetime, **about: Any
+) -> list[Alert]:
+    return [
+        Alert(
+            id=f"{source}: {cause.name}",
+            kind=cause.kind,
+            title=title,
+            message=cause.message,
+            next=cause.next,
+            news=cause.news,
+            raised=at,
+            **about,
+        )
+        for cause in causes
+    ]
+
+
+def _of_run(run: RunView) -> Iterator[Cause]:
+    yield from _of_pull_request(run.pull_request)
+    if run.state is RunState.BLOCKED:
+        name = f"blocked {run.turn} {_digest(run.reason)}"
+        yield Cause(name, "question", _because("Needs you", run.reason), _do("attach", run.id))
+    elif run.trouble:
+        message = _because("A message cannot get through", run.trouble)
+        yield Cause("trouble", "failure", message, _do("status", run.id))
+    elif run.state is RunState.IDLE and run.outcome is Outcome.FAILED:
+        message = _because("Failed", run.reason or _result(run))
+        yield Cause(f"turn {run.turn}", "failure", message, _do("send", run.id, "MESSAGE"))
+    elif run.state in (RunState.LOST, RunState.RETAINED):
+        why = "; ".join(kept.reason for kept in run.retained) or run.reason
+        yield Cause(run.state, "residue", _because(run.state.capitalize(), why), run.next)
+    elif run.unread:
+        word = "Done" if run.outcome is Outcome.OK else "Failed"
+        message = _because(word, _result(run) or run.reason)
+        yield Cause(f"turn {run.turn}", "unread", message, _do("result", run.id), news=True)
+
+
+def _of_step(step: StepView) -> Iterator[Cause]:
+    if step.awaits_operator:
+        yield _approval(step)
+    elif step.alert:
+        answer = _do("message", "send", step.address, "TEXT")
+        yield Cause(f"asks {_digest(step.alert)}", "question", step.alert, answer)
+    elif step.status.mendable:
+        name = f"{step.status} {step.run} {len(step.attempts)} {step.block_kind}"
+        yield Cause(name, "failure", _because(step.status.capitalize(), step.reason), _mend(step))
+    elif step.needs_refresh:
+        yield Cause("stale", "failure", step.reason or "", _do("plan", "refresh", step.plan))
+
+
+def _of_plan(plan: PlanView, steps: int) -> Iterator[Cause]:
+    yield from _of_pull_request(plan.pull_request)
+    if plan.state is PlanState.DONE and steps and not (plan.coordinator or plan.goal):
+        if plan.landings or (plan.together and plan.together.state == "testing"):
+            return
+        fails = bool(plan.together and plan.together.state == "failed")
+        message = f"Done: {plural(steps, 'step')}.{_tested(plan.together)}"
+        kind, landing = "failure" if fails else "unread", _do("plan", "land", plan.name)
+        yield Cause(f"done {steps} {kind}", kind, message, landing, news=True)
+
+
+def _of_pull_request(pull: PullRequestView | None) -> Iterator[Cause]:
+    if pull and pull.alert:
+        name, look = f"pull request {pull.alerts}", shlex.join(["gh", "pr", "view", pull.url])
+        yield Cause(name, "failure", pull.alert, look, news=True)
+
+
+def _approval(gate: StepView) -> Cause:
+    if gate.candidates:
+        message = f"Waits for your pick among {listed([*gate.candidates], 4)}."
+        return Cause("pick", "approval", message, _do("compare", gate.address))
+    approve = _do("lifecycle", "approve", gate.plan) if gate.digest else None
+    message = f"Waits for your approval.{_tested(gate.together)}"
+    name = f"gate {gate.digest}" if gate.digest else "gate"
+    return Cause(name, "approval", message, approve or _do("approve", gate.address))
+
+
+def _mend(step: StepView) -> str:
+    if step.block_kind is BlockKind.TRANSIENT and step.kind in ("prompt", "goal"):
+        return _do("revive", step.address)
+    if step.status is StepStatus.BLOCKED and step.review and step.handoff:
+        return _do("step", "verdict", "accept", step.address)
+    return _do("step", "retry", step.address)
+
+
+def _tested(test: Together | None) -> str:
+    if test and test.state == "failed":
+        return f" The merged work fails: {test.reason}"
+    return " The merged work passes." if test and test.state == "passed" else ""
+
+
+def _result(run: RunView) -> str:
+    """A script's verdict comes at the end of what it prints."""
+    result = (run.result or "").strip()
+    return tail(result, _LONGEST_RESULT) if run.agent == "shell" else result[:_LONGEST_RESULT]
+
+
+def _because(what: str, reason: str | None) -> str:
+    return f"{what}: {reason}" if reason else f"{what}."
+
+
+def _do(*words: str) -> str:
+    return shlex.join(["heeler", *words])
+
+
+def _digest(text: str | None) -> str:
+    return hashlib.sha256((text or "").encode()).hexdigest()[:8]

@@ -1,0 +1,49 @@
+"""What is stored about an alert, and which of a subject's alerts is shown."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+AlertKind = Literal["question", "approval", "failure", "residue", "budget", "limit", "unread"]
+"""The most urgent first."""
+KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
+
+MOST_UNREAD = 20
+"""Of the results of closed runs in one repository. Older ones raise no alert."""
+
+
+class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    """Names its cause. For as long as that lasts, it is sent only once."""
+    kind: AlertKind
+    title: str
+    message: str
+    next: str | None
+    raised: datetime
+    repo: str | None = None
+    plan: str | None = None
+    step: str | None = None
+    run: str | None = None
+    news: bool = False
+    """It is over once it has been seen. Any other lasts as long as its cause."""
+    announced: bool = False
+    """It tells of an event. Any other follows from how its subject stands."""
+    seen: bool = False
+    told: bool = False
+    """It has been handed to the receivers, or passed over. This is stored before it is sent."""
+
+    @property
+    def subject(self) -> tuple[str | None, ...]:
+        """A step stands for its run too."""
+        return (self.plan, self.step) if self.plan else (self.run,)
+
+
+def shown(alerts: Iterable[Alert]) -> list[Alert]:
+    """The most urgent first. Of those that follow from how a subject stands, only that one."""
+    found: dict[object, Alert] = {}
+    for alert in sorted(alerts, key=lambda each: (KINDS.index(each.kind), each.raised)):
+        if not alert.seen:
+            found.setdefault(alert.id if alert.announced else alert.subject, alert)
+    return list(found.values())
