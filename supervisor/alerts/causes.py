@@ -25,13 +25,13 @@ class Cause(NamedTuple):
     news: bool = False
 
 
-def of_run(run: RunView, at: datetime) -> list[Alert]:
+def of_run(run: RunView, at: datetime, dialogs: int = 0) -> list[Alert]:
     """For a run that has not been revived, tried again or replaced."""
     if run.plan and run.step:
         title, about = f"{run.plan}/{run.step}", {"plan": run.plan, "step": run.step}
     else:
         title, about = run.label, {}
-    return _alerts(_of_run(run), run.id, title, at, repo=run.repo, run=run.id, **about)
+    return _alerts(_of_run(run, dialogs), run.id, title, at, repo=run.repo, run=run.id, **about)
 
 
 def of_step(step: StepView, at: datetime) -> list[Alert]:
@@ -63,15 +63,15 @@ def _alerts(
     ]
 
 
-def _of_run(run: RunView) -> Iterator[Cause]:
+def _of_run(run: RunView, dialogs: int) -> Iterator[Cause]:
     yield from _of_pull_request(run.pull_request)
     if run.state is RunState.BLOCKED:
-        name = f"blocked {run.turn} {_digest(run.reason)}"
+        name = f"blocked {dialogs} {_digest(run.reason)}"
         yield Cause(name, "question", _because("Needs you", run.reason), _do("attach", run.id))
     elif run.trouble:
         message = _because("A message cannot get through", run.trouble)
         yield Cause("trouble", "failure", message, _do("status", run.id))
-    elif run.state is RunState.IDLE and run.outcome is Outcome.FAILED:
+    elif run.state is RunState.IDLE and run.outcome is Outcome.FAILED and not run.waits_for_reset:
         message = _because("Failed", run.reason or _result(run))
         yield Cause(f"turn {run.turn}", "failure", message, _do("send", run.id, "MESSAGE"))
     elif run.state in (RunState.LOST, RunState.RETAINED):

@@ -155,7 +155,7 @@ class Alerts:
         mail = self._store.awaiting or run.pull_requests
         if (busy and not mail) or self._is_superseded(run):
             return []
-        return causes.of_run(run_view(self._engine, run), at)
+        return causes.of_run(run_view(self._engine, run), at, run.dialogs)
 
     def _of_step(self, step: Step, at: datetime) -> list[Alert]:
         open_gate = step.spec.kind == "gate" and step.status.unstarted

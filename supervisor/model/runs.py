@@ -253,6 +253,8 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     seen: int = 0
     """The last turn whose result the operator has looked at."""
     reason: str | None = None
+    dialogs: int = 0
+    """How often it has become blocked, which tells a question from the same one asked again."""
     exit_code: int | None = None
     usage: Usage | None = None
     halt: Halt | None = None

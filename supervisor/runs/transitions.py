@@ -114,6 +114,8 @@ def move(store: Store, run: Run, state: RunState, **changes: Any) -> Run:
         return run if moved == run else store.put_run(moved, None)
     if state not in RUN_TRANSITIONS[run.state]:
         raise ValueError(f"run {run.id} cannot go from {run.state} to {state}")
+    if state is RunState.BLOCKED:
+        moved = replace(moved, dialogs=run.dialogs + 1)
     return store.put_run(
         moved,
         f"run.{state}",
