@@ -100,6 +100,11 @@ class Home:
         return self.workspaces / "trials"
 
     @property
+    def prepared(self) -> Path:
+        """Holds the files that were checked out for steps that have yet to start."""
+        return self.workspaces / "prepared"
+
+    @property
     def passes(self) -> Path:
         """A file for each command that has lately passed on a tree."""
         return self.state / "passes"

@@ -32,4 +32,5 @@ async def await_earlier_git(engine: Engine) -> None:
 
 def _in_ours(engine: Engine, words: list[str]) -> bool:
     folder = Path(words[words.index("-C") + 1]) if "-C" in words else Path("/")
-    return any(map(folder.is_relative_to, (*engine.home.worktree_folders, engine.home.trials)))
+    home = engine.home
+    return any(map(folder.is_relative_to, (*home.worktree_folders, home.trials, home.prepared)))

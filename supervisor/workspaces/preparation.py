@@ -15,7 +15,7 @@ from ..model.runs import Run, Workspace
 from ..system.git import history, hooks, merging, repository, worktrees
 from ..system.git.command import Git, GitError
 from ..text import listed
-from . import removal, repo_config, search_paths, setup
+from . import prepared, removal, repo_config, search_paths, setup
 
 _CHECKED_OUT = "heeler-checked-out"
 
@@ -95,7 +95,8 @@ async def _ensure_worktree(
             raise low
         fresh = await worktrees.add(settings.switched_off(repo), path, workspace.branch, commit)
         try:
-            await _fill(engine, repo, workspace, settings, keep_copies)
+            index = await prepared.take(engine, repo.at(path))
+            await _fill(engine, repo, workspace, settings, keep_copies, index)
         except (HeelerError, OSError):
             await worktrees.take_back(repo, path, workspace.branch if fresh else None, commit)
             raise
@@ -109,14 +110,19 @@ async def _not_left_half_made(repo: Git, path: Path) -> AsyncIterator[None]:
         yield
     except asyncio.CancelledError:
         own = repository.git_folder_at(path) if worktrees.is_worktree(repo, path) else None
-        if own and not any((own / name).exists() for name in ("index", _CHECKED_OUT)):
+        if own and not (worktrees.has_files(own) or (own / _CHECKED_OUT).exists()):
             with suppress(HeelerError, OSError):
                 await worktrees.take_back(repo, path, None, "")
         raise
 
 
 async def _fill(
-    engine: Engine, repo: Git, workspace: Workspace, settings: hooks.Settings, keep_copies: bool
+    engine: Engine,
+    repo: Git,
+    workspace: Workspace,
+    settings: hooks.Settings,
+    keep_copies: bool,
+    index: bytes | None = None,
 ) -> None:
     """Check its files out and run `post-checkout`, until that has passed once."""
     git = repo.at(workspace.path)
@@ -124,8 +130,8 @@ async def _fill(
         return
     copied = await setup.supply_hooks(engine, git, str(repo.folder), workspace, settings)
     try:
-        if not await worktrees.has_files(git):
-            await worktrees.check_out(git)
+        if not worktrees.has_files(passed.parent):
+            await worktrees.check_out(git, index)
         for name in await setup.not_ignored(git, copied):
             (git.folder / name).unlink()
         if not workspace.foreign and settings.may_have("post-checkout", passed.parent):

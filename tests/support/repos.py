@@ -36,6 +36,11 @@ def commit(folder, files, message="Change files"):
     return git(folder, "rev-parse", "HEAD")
 
 
+def pad(repo, files=()):
+    """Commit these with enough others for Heeler to check steps out ahead of time."""
+    return commit(repo, {**{f"pad/{number}": "" for number in range(1000)}, **dict(files)})
+
+
 @cache
 def _template(branch):
     """Copying a repository is several times quicker than having git make one."""

@@ -20,6 +20,9 @@ _changing: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 # Encrypting filters look for their keys in a worktree's own git folder.
 _KEY_FOLDERS = ("git-crypt", "crypt")
 
+_CATCHING_UP = "heeler-catching-up"
+"""In the git folder of a worktree whose index is still that of another commit."""
+
 _MAKES_COMMITS = ("commit", "cherry-pick", "revert", "merge", "pull", "am")
 
 # These name the branch that a worktree with a detached HEAD will go back to.
@@ -66,25 +69,38 @@ async def _check_room_for(repo: Git, branch: str) -> None:
             )
 
 
-async def has_files(git: Git) -> bool:
-    return (await repository.git_folder(git) / "index").exists()
+def has_files(git_folder: Path) -> bool:
+    return (git_folder / "index").exists() and not (git_folder / _CATCHING_UP).exists()
 
 
-async def check_out(git: Git) -> None:
-    """Give a new worktree its files. A tracked one replaces whatever was put in its place."""
+async def check_out(git: Git, index: bytes | None = None) -> None:
+    """Give a new worktree its files. A tracked one replaces whatever was put in its place.
+
+    With the `index` of files that are there already, only the others are written.
+    """
     own = await repository.git_folder(git)
     for name in _KEY_FOLDERS:
         if (keys := repository.shared_folder(own) / name).is_dir():
             (own / name).unlink(missing_ok=True)
             (own / name).symlink_to(os.path.relpath(keys, own))
+    (own / "index").unlink(missing_ok=True)
+    if index:
+        (own / _CATCHING_UP).touch()
+        # As a new file, since git reads each file again that is no older than the index.
+        (own / "index").write_bytes(index)
+    await write_files(git, "HEAD")
+    (own / _CATCHING_UP).unlink(missing_ok=True)
+
+
+async def write_files(git: Git, commit: str) -> None:
     # Or git would be told to look for changes in none of them.
     git = git.with_settings("core.ignoreStat=false")
-    await git.raw("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+    await git.raw("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
 
 
 async def take_back(repo: Git, path: Path, new_branch: str | None, commit: str) -> None:
     """Undo an `add` of a moment ago. A hook that has written files leaves its worktree behind."""
-    if await has_files(repo.at(path)):
+    if has_files(await repository.git_folder(repo.at(path))):
         with suppress(GitError):
             await remove(repo, path)
     else:
