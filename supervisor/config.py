@@ -48,6 +48,8 @@ class Profile(Section, frozen=True, kw_only=True):
     """The commands that it may run unasked, each as its first words: `git commit`, `pytest`."""
     tools: tuple[str, ...] = ()
     """For a reader in Pi: more tools of your extensions or MCP servers that it may use."""
+    fallback: tuple[str, ...] = ()
+    """The profiles that take a step over, in order, while this one's agent is at a usage limit."""
 
 
 class Price(Section, frozen=True, kw_only=True):
@@ -173,6 +175,10 @@ def load(file: Path) -> Config:
         name: reader.section(Price, values, "prices", name)
         for name, values in reader.table(table.pop("prices", {}), "prices").items()
     }
+    for name, profile in profiles.items():
+        for unknown in (each for each in profile.fallback if each not in profiles):
+            problem = f"There is no profile `{unknown}`.{text.nearest(unknown, profiles)}"
+            raise reader.error(("profiles", name, "fallback"), problem)
     limits = reader.section(Limits, table.pop("limits", {}), "limits")
     notify = reader.section(Notify, table.pop("notify", {}), "notify")
     _check_programs(reader, notify, ("command",), "notify")

@@ -1,10 +1,12 @@
 """Turns records into the views that callers get."""
 
 from collections.abc import Iterable, Set
+from datetime import UTC, datetime
 from itertools import chain
 
 from msgspec import UNSET
 
+from ...recovery.journal import now
 from .. import text
 from ..api import views
 from ..api.views import HandoffView, PlanView, RunView, StepView
@@ -13,11 +15,12 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..landing import landed
 from ..lifecycle import ledger
+from ..model.allowances import LONGEST_WAIT
 from ..model.clashes import Clash
 from ..model.plans import Plan
 from ..model.runs import OPERATOR, Outcome, Run, RunState
 from ..model.steps import Step, StepStatus
-from ..plans import holdups, reminders, reviews, subplans
+from ..plans import fallbacks, holdups, reminders, reviews, subplans, usage_limits
 from ..residue import advice
 from ..runs import archive
 from ..runs.transitions import title_of
@@ -85,11 +88,28 @@ def run_view(engine: Engine, run: Run) -> RunView:
         conversation=None if run.discarded else run.conversation,
         successor=run.successor,
         usage=run.usage,
+        limited_until=run.limit and run.limit.until,
+        waits_for_reset=run.waits_for_reset,
         landing=landed.of_run(engine.store, run),
         unlanded_subagents=tuple(each.id for each in landed.waiting_below(engine.store, run)),
         pull_request=pull_request_view(engine.store.latest(run)),
         created=run.created,
         ended=run.ended,
+    )
+
+
+def allowances(store: Store) -> tuple[views.AllowanceView, ...]:
+    """As each agent last told them, less those that have reset since."""
+    return tuple(
+        views.AllowanceView(
+            agent=agent,
+            window=each.window,
+            used_percent=each.used_percent,
+            resets=datetime.fromtimestamp(each.resets, UTC) if each.resets else None,
+        )
+        for agent, run in sorted(store.best_informed.items())
+        for each in run.allowances
+        if not each.resets or 0 < each.resets - now().timestamp() < LONGEST_WAIT.total_seconds()
     )
 
 
@@ -176,7 +196,9 @@ def step_view(store: Store, step: Step, gone_in: Set[str] | None = None) -> Step
 
 
 def _reason(store: Store, step: Step) -> str | None:
-    if reviews.is_due(step):
+    if (waiting := usage_limits.waiting_run(store, step)) and waiting.limit:
+        return fallbacks.waits_for(waiting.agent, waiting.limit)
+    if reviews.is_due(step) and not step.reason:
         rounds = f", in round {step.rejections + 1} of {step.spec.rounds}"
         what = "judges its candidates" if step.spec.candidates else f"reviews it{rounds}"
         return f"`{step.reviewer_profile}` {what}."

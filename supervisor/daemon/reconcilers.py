@@ -19,13 +19,14 @@ from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
 from ..landing import together
 from ..lifecycle.rules import LifecycleRules
-from ..plans import gater, refresh, reviews
+from ..plans import gater, refresh, reviews, usage_limits
 from ..plans import reconcile as step_reconcile
 from ..pull_requests.reconcile import PullRequests
 from ..rehearsal.reconcile import Rehearsals
 from ..repositories import Repositories
 from ..residue import discards, survey
 from ..runs import contacts, openings, reconcile, signals
+from ..runs.usage_limits import LimitClock
 from ..version import VERSION
 from ..workflows.rules import WorkflowRules
 from ..workspaces import trials
@@ -53,6 +54,7 @@ class Reconcilers:
             partial(step_reconcile.show_fault, engine.store),
         )
         self._gater = Reconciler(self._gate)
+        self._limits = LimitClock(engine.store)
         self._parents = Reconciler(partial(parents.reconcile, engine), among=owners)
         self._run_observers = Reconciler(partial(signals.read_traces, engine), among=runs)
         self._parent_observers = Reconciler(partial(parents.read_traces, engine), among=owners)
@@ -264,6 +266,11 @@ class Reconcilers:
                 self._wake(run.id, Reconciler.remind)
             if signals.observed_agent(self._engine, run):
                 self._run_observers.remind(run.id)
+        self._limits.look()
         for step in gater.working(store):
-            if step_reconcile.needs_a_look(store, step) or reviews.needs_a_look(self._engine, step):
+            if (
+                step_reconcile.needs_a_look(store, step)
+                or reviews.needs_a_look(self._engine, step)
+                or usage_limits.needs_a_look(self._engine, step)
+            ):
                 self._steps.remind(step.address)

@@ -22,6 +22,10 @@ class Records:
         self._undo = Undo()
         self.runs: dict[str, Run] = {}
         self.open_runs: dict[str, Run] = {}
+        self.limited_runs: dict[str, Run] = {}
+        """Those at a usage limit, also if they have ended, or if its time has passed."""
+        self.best_informed: dict[str, Run] = {}
+        """By agent, the run that was the last to tell of its allowances."""
         self.plans: dict[str, Plan] = {}
         self.graphs: dict[str, Graph] = {}
         self.parents: dict[str, Parent] = {}
@@ -45,9 +49,15 @@ class Records:
         self._undo.put(self.runs, run.id, run)
         self._list(self.open_runs, run.id, run, run.state is not RunState.CLOSED)
         self._undo.put(self._owned[run.owner], run.id, None)
+        self._list(self.limited_runs, run.id, run, bool(run.limit and not run.limit.over))
+        if told := run.allowances_told:
+            known = self.best_informed.get(run.agent, run).allowances_told or told
+            if told >= known:
+                self._undo.put(self.best_informed, run.agent, run)
 
     def _unindex_run(self, run: Run) -> None:
         self._undo.remove(self.runs, run.id)
+        self._undo.remove(self.limited_runs, run.id)
         self._undo.remove(self._owned[run.owner], run.id)
         self._undo.remove(self._deliveries_of, run.id)
 

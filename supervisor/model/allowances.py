@@ -1,5 +1,6 @@
 """What an agent's account may use, and the limit that a run meets once that is used up."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
@@ -56,3 +57,8 @@ def clock_time(when: datetime, now: datetime) -> str:
     days = abs(when - now) / timedelta(days=1)
     pattern = "%H:%M" if days < 0.9 else "%a %H:%M" if days < 6 else "%d %b"
     return when.astimezone().strftime(pattern)
+
+
+def last_reset(allowances: Iterable[Allowance]) -> float | None:
+    """When all those that are used up are back."""
+    return max((a.resets for a in allowances if a.resets and a.used_percent >= 100), default=None)

@@ -12,7 +12,7 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..model.steps import FIRST, Step, StepStatus, are_rivals
 from ..workspaces import preparation
-from . import candidates, refresh, scopes, subplans, transitions
+from . import candidates, fallbacks, refresh, scopes, subplans, transitions, usage_limits
 from .places import assign
 
 
@@ -87,15 +87,21 @@ def open_gates(engine: Engine) -> None:
     if engine.shutting_down or not eager:
         return
     shortage = cache(partial(preparation.shortage, engine.home))
+    limits = fallbacks.Obstacles(engine)
     places = engine.settings.limits.live_runs - taken_places(store)
     scoped = [step for step in working(store) if step.spec.touches]
     for plan in (plan for plan in eager if not subplans.paused(store, plan)):
         graph = store.graphs[plan.name]
-        running = sum(not step.holder for step in graph.having(StepStatus.WORKING))
+        at_work = graph.having(StepStatus.WORKING)
+        running = sum(usage_limits.takes_a_place(store, step) for step in at_work)
         room, held = min(places, plan.parallel - running), 0
         for step in (graph.steps[name] for name in list(graph.startable if room > 0 else ())):
             if obstacle := in_the_way(store, step, scoped):
                 _hold(store, step, f"It waits, because {obstacle}")
+                continue
+            if limit := limits.of(step):
+                if (held := held + 1) <= plan.parallel:
+                    _hold(store, step, limit)
                 continue
             if (low := shortage(step.repo)) and _lacks_worktree(step):
                 engine.awaits_room = True

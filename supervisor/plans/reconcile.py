@@ -20,7 +20,17 @@ from ..runs.signals import PANE_GONE
 from ..system import interruptions
 from ..system.git.command import Git
 from ..workspaces import removal
-from . import candidates, checks, claims, finish, reminders, reviews, start, transitions
+from . import (
+    candidates,
+    checks,
+    claims,
+    finish,
+    reminders,
+    reviews,
+    start,
+    transitions,
+    usage_limits,
+)
 
 _SUMMARY_FROM_OUTPUT = 2000
 
@@ -84,13 +94,16 @@ def needs_a_look(store: Store, step: Step) -> bool:
 def _has_served(store: Store, step: Step, run: Run) -> bool:
     """Done arrives in the middle of a turn. Only once that has settled is the pane closed."""
     if run.state is RunState.IDLE:
-        return not any(not each.trouble for each in store.open_deliveries(run.id))
+        due = any(not each.trouble for each in store.open_deliveries(run.id))
+        return run.waits_for_reset or not due
     return run.state is RunState.LOST and step.status.satisfied
 
 
 def _overdue(step: Step, run: Run) -> bool:
     limit = step.spec.timeout
-    return bool(limit and run.state.live and run.pane and step.prepared_in + run.pane.age > limit)
+    if not (limit and run.state.live and run.pane) or run.waits_for_reset:
+        return False
+    return step.prepared_in + run.pane.age - run.waited > limit
 
 
 async def _follow(engine: Engine, step: Step, run: Run) -> None:
@@ -98,6 +111,8 @@ async def _follow(engine: Engine, step: Step, run: Run) -> None:
     if run.state is RunState.LOST:
         why = run.reason if run.reason != PANE_GONE else None
         _interrupt(engine, step, f"{why[0].upper()}{why[1:]}." if why else "Its pane was lost.")
+    elif usage_limits.waiting_run(store, step):
+        await usage_limits.advance(engine, step, run)
     elif run.ended or run.state is RunState.RETAINED:
         await _judge(engine, step, run)
     elif _overdue(step, run):

@@ -19,7 +19,8 @@ from ..engine.store import Store
 from ..model.runs import Cause, Run, RunState, Workspace
 from ..model.steps import BlockKind, Evidence, Review, Step, StepStatus
 from ..runs import transitions as run_transitions
-from . import flow, messages, retries, review_prompts, transitions
+from ..runs.usage_limits import limited_agents
+from . import fallbacks, flow, messages, retries, review_prompts, transitions, usage_limits
 
 _GRACE_SECONDS = 2
 _MOST_RESTARTS = 3
@@ -60,6 +61,8 @@ async def advance(engine: Engine, step: Step) -> None:
     store, run = engine.store, reviewer(engine.store, step)
     if not (run and was_asked(store, step, run)):
         await _ask(engine, step, run)
+    elif usage_limits.waiting_run(store, step):
+        await _sit_out(engine, step, run)
     elif run.state is RunState.LOST or run.cause in (Cause.SHUTDOWN, Cause.FINISHED):
         if step.review.restarts < _MOST_RESTARTS:
             await _ask(engine, step, run)
@@ -68,7 +71,7 @@ async def advance(engine: Engine, step: Step) -> None:
     elif run.state.at_rest:
         why = run.reason or ("was stopped" if run.cause is Cause.ASKED else "has ended")
         _give_up(store, step, f"Its reviewer gave no verdict: it {why.rstrip('.')}.")
-    elif _overdue(engine, step):
+    elif _overdue(engine, step, run):
         limit = engine.settings.limits.verify_seconds
         with store.transaction():
             run_transitions.stop(store, run, Cause.FINISHED)
@@ -77,13 +80,39 @@ async def advance(engine: Engine, step: Step) -> None:
         _remind(engine, step, run)
 
 
+async def _sit_out(engine: Engine, step: Step, run: Run) -> None:
+    """Its usage limit. A reviewer that cannot be told to go on is asked afresh."""
+    if not usage_limits.is_over(engine.store, step, run):
+        if run.limit and fallbacks.is_far(run.limit) and _has_stand_in(engine, step):
+            await _ask(engine, step, run)
+    elif run.state.live and run.takes_messages:
+        await usage_limits.tell_to_go_on(engine, step, run)
+    else:
+        await _ask(engine, step, run)
+
+
+def _has_stand_in(engine: Engine, step: Step) -> bool:
+    try:
+        environment = environments.recall(engine.home, step.environment)
+        return bool(fallbacks.first_free(engine, environment, _own(engine, step, environment)))
+    except HeelerError:
+        return False
+
+
 def needs_a_look(engine: Engine, step: Step) -> bool:
-    run = reviewer(engine.store, step) if is_due(step) else None
-    return bool(run and (_rests(engine.store, run) or _overdue(engine, step)))
+    if not is_due(step):
+        return False
+    run = reviewer(engine.store, step)
+    if step.reason:  # It waits for an agent that is free to review it.
+        return True
+    if not run or usage_limits.waiting_run(engine.store, step):
+        return False
+    return _rests(engine.store, run) or _overdue(engine, step, run)
 
 
-def _overdue(engine: Engine, step: Step) -> bool:
-    return time.monotonic() - step.review.since > engine.settings.limits.verify_seconds
+def _overdue(engine: Engine, step: Step, run: Run) -> bool:
+    since = max(step.review.since, run.went_on)
+    return time.monotonic() - since > engine.settings.limits.verify_seconds
 
 
 def _rests(store: Store, run: Run) -> bool:
@@ -119,16 +148,22 @@ async def _ask(engine: Engine, step: Step, earlier: Run | None) -> None:
     store, unanswered = engine.store, step.review.awaits is not None
     # An answer to an earlier question must not be taken for the answer to this one.
     listening = bool(earlier and earlier.state.live and earlier.takes_messages and not unanswered)
+    listening = listening and bool(earlier and earlier.agent not in limited_agents(store))
     if earlier and not listening and earlier.state not in (RunState.CLOSED, RunState.RETAINED):
         run_transitions.stop(store, earlier, Cause.FINISHED)
         return
     subject = _subject(store, step)
     try:
-        choice = _choice(engine, step)
+        choice = _choice(engine, step, earlier if listening else None)
+        relieved = earlier if earlier and earlier.limit and unanswered else None
         if earlier and earlier.agent != choice.agent.name:
             earlier, listening = None, False
         remembers = listening or bool(earlier and Path(earlier.transcript or "").is_file())
         prompt = await review_prompts.write(engine, step, choice.agent, again=remembers)
+    except fallbacks.Limited as limited:
+        if step.reason != limited.message:
+            store.put_step(replace(step, reason=limited.message), "step.waits", reason=str(limited))
+        return
     except (HeelerError, OSError) as error:
         if faults.passes(error):
             raise
@@ -145,17 +180,32 @@ async def _ask(engine: Engine, step: Step, earlier: Run | None) -> None:
         else:
             run = _start(engine, step, choice, prompt, earlier and store.runs[earlier.id])
         restarts = step.review.restarts + 1 if step.review.awaits == subject else 0
+        if relieved:
+            restarts = step.review.restarts
+            if not earlier:
+                usage_limits.tell_of_relief(store, current, relieved, run.profile)
         asked = Review(run=run.id, awaits=subject, since=time.monotonic(), restarts=restarts)
-        store.put_step(replace(current, review=asked), "step.reviewing", reviewer=run.id)
+        store.put_step(
+            replace(current, review=asked, reason=None), "step.reviewing", reviewer=run.id
+        )
 
 
-def _choice(engine: Engine, step: Step) -> catalog.Choice:
+def _choice(engine: Engine, step: Step, listener: Run | None) -> catalog.Choice:
+    """A fallback that is still there stays on, since it knows the earlier rounds."""
+    environment = environments.recall(engine.home, step.environment)
+    own = _own(engine, step, environment)
+    if listener and listener.profile != own.profile_name:
+        return fallbacks.standing_in(engine, environment, own, listener.profile)
+    last = reviewer(engine.store, step)
+    relief = last and last.limit and fallbacks.is_far(last.limit)
+    other = fallbacks.first_free(engine, environment, own) if relief else None
+    return other or fallbacks.available(engine, environment, own)
+
+
+def _own(engine: Engine, step: Step, environment: environments.Environment) -> catalog.Choice:
     """Whatever its profile allows, it only reads."""
     settings, graph = engine.settings, engine.store.graphs[step.plan]
-    name, environment = (
-        step.reviewer_profile or "",
-        environments.recall(engine.home, step.environment),
-    )
+    name = step.reviewer_profile or ""
     authors = graph.finalists(step) if step.spec.candidates else [step]
     agents = [engine.store.plans[step.plan].defaults.agent, *(s.spec.agent for s in authors)]
     inherited = next((each for each in agents if each not in (None, "shell")), None)

@@ -23,7 +23,18 @@ from ..runs.environment import step_environment
 from ..system.git import repository, status
 from ..workspaces import preparation
 from ..workspaces.repo_config import Untrusted
-from . import checks, finish, flow, gater, messages, places, prompts, subplans, transitions
+from . import (
+    checks,
+    fallbacks,
+    finish,
+    flow,
+    gater,
+    messages,
+    places,
+    prompts,
+    subplans,
+    transitions,
+)
 
 
 class _Edited(HeelerError):
@@ -66,9 +77,10 @@ async def start(engine: Engine, step: Step) -> None:
         return changed or engine.shutting_down
 
     ready, failure = None, None
+    used = step.prepared_in if step.carries_on else 0
     with time_limit(store, step.spec.timeout, overtaken) as limit:
         try:
-            ready = await _make_ready(engine, step, earlier, received, limit.gives_way)
+            ready = await _make_ready(engine, step, received, limit.gives_way)
         except (HeelerError, OSError) as error:
             if isinstance(error, Unwritable) or ran_out(error):
                 raise  # That is no fault of the step's, and it is tried again.
@@ -86,7 +98,7 @@ async def start(engine: Engine, step: Step) -> None:
     if pins:
         _check_again(engine, step, pins)
     elif choice:
-        step = replace(step, prepared_in=limit.spent if step.spec.timeout else 0)
+        step = replace(step, prepared_in=used + limit.spent if step.spec.timeout else 0)
         _launch(engine, step, choice, earlier and store.runs[earlier.id], conflicts)
     else:
         transitions.begin(
@@ -97,7 +109,6 @@ async def start(engine: Engine, step: Step) -> None:
 async def _make_ready(
     engine: Engine,
     step: Step,
-    earlier: Run | None,
     received: Commits,
     gives_way: Callable[[], bool],
 ) -> _Ready | None:
@@ -105,14 +116,14 @@ async def _make_ready(
     assert step.workspace
     environment = environments.recall(engine.home, step.environment)
     nobody = step.holder or step.unattended
-    choice = None if nobody else _choice(engine, step, earlier, environment)
+    choice = None if nobody else fallbacks.for_step(engine, step, environment)
     await engine.rules_of(step).prepare(step, gives_way)
     preparing = _prepare(engine, step, received.get(step.repo, ()), environment)
     if not (prepared := await engine.store.unless(gives_way, preparing)):
         return None
     head, conflicts = prepared
     if step.unattended and conflicts:
-        choice = _choice(engine, step, earlier, environment)
+        choice = fallbacks.for_step(engine, step, environment)
     elif step.unattended:
         await _check_unedited(engine, step)
     if choice or step.holder or step.spec.verify:
@@ -121,8 +132,12 @@ async def _make_ready(
     pins = None
     if not (choice or step.holder):
         pins = await finish.refreshed(engine, _begun(engine, step, received, head))
-    elif failure := await checks.first_failure(engine, step, step.spec.guard, gives_way):
+    elif not step.carries_on and (
+        failure := await checks.first_failure(engine, step, step.spec.guard, gives_way)
+    ):
         raise _GuardFailed(failure)
+    # Its agent may have met a limit during all that.
+    choice = choice and fallbacks.for_step(engine, step, environment)
     return _Ready(choice, head, conflicts, pins)
 
 
@@ -164,14 +179,6 @@ def _base(engine: Engine, step: Step, commits: tuple[str, ...]) -> str | None:
     plan = engine.store.plans[step.plan]
     # A later base than the plan's is for the steps that begin a line of work.
     return step.base if not commits or step.repo != plan.repo else plan.base_commit
-
-
-def _choice(
-    engine: Engine, step: Step, earlier: Run | None, environment: environments.Environment
-) -> catalog.Choice:
-    spec = step.spec
-    agent = spec.agent or (earlier.agent if earlier and step.resumes else None)
-    return catalog.choose(engine.settings, environment, spec.profile or "worker", agent, spec.model)
 
 
 async def _prepare(
@@ -254,6 +261,8 @@ def _launch(
         )
         messages.mark(store, mail, read=False)
         begun = replace(step, run=run.id, phase="running", resumes=False, nudges=0, heartbeat=None)
+        own = choice.profile_name == (step.spec.profile or "worker")
+        begun = replace(begun, carries_on=False, stand_in=None if own else choice.profile_name)
         begun = replace(begun, **transitions.UNDONE) if step.unattended else begun
         transitions.begin(store, begun, "step.started", commit=step.workspace.start)
 
@@ -279,6 +288,8 @@ def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
     store, blocked = engine.store, StepStatus.BLOCKED
     if isinstance(error, preparation.Conflict | Untrusted | _Edited):
         transitions.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)
+    elif isinstance(error, fallbacks.Limited):
+        transitions.requeue(store, step, reason=error.message)
     elif isinstance(error, LowSpace):
         transitions.requeue(store, step, reason=gater.waits_for_room(error))
     elif isinstance(error, _GuardFailed):

@@ -36,7 +36,7 @@ from ..model.signals import (
     Working,
 )
 from ..system import processes
-from . import contacts, transitions
+from . import contacts, transitions, usage_limits
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +103,8 @@ def apply(
     store: Store, run: Run, signal: Signal, at: datetime, long_text: BinaryIO | None = None
 ) -> None:
     run = replace(run, usage=signal.usage.at_least(run.usage) if signal.usage else run.usage)
+    if signal.allowances:
+        run = replace(run, allowances=signal.allowances, allowances_told=at)
     if isinstance(signal, Ready) and signal.conversation:
         run = replace(run, conversation=signal.conversation, transcript=signal.transcript)
     with store.transaction():
@@ -115,9 +117,10 @@ def _act(store: Store, run: Run, signal: Signal, at: datetime, long_text: Binary
             # Also while it is being stopped: a result that raced with the stop is rescued.
             rescued = outcome is Outcome.OK or (run.turn_open and outcome is Outcome.FAILED)
             if run.state.live or rescued:
-                run = transitions.close_turn(
+                closed = transitions.close_turn(
                     store, replace(run, settled=at), long_text or text, outcome
                 )
+                run = usage_limits.after_turn(store, run, closed, signal, at)
             if run.state.live:
                 reason = text.partition("\n")[0][:200] if outcome is Outcome.FAILED else None
                 transitions.move(store, run, RunState.IDLE, reason=reason)

@@ -325,6 +325,10 @@ class Tmux:
         paste = ("paste-buffer", "-d", "-p", "-b", buffer)
         return await self._in(pane, paste, ("send-keys", "Enter"), living=True) is not None
 
+    async def press(self, pane: FoundPane, key: str) -> None:
+        """One key, by tmux's name for it."""
+        await self._in(pane, ("send-keys", key), living=True)
+
     async def close_pane(self, pane: FoundPane) -> None:
         """Its window goes with it, unless a person has split a pane of their own off."""
         await self._in(pane, ("kill-pane",))

@@ -153,7 +153,7 @@ class Report(Operation[views.Acknowledged], frozen=True):
         option("STATE", "working, blocked, idle, or limited: its allowance is used up."),
     ] = None
     note: Annotated[str | None, option("TEXT", "What it is blocked on, or limited by.")] = None
-    until: Annotated[float | None, option("EPOCH_SECONDS", "When that limit resets.")] = None
+    until: Annotated[str | None, option("EPOCH_SECONDS", "When that limit resets.")] = None
     result: Annotated[str | None, option("TEXT", "End the turn with this result.")] = None
     result_file: Annotated[Upload | None, option("F", "Read the result from a file.")] = None
     failed: Annotated[bool, flag("The result describes a failure.")] = False

@@ -11,7 +11,7 @@ from ...model.steps import HUMAN, Attempt, BlockKind, Evidence, LogLine, Phase, 
 from .alerts import AlertView
 from .general import View
 from .pull_requests import PullRequestView
-from .runs import RunView
+from .runs import AllowanceView, RunView
 
 
 class HandoffView(View, frozen=True, kw_only=True):
@@ -217,6 +217,8 @@ class Update(View, frozen=True, kw_only=True):
     reshaped: list[str] = []
     """These plans list all their steps, in a new order."""
     removed: list[str] = []
+    allowances: tuple[AllowanceView, ...] = ()
+    """Each update has them all."""
     warnings: tuple[str, ...] = ()
     """About the database and its disk. Each update has all that hold."""
     alerts: list[AlertView] | None = None

@@ -22,7 +22,7 @@ from ...runs import launcher, transitions
 from ...workspaces import borrowing, preparation
 from .. import calls, lookup, placement
 from ..calls import Call
-from ..presenters import run_view
+from ..presenters import allowances, run_view
 
 # Even `--timeout 0` waits for an ordinary launch, whose pane the answer names.
 _SECONDS_TO_LAUNCH = 5
@@ -233,4 +233,5 @@ async def status(call: Call, asked: operations.Status) -> views.RunList:
     else:
         repo = await call.repo()
         runs = [run for run in call.store.open_runs.values() if run.repo == repo]
-    return views.RunList(runs=[run_view(call.engine, run) for run in runs])
+    shown = [run_view(call.engine, run) for run in runs]
+    return views.RunList(runs=shown, allowances=allowances(call.store))

@@ -13,7 +13,7 @@ from ...plans import subplans
 from .. import lookup
 from ..affected import affected
 from ..calls import Call
-from ..presenters import plan_view, run_view
+from ..presenters import allowances, plan_view, run_view
 
 _CLOSED_RUNS_SHOWN = 20
 
@@ -41,6 +41,7 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
             plans=[plan_view(store, store.plans[plan], names) for plan, names in steps.items()],
             reshaped=[plan for plan, names in steps.items() if names is None],
             removed=removed,
+            allowances=allowances(store),
             warnings=call.engine.warnings,
             alerts=changed_alerts(full),
         )
@@ -67,6 +68,7 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
     unsent, warned = Changes(), call.engine.warnings
     alerted: list[Alert] | None = None
     sent: list[views.AlertView] = []
+    allowed = allowances(store)
     store.listeners.append(unsent.absorb)
     try:
         yield everything()
@@ -79,8 +81,9 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
                 news = update(False, *affected(store, unsent), removed)
             unsent.runs, unsent.steps, unsent.plans, unsent.pruned = {}, {}, {}, False
             changed = news.full or news.runs or news.plans or news.removed
-            if changed or news.alerts is not None or news.warnings != warned:
-                warned = news.warnings
+            general = (news.warnings, news.allowances) != (warned, allowed)
+            if changed or general or news.alerts is not None:
+                warned, allowed = news.warnings, news.allowances
                 yield news
     finally:
         store.listeners.remove(unsent.absorb)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from itertools import chain
 
 import msgspec
@@ -112,11 +113,11 @@ def report(console: Console, asked: operations.Report) -> int:
         raise BadInput("no_run", "`heeler report` works only inside a run's pane.")
     if [asked.state, asked.result, asked.result_file].count(None) != 2:
         raise BadInput("usage", "Give one of --state, --result and --result-file.")
-    _check_reset(asked)
+    resets = _reset(asked)
     if asked.state == "limited":
         said = _as_text(os.fsencode(asked.note or "Its usage limit is reached."))
         signal = {"signal": "result", "text": said, "outcome": Outcome.FAILED}
-        signal |= {"limited": True, "resets": asked.until}
+        signal |= {"limited": True, "resets": resets}
     elif asked.state:
         name = "ready" if asked.state == "idle" else asked.state
         signal = {"signal": name, "reason": _as_text(os.fsencode(asked.note or ""))}
@@ -129,13 +130,15 @@ def report(console: Console, asked: operations.Report) -> int:
     return console.show(views.Acknowledged())
 
 
-def _check_reset(asked: operations.Report) -> None:
+def _reset(asked: operations.Report) -> float | None:
     if asked.until is None:
-        return
+        return None
     if asked.state != "limited":
         raise BadInput("usage", "--until needs --state limited.")
-    if not 0 <= asked.until < time.time() + LONGEST_WAIT.total_seconds():
-        raise BadInput("usage", "--until must be in seconds since 1970, and at most a year away.")
+    with suppress(ValueError):
+        if 0 <= (resets := float(asked.until)) < time.time() + LONGEST_WAIT.total_seconds():
+            return resets
+    raise BadInput("usage", "--until must be in seconds since 1970, and at most a year away.")
 
 
 def _as_text(data: bytes) -> str:

@@ -1,0 +1,147 @@
+"""Lets a step sit out its agent's usage limit, and then continues it, or hands it over before."""
+
+import shlex
+from contextlib import suppress
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from ...recovery import spool
+from ...recovery.errors import HeelerError
+from ...recovery.journal import now
+from .. import environments, text
+from ..agents import catalog
+from ..engine import Engine
+from ..engine.announcements import announce
+from ..engine.store import Store
+from ..model.runs import Cause, Run
+from ..model.steps import Step, StepStatus
+from . import fallbacks, messages, retries, transitions
+
+# The vendor's clock may be a little behind, and an agent may be about to go on by itself.
+_GRACE = timedelta(seconds=2)
+_LAST_WORDS, _TURNS_SEARCHED = 4000, 20
+
+_SUMMARY = "The usage limit has reset."
+GO_ON = (
+    f"{_SUMMARY} It broke off your last turn. Continue where you stopped, without doing twice "
+    "what is done."
+)
+
+
+def waiting_run(store: Store, step: Step) -> Run | None:
+    """Its agent, reviewer or judge, if all that keeps the step from moving is that one's limit."""
+    at_work = {"running": step.own_run, "verifying": step.review.awaits and step.review.run}
+    run = store.limited_runs.get(at_work.get(step.phase or "") or "")
+    return run if run and (run.state.live or run.cause is Cause.EXITED) else None
+
+
+def takes_a_place(store: Store, step: Step) -> bool:
+    """Among its plan's `parallel`. It gives that up until its reset, and then has first call."""
+    run = waiting_run(store, step)
+    return not (step.holder or (run and run.limit and run.limit.until > now()))
+
+
+def is_over(store: Store, step: Step, run: Run) -> bool:
+    """The limit has reset, and the plan has room for this step again."""
+    if not run.limit or run.limit.until + _GRACE > now():
+        return False
+    others = store.graphs[step.plan].having(StepStatus.WORKING)
+    busy = sum(not (each.holder or waiting_run(store, each)) for each in others)
+    return busy < store.plans[step.plan].parallel
+
+
+def needs_a_look(engine: Engine, step: Step) -> bool:
+    """A fallback becomes free with no event for this step."""
+    if not ((run := waiting_run(engine.store, step)) and run.limit):
+        return False
+    may_hand_over = any(each.fallback for each in engine.settings.profiles.values())
+    return (may_hand_over and fallbacks.is_far(run.limit)) or is_over(engine.store, step, run)
+
+
+async def advance(engine: Engine, step: Step, run: Run) -> None:
+    """For a step whose own agent waits."""
+    if engine.shutting_down or spool.pending(engine.home, run.id):
+        return
+    if not is_over(engine.store, step, run):
+        _hand_over(engine, step, run)
+    elif run.state.live and run.takes_messages:
+        await tell_to_go_on(engine, step, run)
+    else:
+        with engine.store.transaction():
+            _start_again(engine.store, step, run, "step.continued", resumes=True)
+            _post(engine.store, step, step.address)
+
+
+async def tell_to_go_on(engine: Engine, step: Step, run: Run) -> None:
+    """The wait ends in the transaction that queues the message, so that goes out once."""
+    store = engine.store
+    await _close_menu(engine, run)
+    if not (store.unchanged(step) and (current := store.unchanged(run))):
+        return
+    if not is_over(store, step, current):
+        return  # Another step has taken the place meanwhile.
+    with store.transaction():
+        store.put_run(current.after_waiting(), "run.continued")
+        message = _post(store, step, run.id)
+        delivery = next(each for each in store.open_deliveries(run.id) if each.message == message)
+        store.put_delivery(replace(delivery, turn=current.turn), None)
+
+
+def _post(store: Store, step: Step, to: str) -> str:
+    heeler = messages.HEELER
+    return messages.post(store, step.plan, heeler, to, GO_ON, about=None, summary=_SUMMARY).id
+
+
+async def _close_menu(engine: Engine, run: Run) -> None:
+    agent = catalog.agents(engine.settings).get(run.agent)
+    if agent and agent.limit_menu and (pane := await engine.tmux.find(run.tag)):
+        screen = text.without_styles(await engine.tmux.screen(pane) or "")
+        if agent.limit_menu in " ".join(screen.split()):
+            await engine.tmux.press(pane, "Escape")
+
+
+def _hand_over(engine: Engine, step: Step, run: Run) -> None:
+    store, other = engine.store, None
+    if run.limit and fallbacks.is_far(run.limit) and step.spec.kind != "run":
+        with suppress(HeelerError):
+            environment = environments.recall(engine.home, step.environment)
+            own = fallbacks.asked_for(engine, step, environment)
+            other = fallbacks.first_free(engine, environment, own)
+    if not other:
+        return
+    with store.transaction():
+        said = tell_of_relief(store, step, run, other.profile_name)
+        step = transitions.logged(store, step, messages.HEELER, said)
+        step = replace(step, attempts=retries.with_attempt(step, f"{said} {_so_far(engine, run)}"))
+        _start_again(store, step, run, "step.preparing", resumes=False)
+
+
+def tell_of_relief(store: Store, step: Step, run: Run, profile: str) -> str:
+    what = "its review" if run.reviews else "the step"
+    said = f"`{run.agent}` met its usage limit, so the profile `{profile}` takes {what} over."
+    store.put_step(step, "step.handed_over", agent=run.agent, to=profile)
+    look = shlex.join(["heeler", "step", "show", step.address])
+    announce(store, f"relief of {run.id}", "limit", step, said, look)
+    return said
+
+
+def _so_far(engine: Engine, run: Run) -> str:
+    told = (
+        "Nothing was wrong with the work so far. `git status`, `git diff` and `git log` show it, "
+        "uncommitted files included. Go on from there."
+    )
+    agent = catalog.agents(engine.settings).get(run.agent)
+    words = agent.last_words(run.transcript) if agent and run.transcript else ""
+    if not words:
+        store, turns = engine.store, range(run.turn, max(0, run.turn - _TURNS_SEARCHED), -1)
+        good = next((turn for turn in turns if store.turn(run.id, turn).outcome == "ok"), run.turn)
+        words = store.results.get(run.id, good).tail(_LAST_WORDS)
+    return f"{told}\n\nIts last words:\n{text.tail(words, _LAST_WORDS)}" if words else told
+
+
+def _start_again(store: Store, step: Step, run: Run, event: str, *, resumes: bool) -> None:
+    """In the same workspace, with what is left of its `timeout`."""
+    used = step.prepared_in + (run.limit.worked if run.limit else 0)
+    again = replace(step, phase="preparing", resumes=resumes, carries_on=True, prepared_in=used)
+    store.put_step(again, event)

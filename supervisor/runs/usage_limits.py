@@ -1,0 +1,89 @@
+"""Records the usage limits that runs meet, and says from them which agents cannot work now."""
+
+import shlex
+from contextlib import suppress
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from ...recovery.faults import Unwritable
+from ...recovery.journal import now
+from ..engine.announcements import announce, withdraw
+from ..engine.store import Store
+from ..model.allowances import Limit, clock_time, limit_at
+from ..model.runs import Outcome, Run
+from ..model.signals import Result
+
+_RESET = "limit until the reset of"
+
+
+def limited_agents(store: Store) -> dict[str, Limit]:
+    """Each with the last of its limits to end. Scripts share no allowance."""
+    at = now()
+    limits = [(run.agent, run.limit) for run in store.limited_runs.values() if run.limit]
+    limits.sort(key=lambda each: each[1].until)
+    return {agent: limit for agent, limit in limits if limit.until > at and agent != "shell"}
+
+
+def in_words(agent: str, limit: Limit) -> str:
+    """The supervisor's time zone need not be its reader's, so it is named."""
+    when = f"{clock_time(limit.until, now())} {limit.until.astimezone():%Z}"
+    then = f", and is tried again at {when}" if limit.guessed else f" until {when}"
+    return f"`{agent}` is at its usage limit{then}."
+
+
+def after_turn(store: Store, was: Run, run: Run, result: Result, at: datetime) -> Run:
+    """`was` is the run before this result closed its turn."""
+    # A report that follows the last with no turn in between is about the same limit.
+    standing = was.limit if was.limit and not (was.limit.over or was.turn_open) else None
+    if result.limited:
+        in_a_row = was.limits_in_a_row + (not standing)
+        # The signal may have lain in the spool for a while.
+        age = run.pane.age - (now() - at).total_seconds() if run.pane else 0
+        limit = limit_at(at, result.resets, in_a_row, max(0, age - run.waited))
+        run = replace(run, limit=limit, limits_in_a_row=in_a_row)
+        if run.plan and limit.until > now():
+            message = f"{in_words(run.agent, limit)} Its steps wait, or go to a fallback."
+            look = shlex.join(["heeler", "plan", "status", run.plan])
+            announce(store, _cause(run.agent, limit), "limit", run, message, look)
+        event = None if standing else "run.limited"
+        return store.put_run(run, event, until=limit.until, guessed=limit.guessed)
+    if standing and result.outcome is not Outcome.OK:
+        return store.put_run(replace(run, limit=standing), None)
+    if result.outcome is Outcome.OK:
+        _lift(store, run)
+        withdraw(store, _cause(run.agent, None))
+    return store.put_run(replace(run, limits_in_a_row=0), None) if run.limits_in_a_row else run
+
+
+def _cause(agent: str, limit: Limit | None) -> str:
+    """One alert serves all the runs that meet the same limit, and all the tries of a back-off."""
+    known = limit and not limit.guessed
+    return f"{_RESET} {agent} {limit.until}" if limit and known else f"limit of {agent}"
+
+
+def _lift(store: Store, proof: Run) -> None:
+    """A run that has ended cannot learn that its limit was raised. A later good turn shows it."""
+    ended = (each for each in store.limited_runs.values() if each.state.at_rest)
+    for run in [each for each in ended if each.agent == proof.agent]:
+        if run.limit and run.settled and run.settled < store.turn(proof.id, proof.turn).opened:
+            store.put_run(replace(run, limit=replace(run.limit, over=True)), None)
+
+
+class LimitClock:
+    """A limit ends with no event, so the sweep looks for that."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._looked = now()
+
+    def look(self) -> None:
+        store, since, self._looked = self._store, self._looked, now()
+        limits = [(run.agent, run.limit) for run in store.limited_runs.values() if run.limit]
+        if any(since < limit.until <= self._looked for _, limit in limits):
+            store.touch()
+        standing = {_cause(agent, limit) for agent, limit in limits if limit.until > self._looked}
+        for cause in [each for each in store.alerts if each.startswith(_RESET)]:
+            if cause not in standing:
+                with suppress(Unwritable):
+                    withdraw(store, cause)
