@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import commands, growth, latency, panes, rehearsal, scale, steps
+from . import commands, growth, latency, panes, rehearsal, scale, steps, tools
 from .rows import HEADING
 
 GROUPS = {
@@ -11,6 +11,8 @@ GROUPS = {
     "quiet": panes.quiet,
     "flood": panes.flood,
     "commands": commands.start_up,
+    "tools": tools.listing,
+    "memory": tools.memory,
     "step": steps.small_repository,
     "checkout": steps.large_repository,
     "scratch": steps.scratch_steps,

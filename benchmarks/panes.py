@@ -5,8 +5,6 @@ from collections.abc import Iterator
 
 import psutil
 
-from support.tools import Tools
-
 from .peers import READY, Cockpit, Zellij, heeler_with, zellij_with
 from .rig import Terminal, cpu_percent, megabytes
 from .rows import Row, milliseconds
@@ -74,9 +72,6 @@ def soak() -> Iterator[Row]:
         before = megabytes(*both)
         yield Row("Memory, cockpit and supervisor, 9 panes", before, "MB", most=130)
         yield Row("  a run's launcher", megabytes(cockpit.tmux().children()[-1]), "MB")
-        with Tools(cockpit.heeler) as tools:
-            tools.offered()
-            yield Row("  `heeler mcp`", megabytes(psutil.Process(tools.process.pid)), "MB")
         time.sleep(600)
         yield Row("  after ten busy minutes", megabytes(*both), "MB", "before", before, most=1.05)
         yield Row("  tmux by then, with the histories", megabytes(cockpit.tmux()), "MB")

@@ -6,12 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from . import places
 from .errors import HeelerError
-
-# A unix socket's path is limited to 104 bytes on macOS and 108 on Linux.
-_LONGEST_SOCKET_FOLDER = 80
-
-_STATE, _CONFIG = "HEELER_STATE_DIR", "HEELER_CONFIG_FILE"
 
 
 class Home:
@@ -22,28 +18,17 @@ class Home:
 
     @classmethod
     def at(cls, folder: Path) -> Self:
-        folder = folder.expanduser().resolve()
-        return cls(folder, folder / "config.toml")
+        return cls(*map(Path, places.within(str(folder))))
 
     @classmethod
     def locate(cls) -> Self:
-        if folder := os.environ.get("HEELER_HOME"):
-            return cls.at(Path(folder))
-        state, config_file = os.environ.get(_STATE), os.environ.get(_CONFIG)
-        if state and config_file:
-            return cls(Path(state), Path(config_file))
-        import platformdirs
-
-        return cls(
-            platformdirs.user_state_path("heeler").resolve(),
-            platformdirs.user_config_path("heeler") / "config.toml",
-        )
+        return cls(*map(Path, places.state_and_config()))
 
     def variables(self) -> dict[str, str]:
         """What lets a process find this home from another folder, or with another HOME."""
         if self.config_file.parent == self.state:
             return {"HEELER_HOME": str(self.state)}
-        return {_STATE: str(self.state), _CONFIG: str(self.config_file)}
+        return {places.STATE: str(self.state), places.CONFIG: str(self.config_file)}
 
     @property
     def database(self) -> Path:
@@ -83,7 +68,7 @@ class Home:
         above = next(each for each in (self.state, *self.state.parents) if not has_space(each))
         if above == self.state or not _is_own(above):
             return self.state
-        return above / f"heeler-{self._digest[:8]}"
+        return above / f"heeler-{places.digest(str(self.state))[:8]}"
 
     @property
     def worktrees(self) -> Path:
@@ -157,7 +142,7 @@ class Home:
 
     @property
     def socket(self) -> Path:
-        return self.sockets / "supervisor.sock"
+        return Path(places.supervisor_socket(str(self.sockets)))
 
     @property
     def tmux_socket(self) -> Path:
@@ -165,17 +150,8 @@ class Home:
 
     @cached_property
     def sockets(self) -> Path:
-        folder = self.state / "sockets"
-        if len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER:
-            return folder
-        # Not TMPDIR: it may be long too, and it differs between callers.
-        return _private_folder(Path("/tmp") / f"heeler-{os.getuid()}-{self._digest}")
-
-    @property
-    def _digest(self) -> str:
-        import hashlib
-
-        return hashlib.sha256(os.fsencode(self.state)).hexdigest()[:16]
+        folder = Path(places.socket_folder(str(self.state)))
+        return folder if folder == self.state / "sockets" else _private_folder(folder)
 
 
 def has_space(path: Path) -> bool:

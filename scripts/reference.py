@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import fields
 
 from heeler.supervisor.api.declaration import OPERATIONS, Callers, Operation, Parameter
-from heeler.supervisor.api.mcp import TOOLS, input_schema
+from heeler.supervisor.api.mcp.schemas import TOOLS, input_schema
 from heeler.tui.all_keys import KEYMAPS
 from heeler.tui.keymap import SCREENS, Action
 

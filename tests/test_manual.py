@@ -11,7 +11,7 @@ import pytest
 
 from heeler.recovery.residue import ResidueClass
 from heeler.supervisor import config
-from heeler.supervisor.api.mcp import TOOLS
+from heeler.supervisor.api.mcp.schemas import TOOLS
 from heeler.supervisor.formats import toml
 from heeler.supervisor.lifecycle import constraints
 from heeler.supervisor.model.deliveries import DELIVERY_TRANSITIONS

@@ -4,7 +4,7 @@ import io
 import os
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -42,17 +42,21 @@ class ShutDown(HeelerError):
 
 class Client:
     def __init__(
-        self, home: Home, cwd: Path | None = None, tools: ToolSession | None = None
+        self,
+        home: Home,
+        cwd: Path | None = None,
+        tools: ToolSession | None = None,
+        environment: Mapping[str, str] = os.environ,
     ) -> None:
         self.home = home
-        self._tools = tools
+        self._tools, self._environment = tools, environment
         self.cwd = cwd or Path.cwd()
         self._open: set[socket.socket] = set()
         self._closed = False
 
     def another(self) -> "Client":
         """One that can be closed by itself."""
-        return Client(self.home, self.cwd, self._tools)
+        return Client(self.home, self.cwd, self._tools, self._environment)
 
     def call(self, operation: Operation[Answer], on_progress: OnProgress = None) -> Answer:
         """Perform an operation. If the supervisor dies meanwhile, a repeatable one goes on."""
@@ -144,9 +148,8 @@ class Client:
             request = Request(
                 command=operation.command,
                 arguments=msgspec.Raw(msgspec.json.encode(operation)),
-                pid=os.getpid(),
                 cwd=str(self.cwd),
-                environment=environments.pack(os.environ),
+                environment=environments.pack(self._environment),
                 tools=self._tools,
                 progress=progress,
             )

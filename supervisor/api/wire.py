@@ -36,6 +36,12 @@ def json_text(value: Any) -> str:
     return re.sub(r"[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
+class Peer(Struct, frozen=True):
+    """Who is at the other end of a connection. The system says so, and never the caller."""
+
+    pid: int
+
+
 class ToolSession(Struct, frozen=True, kw_only=True):
     """Marks a request as coming from `heeler mcp`."""
 
@@ -43,12 +49,13 @@ class ToolSession(Struct, frozen=True, kw_only=True):
     integrated: bool
     meta: dict[str, Any] = {}
     """What the agent sent beside this call's arguments."""
+    peer: Peer | None = None
+    """The relay that the tool server speaks for. Nobody else may name one."""
 
 
 class Request(Struct, frozen=True, kw_only=True):
     command: str
     arguments: Raw
-    pid: int
     cwd: str
     environment: bytes
     """NUL-separated, as a variable may hold any bytes."""

@@ -4,12 +4,15 @@ This guards against mistakes. Whoever has a shell can get round it.
 """
 
 import os
+import socket
+import struct
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..agents import catalog
 from ..api.declaration import Callers
-from ..api.wire import Request, ToolSession
+from ..api.wire import Peer, Request, ToolSession
 from ..delegation import parents
 from ..engine import Engine
 from ..model.deliveries import Parent
@@ -17,6 +20,9 @@ from ..model.runs import Run
 from ..runs.contacts import live_contacts
 from ..system import processes
 from ..text import slug
+
+_SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # From <sys/un.h> on macOS.
+_UCRED = struct.Struct("iII")
 
 
 class Caller(NamedTuple):
@@ -46,9 +52,19 @@ class Caller(NamedTuple):
         }[callers]
 
 
-def identify(engine: Engine, request: Request, environment: Mapping[str, str]) -> Caller:
+def peer_of(connection: socket.socket) -> Peer:
+    """Its pid is the one that it has here, even if it is in a pid namespace of its own."""
+    if sys.platform == "darwin":
+        return Peer(connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID))
+    credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _UCRED.size)
+    return Peer(_UCRED.unpack(credentials)[0])
+
+
+def identify(
+    engine: Engine, peer: Peer, request: Request, environment: Mapping[str, str]
+) -> Caller:
     store = engine.store
-    ancestors = list(processes.ancestry(request.pid))
+    ancestors = list(processes.ancestry(peer.pid))
     panes = {run.pane.process.pid: run for run in store.open_runs.values() if run.pane}
     around = (panes[pid] for pid in ancestors if pid in panes)
     run = store.runs.get(environment.get("HEELER_RUN", "")) or next(

@@ -8,7 +8,7 @@ from typing import Any, Self
 from ...recovery.errors import Refused, TimedOut
 from .. import environments, text
 from ..api.declaration import Callers, Operation
-from ..api.wire import UNCONFIRMED, Request
+from ..api.wire import UNCONFIRMED, Peer, Request
 from ..engine import Engine, waiting
 from ..engine.store import Store
 from ..model.deliveries import Parent
@@ -29,9 +29,9 @@ class Call:
     """Shows the caller a line about how a long call is going."""
 
     @classmethod
-    def of(cls, engine: Engine, request: Request) -> Self:
+    def of(cls, engine: Engine, peer: Peer, request: Request) -> Self:
         environment = environments.unpack(request.environment)
-        caller = callers.identify(engine, request, environment)
+        caller = callers.identify(engine, peer, request, environment)
         return cls(engine, Path(request.cwd), environment, caller)
 
     @property

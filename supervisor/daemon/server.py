@@ -22,16 +22,19 @@ from ...recovery.errors import BadInput, HeelerError, explain, ran_out
 from ...recovery.home import Home
 from .. import peers, version
 from ..api.declaration import OPERATIONS, Operation
-from ..api.wire import LARGEST_UPLOAD, RESTARTING, SIGN_OF_LIFE, Failure, Reply, Request
+from ..api.mcp import relay
+from ..api.wire import LARGEST_UPLOAD, RESTARTING, SIGN_OF_LIFE, Failure, Peer, Reply, Request
 from ..display.output import printed
 from ..engine import Engine
 from ..system.tmux import Tmux
+from . import callers
 from .calls import Call
 from .ownership import Ownership
 from .reconcilers import Reconcilers
 from .routes import HANDLERS
 from .runtime_files import RuntimeFiles
 from .storage import Storage, open_store
+from .tool_server import ToolServer
 
 LONGEST_LINE = 2 * LARGEST_UPLOAD
 # A thread starts only when none is free. With Python's own handful, a few slow copies or removals
@@ -98,6 +101,7 @@ class Server:
         self._ownership = ownership
         self._listening: asyncio.Server | None = None
         self._reconcilers = reconcilers
+        self._tools = ToolServer(engine)
         self._writers: set[asyncio.StreamWriter] = set()
 
     async def listen(self, listener: socket.socket) -> None:
@@ -131,7 +135,8 @@ class Server:
             line = await reader.readline()
             self._reconcilers.read_spool()
             if line and _still_there(writer):
-                await self._answer(line, reader, writer)
+                peer = callers.peer_of(writer.get_extra_info("socket"))
+                await self._answer(peer, line, reader, writer)
         except ConnectionError:
             pass
         except sqlite3.Error as error:
@@ -149,7 +154,7 @@ class Server:
         writer.close()
 
     async def _answer(
-        self, line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        self, peer: Peer, line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         if version.outdated(_version(line)) and not self._engine.shutting_down:
             # Runs do not depend on this process. The caller starts the next one.
@@ -161,10 +166,15 @@ class Server:
         if (trouble := self._engine.store.database.trouble) and trouble.cause == "damaged":
             self._engine.finished.set()
             raise HeelerError(RESTARTING, "The supervisor is restarting to restore its database.")
+        if line.startswith(relay.GREETING):
+            await self._tools.admit(peer, writer)
+            self._writers.discard(writer)  # A sign of life would now fall among another's words.
+            return
         request, operation = _decode(line)
+        peer = self._tools.speaks_for(peer, request)
         await self._reconcilers.follow_repositories(Path(request.cwd))
         with insisting():  # It notes a new client of the tools, which may only want to read.
-            call = Call.of(self._engine, request)
+            call = Call.of(self._engine, peer, request)
         if request.progress:
             call = replace(call, tell=partial(_tell, writer))
         call.check_allowed(type(operation))

@@ -20,10 +20,16 @@ class Waits:
     def __contains__(self, run: str) -> bool:
         return run in self._held or run in self._reserved
 
-    def reserve(self, run: str) -> None:
-        """Bridge the moment between the call that begins a turn and the one that waits for it."""
-        loop = asyncio.get_running_loop()
-        self._reserved.setdefault(run, loop.call_later(_RESERVED_SECONDS, self._lapse, run))
+    def reserve(self, run: str, seconds: float = _RESERVED_SECONDS) -> None:
+        """Bridge the moment until a call comes to wait for it, or comes back."""
+        if timer := self._reserved.get(run):
+            timer.cancel()
+        self._reserved[run] = asyncio.get_running_loop().call_later(seconds, self._lapse, run)
+
+    def prolong(self, seconds: float = _RESERVED_SECONDS) -> None:
+        """Each reservation, while the calls cannot come."""
+        for run in list(self._reserved):
+            self.reserve(run, seconds)
 
     def _lapse(self, run: str) -> None:
         if timer := self._reserved.pop(run, None):

@@ -8,7 +8,6 @@ from heeler.supervisor.agents.catalog import CODING_AGENTS
 from support.model import MockModel
 from support.real_agents import RealAgents
 from support.script import Script
-from support.tool_relay import ToolRelay
 
 
 @pytest.fixture(params=[agent.name for agent in CODING_AGENTS])
@@ -34,19 +33,12 @@ def compiled(tmp_path_factory):
     return (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "compiled"
 
 
-@pytest.fixture(scope="session")
-def tool_relay(forks):
-    with ToolRelay(forks) as relay:
-        yield relay
-
-
 @pytest.fixture
 def user(request, tmp_path, model, compiled):
-    """It takes short cuts in starting programs, unless the test is marked `as_installed`."""
+    """It takes a short cut in starting Codex, unless the test is marked `as_installed`."""
     user = RealAgents(tmp_path / "real", model.url, compiled)
     if not request.node.get_closest_marker("as_installed"):
         user.skip_codex_launcher()
-        user.env |= request.getfixturevalue("tool_relay").variables
     return user
 
 

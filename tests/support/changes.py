@@ -1,6 +1,5 @@
 """Sleeps until the supervisor says that something has changed."""
 
-import os
 import time
 from contextlib import suppress
 
@@ -21,7 +20,6 @@ class Changes:
         self._request = Request(
             command=operation.command,
             arguments=msgspec.Raw(msgspec.json.encode(operation)),
-            pid=os.getpid(),
             cwd="/",
             environment=environments.pack(environment),
         )

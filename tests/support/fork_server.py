@@ -23,14 +23,12 @@ import anyio
 def _load(kind):
     if kind == "supervisor":
         from heeler.supervisor.daemon import server  # noqa: F401
-    elif kind == "cockpit":
+    else:
         from heeler.tui import all_keys, app  # noqa: F401
         from heeler.tui.cli import commands as cli  # noqa: F401
         from heeler.tui.cli import program  # noqa: F401
         from heeler.tui.forms import commands, plans, proposal, runs, steps  # noqa: F401
-    else:
-        from heeler.supervisor.api import mcp  # noqa: F401
-    # Supervisors and tool servers use anyio, which imports most of itself on its first use.
+    # Supervisors use anyio, which imports most of itself on its first use.
     anyio.run(anyio.sleep, 0)
     # Otherwise each fork's collector would touch, and so copy, all the shared memory.
     gc.freeze()

@@ -1,7 +1,7 @@
 """Starts Heeler's programs by forking a process that has already imported them.
 
-Imports are most of what it costs to start a supervisor, a tool server or a cockpit. A fork is still
-a process of its own, with the environment, folder and files that it was asked to have, and it can
+Imports are most of what it costs to start a supervisor or a cockpit. A fork is still a process
+of its own, with the environment, folder and files that it was asked to have, and it can
 be killed like any other. Two things differ: it does not descend from whoever asked for it, and
 tools such as `ps` show the fork server's command line and environment.
 """
@@ -11,7 +11,6 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -37,20 +36,6 @@ class Forks:
         """Return the exit code of its first process. `files` maps its descriptors to ours."""
         return self._server("supervisor").ask(command, env, cwd, files, wait=True)
 
-    def start_tools(self, command, *, env, cwd, files):
-        """Return the pid of a `heeler mcp`. `files` maps its descriptors to ours."""
-        return self._server("tools").ask(command, env, cwd, files, wait=False)
-
-    def start_tool_server(self, *, env, cwd):
-        """`heeler mcp`, with pipes for its three streams."""
-        pipes = [os.pipe() for _ in range(3)]
-        theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
-        command = [sys.executable, "-P", "-m", "heeler.tui", "mcp"]
-        pid = self.start_tools(command, env=env, cwd=cwd, files=dict(enumerate(theirs)))
-        for file in theirs:
-            os.close(file)
-        return _PipedProcess(pid, pipes[0][1], pipes[1][0], pipes[2][0])
-
     def start_on_terminal(self, arguments, *, env, cwd, terminal):
         """`heeler`, on an open terminal that belongs to no session."""
         command = [sys.executable, "-P", "-m", "heeler.tui", *map(str, arguments)]
@@ -66,26 +51,6 @@ class Forks:
         if kind not in self._servers:
             self._servers[kind] = _Server(kind)
         return self._servers[kind]
-
-
-class _PipedProcess(psutil.Process):
-    """As much of a `Popen` as a test needs."""
-
-    def __init__(self, pid, stdin, stdout, stderr):
-        super().__init__(pid)
-        self.stdin = os.fdopen(stdin, "w", encoding="utf-8")
-        self.stdout, self.stderr = (os.fdopen(file, encoding="utf-8") for file in (stdout, stderr))
-
-    def kill(self):
-        with suppress(psutil.NoSuchProcess):
-            super().kill()
-
-    def __exit__(self, *_):
-        with self.stdout, self.stderr:
-            with suppress(BrokenPipeError):
-                self.stdin.close()
-            # The pipe ends when the process does.
-            self.stdout.read()
 
 
 class _Server:

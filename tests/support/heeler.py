@@ -49,7 +49,7 @@ class Heeler:
     """
 
     def __init__(self, folder, home="home", forks=None):
-        self.forks, self._forked = forks, []
+        self.forks = forks
         self.program = PROGRAM
         self._deadlines = []
         self.folder = folder
@@ -81,15 +81,6 @@ class Heeler:
             encoding="utf-8",
             **options,
         )
-        return self._with_deadline(process)
-
-    def tool_server(self, run=None):
-        """`heeler mcp`. That of no run is known by its parent process, so it cannot be a fork."""
-        variables = {"HEELER_RUN": run and run["id"]}
-        if not (run and self._can_run_here({})):
-            return self.spawn("mcp", env=variables)
-        process = self.forks.start_tool_server(env=self._variables(variables), cwd=self.repo)
-        self._forked.append(process)
         return self._with_deadline(process)
 
     def _with_deadline(self, process):
@@ -314,7 +305,7 @@ class Heeler:
     expects_faults = False
 
     def _processes(self):
-        mine = [fork for fork in self._forked if fork.is_running() and alive(fork.pid)]
+        mine = []
         children, began = defaultdict(list), psutil.Process().create_time()
         # `process_iter` would remember a pid's earlier holder, and pids are reused within minutes.
         for pid in psutil.pids():

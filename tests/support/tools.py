@@ -5,10 +5,11 @@ import json
 
 
 class Tools:
-    """Use it in a `with`. With `run`, it is that run's tool server."""
+    """Use it in a `with`. With `run`, it is that run's relay."""
 
-    def __init__(self, heeler, run=None):
-        self.process = heeler.tool_server(run)
+    def __init__(self, heeler, run=None, env=None, cwd=None):
+        variables = {"HEELER_RUN": run and run["id"], **(env or {})}
+        self.process = heeler.spawn("mcp", env=variables, cwd=cwd)
         self._ids = itertools.count()
         self._answers = {}
         client = {"name": "test", "version": "1"}
@@ -28,6 +29,9 @@ class Tools:
 
     def offered(self):
         return {tool["name"]: tool for tool in self.answer(self._ask("tools/list"))["tools"]}
+
+    def ping(self):
+        return self.answer(self._ask("ping"))
 
     def begin(self, tool, **arguments):
         return self._ask("tools/call", name=tool, arguments=arguments)

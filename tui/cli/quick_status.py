@@ -32,7 +32,6 @@ def output(arguments: list[str]) -> str | None:
         request = {
             "command": "status",
             "arguments": asked,
-            "pid": os.getpid(),
             "cwd": str(Path.cwd()),
             "environment": b2a_base64(environments.pack(os.environ), newline=False).decode(),
             "version": VERSION,

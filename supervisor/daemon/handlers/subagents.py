@@ -1,5 +1,6 @@
 """A parent's tools. Each is one of the operator's operations, answered in a parent's terms."""
 
+import asyncio
 import json
 from contextlib import suppress
 from typing import Any
@@ -18,7 +19,11 @@ from ...residue import advice
 from .. import lookup, permissions
 from ..calls import Call
 from ..presenters import run_view
+from ..tool_server import awaited
 from . import recovery, runs
+
+# Time for a relay to say that it was its tool server that hung up, and not its agent.
+_SECONDS_TO_COME_BACK = 1.0
 
 
 async def connect(call: Call, _: tools.Connect) -> tools.Offer:
@@ -48,6 +53,7 @@ async def start(call: Call, asked: tools.SubagentStart) -> tools.Subagent:
         wait=asked.wait,
     )
     started = await runs.start(call, wanted)
+    _note_wait(call, started.id, asked.wait)
     warnings = (*started.warnings, *([envelope.CLEANUP] if started.worktree else []))
     return replace(_subagent(call, started.id), warnings=warnings)
 
@@ -66,17 +72,34 @@ async def review(call: Call, asked: tools.BranchReview) -> tools.Subagent:
 
 async def send(call: Call, asked: tools.SubagentSend) -> tools.Subagent:
     wanted = operations.Send(run=_own(call, asked.id).id, message=asked.message, wait=asked.wait)
-    return _subagent(call, (await runs.send(call, wanted)).id)
+    sent = await runs.send(call, wanted)
+    _note_wait(call, sent.id, asked.wait)
+    return _subagent(call, sent.id)
 
 
 async def wait(call: Call, asked: tools.SubagentWait) -> tools.Subagent:
     run = _own(call, asked.id)
+    _note_wait(call, run.id, True)
     try:
         taken = await runs.await_result(call, run, asked.turn, asked.seconds, with_receipt=True)
     except TimedOut:
         return replace(_subagent(call, run.id), timed_out=True)
+    except asyncio.CancelledError:
+        call.engine.waits.reserve(run.id, _SECONDS_TO_COME_BACK)
+        raise
+    finally:
+        _note_wait(call, run.id, False)
     # A supervisor may have died between returning it and answering.
     return _subagent(call, run.id, taken or _returned(call, run, asked.turn))
+
+
+def _note_wait(call: Call, run: str, waiting: bool) -> None:
+    with suppress(OSError):
+        marker = awaited(call.engine.home, run)
+        if waiting:
+            marker.touch(mode=0o600)
+        elif marker.exists():
+            marker.unlink()
 
 
 async def status(call: Call, asked: tools.SubagentStatus) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """No command waits for ever on a frozen supervisor, and none gives up on a healthy one."""
 
 import fcntl
-import os
 import signal
 import socket
 import subprocess
@@ -16,6 +15,7 @@ from heeler.recovery.home import Home
 from heeler.supervisor import peers, startup
 from heeler.supervisor.agents.hooks import report
 from heeler.supervisor.api.wire import Reply, Request
+from support.heeler import alive
 from support.tools import Tools
 from support.waiting import until
 
@@ -60,9 +60,7 @@ def test_each_command_names_a_frozen_supervisor_and_none_is_done_later(heeler, m
 def test_a_long_wait_gets_signs_of_life_that_any_client_reads_past(heeler):
     run = heeler.shell("read -r line")
     arguments = msgspec.Raw(msgspec.json.encode({"run": run["id"]}))
-    request = Request(
-        command="wait", arguments=arguments, pid=os.getpid(), cwd="/", environment=b""
-    )
+    request = Request(command="wait", arguments=arguments, cwd="/", environment=b"")
     with startup.connect(heeler.home) as connection, connection.makefile("rb") as replies:
         connection.settimeout(40)
         connection.sendall(msgspec.json.encode(request) + b"\n")
@@ -106,11 +104,17 @@ def test_tools_that_wait_hold_up_no_other_and_name_a_frozen_supervisor(heeler, l
     (heeler.folder / "sitecustomize.py").write_text(
         "from heeler.supervisor import peers\npeers.SILENT_SECONDS = 3"
     )
-    pid = heeler("info")["supervisor_pid"]
     heeler.environment["PYTHONPATH"] = str(heeler.folder)
+    heeler.kill_supervisor()
+    pid = heeler("info", real=True)["supervisor_pid"]
     with Tools(heeler, lead.run) as tools, heeler.supervisor_frozen():
         calls = [tools.begin("subagent_status") for _ in range(8)]
-        until(lambda: psutil.Process(tools.process.pid).num_threads() > 8, "a thread for each")
+        with heeler.spawn("mcp") as newcomer:
+            print('{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}', file=newcomer.stdin)
+            newcomer.stdin.flush()
+            [server] = (each for each in psutil.Process(pid).children() if alive(each.pid))
+            until(lambda: server.num_threads() > 8, "a thread for each")
+            assert f"-CONT {pid}" in newcomer.stdout.readline()
         assert all(f"-CONT {pid}" in tools.finish(c, error=True)["error"]["next"] for c in calls)
 
 

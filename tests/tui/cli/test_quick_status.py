@@ -3,7 +3,8 @@ import re
 # All that `heeler status` may load of Heeler's. Each module adds to the time of every call.
 LOADED = """
     heeler tui tui.main tui.imports tui.cli tui.cli.program tui.cli.quick_status
-    recovery recovery.errors recovery.files recovery.home recovery.reserve recovery.space
+    recovery recovery.errors recovery.files recovery.home recovery.places
+    recovery.reserve recovery.space
     supervisor supervisor.api supervisor.api.line supervisor.environments supervisor.peers
     supervisor.startup supervisor.version
 """

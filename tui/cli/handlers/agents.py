@@ -8,14 +8,12 @@ from ....recovery.errors import Exit
 from ....recovery.files import write_whole
 from ....supervisor import text
 from ....supervisor.api import operations, views
+from ....supervisor.api.mcp.start import become_relay
 from ..console import Console
 
 
 def mcp(console: Console, asked: operations.Mcp) -> int:
-    from ....supervisor.api.mcp import serve
-
-    serve(console.home, integrated=asked.integrated)
-    return Exit.OK
+    become_relay(integrated=asked.integrated)
 
 
 def integrate(console: Console, asked: operations.Integrate) -> int:
