@@ -3,6 +3,7 @@
 from typing import ClassVar, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -13,5 +14,5 @@ class Record(Struct, frozen=True, kw_only=True):
     """The fields that may change under work in hand without spoiling it. They make no revision."""
 
     def differs_from(self, other: Self) -> bool:
-        counted = (name for name in self.__struct_fields__ if name not in ("revision", *self.notes))
-        return any(getattr(self, name) != getattr(other, name) for name in counted)
+        uncounted = {name: getattr(other, name) for name in ("revision", *self.notes)}
+        return replace(self, **uncounted) != other

@@ -43,7 +43,7 @@ async def checked(engine: Engine, step: Step) -> Step:
         step = await _with_sub_plan(engine, step, step.sub_plan)
     if step.workspace and step.workspace.branch:
         git = engine.git_as_kept(step.workspace.path, step.environment)
-        return await _pin(engine, git, step, await _check_worktree(git, step, step.workspace))
+        return await _checked_and_pinned(engine, git, step, step.workspace)
     return await pinned(engine, step)
 
 
@@ -78,10 +78,24 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
     return replace(step, received=flow.joined([step.received, work]))
 
 
-async def _check_worktree(git: Git, step: Step, workspace: Workspace) -> _Tip:
+async def _checked_and_pinned(engine: Engine, git: Git, step: Step, workspace: Workspace) -> Step:
+    """Both at once, since its dependents are waiting. A refusal comes before any other fault."""
     repo, head = await _repository_of(git, step), await repository.tip(git)
     if not (repo and head and workspace.start):
         raise Refused("no_worktree", f"The step's worktree, {workspace.path}, is gone.")
+    refusal, pins = await asyncio.gather(
+        _check_worktree(git, step, workspace, head),
+        _pin(engine, git, step, _Tip(repo, head, merged=True)),
+        return_exceptions=True,
+    )
+    if isinstance(refusal, BaseException):
+        raise refusal
+    if isinstance(pins, BaseException):
+        raise pins
+    return pins
+
+
+async def _check_worktree(git: Git, step: Step, workspace: Workspace, head: str) -> None:
     owed = _had(step, step.repo)
     reason, missing = await asyncio.gather(worktrees.unsaved(git), history.lacking(git, head, owed))
     if reason:
@@ -102,7 +116,6 @@ async def _check_worktree(git: Git, step: Step, workspace: Workspace) -> _Tip:
             f"HEAD lacks commits of the step's branch, {workspace.branch}.",
             f"Run `git merge {workspace.branch}`, and say done again.",
         )
-    return _Tip(repo, head, merged=True)
 
 
 async def _repository_of(git: Git, step: Step) -> str | None:

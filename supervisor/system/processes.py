@@ -136,7 +136,12 @@ class Activity:
 
 def _own_home() -> Home | None:
     """Only a supervisor has one."""
-    return Home.at(Path(state)) if (state := os.environ.get(MARK)) else None
+    return _home_at(state) if (state := os.environ.get(MARK)) else None
+
+
+@lru_cache(1)
+def _home_at(state: str) -> Home:
+    return Home.at(Path(state))
 
 
 @contextmanager

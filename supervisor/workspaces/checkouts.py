@@ -39,17 +39,22 @@ class Checkouts:
     def place(self, path: str | Path) -> Place | None:
         if not (path := Path(path)).is_absolute():
             return None
-        spelled = None if ".." in path.parts else self._place(path)
-        return spelled or self._place(Path(os.path.realpath(path)))
+        if ".." not in path.parts and (spelled := self._place(path)):
+            return spelled
+        return None if (real := os.path.realpath(path)) == str(path) else self._place(Path(real))
 
     def _place(self, path: Path) -> Place | None:
         for folder in (path, *path.parents):
-            if folder == self._started_from or _same(_shared_git_folder(folder), self._shared):
+            if folder == self._started_from or self._is_a_root(folder):
                 name = path.relative_to(folder)
                 return None if name.parts[:1] == (".git",) else Place(folder, name)
             if _same(folder, self._state):
                 break
         return None
+
+    def _is_a_root(self, folder: Path) -> bool:
+        has_git = os.access(f"{folder}/.git", os.F_OK)
+        return has_git and _same(_shared_git_folder(folder), self._shared)
 
     def installed_in(self, folder: Path, besides: Path | None = None) -> list[Path]:
         """The repository's folders that a Python prefix, or a `node_modules`, takes code from.

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from . import repository
@@ -19,6 +19,8 @@ _MAKES_A_COMMIT = re.compile(
     r"|[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\): |[^:]*: Merge made by"
 )
 
+_contained: deque[tuple[str, set[str]]] = deque(maxlen=64)
+
 
 async def lacking(git: Git, head: str, commits: Sequence[str]) -> str | None:
     """One of these commits that `head` does not contain."""
@@ -26,7 +28,13 @@ async def lacking(git: Git, head: str, commits: Sequence[str]) -> str | None:
         for commit in commits:
             if not await repository.contains(git, head, commit):
                 return commit
+    _contained.appendleft((head, {*commits}))
     return None
+
+
+def known_to_contain(commit: str, other: str) -> bool:
+    """As `lacking` has lately found. A step's end asks that just before its dependents need it."""
+    return any(commit == head and other in commits for head, commits in _contained)
 
 
 async def made_since(git: Git, had: Sequence[str], head: str) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from . import diffs, hooks, repository, status
+from . import diffs, history, hooks, repository, status
 from .command import Git
 
 # These merges are Heeler's bookkeeping, so the user's hooks, merge options and recorded
@@ -19,6 +19,8 @@ SIGNING_SECONDS = 120.0
 async def independent(git: Git, commits: Sequence[str]) -> list[str]:
     """The commits that no other of them contains, in their order."""
     unique = list(dict.fromkeys(commits))
+    if len(unique) == 2 and history.known_to_contain(*unique):
+        return unique[:1]
     if len(unique) < 2:
         return unique
     tips = set(await git.words("merge-base", "--independent", *unique))

@@ -1,7 +1,11 @@
 """Questions about a repository: where it is, what it is set to, and what a name points at."""
 
+# Each step asks for git's folders a hundred times, and pathlib is slow.
+# ruff: noqa: PTH113, PTH116, PTH118, PTH123
+
 import os
 import re
+import stat
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -119,24 +123,28 @@ async def settings(git: Git, pattern: str) -> dict[str, str]:
     return {key: value for key, _, value in entries}
 
 
-def is_git_folder(folder: Path) -> bool:
-    return (folder / "HEAD").is_file() and not os.path.lexists(folder / ".git")
+def is_git_folder(folder: Path | str) -> bool:
+    return os.path.isfile(f"{folder}/HEAD") and not os.path.lexists(f"{folder}/.git")
 
 
 def git_folder_at(checkout: Path) -> Path | None:
     """What the `.git` in a working tree's root is, or leads to. It takes no process."""
     with suppress(OSError, ValueError):
-        if (folder := checkout / ".git").is_file():
-            target = os.fsdecode(folder.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
-            folder = checkout / target
-        return folder.resolve() if is_git_folder(folder) else None
+        if stat.S_ISREG(os.stat(folder := os.path.join(checkout, ".git")).st_mode):
+            folder = os.path.join(checkout, _path_in(folder).removeprefix("gitdir: "))
+        return Path(os.path.realpath(folder)) if is_git_folder(folder) else None
     return None
+
+
+def _path_in(file: str) -> str:
+    with open(file, "rb", buffering=0) as opened:
+        return os.fsdecode(opened.readall()).rstrip("\r\n")
 
 
 def shared_folder(own: Path) -> Path:
     """The git folder that all worktrees share, from that of any of them."""
-    if (link := own / "commondir").is_file():
-        return (own / os.fsdecode(link.read_bytes()).rstrip("\r\n")).resolve()
+    if os.path.isfile(link := f"{own}/commondir"):
+        return Path(os.path.realpath(os.path.join(own, _path_in(link))))
     return own
 
 
