@@ -1,7 +1,6 @@
 """How long a command and a hook take, beside a bare start of the same Python."""
 
 import json
-import shlex
 import sys
 from collections.abc import Iterator
 
@@ -23,16 +22,17 @@ def start_up() -> Iterator[Row]:
         options = {
             "cwd": heeler.repo,
             "env": heeler.environment | {"CLAUDE_PID": str(heeler("info")["tmux_pid"])},
-            "input": json.dumps(event).encode(),
+            "input": json.dumps(event, separators=(",", ":")).encode(),
         }
         commands = (
             [sys.executable, "-c", "pass"],
-            [sys.executable, "-c", "import json, pathlib"],
             [heeler.program, "status"],
-            shlex.split(hook_command(run["id"])),
+            # Claude Code gives its commands to a shell.
+            ["/bin/sh", "-c", hook_command(run["id"])],
+            ["/bin/sh", "-c", hook_command()],
         )
         rounds = [[seconds_to_run(each, **options) for each in commands] for _ in range(40)]
-    bare, floor, status, hook = map(milliseconds, zip(*rounds, strict=True))
+    bare, status, hook, integrated = map(milliseconds, zip(*rounds, strict=True))
     yield Row("`heeler status`", status, "ms", "Python", bare, most=8)
-    yield Row("One hook: Claude Code's, on a prompt", hook, "ms", "Python", bare, most=2)
-    yield Row("  importing `json` and `pathlib` alone", floor, "ms", "Python", bare)
+    yield Row("One hook: Claude Code's, on a prompt", hook, "ms", "Python", bare, most=1)
+    yield Row("  the one that `heeler integrate` writes", integrated, "ms", "Python", bare, most=1)

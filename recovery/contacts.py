@@ -1,7 +1,6 @@
 """Contacts: how to reach each conversation that an agent has open.
 
-An agent's hook writes one with no supervisor. They are files, not records, because a channel's
-address may hold a secret. Hooks import this, so it stays light.
+They are files, not records, because a channel's address may hold a secret.
 """
 
 import json
@@ -29,8 +28,10 @@ def path(home: Home, conversation: str) -> Path:
     return home.contacts / f"{conversation}.json"
 
 
-def write(home: Home, contact: Contact) -> None:
-    write_whole(path(home, contact.conversation), json.dumps(contact._asdict()).encode())
+def write(home: Home, contact: Contact, at: float | None = None) -> None:
+    """`at` is when its process was known to be there, if not now. No power cut spares that."""
+    data = json.dumps(contact._asdict()).encode()
+    write_whole(path(home, contact.conversation), data, durable=False, at=at)
 
 
 def read(file: Path) -> Contact | None:

@@ -36,9 +36,15 @@ def read_plain(file: Path, most: int) -> bytes | None:
         return opened.read(most)
 
 
-def write_whole(path: Path, data: bytes, mode: int = 0o600, *, durable: bool = True) -> None:
+def write_whole(
+    path: Path, data: bytes, mode: int = 0o600, *, durable: bool = True, at: float | None = None
+) -> None:
+    """`at` is the time of change that it gets, if not now."""
     with written_whole(path, mode, durable=durable) as file:
         file.write(data)
+        if at:
+            file.flush()
+            os.utime(file.fileno(), (at, at))
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """Where hooks and launchers leave word for the supervisor, whether or not it is running.
 
-The folder is flat, with the run in each file's name: a watch on a new subfolder begins too late
-to see a file that is written at once.
+A signal is `RUN.NANOSECONDS.PID.json`. A hook's event is `RUN.PID.hook`, and has the time of its
+file, since a shell has no fine clock. A subfolder is for a run that must not speak for others: all
+that is in it counts as that run's. Make it early, as a watch on a new one misses the first moment.
 """
 
 import json
@@ -9,14 +10,18 @@ import os
 import re
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from io import BufferedRandom
 from pathlib import Path
 
 from .files import written_whole
 from .home import Home
 
+NO_RUN = "no-run"
+"""Stands for the run in the events of agents that the user started."""
+
 _PIECE = 2**18
+_NAME = r"[^.]+\.(\d{20}\..*\.json|\d+\.hook)"
 # Of a JSON string. The first half of a surrogate pair waits for what follows it to be read.
 # Before Python 3.11.5, a possessive group keeps part of the repeat that failed.
 _WHOLE_CHARACTERS = (
@@ -62,9 +67,27 @@ def read(file: Path) -> tuple[str, BufferedRandom | None]:
         return before + key + json.dumps(beginning)[1:-1] + unread + source.read(), whole
 
 
-def pending(home: Home, run: str = "*") -> list[Path]:
-    """A run's unread files, oldest first."""
-    return sorted(home.spool.glob(f"{run}.{'[0-9]' * 20}.*.json"))
+def bell(home: Home) -> Path:
+    """A named pipe. Writing to it has the spool read at once, and fails with no supervisor."""
+    return home.state / "bell"
+
+
+def pending(home: Home, run: str | None = None) -> list[Path]:
+    """The unread files, or only a run's, oldest first."""
+    found = []
+    for entry in _entries(home.spool):
+        if run in (None, entry.name.partition(".")[0]):
+            for each in _entries(entry.path) if entry.is_dir(follow_symlinks=False) else [entry]:
+                if re.fullmatch(_NAME, each.name) and each.is_file(follow_symlinks=False):
+                    with suppress(FileNotFoundError):
+                        found.append((_nanoseconds(file := Path(each.path)), file))
+    return [file for _, file in sorted(found)]
+
+
+def _entries(folder: Path | str) -> list[os.DirEntry[str]]:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        return list(entries)
+    return []
 
 
 def run_of(path: Path) -> str:
@@ -72,5 +95,23 @@ def run_of(path: Path) -> str:
     return path.name.partition(".")[0]
 
 
+def sender(home: Home, file: Path) -> str:
+    """The run that a spool file speaks for."""
+    return run_of(file if file.parent == home.spool else file.parent)
+
+
+def is_event(file: Path) -> bool:
+    return file.suffix == ".hook"
+
+
+def identity(file: Path) -> str:
+    """What no other file of its run has had. A pid alone comes round again."""
+    return f"{file.name}.{_nanoseconds(file)}" if is_event(file) else file.name
+
+
 def time_of(file: Path) -> float:
-    return int(file.name.split(".")[1]) / 1e9
+    return _nanoseconds(file) / 1e9
+
+
+def _nanoseconds(file: Path) -> int:
+    return file.lstat().st_mtime_ns if is_event(file) else int(file.name.split(".")[1])

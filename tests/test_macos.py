@@ -22,10 +22,11 @@ from support.repos import commits, git
 FORKED = 1_800_000_000.123456
 
 NO_SUBREAPER_OR_ENVIRONMENTS = """
-import ctypes, psutil
+import psutil
+from heeler.supervisor.runs import orders
 
 psutil.Process.environ = lambda self: {}
-ctypes.CDLL.prctl = lambda *_: -1
+orders.CAN_ADOPT_ORPHANS = False
 """
 
 
@@ -142,9 +143,8 @@ def test_workspaces_never_move_to_a_folder_that_others_can_write_in(tmp_path):
 def test_a_pane_gets_a_terminal_type_that_the_system_knows(tmp_path, monkeypatch, entries, wanted):
     for entry in entries:
         write_whole(tmp_path / entry, b"")
-    monkeypatch.setattr(launcher, "_TERMINFO", (str(tmp_path),))
     monkeypatch.setenv("TERM", "tmux-256color")
-    assert launcher.terminal_type({"HOME": str(tmp_path)}) == wanted
+    assert launcher.terminal_type([str(tmp_path)]) == wanted
 
 
 def test_the_database_and_files_are_flushed_beyond_the_drives_cache(tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ from ..model.signals import Signal
 from ..startup import python_module
 from ..system.git import repository
 from .conversations import Conversation
+from .events import Event
 
 SKILLS = Path(__file__).with_name("skills")
 """A folder for each skill that teaches a parent how to use its tools."""
@@ -111,6 +112,8 @@ class Invocation:
     environment: dict[str, str] = field(default_factory=dict)
     stdin: Path | None = None
     """A file to read instead of the terminal."""
+    keeps_supervisor: bool = False
+    """No hook of its own can bring a dead supervisor back, so its launcher looks each second."""
 
 
 class _Stamped(msgspec.Struct):
@@ -169,6 +172,13 @@ class Agent(ABC):
     def receipt(self, line: bytes, sent: datetime) -> datetime | None:
         """When the model was given the message in this transcript line, if the line shows that."""
         return msgspec.json.decode(line, type=_Stamped).timestamp
+
+    def hear(self, event: Event) -> Signal | None:
+        """What a hook's event means, if anything. It may raise `NotYet`.
+
+        A run's events are read in a thread. Any other must take no time.
+        """
+        return None
 
     def observe(self, contact: Contact, state: RunState) -> Signal | None:
         """What has happened without a signal, if anything. Asked each second, in a thread."""

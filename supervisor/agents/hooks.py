@@ -1,108 +1,134 @@
-"""The pane's side of Heeler: what a hook or a launcher tells the supervisor, and asks it.
+"""The pane's side of Heeler: the hook's command, and the rare jobs for which that starts Python.
 
-A hook runs on every turn, so this imports little and signals need no supervisor.
+Signals and events need no supervisor, and this imports little.
 """
 
 import errno
+import fcntl
 import json
 import os
+import shlex
+import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 
-from ...recovery import contacts, spool
+from ...recovery import spool
 from ...recovery.errors import HeelerError
+from ...recovery.files import make_folder, write_whole
 from ...recovery.home import Home
 from .. import startup
 
-
-class Hook:
-    """Speaks for one conversation: a run's, or with no run, one that the user started."""
-
-    def __init__(self, run: str | None, conversation: str) -> None:
-        self._home = Home.locate()
-        self._run = run
-        self._conversation = conversation
-        # Inside a pane, an integrated hook fires for the run's agent, which has hooks of its own,
-        # and for any agent that it starts.
-        self._foreign = not run and "HEELER_RUN" in os.environ
-
-    def arrive(self, agent: str, pid: int, transcript: str | None, channel: dict[str, str]) -> None:
-        """The conversation is open in this process, and past the start-up dialogs."""
-        self.renew(agent, pid, transcript, channel)
-        self.signal("ready", transcript=transcript)
-
-    def renew(self, agent: str, pid: int, transcript: str | None, channel: dict[str, str]) -> None:
-        """Bring its contact up to date."""
-        if not self._foreign:
-            contact = (agent, self._conversation, pid, self._run, transcript, channel)
-            contacts.write(self._home, contacts.Contact(*contact))
-
-    def leave(self) -> None:
-        """The conversation is closed, or replaced by another."""
-        if not self._foreign:
-            contacts.path(self._home, self._conversation).unlink(missing_ok=True)
-            self.signal("left")
-
-    def signal(self, name: str, *, at: float | None = None, **fields: object) -> None:
-        """One of `model.signals`, by its name in lower case. `at` is its time, if not now."""
-        if self._run:
-            signal = {"signal": name, **self._named(fields)}
-            report(self._home, self._run, signal, patient=True, at=at)
-        elif self._has_delegated():
-            # What the user and their own agent say to each other is not Heeler's to keep.
-            kept = {key: fields[key] for key in fields.keys() & {"outcome"}}
-            report(self._home, self._conversation, {"signal": name, **self._named(kept)}, at=at)
-
-    def _named(self, fields: dict[str, object]) -> dict[str, object]:
-        return {**fields, "conversation": self._conversation}
-
-    def catalog(self) -> tuple[str, int]:
-        """The text that reminds a parent of its subagents, and how many of them are open."""
-        if self._has_delegated():
-            from ..api.client import Client
-            from ..api.tools import Catalog
-
-            with suppress(HeelerError):
-                asked = Catalog(conversation=self._conversation)
-                answer = next(Client(self._home).stream(asked, resuming=True))
-                return answer.text, answer.open
-        return "", 0
-
-    def print_catalog(self) -> None:
-        """As the answer to a `SessionStart` hook, which Claude Code and Codex read alike."""
-        if catalog := self.catalog()[0]:
-            context = {"hookEventName": "SessionStart", "additionalContext": catalog}
-            print(json.dumps({"hookSpecificOutput": context}))
-
-    def _has_delegated(self) -> bool:
-        return not self._foreign and (self._home.artifacts / self._conversation).is_dir()
+_SCRIPT = str(Path(__file__).with_name("hook.sh"))
 
 
-def report(
-    home: Home,
-    key: str,
-    signal: Mapping[str, object],
-    *,
-    revive: bool = True,
-    patient: bool = False,
-    at: float | None = None,
-) -> None:
-    """Leave a signal, and see that there is a supervisor to read it, unless it was shut down.
+def script(agent: str, *arguments: str) -> list[str]:
+    return ["/bin/sh", _SCRIPT, sys.executable, agent, *arguments]
 
-    `key` is a run or a parent. A `patient` caller has nobody to tell of a full disk, so it waits.
+
+def command(agent: str, *arguments: str) -> str:
+    """For any shell. `exec` makes the agent the hook's parent.
+
+    An upgrade of Python moves the script, and the agent's `hook.py` then finds it.
     """
-    while True:
-        try:
-            spool.post(home, key, signal, at)
-            break
-        except OSError as error:
-            if not (patient and error.errno in (errno.ENOSPC, errno.EDQUOT)):
-                raise
-            time.sleep(0.5)
-    # A connection that sends nothing tells the supervisor to read the spool now.
-    connection = startup.connect(home)
-    if not connection and revive and not home.shutdown_marker.exists():
-        connection = startup.start(home)
-    if connection:
+    by_module = [*startup.python_module(f"supervisor.agents.{agent}.hook"), *arguments]
+    direct = f"test -r {shlex.quote(_SCRIPT)} && exec {shlex.join(script(agent, *arguments))}"
+    return f"{direct}; exec {shlex.join(by_module)}"
+
+
+def report(home: Home, run: str, signal: Mapping[str, object]) -> None:
+    """Leave a signal, and see that there is a supervisor to read it."""
+    spool.post(home, run, signal)
+    wake(home)
+
+
+def wake(home: Home) -> None:
+    """Have the spool read now, by a new supervisor if need be, unless Heeler was shut down."""
+    if connection := startup.connect(home):
+        connection.close()  # One that sends nothing means just that.
+        if not spool.bell(home).exists():
+            _ask_for_catalog(home, "")  # Any call replaces a supervisor that is too old to hear.
+    elif not home.shutdown_marker.exists() and (connection := startup.start(home)):
         connection.close()
+
+
+def catalog(home: Home, conversation: str) -> tuple[str, int]:
+    """The text that reminds a parent of its subagents, and how many of them are open."""
+    has_delegated = (home.artifacts / conversation).is_dir()
+    return _ask_for_catalog(home, conversation) if has_delegated else ("", 0)
+
+
+def _ask_for_catalog(home: Home, conversation: str) -> tuple[str, int]:
+    from ..api.client import Client
+    from ..api.tools import Catalog
+
+    with suppress(HeelerError):
+        answer = next(Client(home).stream(Catalog(conversation=conversation), resuming=True))
+        return answer.text, answer.open
+    return "", 0
+
+
+def _print_catalog(home: Home, conversation: str) -> None:
+    """As the answer to a `SessionStart` hook, which Claude Code and Codex read alike."""
+    if text := catalog(home, conversation)[0]:
+        context = {"hookEventName": "SessionStart", "additionalContext": text}
+        print(json.dumps({"hookSpecificOutput": context}))
+
+
+def _keep(home: Home, file: Path) -> None:
+    """Write an event that found the disk full, once there is room. Only a run waits for that."""
+    data, at = sys.stdin.buffer.read(), time.time()
+    done, working = os.pipe()
+
+    def write() -> None:
+        # Those that wait take turns, and so keep their order.
+        fcntl.flock(folder := os.open(file.parent, os.O_RDONLY), fcntl.LOCK_EX)
+        while file.parent.is_dir():
+            try:
+                write_whole(file, data, at=at)
+                break
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                time.sleep(0.5)
+        os.close(folder)
+        if file.parent == home.spool and spool.run_of(file) != spool.NO_RUN:
+            wake(home)
+
+    _detached(write)
+    os.close(working)
+    if spool.run_of(file) != spool.NO_RUN:
+        os.read(done, 1)
+
+
+def _detached(work: Callable[[], None]) -> None:
+    """It outlives a hook that the agent has given up on."""
+    if os.fork():
+        return
+    try:
+        os.setsid()
+        if not os.fork():
+            for stream in range(3):
+                os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+            work()
+    finally:
+        os._exit(0)
+
+
+def _main(home: Home, job: str, argument: str = "") -> None:
+    match job:
+        case "folder":
+            with suppress(OSError):
+                make_folder(home.spool)
+            print(home.state)
+        case "keep":
+            _keep(home, Path(argument))
+        case "catalog":
+            _print_catalog(home, argument)
+        case _:
+            wake(home)
+
+
+if __name__ == "__main__":
+    _main(Home.locate(), *sys.argv[1:])

@@ -31,6 +31,7 @@ from ..version import VERSION
 from ..workflows.rules import WorkflowRules
 from ..workspaces import trials
 from .alerts import Alerts
+from .bell import Bell
 from .earlier_git import await_earlier_git
 
 _SWEEP_SECONDS = 1.0
@@ -45,6 +46,7 @@ class Reconcilers:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._repositories = Repositories(engine)
+        self._bell = Bell(spool.bell(engine.home), self.read_spool)
         runs, owners = engine.store.runs, engine.store.parents
         self._runs = Reconciler(
             self._reconcile_run, partial(reconcile.show_fault, engine), among=runs
@@ -94,6 +96,8 @@ class Reconcilers:
         self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
         self._wake_together(store.plans)
         self._trials.wake("")
+        self._bell.keep_up()
+        self.read_spool()
         self.alerts.begin()
         for receiver in store.awaiting:
             self._wake(receiver)
@@ -106,13 +110,21 @@ class Reconcilers:
         tasks = [asyncio.create_task(chore) for chore in chores]
         await self._watch()
         await self._engine.finished.wait()
+        self._bell.close()
         for task in tasks:
             task.cancel()
         self.alerts.save()
 
     def read_spool(self, rouse: _Rouse = Reconciler.wake) -> None:
-        for file in spool.pending(self._engine.home):
-            self._wake(spool.run_of(file), rouse)
+        home, without_run = self._engine.home, []
+        for file in spool.pending(home):
+            if (sender := spool.sender(home, file)) == spool.NO_RUN:
+                without_run.append(file)
+            self._wake(sender, rouse)
+        # At once, since the call that comes next may be of the agent that they tell of.
+        with suppress(HeelerError, OSError):  # What cannot be saved stays for the sweep.
+            for file in without_run:
+                self._wake(parents.hear(self._engine, file) or "")
 
     async def follow_repositories(self, caller: Path) -> None:
         await self._repositories.follow_all(caller)
@@ -256,6 +268,7 @@ class Reconcilers:
 
     def _look_around(self) -> None:
         store = self._engine.store
+        self._bell.keep_up()
         self.read_spool(Reconciler.remind)
         self._rehearsals.look_around()
         for parent in store.held_parents:

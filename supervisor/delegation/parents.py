@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import datetime
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from ..engine import Engine
 from ..model.deliveries import Parent
 from ..model.runs import Process, RunState
 from ..model.signals import Blocked, Left, Result, Signal, Working
-from ..runs import contacts, signals
+from ..runs import contacts, spooled
 from ..system import processes
 from . import subagents
 from .presence import presence
@@ -34,9 +35,21 @@ def active(engine: Engine, parent: Parent) -> Parent:
 
 
 def _listen(engine: Engine, parent_id: str) -> Parent:
-    for _, signal, at, _ in signals.spooled(engine.home, parent_id):
-        _keep(engine, _heard(engine.store.parents[parent_id], signal, at))
+    for file in spool.pending(engine.home, parent_id):  # An earlier release's hooks wrote these.
+        if found := spooled.signal_in(file):
+            _keep(engine, _heard(engine.store.parents[parent_id], found.signal, found.at))
+        file.unlink(missing_ok=True)
     return engine.store.parents[parent_id]
+
+
+def hear(engine: Engine, file: Path) -> str | None:
+    """An event of an agent that the user started. Returns the parent that it is, if it is one."""
+    found = spooled.event_in(engine.home, file, None)
+    parent = found and engine.store.parents.get(found.signal.conversation or "")
+    if found and parent:
+        _keep(engine, _heard(parent, found.signal, found.at))
+    file.unlink(missing_ok=True)
+    return parent.id if parent else None
 
 
 def renew(engine: Engine, parent: Parent) -> Parent:
@@ -81,7 +94,7 @@ async def read_traces(engine: Engine, parent_id: str) -> None:
         return
     state = RunState.WORKING if parent.busy else RunState.IDLE
     signal = await asyncio.to_thread(there.agent.observe, there.contact, state)
-    if signal and engine.store.unchanged(parent) and not spool.pending(engine.home, parent_id):
+    if signal and engine.store.unchanged(parent) and not spool.pending(engine.home, spool.NO_RUN):
         _keep(engine, _heard(engine.store.parents[parent_id], signal, now()))
 
 

@@ -1,7 +1,6 @@
 """Takes a run from `starting` to a live pane, at most once however often it is interrupted."""
 
 import asyncio
-import json
 import re
 import sys
 import time
@@ -21,12 +20,11 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..engine.time_limits import time_limit
 from ..model.runs import Cause, Pane, Process, Run, RunState
-from ..startup import python_module
 from ..system import processes
 from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
 from ..workspaces import forks, preparation
-from . import launcher, openings, signals, transitions
+from . import launcher, openings, orders, signals, transitions
 from .environment import lend_agent, run_environment, workspace_environment
 
 _SECONDS_TO_NOTICE = 3
@@ -39,7 +37,7 @@ async def launch(engine: Engine, run: Run) -> None:
         found = await engine.tmux.find(run.tag) if folder.exists() else None
         if not found and (folder / launcher.LAUNCHED).exists():
             # It ran, and its pane is gone. Whatever it left in the spool still counts.
-            if (run := signals.drain(engine, run.id)).state.live:
+            if (run := await signals.drain(engine, run.id)).state.live:
                 signals.lose(store, run)
             return
         found = found or await _open_pane(engine, run)
@@ -82,7 +80,7 @@ async def explain_launcher_end(engine: Engine, run: Run) -> None:
                 if ending := await engine.tmux.ending(pane):
                     break
                 await asyncio.sleep(0.05)
-    if not (run := signals.drain(engine, run.id)).state.live:
+    if not (run := await signals.drain(engine, run.id)).state.live:
         return
     if not ending:
         signals.lose(engine.store, run)
@@ -128,21 +126,21 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     if stopped() or not plan:
         return None
     agent = catalog.named(engine.settings, run.agent)
-    folder = engine.home.run_folder(run.id)
-    # This and the orders are for the pane alone, which no power cut would spare.
+    # It is for the pane alone, which no power cut would spare.
     prompt = engine.store.turn(run.id, 1).prompt if run.turn else ""
     write_whole(plan.prompt_file, prompt.encode(), durable=False)
     invocation = await asyncio.to_thread(agent.invocation, plan)  # It reads the user's settings.
     if stopped():
         return None
-    orders = {
-        "command": invocation.command,
-        "cwd": run.workspace.path,
-        "environment": {**plan.environment, **invocation.environment},
-        "stdin": invocation.stdin and str(invocation.stdin),
-    }
-    write_whole(folder / launcher.ORDERS, json.dumps(orders).encode(), durable=False)
-    command = [*python_module("supervisor.runs.launcher"), run.id]
+    command = orders.give(
+        engine.home,
+        run.id,
+        invocation.command,
+        run.workspace.path,
+        {**plan.environment, **invocation.environment},
+        invocation.stdin,
+        keeps_supervisor=invocation.keeps_supervisor,
+    )
     return await engine.tmux.open_window(run.id, run.tag, command)
 
 

@@ -123,7 +123,7 @@ def _unlaunched(run: Run) -> bool:
 async def _listen(engine: Engine, run_id: str) -> Run:
     # In this order, since a launcher's last word is in the spool before it is gone.
     gone = signals.launcher_gone(engine.store.runs[run_id])
-    run = signals.drain(engine, run_id)
+    run = await signals.drain(engine, run_id)
     if gone and run.state.live:
         await explain_launcher_end(engine, run)
     return engine.store.runs[run_id]

@@ -1,25 +1,19 @@
 """Changes a run as its signals say, each exactly once, and notices what sends no signal."""
 
 import asyncio
-import logging
 import re
-from collections.abc import Iterator
 from contextlib import nullcontext
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from datetime import datetime
+from typing import BinaryIO
 
-import msgspec
 from msgspec.structs import replace
 
 from ...recovery import spool
-from ...recovery.database import insists
-from ...recovery.errors import ran_out
-from ...recovery.home import Home
 from ...recovery.journal import now
 from .. import text
 from ..agents import catalog
 from ..agents.adapter import Agent
+from ..agents.events import NotYet
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Cause, Outcome, Run, RunState
@@ -36,9 +30,7 @@ from ..model.signals import (
     Working,
 )
 from ..system import processes
-from . import contacts, transitions, usage_limits
-
-log = logging.getLogger(__name__)
+from . import contacts, spooled, transitions, usage_limits
 
 PANE_GONE = "its pane went away unasked"
 """Why a run is lost, when no more is known."""
@@ -47,51 +39,25 @@ PANE_GONE = "its pane went away unasked"
 _SECONDS_TO_ASK, _SECONDS_TO_START = 2, 15
 
 
-class Spooled(NamedTuple):
-    file: Path
-    signal: Signal
-    at: datetime
-    long_text: BinaryIO | None
-    """The whole of a result that is too long for memory. The signal has its beginning."""
-
-
-def spooled(home: Home, key: str) -> Iterator[Spooled]:
-    """Each unread signal. Its file goes when the next is asked for, so never before it is used."""
-    for file in spool.pending(home, key):
-        try:
-            data, long_text = _read(file)
-            signal = msgspec.json.decode(data, type=Signal)
-        except (ValueError, msgspec.DecodeError) as error:
-            log.warning("unreadable signal %s: %s", file.name, error)
-            file.rename(file.with_suffix(".unreadable"))
-        else:
-            with long_text or nullcontext():
-                at = datetime.fromtimestamp(spool.time_of(file), UTC)
-                yield Spooled(file, signal, at, long_text)
-            file.unlink()
-
-
-def _read(file: Path) -> tuple[str, BinaryIO | None]:
-    try:
-        return spool.read(file)
-    except OSError as error:
-        if not (ran_out(error) and insists()):
-            raise
-        # There is no room for a copy of a long result, and the run must be stopped all the same.
-        return file.read_text("utf-8", "replace"), None
-
-
-def drain(engine: Engine, run_id: str, *, killed: bool = False) -> Run:
+async def drain(engine: Engine, run_id: str, *, killed: bool = False) -> Run:
     """`killed` says that an exit is Heeler's doing, of which the launcher could not be told."""
     store = engine.store
-    for file, signal, at, long_text in spooled(engine.home, run_id):
-        run = store.runs[run_id]
-        if killed and isinstance(signal, Exit):
+    for file in spool.pending(engine.home, run_id):
+        try:
+            name, run = spool.identity(file), store.runs[run_id]
+            is_news = name != run.signal and not run.ended
+            found = await spooled.of_run(engine, run_id, file) if is_news else None
+        except NotYet:
+            break
+        except FileNotFoundError:
             continue
-        if signal.reported and not _is_metered(engine, run):
-            signal = replace(signal, usage=signal.reported)
-        if file.name != run.signal and not run.ended:
-            apply(store, replace(run, signal=file.name), signal, at, long_text)
+        if found and not (killed and isinstance(found.signal, Exit)):
+            signal, run = found.signal, replace(store.runs[run_id], signal=name)
+            if signal.reported and not _is_metered(engine, run):
+                signal = replace(signal, usage=signal.reported)
+            with found.long_text or nullcontext():
+                apply(store, run, signal, found.at, found.long_text)
+        file.unlink(missing_ok=True)
     return store.runs[run_id]
 
 
@@ -195,6 +161,6 @@ async def observe(engine: Engine, run: Run) -> None:
         screen = text.without_styles(await engine.tmux.screen(pane) or "")
         question = re.search(r"\w[^\n│?]*\w\?", screen)
         overdue = _silence(run) > _SECONDS_TO_START
-        if (question or overdue) and drain(engine, run.id).revision == run.revision:
+        if (question or overdue) and (await drain(engine, run.id)).revision == run.revision:
             reason = question[0] if question else "it has not got going; look at its pane"
             transitions.move(store, store.runs[run.id], RunState.BLOCKED, reason=reason)

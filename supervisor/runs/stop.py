@@ -17,7 +17,7 @@ from ..model.runs import Cause, Outcome, Process, Run, RunState
 from ..system import processes
 from ..system.tmux import FoundPane
 from ..system.tmux_versions import Unreachable
-from . import contacts, launcher, signals, transitions
+from . import contacts, launcher, orders, signals, transitions
 from .archive import last_screen_file, write_artifact
 
 _SECONDS_TO_LEAVE, _SECONDS_FOR_A_LAST_WORD = 0.015, 3
@@ -52,7 +52,7 @@ async def end(engine: Engine, run: Run) -> None:
         await _leaves(root, _SECONDS_FOR_A_LAST_WORD)
     if survivors := await processes.end_family(run.tag, root):
         raise Survivors(survivors)
-    await _rescue(engine, signals.drain(engine, run.id, killed=not told))
+    await _rescue(engine, await signals.drain(engine, run.id, killed=not told))
     run = store.runs[run.id]
     contacts.forget_contact(home, run)
     last, printed = (pane and await tmux.screen_and_printed(pane)) or (None, None)
@@ -61,7 +61,7 @@ async def end(engine: Engine, run: Run) -> None:
     _settle_turn(engine, store.runs[run.id], printed)
     if pane:
         await tmux.close_pane(pane)
-    (folder / launcher.ORDERS).unlink(missing_ok=True)
+    orders.withdraw(home, run.id)
     with store.transaction():
         run = store.put_run(replace(store.runs[run.id], pane=None, ended=now()), "run.ended")
         with suppress(OSError):  # It is tried again, and said, before the run is cleaned up.

@@ -10,7 +10,8 @@ from ...model.runs import Outcome, RunState
 from ...model.signals import Signal
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
 from ..conversations import Conversation
-from . import conversations, inbox, integration, observation, status
+from ..events import Event
+from . import conversations, events, inbox, integration, observation, status
 from . import transcript as transcripts
 from .invocation import for_launch
 
@@ -33,6 +34,9 @@ class Claude(Agent):
 
     def receipt(self, line: bytes, sent: datetime) -> datetime | None:
         return transcripts.receipt(line)
+
+    def hear(self, event: Event) -> Signal | None:
+        return events.hear(event)
 
     def observe(self, contact: Contact, state: RunState) -> Signal | None:
         return observation.unsignalled(

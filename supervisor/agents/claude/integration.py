@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from ... import text
 from ..adapter import TOOL_SERVER, installed_commands, installed_skills, tool_command
 from . import settings, status
-from .hook import PARENT_EVENTS
+from .events import PARENT_EVENTS
 from .settings import Table
 
 _Part = TypeVar("_Part", Table, list[Any])

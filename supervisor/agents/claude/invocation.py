@@ -11,8 +11,11 @@ from ....recovery.errors import BadInput
 from ....recovery.files import write_whole
 from ..adapter import TOOL_SERVER, Invocation, Launch, installed_skills, tool_command
 from . import settings, status, usage
-from .hook import RUN_EVENTS, TOOLS_FILE
+from .events import RUN_EVENTS
 from .settings import Table
+
+_TOOLS_FILE = "mcp.json"
+"""By this file, `hook.sh` knows that the first prompt must wait for the tools."""
 
 _READING = ["Read", "Grep", "Glob"]
 _WEB = ["WebFetch", "WebSearch"]
@@ -45,7 +48,7 @@ def for_launch(program: str, launch: Launch) -> Invocation:
     command += ["--settings", _written(launch.folder / "settings.json", _settings(launch, given))]
     if launch.has_tools:
         servers = {"mcpServers": {TOOL_SERVER: settings.tool_server(tool_command())}}
-        command += ["--mcp-config", _written(launch.folder / TOOLS_FILE, servers)]
+        command += ["--mcp-config", _written(launch.folder / _TOOLS_FILE, servers)]
     if run.access == "lead":
         command += ["--plugin-dir", str(_plugin(launch.folder / "plugin"))]
     if run.model:

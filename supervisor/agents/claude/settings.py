@@ -1,13 +1,12 @@
 """Claude Code's JSON settings: reading them, and the entries that are Heeler's."""
 
 import json
-import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ....recovery.errors import BadInput
-from ...startup import python_module
+from .. import hooks as hook_script
 from ..adapter import LONGEST_TOOL_CALL, TOOL_SERVER
 
 Table = dict[str, Any]
@@ -38,7 +37,7 @@ def merged(under: Any, over: Any) -> Any:
 
 
 def hook_command(*arguments: str) -> str:
-    return shlex.join([*python_module(HOOK), *arguments])
+    return hook_script.command("claude", *arguments)
 
 
 def hooks(events: Iterable[str], *arguments: str) -> dict[str, list[Table]]:

@@ -1,4 +1,4 @@
-"""Reads the file in which a Claude Code process says what it is doing. Hooks import this."""
+"""Reads the file in which a Claude Code process says what it is doing."""
 
 import json
 from collections.abc import Mapping
@@ -24,8 +24,8 @@ def user_folder(environment: Mapping[str, str]) -> Path:
     return Path(named or Path(environment.get("HOME") or Path.home(), ".claude"))
 
 
-def file_of(environment: Mapping[str, str], pid: int) -> Path:
-    return user_folder(environment).absolute() / "sessions" / f"{pid}.json"
+def file_in(user_folder: Path, pid: int) -> Path:
+    return user_folder / "sessions" / f"{pid}.json"
 
 
 def read(file: Path | str) -> Status:

@@ -1,71 +1,72 @@
-"""Tells whether a Stop really ended a turn. Hooks import this.
+"""Tells whether a Stop really ended a turn.
 
-Any other Stop hook may send the model back to work, and that is known only after all of them,
-this one too, have returned. So a process stays behind to see, and later hooks wait for it.
+Any other Stop hook may send the model back to work. That is known only after all of them have
+returned, when Claude Code writes a summary of them in the transcript.
 """
 
-import fcntl
 import os
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from ....recovery.files import open_private
+from msgspec import Struct
+
+from ...system import processes
+from ..events import Event, NotYet
+from ..json_lines import entries, lines_from_the_end
 from . import status
-from .usage import entries_after
 
-_LOCK = "settling.lock"
-_PAUSE = 0.01
 _FLUSH_SECONDS = 1
-# The user's Stop hooks may take minutes, and a prompt that is typed meanwhile must not.
-_PATIENCE = 3
 
 
-def in_background(folder: Path, work: Callable[[], None]) -> None:
-    with open_private(folder / _LOCK) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if os.fork():
-            return
-        os.setsid()
-        for stream in range(3):
-            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-        work()
+class _Line(Struct, rename="camel"):
+    type: str
+    timestamp: datetime
+    subtype: str | None = None
+    hook_errors: list[Any] | None = None
+    failed_hook_error_indexes: list[Any] | None = None
+    hook_additional_context: Any = None
+    prevented_continuation: bool | None = None
+
+    @property
+    def sends_back(self) -> bool:
+        # A hook that merely failed is among the errors too.
+        objections = len(self.hook_errors or ()) - len(self.failed_hook_error_indexes or ())
+        wanted = objections > 0 or self.hook_additional_context
+        return bool(wanted and not self.prevented_continuation)
 
 
-def wait(folder: Path) -> None:
-    """Until the last turn's end has been signalled."""
-    deadline = time.monotonic() + _PATIENCE
-    with open_private(folder / _LOCK) as lock:
-        while time.monotonic() < deadline:
-            with suppress(BlockingIOError):
-                return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            time.sleep(_PAUSE)
-    return None
-
-
-def goes_on(transcript: Path, offset: int, stopped: float, pid: int) -> bool:
-    """Waits for what the Stop hooks decided, which follows `offset` in the transcript."""
-    status_file = status.file_of(os.environ, pid)
-    last_busy = time.monotonic()
-    while time.monotonic() - last_busy < _FLUSH_SECONDS:
-        entries, offset = entries_after(transcript, offset, b'"stop_hook_summary"')
-        for entry in entries:
-            summary = entry.get("subtype") == "stop_hook_summary"
-            if summary and datetime.fromisoformat(entry["timestamp"]).timestamp() >= stopped:
-                return _sends_back(entry)
-        if status.read(status_file).doing == "busy":
-            with suppress(ProcessLookupError):
-                os.kill(pid, 0)
-                last_busy = time.monotonic()
-        time.sleep(_PAUSE)
+def goes_on(stop: Event, transcript: Path, status_file: Path) -> bool:
+    """Raises `NotYet` while the summary may still come."""
+    may_come = not stop.final and _may_write(stop, status_file)  # Asked first, so none is missed.
+    if summary := _summary(transcript, stop.at):
+        return summary.sends_back
+    if may_come:
+        raise NotYet
     return False
 
 
-def _sends_back(summary: dict[str, Any]) -> bool:
-    # A hook that merely failed is among the errors too.
-    objections = len(summary.get("hookErrors", ())) - len(summary.get("failedHookErrorIndexes", ()))
-    wanted = objections > 0 or summary.get("hookAdditionalContext")
-    return bool(wanted and not summary.get("preventedContinuation"))
+def _may_write(stop: Event, status_file: Path) -> bool:
+    if not processes.began_before(stop.pid, stop.at):
+        return False
+    busy, changed = status.read(status_file).doing == "busy", stop.at
+    with suppress(OSError):
+        changed = max(changed, status_file.stat().st_mtime)
+    return busy or abs(time.time() - changed) < _FLUSH_SECONDS
+
+
+def _summary(transcript: Path, stopped: float) -> _Line | None:
+    """The first since that moment. Later turns may have followed it."""
+    found = None
+    with suppress(FileNotFoundError), transcript.open("rb") as file:
+        for line in entries(lines_from_the_end(file, 0, file.seek(0, os.SEEK_END)), _Line):
+            summary = line.subtype == "stop_hook_summary"
+            # Its times are cut to milliseconds. A queued prompt has the time when it was typed.
+            if line.timestamp.timestamp() < stopped - 0.001:
+                if summary or line.type == "assistant":
+                    break
+            elif summary:
+                found = line
+    return found

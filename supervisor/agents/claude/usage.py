@@ -1,16 +1,19 @@
 """Adds up a run's tokens from its transcripts, and its cost from the status line.
 
-Hooks import this. A ledger remembers how far each transcript has been read.
+A ledger remembers how far each transcript has been read.
 """
 
-import fcntl
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ....recovery.files import open_private, write_whole
+from msgspec import Struct, field
+
+from ....recovery.files import write_whole
+from ..json_lines import entries as decoded
 
 _TOKENS = {
     "input_tokens": "input_tokens",
@@ -20,7 +23,7 @@ _TOKENS = {
 }
 
 
-def entries_after(transcript: Path, offset: int, word: bytes) -> tuple[list[dict[str, Any]], int]:
+def _entries_after(transcript: Path, offset: int, word: bytes) -> tuple[list[dict[str, Any]], int]:
     """The whole lines past `offset` that hold this word, and the offset to go on from."""
     entries = []
     with suppress(FileNotFoundError), transcript.open("rb") as lines:
@@ -46,25 +49,26 @@ class Ledger:
 
     def expect_copy(self, original: Path, forked: str) -> None:
         """A fork's transcript is written late, and begins with all that the original has."""
-        self._saved["copy"] = {"since": forked, "cost": _last_cost(original)[0]}
+        self._saved["copy"] = {"since": forked, "cost": _last_cost(original, forked)[0]}
 
-    def pass_over(self, transcript: Path) -> None:
-        """Leave out what a conversation spent before it was opened here."""
-        copy = self._saved.pop("copy", None)
-        if copy and not transcript.exists():
+    def pass_over(self, transcript: Path, opened: float) -> None:
+        """Leave out what a conversation spent before it was opened here. It may have gone on."""
+        copy = self._saved.get("copy")
+        if copy and copy.setdefault("opened", opened) == opened:
             self._files[str(transcript)] = {"offset": 0, "since": copy["since"]}
             self._costs[str(transcript)] = copy["cost"]
             return
+        since = datetime.fromtimestamp(opened, UTC).isoformat(timespec="milliseconds")
         for file in _with_subagents(transcript):
-            cost, offset = _last_cost(file)
-            self._files[str(file)] = {"offset": offset}
+            cost, offset = _last_cost(file, since)
+            self._files[str(file)] = {"offset": offset, "since": since}
             if file == transcript:
                 self._costs[str(file)] = cost
 
     def count_tokens(self, transcript: Path) -> None:
         for file in _with_subagents(transcript):
             read = self._files.setdefault(str(file), {"offset": 0})
-            entries, read["offset"] = entries_after(file, read["offset"], b'"usage"')
+            entries, read["offset"] = _entries_after(file, read["offset"], b'"usage"')
             own = (each for each in entries if each.get("timestamp", "") >= read.get("since", ""))
             for reply in (each["message"] for each in own if each.get("type") == "assistant"):
                 # A reply has a line for each of its blocks, each with its usage so far.
@@ -80,11 +84,21 @@ class Ledger:
         self._saved["cost"] = (self._saved.get("cost") or 0) + more
 
 
-def _last_cost(transcript: Path) -> tuple[float, int]:
-    """Claude Code counts on from the last cost that it recorded. With the offset of the end."""
-    costs, offset = entries_after(transcript, 0, b'"cost-state"')
-    totals = [each["totalCostUSD"] for each in costs if "totalCostUSD" in each]
-    return totals[-1] if totals else 0, offset
+class _Line(Struct):
+    timestamp: str = ""
+    cost: float | None = field(name="totalCostUSD", default=None)
+
+
+def _last_cost(transcript: Path, before: str) -> tuple[float, int]:
+    """Claude Code counts on from the last cost that it recorded. With the offset of that time."""
+    cost, offset = 0.0, 0
+    with suppress(FileNotFoundError), transcript.open("rb") as lines:
+        for line in lines:
+            entry = next(decoded([line], _Line), _Line())
+            if entry.timestamp >= before or not line.endswith(b"\n"):
+                break
+            cost, offset = cost if entry.cost is None else entry.cost, offset + len(line)
+    return cost, offset
 
 
 def _with_subagents(transcript: Path) -> list[Path]:
@@ -92,13 +106,12 @@ def _with_subagents(transcript: Path) -> list[Path]:
 
 
 @contextmanager
-def ledger(folder: Path) -> Iterator[Ledger]:
-    """A run's ledger, for one process at a time, so that reported totals never go back."""
+def ledger(folder: Path, *, needed: bool = True) -> Iterator[Ledger]:
+    """A run's ledger. Counts are not `needed` on the disk, as they can be made again."""
     file = folder / "spending.json"
-    with open_private(folder / "spending.lock") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        before = file.read_text() if file.exists() else "{}"
-        saved = json.loads(before)
-        yield Ledger(saved)
-        if (after := json.dumps(saved)) != before:
-            write_whole(file, after.encode())
+    before = file.read_text() if file.exists() else "{}"
+    saved = json.loads(before or "{}")
+    yield Ledger(saved)
+    if (after := json.dumps(saved)) != before:
+        with suppress(*(() if needed else (OSError,))):
+            write_whole(file, after.encode(), durable=False)

@@ -14,7 +14,8 @@ from ...model.signals import Result, Signal
 from ...startup import python_module
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
 from ..conversations import Conversation
-from . import channel, conversations, integration
+from ..events import Event
+from . import channel, conversations, hook_events, integration
 from .invocation import for_launch
 from .server import LONGEST_INPUT
 from .transcript import final_text, latest_outcome
@@ -38,6 +39,9 @@ class Codex(Agent):
 
     async def send(self, contact: Contact, text: str) -> None:
         await channel.send(contact, text)
+
+    def hear(self, event: Event) -> Signal | None:
+        return hook_events.hear(event)
 
     def observe(self, contact: Contact, state: RunState) -> Signal | None:
         # An API error fires no hook. A run needs none: its host hears everything.

@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 from ....recovery.errors import HeelerError
-from ..hooks import Hook
 from . import dialogs
 from .invocation import Setup
+from .reporter import Hook
 from .server import LONGEST_INPUT, Gone, Message, Server
 from .transcript import cause
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import shlex
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from ....recovery.errors import BadInput
 from ... import environments
-from ...startup import python_module
+from .. import hooks as hook_script
 from ..adapter import TOOL_SERVER, TOOL_VARIABLES, installed_skills, tool_command
 from .invocation import tool_server
 
@@ -79,8 +78,7 @@ def _install(settings: Table, file: Path, environment: Mapping[str, str]) -> Non
     server = tool_server(tool_command(integrated=True), variables)
     _merge(settings, {"mcp_servers": {TOOL_SERVER: server}})
 
-    # `exec` makes Codex the hook's parent, in any shell.
-    command = f"exec {shlex.join([*python_module(_HOOK), str(file.parent)])}"
+    command = hook_script.command("codex", str(file.parent))
     for event, seconds in _EVENTS.items():
         handler = {"type": "command", "command": command, "timeout": seconds}
         hooks = _existing(settings, "hooks")

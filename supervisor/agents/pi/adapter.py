@@ -13,12 +13,14 @@ import msgspec
 from ....recovery.contacts import Contact
 from ....recovery.errors import HeelerError
 from ....recovery.files import make_folder, write_whole
+from ...model.signals import Signal
 from ...startup import python_module
-from .. import adapter
+from .. import adapter, hooks
 from ..adapter import Agent, Invocation, Launch
 from ..conversations import Conversation
+from ..events import Event
 from ..json_lines import latest
-from . import conversations
+from . import conversations, events
 
 _READING = ["read", "grep", "find", "ls"]
 # Pi has no search of its own, and only a name tells what an extension's tool does. `search_*` would
@@ -92,6 +94,9 @@ class Pi(Agent):
         if answer not in ("", "taken"):
             raise HeelerError("send", answer)
 
+    def hear(self, event: Event) -> Signal | None:
+        return events.hear(event)
+
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         last = latest(transcript, _Entry, _is_message)
         if last and last.message and last.message.stop_reason == "stop" and last.timestamp > since:
@@ -122,6 +127,7 @@ def _loader(**settings: object) -> str:
     """An extension that loads the packaged one with these settings."""
     hook = python_module("supervisor.agents.pi.hook")
     given = {"hook": hook, "server": adapter.TOOL_SERVER, "timeout": adapter.LONGEST_TOOL_CALL}
+    given["events"] = hooks.script("pi")
     given |= {name: value for name, value in settings.items() if value}
     return (
         f"import heeler from {json.dumps(str(Path(__file__).with_name('extension.ts')))};\n\n"

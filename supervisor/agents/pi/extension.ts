@@ -8,6 +8,7 @@ import { Inbox, textOf } from "./inbox.ts";
 
 interface Settings {
   hook: string[];
+  events?: string[];
   server: string;
   timeout: number;
   run?: string;
@@ -20,6 +21,7 @@ interface Settings {
   allow?: string[];
 }
 
+const QUESTIONS = ["socket", "catalog"];
 const OUTCOMES: Record<string, string> = { error: "failed", aborted: "aborted" };
 
 export default function heeler(pi: ExtensionAPI, settings: Settings) {
@@ -37,11 +39,13 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   // One at a time, so that signals keep their order.
   function ask(what: string, fields: object = {}): Promise<any> {
     const request = JSON.stringify({ do: what, run: settings.run, conversation, ...fields }, wellFormed);
-    const [program, ...words] = settings.hook;
+    // Only a question needs Python. An older loader has nothing else.
+    const script = !QUESTIONS.includes(what) && settings.events;
+    const [program, ...words] = script ? [...script, settings.run ?? ""] : settings.hook;
     const next = () =>
       new Promise((resolve, reject) => {
         const hook = execFile(program, words, (error, answer) =>
-          error ? reject(error) : resolve(JSON.parse(answer)),
+          error ? reject(error) : resolve(JSON.parse(answer || "null")),
         );
         hook.stdin?.on("error", () => {}).end(request);
       });

@@ -1,28 +1,28 @@
-"""What the extension runs to reach Heeler: one request on standard input, one answer out."""
+"""Answers the extension's questions: one request on standard input, one answer out."""
 
 import json
 import os
+import subprocess
 import sys
 
 from ....recovery.files import make_folder
 from ....recovery.home import Home
-from ..hooks import Hook
+from .. import hooks
 
 
 def main() -> object:
-    request = json.load(sys.stdin.buffer)
-    hook = Hook(request.pop("run", None), request.pop("conversation"))
-    match request.pop("do"):
+    request = json.loads(given := sys.stdin.buffer.read())
+    match request["do"]:
         case "socket":
             return str(make_folder(Home.locate().sockets) / f"pi-{os.getppid()}.sock")
-        case "arrive":
-            return hook.arrive("pi", os.getppid(), request.get("transcript"), request["channel"])
-        case "leave":
-            return hook.leave()
         case "catalog":
-            return hook.catalog()
-        case signal:
-            return hook.signal(signal, **request)
+            return hooks.catalog(Home.locate(), request["conversation"])
+        case _:
+            # An older extension, or an older loader's, sends its events here too.
+            command = hooks.script("pi", request.get("run") or "")
+            environment = {**os.environ, "HEELER_AGENT_PID": str(os.getppid())}
+            subprocess.run(command, input=given, env=environment, check=True)
+            return None
 
 
 if __name__ == "__main__":

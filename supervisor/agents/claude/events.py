@@ -1,0 +1,117 @@
+"""Turns the events of Claude Code's hooks and status line into signals."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ...model.runs import Outcome, Run, Usage
+from ...model.signals import Blocked, Left, Ready, Result, Signal, Spent, Working
+from ..events import Event, NotYet
+from . import status, turn_end, usage
+
+PARENT_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
+RUN_EVENTS = (*PARENT_EVENTS, "PermissionRequest")
+
+_SECONDS_TO_SHOW_A_DIALOG = 2
+
+
+def hear(event: Event) -> Signal | None:
+    data, run = event.data, event.run
+    conversation = data["session_id"]
+    match data.get("hook_event_name"):
+        case "PermissionRequest":
+            return _permission(event) if run else None
+        # Claude Code's own subagents fire hooks in their parent's name. Their dialogs hold it up.
+        case _ if data.get("agent_id"):
+            return None
+        case "SessionStart":
+            return _session_start(event)
+        case "UserPromptSubmit":
+            _renew(event, prompted=str(event.at))
+            return Working(conversation=conversation, prompt=data.get("prompt", ""))
+        case "Stop":
+            return None if run and _goes_on(event) else _result(event, Outcome.OK)
+        case "StopFailure":
+            return _result(event, Outcome.FAILED)
+        case "SessionEnd":
+            event.leave(conversation)
+            return Left(conversation=conversation)
+        case _:
+            return _status_line(event, run) if run else None
+
+
+def _transcript(event: Event) -> Path:
+    return Path(event.data["transcript_path"])
+
+
+def _status_file(event: Event) -> Path:
+    return status.file_in(Path(event.folder), event.pid)
+
+
+def _renew(event: Event, **more: str) -> None:
+    channel = {"socket": event.socket, "token": event.token, "status": str(_status_file(event))}
+    event.renew(event.data["session_id"], str(_transcript(event)), channel | more)
+
+
+def _session_start(event: Event) -> Ready | None:
+    source = event.data["source"]
+    # Compaction may come in the middle of a turn, and changes nothing about the contact.
+    if source == "compact":
+        return None
+    if event.run and source in ("resume", "fork"):
+        with usage.ledger(event.home.run_folder(event.run.id), needed=not event.final) as ledger:
+            ledger.pass_over(_transcript(event), event.at)
+    # /clear may follow Esc before Heeler has noticed that.
+    _renew(event, **({"prompted": str(event.at)} if source == "clear" else {}))
+    return Ready(conversation=event.data["session_id"], transcript=str(_transcript(event)))
+
+
+def _permission(event: Event) -> Blocked | None:
+    """The hook runs beside the dialog, which another hook may yet make needless."""
+    now, deadline = status.read(_status_file(event)), event.at + _SECONDS_TO_SHOW_A_DIALOG
+    if now.doing == "waiting" and now.since < deadline:
+        reason = question(event.data["tool_name"], event.data["tool_input"])
+        return Blocked(conversation=event.data["session_id"], reason=reason)
+    if event.at <= time.time() < deadline:
+        raise NotYet
+    return None
+
+
+def question(tool: str, arguments: dict[str, Any]) -> str:
+    if tool == "AskUserQuestion":
+        return " ".join(each["question"] for each in arguments["questions"])
+    subjects = (arguments.get(key) for key in ("command", "file_path", "notebook_path", "url"))
+    subject = next(filter(None, subjects), None)
+    return f"Allow {tool}: {subject}?" if subject else f"Allow {tool}?"
+
+
+def _goes_on(event: Event) -> bool:
+    # What runs in the background wakes the model again when it ends.
+    if event.data.get("background_tasks"):
+        return True
+    return turn_end.goes_on(event, _transcript(event), _status_file(event))
+
+
+def _result(event: Event, outcome: Outcome) -> Result:
+    data = event.data
+    return Result(
+        conversation=data["session_id"],
+        text=data.get("last_assistant_message") or data.get("error", ""),
+        outcome=outcome,
+        usage=event.run and _spent(event, event.run),
+    )
+
+
+def _status_line(event: Event, run: Run) -> Spent | None:
+    spent = _spent(event, run, event.data["cost"]["total_cost_usd"])
+    return None if spent in (run.usage, Usage()) else Spent(usage=spent)
+
+
+def _spent(event: Event, run: Run, cost: float | None = None) -> Usage:
+    with usage.ledger(event.home.run_folder(run.id), needed=False) as ledger:
+        ledger.count_tokens(_transcript(event))
+        if cost is not None:
+            ledger.count_cost(_transcript(event), cost)
+        return msgspec.convert(ledger.usage, Usage)

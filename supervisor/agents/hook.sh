@@ -1,0 +1,100 @@
+# Every agent's hook. It leaves the event in the spool, and `events.py` reads it in the supervisor.
+#
+#     hook.sh PYTHON claude [RUN [THE USER'S STATUS LINE]]
+#     hook.sh PYTHON codex CODEX_HOME
+#     hook.sh PYTHON pi [RUN]
+#
+# It runs on every turn, so it starts Python only for what is rare. It must never exit with 2,
+# which makes an agent refuse the prompt.
+
+python=$1 agent=$2 run=${3-} pid=${HEELER_AGENT_PID:-$PPID} folder= socket= token=
+case $agent in
+claude)
+    pid=${CLAUDE_PID-} folder=${CLAUDE_CONFIG_DIR:-$HOME/.claude}
+    socket=${CLAUDE_CODE_MESSAGING_SOCKET-} token=${CLAUDE_CODE_MESSAGING_TOKEN-}
+    case $folder in /*) ;; *) folder=$PWD/$folder ;; esac
+    ;;
+codex) run= folder=$3 ;;
+esac
+status_line=${4+yes} own_status_line=${4-}
+PATH=$PATH:/usr/bin:/bin
+
+in_python() {
+    module=$1
+    shift
+    "$python" -P -m "heeler.supervisor.agents.$module" "$@"
+}
+
+# The fields that hold nothing of what was said, each on a line.
+plain_fields() {
+    names='session_id|transcript_path|hook_event_name|source|agent_id'
+    names="$names|do|conversation|transcript|socket|outcome"
+    LC_ALL=C grep -aoE "\"($names)\": ?\"([^\"\\\\]|\\\\.)*\""
+}
+
+has_delegated() {
+    case $fields in
+    *'"session_id":'*) conversation=${fields#*\"session_id\":*\"} ;;
+    *'"conversation":'*) conversation=${fields#*\"conversation\":*\"} ;;
+    *) return 1 ;;
+    esac
+    conversation=${conversation%%\"*}
+    [ "$conversation" ] && [ -d "$state/artifacts/$conversation" ]
+}
+
+event() {
+    printf '%s\000%s\000%s\000%s\000%s\000%s' "$agent" "$pid" "$folder" "$socket" "$token" "$input"
+}
+
+# Fails unless a supervisor listens. Holding the pipe open for a moment keeps this from blocking.
+ring() {
+    [ -p "$state/bell" ] && (echo 3<>"$state/bell" >"$state/bell" 3<&-) 2>/dev/null
+}
+
+fields=
+if [ "$run" ]; then
+    input=$(cat)
+    case $input in *'"SessionStart"'*) fields=$(printf %s "$input" | plain_fields) ;; esac
+else
+    # What the user and their own agent say to each other is not Heeler's to keep.
+    fields=$(plain_fields)
+    input=$fields
+    # In a pane, this is the run's agent, which has hooks of its own, or an agent that it started.
+    [ "${HEELER_RUN+set}" ] && exit 0
+fi
+
+case ${OSTYPE-} in
+darwin*) state="$HOME/Library/Application Support/heeler" ;;
+*) state=${XDG_STATE_HOME:-$HOME/.local/state}/heeler ;;
+esac
+state=${HEELER_HOME:-${HEELER_STATE_DIR:-$state}}
+[ -d "${HEELER_SPOOL:-$state/spool}" ] || state=$(in_python hooks folder) || exit 1
+spool=${HEELER_SPOOL:-$state/spool}
+
+name=${run:-no-run}.$$
+while [ -e "$spool/$name.hook" ]; do name=${name}0; done
+usual=
+[ "$own_status_line" ] && usual=$(umask)
+umask 077
+if ! { event >"$spool/.$name" && mv -f "$spool/.$name" "$spool/$name.hook"; } 2>/dev/null; then
+    rm -f "$spool/.$name"
+    # The next status line says all that this one did.
+    [ "$status_line" ] || event | in_python hooks keep "$spool/$name.hook"
+fi
+
+if [ -z "${HEELER_SPOOL-}" ] && ! ring && [ ! -e "$state/shut-down" ]; then
+    if [ "$run" ] || has_delegated; then in_python hooks wake; fi
+fi
+
+if [ "$own_status_line" ]; then
+    umask "$usual"
+    printf %s "$input" | /bin/sh -c "$own_status_line"
+fi
+case $fields in
+*'"agent_id":'*) ;;
+*'"SessionStart"'*) has_delegated && in_python hooks catalog "$conversation" ;;
+esac
+if [ "$run" ] && [ -e "$state/runs/$run/mcp.json" ] && [ ! -e "$state/runs/$run/tools-loaded" ]; then
+    case $input in *'"UserPromptSubmit"'*) in_python claude.first_prompt "$run" ;; esac
+fi
+exit 0

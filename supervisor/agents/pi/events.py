@@ -1,0 +1,21 @@
+"""Turns what the extension says into signals, most of which it calls by their own names."""
+
+import msgspec
+
+from ...model.signals import Left, Ready, Signal
+from ..events import Event
+
+
+def hear(event: Event) -> Signal:
+    data = event.data
+    conversation = data["conversation"]
+    match data["do"]:
+        case "arrive":
+            socket = data.get("channel", data)["socket"]
+            event.renew(conversation, data.get("transcript"), {"socket": socket})
+            return Ready(conversation=conversation, transcript=data.get("transcript"))
+        case "leave":
+            event.leave(conversation)
+            return Left(conversation=conversation)
+        case name:
+            return msgspec.convert({**data, "signal": name}, Signal)

@@ -1,0 +1,80 @@
+"""The hook's own command, run by a shell as an agent runs it."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from heeler.recovery import contacts, spool
+from heeler.supervisor.agents import hooks
+from support.waiting import until
+
+
+def fire(heeler, command, name, variables=None, **fields):
+    transcript = str(heeler.folder / "transcript")
+    event = {"session_id": "talk", "transcript_path": transcript, "hook_event_name": name, **fields}
+    environment = heeler.environment | {"CLAUDE_PID": str(os.getpid())} | (variables or {})
+    options = {"env": environment, "capture_output": True, "text": True, "check": True}
+    done = subprocess.run(command, shell=True, input=json.dumps(event), **options)
+    assert not done.stderr
+    return done.stdout
+
+
+def summarise_stop(heeler, **fields):
+    line = {"type": "system", "subtype": "stop_hook_summary", **fields}
+    with (heeler.folder / "transcript").open("a") as file:
+        print(json.dumps(line | {"timestamp": datetime.now(UTC).isoformat()}), file=file)
+
+
+def test_events_that_are_read_late_give_the_same_turns_and_bring_the_supervisor_back(heeler):
+    run = heeler.until_run(heeler.shell("exec cat"), state="working")
+    hook = hooks.command("claude", run["id"])
+    heeler.home.shutdown_marker.touch()
+    heeler.kill_supervisor()
+
+    fire(heeler, hook, "SessionStart", source="startup")
+    fire(heeler, hook, "Stop", last_assistant_message="Too early.")
+    summarise_stop(heeler, hookErrors=["Lint first."])
+    fire(heeler, hook, "PermissionRequest", tool_name="Bash", tool_input={})
+    fire(heeler, hook, "Stop", last_assistant_message=["Not text."], session_id=5)
+    fire(heeler, hook, "Stop", last_assistant_message="One \ud83d.")
+    summarise_stop(heeler)
+    older = f"{sys.executable} -P -m heeler.supervisor.agents.claude.hook {run['id']}"
+    fire(heeler, older, "UserPromptSubmit", prompt="And again.")
+    line = hooks.command("claude", run["id"], "grep -c session_id")
+    assert fire(heeler, line, "Status", cost={"total_cost_usd": 2}) == "1\n"
+    assert not heeler.supervisor_listens()
+
+    heeler.home.shutdown_marker.unlink()
+    fire(heeler, hook, "StopFailure", error="Two.")
+
+    until(lambda: not spool.pending(heeler.home), "a supervisor that reads them")
+    run = heeler("status", run["id"])
+    assert (run["turn"], run["result"], run["outcome"]) == (2, "Two.", "failed")
+    assert (run["conversation"], run["usage"]["cost"]) == ("talk", 2)
+    artifact = until(lambda: "Two." in (text := Path(run["artifact"]).read_text()) and text)
+    assert "One ?." in artifact and "And again." in artifact and "Too early." not in artifact
+
+    (own := heeler.home.spool / run["id"]).mkdir()
+    variables = {"HEELER_SPOOL": str(own)}
+    fire(heeler, hooks.command("claude", "another"), "UserPromptSubmit", variables, prompt="Go.")
+    heeler.until_run(run, state="working", turn=3)
+
+
+def test_nothing_that_the_user_and_their_own_agent_say_is_written(heeler):
+    hook, said = hooks.command("claude"), 'My secret, and "source": "secret".'
+
+    fire(heeler, hook, "SessionStart", source="startup")
+    fire(heeler, hook, "UserPromptSubmit", prompt=said)
+    fire(heeler, hook, "Stop", last_assistant_message=said)
+    fire(heeler, hook, "SessionEnd", {"HEELER_RUN": "r1"})
+
+    written = [file.read_bytes() for file in heeler.home.state.rglob("*") if file.is_file()]
+    assert len(written) == 3 and b"secret" not in b"".join(written)
+    assert not heeler.supervisor_listens()
+    heeler("info")
+    assert contacts.read(contacts.path(heeler.home, "talk")).pid == os.getpid()
+    fire(heeler, hook, "SessionEnd")
+    until(lambda: not contacts.path(heeler.home, "talk").exists(), "its contact to go")
