@@ -1,7 +1,7 @@
 """What Heeler needs to know about a program in order to drive it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -131,6 +131,10 @@ class Agent(ABC):
     """It holds a conversation, so preambles and briefings may be added to its task."""
     has_channel = False
     """`send` works."""
+    interrupts = False
+    """`interrupt` works. Any other is stopped when a budget of its is spent."""
+    reports_cost = True
+    """Otherwise a budget in dollars needs a configured price."""
     forks = False
     """It can begin a conversation as a copy of another, which `Launch.forks` then names."""
     adds_git_excludes = False
@@ -166,6 +170,13 @@ class Agent(ABC):
 
         It may wait for as long as that takes. `HeelerError` or `OSError` means that the message
         did not go in, so that it is safe to send again.
+        """
+        raise NotImplementedError
+
+    async def interrupt(self, contact: Contact, press: Callable[[str], Awaitable[None]]) -> None:
+        """End its turn and the command in hand. `press` sends its pane a key, by tmux's name.
+
+        It is asked again if the turn goes on, and so must do no harm to one that has ended.
         """
         raise NotImplementedError
 

@@ -65,7 +65,11 @@ def _alerts(
 
 def _of_run(run: RunView, dialogs: int) -> Iterator[Cause]:
     yield from _of_pull_request(run.pull_request)
-    if run.state is RunState.BLOCKED:
+    if run.over_budget:
+        if not run.plan:  # Or its step says so.
+            name = f"budget {run.turn} {_digest(run.reason)}"
+            yield Cause(name, "budget", _because("Stopped", run.reason), run.over_budget.next)
+    elif run.state is RunState.BLOCKED:
         name = f"blocked {dialogs} {_digest(run.reason)}"
         yield Cause(name, "question", _because("Needs you", run.reason), _do("attach", run.id))
     elif run.trouble:
@@ -89,6 +93,9 @@ def _of_step(step: StepView) -> Iterator[Cause]:
     elif step.alert:
         answer = _do("message", "send", step.address, "TEXT")
         yield Cause(f"asks {_digest(step.alert)}", "question", step.alert, answer)
+    elif step.over_budget and step.status is StepStatus.BLOCKED:
+        name = f"budget {step.run} {_digest(step.reason)}"
+        yield Cause(name, "budget", _because("Blocked", step.reason), step.over_budget.next)
     elif step.status.mendable:
         name = f"{step.status} {step.run} {len(step.attempts)} {step.block_kind}"
         yield Cause(name, "failure", _because(step.status.capitalize(), step.reason), _mend(step))

@@ -53,6 +53,7 @@ def on_the_board(call: Call) -> bool:
 def check_only_text(plan: Plan, spec: PlanSpec) -> None:
     """For what an agent adds to a plan that it does not coordinate."""
     faults = ["a `verify` for the plan"] * bool(spec.verify)
+    faults += ["a `budget` for the plan"] * bool(spec.budget)
     faults += [f"a new blocker for `{name}`" for name, _ in spec.links]
     for step in spec.steps:
         if step.kind != "text":

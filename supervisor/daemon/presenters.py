@@ -11,7 +11,7 @@ from .. import text
 from ..api import views
 from ..api.views import HandoffView, PlanView, RunView, StepView
 from ..delegation import subagents
-from ..engine import Engine
+from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..landing import landed
 from ..lifecycle import ledger
@@ -19,6 +19,7 @@ from ..model.allowances import LONGEST_WAIT
 from ..model.clashes import Clash
 from ..model.plans import Plan
 from ..model.runs import OPERATOR, Outcome, Run, RunState
+from ..model.spending import Payer
 from ..model.steps import Step, StepStatus
 from ..plans import fallbacks, holdups, reminders, reviews, subplans, usage_limits
 from ..residue import advice
@@ -43,6 +44,10 @@ def run_view(engine: Engine, run: Run) -> RunView:
     expected = chain(expected, (each for each in due if each.message and run.state.live))
     closed = run.state is RunState.CLOSED
     action, command = advice.for_run(engine, run)
+    halt, own = None if run.successor else run.halt, Payer("run", run.origin)
+    stopped = _over_budget(budgets.holding_run(engine.store, run)) if halt else None
+    if stopped and run.state is not RunState.CLOSED:
+        action, command = None, stopped.next
     return RunView(
         id=run.id,
         name=run.name,
@@ -74,7 +79,7 @@ def run_view(engine: Engine, run: Run) -> RunView:
         and run.seen < run.turn
         and run.outcome in _WORTH_READING
         and not run.opening,
-        reason=run.reason,
+        reason=halt.reason if halt else run.reason,
         exit_code=run.exit_code,
         retained=run.retained,
         next=command,
@@ -88,6 +93,9 @@ def run_view(engine: Engine, run: Run) -> RunView:
         conversation=None if run.discarded else run.conversation,
         successor=run.successor,
         usage=run.usage,
+        spent=engine.store.ledger.of(own),
+        budget=budgets.budget_of(engine.store, own),
+        over_budget=stopped,
         limited_until=run.limit and run.limit.until,
         waits_for_reset=run.waits_for_reset,
         landing=landed.of_run(engine.store, run),
@@ -111,6 +119,10 @@ def allowances(store: Store) -> tuple[views.AllowanceView, ...]:
         for each in run.allowances
         if not each.resets or 0 < each.resets - now().timestamp() < LONGEST_WAIT.total_seconds()
     )
+
+
+def _over_budget(spent: budgets.Standing | None) -> views.OverBudget | None:
+    return spent and views.OverBudget(of=spent.payer.name or None, next=spent.next)
 
 
 def _clashes(store: Store, run: Run) -> tuple[Clash, ...]:
@@ -175,6 +187,9 @@ def step_view(store: Store, step: Step, gone_in: Set[str] | None = None) -> Step
         lifecycle=cycle and ledger.identity(step.plan, cycle),
         digest=cycle.revision.digest if cycle and spec.kind == "gate" else None,
         together=store.plans[step.plan].together if at_the_gate else None,
+        usage=store.ledger.of_step(step),
+        budget=spec.budget,
+        over_budget=_over_budget(budgets.holding_step(store, step)) if step.over_budget else None,
         workspace=spec.place,
         phase=step.phase,
         holder=step.held_by_whom,
@@ -249,6 +264,8 @@ def plan_view(store: Store, plan: Plan, only: Iterable[str] | None = None) -> Pl
             for stage in stages
             if stage.expand and compiler.is_pending(stage, plan.lists)
         ),
+        usage=store.ledger.of_plan(plan),
+        budget=plan.budget,
         landings=plan.landings,
         pull_request=pull_request_view(plan),
         steps=[

@@ -27,6 +27,7 @@ from ..repositories import Repositories
 from ..residue import discards, survey
 from ..runs import contacts, openings, reconcile, signals
 from ..runs.usage_limits import LimitClock
+from ..spending.reconcile import Budgets
 from ..version import VERSION
 from ..workflows.rules import WorkflowRules
 from ..workspaces import trials
@@ -63,6 +64,7 @@ class Reconcilers:
         self._couriers = Reconciler(partial(courier.reconcile, engine))
         self._together = Reconciler(self._test_together)
         self._pull_requests = PullRequests(engine)
+        self._budgets = Budgets(engine)
         self._trials = Reconciler(lambda _: trials.clear(engine))
         engine.reconcilers += [self._together]
         engine.reconcilers += [self._runs, self._steps, self._gater]
@@ -80,6 +82,7 @@ class Reconcilers:
         with suppress(HeelerError):
             engine.reload_settings()
         self._pull_requests.begin()
+        self._budgets.begin()
         store.listeners.append(self._on_change)
         self._repositories.remember(
             each.repo for each in (*store.plans.values(), *store.runs.values())
@@ -156,7 +159,7 @@ class Reconcilers:
         for run in (store.runs[run_id] for run_id in changes.runs):
             for key in (run.id, run.owner, run.conversation):
                 self._wake(key)
-            if run.state.at_rest:
+            if run.state.at_rest and not run.halt:  # Or it is revived once there is room.
                 environments.forget(self._engine.home, run.id)
             if step := store.step_of(run) or store.find_step(run.reviews or ""):
                 self._steps.wake(step.address)
@@ -271,6 +274,7 @@ class Reconcilers:
         self._bell.keep_up()
         self.read_spool(Reconciler.remind)
         self._rehearsals.look_around()
+        self._budgets.look_around()
         for parent in store.held_parents:
             self._wake(parent, Reconciler.remind)
             self._parent_observers.remind(parent)

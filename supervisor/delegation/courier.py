@@ -7,7 +7,7 @@ from functools import partial
 from ...recovery import spool
 from ...recovery.errors import HeelerError, explain
 from ...recovery.journal import now
-from ..engine import Engine
+from ..engine import Engine, budgets
 from ..model.deliveries import Delivery, DeliveryState
 from ..model.runs import Outcome, Run, RunState
 from ..model.signals import Result, Working
@@ -37,6 +37,8 @@ async def reconcile(engine: Engine, to: str) -> None:
         return
     if receiver.run and _must_wait(engine, receiver.run, due):
         return
+    if receiver.run and budgets.holding_run(store, receiver.run):
+        return  # A message would begin a turn.
     if not receiver.reachable:
         for delivery in due:
             if delivery.message:  # It stays in the inbox.

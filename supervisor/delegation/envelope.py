@@ -54,6 +54,7 @@ def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
         "owner": run.owner,
         "turn": delivery.turn,
         "outcome": turn and turn.outcome,
+        "interrupted": run.halt and f"{run.halt.reason} Only the operator can raise it.",
         "artifact": archive.artifact_path(engine.home, run),
         "worktree": run.worktree,
         "branch": run.workspace.branch,

@@ -2,7 +2,7 @@
 
 from ...recovery.errors import BadInput, Refused
 from .. import text
-from ..engine import Engine
+from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..model.deliveries import DeliveryState
 from ..model.runs import Run
@@ -48,6 +48,7 @@ def _results(store: Store, run_id: str) -> set[DeliveryState]:
 
 
 def _check(engine: Engine, run: Run) -> None:
+    budgets.refuse(budgets.holding_run(engine.store, run))
     if not (receiver := presence(engine, run.id)):
         raise NotLive("not_live", f"{run.id} is {run.state}, so it takes no message.")
     if not receiver.reachable:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
 from .. import text
 from .yaml import Node, Problems
@@ -86,6 +87,18 @@ class Fields:
         if word.isdecimal() and len(word) < 10 and int(word) >= least:
             return int(word)
         self.problem(key, f"`{key}` must be a whole number from {least} up, not `{word}`.")
+        return None
+
+    def amount(self, key: str, most: float, *, whole: bool) -> float | None:
+        """Above 0. One that need not be whole is in dollars, and may say so."""
+        if (word := self.word(key)) is None:
+            return None
+        with suppress(ValueError):
+            number = float(word if whole else word.removeprefix("$"))
+            if 0 < number <= most and (number.is_integer() or not whole):
+                return number
+        kind = "a whole number" if whole else "an amount"
+        self.problem(key, f"`{key}` must be {kind} above 0 and up to {most:,.0f}, not `{word}`.")
         return None
 
     def truth(self, key: str) -> bool:

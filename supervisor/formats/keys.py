@@ -121,6 +121,19 @@ class Count(Key[int | None]):
         return {"type": "integer", "minimum": self._least}
 
 
+class Amount(Key[float | None]):
+    def __init__(self, most: float, description: str, *, whole: bool = False) -> None:
+        super().__init__(description)
+        self._most, self._whole = most, whole
+
+    def read(self, fields: Fields) -> float | None:
+        return fields.amount(self.name, self._most, whole=self._whole)
+
+    def shape(self) -> Schema:
+        kind = "integer" if self._whole else "number"
+        return {"type": kind, "exclusiveMinimum": 0, "maximum": self._most}
+
+
 class Truth(Key[bool]):
     def read(self, fields: Fields) -> bool:
         return fields.truth(self.name)

@@ -44,7 +44,10 @@ class Graph:
             self._built_on[reopened][name] = None
         automatic = step.spec.started_by_gater or step.refreshing or step.spec.pick != HUMAN
         for index, belongs in (
-            (self.startable, automatic and step.status is StepStatus.READY),
+            (
+                self.startable,
+                automatic and step.status is StepStatus.READY and not step.over_budget,
+            ),
             (self.unsettled, self.binds(name) and (step.outdated or step.refreshing)),
             (self.gates, step.spec.kind == "gate"),
         ):

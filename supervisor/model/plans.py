@@ -10,6 +10,7 @@ from .lifecycle import Lifecycle
 from .pull_requests import PullRequest
 from .records import Record
 from .runs import Landing
+from .spending import Budget
 from .steps import Commits, Evidence, StepSpec
 from .workflows import Item, Snapshot
 
@@ -44,6 +45,7 @@ class PlanSpec(Struct, frozen=True, kw_only=True):
     base: str | None = None
     parallel: int | None = None
     verify: tuple[str, ...] = ()
+    budget: Budget | None = None
 
 
 class Together(Struct, frozen=True, kw_only=True):
@@ -111,6 +113,7 @@ class Plan(Record, frozen=True, kw_only=True):
     verify: tuple[str, ...] = ()
     """The checks that its work must pass as a whole."""
     together: Together | None = None
+    budget: Budget | None = None
     mends: str | None = None
     """The lone worker for whose mends it was made."""
     refreshing: str | None = None

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from .allowances import Allowance, Limit
 from .pull_requests import PullRequest
 from .records import Record
-from .spending import Halt
+from .spending import Halt, counted
 
 OPERATOR = "operator"
 
@@ -171,6 +171,10 @@ class Usage(Struct, frozen=True, kw_only=True):
     def counts(self) -> tuple[int, int, int, int]:
         cached = self.cache_read_tokens, self.cache_write_tokens
         return self.input_tokens, self.output_tokens, *cached
+
+    @property
+    def tokens(self) -> int:
+        return counted(*self.counts)
 
     def at_least(self, earlier: "Usage | None") -> "Usage":
         """Totals never go back, whatever is reported late, twice or only in part."""

@@ -5,6 +5,8 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
+Grouping = Literal["plan", "agent", "model", "day"]
+
 MOST_TOKENS = 10**15
 MOST_USD = 1e9
 
@@ -78,10 +80,8 @@ class Account(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def spent(self) -> Spend:
-        """A model reads its whole cached context for each request, so those tokens are left out."""
-        given, written, _, cached = self.counts
         return Spend(
-            tokens=given + written + cached,
+            tokens=counted(*self.counts),
             usd=self.priced if self.reported is None else exact(self.reported),
             partial=self.unpriced and self.reported is None,
         )
@@ -92,6 +92,11 @@ class Halt(Struct, frozen=True, kw_only=True):
 
     reason: str
     time: datetime
+
+
+def counted(given: int, written: int, _read_from_cache: int, cached: int) -> int:
+    """A model reads its whole cached context for each request, so those tokens are left out."""
+    return given + written + cached
 
 
 def exact(usd: float) -> float:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from .records import Record
 from .runs import Process, Workspace, WorkspaceKind
+from .spending import Budget
 
 StepKind = Literal["prompt", "run", "goal", "gate", "text"]
 Phase = Literal["preparing", "running", "claimed", "verifying"]
@@ -115,6 +116,7 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pick: str = HUMAN
     """Who chooses at that gate: `human`, `first`, or a profile."""
     candidate_of: str | None = None
+    budget: Budget | None = None
 
     @property
     def started_by_gater(self) -> bool:
@@ -207,6 +209,8 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     block_kind: BlockKind | None = None
     blocked_by: str | None = None
     """The parent that had claimed it and put it on hold, and so may lift that."""
+    over_budget: Phase | Literal["queue"] | None = None
+    """Where it was when a spent budget stopped it."""
     stopped: bool = False
     """It is failed because it was stopped. Nothing in its sub-plan starts meanwhile."""
     held_by: str | None = None

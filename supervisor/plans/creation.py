@@ -13,13 +13,15 @@ from ...recovery.journal import now
 from .. import environments, text
 from ..agents import catalog
 from ..engine import Engine
+from ..engine.budgets import in_dollars
 from ..engine.store import Store
 from ..model.plans import Plan, PlanSpec
+from ..model.spending import Budget
 from ..model.steps import Step, StepSpec, StepStatus
 from ..system.git import remotes, repository
 from ..workspaces import repo_config
 from ..workspaces.origin import Origin
-from . import edges, planfile, subplans, transitions
+from . import budgets, edges, planfile, subplans, transitions
 
 
 class Site(NamedTuple):
@@ -85,6 +87,7 @@ async def create(
                 raise Refused("has_sub_plan", f"`{goal}` has a sub-plan already: {step.sub_plan}.")
             store.put_step(replace(step, sub_plan=plan.name), "step.sub_plan", sub_plan=plan.name)
         store.put_plan(plan, "plan.created", repo=plan.repo, base=plan.base_commit)
+        check_priced(engine, spec, environment, plan)
         add(engine, plan, spec, sites, key)
     return store.plans[plan.name]
 
@@ -95,6 +98,7 @@ async def draft(
     """A plan with a name of its own, which must be stored before anything is awaited."""
     store = engine.store
     sites = await survey(engine, spec.steps, origin, spec.base, environment)
+    check_priced(engine, spec, environment)
     remote = await remotes.organisation(origin.git) if origin.in_repository else None
     # Case is ignored, because branches and folders differ only by it on some file systems.
     used = {"runs"}
@@ -117,10 +121,20 @@ async def draft(
         parallel=spec.parallel or engine.settings.limits.working_steps,
         defaults=spec.defaults,
         verify=spec.verify,
+        budget=spec.budget,
         organisation=remote,
         created=now(),
     )
     return plan, sites
+
+
+def check_priced(
+    engine: Engine, spec: PlanSpec, environment: Mapping[str, str], plan: Plan | None = None
+) -> None:
+    """`plan` is the one that the steps join."""
+    above = engine.store.ledger.payers_of_plan(plan) if plan else ()
+    capped = bool(spec.budget and spec.budget.usd) or in_dollars(engine.store, above)
+    budgets.check_priced(engine.settings, spec.steps, spec.defaults, environment, in_dollars=capped)
 
 
 @contextmanager
@@ -146,6 +160,10 @@ def add(engine: Engine, plan: Plan, spec: PlanSpec, sites: Sites, environment: s
         if more := [command for command in spec.verify if command not in plan.verify]:
             plan = replace(plan, verify=(*plan.verify, *more), together=None)
             store.put_plan(plan, "plan.verify", verify=plan.verify)
+        # Likewise it can lower a budget, and never raise one.
+        if spec.budget and (least := spec.budget.tightened(plan.budget or Budget())) != plan.budget:
+            plan = replace(plan, budget=least)
+            store.put_plan(plan, "plan.budget", usd=least.usd, tokens=least.tokens)
         for written in spec.steps:
             if written.name in graph.steps:
                 raise Refused("name_taken", f"`{written.name}` was added meanwhile.", "Try again.")

@@ -32,7 +32,7 @@ def as_file(plan: Plan, graph: Graph) -> str:
 
     def joined(join: StepSpec) -> dict[str, Any]:
         specs = [graph.steps[name].spec for name in join.candidates]
-        keys = written(replace(specs[0], name=join.name, pick=join.pick))
+        keys = written(replace(specs[0], name=join.name, pick=join.pick, budget=join.budget))
         if len({spec.profile for spec in specs}) == 1:
             return keys | {"candidates": len(specs)}
         for key in ("profile", "agent", "model"):
@@ -42,6 +42,7 @@ def as_file(plan: Plan, graph: Graph) -> str:
 
     steps = [joined(s) if s.candidates else written(s) for s in kept.values() if not s.candidate_of]
     top = {"name": plan.name, "base": plan.base, "parallel": plan.parallel}
+    top |= {"budget": stepfile.written_budget(plan.budget)}
     top |= {"verify": list(plan.verify) or None, "steps": steps}
     given = {key: value for key, value in top.items() if value is not None}
     return yaml.dump(given, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)

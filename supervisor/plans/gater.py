@@ -12,7 +12,7 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..model.steps import FIRST, Step, StepStatus, are_rivals
 from ..workspaces import preparation
-from . import candidates, fallbacks, refresh, scopes, subplans, transitions, usage_limits
+from . import budgets, candidates, fallbacks, refresh, scopes, subplans, transitions, usage_limits
 from .places import assign
 
 
@@ -96,6 +96,8 @@ def open_gates(engine: Engine) -> None:
         running = sum(usage_limits.takes_a_place(store, step) for step in at_work)
         room, held = min(places, plan.parallel - running), 0
         for step in (graph.steps[name] for name in list(graph.startable if room > 0 else ())):
+            if budgets.holds_back(store, step):
+                continue
             if obstacle := in_the_way(store, step, scoped):
                 _hold(store, step, f"It waits, because {obstacle}")
                 continue

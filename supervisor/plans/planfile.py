@@ -16,7 +16,7 @@ from ..model.graph import blockers_first, cycles
 from ..model.plans import Defaults, PlanSpec
 from ..model.steps import StepSpec
 from . import stepfile
-from .stepfile import Name, StepKeys
+from .stepfile import BudgetKey, Name, StepKeys
 
 COORDINATORS = ("coord", "coordinator")
 
@@ -46,6 +46,7 @@ class PlanKeys(Keys):
     base_branch = Word("Another word for `base`.")
     parallel = Count(1, "How many steps work at once.")
     verify = Texts("Commands that the work of all its steps must pass together before it lands.")
+    budget = BudgetKey("What all its runs may spend together, those of sub-plans included.")
     for_editors = Text("For your editor.", name="$schema")
     steps = NestedList(StepKeys, _A_STEP, "The steps, in any order.")
     nodes = NestedList(_NodeKeys, _A_STEP, "With `edges`, another way to write `steps`.")
@@ -112,6 +113,7 @@ class _Reader:
         base = PlanKeys.base.read(fields) or PlanKeys.base_branch.read(fields)
         parallel = PlanKeys.parallel.read(fields)
         verify = PlanKeys.verify.read(fields)
+        budget = PlanKeys.budget.read(fields)
         own = self._reader.choices(fields)
         defaults = self._existing.defaults if own == Defaults() else own
         self._read_steps(fields, defaults)
@@ -129,6 +131,7 @@ class _Reader:
             base=base,
             parallel=parallel,
             verify=verify,
+            budget=budget,
             defaults=defaults,
             steps=blockers_first(steps),
             links=tuple(

@@ -21,6 +21,7 @@ from ..system import interruptions
 from ..system.git.command import Git
 from ..workspaces import removal
 from . import (
+    budgets,
     candidates,
     checks,
     claims,
@@ -47,6 +48,8 @@ async def reconcile(engine: Engine, address: str) -> None:
 
 async def _reconcile(engine: Engine, step: Step, run: Run | None) -> None:
     store = engine.store
+    if budgets.blocks(store, step, in_review=reviews.is_due(step)):
+        return
     reviews.dismiss(store, step)
     if step.phase != "verifying" and claims.holder_has_gone(store, step):
         claims.expire(store, step)

@@ -4,15 +4,28 @@ import copy
 import re
 from typing import Any, get_args
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ..agents import catalog
 from ..config import Config
 from ..formats.fields import Fields
-from ..formats.keys import Count, Key, Keys, OneOf, Schema, Seconds, Text, Texts, Truth, Word
+from ..formats.keys import (
+    Amount,
+    Count,
+    Key,
+    Keys,
+    OneOf,
+    Schema,
+    Seconds,
+    Text,
+    Texts,
+    Truth,
+    Word,
+)
 from ..formats.yaml import Node
 from ..model.plans import Defaults
 from ..model.runs import WorkspaceKind
+from ..model.spending import MOST_TOKENS, MOST_USD, Budget
 from ..model.steps import FIRST, HUMAN, ROUNDS, OnConflict, StepKind, StepSpec
 from . import scopes
 
@@ -29,7 +42,7 @@ _WORK_KEYS = (
     "review",
     "rounds",
 )
-_RUN_KEYS = ("archetype", "checkin", "timeout", "candidates", "pick")
+_RUN_KEYS = ("archetype", "checkin", "timeout", "candidates", "pick", "budget")
 NOT_FOR: dict[StepKind, tuple[str, ...]] = {
     "prompt": (),
     "goal": (),
@@ -88,6 +101,33 @@ class Candidates(Key[list[Node | None]]):
         return {"anyOf": [{"type": "integer", "minimum": 1, "maximum": most}, profiles]}
 
 
+class _BudgetKeys(Keys):
+    usd = Amount(MOST_USD, "US dollars.")
+    tokens = Amount(MOST_TOKENS, "Tokens, without those read from a cache.", whole=True)
+
+
+class BudgetKey(Key[Budget | None]):
+    def read(self, fields: Fields) -> Budget | None:
+        if not (node := fields.nodes.get(self.name)):
+            return None
+        if not (isinstance(node.value, dict) and node.value):
+            example = "`{usd: 5}` or `{tokens: 200000}`"
+            fields.problem(self.name, f"`budget` must be a mapping such as {example}.")
+            return None
+        inner = fields.mapping(self.name)
+        inner.allow_only(_BudgetKeys.declared())
+        inner.require(*inner.nodes)
+        usd, tokens = _BudgetKeys.usd.read(inner), _BudgetKeys.tokens.read(inner)
+        return Budget(usd=usd, tokens=int(tokens) if tokens else None)
+
+    def shape(self) -> Schema:
+        return _BudgetKeys.schema() | {"minProperties": 1}
+
+
+def written_budget(budget: Budget | None) -> dict[str, float] | None:
+    return budget and {key: value for key, value in asdict(budget).items() if value}
+
+
 class StepKeys(Keys):
     name = Name(NAME_RULE, required=True)
     title = Word("A line to show with the name.")
@@ -111,6 +151,7 @@ class StepKeys(Keys):
     archetype = Word("Picks the profile of that name, if there is one.")
     checkin = Truth("The agent waits for a go-ahead before it works.")
     timeout = Seconds("A time such as 90s, 20m or 1h30m, after which the step fails.")
+    budget = BudgetKey("What all its runs may spend together, as `usd`, `tokens` or both.")
     profile = Word("A profile from the configuration. The default is `worker`.")
     agent = Word("claude, codex, pi, or an agent from the configuration.")
     model = Word("A model, as the agent names it.")
@@ -167,6 +208,7 @@ class StepReader:
             touches=_touches(fields),
             checkin=StepKeys.checkin.read(fields),
             timeout=StepKeys.timeout.read(fields),
+            budget=StepKeys.budget.read(fields),
             on_conflict="resolve" if resolves else "block",
             review=StepKeys.review.among(fields, self._config.profiles),
             rounds=StepKeys.rounds.read(fields) or ROUNDS,
@@ -188,13 +230,14 @@ class StepReader:
                 one = replace(step, profile=chosen.profile)
                 if step.kind != "run":
                     one = replace(one, agent=chosen.agent, model=chosen.model)
-            found.append(replace(one, name=f"{step.name}-{number}", candidate_of=step.name))
+            name = f"{step.name}-{number}"
+            found.append(replace(one, name=name, candidate_of=step.name, budget=None))
         if len(found[-1].name) > LONGEST_NAME >= len(step.name):
             fields.problem("name", f"With its candidates' numbers, this is too long. {NAME_RULE}")
         names = tuple(each.name for each in found)
         pick = StepKeys.pick.among(fields, [HUMAN, FIRST, *self._config.profiles]) or HUMAN
         join = StepSpec(name=step.name, kind="gate", title=step.title, project=step.project)
-        return [*found, replace(join, needs=names, candidates=names, pick=pick)]
+        return [*found, replace(join, needs=names, candidates=names, pick=pick, budget=step.budget)]
 
     def choices(self, fields: Fields) -> Defaults:
         return Defaults(
@@ -269,6 +312,7 @@ def written(spec: StepSpec) -> dict[str, Any]:
         key: getattr(spec, key, None) for key in KEYS if key not in (*KINDS, *NOT_FOR[spec.kind])
     }
     keys |= {"workspace": spec.place} if "workspace" in keys else {}
+    keys |= {"budget": written_budget(spec.budget)} if "budget" in keys else {}
     usual = {
         "workspace": "worktree",
         "on_conflict": "block",

@@ -172,6 +172,7 @@ def _put(store: Store, step: Step, status: StepStatus, **changes: Any) -> Step:
     over = status.satisfied or status is StepStatus.FAILED
     reset: dict[str, Any] = dict.fromkeys(["phase", "reason", "block_kind", "holder", "held_by"])
     reset |= {"interrupted": False, "silent": False, "closed": now() if over else None}
+    reset |= {"over_budget": None}
     reset |= {"prepared_in": 0, "blocked_by": None, "stopped": False, "carries_on": False}
     reset |= {"refreshing": False} if status.satisfied else {}
     moved = replace(step, status=status, **reset | changes)

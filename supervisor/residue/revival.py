@@ -13,7 +13,7 @@ from ..engine import Engine
 from ..model.runs import Cause, Outcome, Run
 from ..model.steps import StepStatus
 from ..plans import creation, transitions
-from ..runs import adoption
+from ..runs import adoption, affording
 from ..runs import transitions as run_transitions
 from . import advice
 
@@ -44,6 +44,8 @@ def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.C
     if run.adopted:
         adoption.check_revivable(engine, run, environment)
     choice = catalog.choose(engine.settings, environment, run.profile, run.agent, run.model)
+    if not run.opening:
+        affording.check(engine, engine.store.ledger.payers_of_run(run), choice)
     if (step := engine.store.step_of(run)) and step.stand_in:
         return choice._replace(profile=replace(choice.profile, access=run.access))
     return choice

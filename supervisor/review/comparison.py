@@ -7,9 +7,7 @@ from ...recovery.journal import now
 from ..api.views import CandidateView, Comparison
 from ..engine.store import Store
 from ..model.review import Stretch
-from ..model.runs import Run
 from ..model.steps import Step
-from ..plans import subplans
 from ..system.git import diffs, snapshots
 from ..system.git.command import Git
 from ..text import listed
@@ -83,8 +81,7 @@ def _candidate(
     store: Store, step: Step, size: Sequence[int | None], time: Sequence[Stretch]
 ) -> CandidateView:
     run = store.runs.get(step.run or "")
-    usages = [each.usage for each in _runs(store, step) if each.usage]
-    costs = [usage.cost for usage in usages if usage.cost is not None]
+    usage = store.ledger.of_step(step)
     spent = ((s.end or now()) - s.start for s in time if s.activity not in _NOT_ITS_TIME)
     files, added, removed = size
     return CandidateView(
@@ -102,22 +99,7 @@ def _candidate(
         added=added,
         removed=removed,
         seconds=round(sum(each.total_seconds() for each in spent), 3),
-        tokens=sum(usage.input_tokens + usage.output_tokens for usage in usages),
-        cost=sum(costs) if costs else None,
+        tokens=usage.tokens,
+        cost=usage.usd or None,
         summary=step.handoff.summary if step.handoff else "",
     )
-
-
-def _runs(store: Store, step: Step) -> list[Run]:
-    """All that have worked for it."""
-    below = subplans.family(store, store.plans[step.sub_plan]) if step.sub_plan else []
-    plans, began = {plan.name for plan in below}, store.plans[step.plan].created
-    own = [
-        run
-        for run in store.runs.values()
-        if run.plan in plans or step.address in (run.reviews, f"{run.plan}/{run.step}")
-        # A plan that was removed may have had its name.
-        if run.created >= began
-    ]
-    parents = {run.conversation for run in own}
-    return [*own, *(run for run in store.runs.values() if run.owner in parents and not run.plan)]

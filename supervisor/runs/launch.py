@@ -16,7 +16,7 @@ from ...recovery.files import write_whole
 from .. import environments
 from ..agents import catalog, sandbox
 from ..agents.adapter import Launch
-from ..engine import Engine
+from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..engine.time_limits import time_limit
 from ..model.runs import Cause, Pane, Process, Run, RunState
@@ -24,7 +24,7 @@ from ..system import processes
 from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
 from ..workspaces import forks, preparation
-from . import launcher, openings, orders, signals, transitions
+from . import affording, launcher, openings, orders, signals, transitions
 from .environment import lend_agent, run_environment, workspace_environment
 
 _SECONDS_TO_NOTICE = 3
@@ -171,6 +171,9 @@ async def _set_up(engine: Engine, run: Run, gives_way: Callable[[], bool]) -> No
 async def _plan(engine: Engine, run: Run) -> Launch:
     git_folder = await _own_git_folder(engine, run)
     agent = catalog.named(engine.settings, run.agent)
+    # Whatever chose its agent, as a workflow or a fallback does, no run goes unmeasured.
+    if budgets.in_dollars(engine.store, engine.store.ledger.payers_of_run(run)):
+        affording.check_priced(engine.settings, run.agent, run.model)
     await lend_agent(engine, run, agent.program)
     environment = run_environment(engine, run)
     git = engine.git(run.workspace.path, environment)

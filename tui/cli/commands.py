@@ -1,6 +1,7 @@
 """Builds the command tree from the declared operations."""
 
 import os
+from contextlib import suppress
 from enum import EnumType
 from functools import partial
 from types import NoneType, UnionType
@@ -13,6 +14,7 @@ from ...recovery.errors import BadInput
 from ...supervisor.api import operations
 from ...supervisor.api.declaration import OPERATIONS, Operation, Parameter, Upload
 from ...supervisor.api.wire import read_upload
+from ...supervisor.model.spending import MOST_USD
 from ...supervisor.text import nearest
 from ...supervisor.version import VERSION
 from .console import COMPLETING, Console
@@ -54,6 +56,13 @@ def _seconds(source: str) -> float:
     return seconds
 
 
+def _dollars(source: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (usd := float(source.removeprefix("$"))) <= MOST_USD:
+            return usd
+    raise click.BadParameter(f"{source} is not an amount of dollars, such as 2.50.")
+
+
 def _converter(kind: Any) -> Any:
     if get_origin(kind) in (Union, UnionType):
         (kind,) = (member for member in get_args(kind) if member is not NoneType)
@@ -80,7 +89,7 @@ class _Command(click.Command):
         self._shifts = [field.name for field in places] if shifts else None
         for field in operation.parameters():
             names = [f"--{field.name.replace('_', '-')}", field.attribute]
-            kind = _converter(field.type)
+            kind = _dollars if field.name.endswith("usd") else _converter(field.type)
             values = None if isinstance(kind, click.Choice) else partial(_values, field)
             if field.positional:
                 metavar = field.metavar if field.required else f"[{field.metavar}]"

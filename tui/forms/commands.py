@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from enum import EnumType
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 import msgspec
 from textual.widget import Widget
@@ -73,6 +73,9 @@ def field_for(parameter: Parameter, value: str, default: object, connection: Con
     if kind is bool:
         flag = Choice(["no", "yes"], "no", hint)
         return flag, lambda: flag.value == "yes"
+    if get_origin(kind) is Literal and default in get_args(kind):
+        word = Choice([*get_args(kind)], str(default))
+        return word, lambda: word.value
     if isinstance(kind, EnumType):
         choice = Choice([*map(str, kind)], str(default))
         return choice, lambda: kind(choice.value)
@@ -89,7 +92,7 @@ def field_for(parameter: Parameter, value: str, default: object, connection: Con
         try:
             return msgspec.json.decode(text_of(data), type=kind) if text_of(data) else None
         except msgspec.DecodeError as error:
-            what = "a whole number" if kind is int else f"a JSON object: {error}"
+            what = {int: "a whole number", float: "a number"}.get(kind, f"a JSON object: {error}")
             raise BadInput("usage", f"`{_label(parameter)}` is not {what}.") from None
 
     return data, decoded

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from ...recovery.errors import HeelerError
 from ...supervisor.api.operations import Events, MessageInbox, Result
 from ...supervisor.api.views import Inbox, RunView, StepView
-from ...supervisor.display import pull_requests
+from ...supervisor.display import pull_requests, spending
 from ...supervisor.display.glyphs import duration
 from ...supervisor.model.plans import Message
 from ...supervisor.model.steps import Evidence, LogLine
 from ..appearance import styles
-from ..appearance.wording import landing, listing, spending
+from ..appearance.wording import landing, listing
 from ..connection import Fetched
 from ..state.overview import Plan, Subject
 from .panel import Paragraph, labelled
@@ -57,6 +57,7 @@ def facts(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
     elif plan:
         view = plan.view
         found += pull_requests.facts(view.pull_request)
+        found += spending.facts(view.usage, view.budget)
         found += [("repository", view.repo), ("base", view.base), ("parallel", view.parallel)]
         found += [("verify", "\n".join(view.verify)), ("created", _when(view.created))]
         found += [("organisation", view.organisation), ("goal", view.goal)]
@@ -186,6 +187,7 @@ def _step_facts(plan: Plan, step: StepView) -> list[tuple[str, object]]:
     return [
         ("status", f"{step.status} ({step.block_kind})" if step.block_kind else step.status),
         ("held by", step.holder),
+        *spending.facts(step.usage, step.budget),
         ("needs", listing(step.needs, 20)),
         ("needed by", listing(dependents, 20)),
         ("touches", ", ".join(step.touches)),
@@ -214,7 +216,8 @@ def _run_facts(run: RunView) -> list[tuple[str, object]]:
     return [
         ("agent", " · ".join(filter(None, (run.agent, run.model, run.profile)))),
         *pull_requests.facts(run.pull_request),
-        ("usage", spending([run.usage])),
+        ("this run" if run.step else "usage", spending.brief(spending.own(run))),
+        *spending.of_a_run(run),
         ("branch", run.branch),
         ("run", f"{run.id} ({run.state})"),
         ("reviews", run.reviews),

@@ -27,6 +27,7 @@ class Codex(Agent):
     oldest_version = (0, 177, 3)
     announces_itself = True
     has_channel = forks = opens_git_folders = True
+    reports_cost = False
     longest_message = LONGEST_INPUT
     seems_open = "Its daemon keeps one open for about a minute after you quit."
     how_to_finish = FINISH_WITH_TOOLS

@@ -18,3 +18,4 @@ from .cockpit import *
 
 from .verdicts import *
 from .work import *
+from .spending import *

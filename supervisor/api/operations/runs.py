@@ -39,6 +39,10 @@ class Start(Operation[views.RunView], frozen=True):
         str | None, option("N|P1,P2", "Make a plan in which several do it, and one is kept.")
     ] = None
     pick: Annotated[str | None, option("WHO", "human, first, or a profile that judges.")] = None
+    budget_usd: Annotated[
+        float | None, option("X", "The most that it may spend, with all that it delegates.")
+    ] = None
+    budget_tokens: Annotated[int | None, option("N", "The same in tokens.")] = None
     wait: WaitFlag = False
     timeout: Timeout = None
 
@@ -157,3 +161,7 @@ class Report(Operation[views.Acknowledged], frozen=True):
     result: Annotated[str | None, option("TEXT", "End the turn with this result.")] = None
     result_file: Annotated[Upload | None, option("F", "Read the result from a file.")] = None
     failed: Annotated[bool, flag("The result describes a failure.")] = False
+    tokens: Annotated[int | None, option("N", "All the tokens that this run has used so far.")] = (
+        None
+    )
+    usd: Annotated[float | None, option("X", "What it has cost so far, in US dollars.")] = None

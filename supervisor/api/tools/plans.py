@@ -52,6 +52,7 @@ class PlanCreate(Operation[views.PlanView], frozen=True):
             "agent), `run` (a script), `goal` (for a sub-coordinator), `gate: human` and `text` "
             "(for anybody to claim). Optional: needs, touches, verify, retries, guard, checkin, "
             "review (a profile), rounds, candidates (a number or profiles), pick, "
+            "budget ({usd, tokens}), "
             "timeout, on_conflict, workspace, project, archetype, profile, agent, model, title."
         ),
     ] = None

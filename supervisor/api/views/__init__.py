@@ -11,4 +11,5 @@ from .plans import *
 from .pull_requests import *
 from .recovery import *
 from .runs import *
+from .spending import *
 from .work import *

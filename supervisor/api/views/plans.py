@@ -7,11 +7,13 @@ from ...model.clashes import Clash
 from ...model.lifecycle import Skill
 from ...model.plans import Message, PlanState, Together
 from ...model.runs import Landing, LandingState
+from ...model.spending import Budget, Spend
 from ...model.steps import HUMAN, Attempt, BlockKind, Evidence, LogLine, Phase, StepKind, StepStatus
 from .alerts import AlertView
 from .general import View
 from .pull_requests import PullRequestView
 from .runs import AllowanceView, RunView
+from .spending import OverBudget
 
 
 class HandoffView(View, frozen=True, kw_only=True):
@@ -96,6 +98,10 @@ class StepView(View, frozen=True, kw_only=True):
     """At its gate: what `lifecycle approve` must be given."""
     together: Together | None = None
     """At a ready gate: how the plan's merged work has fared."""
+    usage: Spend = Spend()
+    """Of all its runs, with its reviewer, its candidates, its sub-plan and their subagents."""
+    budget: Budget | None = None
+    over_budget: OverBudget | None = None
     warnings: tuple[str, ...] = ()
 
     @property
@@ -138,6 +144,8 @@ class PlanView(View, frozen=True, kw_only=True):
     """With a `verify`: the background test of its merged work."""
     pending: tuple[FanOutView, ...] = ()
     """A workflow's fan-outs that have no steps yet."""
+    usage: Spend = Spend()
+    budget: Budget | None = None
     landings: tuple[Landing, ...] = ()
     pull_request: PullRequestView | None = None
     warnings: tuple[str, ...] = ()
@@ -217,6 +225,8 @@ class Update(View, frozen=True, kw_only=True):
     reshaped: list[str] = []
     """These plans list all their steps, in a new order."""
     removed: list[str] = []
+    spent: Spend = Spend()
+    """All that the ledger has for what is watched."""
     allowances: tuple[AllowanceView, ...] = ()
     """Each update has them all."""
     warnings: tuple[str, ...] = ()

@@ -9,8 +9,10 @@ from ....recovery.residue import Action
 from ...model.clashes import Clash
 from ...model.deliveries import DeliveryState
 from ...model.runs import LandingState, Outcome, Retained, RunState, Usage
+from ...model.spending import Budget, Spend
 from .general import Part, View
 from .pull_requests import PullRequestView
+from .spending import OverBudget
 
 
 class RunView(View, frozen=True, kw_only=True):
@@ -69,6 +71,10 @@ class RunView(View, frozen=True, kw_only=True):
     """For a reviewer or a judge, the step as PLAN/STEP."""
     takes_messages: bool = False
     usage: Usage | None = None
+    spent: Spend | None = None
+    """With the runs that it has revived, and all that they have delegated."""
+    budget: Budget | None = None
+    over_budget: OverBudget | None = None
     limited_until: datetime | None = None
     """If a usage limit ended its latest turn: the reset, or the next try if none is known."""
     waits_for_reset: bool = False

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ....recovery.errors import BadInput, Refused
 from ...api import operations, views
 from ...delegation import typed_input
+from ...engine import budgets
 from ...model.plans import Message
 from ...model.runs import OPERATOR
 from ...model.steps import Step, StepStatus
@@ -64,6 +65,7 @@ def _take_in(call: Call, step: Step) -> bool:
         call.engine.check_rules(step, "reopened")
     if ended:
         call.engine.reload_settings()
+        budgets.refuse_if_stopped(store, step)
         retries.reopen(call.engine, step, call.environment)
     elif step.phase == "running" and (step.spec.checkin, step.go_ahead) == (True, False):
         store.put_step(replace(step, go_ahead=True), "step.go_ahead")

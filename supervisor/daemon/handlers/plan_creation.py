@@ -23,7 +23,7 @@ from ...workspaces.origin import Origin
 from .. import lookup, permissions
 from ..calls import Call
 from ..presenters import plan_view
-from . import runs
+from . import runs, spending
 
 _turns: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
 
@@ -80,6 +80,8 @@ async def with_candidates(call: Call, wanted: operations.StartCandidates) -> vie
         "name": runs.name_for(asked.name or runs.source_name(asked), task, "try"),
         "base": asked.base,
     }
+    budget = spending.given(asked.budget_usd, asked.budget_tokens, "--budget-")
+    plan |= {"budget": stepfile.written_budget(budget)} if budget else {}
     plan |= {"steps": [{key: value for key, value in step.items() if value is not None}]}
     with without_lines():
         return await from_file(call, Upload("start.json", json.dumps(plan).encode()))
@@ -200,6 +202,9 @@ async def extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
     sites = await creation.survey(engine, spec.steps, origin, plan.base, call.environment)
     warnings, here = await _warnings(spec, origin), await call.repo() if guest else None
     subplans.check_open(store, plan := lookup.plan(call, plan.name))
+    creation.check_priced(engine, spec, call.environment, plan)
+    if spec.budget and spec.budget.tightened(plan.budget or spec.budget) != spec.budget:
+        warnings += ("A later file cannot raise the plan's budget. `heeler budget` does that.",)
     with creation.kept_environment(engine, call.environment) as key, store.transaction():
         creation.add(engine, plan, spec, sites, key)
         for added in spec.steps if guest else ():

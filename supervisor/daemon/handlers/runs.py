@@ -15,14 +15,16 @@ from ...delegation import follow_ups, parents, subagents
 from ...engine import waiting
 from ...model.deliveries import Delivery
 from ...model.runs import OPERATOR, Cause, Original, Run, RunState
+from ...model.spending import Budget
 from ...plans import gater
 from ...pull_requests import sources
 from ...residue import advice
-from ...runs import launcher, transitions
+from ...runs import affording, launcher, transitions
 from ...workspaces import borrowing, preparation
 from .. import calls, lookup, placement
 from ..calls import Call
 from ..presenters import allowances, run_view
+from . import spending
 
 # Even `--timeout 0` waits for an ordinary launch, whose pane the answer names.
 _SECONDS_TO_LAUNCH = 5
@@ -37,6 +39,7 @@ class NewRun(NamedTuple):
     owner_pid: int | None = None
     adopts: Original | None = None
     forks: Original | None = None
+    budget: Budget | None = None
 
 
 async def start(call: Call, asked: operations.Start) -> views.RunView:
@@ -46,12 +49,13 @@ async def start(call: Call, asked: operations.Start) -> views.RunView:
     task = task_of(asked, settings.limits.prompt_bytes)
     choice = catalog.choose(settings, call.environment, asked.profile, asked.agent, asked.model)
     name = name_for(asked.name or source_name(asked), task, asked.branch or choice.agent.name)
+    budget = spending.given(asked.budget_usd, asked.budget_tokens, "--budget-")
     check_room(call, 1)
     task, warnings = await with_issue(call, asked, task, script=not choice.agent.reads_prose)
     run_id = transitions.new_id(call.store.runs)
     place = await placement.of_start(call, asked, choice, f"{text.slug(name)}-{run_id}")
     place = place._replace(warnings=(*warnings, *place.warnings))
-    new = NewRun(run_id, name, choice, place, task, asked.owner_pid)
+    new = NewRun(run_id, name, choice, place, task, asked.owner_pid, budget=budget)
     return await begin(call, new, asked.wait, asked.timeout)
 
 
@@ -72,6 +76,8 @@ async def begin(call: Call, new: NewRun, wait: bool, timeout: float | None) -> v
     if new.choice.agent.reads_prose and (task := task or place.task) and place.briefing:
         task = f"{task.rstrip()}\n\n{place.briefing}"
     check_room(call, 1)
+    payers = store.ledger.payers_of_parent(call.parent.id) if call.parent else ()
+    affording.check(engine, payers, new.choice, new.budget)
     if workspace.branch and (low := preparation.shortage(engine.home, place.repo)):
         raise low
     if workspace.branch and workspace.borrowed:
@@ -92,6 +98,8 @@ async def begin(call: Call, new: NewRun, wait: bool, timeout: float | None) -> v
             adopts=new.adopts,
             forks=new.forks,
         )
+        if new.budget:
+            store.put_budget(store.runs[new.id], new.budget)
     with engine.waits.hold(new.id) if call.parent and wait else nullcontext():
         limit = None if timeout is None else timeout or _SECONDS_TO_LAUNCH
         run = await launched(call, new.id, limit)

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, Refused
 from ...api import operations, views
-from ...engine import waiting
+from ...engine import budgets, waiting
+from ...model.plans import PlanSpec
 from ...model.steps import Step, StepKind, StepSpec, StepStatus
 from ...plans import (
     cancellation,
@@ -27,7 +28,7 @@ from ..lookup import wrong_status
 from ..presenters import shown
 from .plan_creation import origin_of
 
-_NOT_IN_AN_UPDATE = ("needs", "candidates", "pick", "candidate_of")
+_NOT_IN_AN_UPDATE = ("needs", "candidates", "pick", "candidate_of", "budget")
 
 
 def _editable(call: Call, address: str | None) -> Step:
@@ -72,6 +73,8 @@ async def update(call: Call, asked: operations.StepUpdate) -> views.StepView:
     with store.transaction():
         kept = {key: getattr(step.spec, key) for key in _NOT_IN_AN_UPDATE}
         step = replace(step, spec=replace(spec, **kept))
+        changed = PlanSpec(name=plan.name, steps=(step.spec,), defaults=plan.defaults)
+        creation.check_priced(engine, changed, call.environment, plan)
         step = creation.sited(store, step, sites) if moved else step
         # A refresh would keep the work that was done for the old task.
         if step.refreshing and (spec.kind, spec.text) != task:
@@ -171,6 +174,7 @@ async def retry(call: Call, asked: operations.StepRetry) -> views.StepView:
     call.engine.reload_settings()
     if not (step := _coordinated(call, asked.step)).status.mendable:
         raise wrong_status(step, "be retried")
+    budgets.refuse_if_stopped(call.store, step)
     keep = asked.keep_environment or step.spec.kind == "gate"
     return shown(call, retries.retry(call.engine, step, call.environment, keep_environment=keep))
 
@@ -184,6 +188,7 @@ async def unblock(call: Call, asked: operations.StepUnblock) -> views.StepView:
     subplans.check_open(call.store, call.store.plans[step.plan])
     if step.status is not StepStatus.BLOCKED:
         raise wrong_status(step, "be unblocked")
+    budgets.refuse_if_stopped(call.store, step)
     with call.store.transaction():
         note = f"unblocked: {asked.note}" if asked.note else "unblocked"
         step = transitions.logged(call.store, step, permissions.name_of(call), note)

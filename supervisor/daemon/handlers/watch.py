@@ -41,6 +41,7 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
             plans=[plan_view(store, store.plans[plan], names) for plan, names in steps.items()],
             reshaped=[plan for plan, names in steps.items() if names is None],
             removed=removed,
+            spent=store.ledger.total(None if asked.everywhere else repo),
             allowances=allowances(store),
             warnings=call.engine.warnings,
             alerts=changed_alerts(full),

@@ -1,5 +1,6 @@
 """The commands on plans: validate, run, refresh, wait and export, and those that ask first."""
 
+import os
 import sys
 from typing import Any, cast
 
@@ -25,9 +26,12 @@ _EXITS = {
 def validate(console: Console, asked: operations.PlanValidate) -> int:
     from ....supervisor import config
     from ....supervisor.model import graph
-    from ....supervisor.plans import planfile
+    from ....supervisor.plans import budgets, planfile
 
-    spec = planfile.read(asked.file.name, asked.file.data, config.load(console.home.config_file))
+    settings = config.load(console.home.config_file)
+    spec = planfile.read(asked.file.name, asked.file.data, settings)
+    capped = bool(spec.budget and spec.budget.usd)
+    budgets.check_priced(settings, spec.steps, spec.defaults, os.environ, in_dollars=capped)
     stages = graph.stage_numbers(spec.steps)
     steps = [
         views.StepView(
@@ -42,6 +46,7 @@ def validate(console: Console, asked: operations.PlanValidate) -> int:
             touches=step.touches,
             verify=step.verify,
             workspace=step.place,
+            budget=step.budget,
         )
         for step in spec.steps
     ]

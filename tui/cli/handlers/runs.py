@@ -15,6 +15,7 @@ from ....supervisor.api import operations, views
 from ....supervisor.api.parts import parts, result_pieces
 from ....supervisor.model.allowances import LONGEST_WAIT
 from ....supervisor.model.runs import Outcome
+from ....supervisor.model.spending import MOST_TOKENS
 from ....supervisor.peers import SupervisorSilent
 from ..console import Console, print_error
 from . import plans
@@ -111,8 +112,10 @@ def report(console: Console, asked: operations.Report) -> int:
     run = os.environ.get("HEELER_RUN", "")
     if not (run.isalnum() and console.home.run_folder(run).is_dir()):
         raise BadInput("no_run", "`heeler report` works only inside a run's pane.")
-    if [asked.state, asked.result, asked.result_file].count(None) != 2:
-        raise BadInput("usage", "Give one of --state, --result and --result-file.")
+    totals, news = _totals(asked), 3 - [asked.state, asked.result, asked.result_file].count(None)
+    if news > 1 or not (news or totals):
+        either = "Give one of --state, --result and --result-file."
+        raise BadInput("usage", either, "--tokens and --usd may go with that, or alone.")
     resets = _reset(asked)
     if asked.state == "limited":
         said = _as_text(os.fsencode(asked.note or "Its usage limit is reached."))
@@ -121,13 +124,23 @@ def report(console: Console, asked: operations.Report) -> int:
     elif asked.state:
         name = "ready" if asked.state == "idle" else asked.state
         signal = {"signal": name, "reason": _as_text(os.fsencode(asked.note or ""))}
+    elif not news:
+        signal = {"signal": "spent"}
     else:
         data = asked.result_file.data if asked.result_file else os.fsencode(asked.result or "")
         outcome = Outcome.FAILED if asked.failed else Outcome.OK
         signal = {"signal": "result", "text": _as_text(data), "outcome": outcome}
     reserve.lend(console.home, len(signal.get("text", "")))
-    report(console.home, run, signal)
+    report(console.home, run, signal | totals)
     return console.show(views.Acknowledged())
+
+
+def _totals(asked: operations.Report) -> dict[str, object]:
+    if not 0 <= (asked.tokens or 0) <= MOST_TOKENS:
+        raise BadInput("usage", f"--tokens needs a number from 0 to {MOST_TOKENS:,}.")
+    if asked.tokens is None and asked.usd is None:
+        return {}
+    return {"reported": {"input_tokens": asked.tokens or 0, "cost": asked.usd}}
 
 
 def _reset(asked: operations.Report) -> float | None:

@@ -7,10 +7,11 @@ from textwrap import indent
 import msgspec
 
 from ....supervisor.api import views
-from ....supervisor.display import pull_requests
+from ....supervisor.display import pull_requests, spending
 from ....supervisor.display.glyphs import step_glyph
 from ....supervisor.display.tables import elapsed, first_line, labelled, table
 from ....supervisor.model.plans import PlanState
+from ....supervisor.model.spending import against
 from ....supervisor.model.steps import BlockKind, StepStatus
 from ....supervisor.text import listed, plural
 from ...appearance.wording import together
@@ -25,7 +26,11 @@ def plan_text(plan: views.PlanView) -> str:
         advice.append(together(plan.together))
     if clashes := [f"{step.name} clashes {each}." for step in plan.steps for each in step.clashes]:
         advice.append("\n".join(clashes))
-    for step in plan.steps:
+    if plan.budget:
+        advice.append(f"Its budget: {against(plan.usage, plan.budget)}.")
+    stopped = {step.over_budget.next: step.reason for step in plan.steps if step.over_budget}
+    advice += [f"{reason}\n  {then}" for then, reason in stopped.items()]
+    for step in (step for step in plan.steps if not step.over_budget):
         address = shlex.quote(step.address)
         if step.block_kind is BlockKind.TRANSIENT and step.kind in ("prompt", "goal"):
             advice.append(f"{step.name}: {step.reason}\n  heeler revive {address}")
@@ -67,9 +72,15 @@ def plan_lines(plan: views.PlanView) -> list[str]:
         note = "Stale work lies behind it." if step.needs_refresh else note
         holder = step.holder if step.kind == "text" else None
         below = step.sub_plan and f"sub-plan {step.sub_plan}"
-        return step.name, status_word(step), time, note[:60] or holder or below or branch or ""
+        cost = [spending.brief(step.usage)] * bool(spent)
+        remark = note[:60] or holder or below or branch or ""
+        return step.name, status_word(step), time, *cost, remark
 
-    return [f"{plan.name}  {_count(plan)}  {plan.state}", *_rail(plan.steps, cells)]
+    spent = spending.brief(plan.usage)
+    return [
+        f"{plan.name}  {_count(plan)}  {plan.state}  {spent}".rstrip(),
+        *_rail(plan.steps, cells),
+    ]
 
 
 def validation(view: views.Validation) -> str:
@@ -100,6 +111,8 @@ def step_text(step: views.StepView) -> str:
         ("held by", step.holder if step.holder != step.run else None),
         ("run", step.run),
         ("reviewer", step.reviewer),
+        *spending.facts(step.usage, step.budget),
+        ("next", step.over_budget and step.over_budget.next),
         ("picked", step.picked),
         ("sub-plan", step.sub_plan),
         *(step.lifecycle or {}).items(),

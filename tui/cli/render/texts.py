@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from ....supervisor.api import views
-from ....supervisor.display import runs
+from ....supervisor.display import runs, spending
 from ....supervisor.display.tables import labelled
 from . import general, plans, work, workflows
 from .comparison import comparison
@@ -22,6 +22,8 @@ _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
     views.StepView: plans.step_text,
     views.StepList: plans.step_list,
     views.Comparison: comparison,
+    views.UsageView: spending.usage_text,
+    views.BudgetView: spending.budget_text,
     views.Sent: plans.sent,
     views.Inbox: plans.inbox,
     views.WorkflowView: workflows.workflow,

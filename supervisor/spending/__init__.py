@@ -1,0 +1,1 @@
+"""Keeps runs within their budgets, and sums up the ledger."""
