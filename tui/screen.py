@@ -6,7 +6,7 @@ A handler is a function of the screen. The `keys.py` of each screen's folder lis
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from textual import events
 from textual.screen import Screen
@@ -25,10 +25,12 @@ from .terminal.driver import sequence_of
 from .terminal.typeahead import Typed
 from .widgets.footer import Banner, Footer
 from .widgets.header import Header
-from .widgets.lines import printable
+from .widgets.lines import PHONE_COLUMNS, printable
 
 RunCommand = Callable[[Client, Operation[Any]], str]
 """Does what the command line does for an operation, and returns what that prints."""
+PHONE = "-phone"
+"""The class of a screen that is too narrow to have anything beside the rail."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Shared:
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
+    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, PHONE), (PHONE_COLUMNS, "-desk")]
+
     def __init__(
         self,
         name: ScreenName,

@@ -7,6 +7,7 @@ from ..api import operations, tools
 from ..api.declaration import Operation
 from .calls import Call
 from .handlers import (
+    absence,
     adoption,
     alerts,
     blame,
@@ -43,6 +44,7 @@ Handler = Callable[[Call, Any], Awaitable[Any] | AsyncIterator[Any]]
 HANDLERS: dict[type[Operation[Any]], Handler] = {
     operations.Adopt: adoption.adopt,
     operations.Fork: adoption.fork,
+    operations.Attend: absence.attend,
     operations.Alerts: alerts.listing,
     operations.Dismiss: alerts.dismiss,
     operations.Blame: blame.of_place,

@@ -246,6 +246,8 @@ class Recorded(Client):
                 if self._then:
                     raise self._then
                 self._done.wait()
+            case operations.Attend():
+                self._done.wait()
             case operations.WatchResidue():
                 yield views.RecoveryView(residue=RESIDUE if self._scene.runs else [])
                 self._done.wait()

@@ -8,21 +8,22 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from ...recovery.errors import HeelerError
-from ...supervisor.api.operations import Choices, Dismiss, Seen, Watch
-from ...supervisor.api.views import AlertView, ChoicesView, Update
+from ...supervisor.api.operations import Attend, Choices, Dismiss, Seen, Watch
+from ...supervisor.api.views import Absence, AlertView, ChoicesView, Update
 from ...supervisor.config import CockpitConfig
 from ..appearance import styles
 from ..appearance.wording import loss
 from ..connection import Connection, explain_loss
 from ..keymap import Keymap
 from ..mirror.panes import Mirror
-from ..screen import MainScreen, Shared
+from ..screen import PHONE, MainScreen, Shared
 from ..terminal import keynames
 from ..widgets import search
 from ..widgets.header import title
 from ..widgets.inspector import Inspector
 from ..widgets.lines import printable
 from ..widgets.rail import Picked, Rail
+from .absence import summary
 from .grid import Grid, pane_of
 from .notifications import Notifier
 from .state import Cockpit
@@ -56,7 +57,7 @@ class CockpitScreen(MainScreen):
 
     def compose(self) -> ComposeResult:
         yield self.header
-        yield Horizontal(self._rail, Vertical(self.grid, self.inspector))
+        yield Horizontal(self._rail, Vertical(self.grid, self.inspector), classes="body")
         yield self.banner
         yield self.footer
 
@@ -88,12 +89,17 @@ class CockpitScreen(MainScreen):
         empty = selection.overview.loaded and not (selection.entries or selection.filter)
         self._rail.display = not (zoomed or empty)
         inspector.display = inspector.wanted and not (zoomed or empty)
-        self.grid.display = not (inspector.enlarged and inspector.display)
-        inspector.set_class(inspector.enlarged, "enlarged")
+        # On a phone there is no room for a tile that is not the selection's.
+        absence = self.state.absence
+        needless = self.has_class(PHONE) and bool(absence or not selection.in_front)
+        covered = inspector.display and (inspector.enlarged or needless)
+        self.grid.display = not covered
+        inspector.set_class(covered, "enlarged")
         trouble = self.state.trouble or self.mirror.trouble
         lost = loss(selection.revivable, self.keymap.key)
+        away = absence and summary(absence, self.shared.clock(), self.size.width)
         guidance = "\n".join(
-            filter(None, [*selection.overview.warnings, *self.state.guidance, lost])
+            filter(None, [*selection.overview.warnings, away, *self.state.guidance, lost])
         )
         self.banner.say((trouble, styles.BAD) if trouble else (guidance, styles.ATTENTION))
         for part in (self.header, self._rail, self.grid, inspector, self.footer):
@@ -111,6 +117,7 @@ class CockpitScreen(MainScreen):
 
     def press(self, key: events.Key, sequence: str) -> None:
         selection = self.selection
+        self.state.absence = None
         come_back = self.keymap.actions["come_back"].keys
         if selection.filtering:
             text, selection.filtering = search.edited(selection.filter, key)
@@ -133,6 +140,7 @@ class CockpitScreen(MainScreen):
             self.mirror.paste(pane, text)
 
     def on_picked(self, picked: Picked) -> None:
+        self.state.absence = None
         if picked.key != self.selection.selected:
             self.selection.typing = None
         self.selection.filtering = False
@@ -149,6 +157,11 @@ class CockpitScreen(MainScreen):
         self._subscription = Connection(self.shared.client.another(), self.call_later)
         watch = Watch(everywhere=self.selection.everywhere)
         self._subscription.follow(watch, self._take, self._lose)
+        self._subscription.follow(Attend(watch.everywhere), self._welcome, lambda _: None)
+
+    def _welcome(self, absence: Absence) -> None:
+        self.state.welcome(absence)
+        self.redraw()
 
     def _take(self, update: Update) -> None:
         news = self.state.apply(update)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...supervisor.api.views import AlertView, PlanView, Update
+from ...supervisor.api.views import Absence, AlertView, PlanView, Update
 from ..state.selection import Selection
 
 Guide = Callable[[PlanView], str | None]
@@ -18,6 +18,9 @@ class Cockpit:
         """The first update, or the choices that follow it, have not come."""
         self.subscribed = False
         """The present subscription has given its first update, which holds no news."""
+        self.absence: Absence | None = None
+        """What has happened since a cockpit was last open. It is shown until the first key."""
+        self._welcomed = bool(guide)
         self._guide = guide
         self._guidance: dict[str, str | None] = {}
 
@@ -26,6 +29,12 @@ class Cockpit:
         alerts = self.selection.overview.alerts
         loose = (each.message for each in alerts if not (each.plan or each.run))
         return [*loose, *filter(None, self._guidance.values())]
+
+    def welcome(self, absence: Absence) -> None:
+        """Only the first counts. The others follow a restart of the supervisor."""
+        if absence.eventful and not (self._welcomed or self.selection.typing):
+            self.absence = absence
+        self._welcomed = True
 
     def apply(self, update: Update) -> list[AlertView]:
         """Returns the alerts that the update has raised."""

@@ -8,7 +8,7 @@ from ..appearance import styles
 from ..keymap import Keymap
 from ..state.selection import Selection
 from ..widgets.canvas import Canvas
-from ..widgets.lines import Span, line, width_of
+from ..widgets.lines import PHONE_COLUMNS, Span, line, width_of, wrap
 
 _ACTIONS = {
     "new_run": "Start an agent on a task, in its own worktree",
@@ -39,10 +39,16 @@ class Welcome(Canvas):
             rows = [[("No run is live. Each gets a tile here.", styles.QUIET)]]
         else:
             where = "anywhere" if self._selection.everywhere else "in this repository"
-            rows = [[(f"Nothing is running {where} yet.", styles.STRONG)], []]
-            rows += [
-                [(f"{how:22}", styles.ACCENT), (what, styles.PLAIN)] for how, what in self._ways
-            ]
+            heading = wrap(f"Nothing is running {where} yet.", width - 2)
+            rows = [*([(part, styles.STRONG)] for part in heading), []]
+            for how, what in self._ways:
+                if width >= PHONE_COLUMNS:
+                    rows.append([(f"{how:22}", styles.ACCENT), (what, styles.PLAIN)])
+                    continue
+                rows += [[(how, styles.ACCENT)]] * (len(how) > 2)
+                for at, part in enumerate(wrap(what, width - 5)):
+                    key = "" if at or len(how) > 2 else how
+                    rows.append([(f"{key:3}", styles.ACCENT), (part, styles.PLAIN)])
         indent = (" " * max(0, (width - max(map(width_of, rows))) // 2), styles.PLAIN)
         above = [line(width)] * max(0, (height - len(rows)) // 2)
         return [*above, *(line(width, [indent, *row]) for row in rows)]

@@ -15,7 +15,7 @@ from ..appearance import styles
 from ..keymap import Action, Keymap, Target
 from ..state.selection import Selection
 from .canvas import Canvas
-from .lines import Span, line, width_of, wrap
+from .lines import PHONE_COLUMNS, Span, line, printable, width_of, wrap
 
 
 class Banner(Canvas):
@@ -66,6 +66,9 @@ class Footer(Canvas, Generic[Target]):
 
     def flash(self, message: str) -> None:
         """Show a message in place of the keys, for a while or until it is replaced."""
+        if 0 < self.size.width < min(PHONE_COLUMNS, len(message) + 1):
+            self.app.notify(printable(message), severity="warning", markup=False)
+            message = ""
         if message != self._flash:
             self._flash = message
             self.redraw()
@@ -85,14 +88,15 @@ class Footer(Canvas, Generic[Target]):
         if self._flash:
             return [line(width, [(f" {self._flash}", styles.ATTENTION)])]
         left: list[Span] = []
-        room = width - sum(width_of(self._hint(action)) for action in self._always)
+        always = self._always[:1] if width < PHONE_COLUMNS else self._always
+        room = width - sum(width_of(self._hint(action)) for action in always)
         for action in self._offers:
             if action.offered(self._target) and width_of([*left, *self._hint(action)]) < room:
                 self._starts.append((width_of(left), action))
                 left += self._hint(action)
         self._starts.append((width_of(left), None))
         right: list[Span] = []
-        for action in self._always:
+        for action in always:
             self._starts.append((room + width_of(right), action))
             right += self._hint(action)
         return [line(width, left, right)]

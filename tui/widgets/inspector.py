@@ -16,7 +16,7 @@ from ..connection import Fetched
 from ..state.alerts import Urgency, pull_request
 from ..state.overview import Subject
 from .inspector_tabs import TABS, Tab
-from .lines import Span, shortened, width_of, wrap
+from .lines import PHONE_COLUMNS, Span, shortened, width_of, wrap
 from .panel import Panel, Paragraph
 
 
@@ -77,6 +77,10 @@ class Inspector(Panel):
         )
 
     def on_click(self, event: events.Click) -> None:
+        if self.app.size.width < PHONE_COLUMNS:
+            self.turn(event.y == 0)
+            self.redraw()
+            return
         x = self.size.width - 1 - width_of(self._tabs())
         for at, tab in enumerate(self._all):
             if event.y == 0 and x <= event.x < x + len(tab.name) + 2:
@@ -85,6 +89,8 @@ class Inspector(Panel):
             x += len(tab.name) + 2
 
     def _tabs(self) -> list[Span]:
+        if self.app.size.width < PHONE_COLUMNS:
+            return [(f" {self._all[self._tab].name} ", styles.SELECTED)]
         return [
             (f" {tab.name} ", styles.SELECTED if at == self._tab else styles.PLAIN)
             for at, tab in enumerate(self._all)

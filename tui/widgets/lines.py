@@ -13,6 +13,9 @@ from ..appearance.styles import PLAIN
 
 Span = tuple[str, Style]
 
+PHONE_COLUMNS = 64
+"""A narrower terminal has nothing side by side."""
+
 _COLOURS = re.compile(r"\x1b\[[0-9;:]*m")
 _VISIBLE = (
     {code: 0x2400 + code for code in range(32)}

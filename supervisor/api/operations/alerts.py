@@ -28,3 +28,13 @@ class Dismiss(Operation[views.Acknowledged], frozen=True):
     internal = True
     repeatable = True
     ids: tuple[str, ...]
+
+
+class Attend(Operation[views.Absence], frozen=True):
+    """Say what has happened since a cockpit was last open. One is open until this call ends."""
+
+    command = "attend"
+    callers = Callers.OPERATOR
+    internal = True
+    repeatable = True
+    everywhere: bool = False

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Self
 
 from ...model.alerts import Alert, AlertKind
+from ...model.spending import Spend
 from .general import View
 
 
@@ -33,3 +34,16 @@ class AlertView(View, frozen=True, kw_only=True):
 class AlertList(View, frozen=True, kw_only=True):
     alerts: list[AlertView]
     """The most urgent first."""
+
+
+class Absence(View, frozen=True, kw_only=True):
+    """Each list names steps and lone runs, the latest or the most urgent first."""
+
+    since: datetime | None
+    """When a cockpit was last open, if one ever was."""
+    eventful: bool
+    """Something has happened since then."""
+    finished: list[str]
+    failed: list[str]
+    waiting: list[str]
+    spent: Spend

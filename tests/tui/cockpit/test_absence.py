@@ -1,0 +1,34 @@
+"""Coming back to the cockpit, on a phone."""
+
+from support.heeler import alive
+from support.puppets import Puppet
+
+PHONE = (40, 24)
+
+
+def test_it_says_what_happened_since_the_last_visit_and_a_gate_can_be_approved(
+    heeler, cockpit, puppets
+):
+    heeler.start_plan(
+        {"name": "db", "run": "true"},
+        {"name": "web", "run": "exit 2"},
+        {"name": "ok", "gate": "human", "needs": ["db"]},
+        {"name": "api", "prompt": "Build it."},
+    )
+    (api := Puppet.of(heeler, "work/api")).signal("spent", usage={"input_tokens": 1200, "cost": 1})
+    heeler.until(lambda: len(heeler("alerts")["alerts"]) == 2 and api.status()["usage"])
+    terminal = cockpit(size=PHONE)
+    terminal.see(
+        *("While you were away", "Finished: work/db.", "Failed: work/web."),
+        *("Waiting: work/ok.", "Cost: $1.00, 1.2k tokens."),
+    )
+    terminal.press("Tab")
+    terminal.see("Waits for your approval.", "a approve", without=["away"])
+    terminal.fill("a", "Approve work/ok?", "\r")
+    heeler.until_step("work/ok", status="done")
+    terminal.press("q")
+    terminal.until(lambda: not alive(terminal.process.pid))
+
+    api.signal("spent", usage={"input_tokens": 1500, "cost": 1.25})
+    heeler.until(lambda: api.status()["usage"]["cost"] == 1.25)
+    cockpit(size=PHONE).see("Cost: $0.25, 300 tokens.", without=["Finished", "Failed: work"])
