@@ -73,6 +73,8 @@ class Limits(Section, frozen=True, kw_only=True):
     """In all repositories together."""
     working_steps: Positive = 8
     """For a plan that does not set `parallel`."""
+    prepared_worktrees: Annotated[int, Meta(ge=0)] = 4
+    """Checkouts that are made ahead for waiting steps, in all repositories together."""
     workers_per_parent: Positive = 1
     depth: Positive = 3
     """Of plans within plans."""

@@ -19,7 +19,7 @@ from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
 from ..landing import together
 from ..lifecycle.rules import LifecycleRules
-from ..plans import gater, refresh, reviews, usage_limits
+from ..plans import gater, lookahead, refresh, reviews, usage_limits
 from ..plans import reconcile as step_reconcile
 from ..pull_requests.reconcile import PullRequests
 from ..rehearsal.reconcile import Rehearsals
@@ -30,7 +30,7 @@ from ..runs.usage_limits import LimitClock
 from ..spending.reconcile import Budgets
 from ..version import VERSION
 from ..workflows.rules import WorkflowRules
-from ..workspaces import trials
+from ..workspaces import prepared, trials
 from .alerts import Alerts
 from .bell import Bell
 from .earlier_git import await_earlier_git
@@ -99,6 +99,7 @@ class Reconcilers:
         self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
         self._wake_together(store.plans)
         self._trials.wake("")
+        engine.track(prepared.clear(engine))
         self._bell.keep_up()
         self.read_spool()
         self.alerts.begin()
@@ -197,6 +198,7 @@ class Reconcilers:
 
     async def _gate(self, _: str) -> None:
         gater.open_gates(self._engine)
+        lookahead.look_ahead(self._engine)
 
     def _forget_environments(self) -> None:
         store = self._engine.store

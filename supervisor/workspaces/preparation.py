@@ -14,6 +14,7 @@ from ..engine import Engine
 from ..model.runs import Run, Workspace
 from ..system.git import history, hooks, merging, repository, worktrees
 from ..system.git.command import Git, GitError
+from ..system.git.loose_trees import Moved
 from ..text import listed
 from . import prepared, removal, repo_config, search_paths, setup
 
@@ -95,8 +96,8 @@ async def _ensure_worktree(
             raise low
         fresh = await worktrees.add(settings.switched_off(repo), path, workspace.branch, commit)
         try:
-            index = await prepared.take(engine, repo.at(path))
-            await _fill(engine, repo, workspace, settings, keep_copies, index)
+            moved = await prepared.take(engine, repo.at(path))
+            await _fill(engine, repo, workspace, settings, keep_copies, moved)
         except (HeelerError, OSError):
             await worktrees.take_back(repo, path, workspace.branch if fresh else None, commit)
             raise
@@ -122,7 +123,7 @@ async def _fill(
     workspace: Workspace,
     settings: hooks.Settings,
     keep_copies: bool,
-    index: bytes | None = None,
+    moved: Moved | None = None,
 ) -> None:
     """Check its files out and run `post-checkout`, until that has passed once."""
     git = repo.at(workspace.path)
@@ -131,6 +132,8 @@ async def _fill(
     copied = await setup.supply_hooks(engine, git, str(repo.folder), workspace, settings)
     try:
         if not worktrees.has_files(passed.parent):
+            copies = (git.folder / name for name in copied)
+            index = moved and await asyncio.to_thread(moved.index_beside, copies)
             await worktrees.check_out(git, index)
         for name in await setup.not_ignored(git, copied):
             (git.folder / name).unlink()

@@ -81,8 +81,8 @@ def keep_only(engine: Engine, orders: Mapping[str, Order]) -> None:
             new.making = asyncio.create_task(_make(engine, new))
 
 
-async def take(engine: Engine, git: Git) -> bytes | None:
-    """Move its files into a worktree that was just added, if it has any. Returns their index."""
+async def take(engine: Engine, git: Git) -> loose_trees.Moved | None:
+    """Move its files into a worktree that was just added, if it has any."""
     ours = (step for step, each in _by_step.items() if each.order.worktree == str(git.folder))
     if not (step := next(ours, None)):
         return None

@@ -35,12 +35,27 @@ class LooseTree(NamedTuple):
     """Holds `files/` and their `index`."""
     commit: str
     rules: _Rules
+    begun: float
+    """By the disk's clock, before any of its files was written."""
+
+
+class Moved(NamedTuple):
+    index: bytes
+    begun: float
+
+    def index_beside(self, others: Iterable[Path]) -> bytes | None:
+        """None if one of these is newer than the files, which must then all be written again.
+
+        Or `make` would take a copied build for up to date, as it never does after a checkout.
+        """
+        files = (each for each in others if not each.is_symlink())
+        return None if any(each.lstat().st_mtime >= self.begun for each in files) else self.index
 
 
 async def make(repo: Git, folder: Path, commit: str) -> LooseTree:
     """Files that have a filter, such as LFS, are left for the worktree to check out."""
     (files := folder / "files").mkdir()
-    rules = await _rules(repo)
+    begun, rules = files.stat().st_mtime, await _rules(repo)
     git = repo.at(files).with_variables(
         GIT_DIR=str(await repository.git_folder(repo)),
         GIT_WORK_TREE=str(files),
@@ -56,13 +71,13 @@ async def make(repo: Git, folder: Path, commit: str) -> LooseTree:
         found = zip(said[::3], said[2::3], strict=False)
         names = [os.fsdecode(name) for name, value in found if value != b"unspecified"]
         await asyncio.to_thread(_remove, files, names)
-    return LooseTree(folder, commit, rules)
+    return LooseTree(folder, commit, rules, begun)
 
 
-async def move_into(git: Git, tree: LooseTree) -> bytes | None:
-    """Give an empty worktree the files that its checkout would write just so, and return an index.
+async def move_into(git: Git, tree: LooseTree) -> Moved | None:
+    """Give an empty worktree the files that its checkout would write just so, if it can.
 
-    The others are removed first, so a checkout that has to do without that index is right too.
+    The others are removed first, so a checkout that has to do without their index is right too.
     """
     changes = ("diff-tree", "-r", "--name-only", "-z", "--ignore-submodules=none", tree.commit)
     rules, changed = await asyncio.gather(_rules(git), git.entries(*changes, "HEAD", "--"))
@@ -78,7 +93,7 @@ async def move_into(git: Git, tree: LooseTree) -> bytes | None:
     except OSError:
         empty.rename(git.folder)
         raise
-    return index
+    return Moved(index, tree.begun)
 
 
 async def _rules(git: Git) -> _Rules:
