@@ -21,6 +21,7 @@ from ..mirror.sgr import refold
 from ..state import tiling
 from ..state.overview import Key
 from ..state.selection import Selection
+from ..widgets.canvas import redraw_together
 from ..widgets.lines import Span
 from .tile import Border, Tile, Wheeled
 from .welcome import Welcome
@@ -51,13 +52,14 @@ class Grid(Widget):
         self._welcome = Welcome(selection, keymap)
         self._tiles: list[Tile] = []
         self._placed: dict[Key, tuple[Tile, tiling.Box]] = {}
+        self._keys: dict[Pane, Key] = {}
         self._page = 0
         self._pages = 1
         self._last_frames: dict[str, Frame] = {}
         """Shown from when a run ends until its last screen has been fetched."""
         self._back: dict[str, int] = {}
         """How far each ended run's last screen is scrolled."""
-        mirror.on_frame = self._on_frame
+        mirror.on_frames = self._on_frames
 
     def compose(self) -> ComposeResult:
         yield self._welcome
@@ -71,16 +73,21 @@ class Grid(Widget):
         while len(self._tiles) < len(placed):
             self._tiles.append(Tile())
             self.mount(self._tiles[-1])
-        self._placed = {
-            key: (tile, placed[key]) for key, tile in zip(placed, self._tiles, strict=False)
-        }
+        before, self._placed = (
+            self._placed,
+            {key: (tile, placed[key]) for key, tile in zip(placed, self._tiles, strict=False)},
+        )
         for tile in self._tiles[len(placed) :]:
             tile.display = False
         for key, (tile, box) in self._placed.items():
+            if before.get(key) == (tile, box):
+                continue
             tile.key, tile.display = key, True
             tile.styles.offset = (box.x, box.y)
             tile.styles.width, tile.styles.height = box.width, box.height
         runs = {selection.runs[key]: box for key, box in placed.items()}
+        self._keys = {pane: key for key in placed if (pane := pane_of(selection.runs[key]))}
+        self._mirror.typing = pane_of(selection.overview.runs.get(selection.typing or ""))
         self._mirror.show(
             {
                 pane: (max(1, box.width - 2), max(1, box.height - 2))
@@ -91,8 +98,7 @@ class Grid(Widget):
         for memory in (self._last_frames, self._back):
             for run_id in memory.keys() - {run.id for run in runs}:
                 del memory[run_id]
-        for key in placed:
-            self._paint(key)
+        redraw_together([self._placed[key][0] for key in placed if self._update(key)])
         self._welcome.display = not placed
         self._welcome.redraw()
 
@@ -179,7 +185,8 @@ class Grid(Widget):
             self._mirror.scroll(pane, lines)
         else:
             self._back[run.id] = max(0, min(frame.history, frame.back - lines))
-            self._paint(key)
+            if self._update(key):
+                self._placed[key][0].redraw()
 
     def _place(self) -> dict[Key, tiling.Box]:
         selection, tiles, (width, height) = self._selection, self._selection.shown_tiles, self.size
@@ -194,14 +201,19 @@ class Grid(Widget):
         keys = tiles[self._page * capacity :][:capacity]
         return dict(zip(keys, tiling.boxes(len(keys), width, height), strict=True))
 
-    def _on_frame(self, pane: Pane) -> None:
-        for key in self._placed:
-            if pane_of(self._selection.runs.get(key)) == pane:
-                self._paint(key)
+    def _on_frames(self, panes: list[Pane]) -> None:
+        changed: list[Tile] = []
+        for pane in panes:
+            if (key := self._keys.get(pane)) and pane_of(self._selection.runs.get(key)) == pane:
+                tile = self._placed[key][0]
+                if tile.advance(self._frame(key)) or self._update(key):
+                    changed.append(tile)
+        redraw_together(changed)
 
-    def _paint(self, key: Key) -> None:
+    def _update(self, key: Key) -> bool:
+        """Returns whether its tile must be redrawn."""
         frame = self._frame(key)
-        self._placed[key][0].show(self._border(key, frame), frame)
+        return self._placed[key][0].take(self._border(key, frame), frame)
 
     def _frame(self, key: Key) -> Frame:
         run = self._selection.runs[key]

@@ -52,6 +52,8 @@ def first_line(frame: Frame, height: int) -> int:
 
 
 class Tile(Canvas):
+    reuses_strips = True
+
     def __init__(self) -> None:
         super().__init__()
         self.key: Key | None = None
@@ -61,15 +63,24 @@ class Tile(Canvas):
         self._rows: dict[tuple[str, sgr.Pen, int | None], tuple[Strip, sgr.Pen]] = {}
         """The last frame's lines, most of which the next frame has too."""
 
-    def show(self, border: Border, frame: Frame) -> None:
+    def advance(self, frame: Frame) -> bool:
+        """Take the next frame, unless it would change what the border says."""
+        last = self._frame
+        if frame.back or last.back or frame.attached != last.attached:
+            return False
+        self._frame = frame
+        return True
+
+    def take(self, border: Border, frame: Frame) -> bool:
+        """Returns whether either is news."""
         if (border, frame) == (self._border, self._frame):
-            return
+            return False
         if border != self._border:
             self._chrome = None
         if (border.style, border.characters) != (self._border.style, self._border.characters):
             self._rows = {}
         self._border, self._frame = border, frame
-        self.redraw()
+        return True
 
     def draw(self, width: int, height: int) -> list[Strip]:
         if width < 3 or height < 3:
@@ -82,14 +93,12 @@ class Tile(Canvas):
         frame, known, pen = self._frame, self._rows, sgr.Pen()
         start = first_line(frame, height - 2)
         x, cursor_line = frame.cursor or (None, None)
-        self._rows = {}
+        rows = self._rows = {}
         strips: list[Strip] = []
-        for y in range(start + height - 2):
-            text = frame.lines[y] if y < len(frame.lines) else ""
+        lines = (*frame.lines, *[""] * height)[: start + height - 2]
+        for y, text in enumerate(lines):
             row = (text, pen, x if y == cursor_line else None)
-            strip, pen = known[row] = self._rows[row] = known.get(row) or self._draw_row(
-                *row, width
-            )
+            strip, pen = rows[row] = known.get(row) or rows.get(row) or self._draw_row(*row, width)
             strips.append(strip)
         return [top, *strips[start:], bottom]
 

@@ -14,19 +14,27 @@ from .commands import Frame, Pane
 from .control import Control
 
 _AFTER_A_KEY = (0.002, 0.01, 0.025, 0.05)
+_BUSY_SECONDS = 2
+_CROWD = 4
+"""With more busy panes than this, those without the keyboard are looked at half as often."""
 _RECONNECT = 0.5
 _SLOW_TO_ATTACH = 0.5
 _STALLED = 3.0
 _SILENT = "tmux does not answer. `heeler doctor` names its process, and what to do."
 
 
-def next_look(now: float, changed: float, typed: float) -> float:
+def next_look(now: float, changed: float, typed: float, *, in_a_crowd: bool = False) -> float:
     """When to capture a pane again, given when it last changed and last got a key."""
     for delay in _AFTER_A_KEY:
         if now < typed + delay:
             return typed + delay
     quiet = now - max(changed, typed)
-    period = 1 / 30 if now - typed < 2 else 0.1 if quiet < 2 else 0.2 if quiet < 10 else 0.4
+    if now - typed < _BUSY_SECONDS:
+        period = 1 / 30
+    elif quiet < _BUSY_SECONDS and not in_a_crowd:
+        period = 0.1
+    else:
+        period = 0.2 if quiet < 10 else 0.4
     # On a common beat, panes share one round trip and one repaint.
     return (math.floor(now / period + 0.01) + 1) * period
 
@@ -51,7 +59,10 @@ class _Watched:
 
 class Mirror:
     def __init__(self, server: Path) -> None:
-        self.on_frame: Callable[[Pane], None] = lambda pane: None
+        self.on_frames: Callable[[list[Pane]], None] = lambda panes: None
+        """Is given the panes whose frames have changed."""
+        self.typing: Pane | None = None
+        """The pane that has the keyboard."""
         self._server = server
         self._watched: dict[Pane, _Watched] = {}
         self._control: Control | None = None
@@ -170,21 +181,28 @@ class Mirror:
         ]
         if not due:
             return
+        busy = sum(now - watched.changed < _BUSY_SECONDS for watched in self._watched.values())
         request: list[str] = []
         for pane, watched, back in due:
-            watched.due = next_look(now, watched.changed, watched.typed)
+            in_a_crowd = busy > _CROWD and pane != self.typing
+            watched.due = next_look(now, watched.changed, watched.typed, in_a_crowd=in_a_crowd)
             request += commands.capture(pane, back, watched.size[1])
         self._asked = now
         replies = await control.request(request)
         if replies is None or len(replies) != len(request):
             return
+        changed: list[Pane] = []
         for at, (pane, watched, back) in enumerate(due):
-            if frame := commands.frame(pane, replies[2 * at], replies[2 * at + 1], back):
-                self._take(control, pane, watched, frame, asked=now)
+            frame = commands.frame(pane, replies[2 * at], replies[2 * at + 1], back)
+            if frame and self._take(control, pane, watched, frame, asked=now):
+                changed.append(pane)
+        if changed:
+            self.on_frames(changed)
 
     def _take(
         self, control: Control, pane: Pane, watched: _Watched, frame: Frame, asked: float
-    ) -> None:
+    ) -> bool:
+        """Returns whether the frame is news."""
         if frame.attached:
             watched.doubted = asked
         elif watched.doubted <= asked:
@@ -199,7 +217,7 @@ class Mirror:
         watched.captured = before.history - frame.back if before and frame.back else None
         if frame != before:
             watched.frame, watched.changed = frame, time.monotonic()
-            self.on_frame(pane)
+        return frame != before
 
     async def _sleep(self, seconds: float | None) -> None:
         self._wake.clear()

@@ -4,6 +4,7 @@ Textual's lists, tables and logs repaint through the compositor, which is too sl
 a key beside many busy tiles. So what the main screens show is drawn, and scrolled, by hand.
 """
 
+from collections.abc import Sequence
 from typing import cast
 
 from rich.console import Console, RenderableType
@@ -16,6 +17,9 @@ from textual.widget import Widget
 from ..appearance.styles import QUIET
 from .lines import line
 
+_Row = tuple[int, int, Strip]
+"""A line, after its column and row on the terminal."""
+
 
 class _Rows(CompositorUpdate):
     """Lines that go straight to the terminal.
@@ -23,13 +27,12 @@ class _Rows(CompositorUpdate):
     A refresh waits for Textual's next frame, and then cuts up every widget on those rows.
     """
 
-    def __init__(self, x: int, rows: list[int], strips: list[Strip]) -> None:
-        self._x, self._rows, self._strips = x, rows, strips
+    def __init__(self, rows: list[_Row]) -> None:
+        self._rows = rows
 
     def render_segments(self, console: Console) -> str:
         return "".join(
-            f"\x1b[{y + 1};{self._x + 1}H{strip.render(console)}"
-            for y, strip in zip(self._rows, self._strips, strict=True)
+            [f"\x1b[{y + 1};{x + 1}H{strip.render(console)}" for x, y, strip in self._rows]
         )
 
 
@@ -37,6 +40,8 @@ class Canvas(Widget):
     """It takes no border, padding or colour from CSS, which halves the cost of a frame."""
 
     ALLOW_SELECT = False
+    reuses_strips = False
+    """`draw` gives the very same strip for a line that has not changed, which saves comparing."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,9 +52,13 @@ class Canvas(Widget):
         raise NotImplementedError
 
     def redraw(self) -> None:
-        width, height = self.size
+        redraw_together([self])
+
+    def _changes(self) -> list[_Row]:
+        """Draw it, and return the lines to write. Those that Textual must paint are left to it."""
+        width, height = size = self.size
         if not (width and height):
-            return
+            return []
         before, drawn = self._drawn, self.draw(width, height)[:height]
         if len(drawn) < height:
             drawn += [line(width)] * (height - len(drawn))
@@ -57,16 +66,17 @@ class Canvas(Widget):
         changed = [
             y
             for y, strip in enumerate(drawn)
-            if y >= len(before) or (strip is not before[y] and strip != before[y])
+            if y >= len(before)
+            or (strip is not before[y] and (self.reuses_strips or strip != before[y]))
         ]
         if not changed:
-            return
-        if len(before) == height and (region := self._uncovered()) and region.size == self.size:
+            return []
+        if len(before) == height and (region := self._uncovered()) and region.size == size:
+            x, top = region.offset
             strips = self._filtered([drawn[y] for y in changed])
-            rows = _Rows(region.x, [region.y + y for y in changed], strips)
-            self.app._display(self.screen, cast(RenderableType, rows))
-        else:
-            self.refresh(*(Region(0, y, width, 1) for y in changed))
+            return [(x, top + y, strip) for y, strip in zip(changed, strips, strict=True)]
+        self.refresh(*(Region(0, y, width, 1) for y in changed))
+        return []
 
     def _uncovered(self) -> Region | None:
         """Its place on the terminal, while all of it shows and nothing can lie on top of it."""
@@ -95,6 +105,12 @@ class Canvas(Widget):
         for colours in self.app.get_line_filters():
             strips = [strip.apply_filter(colours, Color(0, 0, 0)) for strip in strips]
         return strips
+
+
+def redraw_together(canvases: Sequence[Canvas]) -> None:
+    """Those of one screen, in one write, since each write wakes a thread and the terminal."""
+    if rows := [row for canvas in canvases for row in canvas._changes()]:
+        canvases[0].app._display(canvases[0].screen, cast(RenderableType, _Rows(rows)))
 
 
 def top_within(top: int, rows: int, room: int) -> int:

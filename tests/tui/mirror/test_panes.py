@@ -216,7 +216,7 @@ def test_a_killed_mirror_leaves_no_client(host):
         "from heeler.tui.mirror import commands, panes\n"
         "mirror = panes.Mirror(sys.argv[1])\n"
         "mirror.show({commands.Pane('%0', sys.argv[2]): (200, 200)})\n"
-        "mirror.on_frame = lambda pane: print(flush=True)\n"
+        "mirror.on_frames = lambda panes: print(flush=True)\n"
         "asyncio.run(mirror.run())"
     )
     command = [sys.executable, "-P", "-c", program, terminal.socket, TAG]
@@ -228,13 +228,15 @@ def test_a_killed_mirror_leaves_no_client(host):
     terminal.until(lambda: not terminal.tmux("list-clients") and not any(map(alive, children)))
 
 
-def test_quiet_panes_are_looked_at_less_often():
-    def looks_in_a_second(changed, typed):
+def test_quiet_panes_and_those_in_a_crowd_are_looked_at_less_often():
+    def looks_in_a_second(changed, typed, in_a_crowd=False):
         now, count = 1000.0, 0
-        while (now := next_look(now, changed, typed)) <= 1001.001:
+        while (now := next_look(now, changed, typed, in_a_crowd=in_a_crowd)) <= 1001.001:
             count += 1
         return count
 
     assert looks_in_a_second(changed=1000, typed=1000) > 30
     assert looks_in_a_second(changed=1000, typed=0) == 10
+    assert looks_in_a_second(changed=1000, typed=0, in_a_crowd=True) == 5
+    assert looks_in_a_second(changed=1000, typed=1000, in_a_crowd=True) > 30
     assert looks_in_a_second(changed=0, typed=0) <= 3
