@@ -45,6 +45,9 @@ _BASICS = {
     *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "LD_LIBRARY_PATH", "PYTHONPATH"),
     *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
 }
+# tmux inherits this. It sets a timer whenever a pane's cursor moves, and with libevent's coarse
+# clock it wakes too early for each, once or twice.
+_FOR_TMUX = {"EVENT_PRECISE_TIMER": "1"}
 
 
 def untied(environment: Mapping[str, str]) -> Environment:
@@ -58,7 +61,7 @@ def untied(environment: Mapping[str, str]) -> Environment:
 def clean(home: Home) -> Environment:
     """The supervisor's own environment, which holds none of its first caller's secrets."""
     basics = {name: os.environ[name] for name in _BASICS if name in os.environ}
-    return basics | home.variables() | {MARK: str(home.state)}
+    return basics | _FOR_TMUX | home.variables() | {MARK: str(home.state)}
 
 
 def pack(environment: Mapping[str, str]) -> bytes:
