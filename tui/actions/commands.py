@@ -30,6 +30,7 @@ WITH_A_KEY: dict[type[Operation[Any]], str] = {
     operations.PlanResume: "pause",
     operations.PlanAbandon: "abandon",
     operations.PlanRemove: "remove",
+    operations.SetBudget: "budget",
     operations.PlanCheck: "check",
     operations.StepLink: "link",
     operations.StepUnlink: "unlink",

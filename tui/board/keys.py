@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..actions import gates, inspector, new_plans, plans, refresh, runs, steps
+from ..actions import budgets, gates, inspector, new_plans, plans, refresh, runs, steps
 from ..actions.commands import COMMANDS
 from ..actions.general import EVERYWHERE
 from ..keymap import Action, Keymap
@@ -95,6 +95,7 @@ _PLANS: _Actions = (
     plans.LAND,
     refresh.REFRESH,
     refresh.REFRESH_BASE,
+    budgets.BUDGET,
     plans.PAUSE,
     _in_footer(plans.CHECK, "check"),
     _in_footer(plans.COPY_CALL, "copy call"),

@@ -11,8 +11,9 @@ from textual.widget import Widget
 from ...recovery.errors import HeelerError
 from ...supervisor.api.operations import Peek
 from ...supervisor.api.views import RunView
+from ...supervisor.display import spending
 from ..appearance import styles
-from ..appearance.wording import brief, spending
+from ..appearance.wording import brief
 from ..connection import Fetched
 from ..keymap import Keymap
 from ..mirror.commands import Frame, Pane
@@ -248,7 +249,7 @@ class Grid(Widget):
             notes.append((" last screen ", styles.QUIET))
         elif frame.attached:
             notes.append((" attached elsewhere ", styles.QUIET))
-        if not notes and (spent := spending([run.usage])):
+        if not notes and (spent := spending.brief(spending.own(run))):
             notes.append((f" {spent} ", styles.QUIET))
         if self._pages > 1 and key == next(reversed(self._placed)):
             notes.append((f" page {self._page + 1}/{self._pages} ", styles.ACCENT))

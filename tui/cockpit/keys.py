@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...supervisor.api import operations
-from ..actions import adoption, gates, new_plans, plans, refresh, runs, steps, work
+from ..actions import adoption, budgets, gates, new_plans, plans, refresh, runs, steps, work
 from ..actions.commands import COMMANDS
 from ..actions.general import EVERYWHERE
 from ..actions.inspector import INSPECTOR
@@ -214,6 +214,7 @@ _PLANS: _Actions = (
     replace(plans.LAND, leads=True),
     replace(refresh.REFRESH, leads=True),
     refresh.REFRESH_BASE,
+    budgets.BUDGET,
     plans.PAUSE,
     plans.CHECK,
     # Here its key offers more things to copy, and this among them.
