@@ -85,6 +85,6 @@ class ToolServer:
         ours, theirs = socket.socketpair()
         with theirs:
             command = [*python_module("supervisor.api.mcp"), str(os.getpid())]
-            self._process = await asyncio.create_subprocess_exec(*command, stdin=theirs)
+            self._process = await asyncio.create_subprocess_exec(*command, stdin=theirs.fileno())
         ours.setblocking(False)
         self._channel = ours

@@ -21,7 +21,7 @@ class Parent(Record, frozen=True, kw_only=True, omit_defaults=True):
     run: str | None = None
     """The lead run that has its conversation open, which stands in for a lease."""
     host: Process | None = None
-    """For a client, the program that started the tool server."""
+    """For a client, the program that started `heeler mcp`."""
     busy: bool = False
     outcome: Outcome | None = None
     settled: datetime | None = None

@@ -9,6 +9,7 @@ from heeler.supervisor.agents.catalog import CODING_AGENTS
 from support.model import Call, Fail, Hold, Say, Shell
 from support.real_agents import MODELS, needs_permission, until_tools_connect
 from support.terminal import Terminal
+from support.tools import until_awaited
 
 pytestmark = pytest.mark.agents
 
@@ -128,10 +129,13 @@ def test_a_result_arrives_after_an_api_error(family, heeler):
     assert family.told_once().count(RESULT) == 1
 
 
-def test_a_wait_returns_the_result_and_no_message_repeats_it(family):
-    family.begin(Say("I have it."), wait=True)
+def test_a_wait_outlasts_its_supervisor_and_no_message_repeats_its_result(family, heeler):
+    family.begin(tool("status"), Say("I have it."), wait=True)
+    until_awaited(heeler, family.child["id"])
+    heeler.kill_supervisor()
     family.child_answers()
-    assert family.told_once().count(RESULT) == 0
+    last = family.told_once()
+    assert (last.count(RESULT), last.count('"runs"')) == (0, 1)
 
 
 def test_esc_ends_a_wait_and_the_result_comes_as_a_message(family, heeler):

@@ -97,6 +97,20 @@ def test_the_supervisor_restarts_itself_and_the_work_goes_on(
     assert started == [VERSION, version]
 
 
+def test_a_relay_outlasts_an_upgrade_and_gets_the_new_tools(heeler, installation):
+    installation.of_this_checkout()
+    with Tools(heeler) as tools:
+        assert "Novel" not in str(tools.offered())
+        installation.of_this_checkout("999.0.0")
+        declared = heeler.folder / "packages/heeler/supervisor/api/tools/subagents.py"
+        declared.write_text(declared.read_text().replace('"""Start a', '"""Novel. Start a'))
+
+        started = tools("subagent_start", profile="scout", agent="shell", task="echo 1", wait=True)
+        assert (started["result"], len(heeler("status", "--all")["runs"])) == ("1", 1)
+        assert "Novel" in str(tools.offered())
+    assert "whole MCP SDK" not in heeler.home.log.read_text()
+
+
 def test_a_plan_and_a_tool_server_of_a_release_finish_on_this_code(heeler, puppets, release):
     script, check = heeler.latch("script"), heeler.latch("check")
     lead = Puppet.start(heeler, "--profile", "lead")

@@ -3,6 +3,14 @@
 import itertools
 import json
 
+from heeler.supervisor.daemon.tool_server import awaited
+from support.waiting import until
+
+
+def until_awaited(heeler, run):
+    """Until the call that started this subagent has only its result left to wait for."""
+    until(awaited(heeler.home, run).exists, f"a wait for {run}")
+
 
 class Tools:
     """Use it in a `with`. With `run`, it is that run's relay."""

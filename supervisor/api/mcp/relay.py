@@ -225,5 +225,5 @@ def main() -> None:
     address, version, integrated, *stand_in = sys.argv[2:]
     try:  # noqa: SIM105 (contextlib is large)
         Relay(address, version, integrated == "integrated", stand_in).run()
-    except (BrokenPipeError, KeyboardInterrupt):
+    except (ConnectionError, KeyboardInterrupt):
         pass

@@ -22,8 +22,8 @@ from ..presenters import run_view
 from ..tool_server import awaited
 from . import recovery, runs
 
-# Time for a relay to say that it was its tool server that hung up, and not its agent.
-_SECONDS_TO_COME_BACK = 1.0
+# If it was the tool server that hung up, and not the agent, the relay asks again by then.
+_SECONDS_TO_COME_BACK = 2.0
 
 
 async def connect(call: Call, _: tools.Connect) -> tools.Offer:

@@ -14,7 +14,7 @@ from heeler.supervisor.api.wire import Peer
 from heeler.supervisor.daemon import callers
 from support.heeler import alive
 from support.puppets import Puppet
-from support.tools import Tools
+from support.tools import Tools, until_awaited
 from support.waiting import until
 
 SCOUT = {"profile": "scout", "task": "Look."}
@@ -40,6 +40,7 @@ def waiting_call(heeler, tools):
         lambda: [r for r in heeler("status")["runs"] if r["parent"] and r["id"] not in known]
     )
     child = Puppet(heeler, heeler.until_run(child, state="working"))
+    until_awaited(heeler, child.id)
     tools("subagent_status")
     return call, child
 

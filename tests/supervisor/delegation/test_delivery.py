@@ -5,6 +5,7 @@ from pathlib import Path
 
 from support.puppets import Puppet
 from support.repos import commit
+from support.tools import until_awaited
 from support.waiting import until
 
 SCOUT = {"profile": "scout", "task": "Look."}
@@ -103,6 +104,7 @@ def test_an_answer_that_never_reached_the_conversation_is_sent_after_all(heeler,
 def test_a_wait_outlasts_its_supervisor(heeler, lead, tools):
     waiting = tools.begin("subagent_start", **SCOUT, wait=True)
     child = only_child(heeler)
+    until_awaited(heeler, child.id)
     heeler.kill_supervisor()
     child.answer("Seen.")
     answer = tools.finish(waiting)
