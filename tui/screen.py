@@ -64,7 +64,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.keymap: Keymap[Any] = keymap.rebound(shared.keys)
         self.connection = Connection(shared.client.another(), self.call_later)
         self.fetched = Fetched(self.connection, self.redraw)
-        self.header = Header(shared.selection, name, self.keymap, shared.switch)
+        self.header = Header(shared.selection, name, self.keymap, shared.switch, shared.clock)
         self.banner = Banner()
         self.footer = Footer(shared.selection, self.keymap, self, self.perform)
 

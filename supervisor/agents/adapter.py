@@ -145,8 +145,8 @@ class Agent(ABC):
     """In characters. A longer result is cut short, and its artifact has the rest."""
     input_prompt: str | None = None
     """Without a channel, a message may be typed while the cursor's line shows just this."""
-    limit_menu = ""
-    """Words of a menu that it opens at a usage limit, which holds messages until Esc is pressed."""
+    limit_prompt = ""
+    """A pattern for what it shows at a usage limit, if Esc must dismiss that before a message."""
     seems_open = ""
     """A sentence on when a conversation counts as open, although the user has closed it."""
     how_to_finish = (

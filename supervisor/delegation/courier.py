@@ -13,7 +13,7 @@ from ..model.runs import Outcome, Run, RunState
 from ..model.signals import Result, Working
 from ..runs import signals
 from ..system.tmux import TmuxSilent
-from . import envelope, receipts, transitions, typed_input
+from . import envelope, limit_prompts, receipts, transitions, typed_input
 from .presence import Presence, presence
 
 _NO_CHANNEL = "its parent takes no messages, and must collect it with subagent_status"
@@ -85,6 +85,10 @@ async def _send(engine: Engine, receiver: Presence, delivery: Delivery) -> bool:
     assert agent and contact
     text = envelope.message(engine, delivery, agent.longest_message)
     hand_over = partial(agent.send, contact, text)
+    if run and run.limits_in_a_row:
+        await limit_prompts.dismiss(engine, run, agent)
+        if not (store.unchanged(delivery) and store.unchanged(run)):
+            return True
     if run and not agent.has_channel:
         if receiver.busy:
             return True

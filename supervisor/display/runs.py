@@ -2,9 +2,10 @@
 
 from textwrap import indent
 
+from ...recovery.journal import now
 from ..api import views
 from . import pull_requests
-from .glyphs import amount, run_glyph
+from .glyphs import amount, duration, run_glyph
 from .tables import elapsed, first_line, labelled, table
 
 
@@ -17,6 +18,7 @@ def run_text(run: views.RunView) -> str:
         ("agent", " ".join(filter(None, [run.agent, run.model, f"as {run.profile}"]))),
         ("step", run.step and f"{run.plan}/{run.step}"),
         ("branch", run.branch),
+        ("limit", _limit(run)),
         *pull_requests.facts(run.pull_request),
         *(("clashes", clash) for clash in run.clashes),
         ("folder", run.cwd if run.state.live else None),
@@ -53,8 +55,13 @@ def run_list(view: views.RunList) -> str:
     return "\n".join(table([("  RUN", "NAME", "AGENT", "STATE", "TIME", ""), *rows]))
 
 
+def _limit(run: views.RunView) -> str | None:
+    left = run.limited_until and (run.limited_until - now()).total_seconds()
+    return f"limited for another {duration(left)}" if left and left > 0 else None
+
+
 def _remark(run: views.RunView) -> str | None:
     pull = run.pull_request and pull_requests.briefs(run.pull_request)[0]
     clashes = "; ".join(f"clashes {clash}" for clash in run.clashes)
     otherwise = "orphaned" if run.orphaned else clashes or pull or run.outcome
-    return run.trouble or run.reason or otherwise
+    return run.trouble or _limit(run) or run.reason or otherwise

@@ -115,7 +115,7 @@ async def _follow(engine: Engine, step: Step, run: Run) -> None:
         why = run.reason if run.reason != PANE_GONE else None
         _interrupt(engine, step, f"{why[0].upper()}{why[1:]}." if why else "Its pane was lost.")
     elif usage_limits.waiting_run(store, step):
-        await usage_limits.advance(engine, step, run)
+        usage_limits.advance(engine, step, run)
     elif run.ended or run.state is RunState.RETAINED:
         await _judge(engine, step, run)
     elif _overdue(step, run):

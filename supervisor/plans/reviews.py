@@ -86,7 +86,7 @@ async def _sit_out(engine: Engine, step: Step, run: Run) -> None:
         if run.limit and fallbacks.is_far(run.limit) and _has_stand_in(engine, step):
             await _ask(engine, step, run)
     elif run.state.live and run.takes_messages:
-        await usage_limits.tell_to_go_on(engine, step, run)
+        usage_limits.tell_to_go_on(engine.store, step, run)
     else:
         await _ask(engine, step, run)
 

@@ -59,46 +59,32 @@ def needs_a_look(engine: Engine, step: Step) -> bool:
     return (may_hand_over and fallbacks.is_far(run.limit)) or is_over(engine.store, step, run)
 
 
-async def advance(engine: Engine, step: Step, run: Run) -> None:
+def advance(engine: Engine, step: Step, run: Run) -> None:
     """For a step whose own agent waits."""
     if engine.shutting_down or spool.pending(engine.home, run.id):
         return
     if not is_over(engine.store, step, run):
         _hand_over(engine, step, run)
     elif run.state.live and run.takes_messages:
-        await tell_to_go_on(engine, step, run)
+        tell_to_go_on(engine.store, step, run)
     else:
         with engine.store.transaction():
             _start_again(engine.store, step, run, "step.continued", resumes=True)
             _post(engine.store, step, step.address)
 
 
-async def tell_to_go_on(engine: Engine, step: Step, run: Run) -> None:
+def tell_to_go_on(store: Store, step: Step, run: Run) -> None:
     """The wait ends in the transaction that queues the message, so that goes out once."""
-    store = engine.store
-    await _close_menu(engine, run)
-    if not (store.unchanged(step) and (current := store.unchanged(run))):
-        return
-    if not is_over(store, step, current):
-        return  # Another step has taken the place meanwhile.
     with store.transaction():
-        store.put_run(current.after_waiting(), "run.continued")
+        store.put_run(run.after_waiting(), "run.continued")
         message = _post(store, step, run.id)
         delivery = next(each for each in store.open_deliveries(run.id) if each.message == message)
-        store.put_delivery(replace(delivery, turn=current.turn), None)
+        store.put_delivery(replace(delivery, turn=run.turn), None)
 
 
 def _post(store: Store, step: Step, to: str) -> str:
     heeler = messages.HEELER
     return messages.post(store, step.plan, heeler, to, GO_ON, about=None, summary=_SUMMARY).id
-
-
-async def _close_menu(engine: Engine, run: Run) -> None:
-    agent = catalog.agents(engine.settings).get(run.agent)
-    if agent and agent.limit_menu and (pane := await engine.tmux.find(run.tag)):
-        screen = text.without_styles(await engine.tmux.screen(pane) or "")
-        if agent.limit_menu in " ".join(screen.split()):
-            await engine.tmux.press(pane, "Escape")
 
 
 def _hand_over(engine: Engine, step: Step, run: Run) -> None:

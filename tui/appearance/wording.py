@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
-from ...supervisor.api.views import RunView, StepView
+from ...supervisor.api.views import AllowanceView, RunView, StepView
 from ...supervisor.display.glyphs import CLASH, amount, duration
+from ...supervisor.model.allowances import clock_time
 from ...supervisor.model.clashes import Clash
 from ...supervisor.model.plans import PlanState, Together
 from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState, Usage
@@ -22,6 +23,8 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
     """A word, or else how long it has taken."""
     if (run and run.state is RunState.BLOCKED) or (step and step.alert):
         return "needs you"
+    if run and run.limited_until and (run.waits_for_reset or is_limited(step, run, now)):
+        return f"until {clock_time(run.limited_until, now)}"
     if run and run.trouble:
         return "undelivered"
     if run and run.state is RunState.IDLE and run.outcome is Outcome.FAILED:
@@ -71,6 +74,24 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
     if run.state in (RunState.WORKING, RunState.CLOSED):
         return _taken(run.created, run.ended or now)
     return "result" if run.state is RunState.IDLE and run.outcome else run.state
+
+
+def is_limited(step: StepView | None, run: RunView, now: datetime) -> bool:
+    """A lone run whose agent is still at the usage limit that it met."""
+    return bool(not step and run.state.live and run.limited_until and run.limited_until > now)
+
+
+def allowances(told: Iterable[AllowanceView], now: datetime, *, every: bool) -> str:
+    """`claude 5h 42% 7d 9%`. Without `every`, only the fullest of each agent."""
+    by_agent: dict[str, list[AllowanceView]] = {}
+    for each in told:
+        if not each.resets or each.resets > now:
+            by_agent.setdefault(each.agent, []).append(each)
+    parts = []
+    for agent, its in by_agent.items():
+        shown = its if every else [max(its, key=lambda each: each.used_percent)]
+        parts.append(" ".join([agent, *(f"{a.window} {a.used_percent:.0f}%" for a in shown)]))
+    return "  ".join(parts)
 
 
 def standing(subject: Subject, room: int = 120) -> str:
@@ -194,6 +215,8 @@ def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -
             return f"Waits for your pick among {listing([s.name for s in plan.finalists(step)])}."
         case StepStatus.READY if step.candidates:
             return "A candidate is about to be picked."
+        case StepStatus.WORKING if run and run.waits_for_reset and step.reason:
+            return step.reason
         case StepStatus.WORKING if step.in_review:
             return step.reason or "Under review."
         case StepStatus.DONE if step.picked:

@@ -38,8 +38,8 @@ def is_stuck(step: StepView) -> bool:
 
 
 def has_error(run: RunView) -> bool:
-    """Its turn failed, as at a rate limit, and it waits to be told what to do."""
-    return run.state is RunState.IDLE and run.outcome is Outcome.FAILED
+    """Its turn failed, and it waits to be told what to do."""
+    return run.state is RunState.IDLE and run.outcome is Outcome.FAILED and not run.waits_for_reset
 
 
 def pull_request(subject: Subject) -> PullRequestView | None:

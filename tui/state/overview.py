@@ -6,7 +6,15 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from ...supervisor.api.views import AlertView, ChoicesView, PlanView, RunView, StepView, Update
+from ...supervisor.api.views import (
+    AlertView,
+    AllowanceView,
+    ChoicesView,
+    PlanView,
+    RunView,
+    StepView,
+    Update,
+)
 from ...supervisor.model.runs import LandingState, RunState
 from ...supervisor.model.steps import StepStatus
 from .graph import Graph, narrowest
@@ -100,6 +108,7 @@ class Overview:
         self.choices: ChoicesView | None = None
         self.warnings: tuple[str, ...] = ()
         self.alerts: list[AlertView] = []
+        self.allowances: tuple[AllowanceView, ...] = ()
         self.runs: dict[str, RunView] = {}
         self.plans: dict[str, Plan] = {}
 
@@ -107,6 +116,7 @@ class Overview:
         if update.full:
             self.loaded, self.runs, self.plans = True, {}, {}
         self.warnings = update.warnings
+        self.allowances = update.allowances
         self.alerts = self.alerts if update.alerts is None else update.alerts
         self.runs |= {run.id: run for run in update.runs}
         for name in update.removed:

@@ -5,6 +5,7 @@ Textual's header has only a title and a clock. This one drops its parts one by o
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from pathlib import PurePath
 from typing import Any
 
@@ -15,7 +16,7 @@ from ...supervisor.display.glyphs import RUN_GLYPHS, STEP_GLYPHS
 from ...supervisor.model.runs import Outcome, RunState
 from ...supervisor.model.steps import StepStatus
 from ..appearance import styles
-from ..appearance.wording import spending
+from ..appearance.wording import allowances, spending
 from ..keymap import SCREENS, Keymap, ScreenName
 from ..state.alerts import Urgency
 from ..state.selection import Selection
@@ -23,7 +24,10 @@ from .canvas import Canvas
 from .lines import Span, line, printable, width_of
 
 # What a narrow header does without, from the first to go to the last.
-_EXTRAS = ("tokens", "words", "gaps", "cost", "brand", "branch", "repository", "screens")
+_EXTRAS = (
+    *("tokens", "words", "windows", "gaps", "cost", "brand", "branch"),
+    *("allowances", "repository", "screens"),
+)
 
 
 class Header(Canvas):
@@ -33,12 +37,14 @@ class Header(Canvas):
         screen: ScreenName,
         keymap: Keymap[Any],
         switch: Callable[[ScreenName, None], None],
+        clock: Callable[[], datetime],
     ) -> None:
         super().__init__()
         self._selection = selection
         self._shown = screen
         self._keys: dict[ScreenName, str] = {name: keymap.key(name) for name in SCREENS}
         self._switch = switch
+        self._clock = clock
         self._tab_columns: dict[ScreenName, range] = {}
 
     def draw(self, width: int, height: int) -> list[Strip]:
@@ -102,6 +108,9 @@ class Header(Canvas):
             if count:
                 spans.append((f"{gap} {glyph}{gap}{count}", style))
                 spans.append((f" {word}" * ("words" in kept), styles.QUIET))
+        if "allowances" in kept:
+            used = allowances(overview.allowances, self._clock(), every="windows" in kept)
+            spans.append((used and f"{gap}  {used}", styles.QUIET))
         spent = spending((run.usage for run in runs if "cost" in kept), tokens="tokens" in kept)
         return [*spans, (f"{gap}  {spent} " if spent else " ", styles.QUIET)]
 

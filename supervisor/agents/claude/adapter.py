@@ -11,7 +11,7 @@ from ...model.signals import Signal
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
 from ..conversations import Conversation
 from ..events import Event
-from . import conversations, events, inbox, integration, observation, status
+from . import allowances, conversations, events, inbox, integration, observation, status
 from . import transcript as transcripts
 from .invocation import for_launch
 
@@ -21,6 +21,7 @@ class Claude(Agent):
     oldest_version = (2, 1, 358)
     announces_itself = has_channel = forks = adds_git_excludes = True
     longest_message = inbox.LONGEST_MESSAGE
+    limit_prompt = allowances.PROMPT
     how_to_finish = FINISH_WITH_TOOLS
 
     def __init__(self) -> None:
@@ -46,6 +47,9 @@ class Claude(Agent):
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         last = transcripts.ending(transcript, since)
         return last.text if last and last.outcome is Outcome.OK else None
+
+    def last_words(self, transcript: str) -> str:
+        return transcripts.last_words(Path(transcript))
 
     def conversations(
         self, environment: Mapping[str, str], roots: Sequence[Path]

@@ -1,20 +1,24 @@
 """Turns the events of Claude Code's hooks and status line into signals."""
 
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from ....recovery import contacts
 from ...model.runs import Outcome, Run, Usage
 from ...model.signals import Blocked, Left, Ready, Result, Signal, Spent, Working
 from ..events import Event, NotYet
-from . import status, turn_end, usage
+from . import allowances, status, turn_end, usage
 
 PARENT_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
 RUN_EVENTS = (*PARENT_EVENTS, "PermissionRequest")
 
 _SECONDS_TO_SHOW_A_DIALOG = 2
+_SECONDS_TO_WRITE_AN_ERROR = 3
 
 
 def hear(event: Event) -> Signal | None:
@@ -34,7 +38,7 @@ def hear(event: Event) -> Signal | None:
         case "Stop":
             return None if run and _goes_on(event) else _result(event, Outcome.OK)
         case "StopFailure":
-            return _result(event, Outcome.FAILED)
+            return _failure(event)
         case "SessionEnd":
             event.leave(conversation)
             return Left(conversation=conversation)
@@ -104,9 +108,28 @@ def _result(event: Event, outcome: Outcome) -> Result:
     )
 
 
+def _failure(event: Event) -> Result:
+    refusal = None
+    if event.run and event.data.get("error") == "rate_limit":
+        # The transcript's line may be written after the hook has run.
+        contact = contacts.read(contacts.path(event.home, event.data["session_id"]))
+        prompted = float(contact.channel.get("prompted", 0)) if contact else 0
+        since = datetime.fromtimestamp(min(prompted, event.at), UTC)
+        refusal = allowances.refusal(_transcript(event), since)
+        waits = event.at <= time.time() < event.at + _SECONDS_TO_WRITE_AN_ERROR
+        if not refusal and waits and not event.final:
+            raise NotYet
+    result = _result(event, Outcome.FAILED)
+    return replace(result, limited=refusal.limited, resets=refusal.resets) if refusal else result
+
+
 def _status_line(event: Event, run: Run) -> Spent | None:
     spent = _spent(event, run, event.data["cost"]["total_cost_usd"])
-    return None if spent in (run.usage, Usage()) else Spent(usage=spent)
+    spent = None if spent in (run.usage, Usage()) else spent
+    told = allowances.of_status_line(event.data)
+    # An idle one repeats what it was last told, which must not pass for the latest word.
+    told = () if told == run.allowances else told
+    return Spent(usage=spent, allowances=told) if spent or told else None
 
 
 def _spent(event: Event, run: Run, cost: float | None = None) -> Usage:

@@ -67,6 +67,15 @@ def ending(transcript: Path, since: datetime) -> Entry | None:
     return last if last and last.outcome and last.timestamp > since else None
 
 
+def _has_words(entry: Entry) -> bool:
+    own = entry.type == "assistant" and not (entry.is_sidechain or entry.is_api_error_message)
+    return own and bool(entry.text)
+
+
+def last_words(transcript: Path) -> str:
+    return last.text if (last := latest(transcript, Entry, _has_words)) else ""
+
+
 def queued_prompt(transcript: Path) -> str | None:
     """The prompt being answered, if it was typed during the turn before."""
     last = latest(transcript, Entry, _begins_or_ends_a_turn)

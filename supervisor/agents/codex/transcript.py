@@ -47,6 +47,15 @@ def latest_outcome(file: Path) -> Outcome | None:
     return last.payload.outcome if last else None
 
 
+def _has_words(line: Line) -> bool:
+    return line.payload.role == "assistant" and isinstance(line.payload.content, list)
+
+
+def last_words(file: Path) -> str:
+    last = latest(file, Line, _has_words)
+    return "\n".join(part.get("text", "") for part in last.payload.content) if last else ""
+
+
 def final_text(file: Path, since: datetime) -> str | None:
     """Of the first turn that succeeded after `since`."""
     text = None

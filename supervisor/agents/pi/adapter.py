@@ -47,6 +47,11 @@ def _is_message(entry: _Entry) -> bool:
     return entry.message is not None
 
 
+def _words(entry: _Entry) -> str:
+    parts = entry.message.content if entry.message and entry.message.role == "assistant" else ()
+    return "\n".join(part["text"] for part in parts if "text" in part)
+
+
 class Pi(Agent):
     name = program = "pi"
     oldest_version = (1, 10)
@@ -100,8 +105,11 @@ class Pi(Agent):
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         last = latest(transcript, _Entry, _is_message)
         if last and last.message and last.message.stop_reason == "stop" and last.timestamp > since:
-            return "\n".join(part["text"] for part in last.message.content if "text" in part)
+            return _words(last)
         return None
+
+    def last_words(self, transcript: str) -> str:
+        return _words(last) if (last := latest(Path(transcript), _Entry, _words)) else ""
 
     def conversations(
         self, environment: Mapping[str, str], roots: Sequence[Path]

@@ -2,8 +2,9 @@
 
 import msgspec
 
-from ...model.signals import Left, Ready, Signal
+from ...model.signals import Left, Ready, Result, Signal
 from ..events import Event
+from .allowances import with_limits
 
 
 def hear(event: Event) -> Signal:
@@ -17,5 +18,8 @@ def hear(event: Event) -> Signal:
         case "leave":
             event.leave(conversation)
             return Left(conversation=conversation)
+        case "result":
+            result = msgspec.convert({**data, "signal": "result"}, Result)
+            return with_limits(result, data.get("response") or {}, event.at)
         case name:
             return msgspec.convert({**data, "signal": name}, Signal)

@@ -34,6 +34,7 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   let prompt = "";
   let working = false;
   let last: any;
+  let response: object | undefined;
   let catalog = "";
 
   // One at a time, so that signals keep their order.
@@ -83,7 +84,12 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   pi.on("agent_start", () => {
     if (!working) ask("working", { prompt }).catch(() => {});
     working = true;
-    last = undefined;
+    last = response = undefined;
+  });
+
+  pi.on("after_provider_response", ({ status, headers }) => {
+    const limits = Object.entries(headers).filter(([name]) => name.startsWith("anthropic-ratelimit-unified-"));
+    response = { status, headers: Object.fromEntries(limits) };
   });
 
   pi.on("agent_end", (event) => {
@@ -96,7 +102,7 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
     working = false;
     prompt = catalog = "";
     inbox.paused = true;
-    await ask("result", { text, outcome, usage: spent(ctx) }).finally(() => inbox.resume());
+    await ask("result", { text, outcome, response, usage: spent(ctx) }).finally(() => inbox.resume());
   });
 
   pi.on("ui_prompt_start", (event) => void ask("blocked", { reason: event.title ?? "" }).catch(() => {}));
