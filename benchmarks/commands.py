@@ -27,12 +27,14 @@ def start_up() -> Iterator[Row]:
         commands = (
             [sys.executable, "-c", "pass"],
             [heeler.program, "status"],
+            [heeler.program, "status", "--json"],
             # Claude Code gives its commands to a shell.
             ["/bin/sh", "-c", hook_command(run["id"])],
             ["/bin/sh", "-c", hook_command()],
         )
         rounds = [[seconds_to_run(each, **options) for each in commands] for _ in range(40)]
-    bare, status, hook, integrated = map(milliseconds, zip(*rounds, strict=True))
-    yield Row("`heeler status`", status, "ms", "Python", bare, most=8)
+    bare, status, as_json, hook, integrated = map(milliseconds, zip(*rounds, strict=True))
+    yield Row("`heeler status`", status, "ms", "Python", bare, most=4)
+    yield Row("  with `--json`", as_json, "ms", "Python", bare, most=4)
     yield Row("One hook: Claude Code's, on a prompt", hook, "ms", "Python", bare, most=1)
     yield Row("  the one that `heeler integrate` writes", integrated, "ms", "Python", bare, most=1)

@@ -36,13 +36,15 @@ def busy() -> Iterator[Row]:
     with zellij_with(_BUSY) as zellij:
         theirs = _while_busy(zellij) if zellij else [None] * len(ours)
     measures = {
-        "Key to echo, 9 busy panes, p50": "ms",
-        "Key to echo, 9 busy panes, p95": "ms",
-        "CPU, 9 busy panes": "%",
-        "First frame with panes": "ms",
+        "Key to echo, 9 busy panes, p50": ("ms", 0.45),
+        "Key to echo, 9 busy panes, p95": ("ms", 0.6),
+        "CPU, 9 busy panes": ("%", 0.6),
+        "First frame with panes": ("ms", 1),
     }
-    for (measure, unit), value, baseline in zip(measures.items(), ours, theirs, strict=True):
-        yield Row(measure, value, unit, "Zellij", baseline, most=1)
+    for (measure, (unit, most)), value, baseline in zip(
+        measures.items(), ours, theirs, strict=True
+    ):
+        yield Row(measure, value, unit, "Zellij", baseline, most=most)
 
 
 def quiet() -> Iterator[Row]:

@@ -7,6 +7,7 @@ ctrl+left, ends a paste at a terminator inside it, and spins when the terminal c
 import os
 import re
 import select
+import threading
 from codecs import getincrementaldecoder
 from contextlib import suppress
 from typing import IO, Any, cast
@@ -68,10 +69,29 @@ class _Output:
             self._file.flush()
 
 
+class _Ending(threading.Event):
+    """`select` can wait for it, so the keyboard's thread need not wake up to ask."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.readable, self._writable = os.pipe()
+
+    def set(self) -> None:
+        if not self.is_set():
+            super().set()
+            os.write(self._writable, b".")
+
+    def clear(self) -> None:
+        if self.is_set():
+            os.read(self.readable, 1)
+            super().clear()
+
+
 class ExactDriver(LinuxDriver):
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         self._file = cast(Any, _Output(cast(IO[str], self._file)))
+        self.exit_event = self._ending = _Ending()
 
     def start_application_mode(self) -> None:
         super().start_application_mode()
@@ -85,8 +105,12 @@ class ExactDriver(LinuxDriver):
     def run_input_thread(self) -> None:
         splitter, reports = Splitter(), XTermParser()
         decode = getincrementaldecoder("utf-8")(errors="replace").decode
-        while not self.exit_event.is_set():
-            if not select.select([self.fileno], [], [], _PAUSE if splitter.undecided else 0.1)[0]:
+        sources = [self.fileno, self._ending.readable]
+        while True:
+            ready = select.select(sources, [], [], _PAUSE if splitter.undecided else None)[0]
+            if self._ending.is_set():
+                return
+            if not ready:
                 found = splitter.pause()
             elif data := self._read():
                 found = splitter.feed(decode(data))
