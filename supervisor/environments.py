@@ -85,7 +85,7 @@ def recall(home: Home, key: str) -> Environment:
     return {
         name: value
         for name, value in kept.items()
-        if not re.fullmatch(_TERMINAL_VARIABLE, f"{name}={value}")
+        if "TTY" not in name or not re.fullmatch(_TERMINAL_VARIABLE, f"{name}={value}")
     }
 
 

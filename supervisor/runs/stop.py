@@ -35,7 +35,8 @@ async def end(engine: Engine, run: Run) -> None:
     folder = home.run_folder(run.id)
     # Its launcher is proven by the start time in the record, or else by the pane's tag.
     root, screen, told = run.pane and run.pane.process, None, True
-    if run.pane and run.exit_code is not None and await _leaves(root, _SECONDS_TO_LEAVE):
+    gone = run.pane and run.exit_code is not None and await _leaves(root, _SECONDS_TO_LEAVE)
+    if run.pane and gone:
         # No launcher is left to be told, or to wait for tmux. Each command checks the pane's tag.
         pane = FoundPane(run.pane.id, run.pane.window, 0, True, run.tag)
     else:
@@ -50,12 +51,19 @@ async def end(engine: Engine, run: Run) -> None:
         if insists():
             reserve.draw(home, 2)  # Only now, or the agent might have filled that room too.
         await _leaves(root, _SECONDS_FOR_A_LAST_WORD)
-    if survivors := await processes.end_family(run.tag, root):
+    ending, shown = processes.end_family(run.tag, root), None
+    if pane and gone:  # Its terminal has closed, so whatever is left can add nothing there.
+        shown, survivors = await asyncio.gather(tmux.screen_and_printed(pane), ending)
+    else:
+        survivors = await ending
+    if survivors:
         raise Survivors(survivors)
     await _rescue(engine, await signals.drain(engine, run.id, killed=not told))
     run = store.runs[run.id]
     contacts.forget_contact(home, run)
-    last, printed = (pane and await tmux.screen_and_printed(pane)) or (None, None)
+    if pane and not gone:
+        shown = await tmux.screen_and_printed(pane)
+    last, printed = shown or (None, None)
     if screen is not None or last is not None:
         _keep(last_screen_file(home, run), screen or last or "")
     _settle_turn(engine, store.runs[run.id], printed)
