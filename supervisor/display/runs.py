@@ -4,14 +4,19 @@ from textwrap import indent
 
 from ...recovery.journal import now
 from ..api import views
-from . import pull_requests
+from ..model.spending import dollars
+from . import pull_requests, spending
 from .glyphs import amount, duration, run_glyph
 from .tables import elapsed, first_line, labelled, table
 
 
 def run_text(run: views.RunView) -> str:
     usage = run.usage
-    tokens = usage and f"{amount(usage.input_tokens)} in, {amount(usage.output_tokens)} out"
+    tokens = usage and usage.tokens and amount(usage.tokens)
+    if usage and usage.output_tokens:
+        tokens = (
+            f"{amount(usage.tokens - usage.output_tokens)} in, {amount(usage.output_tokens)} out"
+        )
     facts = [
         ("state", run.state + (f" ({run.reason})" if run.reason else "")),
         ("title", run.title if run.label != run.name else None),
@@ -26,7 +31,8 @@ def run_text(run: views.RunView) -> str:
         ("delivery", " ".join(filter(None, [run.delivery, run.trouble and f"({run.trouble})"]))),
         ("artifact", run.artifact),
         ("tokens", tokens),
-        ("cost", usage and usage.cost and f"${usage.cost:.2f}"),
+        ("cost", usage and usage.cost and dollars(usage.cost)),
+        *spending.of_a_run(run),
         (
             "outcome",
             run.outcome and run.outcome + (f" (exit {run.exit_code})" if run.exit_code else ""),

@@ -109,6 +109,13 @@ def test_the_demo_begins(heeler, program):
     assert len(heeler("plan", "list", "--all")["plans"]) == 1
 
 
+@uses_every("usage", "budget")
+def test_what_was_spent(heeler, program):
+    run = heeler.shell("heeler report --tokens 1200 --usd 0.25", "--wait")
+    assert "1,200   $0.25" in program("usage", "--by", "agent")
+    assert "$0.25 of $2.00" in program("budget", run["id"], "--usd", 2)
+
+
 @uses_every("start", "status", "report", "wait", "result", "send", "stop")
 def test_a_conversation(heeler, puppets, program):
     assert "chat" in program("start", "--name", "chat", "Say hello.")

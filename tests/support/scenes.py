@@ -17,6 +17,7 @@ from heeler.supervisor.config import Config
 from heeler.supervisor.model.alerts import shown
 from heeler.supervisor.model.plans import Message, PlanState
 from heeler.supervisor.model.runs import Outcome, RunState, Usage
+from heeler.supervisor.model.spending import Spend
 from heeler.supervisor.model.steps import Evidence, LogLine, StepStatus
 from heeler.tui.app import CockpitApp
 from heeler.tui.cli.dispatch import printed_by
@@ -74,6 +75,8 @@ def alerts_of(runs, plans):
 
 def update(runs=(), plans=(), full=True, **fields):
     fields.setdefault("alerts", alerts_of(runs, plans))
+    usages = [run.usage for run in runs if run.usage]
+    fields.setdefault("spent", sum((Spend(tokens=u.tokens, usd=u.cost) for u in usages), Spend()))
     return views.Update(full=full, runs=list(runs), plans=list(plans), **fields)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from ...supervisor.api.views import AllowanceView, RunView, StepView
-from ...supervisor.display.glyphs import CLASH, amount, duration
+from ...supervisor.display.glyphs import CLASH, duration
 from ...supervisor.model.allowances import clock_time
 from ...supervisor.model.clashes import Clash
 from ...supervisor.model.plans import PlanState, Together
-from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState, Usage
+from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState
 from ...supervisor.model.steps import StepStatus
 from ...supervisor.text import plural
 from ..state.alerts import awaits_approval, fails_together, has_error, pull_request
@@ -177,15 +177,6 @@ def loss(runs: Sequence[RunView], key: Callable[[str], str]) -> str:
 def listing(names: Sequence[str], most: int = 4) -> str:
     shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if names[most:] else names
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if shown[1:] else "".join(shown)
-
-
-def spending(usages: Iterable[Usage | None], *, tokens: bool = True) -> str:
-    """Tokens, and dollars where the agents report them."""
-    known = [usage for usage in usages if usage]
-    count = sum(usage.input_tokens + usage.output_tokens for usage in known)
-    cost = sum(usage.cost or 0 for usage in known)
-    parts = (f"{amount(count)} tokens" if tokens and count else "", f"${cost:.2f}" if cost else "")
-    return "  ".join(parts).strip()
 
 
 def _taken(start: datetime | None, end: datetime) -> str:

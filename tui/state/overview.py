@@ -16,6 +16,7 @@ from ...supervisor.api.views import (
     Update,
 )
 from ...supervisor.model.runs import LandingState, RunState
+from ...supervisor.model.spending import Spend
 from ...supervisor.model.steps import StepStatus
 from .graph import Graph, narrowest
 from .lanes import Row, draw_graph
@@ -106,6 +107,7 @@ class Overview:
     def __init__(self) -> None:
         self.loaded = False
         self.choices: ChoicesView | None = None
+        self.spent = Spend()
         self.warnings: tuple[str, ...] = ()
         self.alerts: list[AlertView] = []
         self.allowances: tuple[AllowanceView, ...] = ()
@@ -115,7 +117,7 @@ class Overview:
     def apply(self, update: Update) -> None:
         if update.full:
             self.loaded, self.runs, self.plans = True, {}, {}
-        self.warnings = update.warnings
+        self.warnings, self.spent = update.warnings, update.spent
         self.allowances = update.allowances
         self.alerts = self.alerts if update.alerts is None else update.alerts
         self.runs |= {run.id: run for run in update.runs}

@@ -12,11 +12,12 @@ from typing import Any
 from textual import events
 from textual.strip import Strip
 
+from ...supervisor.display import spending
 from ...supervisor.display.glyphs import RUN_GLYPHS, STEP_GLYPHS
 from ...supervisor.model.runs import Outcome, RunState
 from ...supervisor.model.steps import StepStatus
 from ..appearance import styles
-from ..appearance.wording import allowances, spending
+from ..appearance.wording import allowances
 from ..keymap import SCREENS, Keymap, ScreenName
 from ..state.alerts import Urgency
 from ..state.selection import Selection
@@ -111,7 +112,7 @@ class Header(Canvas):
         if "allowances" in kept:
             used = allowances(overview.allowances, self._clock(), every="windows" in kept)
             spans.append((used and f"{gap}  {used}", styles.QUIET))
-        spent = spending((run.usage for run in runs if "cost" in kept), tokens="tokens" in kept)
+        spent = spending.brief(overview.spent, tokens="tokens" in kept) * ("cost" in kept)
         return [*spans, (f"{gap}  {spent} " if spent else " ", styles.QUIET)]
 
 
