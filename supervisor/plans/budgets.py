@@ -101,10 +101,17 @@ def check_priced(
 def _choices(
     config: Config, step: StepSpec, defaults: Defaults
 ) -> Iterator[tuple[str, str | None, str | None]]:
-    """The profile, agent and model of its author, and of its reviewer or judge."""
+    """The profile, agent and model of its author, its reviewer or judge, and their fallbacks."""
+    own: list[str] = []
     if step.kind in ("prompt", "goal"):
-        yield step.profile or "worker", step.agent, step.model
+        own.append(step.profile or "worker")
+        yield own[0], step.agent, step.model
     if reader := step.review or (step.pick not in (HUMAN, FIRST) and step.pick):
+        own.append(reader)
         author = step.agent if step.agent != "shell" else None
         if agent := config.profile(reader).agent or defaults.agent or author:
             yield reader, agent, None
+    for name in own:
+        for other in (each for each in config.profile(name).fallback if each not in own):
+            own.append(other)
+            yield other, None, None

@@ -183,6 +183,8 @@ def _needs_stuck_step(screen: MainScreen) -> str | None:
         return None
     if (step := screen.subject.step) is None:
         return "Select a failed or blocked step, or a lost run."
+    if step.over_budget:
+        return step.reason
     return None if is_stuck(step) else f"{step.name} is {step.status}, not failed or blocked."
 
 

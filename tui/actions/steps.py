@@ -125,7 +125,7 @@ RELEASE = Action(
 def _needs_blocked(screen: MainScreen) -> str | None:
     if (step := screen.subject.step) and step.status is not StepStatus.BLOCKED:
         return f"{step.name} is {step.status}, not blocked."
-    return _needs_step(screen)
+    return step.reason if step and step.over_budget else _needs_step(screen)
 
 
 def unblock(screen: MainScreen) -> None:

@@ -114,6 +114,11 @@ def test_dollars_are_refused_for_an_agent_whose_cost_nobody_knows(heeler, puppet
     assert (
         heeler.error("step", "update", "work/a", "--agent", "codex", code=3)["code"] == "no_price"
     )
+    heeler.configure('[profiles.first]\nfallback = ["second"]\n[profiles.second]\nagent = "codex"')
+    assert (
+        "`codex`"
+        in heeler.error("step", "update", "work/a", "--profile", "first", code=3)["message"]
+    )
     heeler.start_plan(gate, step, name="free", agent="codex", budget={"tokens": 5})
     assert "[prices.codex]" in heeler.error("budget", "free", "--usd", 1, code=3)["next"]
     heeler.configure("[prices.codex]\ninput = 1\noutput = 2")
