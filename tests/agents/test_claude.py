@@ -163,7 +163,6 @@ def test_a_folder_that_is_not_trusted_blocks_and_keeps_the_task(heeler, user, sc
     assert heeler.until_run(run, state="idle")["result"] == "Trusted."
 
 
-@pytest.mark.as_installed
 def test_a_lead_has_tools_at_once_and_artifacts_after_compaction(heeler, script, model):
     heeler("integrate", "claude", "--yes")
     script.on("LOOK", Say("Under the mat."))

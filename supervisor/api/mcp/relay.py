@@ -99,7 +99,9 @@ class Relay:
                 self._link.unsent += self._framed(self._count)
         if not data:
             self._input = None
-            if self._link and self._link.admitted:
+            if not self._link:
+                self._connect()  # For a last line that had no end.
+            elif self._link.admitted:
                 self._link.unsent += b"\n"
 
     def _framed(self, key: int) -> bytes:

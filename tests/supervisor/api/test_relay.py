@@ -65,6 +65,10 @@ def test_agents_share_a_server_that_keeps_them_apart_and_goes_with_the_last(heel
         one.process.stdin.close()
         assert one.process.wait() == 0
         assert two.offered()
+        client = {"protocolVersion": "2025-06-18", "capabilities": {}}
+        client["clientInfo"] = {"name": "piped", "version": "1"}
+        request = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": client}
+        assert "serverInfo" in heeler.cli("mcp", input=json.dumps(request), real=True).stdout
     until(lambda: not alive(server.pid), "the tool server's end")
 
 
