@@ -13,7 +13,7 @@ from . import commands
 from .commands import Frame, Pane
 from .control import Control
 
-_AFTER_A_KEY = (0.002, 0.01, 0.025, 0.05)
+_AFTER_A_KEY = (0.001, 0.003, 0.005, 0.008, 0.014, 0.025, 0.05)
 _BUSY_SECONDS = 2
 _CROWD = 4
 """With more busy panes than this, those without the keyboard are looked at half as often."""
@@ -177,7 +177,7 @@ class Mirror:
         due = [
             (pane, watched, _back(watched))
             for pane, watched in self._watched.items()
-            if watched.due <= now + 0.001
+            if watched.due <= now + 0.0005
         ]
         if not due:
             return
