@@ -18,6 +18,7 @@ _SCRATCH_STEPS = 100
 def small_repository() -> Iterator[Row]:
     with scratch_heeler() as heeler:
         yield _delay(heeler, "A step's end to its dependent's start, p50", 40, 0, most=5)
+    with scratch_heeler() as heeler:
         yield _delay(heeler, "  where the blocker worked for a second", 20, 1, most=5)
 
 
@@ -31,14 +32,14 @@ def scratch_steps() -> Iterator[Row]:
     with scratch_heeler() as heeler:
         supervisor = psutil.Process(heeler("info")["supervisor_pid"])
         before = sum(supervisor.cpu_times()[:2])
-        steps = ({"name": f"s{n}", "run": "true"} for n in range(_SCRATCH_STEPS))
-        heeler.run_plan(*steps, defaults={"workspace": "scratch"}, parallel=1)
+        steps = ({"name": f"s{n}", "run": "true", "workspace": "scratch"} for n in range(_SCRATCH_STEPS))
+        heeler.run_plan(*steps, parallel=1)
         used = sum(supervisor.cpu_times()[:2]) - before
     yield Row("The supervisor's CPU for each scratch step", used / _SCRATCH_STEPS * 1000, "ms")
 
 
 def _delay(heeler: Heeler, measure: str, samples: int, work: int, *, most: float) -> Row:
-    names = [f"s{work}-{number}" for number in range(samples + 1)]
+    names = [f"s{number}" for number in range(samples + 1)]
     ours, bare = _chain(heeler, names, work), [_by_hand(heeler, name, work) for name in names]
     return Row(measure, milliseconds(ours), "ms", "git+tmux", milliseconds(bare), most=most)
 
@@ -54,9 +55,9 @@ def _chain(heeler: Heeler, names: list[str], work: int) -> list[float]:
         }
         for number, name in enumerate(names)
     ]
-    plan = heeler.plan_file(*steps, name=names[0])
+    plan = heeler.plan_file(*steps)
     heeler("plan", "run", plan, env={"MARKS": str(heeler.folder)})
-    heeler.wait_plan(names[0])
+    heeler.wait_plan()
 
     def when(mark: str) -> float:
         return (heeler.folder / mark).stat().st_mtime

@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +39,8 @@ class LooseTree(NamedTuple):
     """By the disk's clock, before any of its files was written."""
 
 
-class Moved(NamedTuple):
+@dataclass(frozen=True)
+class Moved:
     index: bytes
     begun: float
 
