@@ -32,7 +32,9 @@ def scratch_steps() -> Iterator[Row]:
     with scratch_heeler() as heeler:
         supervisor = psutil.Process(heeler("info")["supervisor_pid"])
         before = sum(supervisor.cpu_times()[:2])
-        steps = ({"name": f"s{n}", "run": "true", "workspace": "scratch"} for n in range(_SCRATCH_STEPS))
+        steps = (
+            {"name": f"s{n}", "run": "true", "workspace": "scratch"} for n in range(_SCRATCH_STEPS)
+        )
         heeler.run_plan(*steps, parallel=1)
         used = sum(supervisor.cpu_times()[:2]) - before
     yield Row("The supervisor's CPU for each scratch step", used / _SCRATCH_STEPS * 1000, "ms")
