@@ -9,6 +9,7 @@ import syrupy.utils
 from pytest_textual_snapshot import SVGImageExtension
 
 from support import headless
+from support.scenes import PHONE
 
 PICTURES = Path(__file__).parent / "pictures"
 
@@ -35,7 +36,7 @@ def picture(snap_compare):
 
         async def prepare(pilot):
             see = partial(headless.see, pilot)
-            await see("shop · main")
+            await see("Cockpit" if size == PHONE else "shop · main")
             for at, part in enumerate(keys.split("|")):
                 if at % 2:
                     await see(part)

@@ -3,9 +3,13 @@
 import pytest
 
 from heeler.supervisor.api.client import ShutDown
+from heeler.supervisor.api.operations import Attend
+from heeler.supervisor.api.views import Absence
 from heeler.supervisor.config import CockpitConfig, Config
+from heeler.supervisor.model.permissions import Permission
+from heeler.supervisor.model.spending import Spend
 from support import scenes
-from support.scenes import LARGE, MEDIUM, SMALL
+from support.scenes import LARGE, MEDIUM, PHONE, SMALL
 
 
 @pytest.mark.parametrize("size", [SMALL, MEDIUM, LARGE], ids=["80x24", "120x40", "200x50"])
@@ -17,6 +21,27 @@ def test_a_plan_at_work(picture, size):
 @pytest.mark.parametrize("size", [SMALL, MEDIUM], ids=["80x24", "120x40"])
 def test_a_coordinator_with_a_sub_plan(picture, size):
     assert picture(scenes.cockpit(scenes.team()), size, "tab", ["422 or 400?"])
+
+
+def test_coming_back_on_a_phone(picture):
+    absence = Absence(
+        since=scenes.ago(7500),
+        eventful=True,
+        finished=["checkout/schema", "auth-map"],
+        failed=["checkout/client"],
+        waiting=["checkout/web", "checkout/docs"],
+        spent=Spend(tokens=92_400, usd=1.82, partial=True),
+    )
+    app = scenes.cockpit(scenes.busy(), answers={Attend: absence})
+    assert picture(app, PHONE, showing=["While you were away"])
+
+
+@pytest.mark.parametrize("size", [PHONE, SMALL], ids=["40x24", "80x24"])
+def test_a_request_for_permission(picture, size):
+    arguments = {"command": "cd web &&\nnpm install --save left-pad\x1b[8m", "timeout": 120000}
+    request = Permission(id="1-a", tool="Bash", arguments=arguments)
+    scene = scenes.update([scenes.run("web", "blocked", permission=request)])
+    assert picture(scenes.cockpit(scene), size, showing=["a allow", "timeout: 120000"])
 
 
 def test_nothing_running(picture):

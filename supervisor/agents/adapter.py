@@ -13,6 +13,7 @@ from ...recovery.contacts import Contact
 from ...recovery.errors import BadInput
 from ...recovery.home import Home
 from ..config import Profile
+from ..model.permissions import Permission
 from ..model.runs import Original, Run, RunState
 from ..model.signals import Signal
 from ..startup import python_module
@@ -179,6 +180,12 @@ class Agent(ABC):
         It is asked again if the turn goes on, and so must do no harm to one that has ended.
         """
         raise NotImplementedError
+
+    async def answer(
+        self, home: Home, contact: Contact, request: Permission, denial: str | None
+    ) -> bool:
+        """Allow this very request, or deny it with these words. False if it is no longer open."""
+        return False
 
     def receipt(self, line: bytes, sent: datetime) -> datetime | None:
         """When the model was given the message in this transcript line, if the line shows that."""

@@ -32,6 +32,8 @@ class Event:
     """Where the agent keeps the user's settings."""
     socket: str
     token: str
+    hook: str = ""
+    """The number in its file's name, which no other hook of its run has while it runs."""
 
     @property
     def final(self) -> bool:
@@ -68,4 +70,5 @@ def read(home: Home, file: Path, run: Run | None) -> Event:
     # Half of a surrogate pair could not be stored.
     whole = json.dumps(json.loads(given.decode(errors="replace")), ensure_ascii=False)
     data = json.loads(whole.encode(errors="replace"))
-    return Event(home, run, spool.time_of(file), data, agent, int(pid or 0), folder, socket, token)
+    at, hook = spool.time_of(file), file.stem.rpartition(".")[2]
+    return Event(home, run, at, data, agent, int(pid or 0), folder, socket, token, hook)

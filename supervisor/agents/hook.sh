@@ -76,6 +76,13 @@ while [ -e "$spool/$name.hook" ]; do name=${name}0; done
 usual=
 [ "$own_status_line" ] && usual=$(umask)
 umask 077
+waits=
+if [ "${HEELER_HOOK_WAITS-}" ]; then
+    # For the operator's answer to a permission dialog, which `waiting_hooks.py` gives.
+    waits=${HEELER_SPOOL:-$state/runs/$run}/.${name##*.}
+    rm -f "$waits.ask" "$waits.answer"
+    if mkfifo "$waits.ask" 2>/dev/null; then exec 4<>"$waits.ask"; else waits=; fi
+fi
 if ! { event >"$spool/.$name" && mv -f "$spool/.$name" "$spool/$name.hook"; } 2>/dev/null; then
     rm -f "$spool/.$name"
     # The next status line says all that this one did.
@@ -86,6 +93,13 @@ if [ -z "${HEELER_SPOOL-}" ] && ! ring && [ ! -e "$state/shut-down" ]; then
     if [ "$run" ] || has_delegated; then in_python hooks wake; fi
 fi
 
+if [ "$waits" ]; then
+    [ "$agent" = pi ] && echo # Its next event may follow.
+    read -r _ <&4
+    cat "$waits.answer" 2>/dev/null
+    rm -f "$waits.answer"
+    exit 0
+fi
 if [ "$own_status_line" ]; then
     umask "$usual"
     printf %s "$input" | /bin/sh -c "$own_status_line"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..api.views import PlanView, PullRequestView, RunView, StepView
 from ..model.alerts import Alert, AlertKind
+from ..model.permissions import Permission
 from ..model.plans import PlanState, Together
 from ..model.runs import Outcome, RunState
 from ..model.steps import BlockKind, StepStatus
@@ -23,6 +24,7 @@ class Cause(NamedTuple):
     message: str
     next: str | None
     news: bool = False
+    permission: Permission | None = None
 
 
 def of_run(run: RunView, at: datetime, dialogs: int = 0) -> list[Alert]:
@@ -56,6 +58,7 @@ def _alerts(
             message=cause.message,
             next=cause.next,
             news=cause.news,
+            permission=cause.permission,
             raised=at,
             **about,
         )
@@ -71,7 +74,11 @@ def _of_run(run: RunView, dialogs: int) -> Iterator[Cause]:
             yield Cause(name, "budget", _because("Stopped", run.reason), run.over_budget.next)
     elif run.state is RunState.BLOCKED:
         name = f"blocked {dialogs} {_digest(run.reason)}"
-        yield Cause(name, "question", _because("Needs you", run.reason), _do("attach", run.id))
+        if request := run.permission:
+            answer = _do("answer", run.id, "allow", "--request", request.id)
+            yield Cause(name, "question", request.question, answer, permission=request)
+        else:
+            yield Cause(name, "question", _because("Needs you", run.reason), _do("attach", run.id))
     elif run.trouble:
         message = _because("A message cannot get through", run.trouble)
         yield Cause("trouble", "failure", message, _do("status", run.id))

@@ -80,6 +80,7 @@ def run_view(engine: Engine, run: Run) -> RunView:
         and run.outcome in _WORTH_READING
         and not run.opening,
         reason=halt.reason if halt else run.reason,
+        permission=run.permission,
         exit_code=run.exit_code,
         retained=run.retained,
         next=command,

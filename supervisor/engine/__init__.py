@@ -58,6 +58,10 @@ class Engine:
     rehearse: Callable[[str], Awaitable[None]] = field(init=False)
     """Brings the clashes of a step up to date, for an agent that is about to be told them."""
     alerts: AlertKeeper = field(init=False)
+    requests_shown: dict[str, str] = field(default_factory=dict)
+    """By run, the last request for permission that a command has printed for the operator."""
+    answering: set[str] = field(default_factory=set)
+    """The runs to which an answer is on its way."""
     clean_ups: dict[str, Scope] = field(default_factory=dict)
     """The commands of each run that is being cleaned up."""
     hurried: set[str] = field(default_factory=set)

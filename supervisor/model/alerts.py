@@ -6,6 +6,8 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from .permissions import Permission
+
 AlertKind = Literal["question", "approval", "failure", "residue", "budget", "limit", "unread"]
 """The most urgent first."""
 KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
@@ -26,6 +28,7 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     plan: str | None = None
     step: str | None = None
     run: str | None = None
+    permission: Permission | None = None
     news: bool = False
     """It is over once it has been seen. Any other lasts as long as its cause."""
     announced: bool = False

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .allowances import Allowance, Limit
+from .permissions import Permission
 from .pull_requests import PullRequest
 from .records import Record
 from .spending import Halt, counted
@@ -257,8 +258,10 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     seen: int = 0
     """The last turn whose result the operator has looked at."""
     reason: str | None = None
+    permission: Permission | None = None
+    """What it is blocked on, if that can be answered from outside."""
     dialogs: int = 0
-    """How often it has become blocked, which tells a question from the same one asked again."""
+    """How many it has had, which tells a question from the same one asked again."""
     exit_code: int | None = None
     usage: Usage | None = None
     halt: Halt | None = None

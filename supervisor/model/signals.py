@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from .allowances import Allowance
+from .permissions import Permission
 from .runs import Outcome, Usage
 
 
@@ -37,6 +38,7 @@ class Working(_Signal, frozen=True):
 
 class Blocked(_Signal, frozen=True):
     reason: str = ""
+    permission: Permission | None = None
 
 
 class Unblocked(_Signal, frozen=True):

@@ -100,10 +100,10 @@ def _act(store: Store, run: Run, signal: Signal, at: datetime, long_text: Binary
         case Working(prompt=prompt):
             run = run if run.turn_open else transitions.open_turn(store, run, prompt)
             transitions.move(store, run, RunState.WORKING, reason=None)
-        case Blocked(reason=reason):
-            transitions.move(
-                store, run, RunState.BLOCKED, reason=reason[:500] or "waiting for a person"
-            )
+        case Blocked(reason=reason, permission=request):
+            reason = reason[:500] or "waiting for a person"
+            request = request if request and request.fits else None
+            transitions.move(store, run, RunState.BLOCKED, reason=reason, permission=request)
         case Ready() | Unblocked():
             carry_on(store, run)
         case Exit() | Left() | Spent():

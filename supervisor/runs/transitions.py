@@ -110,12 +110,14 @@ def _title(prompt: str) -> str | None:
 
 def move(store: Store, run: Run, state: RunState, **changes: Any) -> Run:
     moved = replace(run, state=state, **changes)
+    if state is not RunState.BLOCKED:
+        moved = replace(moved, permission=None)
+    elif state is not run.state or moved.permission not in (None, run.permission):
+        moved = replace(moved, dialogs=run.dialogs + 1)
     if state is run.state:
         return run if moved == run else store.put_run(moved, None)
     if state not in RUN_TRANSITIONS[run.state]:
         raise ValueError(f"run {run.id} cannot go from {run.state} to {state}")
-    if state is RunState.BLOCKED:
-        moved = replace(moved, dialogs=run.dialogs + 1)
     return store.put_run(
         moved,
         f"run.{state}",

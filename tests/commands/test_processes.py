@@ -64,11 +64,13 @@ def test_every_declared_command_belongs_to_a_test_here():
     assert set() == DECLARED - CLAIMED
 
 
-@uses_every("alerts")
+@uses_every("alerts", "answer")
 def test_the_commands_on_alerts(heeler, program):
     heeler.start_plan({"name": "ok", "gate": "human"})
     assert "Waits for your approval.\n  heeler approve work/ok" in program("alerts")
     assert program("alerts", "--count") == "1\n"
+    run = heeler.until_run(heeler.shell("exec cat"), state="working")
+    assert "no_request" in program("answer", run["id"], "allow", "--json", code=3)
 
 
 @uses_every("doctor", "completion", "schema", "integrate")

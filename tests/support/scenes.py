@@ -25,7 +25,7 @@ from heeler.tui.mirror.commands import Frame
 from heeler.tui.mirror.panes import Mirror
 
 NOW = datetime(2030, 1, 1, 12, tzinfo=UTC)
-SMALL, MEDIUM, LARGE = (80, 24), (120, 40), (200, 50)
+PHONE, SMALL, MEDIUM, LARGE = (40, 24), (80, 24), (120, 40), (200, 50)
 
 
 def ago(seconds):

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from ...supervisor.api import operations
-from ..actions import adoption, budgets, gates, new_plans, plans, refresh, runs, steps, work
+from ..actions import adoption, budgets, new_plans, plans, refresh, runs, steps, work
 from ..actions.commands import COMMANDS
 from ..actions.general import EVERYWHERE
 from ..actions.inspector import INSPECTOR
 from ..actions.runs import needs_pane, needs_run, needs_selection
 from ..keymap import Action, Keymap
-from . import handlers
+from . import handlers, permissions
 from .screen import CockpitScreen
 
 _Actions = tuple[Action[CockpitScreen], ...]
@@ -128,7 +128,8 @@ _ACT: _Actions = (
     work.THROW_AWAY,
 )
 _ANSWER: _Actions = tuple(
-    replace(each, leads=True) for each in (gates.APPROVE, gates.REJECT, runs.REVIVE_ALL, runs.RETRY)
+    replace(each, leads=True)
+    for each in (permissions.APPROVE, permissions.REJECT, runs.REVIVE_ALL, runs.RETRY)
 )
 _MOVE: _Actions = (
     Action("down", ("j", "down"), "Select the next row of the rail.", handlers.down),

@@ -29,6 +29,8 @@ from .notifications import Notifier
 from .state import Cockpit
 
 _CHOICES_EVERY = 15
+_INSPECTOR_ROWS = 6
+"""The least that it has. A request for permission may make it taller."""
 _ROOM_TO_TYPE = 70
 """In a narrower terminal, the pane that has the keyboard has the whole screen."""
 
@@ -53,6 +55,7 @@ class CockpitScreen(MainScreen):
         self._settings = settings
         self._notifier = Notifier(settings.notify, shared.client.home, self.tell)
         self._changed = changed
+        self._asking_rows = 0
         self._subscription: Connection | None = None
 
     def compose(self) -> ComposeResult:
@@ -91,10 +94,14 @@ class CockpitScreen(MainScreen):
         inspector.display = inspector.wanted and not (zoomed or empty)
         # On a phone there is no room for a tile that is not the selection's.
         absence = self.state.absence
-        needless = self.has_class(PHONE) and bool(absence or not selection.in_front)
+        request = (run := self.subject.run) and run.permission
+        needless = self.has_class(PHONE) and bool(absence or request or not selection.in_front)
         covered = inspector.display and (inspector.enlarged or needless)
         self.grid.display = not covered
         inspector.set_class(covered, "enlarged")
+        if (rows := inspector.rows_for(request) if request else 0) != self._asking_rows:
+            self._asking_rows, rows = rows, min(rows, self.size.height // 2)
+            inspector.styles.min_height = rows if rows > _INSPECTOR_ROWS else None
         trouble = self.state.trouble or self.mirror.trouble
         lost = loss(selection.revivable, self.keymap.key)
         away = absence and summary(absence, self.shared.clock(), self.size.width)

@@ -4,12 +4,14 @@ Textual's tabs take rows of their own and want the focus. These stand in the bor
 inspector may have only six rows.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from itertools import chain
 
 from textual import events
 from textual.strip import Strip
 
+from ...supervisor.model.permissions import Permission
 from ..appearance import styles
 from ..appearance.wording import cautions, clashes, standing, unlanded
 from ..connection import Fetched
@@ -18,6 +20,9 @@ from ..state.overview import Subject
 from .inspector_tabs import TABS, Tab
 from .lines import PHONE_COLUMNS, Span, shortened, width_of, wrap
 from .panel import Panel, Paragraph
+
+_SECONDS_TO_NOTICE = 1.5
+"""A key that comes this soon after one request has replaced another may be for the first."""
 
 
 class Inspector(Panel):
@@ -39,15 +44,40 @@ class Inspector(Panel):
         self._keys = keys
         self._told = told
         self._tab = 0
+        self._request: Permission | None = None
+        """The last that was drawn."""
+        self._drawn_at = self._trusted_from = 0.0
+        self._whole = False
 
     def turn(self, step: int) -> None:
         self.wanted = True
         self._tab = (self._tab + step) % len(self._all)
 
+    def has_shown(self, request: Permission) -> bool:
+        """All of it is in view, and it has not only just taken the place of another."""
+        in_view = self.display and self._whole and request == self._request
+        return in_view and time.monotonic() >= self._trusted_from
+
+    def rows_for(self, request: Permission) -> int:
+        return 2 + len(_lines_of(request, self.size.width or self.app.size.width))
+
+    def _draw_request(self, request: Permission, width: int, height: int) -> list[Strip]:
+        now = time.monotonic()
+        if request != self._request:
+            replaces = self._request and now - self._drawn_at < 2 * _SECONDS_TO_NOTICE
+            self._trusted_from = now + _SECONDS_TO_NOTICE if replaces else 0
+        lines = _lines_of(request, width)
+        self._request, self._drawn_at, self._whole = request, now, len(lines) <= height - 2
+        title = [(f" {shortened(self._subject().name, width - 4)} ", styles.STRONG)]
+        return self.framed(width, height, request.id, title, lines, keys="I size")
+
     def draw(self, width: int, height: int) -> list[Strip]:
         subject, tab = self._subject(), self._all[self._tab]
         if not subject.name:
             return []
+        if subject.run and subject.run.permission and not self._tab:
+            return self._draw_request(subject.run.permission, width, height)
+        self._whole = False
         glyph, style = styles.mark(subject.step, subject.run)
         if subject.plan and not subject.step:
             glyph, style = "▾", styles.PLAN_STYLES[subject.plan.view.state]
@@ -95,3 +125,15 @@ class Inspector(Panel):
             (f" {tab.name} ", styles.SELECTED if at == self._tab else styles.PLAIN)
             for at, tab in enumerate(self._all)
         ]
+
+
+def _lines_of(request: Permission, width: int) -> list[Paragraph]:
+    """An argument's further lines are indented, so that none can pass for another argument."""
+    asks = [
+        Paragraph(part, styles.ATTENTION) for part in wrap(f"! Allow {request.tool}?", width - 4)
+    ]
+    return asks + [
+        Paragraph(part, label="  " * bool(at))
+        for name, value in request.spelled_out
+        for at, part in enumerate(wrap(f"{name}: {value}", width - 6))
+    ]

@@ -6,12 +6,23 @@ from datetime import datetime
 from pathlib import Path
 
 from ....recovery.contacts import Contact
+from ....recovery.home import Home
+from ...model.permissions import Permission
 from ...model.runs import Outcome, RunState
 from ...model.signals import Signal
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
 from ..conversations import Conversation
 from ..events import Event
-from . import allowances, conversations, events, inbox, integration, observation, status
+from . import (
+    allowances,
+    conversations,
+    events,
+    inbox,
+    integration,
+    observation,
+    permissions,
+    status,
+)
 from . import transcript as transcripts
 from .invocation import for_launch
 
@@ -32,6 +43,11 @@ class Claude(Agent):
 
     async def send(self, contact: Contact, text: str) -> None:
         await inbox.send(contact, text, self._pace)
+
+    async def answer(
+        self, home: Home, contact: Contact, request: Permission, denial: str | None
+    ) -> bool:
+        return permissions.answer(home, contact, request, denial)
 
     def receipt(self, line: bytes, sent: datetime) -> datetime | None:
         return transcripts.receipt(line)

@@ -3,21 +3,20 @@
 import time
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from ....recovery import contacts
 from ...model.runs import Outcome, Run, Usage
-from ...model.signals import Blocked, Left, Ready, Result, Signal, Spent, Working
+from ...model.signals import Left, Ready, Result, Signal, Spent, Working
+from .. import waiting_hooks
 from ..events import Event, NotYet
-from . import allowances, status, turn_end, usage
+from . import allowances, permissions, status, turn_end, usage
 
 PARENT_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
 RUN_EVENTS = (*PARENT_EVENTS, "PermissionRequest")
 
-_SECONDS_TO_SHOW_A_DIALOG = 2
 _SECONDS_TO_WRITE_AN_ERROR = 3
 
 
@@ -26,7 +25,7 @@ def hear(event: Event) -> Signal | None:
     conversation = data["session_id"]
     match data.get("hook_event_name"):
         case "PermissionRequest":
-            return _permission(event) if run else None
+            return permissions.hear(event, _status_file(event)) if run else None
         # Claude Code's own subagents fire hooks in their parent's name. Their dialogs hold it up.
         case _ if data.get("agent_id"):
             return None
@@ -36,6 +35,7 @@ def hear(event: Event) -> Signal | None:
             _renew(event, prompted=str(event.at))
             return Working(conversation=conversation, prompt=data.get("prompt", ""))
         case "Stop":
+            waiting_hooks.release(event)
             return None if run and _goes_on(event) else _result(event, Outcome.OK)
         case "StopFailure":
             return _failure(event)
@@ -70,25 +70,6 @@ def _session_start(event: Event) -> Ready | None:
     # /clear may follow Esc before Heeler has noticed that.
     _renew(event, **({"prompted": str(event.at)} if source == "clear" else {}))
     return Ready(conversation=event.data["session_id"], transcript=str(_transcript(event)))
-
-
-def _permission(event: Event) -> Blocked | None:
-    """The hook runs beside the dialog, which another hook may yet make needless."""
-    now, deadline = status.read(_status_file(event)), event.at + _SECONDS_TO_SHOW_A_DIALOG
-    if now.doing == "waiting" and now.since < deadline:
-        reason = question(event.data["tool_name"], event.data["tool_input"])
-        return Blocked(conversation=event.data["session_id"], reason=reason)
-    if event.at <= time.time() < deadline:
-        raise NotYet
-    return None
-
-
-def question(tool: str, arguments: dict[str, Any]) -> str:
-    if tool == "AskUserQuestion":
-        return " ".join(each["question"] for each in arguments["questions"])
-    subjects = (arguments.get(key) for key in ("command", "file_path", "notebook_path", "url"))
-    subject = next(filter(None, subjects), None)
-    return f"Allow {tool}: {subject}?" if subject else f"Allow {tool}?"
 
 
 def _goes_on(event: Event) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ....recovery.errors import BadInput
 from .. import hooks as hook_script
+from .. import waiting_hooks
 from ..adapter import LONGEST_TOOL_CALL, TOOL_SERVER
 
 Table = dict[str, Any]
@@ -42,8 +43,10 @@ def hook_command(*arguments: str) -> str:
 
 def hooks(events: Iterable[str], *arguments: str) -> dict[str, list[Table]]:
     handler = {"type": "command", "command": hook_command(*arguments), "timeout": 30}
-    beside = {"PermissionRequest": {"async": True}}
-    return {event: [{"hooks": [handler | beside.get(event, {})]}] for event in events}
+    # This one runs beside its dialog, and waits for an answer from outside.
+    waits = f"export {waiting_hooks.WAITS}=1; {handler['command']}"
+    special = {"PermissionRequest": {"command": waits, "timeout": waiting_hooks.LONGEST_WAIT}}
+    return {event: [{"hooks": [handler | special.get(event, {})]}] for event in events}
 
 
 def tool_server(command: Sequence[str]) -> Table:

@@ -5,6 +5,7 @@ import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Permissions } from "./permissions.ts";
 
 const LONGEST_PAGE = 100_000;
 const LEAVE = "# outside the sandbox";
@@ -14,7 +15,13 @@ const SANDBOXED =
 const COMMITTING = ["status", "diff", "log", "show", "add", "commit", "merge"].map((verb) => `git ${verb}`);
 
 /** Keeps Pi's writing inside `folder`. Whatever would leave it is asked about, unless `allow` lists it. */
-export function confine(pi: ExtensionAPI, folder: string, writable: string[] = [], allow: string[] = []) {
+export function confine(
+  pi: ExtensionAPI,
+  permissions: Permissions,
+  folder: string,
+  writable: string[] = [],
+  allow: string[] = [],
+) {
   const sandbox = sandboxFor([folder, ...writable]);
   const unasked = sandbox ? allow : [...COMMITTING, ...allow];
   if (sandbox) pi.on("before_agent_start", (event) => ({ systemPrompt: `${event.systemPrompt}\n\n${SANDBOXED}` }));
@@ -30,9 +37,8 @@ export function confine(pi: ExtensionAPI, folder: string, writable: string[] = [
         question = `Run \`${input.command.replace(LEAVE, "").trim()}\`?`;
       }
     }
-    if (question && !(await ctx.ui.confirm(question, "Its profile does not allow this unasked."))) {
-      return { block: true, reason: "The user did not allow this." };
-    }
+    const { allowed, reason } = question ? await permissions.ask(ctx, question, toolName, input) : { allowed: true };
+    if (!allowed) return { block: true, reason: reason ?? "The user did not allow this." };
   });
 }
 

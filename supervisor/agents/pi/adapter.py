@@ -13,9 +13,11 @@ import msgspec
 from ....recovery.contacts import Contact
 from ....recovery.errors import HeelerError
 from ....recovery.files import make_folder, write_whole
+from ....recovery.home import Home
+from ...model.permissions import Permission
 from ...model.signals import Signal
 from ...startup import python_module
-from .. import adapter, hooks
+from .. import adapter, hooks, waiting_hooks
 from ..adapter import Agent, Invocation, Launch
 from ..conversations import Conversation
 from ..events import Event
@@ -101,6 +103,12 @@ class Pi(Agent):
 
     def hear(self, event: Event) -> Signal | None:
         return events.hear(event)
+
+    async def answer(
+        self, home: Home, contact: Contact, request: Permission, denial: str | None
+    ) -> bool:
+        answer = json.dumps({"allowed": not denial, "reason": denial}).encode()
+        return waiting_hooks.reply(home, contact.run or "", request, answer)
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         last = latest(transcript, _Entry, _is_message)

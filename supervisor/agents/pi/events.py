@@ -2,7 +2,8 @@
 
 import msgspec
 
-from ...model.signals import Left, Ready, Result, Signal
+from ...model.signals import Blocked, Left, Ready, Result, Signal
+from .. import waiting_hooks
 from ..events import Event
 from .allowances import with_limits
 
@@ -18,6 +19,9 @@ def hear(event: Event) -> Signal:
         case "leave":
             event.leave(conversation)
             return Left(conversation=conversation)
+        case "permission":
+            request = waiting_hooks.request_of(event, data["tool"], data["input"])
+            return Blocked(conversation=conversation, reason=data["reason"], permission=request)
         case "result":
             result = msgspec.convert({**data, "signal": "result"}, Result)
             return with_limits(result, data.get("response") or {}, event.at)

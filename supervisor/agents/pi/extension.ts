@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { confine, offerWeb } from "./access.ts";
 import { Inbox, textOf } from "./inbox.ts";
+import { Permissions } from "./permissions.ts";
 
 interface Settings {
   hook: string[];
@@ -29,6 +30,7 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   if (!settings.run && process.env.HEELER_RUN) return;
 
   const inbox = new Inbox(pi);
+  const permissions = new Permissions();
   let asked: Promise<any> = Promise.resolve();
   let conversation = "";
   let prompt = "";
@@ -59,7 +61,7 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   }
   if (settings.skill) pi.on("resources_discover", () => ({ skillPaths: [settings.skill] }));
   if (settings.web) pi.on("session_start", () => offerWeb(pi));
-  if (settings.confined) confine(pi, settings.confined, settings.writable, settings.allow);
+  if (settings.confined) confine(pi, permissions, settings.confined, settings.writable, settings.allow);
 
   pi.on("session_start", async (event, ctx) => {
     conversation = ctx.sessionManager.getSessionId();
@@ -105,7 +107,13 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
     await ask("result", { text, outcome, response, usage: spent(ctx) }).finally(() => inbox.resume());
   });
 
-  pi.on("ui_prompt_start", (event) => void ask("blocked", { reason: event.title ?? "" }).catch(() => {}));
+  pi.on("ui_prompt_start", (event) => {
+    const [reason, request] = [event.title ?? "", permissions.open];
+    if (!settings.events || request?.question !== reason) return void ask("blocked", { reason }).catch(() => {});
+    const told = { do: "permission", conversation, reason, tool: request.tool, input: request.input };
+    const next = () => request.offer([...settings.events!, settings.run!], JSON.stringify(told, wellFormed));
+    asked = asked.then(next, next);
+  });
   pi.on("ui_prompt_end", () => void ask("unblocked").catch(() => {}));
 
   if (!settings.skill) return;

@@ -2,8 +2,10 @@
 
 from typing import Annotated
 
+from ...model.permissions import Decision
 from .. import views
-from ..declaration import Callers, Operation, flag
+from ..declaration import Callers, Operation, argument, flag, option
+from .arguments import RunRef
 
 
 class Alerts(Operation[views.AlertList], frozen=True):
@@ -18,6 +20,19 @@ class Alerts(Operation[views.AlertList], frozen=True):
     clear: Annotated[
         bool, flag("First mark the news as seen, such as results and finished plans.")
     ] = False
+
+
+class AnswerRequest(Operation[views.Answered], frozen=True):
+    """Allow or deny an agent's request to use a tool. Refused if that has gone or changed."""
+
+    command = "answer"
+    callers = Callers.APPROVER
+    run: RunRef
+    decision: Annotated[Decision, argument("DECISION", "allow or deny.")]
+    note: Annotated[str, option("TEXT", "For the journal. With deny, the agent is told it.")] = ""
+    request: Annotated[str | None, option("ID", "Answer only this one, as its alert names it.")] = (
+        None
+    )
 
 
 class Dismiss(Operation[views.Acknowledged], frozen=True):

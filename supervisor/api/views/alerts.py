@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Self
 
 from ...model.alerts import Alert, AlertKind
+from ...model.permissions import Decision, Permission
 from ...model.spending import Spend
 from .general import View
 
@@ -21,6 +22,7 @@ class AlertView(View, frozen=True, kw_only=True):
     plan: str | None = None
     step: str | None = None
     run: str | None = None
+    permission: Permission | None = None
     news: bool = False
     """It is over once it has been seen. Any other lasts as long as its cause."""
     announced: bool = False
@@ -34,6 +36,12 @@ class AlertView(View, frozen=True, kw_only=True):
 class AlertList(View, frozen=True, kw_only=True):
     alerts: list[AlertView]
     """The most urgent first."""
+
+
+class Answered(View, frozen=True, kw_only=True):
+    run: str
+    decision: Decision
+    permission: Permission
 
 
 class Absence(View, frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ from msgspec import UnsetType
 from ....recovery.residue import Action
 from ...model.clashes import Clash
 from ...model.deliveries import DeliveryState
+from ...model.permissions import Permission
 from ...model.runs import LandingState, Outcome, Retained, RunState, Usage
 from ...model.spending import Budget, Spend
 from .general import Part, View
@@ -62,6 +63,8 @@ class RunView(View, frozen=True, kw_only=True):
     """The run that revived it."""
     reason: str | None = None
     """Why it is blocked, lost or failed."""
+    permission: Permission | None = None
+    """The request that `heeler answer` would answer."""
     exit_code: int | None = None
     retained: tuple[Retained, ...] = ()
     next: str | None = None

@@ -11,6 +11,9 @@ async def listing(call: Call, asked: operations.Alerts) -> views.AlertList:
         while news := {each.id for each in alerts.current() if each.news}:
             alerts.dismiss(news)
     alerts.save()
+    if not (asked.count or call.caller.is_agent):
+        asking = {a.run: a.permission.id for a in alerts.current() if a.run and a.permission}
+        call.engine.requests_shown |= asking
     return views.AlertList(alerts=[views.AlertView.of(each) for each in alerts.current()])
 
 

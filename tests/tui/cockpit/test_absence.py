@@ -2,8 +2,7 @@
 
 from support.heeler import alive
 from support.puppets import Puppet
-
-PHONE = (40, 24)
+from support.scenes import PHONE
 
 
 def test_it_says_what_happened_since_the_last_visit_and_a_gate_can_be_approved(

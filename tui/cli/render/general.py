@@ -18,6 +18,10 @@ def alerts(view: views.AlertList) -> str:
     return "\n\n".join(map(block, view.alerts)) or "Nothing needs you."
 
 
+def answered(view: views.Answered) -> str:
+    return f"{view.permission.question}\n{'Allowed' if view.decision == 'allow' else 'Denied'}."
+
+
 def doctor(view: views.DoctorView) -> str:
     rows = [
         (_mark(check), check.name, " ".join(filter(None, [check.detail, check.next])))

@@ -31,6 +31,7 @@ _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
     views.Recorded: workflows.recorded,
     views.PackList: workflows.pack_list,
     views.AlertList: general.alerts,
+    views.Answered: general.answered,
     views.DoctorView: general.doctor,
     views.RecoveryView: general.recovery,
     views.TrashList: general.trash,
