@@ -19,7 +19,7 @@ from ..model.signals import Signal
 from ..startup import python_module
 from ..system.git import repository
 from .conversations import Conversation
-from .events import Event
+from .events import Event, Listener
 
 SKILLS = Path(__file__).with_name("skills")
 """A folder for each skill that teaches a parent how to use its tools."""
@@ -197,6 +197,14 @@ class Agent(ABC):
         A run's events are read in a thread. Any other must take no time.
         """
         return None
+
+    def is_followed(self, home: Home, run: Run) -> bool:
+        """Whether the supervisor must `follow` this live run, because it has no hooks."""
+        return False
+
+    async def follow(self, listener: Listener) -> None:
+        """Tell what it has done since its bookmark, and then what it does. It may end early."""
+        raise NotImplementedError
 
     def observe(self, contact: Contact, state: RunState) -> Signal | None:
         """What has happened without a signal, if anything. Asked each second, in a thread."""

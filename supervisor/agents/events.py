@@ -1,11 +1,12 @@
-"""An event that `hook.sh` left in the spool, as an agent's adapter is given it.
+"""What an adapter is given to learn what its agent does: a hook's event, or a listener to tell.
 
-It may be read long after it happened, and a second time after a crash.
+An event may be read long after `hook.sh` left it in the spool, and a second time after a crash.
 """
 
 import json
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 from ...recovery import contacts, spool
 from ...recovery.home import Home
 from ..model.runs import Run
+from ..model.signals import Signal
 
 
 class NotYet(Exception):
@@ -59,6 +61,17 @@ class Event:
         file = contacts.path(self.home, conversation)
         contact = contacts.read(file)
         return bool(contact and contact.pid != self.pid and file.stat().st_mtime > self.at)
+
+
+@dataclass(frozen=True)
+class Listener:
+    home: Home
+    run: Run
+    """As it was when the following began."""
+    tell: Callable[[Signal, str], None]
+    """Applies a signal, and stores the run's next bookmark in the same transaction."""
+    catalog: Callable[[str], str]
+    """The text that reminds a conversation of its subagents, if it has any."""
 
 
 def read(home: Home, file: Path, run: Run | None) -> Event:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ...recovery import spool
+from ...recovery import contacts, spool
 from ...recovery.errors import HeelerError
 from ...recovery.files import make_folder, write_whole
 from ...recovery.home import Home
@@ -35,6 +35,26 @@ def command(agent: str, *arguments: str) -> str:
     by_module = [*startup.python_module(f"supervisor.agents.{agent}.hook"), *arguments]
     direct = f"test -r {shlex.quote(_SCRIPT)} && exec {shlex.join(script(agent, *arguments))}"
     return f"{direct}; exec {shlex.join(by_module)}"
+
+
+class Hook:
+    """For an agent's hook that is written in Python, and speaks for a run in signals."""
+
+    def __init__(self, run: str, conversation: str) -> None:
+        self._home = Home.locate()
+        self._run = run
+        self._conversation = conversation
+
+    def arrive(self, agent: str, pid: int, transcript: str | None, channel: dict[str, str]) -> None:
+        """The conversation is open in this process, and past the start-up dialogs."""
+        contact = (agent, self._conversation, pid, self._run, transcript, channel)
+        contacts.write(self._home, contacts.Contact(*contact))
+        self.signal("ready", transcript=transcript)
+
+    def signal(self, name: str, **fields: object) -> None:
+        """One of `model.signals`, by its name in lower case."""
+        signal = {"signal": name, "conversation": self._conversation, **fields}
+        report(self._home, self._run, signal)
 
 
 def report(home: Home, run: str, signal: Mapping[str, object]) -> None:

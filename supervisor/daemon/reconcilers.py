@@ -13,12 +13,13 @@ from ...recovery import spool, watching
 from ...recovery.errors import HeelerError
 from .. import environments
 from ..alerts import notifier
-from ..delegation import courier, parents, subagents
+from ..delegation import courier, following, parents, subagents
 from ..engine import Engine
 from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
 from ..landing import together
 from ..lifecycle.rules import LifecycleRules
+from ..model.runs import Run
 from ..plans import gater, lookahead, refresh, reviews, usage_limits
 from ..plans import reconcile as step_reconcile
 from ..pull_requests.reconcile import PullRequests
@@ -61,6 +62,7 @@ class Reconcilers:
         self._parents = Reconciler(partial(parents.reconcile, engine), among=owners)
         self._run_observers = Reconciler(partial(signals.read_traces, engine), among=runs)
         self._parent_observers = Reconciler(partial(parents.read_traces, engine), among=owners)
+        self._followers = Reconciler(partial(following.follow, engine), among=runs)
         self._couriers = Reconciler(partial(courier.reconcile, engine))
         self._together = Reconciler(self._test_together)
         self._pull_requests = PullRequests(engine)
@@ -160,6 +162,7 @@ class Reconcilers:
         for run in (store.runs[run_id] for run_id in changes.runs):
             for key in (run.id, run.owner, run.conversation):
                 self._wake(key)
+            self._follow(run)
             if run.state.at_rest and not run.halt:  # Or it is revived once there is room.
                 environments.forget(self._engine.home, run.id)
             if step := store.step_of(run) or store.find_step(run.reviews or ""):
@@ -183,6 +186,10 @@ class Reconcilers:
         self._wake_together({*changes.plans, *(step.plan for step in steps)})
         if any(store.graphs[plan].finished for plan in {step.plan for step in steps}):
             self._forget_environments()
+
+    def _follow(self, run: Run) -> None:
+        if not self._followers.has_in_hand(run.id) and following.followed_agent(self._engine, run):
+            self._followers.remind(run.id)
 
     def _wake_together(self, names: Iterable[str]) -> None:
         plans = self._engine.store.plans
@@ -285,6 +292,7 @@ class Reconcilers:
                 self._wake(run.id, Reconciler.remind)
             if signals.observed_agent(self._engine, run):
                 self._run_observers.remind(run.id)
+            self._follow(run)
         self._limits.look()
         for step in gater.working(store):
             if (

@@ -289,6 +289,8 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     """The run that revived it, and has its workspace and conversation now."""
     signal: str | None = None
     """The spool file applied last, which a crash may have left undeleted."""
+    bookmark: str = ""
+    """How far an agent without hooks has been followed, in its adapter's own terms."""
     cause: Cause | None = None
     discard: bool = False
     """The stop in hand may drop its conversation."""

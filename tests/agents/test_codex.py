@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import psutil
 import pytest
@@ -58,6 +59,10 @@ def contact_in(heeler, unlike=None):
         return len(each) == 1 and each[0] != unlike and each[0]
 
     return until(found, "a contact")
+
+
+def screen_of(heeler, run):
+    return heeler.tmux("capture-pane", "-p", "-t", run["pane"])
 
 
 def enter(heeler, run, text):
@@ -198,6 +203,44 @@ def test_compaction_is_no_turn_and_a_new_conversation_is_followed(heeler, model)
     done = heeler.until_run(run, result="Heard two.")
     assert second.conversation != first.conversation
     assert (done["turn"], done["usage"]["input_tokens"]) == (2, 3 * INPUT_TOKENS)
+
+
+def test_what_happens_with_no_supervisor_is_caught_up_on_once(heeler, model, script, user):
+    def turns_ended():
+        files = user.home.glob(".codex/sessions/**/*.jsonl")
+        return sum(file.read_text().count('"task_complete"') for file in files)
+
+    script.on("FIRST", first := Hold(Say("One.")))
+    script.on("SECOND", Say("Two."))
+    script.on("THIRD", needs_permission("codex", outside := heeler.folder / "x"), Say("Three."))
+    run = heeler.until_run(start(heeler, "FIRST"), state="working")
+    model.wait_for(lambda request: "FIRST" in request.prompt)
+    heeler.home.shutdown_marker.touch()  # Or its launcher would start another at once.
+    heeler.kill_supervisor()
+
+    first.release()
+    for ended, prompt in enumerate(("SECOND", "THIRD"), 1):
+        until(lambda ended=ended: turns_ended() == ended, "a turn's end")
+        heeler.press(run, "-l", prompt)
+        until(lambda prompt=prompt: f"› {prompt}" in screen_of(heeler, run), "the prompt")
+        heeler.press(run, "Enter")
+    until(lambda: "Would you like" in screen_of(heeler, run), "the question")
+    heeler.home.shutdown_marker.unlink()
+
+    until(heeler.supervisor_listens, "the launcher to bring it back")
+    heeler.until_run(run, state="blocked", turn=3)
+    heeler.kill_supervisor()
+    heeler.press_until(run, "Enter", outside.exists)
+    done = heeler.until_run(run, state="idle", result="Three.")
+    heeler.until(lambda: heeler("status", run["id"])["usage"]["input_tokens"] == 4 * INPUT_TOKENS)
+    artifact = Path(done["artifact"]).read_text()
+    assert (done["turn"], artifact.count("One."), artifact.count("Two.")) == (3, 1, 1)
+    assert model.requests[-1].count("FIRST") == 1
+
+    family = psutil.Process(done["pid"]).children(recursive=True)
+    heeler.kill_supervisor()
+    heeler.tmux("kill-server")
+    until(lambda: not any(alive(each.pid) for each in family), "all to end with the pane")
 
 
 def test_a_prompt_past_its_limit_arrives_whole(heeler, model):

@@ -9,14 +9,15 @@ import msgspec
 
 from ....recovery.contacts import Contact
 from ....recovery.files import make_folder, write_whole
-from ...model.runs import Outcome, RunState
+from ....recovery.home import Home
+from ...model.runs import Outcome, Run, RunState
 from ...model.signals import Result, Signal
 from ...startup import python_module
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
 from ..conversations import Conversation
-from ..events import Event
-from . import channel, conversations, hook_events, integration
-from .invocation import for_launch
+from ..events import Event, Listener
+from . import channel, conversations, following, hook_events, integration
+from .invocation import SERVING_FILE, SETUP_FILE, for_launch
 from .server import LONGEST_INPUT
 from .transcript import final_text, latest_outcome
 
@@ -34,9 +35,17 @@ class Codex(Agent):
 
     def invocation(self, launch: Launch) -> Invocation:
         make_folder(launch.home.sockets)
-        file = launch.folder / "codex.json"
+        file = launch.folder / SETUP_FILE
         write_whole(file, msgspec.json.encode(for_launch(self.program, launch)))
-        return Invocation([*python_module("supervisor.agents.codex.host"), str(file)])
+        host = [*python_module("supervisor.agents.codex.host"), str(file)]
+        return Invocation(host, keeps_supervisor=True)
+
+    def is_followed(self, home: Home, run: Run) -> bool:
+        # A host that Heeler 0.1.0 started writes no such file, and follows its server itself.
+        return run.state is RunState.STARTING or (home.run_folder(run.id) / SERVING_FILE).exists()
+
+    async def follow(self, listener: Listener) -> None:
+        await following.follow(listener)
 
     async def send(self, contact: Contact, text: str) -> None:
         await channel.send(contact, text)
@@ -45,7 +54,7 @@ class Codex(Agent):
         return hook_events.hear(event)
 
     def observe(self, contact: Contact, state: RunState) -> Signal | None:
-        # An API error fires no hook. A run needs none: its host hears everything.
+        # An API error fires no hook. A run needs none: its server tells everything.
         if contact.run or not contact.transcript or state is not RunState.WORKING:
             return None
         # Any other end may be the last turn's, since the transcript lags behind the hooks.

@@ -1,46 +1,62 @@
-"""Follows the conversation on a run's private server, and turns its events into signals."""
+"""Follows the conversation on a run's private server, and turns its events into signals.
+
+Each signal is stored with a bookmark, from which the next reader goes on after a crash.
+"""
 
 import asyncio
-import os
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
+from ....recovery import contacts
 from ....recovery.errors import HeelerError
-from . import dialogs
-from .invocation import Setup
-from .reporter import Hook
+from ...model.runs import Outcome, Usage
+from ...model.signals import Blocked, Ready, Result, Signal, Spent, Unblocked, Working
+from ..events import Listener
+from . import catching_up, dialogs
+from .catching_up import Bookmark
+from .invocation import Serving, Setup
 from .server import LONGEST_INPUT, Gone, Message, Server
 from .transcript import cause
 
-_OUTCOMES = {"completed": "ok", "failed": "failed", "interrupted": "aborted"}
+_OUTCOMES = {"completed": Outcome.OK, "failed": Outcome.FAILED, "interrupted": Outcome.ABORTED}
+_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
 class EventReader:
-    def __init__(self, server: Server, setup: Setup, pid: int) -> None:
+    def __init__(self, server: Server, setup: Setup, serving: Serving, listener: Listener) -> None:
         self._server = server
         self._setup = setup
-        self._pid = pid
-        prompt_file = Path(setup.prompt_file)
-        self._prompt = prompt_file.read_bytes().decode()
-        self._busy = prompt_file.with_name("codex-busy")
+        self._serving = serving
+        self._listener = listener
+        run = listener.run
+        self._mark = (
+            msgspec.json.decode(run.bookmark, type=Bookmark)
+            if run.bookmark
+            else catching_up.first_bookmark(serving.since)
+        )
+        self._busy = Path(setup.prompt_file).with_name("codex-busy")
         """Exists until a turn's result is signalled, so that no message overtakes that."""
         self._seen: set[str] = set()
         self._transcripts: dict[str, str] = {}
         """Of the conversations that the screen has opened."""
-        self._thread = ""
+        self._thread = self._turn = ""
         self._answer: str | None = None
         """The open turn's last word. None while there is no turn, or Codex only compacts."""
         self._dialogs: dict[object, tuple[str, str]] = {}
-        self._totals: dict[str, Counter[str]] = {}
-        self._usage: Counter[str] = Counter()
+        self._usage = Counter({name: getattr(run.usage, name, 0) for name in _TOKENS})
         self._turns: set[str] = set()
         """Those that began in this run."""
+        self._replayed: set[str] = set()
+        """Those that were told whole in catching up, whose last events may yet be read."""
 
-    @property
-    def _hook(self) -> Hook:
-        return Hook(self._setup.run, self._thread)
+    def _tell(self, signal: Signal) -> None:
+        self._listener.tell(signal, msgspec.json.encode(self._mark).decode())
 
     async def follow(self) -> None:
+        await self._catch_up()
         while True:
             event = await self._server.event()
             method, params = event.get("method"), event.get("params") or {}
@@ -55,11 +71,13 @@ class EventReader:
                 # A resumed conversation is announced in no other way.
                 await self._discover(params["threadId"])
             elif method == "thread/tokenUsage/updated":
-                self._count(params["threadId"], params.get("turnId"), params["tokenUsage"])
+                # A resumed conversation first reports what earlier runs spent. A fork does not.
+                recalled = thread in self._transcripts and params.get("turnId") not in self._turns
+                self._count(params["threadId"], params["tokenUsage"], recalled=recalled)
+            elif (params.get("turnId") or params.get("turn", {}).get("id")) in self._replayed:
+                pass
             elif method == "turn/started" and thread in self._transcripts:
-                self._busy.touch(mode=0o600)
-                self._turns.add(params["turn"]["id"])
-                self._switch(thread)
+                self._start(thread, params["turn"]["id"])
             elif method in ("item/started", "item/completed") and thread == self._thread:
                 await self._note(params["item"], complete=method == "item/completed")
             elif method == "turn/completed":
@@ -67,55 +85,102 @@ class EventReader:
                 if thread == self._thread:
                     self._settle(params["turn"])
 
+    async def _catch_up(self) -> None:
+        """Open questions need no asking for: the server puts them to whoever subscribes."""
+        server, mark = self._server, self._mark
+        for thread in (await server.call("thread/loaded/list"))["data"]:
+            await self._subscribe(thread, late=True)
+        missed = await catching_up.missed_turns(server, self._transcripts, mark.settled)
+        # A conversation is announced before the prompt is sent, which may not have been noted.
+        mark.prompted |= bool(mark.threads and missed)
+        if (last := self._listener.run.conversation) in mark.threads and last in self._transcripts:
+            self._switch(last)
+        if missed and mark.prompted and self._listener.run.turn_open:
+            self._answer = ""  # It needs its result, even if it was stopped before its first item.
+        for thread, turn in missed:
+            self._start(thread, turn["id"])
+            for item in turn["items"]:
+                await self._note(item, complete=True)
+            if turn is not missed[-1][1] or not catching_up.ends_itself(server, turn):
+                self._replayed.add(turn["id"])
+                self._settle(turn)
+        for thread in sorted(self._transcripts.keys() - mark.threads):
+            await self._open(thread)
+        if self._thread and not self._turn:
+            await self._prompt_once()
+
     async def _discover(self, thread: str) -> None:
-        if thread in self._seen:
-            return
+        if thread not in self._seen and await self._subscribe(thread):
+            await self._open(thread)
+            await self._prompt_once()
+
+    async def _subscribe(self, thread: str, *, late: bool = False) -> bool:
+        """Whether it is a conversation that the screen has opened."""
         self._seen.add(thread)
         try:
             found = await self._server.thread(thread)
         except Gone:
             raise
         except HeelerError:
-            return  # A passing thread, closed already.
-        if found["ephemeral"] or found.get("parentThreadId"):
-            return  # It makes up a title, or is one of Codex's own subagents.
+            return False  # A passing thread, closed already.
+        if found["ephemeral"]:
+            return False  # It makes up a title.
+        if found.get("parentThreadId"):
+            # One of Codex's own subagents, to which only those who saw it begin are subscribed.
+            with suppress(HeelerError):
+                if late:
+                    await self._server.call("thread/resume", threadId=thread, excludeTurns=True)
+                    await self._count_missed(thread, found["path"])
+            return False
         if not Path(found["path"]).exists():
             # Only a conversation that is on disk can be subscribed to, and naming it writes it.
             await self._server.call("thread/name/set", threadId=thread, name=self._setup.title)
-            self._totals[thread] = Counter()
         await self._server.call("thread/resume", threadId=thread, excludeTurns=True)
         self._transcripts[thread] = found["path"]
+        if late:
+            await self._count_missed(thread, found["path"])
+        self._mark.prompted |= thread in self._mark.threads and found["status"]["type"] == "active"
+        return True
+
+    async def _open(self, thread: str) -> None:
         self._busy.touch(mode=0o600)
         self._switch(thread)
         await self._remind()
-        prompt, self._prompt = self._prompt, ""
-        if prompt:
-            await self._begin(prompt)
-        else:
-            self._busy.unlink()
 
     def _switch(self, thread: str) -> None:
         if thread == self._thread:
             return
+        home, transcript = self._listener.home, self._transcripts[thread]
         if self._thread:
-            if self._answer is not None:
-                self._result(self._answer, "aborted")
-            self._hook.leave()
+            self._end_turn(self._answer, Outcome.ABORTED)
+            contacts.path(home, self._thread).unlink(missing_ok=True)
         self._thread = thread
-        # Where the link leads, since the folder that holds the link may be deleted.
-        channel = {"socket": str(Path(self._setup.socket).resolve()), "busy": str(self._busy)}
-        self._hook.arrive("codex", self._pid, self._transcripts[thread], channel)
+        self._mark.threads = sorted({*self._mark.threads, thread})
+        channel = {"socket": self._serving.socket, "busy": str(self._busy)}
+        contact = ("codex", thread, self._serving.pid, self._setup.run, transcript, channel)
+        contacts.write(home, contacts.Contact(*contact))
+        self._tell(Ready(conversation=thread, transcript=transcript))
 
-    async def _begin(self, prompt: str) -> None:
+    async def _prompt_once(self) -> None:
+        prompt = "" if self._mark.prompted else Path(self._setup.prompt_file).read_bytes().decode()
+        if not prompt:
+            self._busy.unlink(missing_ok=True)
+            return
         # A briefing can take a prompt past Codex's limit, which does not hold for history.
         if overflow := prompt[:-LONGEST_INPUT]:
             await self._server.add_to_history(self._thread, "user", overflow)
-        await self._server.start_turn(self._thread, prompt[-LONGEST_INPUT:])
-        self._answer = ""
+        self._turn = await self._server.start_turn(self._thread, prompt[-LONGEST_INPUT:])
+        self._answer, self._mark.prompted = "", True
 
     async def _remind(self) -> None:
-        if catalog := (await asyncio.to_thread(self._hook.catalog))[0]:
+        if catalog := self._listener.catalog(self._thread):
             await self._server.add_to_history(self._thread, "developer", catalog)
+
+    def _start(self, thread: str, turn: str) -> None:
+        self._busy.touch(mode=0o600)
+        self._turns.add(turn)
+        self._switch(thread)
+        self._turn = turn
 
     async def _note(self, item: Message, *, complete: bool) -> None:
         kind = item["type"]
@@ -123,49 +188,54 @@ class EventReader:
         if self._answer is None and kind in ("userMessage", "reasoning", "agentMessage"):
             self._answer = ""
             parts = item["content"] if kind == "userMessage" else ()
-            self._hook.signal("working", prompt="\n".join(p["text"] for p in parts if "text" in p))
+            self._tell(Working(prompt="\n".join(part["text"] for part in parts if "text" in part)))
         if complete and kind in ("agentMessage", "plan"):
             self._answer = item["text"]
         elif complete and kind == "contextCompaction":
             await self._remind()
 
     def _settle(self, turn: Message) -> None:
-        if turn["status"] == "failed":
-            self._result(cause(turn["error"]["message"]), "failed")
-        elif self._answer is not None:
-            self._result(self._answer, _OUTCOMES[turn["status"]])
+        outcome = _OUTCOMES.get(turn["status"], Outcome.ABORTED)
+        text = cause(turn["error"]["message"]) if outcome is Outcome.FAILED else self._answer
+        self._end_turn(text, outcome)
         self._busy.unlink(missing_ok=True)
 
-    def _result(self, text: str, outcome: str) -> None:
-        self._answer = None
-        self._hook.signal("result", text=text, outcome=outcome, usage=self._usage)
+    def _end_turn(self, text: str | None, outcome: Outcome) -> None:
+        """With no text, nothing was asked or said in it."""
+        self._mark.settled = max(self._mark.settled, self._turn)
+        self._answer, self._turn = None, ""
+        spent = Usage(**self._usage)
+        self._tell(Spent() if text is None else Result(text=text, outcome=outcome, usage=spent))
 
     async def _ask(self, question: Message) -> None:
         """The screen shows each question too, also those of Codex's own subagents."""
-        if dialogs.allowed(question, self._setup.allow, Path.cwd(), os.environ.get("SHELL")):
+        workspace = Path(self._listener.run.workspace.path).resolve()
+        if dialogs.allowed(question, self._setup.allow, workspace, self._serving.shell):
             await self._server.answer(question, decision="accept")
         elif reason := dialogs.wording(question):
             self._dialogs[question["id"]] = (question["params"].get("threadId"), reason)
-            self._hook.signal("blocked", reason=reason)
+            self._tell(Blocked(reason=reason))
 
     def _close_dialogs(self, keys: list[object]) -> None:
         if not [self._dialogs.pop(key) for key in keys if key in self._dialogs]:
             return
         if self._dialogs:
-            self._hook.signal("blocked", reason=next(iter(self._dialogs.values()))[1])
+            self._tell(Blocked(reason=next(iter(self._dialogs.values()))[1]))
         else:
-            self._hook.signal("unblocked")
+            self._tell(Unblocked())
 
-    def _count(self, thread: str, turn: str | None, report: Message) -> None:
+    async def _count_missed(self, thread: str, transcript: str) -> None:
+        read = catching_up.token_reports
+        for report in await asyncio.to_thread(read, Path(transcript), self._serving.since):
+            self._count(thread, report, recalled=False)
+
+    def _count(self, thread: str, report: Message, *, recalled: bool) -> None:
         total = _tokens(report["total"])
-        # A resumed conversation first reports what earlier runs spent on it. A fork does not.
-        recalled = thread in self._transcripts and turn not in self._turns
         earlier = total if recalled else total - _tokens(report["last"])
-        spent = total - self._totals.get(thread, earlier)
-        self._totals[thread] = total
-        if spent:
-            self._usage += spent
-            self._hook.signal("spent", usage=self._usage)
+        counted = Counter(self._mark.totals.get(thread, earlier))
+        self._usage += total - counted
+        self._mark.totals[thread] = dict(total | counted)
+        self._tell(Spent(usage=Usage(**self._usage) if self._usage else None))
 
 
 def _tokens(counts: dict[str, int]) -> Counter[str]:

@@ -9,6 +9,9 @@ from msgspec import Struct
 
 from ..adapter import LONGEST_TOOL_CALL, SKILLS, TOOL_SERVER, Launch, tool_command
 
+SETUP_FILE, SERVING_FILE = "codex.json", "codex-serving.json"
+"""In the run's folder."""
+
 _READER = {"sandbox_mode": "read-only", "approval_policy": "never"}
 _ACCESS: dict[str, dict[str, str]] = {
     "read": {**_READER, "web_search": "disabled"},
@@ -39,6 +42,17 @@ class Setup(Struct, frozen=True, kw_only=True):
     allow: tuple[str, ...]
     forked: str | None = None
     """The conversation to copy. The host then tells the screen to resume the copy."""
+    followed: bool = False
+    """Heeler 0.1.0's supervisor follows no server, so the host has it replaced."""
+
+
+class Serving(Struct, frozen=True):
+    """What the host writes once the server is ready to be followed."""
+
+    pid: int
+    socket: str
+    since: float
+    shell: str | None
 
 
 def for_launch(program: str, launch: Launch) -> Setup:
@@ -76,6 +90,7 @@ def for_launch(program: str, launch: Launch) -> Setup:
         skills=str(SKILLS) if run.access == "lead" else None,
         allow=launch.profile.allow,
         forked=launch.forks and launch.forks.conversation,
+        followed=True,
     )
 
 

@@ -39,20 +39,20 @@ class Server:
     def __init__(self, connection: ClientConnection) -> None:
         self._connection = connection
         self._ids = itertools.count()
-        self._unread: list[Message] = []
+        self.unread: list[Message] = []
 
     async def call(self, method: str, **params: object) -> Message:
         number = next(self._ids)
         await self._send({"id": number, "method": method, "params": params})
         while "method" in (message := await self._receive()) or message.get("id") != number:
-            self._unread.append(message)
+            self.unread.append(message)
         if error := message.get("error"):
             raise HeelerError("codex", f"Codex refused {method}: {error['message']}")
         return message["result"]
 
     async def event(self) -> Message:
         """The next notification, or question for a person, which has an `id`."""
-        return self._unread.pop(0) if self._unread else await self._receive()
+        return self.unread.pop(0) if self.unread else await self._receive()
 
     async def answer(self, question: Message, **result: object) -> None:
         await self._send({"id": question["id"], "result": result})
@@ -138,12 +138,12 @@ async def started(
                 raise HeelerError("codex", f"Codex's app server did not start. {said}")
             yield process.pid
         finally:
-            await end(process)
+            await _end(process)
             for leftover in (socket.resolve(), socket):
                 leftover.unlink(missing_ok=True)
 
 
-async def end(process: asyncio.subprocess.Process) -> None:
+async def _end(process: asyncio.subprocess.Process) -> None:
     """Asked once, a server first finishes its turn. Asked again, it ends at once."""
     for ask in (process.terminate, process.terminate, process.kill):
         with suppress(ProcessLookupError, TimeoutError):

@@ -28,7 +28,7 @@ def summarise_stop(heeler, **fields):
         print(json.dumps(line | {"timestamp": datetime.now(UTC).isoformat()}), file=file)
 
 
-def test_events_that_are_read_late_give_the_same_turns_and_bring_the_supervisor_back(heeler):
+def test_events_read_late_give_the_same_turns_and_bring_the_supervisor_back(heeler, monkeypatch):
     run = heeler.until_run(heeler.shell("exec cat"), state="working")
     hook = hooks.command("claude", run["id"])
     heeler.home.shutdown_marker.touch()
@@ -61,6 +61,11 @@ def test_events_that_are_read_late_give_the_same_turns_and_bring_the_supervisor_
     variables = {"HEELER_SPOOL": str(own)}
     fire(heeler, hooks.command("claude", "another"), "UserPromptSubmit", variables, prompt="Go.")
     heeler.until_run(run, state="working", turn=3)
+
+    monkeypatch.setenv("HEELER_HOME", str(heeler.home.state))
+    (in_python := hooks.Hook(run["id"], "other")).arrive("pi", os.getpid(), None, {})
+    in_python.signal("result", text="Three.")
+    heeler.until_run(run, conversation="other", result="Three.")
 
 
 def test_nothing_that_the_user_and_their_own_agent_say_is_written(heeler):
