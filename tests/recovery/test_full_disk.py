@@ -1,12 +1,18 @@
 """On a full disk, stopping, reading and freeing space work, and nothing that was said is lost."""
 
+import json
+import os
 import shutil
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from heeler.recovery import reserve
+from heeler.supervisor import startup
+from heeler.supervisor.agents import hooks
 from support import small_disk
 from support.forks import Forks
 from support.heeler import Heeler, alive
@@ -44,6 +50,24 @@ def a_result_that_comes_meanwhile_is_delivered_later(heeler, ballast):
     assert lead.results() == ["late"]
     assert heeler("status")["warnings"] == []
     assert heeler.residue() == {}
+
+
+def a_hooks_event_waits_for_room_though_the_hook_is_given_up(heeler, ballast):
+    run = heeler.until_run(heeler.shell("exec cat"), state="working")
+    event = json.dumps({"do": "result", "conversation": "talk", "text": "Kept."}).encode()
+    heeler.kill_supervisor()
+    ballast.fill()
+
+    options = {"stdin": subprocess.PIPE, "env": heeler.environment, "start_new_session": True}
+    with subprocess.Popen(hooks.script("pi", run["id"]), **options) as hook:
+        hook.stdin.write(event)
+        hook.stdin.close()
+        until(lambda: startup.is_held(heeler.home.spool), "a process that waits for room")
+        os.killpg(hook.pid, signal.SIGKILL)
+    ballast.remove()
+
+    until(heeler.supervisor_listens, "the next supervisor")
+    heeler.until_run(run, result="Kept.")
 
 
 def all_can_be_stopped_read_and_freed(heeler, ballast):
@@ -136,6 +160,7 @@ def work_is_reported_read_and_landed(heeler, ballast):
 
 STORIES = [
     a_result_that_comes_meanwhile_is_delivered_later,
+    a_hooks_event_waits_for_room_though_the_hook_is_given_up,
     all_can_be_stopped_read_and_freed,
     work_is_reported_read_and_landed,
 ]
