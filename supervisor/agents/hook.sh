@@ -48,7 +48,11 @@ event() {
 
 # Fails unless a supervisor listens. Holding the pipe open for a moment keeps this from blocking.
 ring() {
-    [ -p "$state/bell" ] && (echo 3<>"$state/bell" >"$state/bell" 3<&-) 2>/dev/null
+    [ -p "$state/bell" ] && (
+        exec 3<>"$state/bell" >"$state/bell"
+        exec 3<&-
+        echo
+    ) 2>/dev/null
 }
 
 fields=

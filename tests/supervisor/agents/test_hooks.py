@@ -48,7 +48,8 @@ def test_events_read_late_give_the_same_turns_and_bring_the_supervisor_back(heel
     assert not heeler.supervisor_listens()
 
     heeler.home.shutdown_marker.unlink()
-    fire(heeler, hook, "StopFailure", error="Two.")
+    # On macOS, that is what /bin/sh is.
+    fire(heeler, hook.replace("/bin/sh", "bash --posix"), "StopFailure", error="Two.")
 
     until(lambda: not spool.pending(heeler.home), "a supervisor that reads them")
     run = heeler("status", run["id"])
