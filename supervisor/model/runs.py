@@ -298,7 +298,9 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     doubtful: bool = False
     """More may have happened than this record knows, so nothing of it is removed unasked."""
     ended: datetime | None = None
-    """When its pane and all its processes were known to be gone."""
+    """When all its processes were known to be gone, and its pane too unless that is `dead_pane`."""
+    dead_pane: Pane | None = None
+    """It has been read, and is left for the clean-up to close."""
     tip: str | None = None
     """The last commit in its workspace when it was cleaned up."""
     took: tuple[str, ...] = ()

@@ -19,7 +19,7 @@ from ..model.runs import Cause, Outcome, Retained, Run, RunState
 from ..model.steps import Step, StepStatus
 from ..system.git.command import Git
 from ..workspaces import own_work, preparation, removal
-from . import archive, openings, transitions
+from . import archive, openings, stop, transitions
 
 
 def still_checked(run: Run, step: Step | None) -> bool:
@@ -41,6 +41,10 @@ def _handed_on(run: Run, step: Step | None) -> bool:
 
 async def clean_up(engine: Engine, run: Run) -> None:
     store = engine.store
+    if run.dead_pane:
+        await engine.tmux.close_pane(stop.dead(run.dead_pane, run))
+        if not store.unchanged(run):
+            return  # That change has woken it again.
     step = store.step_of(run)
     if run.turn_open:
         run = transitions.close_turn(store, run, "", Outcome.ABORTED)
@@ -54,7 +58,8 @@ async def clean_up(engine: Engine, run: Run) -> None:
         retain(engine, run, Retained(kind="artifact", path=path, reason=reason))
         return
     git = engine.git_as_kept(run.repo, run.id, run.environment)
-    work = {} if _handed_on(run, step) else await _work(store, git, run)
+    work: dict[str, Any] = {} if _handed_on(run, step) else await _work(store, git, run)
+    work["dead_pane"] = None
     step = store.step_of(store.runs[run.id])  # It may have been cancelled or retried meanwhile.
     kept: list[Retained] = []
     next_command = None

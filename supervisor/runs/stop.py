@@ -13,7 +13,7 @@ from ...recovery.files import write_whole
 from ...recovery.journal import now
 from ..agents import catalog
 from ..engine import Engine
-from ..model.runs import Cause, Outcome, Process, Run, RunState
+from ..model.runs import Cause, Outcome, Pane, Process, Run, RunState
 from ..system import processes
 from ..system.tmux import FoundPane
 from ..system.tmux_versions import Unreachable
@@ -38,7 +38,7 @@ async def end(engine: Engine, run: Run) -> None:
     gone = run.pane and run.exit_code is not None and await _leaves(root, _SECONDS_TO_LEAVE)
     if run.pane and gone:
         # No launcher is left to be told, or to wait for tmux. Each command checks the pane's tag.
-        pane = FoundPane(run.pane.id, run.pane.window, 0, True, run.tag)
+        pane = dead(run.pane, run)
     else:
         pane = await _find(engine, run)
         if not root and pane and not pane.dead:
@@ -66,14 +66,29 @@ async def end(engine: Engine, run: Run) -> None:
     last, printed = shown or (None, None)
     if screen is not None or last is not None:
         _keep(last_screen_file(home, run), screen or last or "")
-    _settle_turn(engine, store.runs[run.id], printed)
-    if pane:
+    dead_pane = run.pane if gone and _is_cleaned_up_next(engine, run) else None
+    if pane and not dead_pane:
+        _settle_turn(engine, store.runs[run.id], printed)
         await tmux.close_pane(pane)
     orders.withdraw(home, run.id)
     with store.transaction():
-        run = store.put_run(replace(store.runs[run.id], pane=None, ended=now()), "run.ended")
+        if dead_pane or not pane:
+            _settle_turn(engine, store.runs[run.id], printed)
+        run = replace(store.runs[run.id], pane=None, dead_pane=dead_pane, ended=now())
+        run = store.put_run(run, "run.ended")
         with suppress(OSError):  # It is tried again, and said, before the run is cleaned up.
             write_artifact(engine, run)
+
+
+def dead(pane: Pane, run: Run) -> FoundPane:
+    return FoundPane(pane.id, pane.window, 0, True, run.tag)
+
+
+def _is_cleaned_up_next(engine: Engine, run: Run) -> bool:
+    """A script with no checks to wait for. Its dependents then start before its pane is closed."""
+    spec = (step := engine.store.step_of(run)) and step.spec
+    unchecked = spec and spec.kind == "run" and not (spec.verify or spec.review)
+    return bool(unchecked and run.state is RunState.STOPPING)
 
 
 async def _find(engine: Engine, run: Run) -> FoundPane | None:
