@@ -1,7 +1,7 @@
 """Claude Code as an agent."""
 
 import time
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -31,6 +31,7 @@ class Claude(Agent):
     name = program = "claude"
     oldest_version = (2, 1, 358)
     announces_itself = has_channel = forks = adds_git_excludes = True
+    interrupts = True
     longest_message = inbox.LONGEST_MESSAGE
     limit_prompt = allowances.PROMPT
     how_to_finish = FINISH_WITH_TOOLS
@@ -48,6 +49,11 @@ class Claude(Agent):
         self, home: Home, contact: Contact, request: Permission, denial: str | None
     ) -> bool:
         return permissions.answer(home, contact, request, denial)
+
+    async def interrupt(self, contact: Contact, press: Callable[[str], Awaitable[None]]) -> None:
+        # Only this key also ends a running command. Twice at rest, it would open a menu.
+        if status.read(contact.channel["status"]).doing in ("busy", "waiting"):
+            await press("Escape")
 
     def receipt(self, line: bytes, sent: datetime) -> datetime | None:
         return transcripts.receipt(line)

@@ -1,6 +1,6 @@
 """Codex as an agent: a private app server for each run, with Codex's own screen attached to it."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ class Codex(Agent):
     oldest_version = (0, 177, 3)
     announces_itself = True
     has_channel = forks = opens_git_folders = True
-    reports_cost = False
+    interrupts, reports_cost = True, False
     longest_message = LONGEST_INPUT
     seems_open = "Its daemon keeps one open for about a minute after you quit."
     how_to_finish = FINISH_WITH_TOOLS
@@ -49,6 +49,9 @@ class Codex(Agent):
 
     async def send(self, contact: Contact, text: str) -> None:
         await channel.send(contact, text)
+
+    async def interrupt(self, contact: Contact, press: Callable[[str], Awaitable[None]]) -> None:
+        await channel.interrupt(contact)
 
     def hear(self, event: Event) -> Signal | None:
         return hook_events.hear(event)

@@ -13,7 +13,7 @@ from ...system import processes
 from ..json_lines import entries
 from . import server as servers
 from .server import Server
-from .transcript import Line
+from .transcript import Line, open_turn
 
 _SHARED_SOCKET = "app-server-control/app-server-control.sock"
 
@@ -32,6 +32,15 @@ async def send(contact: Contact, text: str) -> None:
         await _start_turn(
             Path(path or Path(contact.channel["home"], _SHARED_SOCKET)), contact, text
         )
+
+
+async def interrupt(contact: Contact) -> None:
+    thread = contact.conversation
+    if turn := await asyncio.to_thread(open_turn, Path(contact.transcript or "")):
+        async with servers.connected(Path(contact.channel["socket"])) as server:
+            await server.call("turn/interrupt", threadId=thread, turnId=turn)
+            # The command that it was running outlives the turn.
+            await server.call("thread/backgroundTerminals/clean", threadId=thread)
 
 
 async def _start_turn(socket: Path, contact: Contact, text: str) -> None:

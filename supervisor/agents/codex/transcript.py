@@ -56,6 +56,12 @@ def last_words(file: Path) -> str:
     return "\n".join(part.get("text", "") for part in last.payload.content) if last else ""
 
 
+def open_turn(file: Path) -> str | None:
+    """The id of the turn that is under way."""
+    last = latest(file, Line, _begins_or_ends_a_turn)
+    return last.payload.turn_id if last and not last.payload.outcome else None
+
+
 def final_text(file: Path, since: datetime) -> str | None:
     """Of the first turn that succeeded after `since`."""
     text = None

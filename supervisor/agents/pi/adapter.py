@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -58,6 +58,7 @@ class Pi(Agent):
     name = program = "pi"
     oldest_version = (1, 10)
     announces_itself = has_channel = forks = opens_git_folders = True
+    interrupts = True
     seems_open = "A running Pi is taken to have the newest one in its folder."
     how_to_finish = adapter.FINISH_WITH_TOOLS
 
@@ -100,6 +101,15 @@ class Pi(Agent):
         # With no answer Pi has ended, and only its transcript can tell whether it took this.
         if answer not in ("", "taken"):
             raise HeelerError("send", answer)
+
+    async def interrupt(self, contact: Contact, press: Callable[[str], Awaitable[None]]) -> None:
+        if "aborts" not in contact.channel:  # Its extension is of an earlier release.
+            await press("Escape")
+            return
+        reader, writer = await asyncio.open_unix_connection(contact.channel["socket"])
+        with closing(writer):
+            writer.write(b'{"abort": true}\n')
+            await reader.readline()
 
     def hear(self, event: Event) -> Signal | None:
         return events.hear(event)

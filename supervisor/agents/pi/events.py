@@ -13,8 +13,9 @@ def hear(event: Event) -> Signal:
     conversation = data["conversation"]
     match data["do"]:
         case "arrive":
-            socket = data.get("channel", data)["socket"]
-            event.renew(conversation, data.get("transcript"), {"socket": socket})
+            given = data.get("channel", data)
+            channel = {key: given[key] for key in ("socket", "aborts") if key in given}
+            event.renew(conversation, data.get("transcript"), channel)
             return Ready(conversation=conversation, transcript=data.get("transcript"))
         case "leave":
             event.leave(conversation)

@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { confine, offerWeb } from "./access.ts";
 import { Inbox, textOf } from "./inbox.ts";
+import { spent } from "./usage.ts";
 import { Permissions } from "./permissions.ts";
 
 interface Settings {
@@ -69,7 +70,7 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
     await inbox.open(socket, ctx);
     if (settings.skill) [catalog] = await ask("catalog");
     const task = event.reason === "startup" && settings.prompt && readFileSync(settings.prompt, "utf8");
-    await ask("arrive", { transcript: ctx.sessionManager.getSessionFile(), channel: { socket } });
+    await ask("arrive", { transcript: ctx.sessionManager.getSessionFile(), channel: { socket, aborts: "yes" } });
     if (task) inbox.add(task, (refusal) => refusal && ask("result", { text: refusal, outcome: "failed" }));
   });
 
@@ -92,6 +93,10 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   pi.on("after_provider_response", ({ status, headers }) => {
     const limits = Object.entries(headers).filter(([name]) => name.startsWith("anthropic-ratelimit-unified-"));
     response = { status, headers: Object.fromEntries(limits) };
+  });
+
+  pi.on("message_end", ({ message }, ctx) => {
+    if (settings.run && message.role === "assistant") ask("spent", { usage: spent(ctx, message) }).catch(() => {});
   });
 
   pi.on("agent_end", (event) => {
@@ -149,19 +154,4 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
 // Half of a surrogate pair is not JSON that Heeler can read.
 function wellFormed(_key: string, value: unknown) {
   return typeof value === "string" ? value.toWellFormed() : value;
-}
-
-function spent(ctx: ExtensionContext) {
-  const usages = ctx.sessionManager
-    .getEntries()
-    .filter((entry: any) => Date.parse(entry.timestamp) >= performance.timeOrigin)
-    .flatMap((entry: any) => entry.message?.usage ?? entry.usage ?? []);
-  const total = (part: (usage: any) => number) => usages.reduce((sum, usage) => sum + (part(usage) ?? 0), 0);
-  return {
-    input_tokens: total((usage) => usage.input),
-    output_tokens: total((usage) => usage.output),
-    cache_read_tokens: total((usage) => usage.cacheRead),
-    cache_write_tokens: total((usage) => usage.cacheWrite),
-    cost: total((usage) => usage.cost?.total),
-  };
 }

@@ -1,4 +1,4 @@
-// Takes messages from a socket, and gives each to Pi as a turn of its own.
+// Takes messages from a socket, and gives each to Pi as a turn of its own. It also ends a turn on request.
 
 import { existsSync, rmSync } from "node:fs";
 import { createServer, type Server } from "node:net";
@@ -59,7 +59,12 @@ export class Inbox {
       createInterface({ input: connection })
         .on("error", () => {})
         .once("line", (line) => {
-          const letter = this.add(JSON.parse(line), (refusal) => connection.end(`${refusal ?? "taken"}\n`));
+          const given = JSON.parse(line);
+          if (given.abort) {
+            this.ctx?.abort();
+            return connection.end("taken\n");
+          }
+          const letter = this.add(given, (refusal) => connection.end(`${refusal ?? "taken"}\n`));
           // Its sender has died. The next one looks at the transcript, and sends it again.
           connection.on("close", () => {
             this.letters = this.letters.filter((other) => other !== letter || other.offered);
