@@ -6,7 +6,7 @@ A handler is a function of the screen. The `keys.py` of each screen's folder lis
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from textual import events
 from textual.screen import Screen
@@ -31,6 +31,7 @@ RunCommand = Callable[[Client, Operation[Any]], str]
 """Does what the command line does for an operation, and returns what that prints."""
 PHONE = "-phone"
 """The class of a screen that is too narrow to have anything beside the rail."""
+_WIDTHS = [(0, PHONE), (PHONE_COLUMNS, "-desk")]
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Shared:
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
-    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, PHONE), (PHONE_COLUMNS, "-desk")]
+    HORIZONTAL_BREAKPOINTS = _WIDTHS
 
     def __init__(
         self,
