@@ -10,13 +10,14 @@ import msgspec
 from ....recovery.contacts import Contact
 from ....recovery.files import make_folder, write_whole
 from ....recovery.home import Home
+from ...model.permissions import Permission
 from ...model.runs import Outcome, Run, RunState
 from ...model.signals import Result, Signal
 from ...startup import python_module
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
 from ..conversations import Conversation
 from ..events import Event, Listener
-from . import channel, conversations, following, hook_events, integration
+from . import channel, conversations, following, hook_events, integration, permissions
 from .invocation import SERVING_FILE, SETUP_FILE, for_launch
 from .server import LONGEST_INPUT
 from .transcript import final_text, latest_outcome
@@ -49,6 +50,11 @@ class Codex(Agent):
 
     async def send(self, contact: Contact, text: str) -> None:
         await channel.send(contact, text)
+
+    async def answer(
+        self, home: Home, contact: Contact, request: Permission, denial: str | None
+    ) -> bool:
+        return await permissions.answer(contact, request, denial)
 
     async def interrupt(self, contact: Contact, press: Callable[[str], Awaitable[None]]) -> None:
         await channel.interrupt(contact)

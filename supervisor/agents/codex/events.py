@@ -12,10 +12,10 @@ import msgspec
 
 from ....recovery import contacts
 from ....recovery.errors import HeelerError
-from ...model.runs import Outcome, Usage
+from ...model.runs import Outcome, RunState, Usage
 from ...model.signals import Blocked, Ready, Result, Signal, Spent, Unblocked, Working
 from ..events import Listener
-from . import catching_up, dialogs
+from . import catching_up, dialogs, permissions
 from .catching_up import Bookmark
 from .invocation import Serving, Setup
 from .server import LONGEST_INPUT, Gone, Message, Server
@@ -45,7 +45,10 @@ class EventReader:
         self._thread = self._turn = ""
         self._answer: str | None = None
         """The open turn's last word. None while there is no turn, or Codex only compacts."""
-        self._dialogs: dict[object, tuple[str, str]] = {}
+        self._dialogs: dict[object, tuple[str, Blocked]] = {}
+        self._edits: dict[str, object] = {}
+        """The changes of each edit that is under way, by its item."""
+        self._found_asking = False
         self._usage = Counter({name: getattr(run.usage, name, 0) for name in _TOKENS})
         self._turns: set[str] = set()
         """Those that began in this run."""
@@ -61,6 +64,10 @@ class EventReader:
             event = await self._server.event()
             method, params = event.get("method"), event.get("params") or {}
             thread = params.get("threadId")
+            if (item := params.get("item", {})).get("type") == "fileChange":
+                self._edits[item["id"]] = item["changes"]
+                if method == "item/completed":
+                    del self._edits[item["id"]]
             if "id" in event:
                 await self._ask(event)
             elif method == "serverRequest/resolved":
@@ -94,7 +101,9 @@ class EventReader:
         # A conversation is announced before the prompt is sent, which may not have been noted.
         mark.prompted |= bool(mark.threads and missed)
         if (last := self._listener.run.conversation) in mark.threads and last in self._transcripts:
-            self._switch(last)
+            # Unblocking it for a moment would raise its question's alert a second time.
+            stays = self._found_asking and self._listener.run.state is RunState.BLOCKED
+            self._switch(last, announce=not stays)
         if missed and mark.prompted and self._listener.run.turn_open:
             self._answer = ""  # It needs its result, even if it was stopped before its first item.
         for thread, turn in missed:
@@ -123,6 +132,7 @@ class EventReader:
             raise
         except HeelerError:
             return False  # A passing thread, closed already.
+        self._found_asking |= late and bool(found["status"].get("activeFlags"))
         if found["ephemeral"]:
             return False  # It makes up a title.
         if found.get("parentThreadId"):
@@ -147,7 +157,7 @@ class EventReader:
         self._switch(thread)
         await self._remind()
 
-    def _switch(self, thread: str) -> None:
+    def _switch(self, thread: str, *, announce: bool = True) -> None:
         if thread == self._thread:
             return
         home, transcript = self._listener.home, self._transcripts[thread]
@@ -159,7 +169,8 @@ class EventReader:
         channel = {"socket": self._serving.socket, "busy": str(self._busy)}
         contact = ("codex", thread, self._serving.pid, self._setup.run, transcript, channel)
         contacts.write(home, contacts.Contact(*contact))
-        self._tell(Ready(conversation=thread, transcript=transcript))
+        if announce:
+            self._tell(Ready(conversation=thread, transcript=transcript))
 
     async def _prompt_once(self) -> None:
         prompt = "" if self._mark.prompted else Path(self._setup.prompt_file).read_bytes().decode()
@@ -213,14 +224,16 @@ class EventReader:
         if dialogs.allowed(question, self._setup.allow, workspace, self._serving.shell):
             await self._server.answer(question, decision="accept")
         elif reason := dialogs.wording(question):
-            self._dialogs[question["id"]] = (question["params"].get("threadId"), reason)
-            self._tell(Blocked(reason=reason))
+            request = permissions.request_in(question, self._edits, self._listener.run.permission)
+            blocked = Blocked(reason=reason, permission=request)
+            self._dialogs[question["id"]] = (question["params"].get("threadId"), blocked)
+            self._tell(blocked)
 
     def _close_dialogs(self, keys: list[object]) -> None:
         if not [self._dialogs.pop(key) for key in keys if key in self._dialogs]:
             return
         if self._dialogs:
-            self._tell(Blocked(reason=next(iter(self._dialogs.values()))[1]))
+            self._tell(next(iter(self._dialogs.values()))[1])
         else:
             self._tell(Unblocked())
 
