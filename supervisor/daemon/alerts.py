@@ -164,8 +164,12 @@ class Alerts:
         return causes.of_step(step_view(self._store, step, frozenset()), at)
 
     def _is_superseded(self, run: Run) -> bool:
-        step = self._store.step_of(run)
-        return bool(run.successor or (step and (step.run != run.id or step.spec.kind == "text")))
+        """Or about to be: what a run has left is no residue while its step goes on."""
+        if not (step := self._store.step_of(run)):
+            return bool(run.successor)
+        goes_on = step.status.unstarted or step.status is StepStatus.WORKING
+        replaced = run.successor or step.run != run.id or step.spec.kind == "text"
+        return bool(replaced or (run.state.at_rest and goes_on))
 
     def _drop_outdated(self) -> None:
         """Those whose subject has gone or been replaced, and the oldest of many unread results."""

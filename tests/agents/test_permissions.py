@@ -12,11 +12,10 @@ pytestmark = pytest.mark.agents
 
 def test_each_answer_is_for_its_own_request_and_the_dialog_still_works(cli, heeler, script, model):
     in_pane, denied, allowed = (heeler.folder / name for name in ("in-pane", "denied", "allowed"))
-    leave = "# outside the sandbox\n" * (cli == "pi")
     script.on(
         "WORK",
         needs_permission(cli, in_pane),
-        Shell(f"{leave}touch {denied}", escalate=True),
+        Shell(f"touch {denied}", escalate=True),
         Write(allowed, "x\n"),
         Say("Finished."),
     )
@@ -41,7 +40,7 @@ def test_each_answer_is_for_its_own_request_and_the_dialog_still_works(cli, heel
     assert (
         answer("allow", env={"HEELER_RUN": run["id"]}, code=3)["error"]["code"] == "operator_only"
     )
-    print(answer("deny", "--note", "Not that file."))
+    assert answer("deny", "--note", "Not that file.")["decision"] == "deny"
 
     third = asking_about(allowed)
     assert model.requests[-1].count("Not that file.") == 1
@@ -50,7 +49,7 @@ def test_each_answer_is_for_its_own_request_and_the_dialog_still_works(cli, heel
     heeler.start_plan({"name": "ok", "gate": "human"})
     desktop.hear("work/ok")
     assert "".join(desktop.lines).count(third) == 1
-    print(answer("allow", "--request", third))
+    assert answer("allow", "--request", third)["decision"] == "allow"
 
     assert heeler("wait", run["id"])["result"] == "Finished."
     assert (denied.exists(), allowed.read_text()) == (False, "x\n")

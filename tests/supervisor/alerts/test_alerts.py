@@ -78,3 +78,25 @@ def test_apprise_reaches_each_url_and_its_secret_stays_in_the_configuration(heel
     files = (each for each in heeler.home.state.rglob("*") if each.is_file())
     assert [each.name for each in files if b"s3cret" in each.read_bytes()] == ["config.toml"]
     assert "s3cret" not in said
+
+
+def test_an_answer_is_refused_for_a_request_that_the_operator_cannot_have_seen(heeler, puppets):
+    asker = Puppet.start(heeler)
+
+    def ask(name, command):
+        arguments = {"command": command, "timeout": 5}
+        asker.signal("blocked", permission={"id": name, "tool": "Bash", "arguments": arguments})
+
+    def refusal():
+        return heeler.error("answer", asker.id, "allow", code=3)
+
+    ask("a", "ls")
+    heeler.until(lambda: asker.status()["permission"])
+    ask("b", 'echo "hi"\nrm x\x1b[8m')
+    exactly = 'Allow Bash? command: echo "hi"↵rm x␛[8m · timeout: 5'
+    asker("status", asker.id)
+    assert (changed := refusal())["code"] == "request_changed" and exactly in changed["message"]
+    assert changed["next"].endswith("allow --request b")
+    assert [each["message"] for each in heeler("alerts")["alerts"]] == [exactly]
+    # Now it has been shown, and only this agent's lack of a channel stands in the way.
+    assert refusal()["code"] == "no_request"
