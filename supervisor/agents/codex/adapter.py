@@ -20,7 +20,7 @@ from ..events import Event, Listener
 from . import channel, conversations, following, hook_events, integration, permissions
 from .invocation import SERVING_FILE, SETUP_FILE, for_launch
 from .server import LONGEST_INPUT
-from .transcript import final_text, latest_outcome
+from .transcript import final_text, last_words, latest_outcome
 
 
 class Codex(Agent):
@@ -72,6 +72,9 @@ class Codex(Agent):
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         return final_text(transcript, since)
+
+    def last_words(self, transcript: str) -> str:
+        return last_words(Path(transcript))
 
     def conversation_in(self, meta: Mapping[str, Any]) -> str | None:
         # Codex's own subagents have threads of their own, in their parent's session.

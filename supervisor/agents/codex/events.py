@@ -12,10 +12,11 @@ import msgspec
 
 from ....recovery import contacts
 from ....recovery.errors import HeelerError
+from ...model.allowances import Allowance, last_reset
 from ...model.runs import Outcome, RunState, Usage
 from ...model.signals import Blocked, Ready, Result, Signal, Spent, Unblocked, Working
 from ..events import Listener
-from . import catching_up, dialogs, permissions
+from . import allowances, catching_up, dialogs, permissions
 from .catching_up import Bookmark
 from .invocation import Serving, Setup
 from .server import LONGEST_INPUT, Gone, Message, Server
@@ -39,6 +40,7 @@ class EventReader:
         )
         self._busy = Path(setup.prompt_file).with_name("codex-busy")
         """Exists until a turn's result is signalled, so that no message overtakes that."""
+        self._allowances: tuple[Allowance, ...] = ()
         self._seen: set[str] = set()
         self._transcripts: dict[str, str] = {}
         """Of the conversations that the screen has opened."""
@@ -77,6 +79,8 @@ class EventReader:
             elif method == "thread/status/changed":
                 # A resumed conversation is announced in no other way.
                 await self._discover(params["threadId"])
+            elif method == "account/rateLimits/updated":
+                self._note_allowances(allowances.told(params["rateLimits"]))
             elif method == "thread/tokenUsage/updated":
                 # A resumed conversation first reports what earlier runs spent. A fork does not.
                 recalled = thread in self._transcripts and params.get("turnId") not in self._turns
@@ -208,15 +212,29 @@ class EventReader:
     def _settle(self, turn: Message) -> None:
         outcome = _OUTCOMES.get(turn["status"], Outcome.ABORTED)
         text = cause(turn["error"]["message"]) if outcome is Outcome.FAILED else self._answer
-        self._end_turn(text, outcome)
+        limited = outcome is Outcome.FAILED and allowances.is_limit(turn["error"])
+        self._end_turn(text, outcome, limited=limited)
         self._busy.unlink(missing_ok=True)
 
-    def _end_turn(self, text: str | None, outcome: Outcome) -> None:
+    def _end_turn(self, text: str | None, outcome: Outcome, *, limited: bool = False) -> None:
         """With no text, nothing was asked or said in it."""
         self._mark.settled = max(self._mark.settled, self._turn)
         self._answer, self._turn = None, ""
         spent = Usage(**self._usage)
-        self._tell(Spent() if text is None else Result(text=text, outcome=outcome, usage=spent))
+        if text is None:
+            self._tell(Spent())
+            return
+        resets = self._reset() if limited else None
+        self._tell(Result(text=text, outcome=outcome, usage=spent, limited=limited, resets=resets))
+
+    def _note_allowances(self, told: tuple[Allowance, ...]) -> None:
+        if told and told != self._allowances:
+            self._allowances = told
+            self._tell(Spent(allowances=told))
+
+    def _reset(self) -> float | None:
+        transcript = Path(self._transcripts[self._thread])
+        return last_reset(self._allowances) or allowances.recorded_reset(transcript)
 
     async def _ask(self, question: Message) -> None:
         """The screen shows each question too, also those of Codex's own subagents."""

@@ -9,17 +9,17 @@ from msgspec.structs import replace
 
 from ...model.allowances import Allowance, last_reset
 from ...model.runs import Outcome
-from ...model.signals import Result
+from ...model.signals import Result, Signal
 
 _PREFIX = "anthropic-ratelimit-unified-"
 # Pi words any bare 429 from ChatGPT as a usage limit, but only a true one has a time.
 _CHATGPT = re.compile(r"usage limit(?: has been reached|.*Try again in ~(\d+) min)")
 
 
-def with_limits(result: Result, response: Mapping[str, Any], at: float) -> Result:
+def with_limits(signal: Signal, response: Mapping[str, Any], at: float) -> Signal:
     headers = response.get("headers", {})
-    result = replace(result, allowances=(told := _told(headers)))
-    if result.outcome is not Outcome.FAILED:
+    result = replace(signal, allowances=(told := _told(headers)))
+    if not (isinstance(result, Result) and result.outcome is Outcome.FAILED):
         return result
     if response.get("status") == 429 and headers.get(f"{_PREFIX}status") == "rejected":
         return replace(result, limited=True, resets=_number(headers, "reset") or last_reset(told))

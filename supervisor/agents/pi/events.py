@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ...model.signals import Blocked, Left, Ready, Result, Signal
+from ...model.signals import Blocked, Left, Ready, Signal
 from .. import waiting_hooks
 from ..events import Event
 from .allowances import with_limits
@@ -23,8 +23,6 @@ def hear(event: Event) -> Signal:
         case "permission":
             request = waiting_hooks.request_of(event, data["tool"], data["input"])
             return Blocked(conversation=conversation, reason=data["reason"], permission=request)
-        case "result":
-            result = msgspec.convert({**data, "signal": "result"}, Result)
-            return with_limits(result, data.get("response") or {}, event.at)
         case name:
-            return msgspec.convert({**data, "signal": name}, Signal)
+            signal = msgspec.convert({**data, "signal": name}, Signal)
+            return with_limits(signal, data.get("response") or {}, event.at)

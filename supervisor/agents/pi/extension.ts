@@ -96,7 +96,8 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   });
 
   pi.on("message_end", ({ message }, ctx) => {
-    if (settings.run && message.role === "assistant") ask("spent", { usage: spent(ctx, message) }).catch(() => {});
+    if (!settings.run || message.role !== "assistant") return;
+    ask("spent", { response, usage: spent(ctx, message) }).catch(() => {});
   });
 
   pi.on("agent_end", (event) => {
