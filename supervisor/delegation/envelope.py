@@ -55,6 +55,7 @@ def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
         "turn": delivery.turn,
         "outcome": turn and turn.outcome,
         "interrupted": run.halt and f"{run.halt.reason} Only the operator can raise it.",
+        "limited_until": run.limit and delivery.turn == run.turn and run.limit.until.isoformat(),
         "artifact": archive.artifact_path(engine.home, run),
         "worktree": run.worktree,
         "branch": run.workspace.branch,

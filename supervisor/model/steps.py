@@ -257,7 +257,9 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     stand_in: str | None = None
     """The fallback profile that its latest run has, instead of its own."""
     prepared_in: float = 0
-    """The seconds of its `timeout` that went by before its run began."""
+    """The seconds of its `timeout` that went by before its run began, less those given back."""
+    paused_at: float | None = None
+    """For a goal whose sub-plan waits at a usage limit, the seconds that its run had worked."""
     fixes: int = 0
     """How often a failed `verify` has gone back to its agent."""
     review: Review = Review()

@@ -104,13 +104,13 @@ def _has_served(store: Store, step: Step, run: Run) -> bool:
 
 def _overdue(step: Step, run: Run) -> bool:
     limit = step.spec.timeout
-    if not (limit and run.state.live and run.pane) or run.waits_for_reset:
-        return False
-    return step.prepared_in + run.pane.age - run.waited > limit
+    at_work = run.state.live and run.pane and not run.waits_for_reset
+    return bool(limit and at_work and usage_limits.time_used(step, run) > limit)
 
 
 async def _follow(engine: Engine, step: Step, run: Run) -> None:
     store = engine.store
+    step = usage_limits.keep_goals_time(engine, step, run)
     if run.state is RunState.LOST:
         why = run.reason if run.reason != PANE_GONE else None
         _interrupt(engine, step, f"{why[0].upper()}{why[1:]}." if why else "Its pane was lost.")

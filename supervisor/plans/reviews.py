@@ -63,6 +63,8 @@ async def advance(engine: Engine, step: Step) -> None:
         await _ask(engine, step, run)
     elif usage_limits.waiting_run(store, step):
         await _sit_out(engine, step, run)
+    elif run.limit and run.cause is Cause.EXITED:  # That limit has been lifted.
+        await _ask(engine, step, run)
     elif run.state is RunState.LOST or run.cause in (Cause.SHUTDOWN, Cause.FINISHED):
         if step.review.restarts < _MOST_RESTARTS:
             await _ask(engine, step, run)
@@ -256,6 +258,7 @@ def decide(store: Store, step: Step, by: str, *, accepted: bool, note: str) -> N
         verdicts=(*step.verdicts, verdict),
         review=replace(step.review, awaits=awaits),
         rejections=step.rejections + (not accepted),
+        reason=None,
     )
     with store.transaction():
         step = store.put_step(step, "step.verdict", by=by, verdict=word, commit=step.commit)

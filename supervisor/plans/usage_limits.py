@@ -16,7 +16,8 @@ from ..engine.announcements import announce
 from ..engine.store import Store
 from ..model.runs import Cause, Run
 from ..model.steps import Step, StepStatus
-from . import fallbacks, messages, retries, transitions
+from ..runs.usage_limits import worked
+from . import fallbacks, messages, retries, subplans, transitions
 
 # The vendor's clock may be a little behind, and an agent may be about to go on by itself.
 _GRACE = timedelta(seconds=2)
@@ -52,11 +53,44 @@ def is_over(store: Store, step: Step, run: Run) -> bool:
 
 
 def needs_a_look(engine: Engine, step: Step) -> bool:
-    """A fallback becomes free with no event for this step."""
+    """A fallback becomes free, or a sub-plan's step waits, with no event for this step."""
+    if step.phase == "running" and _sub_plan_waits(engine, step) != (step.paused_at is not None):
+        return True
     if not ((run := waiting_run(engine.store, step)) and run.limit):
         return False
     may_hand_over = any(each.fallback for each in engine.settings.profiles.values())
     return (may_hand_over and fallbacks.is_far(run.limit)) or is_over(engine.store, step, run)
+
+
+def _sub_plan_waits(engine: Engine, goal: Step) -> bool:
+    store = engine.store
+    if not (goal.spec.timeout and goal.sub_plan and store.limited_runs):
+        return False
+    obstacles = fallbacks.Obstacles(engine)
+    graphs = (
+        store.graphs[plan.name] for plan in subplans.family(store, store.plans[goal.sub_plan])
+    )
+    return any(
+        any(waiting_run(store, step) for step in graph.having(StepStatus.WORKING))
+        or any(obstacles.of(graph.steps[name]) for name in graph.startable)
+        for graph in graphs
+    )
+
+
+def time_used(step: Step, run: Run) -> float:
+    """Of its `timeout`."""
+    return step.prepared_in + (worked(run) if step.paused_at is None else step.paused_at)
+
+
+def keep_goals_time(engine: Engine, step: Step, run: Run) -> Step:
+    """A goal's `timeout` stands still while a limit holds up a step of its sub-plan."""
+    waits = _sub_plan_waits(engine, step)
+    if waits == (step.paused_at is not None):
+        return step
+    if waits:
+        return engine.store.put_step(replace(step, paused_at=worked(run)), "step.timeout_paused")
+    going = replace(step, prepared_in=time_used(step, run) - worked(run), paused_at=None)
+    return engine.store.put_step(going, "step.timeout_resumed")
 
 
 def advance(engine: Engine, step: Step, run: Run) -> None:
@@ -128,6 +162,6 @@ def _so_far(engine: Engine, run: Run) -> str:
 
 def _start_again(store: Store, step: Step, run: Run, event: str, *, resumes: bool) -> None:
     """In the same workspace, with what is left of its `timeout`."""
-    used = step.prepared_in + (run.limit.worked if run.limit else 0)
-    again = replace(step, phase="preparing", resumes=resumes, carries_on=True, prepared_in=used)
+    again = replace(step, phase="preparing", resumes=resumes, carries_on=True)
+    again = replace(again, prepared_in=time_used(step, run), paused_at=None)
     store.put_step(again, event)

@@ -25,6 +25,13 @@ def limited_agents(store: Store) -> dict[str, Limit]:
     return {agent: limit for agent, limit in limits if limit.until > at and agent != "shell"}
 
 
+def worked(run: Run) -> float:
+    """The seconds of its pane's age that it has not spent at a limit."""
+    if run.limit and not run.limit.over:
+        return run.limit.worked
+    return run.pane.age - run.waited if run.pane else 0
+
+
 def in_words(agent: str, limit: Limit) -> str:
     """The supervisor's time zone need not be its reader's, so it is named."""
     when = f"{clock_time(limit.until, now())} {limit.until.astimezone():%Z}"
@@ -39,8 +46,8 @@ def after_turn(store: Store, was: Run, run: Run, result: Result, at: datetime) -
     if result.limited:
         in_a_row = was.limits_in_a_row + (not standing)
         # The signal may have lain in the spool for a while.
-        age = run.pane.age - (now() - at).total_seconds() if run.pane else 0
-        limit = limit_at(at, result.resets, in_a_row, max(0, age - run.waited))
+        seconds = max(0, worked(run) - (now() - at).total_seconds())
+        limit = limit_at(at, result.resets, in_a_row, seconds)
         run = replace(run, limit=limit, limits_in_a_row=in_a_row)
         if run.plan and limit.until > now():
             message = f"{in_words(run.agent, limit)} Its steps wait, or go to a fallback."

@@ -11,6 +11,7 @@ from ..json_lines import latest
 
 PROMPT = r"Stop and wait for limit|Continuing (automatically at|shortly)"
 """Its menu at a distant reset, and its countdown to a near one."""
+OWN_PROMPT = "Your claude.ai usage limit has reset."
 
 _WINDOWS = {"five_hour": "5h", "seven_day": "7d"}
 

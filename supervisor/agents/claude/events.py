@@ -33,7 +33,9 @@ def hear(event: Event) -> Signal | None:
             return _session_start(event)
         case "UserPromptSubmit":
             _renew(event, prompted=str(event.at))
-            return Working(conversation=conversation, prompt=data.get("prompt", ""))
+            own = (prompt := data.get("prompt", "")).startswith(allowances.OWN_PROMPT)
+            # A turn with a prompt that is not Heeler's is taken for the operator's.
+            return Working(conversation=conversation, prompt="" if own else prompt)
         case "Stop":
             waiting_hooks.release(event)
             return None if run and _goes_on(event) else _result(event, Outcome.OK)

@@ -1,5 +1,6 @@
 """A parent's tools for subagents, and their answers."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
@@ -49,6 +50,7 @@ class Subagent(_Answer, frozen=True, kw_only=True):
     retained: tuple[Retained, ...] = ()
     next: str | None = None
     usage: Usage | None = None
+    limited_until: datetime | None = None
     warnings: tuple[str, ...] = ()
     timed_out: bool = False
     result: str | None = None

@@ -121,8 +121,11 @@ def test_the_wait_uses_up_no_timeout_and_the_work_around_it_does():
         limit=Limit(until=datetime.now(UTC), worked=400),
     )
     assert not _overdue(step, run)
-    assert not _overdue(step, run := run.after_waiting())
-    assert _overdue(step, replace(run, pane=replace(run.pane, opened=run.pane.opened - 201)))
+    run = run.after_waiting()
+    assert not _overdue(step, run)
+    later = replace(run, pane=replace(run.pane, opened=run.pane.opened - 201))
+    assert _overdue(step, later)
+    assert not _overdue(replace(step, paused_at=500), later)
 
 
 def test_the_first_free_fallback_takes_over_in_the_same_worktree(heeler):
@@ -176,6 +179,24 @@ def test_a_reviewer_is_waited_for_and_relieved_by_a_fallback_that_only_reads(hee
     second.answer()
     assert statuses(heeler.wait_plan()) == {"a": "done"}
     assert first.messages() == [GO_ON]
+
+
+def test_a_coordinator_waits_too_and_its_time_stands_still_while_its_steps_do(heeler):
+    heeler.start_plan({"name": "goal", "goal": "Do it all.", "timeout": 600})
+    lead = Puppet.of(heeler, "work/goal")
+    below = lead("plan", "run", heeler.plan_file({"name": "a", "prompt": "Do a."}, name="parts"))
+    agent = Puppet.of(heeler, f"{below['name']}/a")
+    meet_limit(agent, 3600)
+    heeler.until_event("step.timeout_paused")
+    agent("report", "--state", "working")
+    heeler.until_event("step.timeout_resumed")
+
+    meet_limit(lead, 3600)
+    agent.finish(a="a\n")
+    heeler.wait_plan(below["name"])
+    assert not lead.messages()
+    lead("report", "--state", "limited", "--until", 1)
+    lead.hear("is done.")
 
 
 def test_a_lone_run_fails_and_holds_steps_back_until_its_agent_works_again(heeler):
