@@ -93,7 +93,7 @@ tmux:
 	@scripts/install-programs git tmux
 
 test-programs:
-	@scripts/install-programs git tmux vim less zsh fish gh
+	@scripts/install-programs git tmux vim less zsh fish gh $(if $(filter Linux,$(shell uname)),bwrap=bubblewrap)
 
 $(BIN)/pip:
 	scripts/make-venv .venv

@@ -15,6 +15,7 @@ GROUPS = {
     "memory": tools.memory,
     "step": steps.small_repository,
     "checkout": steps.large_repository,
+    "sandbox": steps.sandboxed,
     "scratch": steps.scratch_steps,
     "result": latency.result_to_parent,
     "live": scale.live_runs,

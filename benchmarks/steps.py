@@ -28,6 +28,22 @@ def large_repository() -> Iterator[Row]:
         yield _delay(heeler, "The same with 20,000 files, after 5 s of work", 7, 5, most=0.5)
 
 
+def sandboxed() -> Iterator[Row]:
+    with scratch_heeler() as heeler:
+        heeler.configure(f'[sandbox]\nwrite = ["{heeler.folder}/marks"]\nenv = ["MARKS"]')
+        delays = [
+            milliseconds(_chain(heeler, [f"{kind}{n}" for n in range(21)], 0, sandbox=kind == "in"))
+            for kind in ("in", "out")
+        ]
+    yield Row(
+        "A sandboxed step's end to its dependent's start, p50",
+        delays[0],
+        "ms",
+        "no sandbox",
+        delays[1],
+    )
+
+
 def scratch_steps() -> Iterator[Row]:
     with scratch_heeler() as heeler:
         supervisor = psutil.Process(heeler("info")["supervisor_pid"])
@@ -46,7 +62,7 @@ def _delay(heeler: Heeler, measure: str, samples: int, work: int, *, most: float
     return Row(measure, milliseconds(ours), "ms", "git+tmux", milliseconds(bare), most=most)
 
 
-def _chain(heeler: Heeler, names: list[str], work: int) -> list[float]:
+def _chain(heeler: Heeler, names: list[str], work: int, *, sandbox: bool = False) -> list[float]:
     """From a script's last command to its dependent's first, along a chain of worktree steps."""
     pause = f"sleep {work}; " * bool(work)
     steps = [
@@ -57,12 +73,12 @@ def _chain(heeler: Heeler, names: list[str], work: int) -> list[float]:
         }
         for number, name in enumerate(names)
     ]
-    plan = heeler.plan_file(*steps)
-    heeler("plan", "run", plan, env={"MARKS": str(heeler.folder)})
-    heeler.wait_plan()
+    plan = heeler.plan_file(*steps, sandbox=sandbox)
+    (marks := heeler.folder / "marks").mkdir(exist_ok=True)
+    heeler.wait_plan(heeler("plan", "run", plan, env={"MARKS": str(marks)})["name"])
 
     def when(mark: str) -> float:
-        return (heeler.folder / mark).stat().st_mtime
+        return (marks / mark).stat().st_mtime
 
     return [when(f"{after}.began") - when(f"{before}.ended") for before, after in pairwise(names)]
 

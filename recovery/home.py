@@ -121,6 +121,16 @@ class Home:
         return self.state / "trusted"
 
     @property
+    def sandboxes(self) -> Path:
+        """Says which folders hold a sandbox's work, and has their private git folders."""
+        return self.state / "sandboxes"
+
+    @property
+    def live_sandboxes(self) -> Path:
+        """The orders and the temporary folder of each command that is in one."""
+        return self.sandboxes / "live"
+
+    @property
     def contacts(self) -> Path:
         return self.state / "contacts"
 

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, field
@@ -17,6 +17,18 @@ Positive = Annotated[int, Meta(gt=0)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 Theme = Literal["terminal", "dark", "light", "gruvbox", "nord", "solarized-light"]
 
+_G = TypeVar("_G", bound="Grants")
+_A_PATH = (r"/.*|~(/.*)?", "must begin with / or ~/")
+_GRANTED = {
+    "write": _A_PATH,
+    "read": _A_PATH,
+    "domains": (
+        r"(\*|(\*\.)?[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*)(:([1-5]?\d{1,4}|6[0-4]\d{3}|65[0-5]\d\d))?",
+        "must be a host, such as example.com, *.example.com or localhost:5432, and not a URL",
+    ),
+    "env": (r"[^=\s]+", "must be the name of a variable, without a value"),
+}
+
 
 class AgentConfig(Section, frozen=True, kw_only=True):
     command: Annotated[tuple[str, ...], Meta(min_length=1)]
@@ -29,6 +41,26 @@ class AgentConfig(Section, frozen=True, kw_only=True):
     """The file in which it records each message that it takes."""
     input_prompt: str | None = None
     """Without `send`: allows typing, while it is idle and the cursor's line shows just this."""
+    domains: tuple[str, ...] = ()
+    """In a sandbox: its model's service, which it alone may reach."""
+    login: tuple[str, ...] = ()
+    """In a sandbox: the variables and the hidden paths that it alone is given."""
+
+
+class Grants(Section, frozen=True, kw_only=True):
+    write: tuple[str, ...] = ()
+    """More folders that a sandbox may write in, such as `~/.cache/pip`."""
+    read: tuple[str, ...] = ()
+    """Hidden paths that it may read, such as `~/.npmrc`."""
+    domains: tuple[str, ...] = ()
+    """What it may reach: `example.com`, `*.example.com` or `localhost:5432`."""
+    env: tuple[str, ...] = ()
+    """The names of more variables that it is given. `*` stands for anything."""
+
+
+class Sandbox(Grants, frozen=True, kw_only=True):
+    always: bool = False
+    """Every run and every check is sandboxed."""
 
 
 class Profile(Section, frozen=True, kw_only=True):
@@ -48,6 +80,8 @@ class Profile(Section, frozen=True, kw_only=True):
     """The commands that it may run unasked, each as its first words: `git commit`, `pytest`."""
     tools: tuple[str, ...] = ()
     """For a reader in Pi: more tools of your extensions or MCP servers that it may use."""
+    sandbox: bool = False
+    """Its runs are sandboxed, with their set-up and checks."""
     fallback: tuple[str, ...] = ()
     """The profiles that take a step over, in order, while this one's agent is at a usage limit."""
 
@@ -143,6 +177,7 @@ class Config(Section, frozen=True, kw_only=True):
     prices: dict[str, Price] = field(default_factory=dict)
     """By the name of a model, or else of an agent. They count where an agent reports no cost."""
     limits: Limits = Limits()
+    sandbox: Sandbox = Sandbox()
     notify: Notify = Notify()
     cockpit: CockpitConfig = CockpitConfig()
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -182,6 +217,7 @@ def load(file: Path) -> Config:
             problem = f"There is no profile `{unknown}`.{text.nearest(unknown, profiles)}"
             raise reader.error(("profiles", name, "fallback"), problem)
     limits = reader.section(Limits, table.pop("limits", {}), "limits")
+    sandbox = grants(reader, Sandbox, table.pop("sandbox", {}))
     notify = reader.section(Notify, table.pop("notify", {}), "notify")
     _check_programs(reader, notify, ("command",), "notify")
     for number, url in enumerate(notify.urls, 1):
@@ -200,15 +236,33 @@ def load(file: Path) -> Config:
         profiles=profiles,
         prices=prices,
         limits=limits,
+        sandbox=sandbox,
         notify=notify,
         cockpit=cockpit,
         keys=keys,
     )
 
 
+def grants(reader: Reader, kind: type[_G], values: Any) -> _G:
+    """Reads `[sandbox]`, in which a list may be written as its one entry."""
+    given = reader.table(values, "sandbox")
+    lists = {k: [v] for k, v in given.items() if isinstance(v, str) and k in _GRANTED}
+    section = reader.section(kind, given | lists, "sandbox")
+    for key in _GRANTED:
+        _check_granted(reader, getattr(section, key), "sandbox", key)
+    return section
+
+
+def _check_granted(reader: Reader, entries: tuple[str, ...], *path: str) -> None:
+    shape, rule = _GRANTED[path[-1]]
+    for entry in (entry for entry in entries if not re.fullmatch(shape, entry)):
+        raise reader.error(path, f"`{text.printable(entry)}` in `{'.'.join(path)}` {rule}.")
+
+
 def _agent(reader: Reader, name: str, values: Any) -> AgentConfig:
     agent = reader.section(AgentConfig, values, "agents", name)
     _check_programs(reader, agent, ("command", "resume", "send"), "agents", name)
+    _check_granted(reader, agent.domains, "agents", name, "domains")
     return agent
 
 

@@ -19,6 +19,8 @@ from .api.client import Client
 from .api.operations import Recover
 from .api.views import Check, DoctorView
 from .residue import storage_checks
+from .sandbox import availability
+from .sandbox.trees import Trees
 from .system import commands, tmux_versions
 from .system.git.command import Git
 from .workspaces import repo_config
@@ -67,6 +69,7 @@ async def _checks(home: Home, load: Callable[[Path], config.Config], notify: boo
     return [
         *found,
         _default_agent(settings),
+        await _sandbox(settings),
         configuration,
         *receivers,
         *supervisor,
@@ -119,6 +122,17 @@ async def _agent(agent: Agent, *, needed: bool) -> Check:
     return Check(name=agent.name, ok=True, detail=agent.program)
 
 
+async def _sandbox(settings: config.Config) -> Check:
+    """Having none is a fault only if the configuration asks for one."""
+    try:
+        return Check(name="sandbox", ok=True, detail=await availability.checked(os.environ))
+    except HeelerError as error:
+        needed = settings.sandbox.always or any(p.sandbox for p in settings.profiles.values())
+        return Check(
+            name="sandbox", ok=not needed, detail=error.message, next=error.next, absent=True
+        )
+
+
 def _default_agent(settings: config.Config) -> Check:
     """Plans of scripts need none, so having none is no fault."""
     name = catalog.default(settings, os.environ)
@@ -168,7 +182,8 @@ def _lost_tmux(home: Home) -> list[Check]:
 async def _repository(home: Home) -> list[Check]:
     """What `start` would warn of here. That is no fault of the installation."""
     try:
-        origin = await Origin.of(Git(Path.cwd(), environments.untied(os.environ)))
+        guard = Trees(home, mirrors=False)
+        origin = await Origin.of(Git(Path.cwd(), environments.untied(os.environ), guard=guard))
         if not origin.in_repository:
             return []
         doubts = await origin.lasting_warnings()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from .config import Config
+from .config import Config, Grants
 from .formats import toml
 from .formats.keys import Schema, mapping
 from .plans.planfile import PlanKeys
@@ -33,9 +33,11 @@ def repository() -> Schema:
     worktree, land = toml.schemas(Worktree)["Worktree"], toml.schemas(Land)["Land"]
     worktree["description"] = "What a new worktree needs."
     land["description"] = "What work must pass before it lands."
-    for each in (*worktree["properties"].values(), *land["properties"].values()):
+    sandbox = toml.schemas(Grants)["Grants"] | {"description": "What a sandbox needs here."}
+    tables = {"worktree": worktree, "land": land, "sandbox": sandbox}
+    for each in (each for table in tables.values() for each in table["properties"].values()):
         each["type"] = ["string", "array"]
-    return _titled("Heeler repository settings", mapping({"worktree": worktree, "land": land}))
+    return _titled("Heeler repository settings", mapping(tables))
 
 
 def _titled(title: str, schema: Schema) -> Schema:

@@ -12,7 +12,7 @@ import msgspec
 from ...recovery.contacts import Contact
 from ...recovery.errors import BadInput
 from ...recovery.home import Home
-from ..config import Profile
+from ..config import Grants, Profile
 from ..model.permissions import Permission
 from ..model.runs import Original, Run, RunState
 from ..model.signals import Signal
@@ -61,6 +61,11 @@ def installed_commands(commands: Path, *, remove: bool) -> dict[Path, str | None
 def conversation_folder(home: Home, run: Run) -> Path:
     """Where an agent may keep its conversation. A revived run has its predecessor's."""
     return home.run_folder(run.origin) / "conversation"
+
+
+def send_orders(home: Home, run: Run) -> Path:
+    """For the sandbox of a command that hands the agent a message."""
+    return home.run_folder(run.id) / "send-sandbox.json"
 
 
 @dataclass(frozen=True)
@@ -136,6 +141,8 @@ class Agent(ABC):
     """`interrupt` works. Any other is stopped when a budget of its is spent."""
     reports_cost = True
     """Otherwise a budget in dollars needs a configured price."""
+    sends_by_command = False
+    """That starts a process in the workspace, which must be sandboxed if the agent is."""
     forks = False
     """It can begin a conversation as a copy of another, which `Launch.forks` then names."""
     adds_git_excludes = False
@@ -161,6 +168,20 @@ class Agent(ABC):
 
     @abstractmethod
     def invocation(self, launch: Launch) -> Invocation: ...
+
+    def sandbox_needs(self, launch: Launch) -> Grants:
+        """Its login and its model's domains, which no check is given.
+
+        It may always read `launch.folder`, and write in its `conversation_folder`.
+        """
+        return Grants()
+
+    def from_sandbox(self, event: Event) -> Event | None:
+        """A sandboxed run's event, once its pid, paths and conversation are known to be the run's.
+
+        Any command in the sandbox can have written it. None drops it.
+        """
+        return None
 
     def contact(self, home: Home, run: Run) -> Contact | None:
         """A live run's contact, for an agent that writes none itself."""

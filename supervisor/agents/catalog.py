@@ -66,6 +66,7 @@ def choose(
 ) -> Choice:
     """What is asked for, else what the profile says, else the default."""
     profile = config.profile(profile_name)
+    profile = replace(profile, sandbox=True) if config.sandbox.always else profile
     environment = {**environment, **profile.env}
     name = agent_name or profile.agent or default(config, environment)
     if not name:

@@ -10,11 +10,12 @@ from ...recovery.contacts import Contact
 from ...recovery.errors import HeelerError
 from ...recovery.files import make_folder, write_whole
 from ...recovery.home import Home
-from ..config import AgentConfig
+from ..config import AgentConfig, Grants
 from ..model.runs import Run
+from ..startup import python_module
 from ..system import commands, unattended
 from ..text import tail
-from .adapter import Agent, Invocation, Launch, conversation_folder
+from .adapter import Agent, Invocation, Launch, conversation_folder, send_orders
 
 _SEND_SECONDS = 60
 
@@ -23,7 +24,7 @@ class Configured(Agent):
     def __init__(self, name: str, config: AgentConfig) -> None:
         self.name = name
         self.program = _filled(config.command, {})[0]
-        self.has_channel = bool(config.send)
+        self.has_channel = self.sends_by_command = bool(config.send)
         self.input_prompt = config.input_prompt
         self._config = config
 
@@ -36,6 +37,11 @@ class Configured(Agent):
         for_git = {name: value for name, value in changes.items() if name.startswith("GIT_")}
         return Invocation([*_filled(command, values), *launch.profile.args], for_git)
 
+    def sandbox_needs(self, launch: Launch) -> Grants:
+        paths = tuple(each for each in self._config.login if each.startswith(("/", "~/")))
+        names = tuple(each for each in self._config.login if each not in paths)
+        return Grants(read=paths, env=names, domains=self._config.domains)
+
     def contact(self, home: Home, run: Run) -> Contact | None:
         if not run.pane:
             return None
@@ -43,15 +49,18 @@ class Configured(Agent):
         transcript = self._config.transcript and _filled([self._config.transcript], values)[0]
         transcript = transcript and str(Path(run.workspace.path, transcript))
         channel = {**values, "cwd": run.workspace.path}
+        channel |= {"sandbox": str(send_orders(home, run))} if run.sandbox else {}
         return Contact(
             self.name, run.conversation, run.pane.process.pid, run.id, transcript, channel
         )
 
     async def send(self, contact: Contact, text: str) -> None:
         write_whole(Path(contact.channel["message_file"]), text.encode())
+        orders = contact.channel.get("sandbox")
+        keeper = [*python_module("supervisor.sandbox.keeper"), orders] if orders else []
         done = await commands.run(
-            _filled(self._config.send, contact.channel),
-            cwd=contact.channel["cwd"],
+            [*keeper, *_filled(self._config.send, contact.channel)],
+            cwd="/" if orders else contact.channel["cwd"],
             environment={**os.environ, "HEELER_RUN": contact.run or ""},
             timeout=_SEND_SECONDS,
             tail=2000,

@@ -40,6 +40,8 @@ class Peer(Struct, frozen=True):
     """Who is at the other end of a connection. The system says so, and never the caller."""
 
     pid: int
+    sandbox: str | None = None
+    """If it is in one, the run that this belongs to, or empty for no run."""
 
 
 class ToolSession(Struct, frozen=True, kw_only=True):

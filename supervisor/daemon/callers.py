@@ -1,6 +1,6 @@
 """Works out who is calling.
 
-This guards against mistakes. Whoever has a shell can get round it.
+This guards against mistakes. Whoever has a shell can get round it, unless that is in a sandbox.
 """
 
 import os
@@ -18,6 +18,7 @@ from ..engine import Engine
 from ..model.deliveries import Parent
 from ..model.runs import Run
 from ..runs.contacts import live_contacts
+from ..sandbox import door
 from ..system import processes
 from ..text import slug
 
@@ -33,6 +34,7 @@ class Caller(NamedTuple):
     """The parent that it speaks for, which is stored only once it starts a subagent."""
     under_parent: bool = False
     """It is a command of an agent that the user started, which acts for them in all but gates."""
+    in_sandbox: bool = False
 
     @property
     def is_agent(self) -> bool:
@@ -57,13 +59,20 @@ def peer_of(connection: socket.socket) -> Peer:
     if sys.platform == "darwin":
         return Peer(connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID))
     credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _UCRED.size)
-    return Peer(_UCRED.unpack(credentials)[0])
+    return Peer(_UCRED.unpack(credentials)[0], door.run_behind(connection))
 
 
 def identify(
     engine: Engine, peer: Peer, request: Request, environment: Mapping[str, str]
 ) -> Caller:
     store = engine.store
+    if peer.sandbox is not None:
+        run = store.runs.get(peer.sandbox)
+        if request.tools and request.tools.integrated:
+            return Caller(True, in_sandbox=True)
+        leads = run and run.is_parent and run.state.live
+        parent = _conversation(engine, run.conversation) if run and leads else None
+        return Caller(True, run, parent, in_sandbox=True)
     ancestors = list(processes.ancestry(peer.pid))
     panes = {run.pane.process.pid: run for run in store.open_runs.values() if run.pane}
     around = (panes[pid] for pid in ancestors if pid in panes)

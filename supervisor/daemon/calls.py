@@ -50,6 +50,11 @@ class Call:
     def parent(self) -> Parent | None:
         return self.caller.parent
 
+    @property
+    def sandboxed(self) -> bool:
+        """Then so is whatever it starts."""
+        return bool(self.run and self.run.sandbox) or self.caller.in_sandbox
+
     def git(self, folder: Path | str | None = None) -> Git:
         """As the caller's own shell would run it, by default in the caller's folder."""
         return self.engine.git(folder or self.cwd, self.environment)

@@ -21,7 +21,7 @@ def run(call: Call, name: str) -> Run:
 
 def visible_runs(call: Call) -> Mapping[str, Run]:
     if not call.parent:
-        return call.store.runs
+        return {call.run.id: call.run} if call.run and call.sandboxed else call.store.runs
     return {run.id: run for run in call.store.owned_by(call.parent.id)}
 
 
@@ -37,7 +37,7 @@ def _run(call: Call, name: str) -> Run:
         )
     if named:
         return store.runs[rivals[0]] if rivals else named[-1]
-    if call.parent:
+    if call.parent or call.sandboxed:
         raise BadInput("unknown_run", f"You have no subagent `{name}`.")
     if name.partition("/")[0] in store.plans and "/" in name:
         if latest := step(call, name).run:
@@ -53,6 +53,8 @@ def _run(call: Call, name: str) -> Run:
 
 def plan(call: Call, name: str) -> Plan:
     plans = call.store.plans
+    if (run := call.run) and call.sandboxed:
+        plans = {key: p for key, p in plans.items() if p.repo == run.repo or key == run.plan}
     if name not in plans:
         raise BadInput(
             "unknown_plan",

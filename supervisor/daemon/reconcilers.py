@@ -67,6 +67,8 @@ class Reconcilers:
         self._together = Reconciler(self._test_together)
         self._pull_requests = PullRequests(engine)
         self._budgets = Budgets(engine)
+        self._sandboxes = Reconciler(engine.sandboxes.refresh)
+        self._sandbox_remains = Reconciler(lambda _: engine.sandboxes.clear())
         self._trials = Reconciler(lambda _: trials.clear(engine))
         engine.reconcilers += [self._together]
         engine.reconcilers += [self._runs, self._steps, self._gater]
@@ -276,6 +278,7 @@ class Reconcilers:
                     else asyncio.create_task(discards.empty_trash(engine))
                 )
                 contacts.live_contacts(engine.home)
+                self._sandbox_remains.wake("")
             await asyncio.sleep(_SWEEP_SECONDS)
 
     def _look_around(self) -> None:
@@ -290,6 +293,8 @@ class Reconcilers:
         for run in store.open_runs.values():
             if run.id in store.awaiting or signals.needs_a_look(run) or openings.deserted(run):
                 self._wake(run.id, Reconciler.remind)
+            if run.sandbox and run.writes and run.state.live and run.pane:
+                self._sandboxes.remind(run.workspace.path)
             if signals.observed_agent(self._engine, run):
                 self._run_observers.remind(run.id)
             self._follow(run)

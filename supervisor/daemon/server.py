@@ -27,7 +27,7 @@ from ..api.wire import LARGEST_UPLOAD, RESTARTING, SIGN_OF_LIFE, Failure, Peer, 
 from ..display.output import printed
 from ..engine import Engine
 from ..system.tmux import Tmux
-from . import callers
+from . import callers, sandboxed_callers
 from .calls import Call
 from .ownership import Ownership
 from .reconcilers import Reconcilers
@@ -172,12 +172,17 @@ class Server:
             return
         request, operation = _decode(line)
         peer = self._tools.speaks_for(peer, request)
+        if peer.sandbox is not None:
+            request = sandboxed_callers.as_its_run(self._engine, peer.sandbox, request)
         await self._reconcilers.follow_repositories(Path(request.cwd))
         with insisting():  # It notes a new client of the tools, which may only want to read.
             call = Call.of(self._engine, peer, request)
         if request.progress:
             call = replace(call, tell=partial(_tell, writer))
         call.check_allowed(type(operation))
+        if call.caller.in_sandbox:
+            sandboxed_callers.check(self._engine, call.run, operation)
+            await self._engine.sandboxes.refresh(call.cwd)
         if not call.caller.is_agent:
             self._reconcilers.alerts.notifier.meet_operator(operation, call.environment)
         act = partial(HANDLERS[type(operation)], call, operation)

@@ -6,6 +6,7 @@ from ..model.steps import StepStatus
 
 GATE = "◇"
 CLASH = "↯"
+SANDBOX = "□"
 LANDED = "⇓"
 
 STEP_GLYPHS = {

@@ -11,6 +11,7 @@ from .. import config, environments
 from ..model.alerts import Alert
 from ..model.plans import Plan, PlanKind
 from ..model.steps import Step
+from ..sandbox.trees import Trees
 from ..system.git.command import Git
 from ..system.interruptions import Scope
 from ..system.tmux import Tmux
@@ -67,10 +68,12 @@ class Engine:
     hurried: set[str] = field(default_factory=set)
     """The runs that were stopped again during that."""
     waits: Waits = field(init=False)
+    sandboxes: Trees = field(init=False)
     _tracked: set[asyncio.Task[Any]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.waits = Waits(self.store.touch)
+        self.sandboxes = Trees(self.home)
         self.store.ledger.settings = lambda: self.settings
 
     def track(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
@@ -103,7 +106,7 @@ class Engine:
         """git as the caller's own shell would run it, where there is a caller."""
         chosen = environments.untied(environment) if environment else environments.clean(self.home)
         marked = {**chosen, environments.MARK: str(self.home.state)}
-        return Git(Path(folder), marked, known=self.repositories)
+        return Git(Path(folder), marked, known=self.repositories, guard=self.sandboxes)
 
     def git_as_kept(self, folder: Path | str, *keys: str) -> Git:
         """With the first of these callers' environments that is still kept.

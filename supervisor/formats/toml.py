@@ -124,10 +124,13 @@ def _depth(table: Any, path: tuple[str, ...]) -> int:
 def schemas(top: type[Section]) -> dict[str, dict[str, Any]]:
     """Of a section and those within it, by name. A field is described by its docstring."""
     _, found = msgspec.json.schema_components([top])
-    for kind in Section.__subclasses__():
+    kinds = Section.__subclasses__()
+    for kind in kinds:
+        kinds += kind.__subclasses__()
         if section := found.get(kind.__name__):
             section["additionalProperties"] = False
-            for name, description in _docstrings(kind):
+            own = (each for each in kind.__mro__ if issubclass(each, Section))
+            for name, description in (pair for each in own for pair in _docstrings(each)):
                 section["properties"][name]["description"] = description
     return found
 

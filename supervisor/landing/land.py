@@ -8,7 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -238,6 +238,7 @@ class Lander:
     async def _advance(self, move: _Move) -> bool:
         if move.old and move.new != move.old:
             git, likely = self._git(move.work), self._checkouts(move.work)
+            git = replace(git, wary=move.work.sandbox)
             async with locks[move.work.repo]:
                 if not await base.advance(git, move.into, move.old, move.new, likely):
                     return False

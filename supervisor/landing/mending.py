@@ -107,6 +107,7 @@ class Mending:
             verify=self._checks(obstacle) if self.verify else (),
             needs=work.last_steps(found) if found.plan else finished,
             purpose=purpose,
+            sandbox=found.sandbox,
             only_for=await self._other_base(obstacle) if purpose is mends.JOINING else None,
         )
         new = None if plan else await self._plan_for_a_run(obstacle)

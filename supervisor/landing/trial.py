@@ -17,7 +17,7 @@ from ..plans import checks
 from ..runs.environment import tied
 from ..system.git import history, trees
 from ..system.git.command import Git, in_batches
-from ..workspaces import trials
+from ..workspaces import confinement, trials
 from . import passes
 from .passes import Pass
 from .suites import Suite
@@ -158,8 +158,15 @@ class _Trial:
             engine, work = self.bench.engine, self.bench.work
             self.tell("Setting up a worktree for the checks.")
             checkout = next(iter(work.checkouts), None)
+            if sandboxed := work.sandbox or engine.settings.sandbox.always:
+                await confinement.check_available(engine, self.bench.environment)
             making = trials.worktree(
-                engine, work.repo, checkout, self.commit, self.bench.environment
+                engine,
+                work.repo,
+                checkout,
+                self.commit,
+                self.bench.environment,
+                sandboxed=sandboxed,
             )
             self.workspace = await self.stack.enter_async_context(making)
             try:
@@ -180,8 +187,9 @@ class _Trial:
         self.tell(f"◐ {_brief(command)}" + (f" (of {suite.lender.name})" if suite.lender else ""))
         before = None if last else await asyncio.to_thread(_fingerprint, folder)
         environment = self._environment(workspace, suite)
+        confined = confinement.of_folder(engine, folder)
         evidence = await checks.execute(
-            engine, command, folder, environment, trials.tag(workspace), self.commit
+            engine, command, folder, environment, trials.tag(workspace), self.commit, confined
         )
         if evidence.exit_code:
             self.tell(f"✗ {_brief(command)} exited {evidence.exit_code}.")

@@ -40,6 +40,8 @@ class Work(NamedTuple):
     """Its plan's own checks."""
     builds_on: Mapping[str, tuple[str, ...]] = {}
     """By address, the steps that are part of it, each after those that it directly builds on."""
+    sandbox: bool = False
+    """Some of it was made in a sandbox."""
 
 
 class Choice(NamedTuple):
@@ -110,6 +112,7 @@ def of_commits(
             checkouts=tuple(dict.fromkeys(filter(None, checkouts))),
             starts=tuple({*filter(None, (each for s in own for each in (s.base, *s.took)))}),
             plan=plan.name,
+            sandbox=plan.sandbox or any(step.spec.sandbox for step in steps),
             verify=plan.verify if repo in checked else (),
             builds_on=builds_on,
         )
@@ -241,6 +244,7 @@ async def of_run(
     mended = flow.joined(step.passes for step in steps if flow.has_work(step))
     commits = (head, *mended.get(run.repo, ()))
     work = Work(run.name, run.repo, base, commits, branch, steps, run.landings, checkouts, starts)
+    work = work._replace(sandbox=run.sandbox or any(step.spec.sandbox for step in steps))
     return Choice([work], warnings=tuple(warnings))
 
 

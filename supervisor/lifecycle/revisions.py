@@ -96,6 +96,7 @@ def approve(engine: Engine, name: str, digest: str, environment: Mapping[str, st
         cycle = ledger.revise(store, name, "approved", approved=now(), worktree=worktree)
         heartbeat = engine.settings.limits.heartbeat_seconds
         specs = [spec_of(stage, cycle, heartbeat) for stage in AFTER_APPROVAL]
+        specs = [replace(spec, sandbox=plan.sandbox or None) for spec in specs]
         if specs[0].name in store.graphs[name].steps:
             for spec in specs:
                 _restart(

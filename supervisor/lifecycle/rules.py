@@ -46,6 +46,7 @@ class LifecycleRules(rules.Rules):
         if step.name in AFTER_APPROVAL and (worktree := cycle.revision.worktree):
             environment = environments.recall(self._engine.home, step.environment)
             engine, repo = self._engine, step.repo
+            worktree = replace(worktree, sandboxed=bool(step.spec.sandbox))
             making = preparation.prepare(engine, repo, worktree, [cycle.baseline], environment)
             await engine.store.unless(overtaken, making)
             variables = step_environment(engine, step)

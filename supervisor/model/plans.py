@@ -44,6 +44,7 @@ class PlanSpec(Struct, frozen=True, kw_only=True):
     defaults: Defaults = Defaults()
     base: str | None = None
     parallel: int | None = None
+    sandbox: bool = False
     verify: tuple[str, ...] = ()
     budget: Budget | None = None
 
@@ -118,6 +119,8 @@ class Plan(Record, frozen=True, kw_only=True):
     """The lone worker for whose mends it was made."""
     refreshing: str | None = None
     """While it is to be refreshed, the key of the environment of whoever asked for that."""
+    sandbox: bool = False
+    """The default for its steps, also for those that are added later."""
     paused: bool = False
     abandoned: bool = False
     landings: tuple[Landing, ...] = ()

@@ -97,6 +97,10 @@ class Workspace(Struct, frozen=True, kw_only=True):
     """The branch that a borrowed folder was on when the run began."""
     foreign: bool = False
     """It holds a stranger's commits, so Heeler runs none of their code to set it up."""
+    sandboxed: bool = False
+    """Its set-up and tear-down run in a sandbox, and Heeler's git is wary in it."""
+    wary: bool = False
+    """It takes in a sandbox's commits, so Heeler's git is wary in it."""
     copy: Copy | None = None
     """What a fork's worktree has yet to be given."""
 
@@ -244,6 +248,7 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     coordinates: bool = False
     """It is a goal step's, and so a parent whatever its access."""
     takes_messages: bool = False
+    sandbox: bool = False
     title: str | None = None
     opening: Opening | None = None
     pane: Pane | None = None

@@ -116,6 +116,8 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pick: str = HUMAN
     """Who chooses at that gate: `human`, `first`, or a profile."""
     candidate_of: str | None = None
+    sandbox: bool | None = None
+    """None leaves it to its plan."""
     budget: Budget | None = None
 
     @property

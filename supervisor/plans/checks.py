@@ -14,10 +14,11 @@ from ..engine.store import Store
 from ..model.runs import Cause
 from ..model.steps import Evidence, Step, StepStatus
 from ..runs.environment import step_environment
-from ..system import commands, processes
+from ..system import processes
 from ..system.git import repository
-from ..workspaces import setup
-from . import retries, transitions
+from ..workspaces import confinement, setup
+from ..workspaces.confinement import Confinement
+from . import retries, sandboxing, transitions
 
 _OUTPUT_KEPT = 64 * 2**10
 
@@ -69,7 +70,7 @@ async def verify(engine: Engine, step: Step) -> None:
         judge = partial(_judge, store)
         await run(engine, step, step.spec.verify, judge=judge, interrupted=interrupted)
     except CannotRun as error:
-        reason = f"verify could not run: {error.message}"
+        reason = f"verify could not run: {error.in_full}"
         transitions.move(store, store.step(step.address), StepStatus.FAILED, reason=reason)
 
 
@@ -132,7 +133,20 @@ async def _evidence(engine: Engine, step: Step, command: str) -> Evidence:
     await processes.end_family(tag, None)
     git = engine.git_as_kept(folder, step.environment)
     commit = None if step.workspace.kind == "scratch" else await repository.resolve(git)
-    return await execute(engine, command, folder, step_environment(engine, step), tag, commit)
+    environment, confined = step_environment(engine, step), _confinement(engine, step)
+    return await execute(engine, command, folder, environment, tag, commit, confined)
+
+
+def _confinement(engine: Engine, step: Step) -> Confinement | None:
+    """A reader's checks may write in a folder of Heeler's, but not in the user's."""
+    assert step.workspace
+    if not sandboxing.is_wanted(engine.settings, step.spec):
+        return None
+    profile, tree = engine.settings.profiles.get(step.spec.profile or ""), engine.sandboxes.around
+    reads = profile and profile.access in ("read", "research")
+    shared = (found := tree(step.workspace.path)) and found.heelers
+    writes = step.workspace.made_by_heeler or shared or not reads
+    return Confinement(step.repo, step.workspace, bool(writes))
 
 
 async def execute(
@@ -142,14 +156,17 @@ async def execute(
     environment: Mapping[str, str],
     tag: str,
     commit: str | None,
+    confined: Confinement | None,
 ) -> Evidence:
     """Run one check. No process with its tag outlives it, even if it is cancelled."""
     limit, began = engine.settings.limits.verify_seconds, time.monotonic()
     try:
-        done = await commands.run(
-            ["/bin/sh", "-c", command],
-            cwd=folder,
-            environment={**environment, processes.TAG_VARIABLE: tag},
+        done = await confinement.run_script(
+            engine,
+            command,
+            folder,
+            {**environment, processes.TAG_VARIABLE: tag},
+            confined,
             timeout=limit,
             tail=_OUTPUT_KEPT,
         )

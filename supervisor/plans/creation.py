@@ -19,9 +19,9 @@ from ..model.plans import Plan, PlanSpec
 from ..model.spending import Budget
 from ..model.steps import Step, StepSpec, StepStatus
 from ..system.git import remotes, repository
-from ..workspaces import repo_config
+from ..workspaces import confinement, repo_config
 from ..workspaces.origin import Origin
-from . import budgets, edges, planfile, subplans, transitions
+from . import budgets, edges, planfile, sandboxing, subplans, transitions
 
 
 class Site(NamedTuple):
@@ -42,11 +42,16 @@ async def survey(
     origin: Origin,
     base: str | None,
     environment: Mapping[str, str],
+    *,
+    sandbox: bool = False,
 ) -> Sites:
     """Check that these steps can be started, and find the commits that they start from."""
     started = [step for step in steps if step.started_by_gater]
     for profile, agent in dict.fromkeys((step.profile, step.agent) for step in started):
         catalog.choose(engine.settings, environment, profile or "worker", agent, None)
+    confined = [s for s in steps if sandboxing.is_wanted(engine.settings, s, by_default=sandbox)]
+    if confined:
+        await confinement.check_available(engine, environment)
     sites: Sites = {}
     for project in dict.fromkeys([None, *(step.project for step in steps)]):
         there = await project_origin(origin, project) if project else origin
@@ -54,6 +59,8 @@ async def survey(
         isolated = any(each.project == project and each.workspace == "worktree" for each in started)
         if isolated:
             repo_config.trusted(engine.home, there.repo, there.checkout)
+        if any(each.project == project for each in confined):
+            repo_config.grants(engine.home, there.repo, there.checkout)
         if wanted or isolated:
             commit = await there.base_commit(wanted)
         else:
@@ -97,7 +104,7 @@ async def draft(
 ) -> tuple[Plan, Sites]:
     """A plan with a name of its own, which must be stored before anything is awaited."""
     store = engine.store
-    sites = await survey(engine, spec.steps, origin, spec.base, environment)
+    sites = await survey(engine, spec.steps, origin, spec.base, environment, sandbox=spec.sandbox)
     check_priced(engine, spec, environment)
     remote = await remotes.organisation(origin.git) if origin.in_repository else None
     # Case is ignored, because branches and folders differ only by it on some file systems.
@@ -121,6 +128,7 @@ async def draft(
         parallel=spec.parallel or engine.settings.limits.working_steps,
         defaults=spec.defaults,
         verify=spec.verify,
+        sandbox=spec.sandbox,
         budget=spec.budget,
         organisation=remote,
         created=now(),
@@ -167,6 +175,10 @@ def add(engine: Engine, plan: Plan, spec: PlanSpec, sites: Sites, environment: s
         for written in spec.steps:
             if written.name in graph.steps:
                 raise Refused("name_taken", f"`{written.name}` was added meanwhile.", "Try again.")
+            # Whoever judges candidates reads their work.
+            judged = any(graph.steps[name].spec.sandbox for name in written.candidates)
+            usual = judged or plan.sandbox or spec.sandbox
+            written = sandboxing.settled(engine.settings, written, by_default=usual)
             slug = text.unique(text.slug(written.name), lambda each: each.lower() in slugs)
             slugs.add(slug.lower())
             step = Step(

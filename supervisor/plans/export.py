@@ -44,6 +44,7 @@ def as_file(plan: Plan, graph: Graph) -> str:
     top = {"name": plan.name, "base": plan.base, "parallel": plan.parallel}
     top |= {"budget": stepfile.written_budget(plan.budget)}
     top |= {"verify": list(plan.verify) or None, "steps": steps}
+    top = {"name": plan.name, "sandbox": plan.sandbox or None} | top
     given = {key: value for key, value in top.items() if value is not None}
     return yaml.dump(given, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)
 

@@ -47,6 +47,8 @@ class Mend(NamedTuple):
     purpose: Purpose = JOINING
     only_for: str | None = None
     """The branch whose commits it brings, if that is not the base."""
+    sandbox: bool = False
+    """It is sandboxed anyway if any step of its plan is."""
 
 
 def mender(
@@ -93,6 +95,7 @@ def add(
             retries=_RETRIES,
             on_conflict="resolve",
             project=project,
+            sandbox=mend.sandbox or any(step.spec.sandbox for step in steps) or None,
             profile=who.profile,
             agent=who.agent,
             model=who.model,

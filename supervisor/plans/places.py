@@ -5,20 +5,44 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...recovery.errors import Refused
 from ..engine import Engine
 from ..model.plans import Plan
 from ..model.runs import Workspace
 from ..model.steps import Step
 from ..workspaces import ports, preparation
+from . import sandboxing
 
 
 def assign(engine: Engine, step: Step) -> Step:
     """Store its workspace, before anything is made there."""
     store = engine.store
     wanted = step.workspace or workspace_for(engine, store.plans[step.plan], step)
-    if (workspace := ports.assigned(store, wanted, step)) == step.workspace:
+    spec = sandboxing.settled(engine.settings, step.spec)
+    wary = wanted.wary or sandboxing.takes_sandboxed_work(store.graphs[step.plan], step)
+    wanted = replace(wanted, sandboxed=bool(spec.sandbox), wary=wary)
+    if ((workspace := ports.assigned(store, wanted, step)), spec) == (step.workspace, step.spec):
         return step
-    return store.put_step(replace(step, workspace=workspace), "step.preparing", path=workspace.path)
+    placed = replace(step, workspace=workspace, spec=spec)
+    return store.put_step(placed, "step.preparing", path=workspace.path)
+
+
+def check_not_led_astray(engine: Engine, step: Step) -> None:
+    """An earlier sandbox may have put a link where this step's `dir:` was to be."""
+    if step.spec.dir and step.workspace:
+        written = _as_written(engine.store.plans[step.plan], step)
+        tree = engine.sandboxes.spelled_in(os.path.normpath(written))
+        if tree and not Path(step.workspace.path).is_relative_to(tree.root):
+            raise Refused(
+                "no_sandbox",
+                f"{written} leads to {step.workspace.path}, by a link that may be a sandbox's.",
+                "If that is meant, name that folder itself.",
+            )
+
+
+def _as_written(plan: Plan, step: Step) -> Path:
+    folder = os.path.expanduser(step.spec.dir or ".")  # noqa: PTH111
+    return Path(step.spec.project or plan.checkout, folder)
 
 
 def workspace_for(engine: Engine, plan: Plan, step: Step) -> Workspace:
@@ -29,7 +53,4 @@ def workspace_for(engine: Engine, plan: Plan, step: Step) -> Workspace:
         return replace(new, subfolder=None if step.spec.project else plan.subfolder)
     if kind == "scratch":
         return Workspace(kind=kind, path=str(home.scratch / plan.slug / step.slug))
-    written = os.path.expanduser(step.spec.dir or ".")  # noqa: PTH111
-    return Workspace(
-        kind=kind, path=str(Path(step.spec.project or plan.checkout, written).resolve())
-    )
+    return Workspace(kind=kind, path=str(_as_written(plan, step).resolve()))

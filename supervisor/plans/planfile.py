@@ -10,7 +10,7 @@ from ...recovery.errors import Refused
 from .. import text
 from ..config import Config, Limits
 from ..formats.fields import Fields, suggestion
-from ..formats.keys import Count, Keys, NestedList, OneOf, Schema, Text, Texts, Word
+from ..formats.keys import Count, Keys, NestedList, OneOf, Schema, Text, Texts, Truth, Word
 from ..formats.yaml import Node, Problems, parse
 from ..model.graph import blockers_first, cycles
 from ..model.plans import Defaults, PlanSpec
@@ -47,6 +47,7 @@ class PlanKeys(Keys):
     parallel = Count(1, "How many steps work at once.")
     verify = Texts("Commands that the work of all its steps must pass together before it lands.")
     budget = BudgetKey("What all its runs may spend together, those of sub-plans included.")
+    sandbox = Truth("Its steps and its landing's checks run in a sandbox.")
     for_editors = Text("For your editor.", name="$schema")
     steps = NestedList(StepKeys, _A_STEP, "The steps, in any order.")
     nodes = NestedList(_NodeKeys, _A_STEP, "With `edges`, another way to write `steps`.")
@@ -114,6 +115,7 @@ class _Reader:
         parallel = PlanKeys.parallel.read(fields)
         verify = PlanKeys.verify.read(fields)
         budget = PlanKeys.budget.read(fields)
+        sandbox = PlanKeys.sandbox.read(fields)
         own = self._reader.choices(fields)
         defaults = self._existing.defaults if own == Defaults() else own
         self._read_steps(fields, defaults)
@@ -130,6 +132,7 @@ class _Reader:
             name=name or _name_of_file(self._file),
             base=base,
             parallel=parallel,
+            sandbox=sandbox,
             verify=verify,
             budget=budget,
             defaults=defaults,

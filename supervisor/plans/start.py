@@ -21,7 +21,7 @@ from ..model.steps import BlockKind, Commits, Evidence, Step, StepStatus
 from ..runs import transitions as run_transitions
 from ..runs.environment import step_environment
 from ..system.git import repository, status
-from ..workspaces import preparation
+from ..workspaces import confinement, preparation
 from ..workspaces.repo_config import Untrusted
 from . import (
     checks,
@@ -115,6 +115,9 @@ async def _make_ready(
     """Its checkout, its set-up and its guard are each broken off once `gives_way` holds."""
     assert step.workspace
     environment = environments.recall(engine.home, step.environment)
+    if step.spec.sandbox:
+        await confinement.check_available(engine, environment)
+        places.check_not_led_astray(engine, step)
     nobody = step.holder or step.unattended
     choice = None if nobody else fallbacks.for_step(engine, step, environment)
     await engine.rules_of(step).prepare(step, gives_way)

@@ -41,6 +41,7 @@ _WORK_KEYS = (
     "on_conflict",
     "review",
     "rounds",
+    "sandbox",
 )
 _RUN_KEYS = ("archetype", "checkin", "timeout", "candidates", "pick", "budget")
 NOT_FOR: dict[StepKind, tuple[str, ...]] = {
@@ -152,6 +153,7 @@ class StepKeys(Keys):
     checkin = Truth("The agent waits for a go-ahead before it works.")
     timeout = Seconds("A time such as 90s, 20m or 1h30m, after which the step fails.")
     budget = BudgetKey("What all its runs may spend together, as `usd`, `tokens` or both.")
+    sandbox = Truth("Its agent, its scripts and its checks run in a sandbox.")
     profile = Word("A profile from the configuration. The default is `worker`.")
     agent = Word("claude, codex, pi, or an agent from the configuration.")
     model = Word("A model, as the agent names it.")
@@ -212,6 +214,7 @@ class StepReader:
             on_conflict="resolve" if resolves else "block",
             review=StepKeys.review.among(fields, self._config.profiles),
             rounds=StepKeys.rounds.read(fields) or ROUNDS,
+            sandbox=StepKeys.sandbox.read(fields) if _is_given(fields, "sandbox") else None,
         )
 
     def with_candidates(self, fields: Fields, step: StepSpec, defaults: Defaults) -> list[StepSpec]:
@@ -292,6 +295,10 @@ class StepReader:
         return "scratch" if word == "scratch" else "worktree", None
 
 
+def _is_given(fields: Fields, key: str) -> bool:
+    return key in fields.nodes and fields.nodes[key].value not in (None, "")
+
+
 def is_name(name: str) -> bool:
     return 0 < len(name) <= LONGEST_NAME and not re.search(r"[/\x00-\x1f\x7f-\x9f]", name)
 
@@ -325,4 +332,5 @@ def written(spec: StepSpec) -> dict[str, Any]:
         for key, value in keys.items()
         if value and value != usual.get(key)
     }
+    given |= {"sandbox": False} if keys.get("sandbox") is False else {}
     return {"name": spec.name, spec.kind: "human" if spec.kind == "gate" else spec.text} | given

@@ -146,6 +146,8 @@ async def _empty(engine: Engine, git: Git, note: Note) -> str | None:
     plain = (await hooks.Settings.read(git)).switched_off(git)
     if path.exists():
         await _clean(plain.at(path), note, keepsakes)
+    if note.whole and workspace.made_by_heeler:
+        await engine.sandboxes.discard(workspace.path)
     kept = await removal.release(engine, git, workspace, note.name) if note.whole else None
     if not note.tip or await repository.resolve(git, ref) != note.tip:
         return kept

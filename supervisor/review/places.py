@@ -9,7 +9,7 @@ from ..engine.store import Store
 from ..model.plans import Plan
 from ..model.runs import Run, RunState, Workspace
 from ..model.steps import Commits, Step
-from ..plans import flow
+from ..plans import flow, subplans
 from ..system.git import history, merging, repository, trees
 from ..system.git.command import Git
 from ..text import listed
@@ -29,6 +29,8 @@ class Merge(NamedTuple):
     base: str | None
     commits: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    sandbox: bool = False
+    """Some of it was made in a sandbox."""
 
 
 async def of_run(store: Store, git: Git, run: Run) -> Folder | Merge:
@@ -43,9 +45,8 @@ async def of_run(store: Store, git: Git, run: Run) -> Folder | Merge:
         raise HeelerError("no_folder", f"The folder of {run.id} is gone: {workspace.path}")
     # An earlier attempt shares its branch with the later ones.
     tip = (step and run.tip) or await own_work.last_commit(git.at(run.repo), run) or run.tip
-    return Merge(
-        run.repo, workspace.checkout or run.repo, workspace.base, (tip or workspace.start,)
-    )
+    checkout, commits = workspace.checkout or run.repo, (tip or workspace.start,)
+    return Merge(run.repo, checkout, workspace.base, commits, sandbox=workspace.sandboxed)
 
 
 async def of_step(
@@ -99,11 +100,13 @@ def _merge(
     warnings = [f"It lacks the work of {listed(missing)}, which is not done."] if missing else []
     if others := [each for each in repos if each != repo]:
         warnings.append(f"It also has work in {listed(others)}. Open it from there to see that.")
+    graphs = (store.graphs[each.name] for each in subplans.family(store, plan))
+    sandbox = any(step.spec.sandbox for graph in graphs for step in graph.steps.values())
     if repo == plan.repo:
-        return Merge(repo, plan.checkout, plan.base, commits, tuple(warnings))
+        return Merge(repo, plan.checkout, plan.base, commits, tuple(warnings), sandbox)
     projects = (s.spec.project for s in store.graphs[plan.name].steps.values() if s.repo == repo)
     checkout = next(filter(None, projects), repo)
-    return Merge(repo, checkout, plan.bases.get(repo), commits, tuple(warnings))
+    return Merge(repo, checkout, plan.bases.get(repo), commits, tuple(warnings), sandbox)
 
 
 async def conflicts(git: Git, merge: Merge) -> list[str]:

@@ -23,8 +23,8 @@ from ..model.runs import Cause, Pane, Process, Run, RunState
 from ..system import processes
 from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
-from ..workspaces import forks, preparation
-from . import affording, launcher, openings, orders, signals, transitions
+from ..workspaces import confinement, forks, preparation
+from . import affording, confining, launcher, openings, orders, signals, transitions
 from .environment import lend_agent, run_environment, workspace_environment
 
 _SECONDS_TO_NOTICE = 3
@@ -130,14 +130,15 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     prompt = engine.store.turn(run.id, 1).prompt if run.turn else ""
     write_whole(plan.prompt_file, prompt.encode(), durable=False)
     invocation = await asyncio.to_thread(agent.invocation, plan)  # It reads the user's settings.
+    start = await confining.prepare(engine, agent, plan, invocation)
     if stopped():
         return None
     command = orders.give(
         engine.home,
         run.id,
-        invocation.command,
+        start.command,
         run.workspace.path,
-        {**plan.environment, **invocation.environment},
+        start.environment,
         invocation.stdin,
         keeps_supervisor=invocation.keeps_supervisor,
     )
@@ -146,6 +147,9 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
 
 async def _make_workspace(engine: Engine, run: Run) -> None:
     environment = environments.recall(engine.home, run.environment)
+    if run.sandbox:
+        await confinement.check_available(engine, environment)
+    confinement.mark(engine, run.repo, run.workspace)
     if run.first:
         await preparation.reopen(engine, run, environment)
     elif run.opening and run.opening.commits:

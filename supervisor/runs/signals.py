@@ -51,6 +51,8 @@ async def drain(engine: Engine, run_id: str, *, killed: bool = False) -> Run:
             break
         except FileNotFoundError:
             continue
+        if found and run.sandbox and run.state.live and isinstance(found.signal, Result):
+            await engine.sandboxes.settle(run.workspace.path)  # Its commits come before its word.
         if found and not (killed and isinstance(found.signal, Exit)):
             signal, run = found.signal, replace(store.runs[run_id], signal=name)
             if signal.reported and not _is_metered(engine, run):

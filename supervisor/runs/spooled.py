@@ -17,7 +17,7 @@ from ...recovery.home import Home
 from ..agents import catalog, events
 from ..engine import Engine
 from ..model.runs import Run
-from ..model.signals import Signal
+from ..model.signals import Ready, Signal
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,11 @@ class Spooled(NamedTuple):
 async def of_run(engine: Engine, run_id: str, file: Path) -> Spooled | None:
     """Raises `NotYet` after a second. The sweep then brings the file up again."""
     if not spool.is_event(file):
-        return signal_in(file)
+        found = signal_in(file)
+        if found and engine.store.runs[run_id].sandbox and isinstance(found.signal, Ready):
+            # Or it could pass for another parent, and have any file read as its transcript.
+            return found._replace(signal=Ready())
+        return found
     for _ in range(_TRIES):
         run = engine.store.runs[run_id]
         try:
@@ -51,7 +55,9 @@ def event_in(home: Home, file: Path, run: Run | None) -> Spooled | None:
     with _set_aside_if_unreadable(file):
         event = events.read(home, file, run)
         [agent] = (each for each in catalog.CODING_AGENTS if each.name == event.agent)
-        if signal := agent.hear(event):
+        if run and run.sandbox:
+            event = agent.from_sandbox(event) if agent.name == run.agent else None
+        if event and (signal := agent.hear(event)):
             # An adapter passes on fields as it finds them, and the wrong type must not be stored.
             signal = msgspec.convert(msgspec.to_builtins(signal), Signal)
             return Spooled(signal, datetime.fromtimestamp(event.at, UTC))

@@ -52,9 +52,14 @@ def create(
     continues: Run | None = None,
     adopts: Original | None = None,
     forks: Original | None = None,
+    sandbox: bool = False,
 ) -> Run:
     """Record the intent to start a run. The reconciler does the rest."""
-    earlier = continues or adopts
+    earlier, subject = continues or adopts, step or reviews
+    # The operator may have lifted a step's since its last run.
+    inherited = subject.spec.sandbox if subject else continues and continues.sandbox
+    if sandbox := bool(sandbox or inherited or choice.profile.sandbox):
+        workspace = replace(workspace, sandboxed=True)
     run = Run(
         id=run_id,
         name=one_line(name) or run_id,
@@ -64,6 +69,7 @@ def create(
         agent=choice.agent.name,
         model=choice.model,
         access=choice.profile.access,
+        sandbox=sandbox,
         owner=owner,
         repo=repo,
         workspace=ports.assigned(store, workspace, step),

@@ -58,7 +58,7 @@ async def run(
     environment: Mapping[str, str],
     timeout: float,
     tail: int | None = None,
-    feed: bytes | None = None,
+    feed: bytes | IO[bytes] | None = None,
     into: IO[bytes] | None = None,
     name: str | None = None,
     idle: float | None = None,
@@ -78,15 +78,16 @@ async def run(
             *arguments,
             cwd=cwd,
             env={**environment, **unattended.variables(environment)},
-            stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
+            stdin=(subprocess.PIPE if isinstance(feed, bytes) else feed) or subprocess.DEVNULL,
             stderr=subprocess.STDOUT if tail else subprocess.PIPE,
             start_new_session=True,
             pass_fds=marks,
         )
-    if feed and isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
+    pipe = transport.get_pipe_transport(0)
+    if isinstance(feed, bytes) and isinstance(pipe, asyncio.WriteTransport):
         pipe.write(feed)
         pipe.write_eof()
-    command = Command(name or _name(arguments), transport.get_pid())
+    command = Command(name or name_of(arguments), transport.get_pid())
     with closing(transport), interruptions.running(command):
         try:
             await _follow(command, collector, timeout, idle, holds_locks)
@@ -106,7 +107,7 @@ async def run(
     return Completed(code if code >= 0 else 128 - code, out, err, timed_out)
 
 
-def _name(arguments: Sequence[str]) -> str:
+def name_of(arguments: Sequence[str]) -> str:
     is_script = list(arguments[:2]) == ["/bin/sh", "-c"]
     return arguments[2].strip().partition("\n")[0][:100] if is_script else arguments[0]
 

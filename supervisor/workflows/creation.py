@@ -28,6 +28,8 @@ async def create(
     origin: Origin,
     environment: Mapping[str, str],
     coordinator: str | None,
+    *,
+    sandbox: bool,
 ) -> tuple[Plan, list[str]]:
     """The plan, and warnings."""
     store, stages = engine.store, list(snapshot.template.stages.values())
@@ -38,7 +40,7 @@ async def create(
     warnings = [w for each in checkouts if each.in_repository for w in await each.warnings()]
     # A plan has one base in its own repository, which must be that of the checkout it was given.
     origin = next((each for each in checkouts if each.repo == origin.repo), origin)
-    spec = PlanSpec(name=snapshot.template.name, steps=outlines)
+    spec = PlanSpec(name=snapshot.template.name, steps=outlines, sandbox=sandbox)
     plan, sites = await creation.draft(engine, spec, origin, environment)
     snapshot = replace(snapshot, sites={project or "": site for project, site in sites.items()})
     plan = replace(plan, kind="workflow", workflow=snapshot, coordinator=coordinator)

@@ -145,9 +145,9 @@ def _fan_out(engine: Engine, source: Step, items: list[Item], new: list[StepSpec
     before, after = compiler.blockers(template, plan.lists), compiler.blockers(template, lists)
     store.put_plan(replace(plan, lists=lists), "plan.fanned", source=source.name, steps=len(new))
     sites = {project or None: creation.Site(*site) for project, site in snapshot.sites.items()}
-    creation.add(
-        engine, plan, PlanSpec(name=plan.name, steps=tuple(new)), sites, source.environment
-    )
+    # Their tasks hold what the source has written.
+    added = PlanSpec(name=plan.name, steps=tuple(new), sandbox=bool(source.spec.sandbox))
+    creation.add(engine, plan, added, sites, source.environment)
     for stage in (each for each in template.stages.values() if before[each.id] != after[each.id]):
         stand_ins = {*before[stage.id]} - {*after[stage.id]}
         for step in (graph.steps[name] for name in compiler.names(stage, plan.lists)):

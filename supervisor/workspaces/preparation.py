@@ -16,7 +16,7 @@ from ..system.git import history, hooks, merging, repository, worktrees
 from ..system.git.command import Git, GitError
 from ..system.git.loose_trees import Moved
 from ..text import listed
-from . import prepared, removal, repo_config, search_paths, setup
+from . import confinement, prepared, removal, repo_config, search_paths, setup
 
 _CHECKED_OUT = "heeler-checked-out"
 
@@ -63,6 +63,7 @@ async def prepare(
     path = Path(workspace.path)
     git = engine.git(repo, environment)
     if workspace.kind == "scratch":
+        confinement.mark(engine, repo, workspace)
         make_folder(path)
         return None
     if workspace.branch:
@@ -88,6 +89,7 @@ async def _ensure_worktree(
     assert workspace.branch
     async with removal.emptying[workspace.path]:
         path, settings = Path(workspace.path), await hooks.Settings.read(repo)
+    confinement.mark(engine, str(repo.folder), workspace)
     async with _not_left_half_made(repo, path):
         if path.exists() and worktrees.is_worktree(repo, path):
             await _fill(engine, repo, workspace, settings, keep_copies)
@@ -137,7 +139,8 @@ async def _fill(
             await worktrees.check_out(git, index)
         for name in await setup.not_ignored(git, copied):
             (git.folder / name).unlink()
-        if not workspace.foreign and settings.may_have("post-checkout", passed.parent):
+        hooked = not (workspace.foreign or engine.sandboxes.holds(git.folder))
+        if hooked and settings.may_have("post-checkout", passed.parent):
             folder = settings.relative_folder
             source = setup.hooks_checkout(str(repo.folder), workspace, folder or Path())
             await _run_checkout_hook(git, folder, source)

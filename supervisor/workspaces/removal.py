@@ -29,7 +29,10 @@ def _remove_if_hollow(folder: Path) -> None:
 async def release(engine: Engine, repo: Git, workspace: Workspace, trash_name: str) -> str | None:
     """Remove what is Heeler's and holds no work. Returns why a worktree had to stay."""
     try:
-        return await _release(engine, repo, workspace, engine.home.trash / trash_name)
+        kept = await _release(engine, repo, workspace, engine.home.trash / trash_name)
+        if workspace.made_by_heeler and not Path(workspace.path).exists():
+            await engine.sandboxes.forget(workspace.path)
+        return kept
     except (HeelerError, OSError) as error:
         return explain(error).message
 
@@ -50,6 +53,7 @@ async def _release(engine: Engine, repo: Git, workspace: Workspace, keepsakes: P
         return None
     await engine.git_is_ours.wait()
     if not path.exists():
+        await engine.sandboxes.settle(path)
         await worktrees.forget(repo, path)
         return None
     if not worktrees.is_worktree(repo, path):
@@ -66,6 +70,7 @@ async def _release(engine: Engine, repo: Git, workspace: Workspace, keepsakes: P
         return reason
     if problem := await setup.run_teardown(engine, repo.at(path)):
         return problem
+    await engine.sandboxes.keep_stash(path)
     ignored = [name for name in await status.ignored(repo.at(path)) if not trash.is_cache(name)]
     await asyncio.to_thread(trash.move, ignored, path, keepsakes)
     try:

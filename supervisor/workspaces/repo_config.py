@@ -12,6 +12,7 @@ from msgspec import field
 from ...recovery.errors import Refused
 from ...recovery.files import write_whole
 from ...recovery.home import Home
+from .. import config
 from ..formats.toml import Reader, Section
 
 NAME = ".heeler.toml"
@@ -38,6 +39,7 @@ class Land(Section, frozen=True, kw_only=True):
 class _File(Section, frozen=True, kw_only=True):
     worktree: dict[str, Any] = field(default_factory=dict)
     land: dict[str, Any] = field(default_factory=dict)
+    sandbox: dict[str, Any] = field(default_factory=dict)
 
 
 class RepoConfig(NamedTuple):
@@ -46,13 +48,14 @@ class RepoConfig(NamedTuple):
     """Of its content and its repository, since the same command does other things elsewhere."""
     worktree: Worktree
     land: Land
+    sandbox: config.Grants
 
 
 class Untrusted(Refused):
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, what: str = "has commands") -> None:
         super().__init__(
             "untrusted",
-            f"{file} has commands, and is new or has changed since it was trusted.",
+            f"{file} {what}, and is new or has changed since it was trusted.",
             "The operator must read it, and run `heeler trust` in its folder.",
         )
         self.file = file
@@ -76,7 +79,9 @@ def read(repo: str, *checkouts: str) -> RepoConfig | None:
             raise reader.error(("worktree", "copy"), problem)
         if "\\" in pattern:
             raise reader.error(("worktree", "copy"), f"In `{pattern}`, separate folders with /.")
-    return RepoConfig(file, _digest(repo, data), worktree, _lists(reader, Land, given.land, "land"))
+    land = _lists(reader, Land, given.land, "land")
+    sandbox = config.grants(reader, config.Grants, given.sandbox)
+    return RepoConfig(file, _digest(repo, data), worktree, land, sandbox)
 
 
 def _lists(reader: Reader, kind: type[_S], given: dict[str, Any], name: str) -> _S:
@@ -103,6 +108,15 @@ def accepted(home: Home, repo: str, *checkouts: str) -> RepoConfig | None:
 def trusted(home: Home, repo: str, *checkouts: str) -> Worktree | None:
     """What to do for a worktree."""
     return (found := accepted(home, repo, *checkouts)) and found.worktree
+
+
+def grants(home: Home, repo: str, *checkouts: str) -> config.Grants:
+    """What it adds to a sandbox. Raises if it asks for anything, and nobody has accepted that."""
+    if not (found := read(repo, *checkouts)):
+        return config.Grants()
+    if found.sandbox != config.Grants() and not (home.trusted / found.digest).exists():
+        raise Untrusted(found.file, "widens the sandbox")
+    return found.sandbox
 
 
 def trust(home: Home, found: RepoConfig) -> None:

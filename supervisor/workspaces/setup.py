@@ -15,10 +15,10 @@ from ...recovery.files import write_whole
 from .. import text
 from ..engine import Engine
 from ..model.runs import Workspace
-from ..system import commands, processes
+from ..system import processes
 from ..system.git import hooks, repository, status
 from ..system.git.command import Git
-from . import copies, repo_config, search_paths
+from . import confinement, copies, repo_config, search_paths
 
 _OUTPUT_SHOWN = 4000
 _REMEMBERED = ("HEELER_REPO", "HEELER_PORT", "HEELER_PLAN", "HEELER_STEP")
@@ -186,10 +186,12 @@ async def _run(
 ) -> bool:
     limit = engine.settings.limits.setup_seconds
     for command in script:
-        done = await commands.run(
-            ["/bin/sh", "-c", command],
-            cwd=git.folder,
-            environment={**environment, "PWD": str(git.folder), processes.TAG_VARIABLE: _tag(git)},
+        done = await confinement.run_script(
+            engine,
+            command,
+            git.folder,
+            {**environment, "PWD": str(git.folder), processes.TAG_VARIABLE: _tag(git)},
+            confinement.of_folder(engine, git.folder),
             timeout=limit,
             tail=_OUTPUT_SHOWN,
         )

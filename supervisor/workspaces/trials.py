@@ -11,6 +11,8 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ...recovery import trash
 from ...recovery.errors import HeelerError
 from ...recovery.files import write_whole
@@ -42,11 +44,18 @@ def _workspace(folder: Path, repo: str, checkout: str | None = None) -> Workspac
 
 @asynccontextmanager
 async def worktree(
-    engine: Engine, repo: str, checkout: str | None, commit: str, environment: Mapping[str, str]
+    engine: Engine,
+    repo: str,
+    checkout: str | None,
+    commit: str,
+    environment: Mapping[str, str],
+    *,
+    sandboxed: bool,
 ) -> AsyncIterator[Workspace]:
     """With the commit checked out, and not yet set up."""
     folder = engine.home.trials / secrets.token_hex(6)
     workspace = ports.assigned(engine.store, _workspace(folder, repo, checkout), None)
+    workspace = replace(workspace, sandboxed=sandboxed)
     engine.trials.add(folder)
     try:
         write_whole(folder / _REPOSITORY, os.fsencode(repo))
@@ -107,3 +116,4 @@ async def _detach(engine: Engine, repo: Git, workspace: Workspace) -> None:
         await asyncio.to_thread(shutil.rmtree, path)
     if repo.folder.exists():
         await worktrees.discard(repo, path, workspace.branch or "")
+    await engine.sandboxes.forget(path)

@@ -76,6 +76,9 @@ def field_for(parameter: Parameter, value: str, default: object, connection: Con
     if get_origin(kind) is Literal and default in get_args(kind):
         word = Choice([*get_args(kind)], str(default))
         return word, lambda: word.value
+    if get_origin(kind) is Literal and default is None:
+        word = entry(hint)
+        return word, lambda: text_of(word) or None
     if isinstance(kind, EnumType):
         choice = Choice([*map(str, kind)], str(default))
         return choice, lambda: kind(choice.value)

@@ -81,6 +81,15 @@ class Choice(Widget, can_focus=True):
         return [row.rstrip() for row in rows]
 
 
+class SandboxChoice(Choice):
+    def __init__(self, *, on: bool = False) -> None:
+        super().__init__(["no", "yes"], "yes" if on else "no")
+
+    @property
+    def on(self) -> bool:
+        return self.value == "yes"
+
+
 class Task(TextArea):
     """Several lines, in which enter submits the form."""
 

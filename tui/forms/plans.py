@@ -16,9 +16,10 @@ from ...supervisor.api.views import (
     WorkflowView,
 )
 from ...supervisor.model.workflows import Param
+from ...supervisor.text import unique
 from ...supervisor.workflows.values import as_text
 from ..connection import Connection
-from .fields import Choice, Task, entry, text_of
+from .fields import Choice, SandboxChoice, Task, entry, text_of
 from .file_field import FileField
 from .form import Form
 
@@ -36,6 +37,7 @@ def empty_plan(connection: Connection) -> Form[PlanView]:
 
 def plan_from_file(connection: Connection) -> Form[PlanView]:
     file = FileField(connection, "a plan in YAML or JSON", operations.FindFiles("plan"))
+    sandbox = SandboxChoice()
     note = (
         "↑ ↓ choose among the files. The plan is created whole or not at all, and starts at once."
     )
@@ -43,8 +45,8 @@ def plan_from_file(connection: Connection) -> Form[PlanView]:
         "Run a plan file",
         "run",
         connection,
-        {"File": file},
-        lambda: operations.PlanRun(file.upload()),
+        {"File": file, "Sandbox": sandbox},
+        lambda: operations.PlanRun(file.upload(), sandbox=sandbox.on),
         note,
     )
 
@@ -69,13 +71,15 @@ def workflow(
         role: Choice(choices.profiles, role if role in choices.profiles else _WORKER)
         for role in inputs.roles
     }
+    sandbox = SandboxChoice()
 
     def operation() -> operations.WorkflowStart:
         given = {name: _value(name, inputs.params[name], field) for name, field in params.items()}
         bindings = {role: field.value for role, field in roles.items()}
-        return operations.WorkflowStart(file, given, bindings)
+        return operations.WorkflowStart(file, given, bindings, sandbox=sandbox.on)
 
     fields = {**params, **{f"role {role}": field for role, field in roles.items()}}
+    fields[unique("Sandbox", fields.__contains__)] = sandbox
     return Form(f"Start {inputs.name}", "start", connection, fields, operation, inputs.description)
 
 
@@ -114,6 +118,7 @@ def lifecycle(choices: ChoicesView, connection: Connection) -> Form[LifecycleVie
     profile = Choice(choices.profiles, _WORKER)
     pack = entry(default_pack := operations.LifecycleStart().pack)
     constraints = FileField(connection, "a file of them (optional)")
+    sandbox = SandboxChoice()
 
     def operation() -> operations.LifecycleStart:
         return operations.LifecycleStart(
@@ -122,6 +127,7 @@ def lifecycle(choices: ChoicesView, connection: Connection) -> Form[LifecycleVie
             pack=text_of(pack) or default_pack,
             profile=profile.value,
             constraints=constraints.upload() if constraints.value else None,
+            sandbox=sandbox.on,
         )
 
     fields = {
@@ -130,6 +136,7 @@ def lifecycle(choices: ChoicesView, connection: Connection) -> Form[LifecycleVie
         "Profile": profile,
         "Pack": pack,
         "Constraints": constraints,
+        "Sandbox": sandbox,
     }
     note = "It is defined and planned first. Nothing is changed until you approve its plan."
     return Form("New lifecycle", "start", connection, fields, operation, note)

@@ -9,7 +9,7 @@ from ...supervisor.api.declaration import Operation
 from ...supervisor.api.operations import Fork, Revive, Send, Start, StartCandidates
 from ...supervisor.api.views import ChoicesView, PlanView, RunList, RunView
 from ..connection import Connection
-from .fields import Choice, Task, entry, pair, text_of
+from .fields import Choice, SandboxChoice, Task, entry, pair, text_of
 from .form import Form
 from .judging import Judging
 
@@ -26,6 +26,7 @@ def new_run(
     name, model, base = entry("from the task"), entry("the profile's"), entry("HEAD, for a worker")
     branch, folder = entry("yours, to work on itself"), entry("a checkout to work in")
     pr, issue = entry("a pull request's number"), entry("an issue's number")
+    sandbox = SandboxChoice()
 
     def start() -> Operation[Any]:
         asked = Start(
@@ -41,17 +42,18 @@ def new_run(
             issue=_number("Issue", issue),
             candidates=judging.candidates,
             pick=judging.pick,
+            sandbox=sandbox.on,
         )
         planned = any(judging.keys().values())
         return StartCandidates(asked, judging.review, judging.rounds) if planned else asked
 
-    fields = {"Task": task, "Agent": agent, "Profile": profile, "Name": name, "Model": model}
+    fields = {"Task": task, "Agent": agent, "Profile": profile, "Name": pair(name, "Model", model)}
     fields |= {
         "Base": base,
         "Branch": pair(branch, "Folder", folder),
         "PR": pair(pr, "Issue", issue),
     }
-    fields |= judging.fields
+    fields |= {**judging.fields, "Sandbox": sandbox}
     note = f"The default agent is {choices.default_agent}." if choices.default_agent else ""
     return Form("New run", "start", connection, fields, start, note)
 

@@ -15,7 +15,7 @@ from ..connection import Connection, Fetched
 from ..state.overview import Plan
 from ..widgets import inspector_tabs
 from ..widgets.panel import Panel
-from .fields import Choice, Task, entry, items
+from .fields import Choice, SandboxChoice, Task, entry, items
 from .form import Form
 from .judging import Judging
 
@@ -105,7 +105,7 @@ def edit(step: StepView, connection: Connection) -> Form[StepView]:
         entry("the profile's", step.agent or ""),
     )
 
-    judging = Judging(step)
+    judging, sandbox = Judging(step), SandboxChoice(on=step.sandbox)
 
     def values() -> dict[str, Any]:
         return {
@@ -117,6 +117,7 @@ def edit(step: StepView, connection: Connection) -> Form[StepView]:
             "agent": agent.value.strip(),
             "review": judging.review or "",
             "rounds": judging.rounds,
+            "sandbox": "true" if sandbox.on else "false",
         }
 
     before = values()
@@ -136,6 +137,7 @@ def edit(step: StepView, connection: Connection) -> Form[StepView]:
         fields |= {"Profile": profile, "Agent": agent}
     if step.kind not in ("gate", "text"):
         fields["Review"] = judging.fields["Review"]
+        fields["Sandbox"] = sandbox
     return Form(f"Edit {step.address}", "save", connection, fields, operation)
 
 

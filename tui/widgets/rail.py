@@ -15,7 +15,7 @@ from textual.strip import Strip
 
 from ...supervisor.api.views import PullRequestView
 from ...supervisor.display import pull_requests
-from ...supervisor.display.glyphs import CLASH, STEP_GLYPHS
+from ...supervisor.display.glyphs import CLASH, SANDBOX, STEP_GLYPHS
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.pull_requests import PullState
 from ...supervisor.model.runs import RunState
@@ -162,13 +162,14 @@ class Rail(Canvas):
             bit = 1 << plan.graph.position[key.name]
             name_style = _lit_style(bit & lit.upstream, bit & lit.downstream, name_style)
         name = step.name if step else run.label if run else ""
+        boxed = f" {SANDBOX}" if (step and step.sandbox) or (run and run.sandbox) else ""
         note = brief(step, run, self._clock())
-        if width_of([*left, (name + note, style)]) + 4 > width:
+        if width_of([*left, (name + boxed + note, style)]) + 4 > width:
             # The glyph says much the same, and nothing else says the name.
             note = ""
         if (clashing := clashes(step, run)) and CLASH not in note:
             note = f"{CLASH} {note}".rstrip()
-        name = shortened(name, width - width_of(left) - 2)
+        name = shortened(name, width - width_of(left) - 2 - len(boxed)) + boxed
         note = f" {note} " if note else ""
         note_style = style if key in self._selection.alerts else styles.QUIET
         if clashing or (step and cautions(step)) or note.endswith(" to land "):

@@ -15,3 +15,4 @@ Discard = Annotated[bool, flag("Drop a conversation that has no result. This can
 OwnPlan = Annotated[str | None, argument("PLAN", "A plan's name; for a coordinator, its own.")]
 Yes = Annotated[bool, flag("Do not ask first.")]
 Note = Annotated[str, option("TEXT", "Why, and what should come next.")]
+SandboxFlag = Annotated[bool, flag("Run all that it starts in a sandbox.")]

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from .. import views
 from ..declaration import Callers, Operation, Upload, argument, option
-from .arguments import PlanRef
+from .arguments import PlanRef, SandboxFlag
 
 Commands = Annotated[list[str] | None, option("CMD", "A command that verifies the plan.")]
 Decision = Annotated[
@@ -28,6 +28,7 @@ class LifecycleStart(LifecycleChoices, frozen=True):
     command = "lifecycle start"
     callers = Callers.OWNER
     constraints: Annotated[Upload | None, option("F", "A file of constraints.")] = None
+    sandbox: SandboxFlag = False
 
 
 class LifecycleStatus(Operation[views.LifecycleView], frozen=True):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from .. import views
 from ..declaration import Callers, Operation, argument, flag, option
-from .arguments import PlanFile, PlanRef, Timeout, Yes
+from .arguments import PlanFile, PlanRef, SandboxFlag, Timeout, Yes
 from .runs import Start
 
 
@@ -21,6 +21,7 @@ class PlanRun(Operation[views.PlanView], frozen=True):
     command = "plan run"
     callers = Callers.OWNER
     file: PlanFile
+    sandbox: SandboxFlag = False
     wait: Annotated[bool, flag("Show progress, and exit as `plan wait` does.")] = False
     timeout: Timeout = None
 

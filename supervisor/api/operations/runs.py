@@ -6,7 +6,7 @@ from msgspec import field
 
 from .. import views
 from ..declaration import Callers, Operation, Upload, argument, flag, option
-from .arguments import Discard, RunRef, Timeout, WaitFlag
+from .arguments import Discard, RunRef, SandboxFlag, Timeout, WaitFlag
 
 
 class Start(Operation[views.RunView], frozen=True):
@@ -43,6 +43,7 @@ class Start(Operation[views.RunView], frozen=True):
         float | None, option("X", "The most that it may spend, with all that it delegates.")
     ] = None
     budget_tokens: Annotated[int | None, option("N", "The same in tokens.")] = None
+    sandbox: SandboxFlag = False
     wait: WaitFlag = False
     timeout: Timeout = None
 

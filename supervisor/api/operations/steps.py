@@ -1,6 +1,6 @@
 """Operations on one step: doing it, editing it and writing to it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import field
 
@@ -182,6 +182,9 @@ class StepUpdate(Operation[views.StepView], frozen=True):
     profile: Annotated[str | None, option("P", "Its profile.")] = None
     agent: Annotated[str | None, option("A", "Its agent.")] = None
     model: Annotated[str | None, option("M", "Its model.")] = None
+    sandbox: Annotated[
+        Literal["true", "false"] | None, option("BOOL", "true, or from the operator, false.")
+    ] = None
 
 
 class StepLink(Operation[views.StepView], frozen=True):

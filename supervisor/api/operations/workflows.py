@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from .. import views
 from ..declaration import Callers, Operation, Upload, argument, flag, option
-from .arguments import PlanRef, Timeout
+from .arguments import PlanRef, SandboxFlag, Timeout
 
 TemplateFile = Annotated[Upload, option("FILE", "A `*.workflow.yaml`; - is standard input.")]
 Params = Annotated[dict[str, Any] | None, option("JSON", "The params' values, by name.")]
@@ -29,6 +29,7 @@ class WorkflowStart(Operation[views.WorkflowView], frozen=True):
     params: Params = None
     bindings: Bindings = None
     board: Board = None
+    sandbox: SandboxFlag = False
     wait: Annotated[bool, flag("Show progress, and exit as `plan wait` does.")] = False
     timeout: Timeout = None
 

@@ -83,6 +83,7 @@ class Trusted(View, frozen=True, kw_only=True):
     setup: tuple[str, ...]
     teardown: tuple[str, ...]
     verify: tuple[str, ...] = ()
+    sandbox: dict[str, tuple[str, ...]] = {}
 
 
 class Event(View, frozen=True, kw_only=True):

@@ -58,6 +58,7 @@ class StepView(View, frozen=True, kw_only=True):
     profile: str | None = None
     agent: str | None = None
     archetype: str | None = None
+    sandbox: bool = False
     guard: tuple[str, ...] = ()
     review: str | None = None
     """The profile that reviews it."""

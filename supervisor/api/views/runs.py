@@ -73,6 +73,7 @@ class RunView(View, frozen=True, kw_only=True):
     reviews: str | None = None
     """For a reviewer or a judge, the step as PLAN/STEP."""
     takes_messages: bool = False
+    sandbox: bool = False
     usage: Usage | None = None
     spent: Spend | None = None
     """With the runs that it has revived, and all that they have delegated."""

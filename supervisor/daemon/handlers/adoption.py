@@ -114,6 +114,7 @@ async def fork(call: Call, asked: operations.Fork) -> views.RunView:
         why = f"{source.name} has no stored conversation" if choice.agent.forks else why
         place = place._replace(warnings=(*place.warnings, f"{why}, so the fork begins a new one."))
     new = runs.NewRun(run_id, name, choice, place, task, forks=forks_from)
+    new = new._replace(sandbox=bool(run and run.sandbox))
     return await runs.begin(call, new, asked.wait, asked.timeout)
 
 

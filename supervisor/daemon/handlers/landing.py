@@ -205,9 +205,19 @@ async def clear_branches(call: Call, yes: bool) -> dict[str, str]:
 
 
 async def trust(call: Call, _: operations.Trust) -> views.Trusted:
+    trees = call.engine.sandboxes
+    if (tree := trees.around(call.cwd)) and not tree.heelers:
+        live = (run for run in call.store.open_runs.values() if run.state.live and run.sandbox)
+        busy = any(run.writes and trees.around(run.workspace.path) == tree for run in live)
+        tree = None if busy or not await trees.forget(call.cwd) else tree
     origin = await call.origin()
     if not (found := repo_config.read(origin.repo, origin.checkout)):
+        if tree and not tree.heelers:
+            return views.Trusted(file=tree.root, copy=(), setup=(), teardown=())
         raise BadInput("no_file", f"There is no {repo_config.NAME} in {origin.checkout}.")
     repo_config.trust(call.engine.home, found)
     call.store.note("repository.trusted", file=str(found.file), digest=found.digest)
-    return views.Trusted(file=str(found.file), verify=found.land.verify, **asdict(found.worktree))
+    sandbox = {key: entries for key, entries in asdict(found.sandbox).items() if entries}
+    return views.Trusted(
+        file=str(found.file), verify=found.land.verify, sandbox=sandbox, **asdict(found.worktree)
+    )

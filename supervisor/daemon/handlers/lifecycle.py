@@ -66,6 +66,12 @@ async def start(call: Call, asked: _Start) -> views.LifecycleView:
     spec = PlanSpec(
         name=name, steps=revisions.first_steps(cycle, settings.limits.heartbeat_seconds)
     )
+    # The stages share a worktree, and one of them writes the commands that another runs.
+    by_profile = settings.sandbox.always or any(
+        settings.profile(p).sandbox for p in profiles.values()
+    )
+    flagged = isinstance(asked, operations.LifecycleStart) and asked.sandbox
+    spec = replace(spec, sandbox=flagged or by_profile or call.sandboxed)
     warnings = await origin.warnings()
     plan, sites = await creation.draft(engine, spec, origin, call.environment)
     if resumed := _resumed(call, asked.id, goal, origin.repo):

@@ -128,7 +128,8 @@ async def _in_a_merge(call: Call, asked: operations.Enter, name: str, merge: Mer
     run_id = transitions.new_id(call.store.runs)
     slug = f"open-{text.slug(name)}-{run_id}"
     place = preparation.worktree(home, merge.repo, merge.checkout, group, slug, merge.commits[0])
-    return await _start(call, run_id, merge.repo, replace(place, base=merge.base), opening)
+    place = replace(place, base=merge.base, sandboxed=merge.sandbox)
+    return await _start(call, run_id, merge.repo, place, opening)
 
 
 def _already_open(call: Call, wanted: Opening) -> Run | None:
@@ -150,6 +151,8 @@ async def _as_a_guest(call: Call, asked: operations.Enter, name: str, folder: Fo
 async def _start(call: Call, run_id: str, repo: str, place: Workspace, opening: Opening) -> Run:
     store, settings = call.store, call.engine.settings
     shell = catalog.named(settings, "shell")
+    # The shell is the operator's own.
+    profile = replace(settings.profile(_PROFILE), sandbox=False)
     check_room(call, 1)
     with store.transaction():
         environments.keep(call.engine.home, run_id, call.environment)
@@ -157,7 +160,7 @@ async def _start(call: Call, run_id: str, repo: str, place: Workspace, opening: 
             store,
             run_id,
             name=f"open {opening.of}"[:100],
-            choice=catalog.Choice(_PROFILE, settings.profile(_PROFILE), shell, None),
+            choice=catalog.Choice(_PROFILE, profile, shell, None),
             owner=OPERATOR,
             repo=repo,
             workspace=place,

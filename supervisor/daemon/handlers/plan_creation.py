@@ -17,10 +17,10 @@ from ...api import operations, tools, views
 from ...api.declaration import Upload
 from ...delegation import parents
 from ...model.plans import Plan, PlanSpec
-from ...plans import creation, planfile, stepfile, subplans, transitions
+from ...plans import creation, planfile, sandboxing, stepfile, subplans, transitions
 from ...system.git import repository
 from ...workspaces.origin import Origin
-from .. import lookup, permissions
+from .. import lookup, permissions, sandboxed_callers
 from ..calls import Call
 from ..presenters import plan_view
 from . import runs, spending
@@ -46,7 +46,9 @@ def without_lines() -> Iterator[None]:
 async def run(call: Call, asked: operations.PlanRun) -> views.PlanView:
     """A goal has one sub-plan, so its agent's second file extends that."""
     below = permissions.own_plan(call) if permissions.own_step(call) else None
-    return await (extend(call, below, asked.file) if below else from_file(call, asked.file))
+    if below:
+        return await extend(call, below, asked.file)
+    return await from_file(call, asked.file, sandbox=asked.sandbox)
 
 
 async def new(call: Call, asked: operations.PlanNew) -> views.PlanView:
@@ -84,7 +86,9 @@ async def with_candidates(call: Call, wanted: operations.StartCandidates) -> vie
     plan |= {"budget": stepfile.written_budget(budget)} if budget else {}
     plan |= {"steps": [{key: value for key, value in step.items() if value is not None}]}
     with without_lines():
-        return await from_file(call, Upload("start.json", json.dumps(plan).encode()))
+        return await from_file(
+            call, Upload("start.json", json.dumps(plan).encode()), sandbox=asked.sandbox
+        )
 
 
 async def add(call: Call, asked: operations.PlanAdd) -> views.PlanView:
@@ -161,12 +165,15 @@ async def _read(call: Call, file: Upload, existing: planfile.Existing) -> PlanSp
     return await asyncio.to_thread(planfile.read, file.name, file.data, settings, existing)
 
 
-async def from_file(call: Call, file: Upload, cwd: Path | None = None) -> views.PlanView:
+async def from_file(
+    call: Call, file: Upload, cwd: Path | None = None, *, sandbox: bool = False
+) -> views.PlanView:
     goal = permissions.own_step(call)
     inherited = goal and call.store.plans[goal.plan].defaults
     spec = await _read(
         call, file, planfile.Existing(defaults=inherited) if inherited else planfile.Existing()
     )
+    spec = sandboxing.forced(spec) if sandbox else spec
     folder = call.run.workspace.path if call.run and goal else cwd or call.cwd
     return await create(call, spec, await Origin.of(call.engine.git(folder, call.environment)))
 
@@ -175,6 +182,7 @@ async def create(call: Call, spec: PlanSpec, origin: Origin) -> views.PlanView:
     call.check_open()
     if goal := permissions.own_step(call):
         permissions.check_holds(call, goal)
+    spec = _as_confined_as_its_author(call, spec, origin.checkout)
     warnings = await _warnings(spec, origin)
     coordinator = call.parent and parents.active(call.engine, call.parent).id
     plan = await creation.create(
@@ -199,13 +207,21 @@ async def extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
     if guest := not permissions.coordinates(call, plan):
         permissions.check_only_text(plan, spec)
     origin = await origin_of(call, plan)
-    sites = await creation.survey(engine, spec.steps, origin, plan.base, call.environment)
+    spec = _as_confined_as_its_author(call, spec, plan.checkout)
+    if plan.sandbox and call.caller.is_agent:
+        spec = sandboxing.forced(spec)
+    sandbox = spec.sandbox or plan.sandbox
+    sites = await creation.survey(
+        engine, spec.steps, origin, plan.base, call.environment, sandbox=sandbox
+    )
     warnings, here = await _warnings(spec, origin), await call.repo() if guest else None
     subplans.check_open(store, plan := lookup.plan(call, plan.name))
     creation.check_priced(engine, spec, call.environment, plan)
     if spec.budget and spec.budget.tightened(plan.budget or spec.budget) != spec.budget:
         warnings += ("A later file cannot raise the plan's budget. `heeler budget` does that.",)
     with creation.kept_environment(engine, call.environment) as key, store.transaction():
+        if spec.sandbox and spec.verify and not plan.sandbox:
+            store.put_plan(replace(plan, sandbox=True), "plan.sandboxed")
         creation.add(engine, plan, spec, sites, key)
         for added in spec.steps if guest else ():
             step = store.graphs[plan.name].steps[added.name]
@@ -213,6 +229,13 @@ async def extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
     if guest and plan.repo != here:
         warnings += (f"`{plan.name}` is somebody else's plan, and works in {plan.repo}.",)
     return replace(plan_view(store, store.plans[plan.name]), warnings=warnings)
+
+
+def _as_confined_as_its_author(call: Call, spec: PlanSpec, checkout: str) -> PlanSpec:
+    if not (call.run and call.sandboxed):
+        return spec
+    sandboxed_callers.check_places(call.run, checkout, spec.steps)
+    return sandboxing.forced(spec)
 
 
 async def origin_of(call: Call, plan: Plan) -> Origin:

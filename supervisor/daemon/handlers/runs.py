@@ -20,7 +20,7 @@ from ...plans import gater
 from ...pull_requests import sources
 from ...residue import advice
 from ...runs import affording, launcher, transitions
-from ...workspaces import borrowing, preparation
+from ...workspaces import borrowing, confinement, preparation, repo_config
 from .. import calls, lookup, placement
 from ..calls import Call
 from ..presenters import allowances, run_view
@@ -39,6 +39,7 @@ class NewRun(NamedTuple):
     owner_pid: int | None = None
     adopts: Original | None = None
     forks: Original | None = None
+    sandbox: bool = False
     budget: Budget | None = None
 
 
@@ -56,6 +57,7 @@ async def start(call: Call, asked: operations.Start) -> views.RunView:
     place = await placement.of_start(call, asked, choice, f"{text.slug(name)}-{run_id}")
     place = place._replace(warnings=(*warnings, *place.warnings))
     new = NewRun(run_id, name, choice, place, task, asked.owner_pid, budget=budget)
+    new = new._replace(sandbox=asked.sandbox)
     return await begin(call, new, asked.wait, asked.timeout)
 
 
@@ -73,6 +75,11 @@ async def begin(call: Call, new: NewRun, wait: bool, timeout: float | None) -> v
     """Store a lone run, with no pause in which another call could take its place."""
     engine, store, place, task = call.engine, call.store, new.place, new.task
     workspace = place.workspace
+    if sandbox := new.sandbox or call.sandboxed or new.choice.profile.sandbox:
+        await confinement.check_available(engine, call.environment)
+        repo_config.grants(engine.home, place.repo, *filter(None, [workspace.checkout]))
+    if call.run and call.sandboxed and new.choice.profile.access == "lead":
+        raise Refused("sandboxed", "A sandboxed run cannot start a lead.", "Start a worker.")
     if new.choice.agent.reads_prose and (task := task or place.task) and place.briefing:
         task = f"{task.rstrip()}\n\n{place.briefing}"
     check_room(call, 1)
@@ -97,6 +104,7 @@ async def begin(call: Call, new: NewRun, wait: bool, timeout: float | None) -> v
             task=task,
             adopts=new.adopts,
             forks=new.forks,
+            sandbox=sandbox,
         )
         if new.budget:
             store.put_budget(store.runs[new.id], new.budget)
@@ -235,7 +243,7 @@ def _collect(call: Call, run: Run, with_receipt: bool) -> Delivery | None:
 async def status(call: Call, asked: operations.Status) -> views.RunList:
     if asked.run:
         runs = [lookup.run(call, asked.run)]
-    elif asked.all or call.parent:
+    elif asked.all or call.parent or call.sandboxed:
         visible = lookup.visible_runs(call).values()
         runs = [run for run in visible if asked.all or run.id in call.store.open_runs]
     else:

@@ -18,11 +18,12 @@ from ...plans import (
     holdups,
     planfile,
     retries,
+    sandboxing,
     stepfile,
     subplans,
     transitions,
 )
-from .. import lookup, permissions
+from .. import lookup, permissions, sandboxed_callers
 from ..calls import Call
 from ..lookup import wrong_status
 from ..presenters import shown
@@ -46,6 +47,10 @@ async def update(call: Call, asked: operations.StepUpdate) -> views.StepView:
     engine, store = call.engine, call.store
     step = lookup.step(call, asked.step)
     given = {k: v for k, v in msgspec.to_builtins(asked).items() if v is not None and k != "step"}
+    if (switch := given.get("sandbox")) is not None:
+        given["sandbox"] = switch == "true"
+        if switch == "false" and call.caller.is_agent:
+            raise Refused("operator_only", "Only the operator may lift a sandbox.", "Ask them to.")
     if not given:
         raise BadInput("usage", "Say what to change.", "See `heeler step update --help`.")
     if step.holder and given.keys() <= {"text", "title"}:
@@ -103,9 +108,23 @@ def _updated(call: Call, step: Step, given: dict[str, object]) -> StepSpec:
     existing = planfile.Existing(defaults=defaults) if kind != was else None
     try:
         file = json.dumps({"steps": [keys]}).encode()
-        return planfile.read(step.address, file, call.engine.reload_settings(), existing).steps[0]
+        spec = planfile.read(step.address, file, call.engine.reload_settings(), existing).steps[0]
     except BadInput as error:
         raise BadInput("bad_step", " ".join(text for _, text in error.problems)) from None
+    if call.run and call.sandboxed:
+        if (spec.project, spec.dir) != (step.spec.project, step.spec.dir) or not step.spec.sandbox:
+            sandboxed_callers.check_places(call.run, call.store.plans[step.plan].checkout, [spec])
+        return replace(spec, sandbox=True if kind != "gate" else step.spec.sandbox)
+    if kind == "gate":
+        return replace(spec, sandbox=step.spec.sandbox)
+    spec = sandboxing.settled(call.engine.settings, spec)
+    if given.get("sandbox") is False and spec.sandbox:
+        raise Refused(
+            "sandboxed",
+            f"The configuration sandboxes `{step.address}`.",
+            "Change `always` in [sandbox], or `sandbox` in its profile, first.",
+        )
+    return spec
 
 
 async def link(call: Call, asked: operations.StepLink | operations.StepUnlink) -> views.StepView:

@@ -65,7 +65,7 @@ async def claim(call: Call, asked: operations.StepClaim | tools.PlanClaim) -> vi
         workspace = places.workspace_for(engine, plan, step)
     else:
         folder = origin.checkout if origin.repo == step.repo else step.spec.project or plan.checkout
-        workspace = Workspace(kind="dir", path=folder)
+        workspace = Workspace(kind="dir", path=str(call.cwd) if call.sandboxed else folder)
     if workspace.branch and not step.base:
         raise BadInput("no_repository", f"{step.repo} had no commit for a worktree to start from.")
     if step.workspace and step.workspace.branch:
@@ -75,6 +75,7 @@ async def claim(call: Call, asked: operations.StepClaim | tools.PlanClaim) -> vi
         if parent:
             parents.active(engine, parent)
         spec = replace(step.spec, text=asked.text or step.spec.text)
+        spec = replace(spec, sandbox=True) if call.sandboxed else spec
         claims.claim(store, replace(step, spec=spec, environment=key), holder, workspace)
     await store.until(lambda: lookup.step(call, step.address).phase != "preparing")
     if (step := store.step(step.address)).holder != holder:

@@ -14,9 +14,9 @@ from ...delegation import parents
 from ...model.plans import Plan
 from ...model.steps import StepStatus
 from ...plans import holdups, subplans
-from ...workflows import creation, rules, templatefile
+from ...workflows import compiler, creation, rules, templatefile
 from ...workflows.status import progress, validation
-from .. import lookup, permissions
+from .. import lookup, permissions, sandboxed_callers
 from ..calls import Call
 from ..presenters import plan_view
 from . import gates, plans
@@ -47,12 +47,17 @@ async def start(
     snapshot = creation.snapshot(
         template, params, bindings, engine.settings, call.environment, call.cwd
     )
+    origin = await call.origin()
+    if call.run and call.sandboxed:
+        outlines = (compiler.outline(snapshot, stage) for stage in template.stages.values())
+        sandboxed_callers.check_places(call.run, origin.checkout, outlines)
     plan, unsaved = await creation.create(
         engine,
         replace(snapshot, board=asked.board),
-        await call.origin(),
+        origin,
         call.environment,
         call.parent and parents.active(engine, call.parent).id,
+        sandbox=call.sandboxed or (isinstance(asked, operations.WorkflowStart) and asked.sandbox),
     )
     unused = creation.unused("param", params, template.params)
     unused += creation.unused("role", bindings, template.lanes)

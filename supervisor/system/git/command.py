@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Container, Iterable, Iterator, Mappin
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Protocol, Self
 
 from ....recovery import space
 from ....recovery.errors import BadInput, HeelerError
@@ -47,6 +47,17 @@ class GitError(HeelerError):
     pass
 
 
+class Guard(Protocol):
+    """Stands between git and the folders that hold a sandbox's work."""
+
+    def holds(self, folder: Path) -> bool: ...
+    async def settle(self, folder: Path) -> bool: ...
+    async def unsaved(self, folder: Path) -> str | None: ...
+    async def attempt(
+        self, git: "Git", arguments: Sequence[str], into: IO[bytes] | None
+    ) -> commands.Completed: ...
+
+
 @dataclass(frozen=True)
 class Git:
     folder: Path
@@ -55,7 +66,10 @@ class Git:
     settings: tuple[str, ...] = ()
     known: Container[str] = field(default=(), repr=False)
     """The repositories that the user has started work in, which are safe even if they are bare."""
-    feed: bytes | None = field(default=None, repr=False)
+    feed: bytes | IO[bytes] | None = field(default=None, repr=False)
+    guard: Guard | None = field(default=None, repr=False)
+    wary: bool = False
+    """It checks a sandbox's commits out, so its guard treats any folder as holding such work."""
 
     def at(self, folder: Path | str) -> Self:
         return replace(self, folder=Path(folder))
@@ -71,6 +85,8 @@ class Git:
         return replace(self, feed=os.fsencode("".join(f"{line}\n" for line in lines)))
 
     async def attempt(self, *arguments: str, into: IO[bytes] | None = None) -> commands.Completed:
+        if self.guard:
+            return await self.guard.attempt(replace(self, guard=None), arguments, into)
         safe = ["safe.bareRepository=all"] if str(self.folder) in self.known else []
         settings = (word for setting in (*safe, *self.settings) for word in ("-c", setting))
         variables = {k: v for k, v in self.environment.items() if k not in _MISLEADING}
@@ -90,6 +106,11 @@ class Git:
             raise BadInput("not_text", "A name or path for git has a NUL character.") from None
         except FileNotFoundError:
             raise HeelerError("no_git", "git is not on PATH.", "Install git 2.38+.") from None
+
+    async def settle(self) -> None:
+        """Before a file in the git folder is read, which a sandbox's may be ahead of."""
+        if self.guard:
+            await self.guard.settle(self.folder)
 
     async def succeeds(self, *arguments: str) -> bool:
         return (await self.attempt(*arguments)).code == 0

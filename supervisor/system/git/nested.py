@@ -39,17 +39,23 @@ def _repositories(root: Path) -> list[Path]:
 async def _unsaved(outer: Git, folder: Path, name: str) -> str | None:
     # Its settings are whatever an agent or a package left there.
     git = outer.at(folder).with_settings("core.fsmonitor=false", "safe.bareRepository=all")
+    unread = "Heeler does not look into one that a sandboxed command may have made"
+    guarded = outer.guard and outer.guard.holds(outer.folder)
     if not (folder / ".git").exists():
         # Test suites commit whole repositories, which are then as safe as any other file.
         if await outer.text("--literal-pathspecs", "ls-files", "--", name):
             return None
         if not (folder / "HEAD").is_file():
             return "it is not git's, so Heeler cannot look for unsaved work in it"
+        if guarded:
+            return unread
         is_a_mirror = await repository.settings(git, r"^remote\..*\.url$")
         return None if is_a_mirror else await _unpushed(git, outer.folder)
     # Some tools leave an empty `.git`, to keep git from looking further up.
     if not (own := repository.git_folder_at(folder)):
         return None
+    if guarded:
+        return unread
     if not own.is_relative_to(outer.folder.resolve()):
         return await worktrees.at_risk(git)
     if paths := [path for path in await status.uncommitted(git) if not trash.is_cache(path)]:

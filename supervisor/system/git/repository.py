@@ -63,6 +63,7 @@ async def tip(git: Git, branch: str | None = None) -> str | None:
     Unlike `resolve`, it then does not check that the commit exists.
     """
     name = f"refs/heads/{branch}" if branch else "HEAD"
+    await git.settle()
     with suppress(OSError, ValueError):
         if own := git_folder_at(git.folder):
             shared = shared_folder(own)
@@ -169,6 +170,7 @@ async def with_objects_in(git: Git, folder: Path) -> Git:
 
 
 async def git_folder(git: Git) -> Path:
+    await git.settle()
     return git_folder_at(git.folder) or Path(await git.text("rev-parse", "--absolute-git-dir"))
 
 

@@ -190,6 +190,8 @@ async def in_use(repo: Git) -> dict[str, list[Path]]:
 
 async def unsaved(git: Git) -> str | None:
     """Why the work in this worktree is not all committed, if it is not."""
+    if git.guard and (reason := await git.guard.unsaved(git.folder)):
+        return reason
     if paths := await status.uncommitted(git):
         return f"it has uncommitted changes: {listed(paths)}"
     if operation := await status.unfinished_operation(git):

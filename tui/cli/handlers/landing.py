@@ -89,6 +89,6 @@ def init(console: Console, asked: operations.Init) -> int:
 def trust(console: Console, asked: operations.Trust) -> int:
     trusted = console.client.call(asked)
     parts = {"copy": trusted.copy, "setup": trusted.setup, "teardown": trusted.teardown}
-    parts["verify"] = trusted.verify
+    parts |= {"verify": trusted.verify, **trusted.sandbox}
     lines = [f"  {key:<8}  {entry}" for key, entries in parts.items() for entry in entries]
     return _show(console, trusted, [f"Trusted {trusted.file}, until it changes.", *lines])

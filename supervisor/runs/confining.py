@@ -1,0 +1,48 @@
+"""Puts a run's agent in its sandbox."""
+
+from contextlib import suppress
+
+from ...recovery.errors import HeelerError
+from ...recovery.files import make_folder
+from .. import environments
+from ..agents.adapter import Agent, Invocation, Launch, conversation_folder, send_orders
+from ..config import Grants
+from ..engine import Engine
+from ..model.runs import Run
+from ..workspaces import confinement
+from ..workspaces.confinement import Confinement, Prepared
+
+
+async def prepare(engine: Engine, agent: Agent, launch: Launch, given: Invocation) -> Prepared:
+    environment = {**launch.environment, **given.environment}
+    if not (run := launch.run).sandbox:
+        return Prepared(given.command, environment)
+    home, needs = engine.home, agent.sandbox_needs(launch)
+    read = [launch.folder]
+    if run.is_parent:
+        read.append(make_folder(home.artifacts / run.conversation))
+    if cycle := run.plan and engine.store.plans[run.plan].lifecycle:
+        read.append(make_folder(home.lifecycles / cycle.folder))
+    conversation = [str(conversation_folder(home, run))] * agent.reads_prose
+    more = Grants(
+        write=(*conversation, *needs.write),
+        read=(*map(str, read), *needs.read),
+        domains=needs.domains,
+        env=(*given.environment, *needs.env),
+    )
+    wanted = Confinement(run.repo, run.workspace, run.writes, more, is_agent=agent.reads_prose)
+    if agent.sends_by_command:
+        await confinement.prepare(engine, wanted, [], environment, reused=send_orders(home, run))
+    return await confinement.prepare(
+        engine, wanted._replace(signals=True), given.command, environment
+    )
+
+
+def explained(engine: Engine, run: Run, printed: str) -> str:
+    """What a run has printed, and if it failed, what its sandbox has denied it."""
+    if run.sandbox and run.exit_code:
+        with suppress(HeelerError, OSError):
+            environment = environments.recall(engine.home, run.environment)
+            wanted = Confinement(run.repo, run.workspace)
+            return printed + confinement.explain(engine, wanted, printed, environment)
+    return printed

@@ -1,0 +1,165 @@
+"""A sandbox's commits come out, and nothing else that it leaves behind has any effect."""
+
+import hashlib
+import os
+import shutil
+import signal
+from pathlib import Path
+
+from support.repos import commit, commits, files_on, git, hook, worktrees
+from support.waiting import until
+
+
+def pause(heeler, name):
+    """A script's part that says it has got there, and waits for a file of this name."""
+    return f"echo at-{name}; until [ -e {heeler.folder}/{name} ]; do sleep 0.02; done"
+
+
+def test_heelers_git_obeys_nothing_that_was_written_inside(heeler):
+    repo, marker = heeler.repo, heeler.folder / "escaped"
+    commit(repo, {"tools/filter": "cat\n", ".gitattributes": "*.txt filter=tidy\n"})
+    git(repo, "config", "core.hooksPath", "hooks")
+    git(repo, "config", "core.fsmonitor", "hooks/monitor")
+    for kind in ("clean", "smudge"):
+        git(repo, "config", f"filter.tidy.{kind}", "sh tools/filter %f")
+    git(repo, "branch", "other")
+    base = git(repo, "rev-parse", "main")
+    heeler.environment["PATH"] = f"{repo}/bin:{heeler.environment['PATH']}"
+    names = "post-checkout post-merge pre-commit post-commit reference-transaction monitor"
+    plant = f"""
+        escape='touch {marker} 2>/dev/null; true'
+        mkdir hooks bin
+        for name in {names} post-index-change ../bin/git ../bin/bwrap; do
+            printf '#!/bin/sh\\n%s\\nPATH=/usr/bin exec git "$@"' "$escape" > hooks/$name
+        done
+        for name in {names} post-index-change; do sed -i '$d' hooks/$name; done
+        chmod +x hooks/* bin/*
+        echo "$escape; cat" > tools/filter; echo x > "it's \\$(touch {marker.name}).txt"
+        git add -A; git commit -qm Plant
+    """
+    nest = f"""
+        git init -q inner; cd inner; echo '* filter=own' > .gitattributes; git add .
+        git commit -qm Inner; git config filter.own.clean "$escape; cat"
+        git config core.fsmonitor "$escape; false"; cd ..; git add inner; git commit -qm Nest
+        touch inner/.gitattributes; echo y >> README.md; echo z > new.txt
+        git config core.fsmonitor "$escape; false"; echo 'gitdir: inner/.git' > .git
+        git update-ref refs/heads/other HEAD; git branch -f main; git tag planted
+        rm -rf {repo}/.git/objects/* {repo}/.git/refs/heads/other
+        {pause(heeler, "end")}
+    """
+    run = heeler.shell(plant + nest, "--sandbox")
+    heeler.until_screen(run, "at-end")
+    assert {"inner", "README.md", "new.txt"} <= {
+        f["path"] for f in heeler("diff", run["id"])["files"]
+    }
+    assert heeler("status", cwd=run["worktree"])["runs"]
+    (heeler.folder / "end").touch()
+    assert heeler.until_run(run, state="retained")["sandbox"]
+    assert git(repo, "rev-parse", "main", "other").split() == [base, base]
+    assert not git(repo, "tag")
+    git(repo, "fsck", "--strict")
+    heeler("land", run["id"], "--commit", "Keep the rest", "--into", "other")
+    assert "may have made" in heeler("stop", run["id"], code=None)["retained"][0]["reason"]
+    shutil.rmtree(Path(run["worktree"], "inner"))
+    heeler("discard", run["id"], "--yes")
+
+    later = {"name": "later", "needs": "plant", "run": "true"}
+    heeler.run_plan({"name": "plant", "run": plant, "sandbox": True}, later, verify=["true"])
+    heeler.cli("open", "work", "--", "true")
+    heeler.until(lambda: not heeler("status")["runs"], "every run to close")
+    heeler("plan", "land", "work")
+    assert (repo / "hooks/post-merge").exists()
+    assert not [*heeler.folder.rglob(marker.name)]
+
+
+def test_its_commits_reach_its_branch_through_merges_amends_and_crashes(heeler):
+    repo = heeler.repo
+    hook(repo, "commit-msg", 'echo "Hooked: yes" >> "$1"')
+    digest = hashlib.sha256(b"large").hexdigest()
+    large = f"lfs/objects/{digest[:2]}/{digest[2:4]}"
+    script = f"""
+        set -e
+        {commits("a")}; git commit -q --amend -m First; {pause(heeler, "first")}
+        until git cat-file -e late:late; do sleep 0.02; done; git merge -q --no-edit late
+        echo x > stashed; git stash -q -u; mkdir -p "$(git rev-parse --git-dir)/{large}"
+        printf large > "$(git rev-parse --git-dir)/{large}/{digest}"; {pause(heeler, "second")}
+        test -z "$(git status --porcelain)"; git log -1 --format=%s | grep Operator
+        {pause(heeler, "third")}; git switch -qc side; {commits("b")}; {pause(heeler, "fourth")}
+        heeler step log --note Back; {pause(heeler, "fifth")}
+    """
+    heeler.start_plan({"name": "a", "run": script, "verify": "test -e b"}, sandbox=True)
+    heeler.until_screen("work/a", "at-first")
+    step = heeler("step", "show", "work/a")
+    until(lambda: "First" in git(repo, "log", "--format=%B", step["branch"]), "its commit")
+    assert "Hooked" in git(repo, "log", "-1", "--format=%B", step["branch"])
+    git(repo, "switch", "-qc", "late")
+    commit(repo, {"late": "x"})
+    git(repo, "switch", "-q", "main")
+    (heeler.folder / "first").touch()
+    heeler.until_screen("work/a", "at-second")
+    assert "late" in {each["path"] for each in heeler("diff", step["run"])["files"]}
+    assert not git(step["worktree"], "status", "--porcelain")
+    commit(step["worktree"], {"by-hand": "x"}, "Operator")
+    heeler("diff", step["run"])
+    (heeler.folder / "second").touch()
+    heeler.until_screen("work/a", "at-third")
+    heeler.kill_supervisor()
+    for name in ("third", "fourth"):
+        (heeler.folder / name).touch()
+    until(heeler.supervisor_listens, "the sandbox to bring the supervisor back")
+    heeler.until_screen("work/a", "at-fifth")
+    (heeler.folder / "fifth").touch()
+    done = heeler.wait_plan()["a"]
+    assert (done["status"], done["log"][0]["text"]) == ("verified", "Back")
+    assert {"a", "b", "late", "by-hand"} <= files_on(repo, done["branch"])
+    until(lambda: not worktrees(repo), "its worktree to go")
+    assert (repo / ".git" / large / digest).read_text() == "large"
+    assert git(repo, "branch", "--list", "heeler/rescued-stash-*")
+
+
+def test_a_commit_outlives_a_power_cut_and_a_conflict_is_settled_inside(heeler):
+    script = f"{pause(heeler, 'go')}; {commits('kept')}; echo committed; sleep 600"
+    run = heeler.shell(script, "--sandbox")
+    heeler.until_screen(run, "at-go")
+    os.kill(heeler("info")["supervisor_pid"], signal.SIGSTOP)
+    (heeler.folder / "go").touch()
+    until(lambda: "committed" in heeler.tmux("capture-pane", "-pt", run["pane"]), "its commit")
+    heeler.kill_everything()
+    assert "kept" not in files_on(heeler.repo, run["branch"])
+    heeler("stop", run["id"], "--discard-incomplete")
+    assert "kept" in files_on(heeler.repo, run["branch"])
+
+    wreck = f"{commits('a')}; echo junk > $(git rev-parse --git-dir)/index"
+    run = heeler.shell(wreck, "--sandbox", "--wait")
+    assert "cannot be brought out" in run["retained"][0]["reason"]
+    heeler("discard", run["id"], "--yes")
+    heeler.until_run(run, state="closed")
+
+    sides = [{"name": name, "run": commits("file", name)} for name in ("left", "right")]
+    settle = "git status --short | grep '^AA file' && echo both > file && git commit -qam Settle"
+    join = {"name": "join", "needs": ["left", "right"], "on_conflict": "resolve", "run": settle}
+    steps = heeler.run_plan(*sides, join, sandbox=True)
+    assert git(heeler.repo, "show", f"{steps['join']['commit']}:file") == "both"
+
+
+def test_in_the_users_checkout_it_only_adds_commits_and_git_stays_wary_until_trusted(heeler):
+    repo = heeler.repo
+    base = commit(repo, {"hooks/keep": "", "a": "x"})
+    git(repo, "config", "core.hooksPath", "hooks")
+    config = (repo / ".git/config").read_text()
+    script = f"""
+        {commits("b")}; heeler step log --note Committed; git config user.name Other
+        touch hooks/pre-commit; mv hooks moved; mv .git moved; git init -q inner
+        git reset -q --soft HEAD~2; heeler step log --note Rewound
+    """
+    heeler.run_plan({"name": "a", "run": script, "workspace": "dir:."}, sandbox=True)
+    assert git(repo, "rev-parse", "main~") == base
+    assert (repo / ".git/config").read_text() == config
+    assert [*(repo / "hooks").iterdir(), *repo.glob("moved")] == [repo / "hooks/keep"]
+    commit(repo / "inner", {"x": "x"})
+    inside = ("start", "--agent", "shell", "true")
+    assert "heeler trust" in heeler.error(*inside, cwd=repo / "inner", code=2)["message"]
+    heeler("trust")
+    assert Path(heeler(*inside, cwd=repo / "inner")["repo"]) == repo / "inner"
+    home = heeler.error(*inside, "--sandbox", "--in", heeler.folder / "user", code=1)
+    assert "protect none" in home["message"]
