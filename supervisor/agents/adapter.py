@@ -14,7 +14,7 @@ from ...recovery.errors import BadInput
 from ...recovery.home import Home
 from ..config import Grants, Profile
 from ..model.permissions import Permission
-from ..model.runs import Original, Run, RunState
+from ..model.runs import Original, Run, RunState, Usage
 from ..model.signals import Signal
 from ..startup import python_module
 from ..system.git import repository
@@ -139,6 +139,8 @@ class Agent(ABC):
     """`send` works."""
     interrupts = False
     """`interrupt` works. Any other is stopped when a budget of its is spent."""
+    counts_late = False
+    """Its events can lag behind what it has spent, so `count` is asked too."""
     reports_cost = True
     """Otherwise a budget in dollars needs a configured price."""
     sends_by_command = False
@@ -229,6 +231,10 @@ class Agent(ABC):
 
     def observe(self, contact: Contact, state: RunState) -> Signal | None:
         """What has happened without a signal, if anything. Asked each second, in a thread."""
+        return None
+
+    def count(self, folder: Path, transcript: Path, *, final: bool) -> Usage | None:
+        """What the run with this folder has spent. Asked in a thread."""
         return None
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
+from ..engine import budgets
 from ..engine.store import Changes, Store
+from ..model.plans import Plan
 from ..model.runs import Run
 from ..model.steps import Step, StepStatus
 from ..plans import subplans
@@ -14,6 +16,10 @@ def affected(store: Store, changes: Changes) -> tuple[list[Run], dict[str, list[
     named = {**changes.runs, **{step.run or "": None for step in steps}}
     runs = [store.runs[run] for run in named if run in store.runs]
     runs += {each.id: each for run in runs for each in _kin(store, run)}.values()
+    payers = {payer for run in runs if run.usage for payer in store.ledger.payers_of_run(run)}
+    paying = [budgets.record_of(store, payer) for payer in payers]
+    steps += [each for each in paying if isinstance(each, Step)]
+    runs += [each for each in paying if isinstance(each, Run)]
     runs = list({run.id: run for run in runs}.values())
     steps += [step for run in runs if (step := store.step_of(run))]
     whole = [store.plans[plan] for plan in changes.plans if plan in store.plans]
@@ -21,6 +27,7 @@ def affected(store: Store, changes: Changes) -> tuple[list[Run], dict[str, list[
         steps += subplans.goals_above(store, store.plans[plan])
     steps += _waiting_gates(store, steps)
     names: dict[str, list[str]] = defaultdict(list)
+    names |= {each.name: [] for each in paying if isinstance(each, Plan)}
     for plan, name in dict.fromkeys((step.plan, step.name) for step in steps):
         names[plan].append(name)
     return runs, {

@@ -106,9 +106,11 @@ class Ledger:
 
     def _charged(self, account: Account, usage: Usage) -> Account:
         more = [max(0, new - old) for new, old in zip(usage.counts, account.counts, strict=True)]
-        price = self.settings().price(account.agent, account.model)
+        model = account.model or usage.model
+        price = self.settings().price(account.agent, model)
         return replace(
             account,
+            model=model,
             counts=usage.counts if any(more) else account.counts,
             reported=usage.cost,
             priced=exact(account.priced + price.of(*more)) if price else account.priced,

@@ -171,6 +171,8 @@ class Usage(Struct, frozen=True, kw_only=True):
     cache_write_tokens: int = 0
     cost: float | None = None
     """US dollars, where the agent reports it."""
+    model: str | None = None
+    """The first that it used, where the agent tells."""
 
     @property
     def counts(self) -> tuple[int, int, int, int]:
@@ -189,7 +191,7 @@ class Usage(Struct, frozen=True, kw_only=True):
         counts = dict(
             zip(self.__struct_fields__, map(max, self.counts, earlier.counts), strict=False)
         )
-        return Usage(**counts, cost=max(costs, default=None))
+        return Usage(**counts, cost=max(costs, default=None), model=earlier.model or self.model)
 
 
 class Cause(StrEnum):

@@ -110,6 +110,6 @@ def dollars(usd: float) -> str:
 
 def against(spent: Spend, budget: Budget) -> str:
     """Such as `$1.20 of $5.00`."""
-    usd = budget.usd and f"{dollars(spent.usd)} of {dollars(budget.usd)}"
-    tokens = budget.tokens and f"{spent.tokens:,} of {budget.tokens:,} tokens"
+    usd = f"{dollars(spent.usd)} of {dollars(budget.usd)}" if budget.usd else ""
+    tokens = f"{spent.tokens:,} of {budget.tokens:,} tokens" if budget.tokens else ""
     return " and ".join(each for each in (usd, tokens) if each)

@@ -17,7 +17,7 @@ from ..model.runs import Cause, Outcome, Pane, Process, Run, RunState
 from ..system import processes
 from ..system.tmux import FoundPane
 from ..system.tmux_versions import Unreachable
-from . import contacts, launcher, orders, signals, transitions
+from . import contacts, counting, launcher, orders, signals, transitions
 from .archive import last_screen_file, write_artifact
 
 _SECONDS_TO_LEAVE, _SECONDS_FOR_A_LAST_WORD = 0.015, 3
@@ -59,6 +59,8 @@ async def end(engine: Engine, run: Run) -> None:
     if survivors:
         raise Survivors(survivors)
     await _rescue(engine, await signals.drain(engine, run.id, killed=not told))
+    with suppress(OSError, ValueError):  # A count must not keep a run from ending.
+        await counting.count(engine, run.id, final=True)
     run = store.runs[run.id]
     contacts.forget_contact(home, run)
     if pane and not gone:

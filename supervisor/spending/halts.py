@@ -41,14 +41,18 @@ def halt(engine: Engine, run: Run) -> None:
     if run.halt or not run.state.live or not (spent := budgets.holding_run(store, run)):
         return
     agent = catalog.agents(engine.settings).get(run.agent)
-    if advice.is_script(engine, run) and not run.usage:
+    if (script := advice.is_script(engine, run)) and not run.usage:
         return
     step = store.step_of(run) or store.find_step(run.reviews or "")
     # Only its adapter can tell that an agent which seems idle really is.
     unwatched = run.usage and not (agent and agent.interrupts)
-    if _is_busy(run) or unwatched or (step and step.over_budget) or _spends_idly(engine, run):
+    if not (_is_busy(run) or unwatched or (step and step.over_budget) or _spends_idly(engine, run)):
+        return
+    if run.plan or (_is_busy(run) and not script):
         halted = replace(run, halt=Halt(reason=spent.reason, time=now()))
         store.put_run(halted, "run.over_budget", reason=spent.reason)
+    else:  # It has no turn that could be continued.
+        transitions.stop(store, replace(run, reason=spent.reason), Cause.FINISHED)
 
 
 def _spends_idly(engine: Engine, run: Run) -> bool:
@@ -64,7 +68,10 @@ async def reconcile(engine: Engine, run_id: str) -> None:
         return
     agent = catalog.agents(engine.settings).get(run.agent)
     spent = budgets.holding_run(store, run)
-    if not run.state.live:
+    if run.state is RunState.CLOSED or run.cause is Cause.ASKED:
+        if run.state.at_rest:
+            _release(engine, replace(run, reason=run.halt.reason))
+    elif not run.state.live:
         if run.state.at_rest and not spent:
             _revive(engine, run)
     elif not (agent and agent.interrupts) or run.state is RunState.STARTING:
@@ -110,7 +117,7 @@ def _revive(engine: Engine, run: Run) -> None:
     store = engine.store
     environment = environments.recall_if_kept(engine.home, run.environment)
     cut_short = run.cause is Cause.FINISHED and run.outcome is Outcome.ABORTED
-    if run.plan or not cut_short or environment is None or advice.is_script(engine, run):
+    if run.plan or not cut_short or environment is None:
         _release(engine, run)
     elif gater.taken_places(store) < engine.settings.limits.live_runs:
         try:

@@ -15,6 +15,7 @@ from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
 from ..plans import budgets as step_budgets
 from ..plans import gater, reviews
+from ..runs import counting
 from . import halts, warnings
 
 _SECONDS_TO_SAVE = 0.5
@@ -25,6 +26,7 @@ class Budgets:
         self._engine = engine
         self._all = Reconciler(self._compare)
         self._halted = Reconciler(partial(halts.reconcile, engine), among=engine.store.runs)
+        self._counts = Reconciler(partial(counting.count, engine), among=engine.store.runs)
         self._day: tuple[datetime, float | None] | None = None
         """The day and its limit, as they were when steps were last let go."""
         self._read = 0.0
@@ -42,6 +44,8 @@ class Budgets:
         for run in self._engine.store.open_runs.values():
             if run.halt:
                 self._halted.remind(run.id)
+            if counting.is_due(run):
+                self._counts.remind(run.id)
 
     def _today(self) -> tuple[datetime, float | None]:
         return midnight(), self._engine.settings.limits.usd_per_day
@@ -58,10 +62,10 @@ class Budgets:
 
     def _on_change(self, changes: Changes) -> None:
         store = self._engine.store
-        for run in (store.open_runs[each] for each in changes.runs if each in store.open_runs):
+        for run in (store.runs[each] for each in changes.runs if each in store.runs):
             if run.halt:
                 self._halted.wake(run.id)
-            if run.usage or budgets.holding_run(store, run):
+            if run.usage or (run.state.live and budgets.holding_run(store, run)):
                 self._all.wake("")
 
     async def _compare(self, _: str) -> None:

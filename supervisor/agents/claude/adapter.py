@@ -5,10 +5,12 @@ from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, S
 from datetime import datetime
 from pathlib import Path
 
+import msgspec
+
 from ....recovery.contacts import Contact
 from ....recovery.home import Home
 from ...model.permissions import Permission
-from ...model.runs import Outcome, RunState
+from ...model.runs import Outcome, RunState, Usage
 from ...model.signals import Signal
 from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
 from ..conversations import Conversation
@@ -22,6 +24,7 @@ from . import (
     observation,
     permissions,
     status,
+    usage,
 )
 from . import transcript as transcripts
 from .invocation import for_launch
@@ -31,7 +34,7 @@ class Claude(Agent):
     name = program = "claude"
     oldest_version = (2, 1, 358)
     announces_itself = has_channel = forks = adds_git_excludes = True
-    interrupts = True
+    interrupts = counts_late = True
     longest_message = inbox.LONGEST_MESSAGE
     limit_prompt = allowances.PROMPT
     how_to_finish = FINISH_WITH_TOOLS
@@ -65,6 +68,12 @@ class Claude(Agent):
         return observation.unsignalled(
             contact, state, status.read(contact.channel["status"]), time.time()
         )
+
+    def count(self, folder: Path, transcript: Path, *, final: bool) -> Usage | None:
+        # The status line comes before the transcript has the reply, and not at all after the end.
+        with usage.ledger(folder, needed=False) as ledger:
+            ledger.catch_up(transcript, final=final)
+            return msgspec.convert(ledger.usage, Usage)
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         last = transcripts.ending(transcript, since)

@@ -4,11 +4,13 @@ A ledger remembers how far each transcript has been read.
 """
 
 import json
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from msgspec import Struct, field
 
@@ -21,6 +23,8 @@ _TOKENS = {
     "cache_read_tokens": "cache_read_input_tokens",
     "cache_write_tokens": "cache_creation_input_tokens",
 }
+
+_LOCKS: WeakValueDictionary[Path, threading.RLock] = WeakValueDictionary()
 
 
 def _entries_after(transcript: Path, offset: int, word: bytes) -> tuple[list[dict[str, Any]], int]:
@@ -45,7 +49,8 @@ class Ledger:
 
     @property
     def usage(self) -> dict[str, object]:
-        return {**self._tokens, "cost": self._saved.get("cost") or None}
+        named = {"model": self._saved["model"]} if "model" in self._saved else {}
+        return {**self._tokens, "cost": self._saved.get("cost") or None, **named}
 
     def expect_copy(self, original: Path, forked: str) -> None:
         """A fork's transcript is written late, and begins with all that the original has."""
@@ -77,6 +82,17 @@ class Ledger:
                 for name, count in usage.items():
                     self._tokens[name] += count - counted.get(name, 0)
                 read.update(reply=reply.get("id"), usage=usage)
+                if file == transcript and any(usage.values()) and reply.get("model"):
+                    self._saved.setdefault("model", reply["model"])
+
+    def catch_up(self, transcript: Path, *, final: bool) -> None:
+        """Only once an event has named it, since it may begin with what is not this run's."""
+        if str(transcript) not in self._files:
+            return
+        self.count_tokens(transcript)
+        recorded = _last_cost(transcript, "9999")[0] if final else 0
+        if recorded > self._costs.get(str(transcript), 0):
+            self.count_cost(transcript, recorded)
 
     def count_cost(self, transcript: Path, total: float) -> None:
         more = max(0, total - self._costs.get(str(transcript), 0))
@@ -109,9 +125,10 @@ def _with_subagents(transcript: Path) -> list[Path]:
 def ledger(folder: Path, *, needed: bool = True) -> Iterator[Ledger]:
     """A run's ledger. Counts are not `needed` on the disk, as they can be made again."""
     file = folder / "spending.json"
-    before = file.read_text() if file.exists() else "{}"
-    saved = json.loads(before or "{}")
-    yield Ledger(saved)
-    if (after := json.dumps(saved)) != before:
-        with suppress(*(() if needed else (OSError,))):
-            write_whole(file, after.encode(), durable=False)
+    with _LOCKS.setdefault(folder, threading.RLock()):
+        before = file.read_text() if file.exists() else "{}"
+        saved = json.loads(before or "{}")
+        yield Ledger(saved)
+        if (after := json.dumps(saved)) != before:
+            with suppress(*(() if needed else (OSError,))):
+                write_whole(file, after.encode(), durable=False)

@@ -51,6 +51,7 @@ class EventReader:
         self._edits: dict[str, object] = {}
         """The changes of each edit that is under way, by its item."""
         self._found_asking = False
+        self._model: str | None = None
         self._usage = Counter({name: getattr(run.usage, name, 0) for name in _TOKENS})
         self._turns: set[str] = set()
         """Those that began in this run."""
@@ -149,7 +150,8 @@ class EventReader:
         if not Path(found["path"]).exists():
             # Only a conversation that is on disk can be subscribed to, and naming it writes it.
             await self._server.call("thread/name/set", threadId=thread, name=self._setup.title)
-        await self._server.call("thread/resume", threadId=thread, excludeTurns=True)
+        opened = await self._server.call("thread/resume", threadId=thread, excludeTurns=True)
+        self._model = opened.get("model")
         self._transcripts[thread] = found["path"]
         if late:
             await self._count_missed(thread, found["path"])
@@ -266,7 +268,7 @@ class EventReader:
         counted = Counter(self._mark.totals.get(thread, earlier))
         self._usage += total - counted
         self._mark.totals[thread] = dict(total | counted)
-        self._tell(Spent(usage=Usage(**self._usage) if self._usage else None))
+        self._tell(Spent(usage=Usage(**self._usage, model=self._model) if self._usage else None))
 
 
 def _tokens(counts: dict[str, int]) -> Counter[str]:

@@ -20,5 +20,6 @@ export function spent(ctx: ExtensionContext, latest?: any) {
     cache_write_tokens: total((usage) => usage.cacheWrite),
     // Pi says 0 for a model that it has no price for.
     cost: total((usage) => usage.cost?.total) || null,
+    model: latest?.model,
   };
 }

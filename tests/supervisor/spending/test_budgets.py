@@ -75,12 +75,19 @@ def test_a_lead_escapes_by_no_way_of_delegating_or_editing(heeler, puppets):
     assert heeler("budget", lead.id)["usage"]["tokens"] == 100
 
     heeler("stop", helper.id)
+    helper.until(over_budget=None)
     heeler("budget", lead.id, "--tokens", 200)
     revived = heeler.until_run(heeler.until(lambda: lead.status()["successor"]), state="working")
     assert (revived["budget"]["tokens"], revived["spent"]["tokens"]) == (200, 100)
     Puppet.of(heeler, "work/b", after=worker)
     assert heeler("step", "show", "work/a")["status"] == "blocked"
     assert helper.status()["successor"] is None
+
+
+def test_a_script_is_stopped_and_one_alert_says_why(heeler):
+    run = heeler.shell("heeler report --tokens 12; sleep 999", "--budget-tokens", 10)
+    assert "12 of 10 tokens" in heeler.until_run(run, state="closed")["reason"]
+    assert budget_alerts(heeler, 1)[0]["next"] == f"heeler budget {run['id']} --tokens N"
 
 
 def test_the_days_limit_stops_a_reviewer_and_all_starts_until_the_file_is_edited(heeler, puppets):
