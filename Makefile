@@ -93,7 +93,7 @@ tmux:
 	@scripts/install-programs git tmux
 
 test-programs:
-	@scripts/install-programs git tmux vim less zsh fish gh $(if $(filter Linux,$(shell uname)),bwrap=bubblewrap)
+	@scripts/install-programs git tmux vim less zsh fish gh sshd=openssh-server $(if $(filter Linux,$(shell uname)),bwrap=bubblewrap)
 
 $(BIN)/pip:
 	scripts/make-venv .venv

@@ -18,6 +18,10 @@ class Damaged(Exception):
     pass
 
 
+class Passing(HeelerError):
+    """Its cause is expected to go away, as when a host cannot be reached."""
+
+
 class Unwritable(HeelerError):
     """The fault is the machine's, and the same write will succeed once it is mended."""
 
@@ -54,7 +58,7 @@ def is_damage(error: BaseException) -> bool:
 
 def passes(error: BaseException) -> bool:
     """Whatever failed with it should be tried again later, and not given up."""
-    return isinstance(error, Unwritable | space.LowSpace) or ran_out(error)
+    return isinstance(error, Passing | Unwritable | space.LowSpace) or ran_out(error)
 
 
 def explained(error: sqlite3.Error | OSError, path: Path) -> HeelerError:

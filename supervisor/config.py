@@ -11,6 +11,7 @@ from ..recovery.errors import BadInput
 from . import text
 from .formats.toml import Reader, Section
 from .model.alerts import AlertKind
+from .model.hosts import ANY, LOCAL
 from .model.runs import Access
 
 Positive = Annotated[int, Meta(gt=0)]
@@ -84,6 +85,25 @@ class Profile(Section, frozen=True, kw_only=True):
     """Its runs are sandboxed, with their set-up and checks."""
     fallback: tuple[str, ...] = ()
     """The profiles that take a step over, in order, while this one's agent is at a usage limit."""
+    host: str | None = None
+    """Where its runs work: a host's name, a label, `local` or `any`."""
+
+
+class HostConfig(Section, frozen=True, kw_only=True):
+    ssh: str | None = None
+    """A destination as ssh knows it. The default is the host's name."""
+    ssh_args: tuple[str, ...] = ()
+    """More options for ssh."""
+    places: Positive = 8
+    """How many runs may work there at once."""
+    labels: tuple[str, ...] = ()
+    """Other words by which `host` may choose it."""
+    env: tuple[str, ...] = ()
+    """The names of the only variables of the caller's that go there."""
+    program: str | None = None
+    """The path of Heeler there. The default is the installed one, or else `heeler` on its PATH."""
+    copy: bool = False
+    """It may be sent the files that a repository's `copy` names."""
 
 
 class Price(Section, frozen=True, kw_only=True):
@@ -174,6 +194,7 @@ class Config(Section, frozen=True, kw_only=True):
     """Aborting a parent's turn stops its subagents, besides cancelling its wait."""
     agents: dict[str, AgentConfig] = field(default_factory=dict)
     profiles: dict[str, Profile] = field(default_factory=BUILT_IN_PROFILES.copy)
+    hosts: dict[str, HostConfig] = field(default_factory=dict)
     prices: dict[str, Price] = field(default_factory=dict)
     """By the name of a model, or else of an agent. They count where an agent reports no cost."""
     limits: Limits = Limits()
@@ -208,6 +229,10 @@ def load(file: Path) -> Config:
     profiles = dict(BUILT_IN_PROFILES)
     for name, values in reader.table(table.pop("profiles", {}), "profiles").items():
         profiles[name] = _profile(reader, name, values, profiles.get(name, Profile()))
+    hosts = {
+        name: _host(reader, name, values)
+        for name, values in reader.table(table.pop("hosts", {}), "hosts").items()
+    }
     prices = {
         name: reader.section(Price, values, "prices", name)
         for name, values in reader.table(table.pop("prices", {}), "prices").items()
@@ -234,6 +259,7 @@ def load(file: Path) -> Config:
         reader.section(Config, table),
         agents=agents,
         profiles=profiles,
+        hosts=hosts,
         prices=prices,
         limits=limits,
         sandbox=sandbox,
@@ -264,6 +290,33 @@ def _agent(reader: Reader, name: str, values: Any) -> AgentConfig:
     _check_programs(reader, agent, ("command", "resume", "send"), "agents", name)
     _check_granted(reader, agent.domains, "agents", name, "domains")
     return agent
+
+
+def _host(reader: Reader, name: str, values: Any) -> HostConfig:
+    host = reader.section(HostConfig, values, *(path := ("hosts", name)))
+    for word, *key in ((name,), *((label, "labels") for label in host.labels)):
+        if word in (LOCAL, ANY):
+            problem = f"`{word}` has a meaning of its own, so it cannot be a host's name or label."
+            raise reader.error((*path, *key), problem)
+        if not re.fullmatch(r"\w[\w.-]{0,63}", word):
+            rule = "Use up to 64 letters, digits, `_`, `.` and `-`."
+            problem = f"`{text.printable(word)}` cannot be a host's name or label. {rule}"
+            raise reader.error((*path, *key), problem)
+    if host.ssh is not None and not (
+        re.fullmatch(r"(?!-)\S+", host.ssh) and host.ssh.isprintable()
+    ):
+        problem = f"`hosts.{name}.ssh` must be one destination, such as `me@box`."
+        raise reader.error((*path, "ssh"), f"{problem} Options go in `ssh_args`.")
+    if host.ssh_args and not host.ssh_args[0].startswith("-"):
+        problem = f'`hosts.{name}.ssh_args` holds only options, such as `["-p", "2222"]`.'
+        raise reader.error((*path, "ssh_args"), problem)
+    if host.program is not None and not host.program.strip():
+        raise reader.error((*path, "program"), f"`hosts.{name}.program` must name a program.")
+    for number, variable in enumerate(host.env, 1):
+        if not re.fullmatch(r"[^=\s*]+", variable):  # It is not quoted, as it may hold a secret.
+            problem = f"Entry {number} of `hosts.{name}.env` must be just a variable's name."
+            raise reader.error((*path, "env"), problem)
+    return host
 
 
 def _check_programs(reader: Reader, section: Section, keys: tuple[str, ...], *path: str) -> None:

@@ -13,6 +13,11 @@ def main() -> "NoReturn":
 
         become_relay(integrated="--integrated" in sys.argv)
 
+    if sys.argv[1:] == ["bridge"]:
+        from ..supervisor.api.bridge import serve
+
+        serve()
+
     from .imports import quick_imports
 
     with quick_imports():

@@ -72,7 +72,8 @@ class Client:
         with connection, connection.makefile("rb") as replies:
             connection.settimeout(seconds)
             connection.sendall(self._encode(operation))
-            return _answer(msgspec.json.decode(replies.readline(), type=Reply), operation)
+            reply = msgspec.json.decode(replies.readline(), type=Reply)
+            return _answer(reply, operation.answer_type())
 
     def stream(
         self,
@@ -88,10 +89,25 @@ class Client:
         request = self._encode(operation, progress=bool(on_progress))
         timeout = getattr(operation, "timeout", None)
         patience = peers.Patience(self.home, timeout if isinstance(timeout, int | float) else None)
+        yield from self._answers(request, operation.answer_type(), resuming, on_progress, patience)
+
+    def pass_on(self, command: str, arguments: msgspec.Raw) -> Iterator[msgspec.Raw]:
+        """As `stream`, for another machine's operation, which this version need not know."""
+        request = self._request(command, arguments)
+        return self._answers(request, msgspec.Raw, False, None, peers.Patience(self.home))
+
+    def _answers(
+        self,
+        request: bytes,
+        kind: type[Answer],
+        resuming: bool,
+        on_progress: OnProgress,
+        patience: peers.Patience,
+    ) -> Iterator[Answer]:
         restarts = 0
         while not self._closed:
             try:
-                yield from self._exchange(request, operation, resuming, on_progress, patience)
+                yield from self._exchange(request, kind, resuming, on_progress, patience)
                 break
             except HeelerError as error:
                 if error.code != RESTARTING or (restarts := restarts + 1) > _MOST_RESTARTS:
@@ -113,7 +129,7 @@ class Client:
     def _exchange(
         self,
         request: bytes,
-        operation: Operation[Answer],
+        kind: type[Answer],
         resuming: bool,
         on_progress: OnProgress,
         patience: peers.Patience,
@@ -128,7 +144,7 @@ class Client:
                 while not self._closed and (line := replies.readline()).endswith(b"\n"):
                     reply = msgspec.json.decode(line, type=Reply)
                     if reply.progress is None:
-                        yield _answer(reply, operation)
+                        yield _answer(reply, kind)
                     elif on_progress:
                         on_progress(reply.progress)
             except ConnectionError:
@@ -144,10 +160,13 @@ class Client:
                 connection.shutdown(socket.SHUT_RDWR)
 
     def _encode(self, operation: Operation[Any], *, progress: bool = False) -> bytes:
+        return self._request(operation.command, operation, progress=progress)
+
+    def _request(self, command: str, arguments: object, *, progress: bool = False) -> bytes:
         try:
             request = Request(
-                command=operation.command,
-                arguments=msgspec.Raw(msgspec.json.encode(operation)),
+                command=command,
+                arguments=msgspec.Raw(msgspec.json.encode(arguments)),
                 cwd=str(self.cwd),
                 environment=environments.pack(self._environment),
                 tools=self._tools,
@@ -171,7 +190,7 @@ class Client:
         raise Disconnected
 
 
-def _answer(reply: Reply, operation: Operation[Answer]) -> Answer:
+def _answer(reply: Reply, kind: type[Answer]) -> Answer:
     if reply.failure:
         raise reply.failure.error()
-    return msgspec.json.decode(reply.answer, type=operation.answer_type())
+    return msgspec.json.decode(reply.answer, type=kind)

@@ -287,6 +287,7 @@ class Reconcilers:
         self.read_spool(Reconciler.remind)
         self._rehearsals.look_around()
         self._budgets.look_around()
+        self._engine.hosts.look_around()
         for parent in store.held_parents:
             self._wake(parent, Reconciler.remind)
             self._parent_observers.remind(parent)

@@ -185,6 +185,7 @@ class Server:
             await self._engine.sandboxes.refresh(call.cwd)
         if not call.caller.is_agent:
             self._reconcilers.alerts.notifier.meet_operator(operation, call.environment)
+            self._engine.hosts.meet(call.environment)
         act = partial(HANDLERS[type(operation)], call, operation)
         answers = act() if isasyncgenfunction(act) else self._storage.perform(operation, act)
         answering = asyncio.create_task(_send(answers, writer, partial(_reply, request, operation)))

@@ -15,6 +15,7 @@ from ..sandbox.trees import Trees
 from ..system.git.command import Git
 from ..system.interruptions import Scope
 from ..system.tmux import Tmux
+from .hosts import Hosts
 from .reconciler import Reconciler
 from .rules import Change, Rules
 from .store import Store
@@ -67,11 +68,13 @@ class Engine:
     """The commands of each run that is being cleaned up."""
     hurried: set[str] = field(default_factory=set)
     """The runs that were stopped again during that."""
+    hosts: Hosts = field(init=False)
     waits: Waits = field(init=False)
     sandboxes: Trees = field(init=False)
     _tracked: set[asyncio.Task[Any]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
+        self.hosts = Hosts(self.home, self.store, lambda: self.settings)
         self.waits = Waits(self.store.touch)
         self.sandboxes = Trees(self.home)
         self.store.ledger.settings = lambda: self.settings

@@ -17,6 +17,7 @@ from ...recovery.schema import Table
 from ..model.alerts import Alert
 from ..model.clashes import Clash
 from ..model.deliveries import Delivery, Parent
+from ..model.hosts import Host
 from ..model.plans import Message, Plan
 from ..model.records import Record
 from ..model.runs import Outcome, Run, Turn
@@ -45,11 +46,13 @@ class Changes:
     """Some runs or plans have gone, which any of the above may still name."""
     alerts: bool = False
     """An alert was announced or withdrawn."""
+    hosts: dict[str, None] = field(default_factory=dict)
 
     def absorb(self, other: "Changes") -> None:
         self.runs |= other.runs
         self.steps |= other.steps
         self.plans |= other.plans
+        self.hosts |= other.hosts
         self.pruned |= other.pruned
         self.alerts |= other.alerts
 
@@ -68,6 +71,8 @@ class Store(Records):
         """The same for a step whose status was changed: as it was, and as it is."""
         self.clashes: dict[str, tuple[Clash, ...]] = {}
         """By step's address or run's id. They follow from git, so they are not stored."""
+        self.hosts: dict[str, Host] = {}
+        """Those that this supervisor has wanted. They follow from its connections."""
         self._changes: Changes | None = None
         self._written = False
         self._revision = 0
@@ -188,6 +193,10 @@ class Store(Records):
         steps = dict.fromkeys(name for name in changed if self.find_step(name))
         if runs or steps:
             self._announce(Changes(runs, steps))
+
+    def show_host(self, host: Host) -> None:
+        self.hosts[host.name] = host
+        self._announce(Changes(hosts={host.name: None}))
 
     def put_parent(self, parent: Parent, event: str | None, **detail: Any) -> Parent:
         with self.transaction() as changes:

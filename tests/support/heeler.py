@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 from collections import defaultdict
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -51,6 +51,7 @@ class Heeler:
     def __init__(self, folder, home="home", forks=None):
         self.forks = forks
         self.program = PROGRAM
+        self.hosts = []
         self._deadlines = []
         self.folder = folder
         self.home = Home.at(folder / home)
@@ -295,6 +296,9 @@ class Heeler:
         if self.home.state.is_dir():
             self.home.shutdown_marker.touch()
         self._end_processes()
+        with ExitStack() as each_of_them:
+            for host in self.hosts:
+                each_of_them.callback(host.close)
         if not self.home.sockets.is_relative_to(self.home.state):
             shutil.rmtree(self.home.sockets)
         # A thousand of them would be a gigabyte.

@@ -19,3 +19,4 @@ from .cockpit import *
 from .verdicts import *
 from .work import *
 from .spending import *
+from .hosts import *

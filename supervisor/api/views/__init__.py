@@ -7,6 +7,7 @@ from .cockpit import *
 from .comparison import *
 from .compiled import *
 from .general import *
+from .hosts import *
 from .plans import *
 from .pull_requests import *
 from .recovery import *
