@@ -6,7 +6,8 @@ read, and a file that makes no sense is passed over. All of this blocks.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -89,6 +90,19 @@ def files_by_folder(store: Path, roots: Sequence[Path]) -> Iterator[Path]:
     for folder in store.glob("*"):
         if letters(folder.name).startswith(wanted):
             yield from folder.glob("*.jsonl")
+
+
+def newest_in_use(
+    found: Sequence[Conversation], running: Mapping[int, Path], known: Container[int]
+) -> set[str]:
+    """For an agent that takes no lock: each process is taken to have its folder's newest."""
+    left = Counter(folder for pid, folder in running.items() if pid not in known)
+    taken = set()
+    for each in sorted(found, key=lambda each: each.updated, reverse=True):
+        if left[folder := each.folder.resolve()]:
+            left[folder] -= 1
+            taken.add(each.id)
+    return taken
 
 
 def user_path(environment: Mapping[str, str], path: str) -> Path:

@@ -2,7 +2,7 @@
 #
 #     hook.sh PYTHON claude [RUN [THE USER'S STATUS LINE]]
 #     hook.sh PYTHON codex CODEX_HOME
-#     hook.sh PYTHON pi [RUN]
+#     hook.sh PYTHON AGENT [RUN]
 #
 # It runs on every turn, so it starts Python only for what is rare. It must never exit with 2,
 # which makes an agent refuse the prompt.
@@ -98,7 +98,7 @@ if [ -z "${HEELER_SPOOL-}" ] && ! ring && [ ! -e "$state/shut-down" ]; then
 fi
 
 if [ "$waits" ]; then
-    [ "$agent" = pi ] && echo # Its next event may follow.
+    [ "$agent" = claude ] || echo # Its next event may follow.
     read -r _ <&4
     cat "$waits.answer" 2>/dev/null
     rm -f "$waits.answer"

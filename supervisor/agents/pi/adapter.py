@@ -1,9 +1,7 @@
 """Starts Pi with Heeler's extension, and talks to that."""
 
-import asyncio
 import json
 from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
-from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,18 +9,19 @@ from typing import Any
 import msgspec
 
 from ....recovery.contacts import Contact
-from ....recovery.errors import HeelerError
 from ....recovery.files import make_folder, write_whole
 from ....recovery.home import Home
 from ...model.permissions import Permission
 from ...model.signals import Signal
 from ...startup import python_module
-from .. import adapter, hooks, waiting_hooks
+from .. import adapter, hooks
 from ..adapter import Agent, Invocation, Launch
 from ..conversations import Conversation
 from ..events import Event
+from ..in_process import channel
 from ..json_lines import latest
-from . import conversations, events
+from . import conversations
+from .allowances import with_limits
 
 _READING = ["read", "grep", "find", "ls"]
 # Pi has no search of its own, and only a name tells what an extension's tool does. `search_*` would
@@ -94,31 +93,19 @@ class Pi(Agent):
         return Invocation([*command, *launch.profile.args])
 
     async def send(self, contact: Contact, text: str) -> None:
-        reader, writer = await asyncio.open_unix_connection(contact.channel["socket"])
-        with closing(writer):
-            writer.write(json.dumps(text).encode() + b"\n")
-            answer = (await reader.readline()).decode().strip()
-        # With no answer Pi has ended, and only its transcript can tell whether it took this.
-        if answer not in ("", "taken"):
-            raise HeelerError("send", answer)
+        await channel.send(contact, text)
 
     async def interrupt(self, contact: Contact, press: Callable[[str], Awaitable[None]]) -> None:
-        if "aborts" not in contact.channel:  # Its extension is of an earlier release.
-            await press("Escape")
-            return
-        reader, writer = await asyncio.open_unix_connection(contact.channel["socket"])
-        with closing(writer):
-            writer.write(b'{"abort": true}\n')
-            await reader.readline()
+        # An earlier release's extension cannot.
+        await (channel.abort(contact) if "aborts" in contact.channel else press("Escape"))
 
     def hear(self, event: Event) -> Signal | None:
-        return events.hear(event)
+        return with_limits(channel.hear(event), event.data.get("response") or {}, event.at)
 
     async def answer(
         self, home: Home, contact: Contact, request: Permission, denial: str | None
     ) -> bool:
-        answer = json.dumps({"allowed": not denial, "reason": denial}).encode()
-        return waiting_hooks.reply(home, contact.run or "", request, answer)
+        return channel.answer(home, contact, request, denial)
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         last = latest(transcript, _Entry, _is_message)

@@ -1,6 +1,5 @@
 """Finds the conversations that Pi has stored, and those that it seems to have open."""
 
-from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -70,11 +69,4 @@ def _heading(file: Path) -> Heading | None:
 
 def open_ones(found: Sequence[Conversation], known: Container[int]) -> set[str]:
     """Pi takes no lock and hides its arguments. So each Pi is taken to have its folder's newest."""
-    running = processes.working_folders("pi")
-    left = Counter(folder for pid, folder in running.items() if pid not in known)
-    taken = set()
-    for each in sorted(found, key=lambda each: each.updated, reverse=True):
-        if left[folder := each.folder.resolve()]:
-            left[folder] -= 1
-            taken.add(each.id)
-    return taken
+    return conversations.newest_in_use(found, processes.working_folders("pi"), known)

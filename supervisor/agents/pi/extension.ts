@@ -1,10 +1,10 @@
 // Tells Heeler what Pi is doing, and gives Pi its messages, tools and catalog.
 
-import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { Letterbox } from "../in_process/letterbox.mjs";
+import { Reporter } from "../in_process/reporter.mjs";
 import { confine, offerWeb } from "./access.ts";
-import { Inbox, textOf } from "./inbox.ts";
 import { spent } from "./usage.ts";
 import { Permissions } from "./permissions.ts";
 
@@ -30,9 +30,9 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   // Inside a run, the integrated copy would speak beside the run's own, or for a nested agent.
   if (!settings.run && process.env.HEELER_RUN) return;
 
-  const inbox = new Inbox(pi);
+  const inbox = new Letterbox("Pi");
   const permissions = new Permissions();
-  let asked: Promise<any> = Promise.resolve();
+  const reporter = new Reporter();
   let conversation = "";
   let prompt = "";
   let working = false;
@@ -40,20 +40,11 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   let response: object | undefined;
   let catalog = "";
 
-  // One at a time, so that signals keep their order.
   function ask(what: string, fields: object = {}): Promise<any> {
-    const request = JSON.stringify({ do: what, run: settings.run, conversation, ...fields }, wellFormed);
     // Only a question needs Python. An older loader has nothing else.
     const script = !QUESTIONS.includes(what) && settings.events;
-    const [program, ...words] = script ? [...script, settings.run ?? ""] : settings.hook;
-    const next = () =>
-      new Promise((resolve, reject) => {
-        const hook = execFile(program, words, (error, answer) =>
-          error ? reject(error) : resolve(JSON.parse(answer || "null")),
-        );
-        hook.stdin?.on("error", () => {}).end(request);
-      });
-    return (asked = asked.then(next, next));
+    const hook = script ? [...script, settings.run ?? ""] : settings.hook;
+    return reporter.ask(hook, { do: what, run: settings.run, conversation, ...fields });
   }
 
   if (settings.tools) {
@@ -67,7 +58,11 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   pi.on("session_start", async (event, ctx) => {
     conversation = ctx.sessionManager.getSessionId();
     const socket = await ask("socket");
-    await inbox.open(socket, ctx);
+    await inbox.open(socket, {
+      isIdle: () => ctx.isIdle(),
+      offer: (text: string) => pi.sendUserMessage(text, { deliverAs: "followUp" }),
+      abort: () => void ctx.abort(),
+    });
     if (settings.skill) [catalog] = await ask("catalog");
     const task = event.reason === "startup" && settings.prompt && readFileSync(settings.prompt, "utf8");
     await ask("arrive", { transcript: ctx.sessionManager.getSessionFile(), channel: { socket, aborts: "yes" } });
@@ -96,6 +91,8 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   });
 
   pi.on("message_end", ({ message }, ctx) => {
+    const offered = inbox.offered?.trim().slice(0, 80);
+    if (offered !== undefined && message.role === "user" && textOf(message).includes(offered)) inbox.taken();
     if (!settings.run || message.role !== "assistant") return;
     ask("spent", { response, usage: spent(ctx, message) }).catch(() => {});
   });
@@ -117,8 +114,7 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
     const [reason, request] = [event.title ?? "", permissions.open];
     if (!settings.events || request?.question !== reason) return void ask("blocked", { reason }).catch(() => {});
     const told = { do: "permission", conversation, reason, tool: request.tool, input: request.input };
-    const next = () => request.offer([...settings.events!, settings.run!], JSON.stringify(told, wellFormed));
-    asked = asked.then(next, next);
+    reporter.offer([...settings.events, settings.run], told, request.over.signal, (answer) => request.answer(answer));
   });
   pi.on("ui_prompt_end", () => void ask("unblocked").catch(() => {}));
 
@@ -152,7 +148,7 @@ export default function heeler(pi: ExtensionAPI, settings: Settings) {
   });
 }
 
-// Half of a surrogate pair is not JSON that Heeler can read.
-function wellFormed(_key: string, value: unknown) {
-  return typeof value === "string" ? value.toWellFormed() : value;
+function textOf(message: any): string {
+  if (typeof message?.content === "string") return message.content;
+  return (message?.content ?? []).flatMap((part: any) => (part.type === "text" ? [part.text] : [])).join("\n");
 }

@@ -1,6 +1,5 @@
 // Asks about a tool call in Pi's own dialog and outside the pane at once. The first answer wins.
 
-import { execFile } from "node:child_process";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 
 interface Answer {
@@ -21,23 +20,9 @@ class Request {
     this.input = input;
   }
 
-  /** Starts the hook that waits for the operator. It resolves once that has left its event. */
-  offer([program, ...words]: string[], event: string): Promise<void> {
-    return new Promise((left) => {
-      const env = { ...process.env, HEELER_HOOK_WAITS: "1" };
-      const hook = execFile(program, words, { env }, (_error, printed) => {
-        left();
-        if (!printed.trim() || this.over.signal.aborted) return;
-        this.outside = JSON.parse(printed);
-        this.over.abort();
-      });
-      hook.stdin?.on("error", () => {}).end(event);
-      hook.stdout?.once("data", () => {
-        left();
-        if (this.over.signal.aborted) hook.kill();
-        else this.over.signal.addEventListener("abort", () => hook.kill());
-      });
-    });
+  answer(answer: Answer) {
+    this.outside = answer;
+    this.over.abort();
   }
 }
 

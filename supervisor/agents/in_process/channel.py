@@ -1,0 +1,57 @@
+"""The supervisor's side of `reporter.mjs` and `letterbox.mjs`."""
+
+import asyncio
+import json
+from contextlib import closing
+
+import msgspec
+
+from ....recovery.contacts import Contact
+from ....recovery.errors import HeelerError
+from ....recovery.home import Home
+from ...model.permissions import Permission
+from ...model.signals import Blocked, Left, Ready, Signal
+from .. import waiting_hooks
+from ..events import Event
+
+
+def hear(event: Event) -> Signal:
+    """A script calls most signals by their own names."""
+    data = event.data
+    conversation = data["conversation"]
+    match data["do"]:
+        case "arrive":
+            given = data.get("channel", data)
+            channel = {key: given[key] for key in ("socket", "aborts") if key in given}
+            event.renew(conversation, data.get("transcript"), channel)
+            return Ready(conversation=conversation, transcript=data.get("transcript"))
+        case "leave":
+            event.leave(conversation)
+            return Left(conversation=conversation)
+        case "permission":
+            request = waiting_hooks.request_of(event, data["tool"], data["input"])
+            return Blocked(conversation=conversation, reason=data["reason"], permission=request)
+        case name:
+            return msgspec.convert({**data, "signal": name}, Signal)
+
+
+async def send(contact: Contact, text: str) -> None:
+    # With no answer the agent has ended, and only its transcript can tell whether it took this.
+    if (said := await _ask(contact, text)) not in ("", "taken"):
+        raise HeelerError("send", said)
+
+
+async def abort(contact: Contact) -> str:
+    return await _ask(contact, {"abort": True})
+
+
+def answer(home: Home, contact: Contact, request: Permission, denial: str | None) -> bool:
+    decision = json.dumps({"allowed": not denial, "reason": denial}).encode()
+    return waiting_hooks.reply(home, contact.run or "", request, decision)
+
+
+async def _ask(contact: Contact, request: object) -> str:
+    reader, writer = await asyncio.open_unix_connection(contact.channel["socket"])
+    with closing(writer):
+        writer.write(json.dumps(request).encode() + b"\n")
+        return (await reader.readline()).decode().strip()

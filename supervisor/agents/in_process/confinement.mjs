@@ -1,0 +1,62 @@
+// Decides how a worker's command runs, for an agent whose own sandbox is missing or unfit.
+
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+const LEAVE = "# outside the sandbox";
+const COMMITTING = ["status", "diff", "log", "show", "add", "commit", "merge"].map((verb) => `git ${verb}`);
+
+export class Confinement {
+  #sandbox;
+  #unasked;
+
+  /** Commands may write in `folders`, less what is `kept`. Those that `allow` lists run as they are. */
+  constructor(folders, allow = [], kept = []) {
+    this.#sandbox = sandboxFor(folders, kept);
+    this.#unasked = this.#sandbox ? allow : [...COMMITTING, ...allow];
+  }
+
+  /** What the model must be told, if anything. */
+  get instruction() {
+    const told =
+      "Your shell commands run in a sandbox, with no network, and can write only in your folder. " +
+      `If one needs more, begin it with the line \`${LEAVE}\`, and the user is asked.`;
+    return this.#sandbox && told;
+  }
+
+  /** The `command` to run in its place, and `asks` if the user must first allow that. */
+  judge(command) {
+    if (isAllowed(command, this.#unasked)) return { command };
+    if (!this.#sandbox || command.startsWith(LEAVE)) return { command, asks: true };
+    return { command: [...this.#sandbox, "bash", "-c", command].map(quoted).join(" "), confined: true };
+  }
+}
+
+export function questionAbout(command) {
+  return `Run \`${command.replace(LEAVE, "").trim()}\`?`;
+}
+
+/** The words that go before a command, on a machine where bubblewrap works. */
+function sandboxFor(folders, kept) {
+  const scratch = mkdtempSync(join(tmpdir(), "heeler-commands-"));
+  process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
+  const words = ["--ro-bind", "/", "/", "--dev", "/dev", "--unshare-net", "--cap-drop", "ALL"];
+  words.push(...[scratch, ...folders].flatMap((each) => ["--bind-try", each, each]));
+  words.push(...kept.flatMap((each) => ["--ro-bind-try", each, each]));
+  words.push("--setenv", "TMPDIR", scratch, "--");
+  return spawnSync("bwrap", [...words, "true"]).status === 0 ? ["bwrap", ...words] : undefined;
+}
+
+function quoted(word) {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+function isAllowed(script, allow) {
+  const asked = script.startsWith(`${LEAVE}\n`) ? script.slice(LEAVE.length) : script;
+  const bare = asked.replace(/\\.|'[^']*'|"[^"$`\\]*"|2>&1/gs, "_");
+  if (/[$`<>()"']/.test(bare)) return false;
+  const commands = bare.split(/[;&|\n]/).map((command) => command.trim());
+  return commands.every((command) => !command || allow.some((words) => `${command} `.startsWith(`${words} `)));
+}
