@@ -16,15 +16,26 @@ from ..lifecycle import packfile
 from ..model.runs import Run
 from ..model.steps import StepSpec
 
-# With every tool. Anything else is refused, so a new command is too until it is listed here.
-_COMMANDS = {
+# By name, so that a new command or tool is refused until somebody has thought about it.
+_ALLOWED = {
     *("connect", "catalog", "start", "start-candidates", "send", "stop", "status", "wait"),
-    *("result", "result-text", "peek", "diff", "pick", "compare"),
-    *("plan run", "plan new", "plan add", "plan wait", "plan status", "plan list", "plan export"),
-    *("plan refresh", "plan pause", "plan resume", "plan abandon"),
-    *("step claim", "step done", "step verdict", "workflow start", "workflow status"),
-    *("lifecycle start", "lifecycle activate", "lifecycle submit"),
+    *("result", "result-text", "peek", "diff", "pick", "compare", "discard", "branch review"),
+    *(f"message {verb}" for verb in ("send", "inbox")),
+    *(f"subagent {verb}" for verb in ("start", "send", "wait", "status", "stop", "recover")),
+    *(f"plan {verb}" for verb in ("run", "new", "add", "wait", "status", "list", "ready", "check")),
+    *(f"plan {verb}" for verb in ("export", "refresh", "pause", "resume", "abandon")),
+    *(f"plan {verb}" for verb in ("create", "claim", "close")),
+    *(f"step {verb}" for verb in ("show", "claim", "done", "fail", "block", "unblock", "log")),
+    *(f"step {verb}" for verb in ("heartbeat", "release", "spawn", "stop", "retry", "update")),
+    *(f"step {verb}" for verb in ("link", "unlink", "cancel", "verdict")),
+    *(f"workflow {verb}" for verb in ("validate", "start", "status", "reconcile", "abandon")),
+    *(f"lifecycle {verb}" for verb in ("start", "status", "packs", "activate", "submit")),
+    *(f"lifecycle {verb}" for verb in ("capture", "verify", "deliver")),
 }
+
+
+def allows(operation: type[Operation[Any]]) -> bool:
+    return operation.command.removeprefix("tool ") in _ALLOWED
 
 
 def as_its_run(engine: Engine, run_id: str, request: Request) -> Request:
@@ -44,7 +55,7 @@ def check(engine: Engine, run: Run | None, asked: Operation[Any]) -> None:
         if isinstance(asked, tools.Connect):
             return  # It is offered no tools.
         raise Refused("sandboxed", "This sandboxed command is no run's, so it cannot call Heeler.")
-    if not (asked.tool_for or asked.command in _COMMANDS):
+    if not allows(type(asked)):
         raise _refusal(f"use `{asked.command}`")
     match asked.start if isinstance(asked, operations.StartCandidates) else asked:
         case operations.Start() as start if (

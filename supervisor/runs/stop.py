@@ -17,7 +17,7 @@ from ..model.runs import Cause, Outcome, Pane, Process, Run, RunState
 from ..system import processes
 from ..system.tmux import FoundPane
 from ..system.tmux_versions import Unreachable
-from . import contacts, counting, launcher, orders, signals, transitions
+from . import confining, contacts, counting, launcher, orders, signals, transitions
 from .archive import last_screen_file, write_artifact
 
 _SECONDS_TO_LEAVE, _SECONDS_FOR_A_LAST_WORD = 0.015, 3
@@ -135,7 +135,7 @@ async def _leaves(root: Process | None, seconds: float) -> bool:
 
 def _settle_turn(engine: Engine, run: Run, printed: str | None) -> None:
     """A program that ends without reporting a result has printed it. None: its pane is gone."""
-    lost, printed = printed is None, printed or ""
+    lost, printed = printed is None, confining.explained(engine, run, printed or "")
     if run.exit_code is not None and (run.turn_open or not run.turn):
         outcome = Outcome.FAILED if run.exit_code or lost else Outcome.OK
         transitions.close_turn(engine.store, run, _OUTPUT_LOST if lost else printed, outcome)

@@ -16,7 +16,7 @@ from ...delegation.presence import presence
 from ...model.deliveries import Delivery, DeliveryState
 from ...model.runs import Run, RunState
 from ...residue import advice
-from .. import lookup, permissions
+from .. import lookup, permissions, sandboxed_callers
 from ..calls import Call
 from ..presenters import run_view
 from ..tool_server import awaited
@@ -31,6 +31,7 @@ async def connect(call: Call, _: tools.Connect) -> tools.Offer:
         with suppress(OSError):
             call.engine.home.tools_marker(run.id).touch(mode=0o600)
     offered = (op for op in OPERATIONS.values() if any(map(call.caller.among, op.tool_for)))
+    offered = (op for op in offered if not call.caller.in_sandbox or sandboxed_callers.allows(op))
     step = permissions.own_step(call)
     stage = step.name if step and call.store.plans[step.plan].lifecycle else None
     return tools.Offer(

@@ -155,6 +155,29 @@ def test_every_command_of_a_step_is_confined_and_only_its_agent_has_a_login(heel
     assert (reader["sandbox"], free["sandbox"]) == (True, False)
 
 
+def test_a_denial_names_the_line_that_allows_it_and_a_repository_must_be_trusted(heeler, world):
+    servers, _ = world
+    user, port = heeler.folder / "user", servers["closed"].server_port
+    fetch = f"import urllib.request as r; r.build_opener().open('http://127.0.0.1:{port}/')"
+    script = f'{sys.executable} -ISc "{fetch}" && echo x > ~/notes && cat ~/.ssh/id_test'
+    script += " && : ${TOKEN?}"
+    # With a port that cannot be forwarded, all of loopback goes through the proxy.
+    config = heeler.home.config_file
+    config.write_text(config.read_text().replace("domains = [", 'domains = ["localhost:1", '))
+    lines = [f'domains = ["127.0.0.1:{port}"]', 'write = ["~/notes"]', 'read = ["~/.ssh"]']
+    lines += ['env = ["TOKEN"]']
+    file = heeler.repo / ".heeler.toml"
+    file.write_text("[sandbox]\n")
+    for line in lines:
+        assert line in heeler.shell(script, "--sandbox", "--wait", code=1)["result"]
+        file.write_text(f"{file.read_text()}{line}\n")
+        refusal = heeler.error("start", "--sandbox", "--agent", "shell", "true", code=3)
+        assert refusal["code"] == "untrusted"
+        assert line.partition(" ")[0] in heeler("trust")["sandbox"]
+    assert heeler.shell(script, "--sandbox", "--wait")["outcome"] == "ok"
+    assert (user / "notes").read_text() == "x\n"
+
+
 def test_work_is_refused_with_the_remedy_where_no_sandbox_can_start(heeler):
     broken = heeler.folder / "programs/bwrap"
     broken.write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1")

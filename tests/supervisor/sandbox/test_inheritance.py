@@ -37,6 +37,7 @@ def test_it_speaks_as_itself_and_whatever_it_starts_is_sandboxed(heeler):
     script = f"""
         cd {heeler.folder}; own=$HEELER_RUN; unset HEELER_RUN
         heeler plan run plan --wait >/dev/null; echo "plan $?"
+        heeler plan land own --partial; heeler search sleep
         heeler plan run away; heeler approve own/g; heeler start --profile scout --in ~ true
         HEELER_RUN={other["id"]} heeler result {other["id"]}
         heeler start --agent shell --wait '{CONFINED}' >/dev/null; echo "subagent $?"
@@ -56,6 +57,8 @@ def test_it_speaks_as_itself_and_whatever_it_starts_is_sandboxed(heeler):
         assert said in screen
     for said in ("cannot use --in", f"no subagent `{other['id']}`", "Only the operator may lift"):
         assert said in screen
+    assert "cannot use `plan land`" in screen
+    assert "cannot use `search`" in screen
     assert lead["result"] == "Finished"
     assert lead["conversation"] != other["conversation"]
     assert heeler("status", other["id"])["outcome"] is None

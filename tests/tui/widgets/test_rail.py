@@ -49,3 +49,13 @@ def test_five_thousand_steps_can_be_walked_and_folded():
         assert "s4999" not in headless.shown(pilot.app)
 
     headless.drive(scenes.cockpit(update([], [plan(steps)])), story, scenes.MEDIUM)
+
+
+def test_sandboxed_work_is_marked():
+    steps = [step("boxed", sandbox=True), step("free")]
+
+    async def story(pilot):
+        await headless.see(pilot, "boxed □", "free")
+        assert "free □" not in headless.shown(pilot.app)
+
+    headless.drive(scenes.cockpit(update([], [plan(steps)])), story, scenes.MEDIUM)
