@@ -81,14 +81,16 @@ class WaryGit:
             program = availability.find(git.environment)
         except HeelerError:
             return f"{key}=false"
-        shared = repository.shared_folder_at(root) or root
-        large_files = [str(shared / "lfs")] * key.startswith("filter.lfs.")
+        shared = repository.shared_folder_at(root)
+        large_files = [shared / "lfs"] if shared and key.startswith("filter.lfs.") else []
+        for folder in large_files:
+            folder.mkdir(exist_ok=True)  # LFS could not make it from within.
         wanted = policy.Policy(
             root,
             writes=writes and key.startswith("merge."),
             grants=Grants(env=("GIT_LFS_SKIP_DOWNLOAD_ERRORS",)),
             mounts=[
-                *policy.mounts_of("read", [root / ".git", shared]),
+                *policy.mounts_of("read", [root / ".git", shared or root / ".git"]),
                 *policy.mounts_of("write", large_files),
             ],
         )
