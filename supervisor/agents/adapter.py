@@ -81,6 +81,8 @@ class Launch:
     """The user's own file of patterns for git to ignore, if the agent `adds_git_excludes`."""
     commit_folders: Sequence[str] = ()
     """What a commit in its worktree writes to, if the agent `opens_git_folders`."""
+    in_dollars: bool = False
+    """It is under a budget in dollars."""
 
     @property
     def folder(self) -> Path:

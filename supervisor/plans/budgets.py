@@ -13,7 +13,7 @@ from ..model.steps import FIRST, HUMAN, BlockKind, Step, StepSpec, StepStatus
 from ..runs import affording
 from . import messages, transitions
 
-_RAISED = (
+GO_ON = (
     "Your turn was interrupted because a budget was spent, and now there is room again. A command "
     "may have been cut short. Look at how things stand, and go on without doing anything twice."
 )
@@ -69,7 +69,7 @@ def lift(store: Store) -> list[Step]:
                 transitions.requeue(store, step, resumes=True)
                 to, summary = step.address, "The budget allows you to go on."
                 messages.post(
-                    store, step.plan, messages.HEELER, to, _RAISED, about=to, summary=summary
+                    store, step.plan, messages.HEELER, to, GO_ON, about=to, summary=summary
                 )
             elif step.over_budget:
                 transitions.requeue(store, step)

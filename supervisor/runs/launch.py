@@ -176,7 +176,7 @@ async def _plan(engine: Engine, run: Run) -> Launch:
     git_folder = await _own_git_folder(engine, run)
     agent = catalog.named(engine.settings, run.agent)
     # Whatever chose its agent, as a workflow or a fallback does, no run goes unmeasured.
-    if budgets.in_dollars(engine.store, engine.store.ledger.payers_of_run(run)):
+    if capped := budgets.in_dollars(engine.store, engine.store.ledger.payers_of_run(run)):
         affording.check_priced(engine.settings, run.agent, run.model)
     await lend_agent(engine, run, agent.program)
     environment = run_environment(engine, run)
@@ -184,7 +184,7 @@ async def _plan(engine: Engine, run: Run) -> Launch:
     excludes = await repository.excludes_file(git) if agent.adds_git_excludes else None
     writable = await sandbox.commit_folders(git) if git_folder and agent.opens_git_folders else ()
     profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
-    return Launch(engine.home, run, profile, environment, git_folder, excludes, writable)
+    return Launch(engine.home, run, profile, environment, git_folder, excludes, writable, capped)
 
 
 async def _own_git_folder(engine: Engine, run: Run) -> Path | None:

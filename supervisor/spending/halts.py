@@ -16,17 +16,13 @@ from ..engine import Engine, budgets
 from ..model.runs import Cause, Outcome, Run, RunState
 from ..model.spending import Halt
 from ..plans import gater
+from ..plans.budgets import GO_ON
 from ..residue import advice, revival
 from ..runs import contacts, transitions
 
 _TRIES, _SECONDS_EACH = 5, 4
 _LAST_COUNT = timedelta(seconds=15)
 """After a turn, by when its tokens have all been counted."""
-
-_GO_ON = (
-    "Your turn was interrupted because a budget was spent, and now there is room again. A command "
-    "may have been cut short. Look at how things stand, and finish without doing anything twice."
-)
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +79,7 @@ async def reconcile(engine: Engine, run_id: str) -> None:
     elif not spent and run.archived == run.results:
         with store.transaction():
             if (run := _release(engine, run)).outcome is Outcome.ABORTED:
-                follow_ups.begin(store, run, _GO_ON)
+                follow_ups.begin(store, run, GO_ON)
 
 
 async def _interrupt(engine: Engine, run: Run, agent: Agent) -> None:
@@ -98,7 +94,8 @@ async def _interrupt(engine: Engine, run: Run, agent: Agent) -> None:
         if pane := await engine.tmux.find(run.tag):
             await engine.tmux.press(pane, key)
 
-    for _ in range(_TRIES):
+    for tried in range(_TRIES):
+        before = store.runs[run.id].usage
         try:
             async with asyncio.timeout(_SECONDS_EACH):
                 if contact := contacts.contact_of(engine, store.runs[run.id]):
@@ -109,6 +106,8 @@ async def _interrupt(engine: Engine, run: Run, agent: Agent) -> None:
             await store.within(0 if isinstance(error, TimeoutError) else 1, over)
         if over():
             return
+        if tried and store.runs[run.id].usage != before:
+            break  # It goes on spending, as in a subagent of its own.
     transitions.stop(store, store.runs[run.id], Cause.FINISHED)
 
 

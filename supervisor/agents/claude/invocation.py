@@ -85,6 +85,9 @@ def _settings(launch: Launch, given: Table) -> Table:
     own = _own_status_line(launch, given)
     command = settings.hook_command(run.id, own.get("command", ""))
     line = {**own, "type": "command", "command": command}
+    if launch.in_dollars:
+        # It is otherwise not run while a subagent of Claude Code's own is at work.
+        line["refreshInterval"] = 1 if own.get("refreshInterval") == 1 else 2
     return settings.merged(ours, given) | {"statusLine": line}
 
 
