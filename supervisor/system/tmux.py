@@ -29,7 +29,7 @@ from .attach import ALIVE, SESSION, TAG_OPTION
 from .tmux_versions import TmuxSilent
 
 _PAUSE, _ASK_SECONDS, _SECONDS_TO_END = 0.02, 2, 3
-_TRIES = 3
+_TRIES, _PAUSES_TO_ASK_AGAIN = 3, 50
 _HUNG_UP = ("server exited", "lost server")
 _NO_SOCKET = ("no server running", "error connecting to")
 _NO_SERVER = (*_NO_SOCKET, "no current target", "can't find session", *_HUNG_UP)
@@ -92,6 +92,7 @@ class Tmux:
         self._asking: asyncio.Task[TmuxSilent | None] | None = None
         self._verdict: TmuxSilent | None = None
         self._answered = 0.0
+        self._opening = False
         self.silent = False
         """The last command got no answer."""
         self.pid: int | None = None
@@ -125,14 +126,19 @@ class Tmux:
     async def _listen_again(self) -> bool:
         """Have a server that has lost its socket make another. False if there is no server."""
         async with self._in_turn(self._mending):
+            servers = await asyncio.to_thread(peers.tmux_servers, self._socket)
+            # A new one has no panes. On a full disk, the signal would cost it its first socket.
+            if self._opening:
+                return False
             if await asyncio.to_thread(tmux_versions.listener, self._socket):
                 return True
-            if not (servers := await asyncio.to_thread(peers.tmux_servers, self._socket)):
+            if not servers:
                 return False
-            with suppress(OSError, psutil.Error):
-                self._socket.parent.mkdir(mode=0o700, exist_ok=True)
-                servers[-1].send_signal(signal.SIGUSR1)
-            for _ in range(round(peers.SILENT_SECONDS / _PAUSE)):
+            for tick in range(round(peers.SILENT_SECONDS / _PAUSE)):
+                if not tick % _PAUSES_TO_ASK_AGAIN:  # There may be room for it by now.
+                    with suppress(OSError, psutil.Error):
+                        self._socket.parent.mkdir(mode=0o700, exist_ok=True)
+                        servers[-1].send_signal(signal.SIGUSR1)
                 await asyncio.sleep(_PAUSE)
                 if not processes.identify(servers[-1].pid) or tmux_versions.listener(self._socket):
                     return True
@@ -223,6 +229,7 @@ class Tmux:
                 await self._ask_pid()
 
     async def _open_session(self) -> None:
+        self._opening = True
         try:
             # The placeholder window keeps the session, and so the cockpit's client, alive.
             await self._command("new-session", "-d", "-s", SESSION, "-n", "placeholder")
@@ -233,6 +240,8 @@ class Tmux:
                     with suppress(psutil.Error):
                         server.kill()
             raise
+        finally:
+            self._opening = False
 
     async def open_window(self, name: str, tag: str, command: Sequence[str]) -> FoundPane:
         """`name` must be plain: tmux expands formats in it, and `#(…)` executes."""

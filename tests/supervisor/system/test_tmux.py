@@ -1,7 +1,8 @@
-"""A command meant for a pane that is gone reaches no other."""
+"""A command meant for a pane that is gone reaches no other, and a lost socket comes back."""
 
 import asyncio
 
+import psutil
 import pytest
 
 from heeler.supervisor.system.tmux import Tmux
@@ -33,3 +34,35 @@ def test_a_pane_is_gone_with_its_server(heeler, tmp_path, monkeypatch, successor
         assert bool(await tmux.find("tag2")) == successor
 
     asyncio.run(story())
+
+
+def test_a_lost_socket_is_asked_for_until_there_is_room_but_never_of_a_new_server(
+    heeler, monkeypatch
+):
+    monkeypatch.setenv("HEELER_HOME", str(heeler.home.state))
+    heeler.home.sockets.mkdir(parents=True, exist_ok=True)
+    tmux, signals = Tmux(heeler.home.tmux_socket), []
+
+    def refused_once(process, number, send=psutil.Process.send_signal):
+        signals.append(number)
+        if len(signals) > 1:
+            send(process, number)
+
+    async def looked_at_meanwhile(*words, command=tmux._command):
+        lines = await command(*words)
+        if words[0] == "new-session":
+            hidden = heeler.home.tmux_socket.rename(heeler.home.sockets / "not-yet")
+            assert (await tmux.panes(), signals) == ([], [])
+            hidden.rename(heeler.home.tmux_socket)
+        return lines
+
+    async def story():
+        pane = await tmux.open_window("one", "tag", GREETER)
+        heeler.home.tmux_socket.unlink()
+        assert await tmux.find("tag") == pane
+        await tmux.kill_server()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(psutil.Process, "send_signal", refused_once)
+        patch.setattr(tmux, "_command", looked_at_meanwhile)
+        asyncio.run(story())
