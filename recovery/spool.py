@@ -80,8 +80,9 @@ def pending(home: Home, run: str | None = None) -> list[Path]:
             for each in _entries(entry.path) if entry.is_dir(follow_symlinks=False) else [entry]:
                 if re.fullmatch(_NAME, each.name) and each.is_file(follow_symlinks=False):
                     with suppress(FileNotFoundError):
-                        found.append((_nanoseconds(file := Path(each.path)), file))
-    return [file for _, file in sorted(found)]
+                        found.append((_nanoseconds(file := Path(each.path)), len(each.name), file))
+    # A file's clock ticks every few milliseconds. Within a tick, the higher pid is the later.
+    return [file for *_, file in sorted(found)]
 
 
 def _entries(folder: Path | str) -> list[os.DirEntry[str]]:

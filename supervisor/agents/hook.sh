@@ -17,7 +17,7 @@ claude)
 codex) run= folder=$3 ;;
 esac
 status_line=${4+yes} own_status_line=${4-}
-PATH=$PATH:/usr/bin:/bin
+PATH=${PATH:+$PATH:}/usr/bin:/bin
 
 in_python() {
     module=$1
@@ -77,17 +77,15 @@ spool=${HEELER_SPOOL:-$state/spool}
 
 name=${run:-no-run}.$$
 while [ -e "$spool/$name.hook" ]; do name=${name}0; done
-usual=
-[ "$own_status_line" ] && usual=$(umask)
-umask 077
 waits=
 if [ "${HEELER_HOOK_WAITS-}" ]; then
     # For the operator's answer to a permission dialog, which `waiting_hooks.py` gives.
     waits=${HEELER_SPOOL:-$state/runs/$run}/.${name##*.}
     rm -f "$waits.ask" "$waits.answer"
-    if mkfifo "$waits.ask" 2>/dev/null; then exec 4<>"$waits.ask"; else waits=; fi
+    if mkfifo -m 600 "$waits.ask" 2>/dev/null; then exec 4<>"$waits.ask"; else waits=; fi
 fi
-if ! { event >"$spool/.$name" && mv -f "$spool/.$name" "$spool/$name.hook"; } 2>/dev/null; then
+# The mask is for this file alone. A supervisor that is started below must get the user's.
+if ! (umask 077 && event >"$spool/.$name" && exec mv -f "$spool/.$name" "$spool/$name.hook") 2>/dev/null; then
     rm -f "$spool/.$name"
     # The next status line says all that this one did.
     [ "$status_line" ] || event | in_python hooks keep "$spool/$name.hook"
@@ -105,7 +103,6 @@ if [ "$waits" ]; then
     exit 0
 fi
 if [ "$own_status_line" ]; then
-    umask "$usual"
     printf %s "$input" | /bin/sh -c "$own_status_line"
 fi
 case $fields in

@@ -4,11 +4,13 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
 from heeler.recovery import contacts, spool
-from heeler.supervisor.agents import hooks
+from heeler.recovery.home import Home
+from heeler.supervisor.agents import events, hooks
 from support.waiting import until
 
 
@@ -17,7 +19,7 @@ def fire(heeler, command, name, variables=None, **fields):
     event = {"session_id": "talk", "transcript_path": transcript, "hook_event_name": name, **fields}
     environment = heeler.environment | {"CLAUDE_PID": str(os.getpid())} | (variables or {})
     options = {"env": environment, "capture_output": True, "text": True, "check": True}
-    done = subprocess.run(command, shell=True, input=json.dumps(event), **options)
+    done = subprocess.run(command, shell=True, input=json.dumps(event), umask=0o022, **options)
     assert not done.stderr
     return done.stdout
 
@@ -52,6 +54,8 @@ def test_events_read_late_give_the_same_turns_and_bring_the_supervisor_back(heel
     fire(heeler, hook.replace("/bin/sh", "bash --posix"), "StopFailure", error="Two.")
 
     until(lambda: not spool.pending(heeler.home), "a supervisor that reads them")
+    made = heeler.shell("ls -l README.md", "--wait")["result"]
+    assert made.startswith("-rw-r--r--"), "that supervisor has the user's mask, not the hook's"
     run = heeler("status", run["id"])
     assert (run["turn"], run["result"], run["outcome"]) == (2, "Two.", "failed")
     assert (run["conversation"], run["usage"]["cost"]) == ("talk", 2)
@@ -84,3 +88,26 @@ def test_nothing_that_the_user_and_their_own_agent_say_is_written(heeler):
     assert contacts.read(contacts.path(heeler.home, "talk")).pid == os.getpid()
     fire(heeler, hook, "SessionEnd")
     until(lambda: not contacts.path(heeler.home, "talk").exists(), "its contact to go")
+
+
+def test_large_events_at_once_in_an_odd_place_with_no_path(heeler):
+    home = Home.at(heeler.folder / """it's "my" $home *""")
+    home.spool.mkdir(parents=True)
+    home.shutdown_marker.touch()
+    (heeler.repo / "cat").write_text("#!/bin/sh\necho The repository must not supply this.")
+    (heeler.repo / "cat").chmod(0o755)
+    hook = f"cd {heeler.repo}; {hooks.command('claude', 'r1')}"
+    variables = {"HEELER_HOME": str(home.state), "PATH": ""}
+    prompts = [f"{number} %s \\n $(漢) " * 50_000 for number in range(6)]
+
+    with ThreadPoolExecutor(6) as threads:
+        [*threads.map(lambda said: fire(heeler, hook, "Any", variables, prompt=said), prompts)]
+
+    files = spool.pending(home)
+    read = [events.read(home, file, run=True).data["prompt"] for file in files]
+    assert sorted(read) == prompts
+    assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
+    for pid in (999, 1000):
+        (file := home.spool / f"r2.{pid}.hook").touch()
+        os.utime(file, (1, 1))
+    assert [file.name for file in spool.pending(home, "r2")] == ["r2.999.hook", "r2.1000.hook"]
