@@ -2,6 +2,7 @@
 # ruff: noqa: PTH111, PTH118
 
 import os
+import sys
 
 STATE, CONFIG = "HEELER_STATE_DIR", "HEELER_CONFIG_FILE"
 
@@ -15,12 +16,24 @@ def state_and_config() -> tuple[str, str]:
     state, config_file = os.environ.get(STATE), os.environ.get(CONFIG)
     if state and config_file:
         return state, config_file
-    import platformdirs
+    state = _usual("XDG_STATE_HOME", "~/.local/state")
+    config = _usual("XDG_CONFIG_HOME", "~/.config")
+    if not (state and config):
+        import platformdirs
 
-    return (
-        os.path.realpath(platformdirs.user_state_dir("heeler")),
-        os.path.join(platformdirs.user_config_dir("heeler"), "config.toml"),
-    )
+        state, config = platformdirs.user_state_dir(), platformdirs.user_config_dir()
+    return os.path.realpath(f"{state}/heeler"), os.path.join(config, "heeler", "config.toml")
+
+
+def _usual(variable: str, on_linux: str) -> str | None:
+    """What every release of platformdirs says. Importing that takes as long as starting Python."""
+    given = os.environ.get(variable)
+    if sys.platform == "darwin" and not given:
+        return os.path.expanduser("~/Library/Application Support")
+    if sys.platform == "linux" and not given:
+        return os.path.expanduser(on_linux)
+    is_plain = given and os.path.isabs(given) and given == given.strip()
+    return given if sys.platform == "linux" and is_plain else None
 
 
 def within(folder: str) -> tuple[str, str]:
