@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -14,7 +15,9 @@ import pytest
 from heeler.recovery import contacts
 from heeler.recovery.errors import HeelerError
 from heeler.supervisor.agents.codex import channel, integration
+from heeler.supervisor.agents.codex import server as servers
 from heeler.supervisor.agents.codex.adapter import Codex
+from heeler.supervisor.agents.codex.invocation import SERVING_FILE
 from heeler.supervisor.agents.codex.server import LONGEST_INPUT
 from heeler.supervisor.model.runs import RunState
 from support.heeler import alive
@@ -253,6 +256,38 @@ def test_a_prompt_past_its_limit_arrives_whole(heeler, model):
     request = model.wait_for(lambda request: True)
     assert len(request.messages[-1].text) == LONGEST_INPUT
     assert "".join(message.text for message in request.messages[-2:]) == task
+
+
+def test_a_crash_between_the_parts_of_a_long_prompt_repeats_neither(heeler, model):
+    heeler.configure(f"[limits]\nprompt_bytes = {2 * LONGEST_INPUT}")
+    task = "Begin. " + "word\n" * (LONGEST_INPUT // 5) + "End."
+    (heeler.folder / "task").write_text(task)
+    latch, path = heeler.latch("codex"), heeler.environment["PATH"]
+    (slow := heeler.folder / "slow/codex").parent.mkdir()
+    held = f'case "$*" in *app-server*) {latch.script} ;; esac'
+    slow.write_text(f'#!/bin/sh\n{held}\nexec {shutil.which("codex", path=path)} "$@"')
+    slow.chmod(0o755)
+    arguments = ("--profile", "scout", "--task-file", heeler.folder / "task")
+    run = start(heeler, *arguments, env={"PATH": f"{slow.parent}:{path}"})
+    latch.reached()
+    heeler.home.shutdown_marker.touch()
+    heeler.kill_supervisor()
+    latch.open()
+
+    async def as_the_supervisor_did():
+        serving = heeler.home.run_folder(run["id"]) / SERVING_FILE
+        until(serving.exists, "its server")
+        async with servers.connected(Path(json.loads(serving.read_text())["socket"])) as server:
+            while not (threads := (await server.call("thread/loaded/list"))["data"]):
+                await asyncio.sleep(0.05)
+            await server.call("thread/name/set", threadId=threads[0], name="Long")
+            await server.add_to_history(threads[0], "user", task[:-LONGEST_INPUT])
+
+    asyncio.run(asyncio.wait_for(as_the_supervisor_did(), 60))
+    heeler("wait", run["id"])
+
+    texts = [message.text for message in model.wait_for(lambda request: True).messages]
+    assert "".join(texts[-2:]) == task and "".join(texts).count("Begin. ") == 1
 
 
 def test_a_message_that_esc_throws_away_counts_as_not_sent(heeler, model, monkeypatch):

@@ -20,7 +20,7 @@ from . import allowances, catching_up, dialogs, permissions
 from .catching_up import Bookmark
 from .invocation import Serving, Setup
 from .server import LONGEST_INPUT, Gone, Message, Server
-from .transcript import cause
+from .transcript import cause, was_last_told
 
 _OUTCOMES = {"completed": Outcome.OK, "failed": Outcome.FAILED, "interrupted": Outcome.ABORTED}
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
@@ -184,7 +184,8 @@ class EventReader:
             self._busy.unlink(missing_ok=True)
             return
         # A briefing can take a prompt past Codex's limit, which does not hold for history.
-        if overflow := prompt[:-LONGEST_INPUT]:
+        overflow, transcript = prompt[:-LONGEST_INPUT], Path(self._transcripts[self._thread])
+        if overflow and not await asyncio.to_thread(was_last_told, transcript, overflow):
             await self._server.add_to_history(self._thread, "user", overflow)
         self._turn = await self._server.start_turn(self._thread, prompt[-LONGEST_INPUT:])
         self._answer, self._mark.prompted = "", True

@@ -56,6 +56,15 @@ def last_words(file: Path) -> str:
     return "\n".join(part.get("text", "") for part in last.payload.content) if last else ""
 
 
+def _is_the_users(line: Line) -> bool:
+    return line.payload.role == "user"
+
+
+def was_last_told(file: Path, text: str) -> bool:
+    last = latest(file, Line, _is_the_users)
+    return bool(last and last.payload.is_prompt(text))
+
+
 def open_turn(file: Path) -> str | None:
     """The id of the turn that is under way."""
     last = latest(file, Line, _begins_or_ends_a_turn)
