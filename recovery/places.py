@@ -32,7 +32,7 @@ def _usual(variable: str, on_linux: str) -> str | None:
         return os.path.expanduser("~/Library/Application Support")
     if sys.platform == "linux" and not given:
         return os.path.expanduser(on_linux)
-    is_plain = given and os.path.isabs(given) and given == given.strip()
+    is_plain = given and given.startswith("/") and given == given.strip()
     return given if sys.platform == "linux" and is_plain else None
 
 

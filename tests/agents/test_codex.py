@@ -277,13 +277,14 @@ def test_a_crash_between_the_parts_of_a_long_prompt_repeats_neither(heeler, mode
     async def as_the_supervisor_did():
         serving = heeler.home.run_folder(run["id"]) / SERVING_FILE
         until(serving.exists, "its server")
-        async with servers.connected(Path(json.loads(serving.read_text())["socket"])) as server:
+        socket = Path(json.loads(serving.read_text())["socket"])
+        async with asyncio.timeout(60), servers.connected(socket) as server:
             while not (threads := (await server.call("thread/loaded/list"))["data"]):
                 await asyncio.sleep(0.05)
             await server.call("thread/name/set", threadId=threads[0], name="Long")
             await server.add_to_history(threads[0], "user", task[:-LONGEST_INPUT])
 
-    asyncio.run(asyncio.wait_for(as_the_supervisor_did(), 60))
+    asyncio.run(as_the_supervisor_did())
     heeler("wait", run["id"])
 
     texts = [message.text for message in model.wait_for(lambda request: True).messages]
