@@ -223,7 +223,7 @@ class EventReader:
         """With no text, nothing was asked or said in it."""
         self._mark.settled = max(self._mark.settled, self._turn)
         self._answer, self._turn = None, ""
-        spent = Usage(**self._usage)
+        spent = Usage(**self._usage, model=self._model)
         if text is None:
             self._tell(Spent())
             return

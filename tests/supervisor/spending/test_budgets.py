@@ -105,6 +105,18 @@ def test_the_days_limit_stops_a_reviewer_and_all_starts_until_the_file_is_edited
     assert heeler.wait_plan()["a"]["usage"]["usd"] == 1
 
 
+def test_what_yesterdays_limit_held_back_starts_today(heeler):
+    heeler.configure("[limits]\nusd_per_day = 1")
+    heeler.shell("heeler report --usd 1", "--wait", code=None)
+    assert heeler.run_plan({"name": "a", "run": "true"}, code=5)["a"]["status"] == "ready"
+    heeler.kill_supervisor()
+    heeler.sql("UPDATE readings SET time = 1767225600")
+    heeler.sql("UPDATE accounts SET body = json_set(body, '$.changed', '2026-01-01T00:00:00Z')")
+
+    heeler.until_step("work/a", status="done")
+    assert heeler("usage", "--since", "today")["rows"] == []
+
+
 def test_dollars_are_refused_for_an_agent_whose_cost_nobody_knows(heeler, puppets):
     (codex := heeler.folder / "programs/codex").write_text("#!/bin/sh\n")
     codex.chmod(0o755)
