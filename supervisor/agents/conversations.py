@@ -50,12 +50,16 @@ def read_all(
     for file in files:
         with suppress(OSError, ValueError, OverflowError, RecursionError):
             # Opening a pipe would wait for ever.
-            if not (heading := file.is_file() and read(file)):
-                continue
-            if _ID.fullmatch(heading.id) and heading.folder[:1] == "/":
-                title = text.one_line(heading.title[: 10 * _LONGEST_TITLE])[:_LONGEST_TITLE]
-                updated = datetime.fromtimestamp(file.stat().st_mtime, UTC)
-                yield Conversation(agent, heading.id, file, Path(heading.folder), title, updated)
+            if heading := file.is_file() and read(file):
+                yield from checked(agent, file, heading, file.stat().st_mtime)
+
+
+def checked(agent: str, file: Path, heading: Heading, updated: float) -> Iterator[Conversation]:
+    """The conversation, unless its id or folder makes no sense."""
+    if _ID.fullmatch(heading.id) and heading.folder[:1] == "/":
+        title = text.one_line(heading.title[: 10 * _LONGEST_TITLE])[:_LONGEST_TITLE]
+        when = datetime.fromtimestamp(updated, UTC)
+        yield Conversation(agent, heading.id, file, Path(heading.folder), title, when)
 
 
 def first_entries(file: Path, kind: type[_Entry]) -> Iterator[_Entry]:

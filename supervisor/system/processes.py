@@ -273,14 +273,14 @@ def leaders(program: str, variable: str, value: str) -> list[Process]:
     return found
 
 
-def working_folders(program: str) -> dict[int, Path]:
-    """Of the processes that go by this name, by pid."""
+def working_folders(*names: str) -> dict[int, Path]:
+    """Of the processes that go by one of these names, by pid."""
     found = {}
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             # On macOS, a script that sets its title changes only its arguments.
             name = process.name()
-            if name == program or (name == "node" and process.cmdline()[:1] == [program]):
+            if name in names or (name == "node" and "".join(process.cmdline()[:1]) in names):
                 found[process.pid] = Path(process.cwd())
     return found
 

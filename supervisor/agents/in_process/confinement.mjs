@@ -1,9 +1,9 @@
 // Decides how a worker's command runs, for an agent whose own sandbox is missing or unfit.
 
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, mkdtempSync, readlinkSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 
 const LEAVE = "# outside the sandbox";
 const COMMITTING = ["status", "diff", "log", "show", "add", "commit", "merge"].map((verb) => `git ${verb}`);
@@ -13,8 +13,8 @@ export class Confinement {
   #unasked;
 
   /** Commands may write in `folders`, less what is `kept`. Those that `allow` lists run as they are. */
-  constructor(folders, allow = [], kept = []) {
-    this.#sandbox = sandboxFor(folders, kept);
+  constructor(folders, allow = [], kept = [], scratch = temporaryFolder()) {
+    this.#sandbox = sandboxFor(folders, kept, scratch);
     this.#unasked = this.#sandbox ? allow : [...COMMITTING, ...allow];
   }
 
@@ -38,10 +38,27 @@ export function questionAbout(command) {
   return `Run \`${command.replace(LEAVE, "").trim()}\`?`;
 }
 
-/** The words that go before a command, on a machine where bubblewrap works. */
-function sandboxFor(folders, kept) {
+/** Whether writing to this absolute path writes in the folder, whatever links lie on the way. */
+export function isInside(folder, path) {
+  return real(path).startsWith(real(folder) + sep);
+}
+
+function real(path) {
+  if (existsSync(path)) return realpathSync(path);
+  const above = real(dirname(path));
+  // Writing to a link that leads nowhere creates the file that it names.
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? real(resolve(above, readlinkSync(path))) : join(above, basename(path));
+}
+
+function temporaryFolder() {
   const scratch = mkdtempSync(join(tmpdir(), "heeler-commands-"));
   process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
+  return scratch;
+}
+
+/** The words that go before a command, on a machine where bubblewrap works. */
+function sandboxFor(folders, kept, scratch) {
   const words = ["--ro-bind", "/", "/", "--dev", "/dev", "--unshare-net", "--cap-drop", "ALL"];
   words.push(...[scratch, ...folders].flatMap((each) => ["--bind-try", each, each]));
   words.push(...kept.flatMap((each) => ["--ro-bind-try", each, each]));

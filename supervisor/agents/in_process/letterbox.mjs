@@ -79,6 +79,10 @@ export class Letterbox {
     this.#letters.shift()?.answer();
   }
 
+  refused(why) {
+    this.#letters.shift()?.answer(why.replaceAll("\n", " "));
+  }
+
   /** After a turn. A letter that it did not take was dropped by Esc, and is offered again. */
   resume() {
     this.paused = false;
@@ -101,7 +105,7 @@ export class Letterbox {
       letter.offered = performance.now();
       this.#agent.offer(letter.text);
     } else if (performance.now() - letter.offered > PATIENCE_MS) {
-      this.#letters.shift()?.answer(`${this.#name} did not take the prompt. Its pane may say why.`);
+      this.refused(`${this.#name} did not take the prompt. Its pane may say why.`);
     }
   }
 }

@@ -1,10 +1,9 @@
 // What a profile's access adds to Pi, which has no sandbox, permission prompts or web tool of its own.
 
-import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { resolve } from "node:path";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { Confinement, questionAbout } from "../in_process/confinement.mjs";
+import { Confinement, isInside, questionAbout } from "../in_process/confinement.mjs";
 import type { Permissions } from "./permissions.ts";
 
 const LONGEST_PAGE = 100_000;
@@ -23,7 +22,7 @@ export function confine(
 
   pi.on("tool_call", async ({ toolName, input }: any, ctx) => {
     let question;
-    if ((toolName === "write" || toolName === "edit") && !isInside(folder, input.path)) {
+    if ((toolName === "write" || toolName === "edit") && !writesInside(folder, input.path)) {
       question = `Write to ${input.path}, outside its folder?`;
     } else if (toolName === "bash") {
       const { command, asks } = confinement.judge(input.command);
@@ -35,14 +34,10 @@ export function confine(
   });
 }
 
-function isInside(folder: string, path: string): boolean {
+function writesInside(folder: string, path: string): boolean {
   // As Pi's own tools read a path.
   const expanded = path.replace(/^@/, "").replace(/^~(?=\/|$)/, homedir());
-  return !expanded.startsWith("file:") && real(resolve(folder, expanded)).startsWith(real(folder) + sep);
-}
-
-function real(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path));
+  return !expanded.startsWith("file:") && isInside(folder, resolve(folder, expanded));
 }
 
 /** Call it once every extension has loaded, since the user's may have a tool of this name. */

@@ -19,9 +19,9 @@ from ..adapter import Agent, Invocation, Launch
 from ..conversations import Conversation
 from ..events import Event
 from ..in_process import channel
+from ..in_process.allowances import with_limits
 from ..json_lines import latest
 from . import conversations
-from .allowances import with_limits
 
 _READING = ["read", "grep", "find", "ls"]
 # Pi has no search of its own, and only a name tells what an extension's tool does. `search_*` would

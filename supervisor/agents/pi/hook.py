@@ -5,18 +5,15 @@ import os
 import subprocess
 import sys
 
-from ....recovery.files import make_folder
-from ....recovery.home import Home
 from .. import hooks
+from ..in_process import questions
 
 
 def main() -> object:
     request = json.loads(given := sys.stdin.buffer.read())
     match request["do"]:
-        case "socket":
-            return str(make_folder(Home.locate().sockets) / f"pi-{os.getppid()}.sock")
-        case "catalog":
-            return hooks.catalog(Home.locate(), request["conversation"])
+        case "socket" | "catalog":
+            return questions.answer("pi", request)
         case _:
             # An older extension, or an older loader's, sends its events here too.
             command = hooks.script("pi", request.get("run") or "")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from heeler.supervisor.agents.codex.allowances import recorded_reset
-from heeler.supervisor.agents.pi.allowances import with_limits
+from heeler.supervisor.agents.in_process.allowances import with_limits
 from heeler.supervisor.model.runs import Outcome
 from heeler.supervisor.model.signals import Result
 

@@ -1,4 +1,4 @@
-"""Pi knows nothing of allowances, so they are read from the provider's last response."""
+"""For an agent that knows nothing of allowances: reads them from its provider's last response."""
 
 import re
 from collections.abc import Mapping
@@ -14,6 +14,7 @@ from ...model.signals import Result, Signal
 _PREFIX = "anthropic-ratelimit-unified-"
 # Pi words any bare 429 from ChatGPT as a usage limit, but only a true one has a time.
 _CHATGPT = re.compile(r"usage limit(?: has been reached|.*Try again in ~(\d+) min)")
+_RESETS_AT = re.compile(r'(?s)(?=.*"usage_limit_reached").*"resets_at": ?(\d+)')
 
 
 def with_limits(signal: Signal, response: Mapping[str, Any], at: float) -> Signal:
@@ -23,6 +24,8 @@ def with_limits(signal: Signal, response: Mapping[str, Any], at: float) -> Signa
         return result
     if response.get("status") == 429 and headers.get(f"{_PREFIX}status") == "rejected":
         return replace(result, limited=True, resets=_number(headers, "reset") or last_reset(told))
+    if response.get("status") == 429 and (said := _RESETS_AT.match(response.get("body") or "")):
+        return replace(result, limited=True, resets=int(said[1]))
     if said := _CHATGPT.search(result.text):
         # It rounds to the nearest minute.
         return replace(
