@@ -2,8 +2,6 @@
 
 import asyncio
 import os
-import re
-import shutil
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -12,16 +10,17 @@ from ..recovery.errors import Exit, HeelerError, explain
 from ..recovery.home import Home, has_space
 from ..recovery.residue import ResidueClass
 from . import config, environments, peers, startup
-from .agents import catalog
+from .agents import catalog, programs
 from .agents.adapter import Agent
 from .alerts import checks as receiver_checks
 from .api.client import Client
 from .api.operations import Recover
 from .api.views import Check, DoctorView
+from .engine import host_checks
 from .residue import storage_checks
 from .sandbox import availability
 from .sandbox.trees import Trees
-from .system import commands, tmux_versions
+from .system import tmux_versions
 from .system.git.command import Git
 from .workspaces import repo_config
 from .workspaces.origin import Origin
@@ -56,15 +55,16 @@ async def _checks(home: Home, load: Callable[[Path], config.Config], notify: boo
     }
     names = dict.fromkeys([*(agent.name for agent in catalog.CODING_AGENTS), *settings.agents])
     # All at once, since each may have to wait out a silence.
-    found, supervisor, repository, receivers = await asyncio.gather(
+    found, supervisor, repository, receivers, hosts = await asyncio.gather(
         asyncio.gather(
             _tmux(home),
-            _program("git", "--version", (2, 38)),
+            programs.git(os.environ),
             *(_agent(agents[name], needed=name in wanted) for name in names),
         ),
         asyncio.to_thread(_supervisor, home),
         _repository(home),
         receiver_checks.checks(settings, send=notify),
+        host_checks.checks(home, settings, wanted),
     )
     return [
         *found,
@@ -77,31 +77,12 @@ async def _checks(home: Home, load: Callable[[Path], config.Config], notify: boo
         *storage_checks.checks(home),
         *_workspaces(home),
         *repository,
+        *hosts,
     ]
 
 
-async def _program(program: str, flag: str, oldest: tuple[int, ...]) -> Check:
-    advice = f"Install {program} {'.'.join(map(str, oldest))} or later."
-    if not shutil.which(program):
-        return Check(name=program, ok=False, detail="Not on PATH.", next=advice)
-    try:
-        done = await commands.run(
-            [program, flag], cwd="/", environment=os.environ, timeout=20, idle=peers.SILENT_SECONDS
-        )
-    except HeelerError as error:
-        return Check(name=program, ok=False, detail=error.message, next=error.next)
-    version = re.search(r"(\d+(?:\.\d+)+)\w*", (done.out + done.err).decode(errors="replace"))
-    if done.code or not version:
-        return Check(
-            name=program, ok=False, detail=f"`{program} {flag}` gave no version.", next=advice
-        )
-    if tuple(map(int, version[1].split("."))) < oldest:
-        return Check(name=program, ok=False, detail=f"{version[0]} is too old.", next=advice)
-    return Check(name=program, ok=True, detail=version[0])
-
-
 async def _tmux(home: Home) -> Check:
-    installed = await _program("tmux", "-V", (3, 3))
+    installed = await programs.tmux(os.environ)
     try:
         if installed.ok:
             await asyncio.to_thread(tmux_versions.check_answers, home.tmux_socket)
@@ -118,7 +99,7 @@ async def _agent(agent: Agent, *, needed: bool) -> Check:
         detail = f"Not installed: `{agent.program}` is not on PATH."
         return Check(name=agent.name, ok=not needed, detail=detail, absent=True)
     if agent.oldest_version:
-        return await _program(agent.program, "--version", agent.oldest_version)
+        return await programs.check(agent.program, "--version", agent.oldest_version, os.environ)
     return Check(name=agent.name, ok=True, detail=agent.program)
 
 

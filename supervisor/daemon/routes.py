@@ -70,6 +70,7 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {
     operations.Events: general.events,
     operations.Shutdown: general.shutdown,
     operations.Hosts: hosts.listing,
+    operations.HostsInstall: hosts.install,
     operations.DescribeHost: hosts.describe,
     operations.PlanLand: landing.land_plan,
     operations.Land: landing.land_run,

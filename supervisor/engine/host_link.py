@@ -40,7 +40,7 @@ class Link(asyncio.SubprocessProtocol):
         self._transport: asyncio.SubprocessTransport | None = None
         self._lines, self._said = bridge.Lines(), b""
         self._banner = self._unread = 0
-        self._settled = asyncio.Event()
+        self._settled, self._exited = asyncio.Event(), asyncio.Event()
         self._ids = itertools.count(1)
         self._calls: dict[int, asyncio.Queue[bridge.Told | None]] = {}
         self._install = f"Run `heeler hosts install {route.name}`."
@@ -74,10 +74,20 @@ class Link(asyncio.SubprocessProtocol):
         if self._transport and (pipe := self._transport.get_pipe_transport(0)):
             pipe.close()
 
+    async def finish(self) -> None:
+        """For a process that is about to end, and has shared the connection with none."""
+        self.drop("the connection was closed.")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(2):
+                if self._transport:
+                    await self._exited.wait()
+        self.connection_lost(None)
+
     def drop(self, cause: str, advice: str | None = None) -> None:
         if self._transport and self._transport.get_returncode() is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._transport.get_pid(), signal.SIGTERM)
+                os.killpg(self._transport.get_pid(), signal.SIGCONT)
         self._end(HostSilent(self.route.name, cause, advice))
 
     def _end(self, error: HostSilent) -> None:
@@ -185,6 +195,7 @@ class Link(asyncio.SubprocessProtocol):
             self._settled.set()
 
     def process_exited(self) -> None:
+        self._exited.set()
         # Its last words may still be on their way, but a ProxyCommand may hold the pipe for ever.
         asyncio.get_running_loop().call_later(0.2, self.connection_lost, None)
 

@@ -33,9 +33,9 @@ def route(home: Home, name: str, host: HostConfig) -> Ssh:
     return Ssh(name, host.ssh or name, host.ssh_args, home.sockets)
 
 
-def description(settings: Config, *, checks: bool = False) -> DescribeHost:
+def description(settings: Config) -> DescribeHost:
     programs = {name: agent.command[0] for name, agent in settings.agents.items()}
-    return DescribeHost(programs=programs, checks=checks)
+    return DescribeHost(programs=programs)
 
 
 class Hosts:
@@ -110,6 +110,11 @@ class Hosts:
             raise HostSilent(name, "it is not in the configuration.", advice)
         return route(self._home, name, host)
 
+    def hang_up(self, name: str, why: str) -> None:
+        """It connects again, if the host is still wanted."""
+        if link := self._links.get(name):
+            link.drop(why)
+
     def look_around(self) -> None:
         """For the sweep. It lets go of what is unused, and follows the configuration."""
         now = time.monotonic()
@@ -177,11 +182,17 @@ class Hosts:
         else:
             if not link.lost:
                 self._links[name], link.on_lost = link, lambda: self._lose(link)
-                facts = {
-                    key: getattr(found, key) for key in ("agents", "own_agents", "tmux_socket")
-                }
-                well = {"reachable": True, "tried": True, "silent_since": None, "trouble": None}
-                self._show(name, **facts, **well)
+                self._show(
+                    name,
+                    reachable=True,
+                    tried=True,
+                    silent_since=None,
+                    trouble=None,
+                    version=found.version,
+                    agents=found.agents,
+                    own_agents=found.own_agents,
+                    tmux_socket=found.tmux_socket,
+                )
         if link.lost:
             raise link.lost
 

@@ -24,6 +24,7 @@ _DEFAULTS = (
     *("ServerAliveInterval=5", "ServerAliveCountMax=3"),
 )
 _ASKS_FOR_A_PORT = re.compile(r"-[LRD]|(-o)?(?i:(local|remote|dynamic)forward)")
+_SAYS_LITTLE = re.compile("kex_exchange_identification|Connection closed by UNKNOWN")
 _NEVER_ASK = {"SSH_ASKPASS_REQUIRE": "never"}  # A jump host's ssh is not told of BatchMode.
 
 # git takes whatever a login shell prints for its own protocol. It adds a host and a command.
@@ -93,7 +94,8 @@ class Ssh:
     def diagnosis(self, said: bytes) -> tuple[str, str]:
         """Why a connection failed and what to do, from the last that ssh and the host printed."""
         lines = text.plain(said.decode(errors="replace")).strip().splitlines()
-        whole, last = "\n".join(lines), text.tail(text.one_line(" ".join(lines[-2:])), 300)
+        telling = [line for line in lines if not _SAYS_LITTLE.match(line)] or lines[-1:]
+        whole, last = "\n".join(lines), text.tail(text.one_line(" ".join(telling[-2:])), 300)
         by_hand = f"`{shlex.join(['ssh', *self.arguments, self.destination])}`"
         if "IDENTIFICATION HAS CHANGED" in whole:
             return "its host key has changed.", f"Find out why. {by_hand} shows the new key."

@@ -5,12 +5,14 @@ Most other tests run commands in their own process, where everything has long be
 
 import json
 
+import psutil
 import pytest
 
 from heeler.supervisor.api.declaration import OPERATIONS
 from heeler.supervisor.version import VERSION
 from support import conversations, workflows
 from support.heeler import by_name, statuses
+from support.hosts import Box
 from support.puppets import Puppet
 from support.repos import commit, commit_step, commits, files_on, git
 from support.stages import Job, Worker, decision
@@ -295,3 +297,14 @@ def test_a_lifecycle_goes_from_its_goal_to_delivery(heeler, puppets, program):
         worker.finish()
     (deliverer := Worker(heeler, "deliver")).activate()
     assert "README.md" in by(deliverer, "lifecycle", "deliver")
+
+
+@pytest.mark.long
+@uses_every("hosts")
+def test_a_host_is_installed_on_and_listed(heeler, program):
+    box = Box(heeler, installed=False, banner="Welcome")
+    assert "Run `heeler hosts install box`." in program("hosts")
+    assert heeler.error("hosts", "install", "bax", code=2)["code"] == "unknown_host"
+    assert f"reachable  {VERSION}" in program("hosts", "install", "box")
+    there = psutil.Process(box.heeler("info")["supervisor_pid"])
+    assert there.cmdline()[0] == str(box.folder / "user/.local/share/heeler/venv/bin/python")

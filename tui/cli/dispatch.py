@@ -34,6 +34,7 @@ _HANDLERS: dict[type[Operation[Any]], Callable[[Console, Any], int]] = {
     operations.Demo: partial(cockpit.demo, run_command=printed_by),
     operations.Alerts: alerts.alerts,
     operations.Doctor: general.doctor,
+    operations.HostsInstall: general.install,
     operations.Events: general.events,
     operations.Shutdown: general.shutdown,
     operations.Completion: general.completion,

@@ -28,7 +28,7 @@ class Info(Operation[views.InfoView], frozen=True):
 
 
 class Doctor(Operation[views.DoctorView], frozen=True):
-    """Check tmux, git, the agents, the configuration and disk use."""
+    """Check tmux, git, the agents, the configuration, disk use and the hosts."""
 
     command = "doctor"
     notify: Annotated[bool, flag("Also send a test to each receiver of alerts.")] = False

@@ -25,6 +25,7 @@ class DescribeHost(Operation[views.HostDescription], frozen=True):
     """Say what this machine can run, for a supervisor that uses it as a host."""
 
     command = "describe host"
+    callers = Callers.OPERATOR
     internal = True
     repeatable = True
     programs: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)

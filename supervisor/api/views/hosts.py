@@ -31,6 +31,7 @@ class HostList(View, frozen=True, kw_only=True):
 class HostDescription(View, frozen=True, kw_only=True):
     """What a host says of itself, which its types keep within bounds."""
 
+    version: _Line
     agents: _Lines
     own_agents: _Lines
     tmux_socket: _Line

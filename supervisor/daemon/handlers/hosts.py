@@ -1,51 +1,101 @@
-"""Lists this machine's hosts, and describes this machine to one whose host it is."""
+"""Lists and installs this machine's hosts, and describes this machine to one whose host it is."""
 
+import asyncio
 from collections import Counter
 
-from ...agents import catalog
+from ....recovery.errors import BadInput, HeelerError
+from ... import text
+from ...agents import catalog, logins, programs
+from ...agents.adapter import Agent
 from ...agents.configured import Configured
 from ...api import operations, views
-from ...config import AgentConfig
+from ...config import AgentConfig, HostConfig
+from ...system import installing
+from ...version import VERSION
 from ..calls import Call
 
-_SECONDS_TO_ANSWER = 10
+_SECONDS_TO_ANSWER, _SECONDS_FOR_A_FIRST_START = 10, 60
 
 
 async def listing(call: Call, _: operations.Hosts) -> views.HostList:
     configured = call.engine.reload_settings().hosts
     await call.engine.hosts.reach(configured, call.environment, _SECONDS_TO_ANSWER)
+    return views.HostList(hosts=_views(call, configured))
+
+
+async def install(call: Call, asked: operations.HostsInstall) -> views.HostView:
+    hosts, configured, name = call.engine.hosts, call.engine.reload_settings().hosts, asked.name
+    if not (host := configured.get(name)):
+        raise BadInput(
+            "unknown_host",
+            f"There is no host `{name}`.{text.nearest(name, configured)}",
+            f"`[hosts.NAME]` in {call.engine.home.config_file} adds one.",
+        )
+    await installing.install(hosts.route(name), call.environment, call.tell)
+    if host.program:
+        call.tell(f"`{name}` goes on using {host.program}, until you take `program` away.")
+    hosts.hang_up(name, "Heeler was installed there just now.")
+    await hosts.reach([name], call.environment, _SECONDS_FOR_A_FIRST_START)
+    if not (view := _views(call, {name: host})[0]).reachable:
+        raise HeelerError("host_unreachable", f"Heeler is installed. {view.trouble}")
+    return view
+
+
+def _views(call: Call, configured: dict[str, HostConfig]) -> list[views.HostView]:
     live = (run for run in call.store.open_runs.values() if run.state.live)
     working = Counter(getattr(run.workspace, "host", None) for run in live)
-    return views.HostList(
-        hosts=[
-            views.HostView(
-                name=name,
-                reachable=(host := call.store.hosts[name]).reachable,
-                version=host.version,
-                agents=list(host.agents),
-                places=settings.places,
-                working=working[name],
-                labels=list(settings.labels),
-                silent_since=host.silent_since,
-                trouble=host.trouble if host.tried else "It has not answered yet.",
-                tmux_socket=host.tmux_socket,
-            )
-            for name, settings in configured.items()
-        ]
-    )
+    return [
+        views.HostView(
+            name=name,
+            reachable=(host := call.store.hosts[name]).reachable,
+            version=host.version,
+            agents=list(host.agents),
+            places=settings.places,
+            working=working[name],
+            labels=list(settings.labels),
+            silent_since=host.silent_since,
+            trouble=host.trouble if host.tried else f"The host `{name}` has not answered yet.",
+            tmux_socket=host.tmux_socket,
+        )
+        for name, settings in configured.items()
+    ]
 
 
 async def describe(call: Call, asked: operations.DescribeHost) -> views.HostDescription:
-    settings = call.engine.reload_settings()
+    slips = []
+    try:
+        call.engine.reload_settings()
+    except HeelerError as error:  # It must not cut the caller off from its runs.
+        slips.append(views.Check(name="configuration", ok=False, detail=error.message))
+    settings, environment = call.engine.settings, call.environment
     theirs = {
         name: Configured(name, AgentConfig(command=(program,)))
         for name, program in asked.programs.items()
         if name not in settings.agents
     }
     known = catalog.agents(settings) | theirs
-    agents = [agent for agent in known.values() if catalog.installed(agent, call.environment)]
+    agents = [agent for agent in known.values() if catalog.installed(agent, environment)]
+    checks = []
+    if asked.checks:
+        checks = await asyncio.gather(
+            programs.git(environment),
+            programs.tmux(environment),
+            *(_agent(call, agent, {*asked.variables}) for agent in agents if agent.oldest_version),
+        )
     return views.HostDescription(
+        version=VERSION,
         agents=tuple(agent.name for agent in agents),
         own_agents=tuple(agent.name for agent in agents if agent.name in settings.agents),
         tmux_socket=str(call.engine.home.tmux_socket),
+        checks=[*slips, *checks],
     )
+
+
+async def _agent(call: Call, agent: Agent, brought: set[str]) -> views.Check:
+    """For a login that is `absent`, `next` is just the command."""
+    oldest = agent.oldest_version or ()
+    found = await programs.check(agent.program, "--version", oldest, call.environment)
+    if found.ok and (how := await logins.missing(agent.name, call.environment, brought)):
+        detail = f"{found.detail}, but no login was found."
+        return views.Check(name=agent.name, ok=False, detail=detail, next=how, absent=True)
+    return found

@@ -1,4 +1,4 @@
-"""The commands on Heeler itself: doctor, events, shutdown, completion and schema."""
+"""The commands on Heeler itself: doctor, hosts install, events, shutdown, completion and schema."""
 
 from contextlib import suppress
 
@@ -18,6 +18,10 @@ def doctor(console: Console, asked: operations.Doctor) -> int:
     findings = examine(console.home, settings.load, notify=asked.notify)
     console.show(findings)
     return Exit.OK if findings.ok else Exit.FAILED
+
+
+def install(console: Console, asked: operations.HostsInstall) -> int:
+    return console.show(console.client.call(asked, console.progress))
 
 
 def events(console: Console, asked: operations.Events) -> int:

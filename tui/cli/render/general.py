@@ -1,4 +1,4 @@
-"""The text of alerts, the doctor's findings, residue, the trash, conversations and blame."""
+"""The text of alerts, the doctor's findings, hosts, residue, the trash, conversations and blame."""
 
 import os
 from textwrap import indent
@@ -28,6 +28,20 @@ def doctor(view: views.DoctorView) -> str:
         for check in view.checks
     ]
     return "\n".join(table(rows))
+
+
+def hosts(view: views.HostList) -> str:
+    def row(host: views.HostView) -> tuple[str, ...]:
+        state = "reachable" if host.reachable else f"silent {elapsed(host.silent_since, None)}"
+        lists = ", ".join(host.labels), ", ".join(host.agents)
+        return host.name, state, host.version or "", f"{host.working}/{host.places}", *lists
+
+    if not view.hosts:
+        return "There are no hosts. `[hosts.NAME]` in the configuration adds one."
+    lines = table(
+        [("HOST", "STATE", "VERSION", "WORKING", "LABELS", "AGENTS"), *map(row, view.hosts)]
+    )
+    return "\n\n".join(["\n".join(lines), *(host.trouble for host in view.hosts if host.trouble)])
 
 
 def recovery(view: views.RecoveryView) -> str:

@@ -33,6 +33,8 @@ _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
     views.AlertList: general.alerts,
     views.Answered: general.answered,
     views.DoctorView: general.doctor,
+    views.HostList: general.hosts,
+    views.HostView: lambda host: general.hosts(views.HostList(hosts=[host])),
     views.RecoveryView: general.recovery,
     views.TrashList: general.trash,
     views.Restored: general.restored,
