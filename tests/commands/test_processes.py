@@ -4,6 +4,7 @@ Most other tests run commands in their own process, where everything has long be
 """
 
 import json
+from pathlib import Path
 
 import psutil
 import pytest
@@ -18,6 +19,7 @@ from support.repos import commit, commit_step, commits, files_on, git
 from support.stages import Job, Worker, decision
 from support.terminal import open_heeler
 from support.tools import Tools
+from support.waiting import until
 
 DECLARED = {name for name, operation in OPERATIONS.items() if not operation.internal}
 CLAIMED = set()
@@ -308,3 +310,10 @@ def test_a_host_is_installed_on_and_listed(heeler, program):
     assert f"reachable  {VERSION}" in program("hosts", "install", "box")
     there = psutil.Process(box.heeler("info")["supervisor_pid"])
     assert there.cmdline()[0] == str(box.folder / "user/.local/share/heeler/venv/bin/python")
+
+    box.heeler.program = str(Path(there.cmdline()[0]).with_name("heeler"))
+    run = box.heeler.shell("sleep 999")
+    [file] = box.folder.glob("user/.local/share/heeler/venv/lib/*/*/heeler/supervisor/version.py")
+    file.write_text(file.read_text().replace(f'"{VERSION}"', '"999.0.0"'))
+    until(lambda: heeler("hosts")["hosts"][0]["version"] == "999.0.0", "the host's upgrade")
+    assert box.heeler("status", run["id"])["state"] == "working"

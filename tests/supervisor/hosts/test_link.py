@@ -10,6 +10,7 @@ import pytest
 from heeler.recovery.errors import Exit, HeelerError
 from heeler.supervisor import config
 from heeler.supervisor.api import bridge, operations
+from heeler.supervisor.daemon.storage import open_store
 from heeler.supervisor.engine import host_link, hosts
 from heeler.supervisor.model.hosts import HostSilent
 from heeler.supervisor.system import ssh
@@ -26,12 +27,12 @@ def route(heeler):
     return hosts.route(heeler.home, "box", config.load(heeler.home.config_file).hosts["box"])
 
 
-def until_listed(heeler, reachable, **options):
+def until_listed(heeler, reachable, saying=""):
     """A listing waits only so long, which a loaded machine may outlast."""
 
     def listed():
-        [host] = heeler("hosts", **options)["hosts"]
-        return host["reachable"] is reachable and "yet" not in (host["trouble"] or "") and host
+        [host] = heeler("hosts")["hosts"]
+        return host["reachable"] is reachable and saying in (host["trouble"] or "") and host
 
     return until(listed, lambda: f"{reachable=} in {heeler('hosts')}")
 
@@ -72,14 +73,12 @@ def test_calls_and_git_share_one_connection_which_comes_back_and_ends_with_its_s
     assert box.attempts == 1
 
     box.cut()
-    silent = until_listed(heeler, False)
-    assert silent["silent_since"]
-    assert "No route to host" in silent["trouble"]
+    assert until_listed(heeler, False, saying="No route to host")["silent_since"]
 
     # From here on only an agent has the key, and only a later caller knows that agent.
     box.ssh_config.write_text(box.ssh_config.read_text().replace(f'"{box.key}"', "none"))
     box.mend()
-    assert "ssh-add" in until_listed(heeler, False)["trouble"]
+    until_listed(heeler, False, saying="ssh-add")
     agent = {"SSH_AUTH_SOCK": str(heeler.home.sockets / "agent")}
     command, refused = ["ssh-agent", "-Da", agent["SSH_AUTH_SOCK"]], box.attempts
     with subprocess.Popen(command, env=heeler.environment, stdout=subprocess.PIPE) as keeper:
@@ -208,3 +207,33 @@ def test_a_slip_in_a_hosts_settings_is_named(tmp_path, source, said):
         config.load(tmp_path / "config.toml")
     assert said in raised.value.message
     assert "secret" not in raised.value.message
+
+
+def test_a_dead_host_delays_no_other_and_an_unused_one_is_let_go(heeler, monkeypatch):
+    box, dead = Box(heeler), Box(heeler, "dead", installed=False)
+    dead.freeze()
+
+    async def story():
+        store, settings = open_store(heeler.home), config.load(heeler.home.config_file)
+        links = hosts.Hosts(heeler.home, store, lambda: settings)
+        await links.reach([], heeler.environment, 1)
+        stuck = asyncio.create_task(links.call("dead", operations.Info()))
+        assert (await links.call("box", operations.Info())).home == str(box.heeler.home.state)
+        with pytest.raises(HostSilent, match="not in the configuration"):
+            await links.call("removed", operations.Info())
+        await asyncio.to_thread(dead.cut)
+        with pytest.raises(HostSilent):
+            await stuck
+
+        monkeypatch.setattr(hosts, "_IDLE_SECONDS", -1)
+        links.look_around()
+        assert store.hosts["box"].silent_since is None
+        assert not store.hosts["box"].tried
+        await asyncio.to_thread(until, lambda: not box.servers(), "the connection to end")
+        assert await links.call("box", operations.Info())
+        assert box.attempts == 2
+        links.look_around()
+        await asyncio.to_thread(until, lambda: not box.servers(), "the connection to end")
+        store.close()
+
+    asyncio.run(asyncio.wait_for(story(), 120))  # noqa: TID251
