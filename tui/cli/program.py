@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 from ...recovery.errors import explain
@@ -14,6 +15,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def run() -> NoReturn:
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 (the caller closed it)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
@@ -29,7 +31,11 @@ def run() -> NoReturn:
     except Exception as error:
         from .console import print_error
 
-        code = print_error(explain(error), as_json)
+        try:
+            code = print_error(explain(error), as_json)
+            sys.stdout.flush()
+        except OSError:  # The output itself cannot be written, and Python would try once more.
+            os._exit(explain(error).exit)
     sys.exit(code)
 
 

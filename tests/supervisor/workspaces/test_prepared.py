@@ -88,6 +88,15 @@ def given_back_when_not_needed(heeler, ballast):
     heeler("step", "cancel", "work/c")
     until_prepared(heeler, 1)
 
+    heeler("step", "update", "work/d", "--workspace", "scratch")
+    until_prepared(heeler, 0)
+    heeler("step", "update", "work/d", "--workspace", "worktree")
+    until_prepared(heeler, 1)
+    heeler("step", "stop", "work/a")
+    until_prepared(heeler, 0)
+    heeler("step", "retry", "work/a")
+    until_prepared(heeler, 1)
+
     heeler("plan", "pause", "work")
     until_prepared(heeler, 0)
     heeler("plan", "resume", "work")

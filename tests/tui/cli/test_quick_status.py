@@ -1,4 +1,6 @@
 import re
+import subprocess
+from pathlib import Path
 
 # All that `heeler status` may load of Heeler's. Each module adds to the time of every call.
 LOADED = """
@@ -24,3 +26,17 @@ def test_status_loads_little_and_prints_what_the_ordinary_path_does(heeler):
         assert quick.stdout == heeler.cli("status", *words, "--").stdout
     assert heeler.error("status", "nobody", code=2)["message"]
     assert heeler.error("status", "--al", code=2)["code"] == "usage"
+
+
+def test_output_that_goes_nowhere_is_no_fault_of_heelers(heeler):
+    def status(words):
+        options = {"env": heeler.environment, "cwd": heeler.repo, "capture_output": True}
+        done = subprocess.run(f"{heeler.program} status {words}", shell=True, **options)
+        return done.returncode, done.stderr.decode().splitlines()
+
+    heeler("info")
+    assert status(">&-") == (0, [])
+    if Path("/dev/full").exists():
+        for flag in ("", "--json"):
+            code, (cause, _advice) = status(f"{flag} >/dev/full")
+            assert (code, cause) == (1, "No space left on device")
