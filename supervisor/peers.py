@@ -103,16 +103,18 @@ def supervisors(home: Home) -> list["psutil.Process"]:
 def tmux_servers(socket: Path) -> list["psutil.Process"]:
     """Those that Heeler started on this socket, even if the file is gone.
 
-    A server keeps the command line of the client that started it, and alone leads a session.
+    A server keeps the command line of the client that started it, and unlike that leads a session.
+    So does a pane's process for its first moment, but that is the server's child.
     """
     import psutil
 
-    found = []
+    parents: dict[psutil.Process, int] = {}
     for process in _own_processes(lambda pid, session: pid == session):
         with suppress(psutil.Error, OSError):
             if {f"-S{socket}", "new-session", "placeholder"} <= {*process.cmdline()}:
-                found.append(process)
-    return found
+                parents[process] = process.ppid()
+    pids = {process.pid for process in parents}
+    return [process for process, parent in parents.items() if parent not in pids]
 
 
 def _in_charge(home: Home) -> list["psutil.Process"]:

@@ -1,10 +1,13 @@
 """A command meant for a pane that is gone reaches no other, and a lost socket comes back."""
 
 import asyncio
+import subprocess
+import sys
 
 import psutil
 import pytest
 
+from heeler.supervisor import peers
 from heeler.supervisor.system.tmux import Tmux
 from support.waiting import until
 
@@ -66,3 +69,12 @@ def test_a_lost_socket_is_asked_for_until_there_is_room_but_never_of_a_new_serve
         patch.setattr(psutil.Process, "send_signal", refused_once)
         patch.setattr(tmux, "_command", looked_at_meanwhile)
         asyncio.run(story())
+
+
+def test_a_pane_that_has_yet_to_become_its_program_is_no_server(tmp_path):
+    forks = "import os; os.fork() or (os.setsid(), print(flush=True)); os.read(0, 1)"
+    command = [sys.executable, "-c", forks, f"-S{tmp_path}", "new-session", "placeholder"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, start_new_session=True, **pipes) as server:
+        server.stdout.readline()
+        assert [each.pid for each in peers.tmux_servers(tmp_path)] == [server.pid]
