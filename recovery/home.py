@@ -99,6 +99,11 @@ class Home:
         return self.state / "lifecycles"
 
     @property
+    def guests(self) -> Path:
+        """Holds the repositories and workspaces of the machines whose host this is."""
+        return self.workspaces / "guests"
+
+    @property
     def scratch(self) -> Path:
         return self.workspaces / "scratch"
 

@@ -1,6 +1,7 @@
 """The user's configuration: agents, profiles, limits and the cockpit's settings."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -11,6 +12,7 @@ from ..recovery.errors import BadInput
 from . import text
 from .formats.toml import Reader, Section
 from .model.alerts import AlertKind
+from .model.guests import Guest
 from .model.hosts import ANY, LOCAL
 from .model.runs import Access
 
@@ -206,6 +208,14 @@ class Config(Section, frozen=True, kw_only=True):
 
     def price(self, agent: str, model: str | None) -> Price | None:
         return self.prices.get(model or agent) or self.prices.get(agent)
+
+    def with_guests(self, guests: Iterable[tuple[str, str, Guest]]) -> "Config":
+        """With the profiles and agents that runs of other machines have brought, by these names."""
+        profiles, agents = dict(self.profiles), dict(self.agents)
+        for profile, agent, guest in guests:
+            profiles[profile] = msgspec.convert(guest.profile, Profile)
+            agents |= {agent: msgspec.convert(guest.agent, AgentConfig)} if guest.agent else {}
+        return msgspec.structs.replace(self, profiles=profiles, agents=agents)
 
     def profile(self, name: str) -> Profile:
         if name not in self.profiles:

@@ -11,15 +11,18 @@ from .. import text
 from ..agents.catalog import Choice
 from ..agents.conversations import user_path
 from ..api import operations
+from ..model.hosts import ANY, LOCAL
 from ..model.runs import Workspace
 from ..pull_requests import sources
 from ..pull_requests.feedback import quoted
+from ..runs import hosts
 from ..system.git import diffs, repository, status, worktrees
-from ..workspaces import borrowing, preparation, repo_config
+from ..workspaces import borrowing, preparation, provisions, remote, repo_config
 from ..workspaces.origin import Origin
 from .calls import Call
 
 _LONGEST_PATCH, _MOST_FILES = 60_000, 300
+_SECONDS_TO_MEET = 60
 STRANGERS_CODE = (
     "Its commits come from a fork, so Heeler runs no set-up in its worktree. The agent reads that "
     "fork's settings and may run its code."
@@ -53,7 +56,46 @@ def _check_options(asked: operations.Start) -> None:
         raise BadInput("usage", "--branch and --in each need a name.")
 
 
-async def of_start(call: Call, asked: operations.Start, choice: Choice, slug: str) -> Placement:
+async def host_of(call: Call, asked: operations.Start) -> str | None:
+    """None is this machine."""
+    engine, profile = call.engine, call.engine.settings.profile(asked.profile)
+    if (wanted := profile.host or LOCAL if asked.host is None else asked.host) == LOCAL:
+        return None
+    hosts.meant(engine.settings, wanted)
+    writes = profile.access in ("write", "lead")
+    obstacles = {
+        "A lead starts other work, which only this machine may do.": profile.access == "lead",
+        "--in names a folder of this machine.": asked.folder,
+        "Your own branches are written only here. Use --base.": writes
+        and (asked.branch or asked.pr),
+    }
+    if why := next((why for why, holds in obstacles.items() if holds), None):
+        if wanted == ANY:
+            return None
+        raise BadInput("not_remote", f"It cannot work on `{wanted}`. {why}", f"Use --host {LOCAL}.")
+    needs = [hosts.Need(asked.profile, asked.agent)]
+    await hosts.meet(engine, wanted, needs, call.environment, _SECONDS_TO_MEET)
+    return hosts.choose(engine, wanted, needs, hosts.working(call.store))
+
+
+async def of_start(
+    call: Call, asked: operations.Start, choice: Choice, slug: str, host: str | None
+) -> Placement:
+    if not host:
+        return await _here(call, asked, choice, slug)
+    if choice.profile.access != "write" and not (asked.base or asked.branch or asked.pr):
+        # A reader cannot look at the caller's folder from there, so it gets its last commit.
+        asked = replace(asked, base=(await call.origin()).branch or "HEAD")
+    place = await _here(call, asked, choice, slug)
+    await hosts.check_portable(call.git(), place.workspace.start or "HEAD")
+    workspace = remote.on_host(place.workspace, place.repo, host)
+    withheld = provisions.withheld(call.engine, place.repo, workspace)
+    return place._replace(
+        workspace=workspace, warnings=(*place.warnings, *filter(None, [withheld]))
+    )
+
+
+async def _here(call: Call, asked: operations.Start, choice: Choice, slug: str) -> Placement:
     _check_options(asked)
     origin, access = await call.origin(), choice.profile.access
     reads = access in ("read", "research")
@@ -145,18 +187,18 @@ async def _on_pull_request(
 ) -> Placement:
     git, what = origin.git, f"pull request #{number}"
     await origin.base_commit(None)
-    if not (remote := await sources.home_remote(git)):
+    if not (forge := await sources.home_remote(git)):
         raise BadInput("no_remote", f"{origin.checkout} has no remote, so it has no {what}.")
     pull = await sources.pull_request(git, number)
     foreign, warnings = pull.is_cross_repository is not False, sources.warnings(what, pull)
     base, name = _branch_name(pull.base_ref_name), _branch_name(pull.head_ref_name)
-    head = None if foreign or not name else await borrowing.fetch(git, remote, name)
-    commit = head.tip if head else await sources.fetch_head(git, remote, number)
+    head = None if foreign or not name else await borrowing.fetch(git, forge, name)
+    commit = head.tip if head else await sources.fetch_head(git, forge, number)
     workspace = replace(await new_worktree(call, origin, slug, commit), foreign=foreign)
     warnings += [STRANGERS_CODE] * foreign
     briefing = f"Your folder holds {what}. {sources.for_the_agent(what, pull)}"
     if reads:
-        target = base and await borrowing.fetch(git, remote, base)
+        target = base and await borrowing.fetch(git, forge, base)
         briefing += f"\n\n{await _changes(origin, target.tip if target else 'HEAD', commit)}"
         task = f"Review {what}."
         return Placement(origin.repo, workspace, briefing.strip(), tuple(warnings), task)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from itertools import chain
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from ...recovery.journal import now
 from .. import text
@@ -15,13 +16,14 @@ from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..landing import landed
 from ..lifecycle import ledger
-from ..model.allowances import LONGEST_WAIT
+from ..model.allowances import LONGEST_WAIT, clock_time
 from ..model.clashes import Clash
+from ..model.hosts import LOCAL
 from ..model.plans import Plan
-from ..model.runs import OPERATOR, Outcome, Run, RunState
+from ..model.runs import OPERATOR, Outcome, Retained, Run, RunState
 from ..model.spending import Payer
 from ..model.steps import Step, StepStatus
-from ..plans import fallbacks, holdups, reminders, reviews, subplans, usage_limits
+from ..plans import fallbacks, holdups, hosting, reminders, reviews, subplans, usage_limits
 from ..residue import advice
 from ..runs import archive
 from ..runs.transitions import title_of
@@ -48,6 +50,7 @@ def run_view(engine: Engine, run: Run) -> RunView:
     stopped = _over_budget(budgets.holding_run(engine.store, run)) if halt else None
     if stopped and run.state is not RunState.CLOSED:
         action, command = None, stopped.next
+    silent = None if run.state.at_rest else _silence(engine.store, run.workspace.host)
     return RunView(
         id=run.id,
         name=run.name,
@@ -60,12 +63,13 @@ def run_view(engine: Engine, run: Run) -> RunView:
         plan=run.plan,
         step=run.step,
         repo=run.repo,
-        cwd=run.workspace.path,
-        pid=run.pane and run.pane.process.pid,
+        host=run.workspace.host or LOCAL,
+        cwd=_folder(run),
+        pid=None if run.remote else run.pane and run.pane.process.pid,
         pane=run.pane and run.pane.id,
         window=run.pane and run.pane.window,
         tag=run.tag,
-        worktree=run.worktree,
+        worktree=run.worktree and _folder(run),
         branch=run.workspace.branch or run.workspace.checked_out,
         clashes=_clashes(engine.store, run),
         artifact=str(archive.artifact_path(engine.home, run)),
@@ -79,10 +83,10 @@ def run_view(engine: Engine, run: Run) -> RunView:
         and run.seen < run.turn
         and run.outcome in _WORTH_READING
         and not run.opening,
-        reason=halt.reason if halt else run.reason,
+        reason=halt.reason if halt else silent or run.reason,
         permission=run.permission,
         exit_code=run.exit_code,
-        retained=run.retained,
+        retained=tuple(_kept(run, each) for each in run.retained),
         next=command,
         action=action,
         reviews=run.reviews,
@@ -106,6 +110,23 @@ def run_view(engine: Engine, run: Run) -> RunView:
         created=run.created,
         ended=run.ended,
     )
+
+
+def _folder(run: Run) -> str:
+    return (run.remote and run.remote.folder) or run.workspace.path
+
+
+def _kept(run: Run, kept: Retained) -> Retained:
+    there = run.remote and run.remote.folder and kept.path == run.workspace.path
+    return replace(kept, path=f"{run.workspace.host}:{_folder(run)}") if there else kept
+
+
+def _silence(store: Store, host: str | None) -> str | None:
+    """The supervisor's time zone need not be its reader's, so it is named."""
+    if not (since := store.silent_since(host)):
+        return None
+    when = f"{clock_time(since, now())} {since.astimezone():%Z}"
+    return f"Its host, {host}, has been silent since {when}."
 
 
 def allowances(store: Store) -> tuple[views.AllowanceView, ...]:
@@ -197,7 +218,8 @@ def step_view(store: Store, step: Step, gone_in: Set[str] | None = None) -> Step
         phase=step.phase,
         holder=step.held_by_whom,
         run=step.run,
-        worktree=workspace.path if workspace and branch else None,
+        host=_host(store, step),
+        worktree=_worktree(store, step),
         branch=branch,
         commit=step.commit,
         commits=step.commits,
@@ -213,7 +235,21 @@ def step_view(store: Store, step: Step, gone_in: Set[str] | None = None) -> Step
     )
 
 
+def _host(store: Store, step: Step) -> str:
+    placed = step.workspace and not step.displaced
+    return (step.host or LOCAL) if placed else hosting.wanted(store.ledger.settings(), step.spec)
+
+
+def _worktree(store: Store, step: Step) -> str | None:
+    if not (step.workspace and step.workspace.branch):
+        return None
+    run = store.runs.get(step.run or "") if step.host else None
+    return _folder(run) if run and run.workspace.host == step.host else step.workspace.path
+
+
 def _reason(store: Store, step: Step) -> str | None:
+    if step.phase and (silent := _silence(store, step.host)):
+        return silent
     if (waiting := usage_limits.waiting_run(store, step)) and waiting.limit:
         return fallbacks.waits_for(waiting.agent, waiting.limit)
     if reviews.is_due(step) and not step.reason:

@@ -32,9 +32,11 @@ from ..spending.reconcile import Budgets
 from ..version import VERSION
 from ..workflows.rules import WorkflowRules
 from ..workspaces import prepared, trials
+from . import polling
 from .alerts import Alerts
 from .bell import Bell
 from .earlier_git import await_earlier_git
+from .guests import runs as guest_runs
 
 _SWEEP_SECONDS = 1.0
 _TRASH_SECONDS = 3600
@@ -64,6 +66,7 @@ class Reconcilers:
         self._parent_observers = Reconciler(partial(parents.read_traces, engine), among=owners)
         self._followers = Reconciler(partial(following.follow, engine), among=runs)
         self._couriers = Reconciler(partial(courier.reconcile, engine))
+        self._polls = Reconciler(polling.Polls(engine).follow, among=runs)
         self._together = Reconciler(self._test_together)
         self._pull_requests = PullRequests(engine)
         self._budgets = Budgets(engine)
@@ -140,6 +143,7 @@ class Reconcilers:
     async def _reconcile_run(self, run_id: str) -> None:
         await self._repositories.follow([self._engine.store.runs[run_id].repo])
         await reconcile.reconcile(self._engine, run_id)
+        guest_runs.keep_within_budget(self._engine.store, self._engine.store.runs[run_id])
 
     async def _reconcile_step(self, address: str) -> None:
         if step := self._engine.store.find_step(address):
@@ -165,6 +169,8 @@ class Reconcilers:
             for key in (run.id, run.owner, run.conversation):
                 self._wake(key)
             self._follow(run)
+            if changes.hosts and polling.is_due(run):
+                self._polls.wake(run.id)
             if run.state.at_rest and not run.halt:  # Or it is revived once there is room.
                 environments.forget(self._engine.home, run.id)
             if step := store.step_of(run) or store.find_step(run.reviews or ""):
@@ -190,6 +196,8 @@ class Reconcilers:
             self._forget_environments()
 
     def _follow(self, run: Run) -> None:
+        if polling.is_due(run) and not self._polls.has_in_hand(run.id):
+            self._polls.remind(run.id)
         if not self._followers.has_in_hand(run.id) and following.followed_agent(self._engine, run):
             self._followers.remind(run.id)
 
@@ -294,7 +302,7 @@ class Reconcilers:
         for run in store.open_runs.values():
             if run.id in store.awaiting or signals.needs_a_look(run) or openings.deserted(run):
                 self._wake(run.id, Reconciler.remind)
-            if run.sandbox and run.writes and run.state.live and run.pane:
+            if run.sandbox and run.writes and run.state.live and run.pane and not run.remote:
                 self._sandboxes.remind(run.workspace.path)
             if signals.observed_agent(self._engine, run):
                 self._run_observers.remind(run.id)

@@ -3,9 +3,11 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
-from ..api import operations, tools
+from ..api import guests, operations, tools
 from ..api.declaration import Operation
 from .calls import Call
+from .guests import runs as guest_runs
+from .guests import workspaces as guest_workspaces
 from .handlers import (
     absence,
     adoption,
@@ -72,6 +74,20 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {
     operations.Hosts: hosts.listing,
     operations.HostsInstall: hosts.install,
     operations.DescribeHost: hosts.describe,
+    operations.HostsGiveUp: hosts.give_up,
+    guests.Prepare: guest_workspaces.prepare,
+    guests.SetUp: guest_workspaces.set_up,
+    guests.Check: guest_workspaces.check,
+    guests.Halt: guest_workspaces.halt,
+    guests.Survey: guest_workspaces.survey,
+    guests.Draft: guest_workspaces.draft,
+    guests.Release: guest_workspaces.release,
+    guests.Start: guest_runs.start,
+    guests.Follow: guest_runs.follow,
+    guests.Deliver: guest_runs.deliver,
+    guests.Screen: guest_runs.screen,
+    guests.Interrupt: guest_runs.interrupt,
+    guests.Stop: guest_runs.stop,
     operations.PlanLand: landing.land_plan,
     operations.Land: landing.land_run,
     operations.PlanUnfollow: landing.unfollow_plan,

@@ -98,7 +98,8 @@ class RuntimeFiles:
     def _run_folders(self) -> list[Path]:
         """An agent's hooks keep their locks there, and `heeler report` knows a run by it."""
         runs = self._engine.store.open_runs.values()
-        return [self._home.run_folder(run.id) for run in runs if run.pane and run.state.live]
+        here = (run for run in runs if run.pane and run.state.live and not run.remote)
+        return [self._home.run_folder(run.id) for run in here]
 
     def _any_is_missing(self) -> bool:
         home = self._home

@@ -29,6 +29,7 @@ from ..engine import Engine
 from ..system.tmux import Tmux
 from . import callers, sandboxed_callers
 from .calls import Call
+from .guests import errands
 from .ownership import Ownership
 from .reconcilers import Reconcilers
 from .routes import HANDLERS
@@ -186,7 +187,8 @@ class Server:
         if not call.caller.is_agent:
             self._reconcilers.alerts.notifier.meet_operator(operation, call.environment)
             self._engine.hosts.meet(call.environment)
-        act = partial(HANDLERS[type(operation)], call, operation)
+        handler = errands.carry if errands.is_one(call, operation) else HANDLERS[type(operation)]
+        act = partial(handler, call, operation)
         answers = act() if isasyncgenfunction(act) else self._storage.perform(operation, act)
         answering = asyncio.create_task(_send(answers, writer, partial(_reply, request, operation)))
         if operation.repeatable:

@@ -13,7 +13,7 @@ from ..model.runs import Outcome, Run, RunState
 from ..model.signals import Result, Working
 from ..runs import signals
 from ..system.tmux import TmuxSilent
-from . import envelope, limit_prompts, receipts, transitions, typed_input
+from . import envelope, limit_prompts, receipts, remote, transitions, typed_input
 from .presence import Presence, presence
 
 _NO_CHANNEL = "its parent takes no messages, and must collect it with subagent_status"
@@ -24,7 +24,10 @@ _RETRY_SECONDS = 2
 async def reconcile(engine: Engine, to: str) -> None:
     store = engine.store
     for delivery in store.open_deliveries(to):
-        if delivery.state is not DeliveryState.QUEUED:
+        # A host follows the deliveries that it was given, and reports on them.
+        if delivery.state is not DeliveryState.QUEUED and not (
+            to in store.runs and store.runs[to].remote
+        ):
             await receipts.follow(engine, delivery)
         if (delivery := store.deliveries[delivery.id]).open and _moot(engine, delivery):
             transitions.move(store, delivery, DeliveryState.DROPPED)
@@ -45,6 +48,11 @@ async def reconcile(engine: Engine, to: str) -> None:
                 transitions.move(store, delivery, DeliveryState.DROPPED)
             else:
                 transitions.trouble(store, delivery, _NO_CHANNEL)
+    elif (run := receiver.run) and run.remote:
+        # What is to be typed waits here, where it is dropped if the agent reads its inbox first.
+        ready = receiver.agent and (receiver.agent.has_channel or not receiver.busy)
+        if ready and run.pane:
+            await remote.send(engine, run, due[0])
     elif receiver.contact:
         for delivery in due:
             if _resting(delivery) or await _send(engine, receiver, delivery):

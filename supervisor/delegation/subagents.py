@@ -59,7 +59,7 @@ async def reconcile(engine: Engine, run_id: str) -> None:
     if not run.state.live or not _unwanted(engine, run):
         return
     # When tmux dies, a parent may be found lost a moment before its subagents are.
-    if is_orphan(store, run) and not await engine.tmux.find(run.tag):
+    if is_orphan(store, run) and not run.remote and not await engine.tmux.find(run.tag):
         return
     if (run := store.unchanged(run)) and _unwanted(engine, run):
         run_transitions.stop(store, run, Cause.FINISHED)

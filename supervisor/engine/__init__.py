@@ -102,7 +102,12 @@ class Engine:
             self.rules_of(about).check(self.store.plans[about.plan], about, change)
 
     def reload_settings(self) -> config.Config:
-        self.settings = config.load(self.home.config_file)
+        try:
+            self.settings = config.load(self.home.config_file)
+        finally:
+            runs = self.store.open_runs.values()
+            if guests := [(run.profile, run.agent, run.guest) for run in runs if run.guest]:
+                self.settings = self.settings.with_guests(guests)
         return self.settings
 
     def git(self, folder: Path | str, environment: Mapping[str, str] | None = None) -> Git:

@@ -115,6 +115,11 @@ class Hosts:
         if link := self._links.get(name):
             link.drop(why)
 
+    def silence(self, name: str) -> HostSilent:
+        """The error for whatever cannot go on because this host has not answered."""
+        silent = self._store.silent_since(name) and self._troubles.get(name)
+        return HostSilent(name, *(silent or ("it has not answered yet.", None)))
+
     def look_around(self) -> None:
         """For the sweep. It lets go of what is unused, and follows the configuration."""
         now = time.monotonic()

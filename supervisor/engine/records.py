@@ -166,4 +166,5 @@ class Records:
         return list(self.awaiting.get(to, {}).values())
 
     def live_runs(self) -> int:
-        return sum(run.state.live for run in self.open_runs.values())
+        """On this machine."""
+        return sum(run.state.live and not run.remote for run in self.open_runs.values())

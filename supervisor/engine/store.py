@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import product
 from typing import Any, TypeVar
 
@@ -71,6 +72,8 @@ class Store(Records):
         """The same for a step whose status was changed: as it was, and as it is."""
         self.clashes: dict[str, tuple[Clash, ...]] = {}
         """By step's address or run's id. They follow from git, so they are not stored."""
+        self.followed: set[str] = set()
+        """The runs on hosts whose records are up to date."""
         self.hosts: dict[str, Host] = {}
         """Those that this supervisor has wanted. They follow from its connections."""
         self._changes: Changes | None = None
@@ -195,8 +198,18 @@ class Store(Records):
             self._announce(Changes(runs, steps))
 
     def show_host(self, host: Host) -> None:
-        self.hosts[host.name] = host
-        self._announce(Changes(hosts={host.name: None}))
+        """That is news of whatever works there, or has yet to be cleaned up there."""
+        self.hosts[name := host.name] = host
+        runs = (run.id for run in self.open_runs.values() if run.workspace.host == name)
+        every = (step for graph in self.graphs.values() for step in graph.steps.values())
+        steps = (s.address for s in every if (s.phase or s.on_host) and s.host == name)
+        self._announce(Changes(dict.fromkeys(runs), dict.fromkeys(steps), hosts={name: None}))
+
+    def hears(self, host: str) -> bool:
+        return host in self.hosts and self.hosts[host].reachable
+
+    def silent_since(self, host: str | None) -> datetime | None:
+        return self.hosts[host].silent_since if host and host in self.hosts else None
 
     def put_parent(self, parent: Parent, event: str | None, **detail: Any) -> Parent:
         with self.transaction() as changes:
@@ -301,7 +314,8 @@ class Store(Records):
         """Delete these, with their turns, steps, messages and deliveries. Nothing may name them."""
         with self.transaction() as changes:
             self._written = changes.pruned = True
-            mail = {m.id: m for m in self.messages.values() if m.plan in plans or m.to in parents}
+            gone = {*parents, *(run for run in runs if self.runs[run].guest)}
+            mail = {m.id: m for m in self.messages.values() if m.plan in plans or m.to in gone}
             for delivery in [*self.deliveries.values()]:
                 if (
                     {delivery.run, delivery.to} & runs

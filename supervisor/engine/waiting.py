@@ -6,6 +6,7 @@ from typing import Any
 
 from ...recovery.errors import HeelerError, TimedOut
 from .. import peers
+from ..model.hosts import give_up
 from ..model.runs import Run
 from . import Engine
 
@@ -60,6 +61,11 @@ async def until_stopped(
     async def stuck() -> HeelerError:
         while True:
             await asyncio.sleep(peers.TICK_SECONDS)
+            for host in {run.workspace.host for run in runs() if not run.state.at_rest}:
+                if host and engine.store.silent_since(host) and not _given_up(runs()):
+                    silent = engine.hosts.silence(host)
+                    then = f"It is stopped once that answers. If it never will: {give_up(host)}"
+                    return HeelerError(silent.code, f"{what}. {silent.message}", then)
             scopes = (
                 engine.clean_ups.get(run.id) for run in runs() if run.id not in engine.hurried
             )
@@ -75,3 +81,7 @@ async def until_stopped(
     if not await until(engine, stopped, what, _STOP_PATIENCE, stuck):
         advice = f"The work goes on. To hurry it: {again}"
         raise TimedOut("timeout", f"{what} after {_STOP_PATIENCE} s.", advice)
+
+
+def _given_up(runs: Iterable[Run]) -> bool:
+    return any(run.workspace.given_up for run in runs)

@@ -15,7 +15,7 @@ from ..plans import flow, subplans
 from ..system.git import committing, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
-from ..workspaces import own_work, preparation
+from ..workspaces import own_work, preparation, remote
 from . import approvals
 
 
@@ -219,14 +219,24 @@ async def of_run(
         )
     if commit and present:
         await committing.commit_everything(folder, commit)
-    if present and (reason := await worktrees.unsaved(folder)):
-        discard = f", or: heeler discard {run.id} --uncommitted" if run.worktree else "."
+    found = (
+        await remote.bring(engine, git, workspace, commit=commit) if _is_away(store, run) else None
+    )
+    if reason := found.unsaved if found else present and await worktrees.unsaved(folder):
+        discard = (
+            f", or: heeler discard {run.id} --uncommitted" if run.worktree and not found else "."
+        )
         raise Refused(
             "dirty_worktree",
             f"The worktree of {run.id} is not clean: {reason}.",
             f"Land it with --commit MESSAGE{discard}",
         )
-    head = given_back or await own_work.last_commit(git, run) or store.runs[run.id].tip
+    head = (
+        given_back
+        or (found and found.tip)
+        or await own_work.last_commit(git, run)
+        or store.runs[run.id].tip
+    )
     if not head and run.workspace.start and run.turn:
         raise HeelerError(
             "work_gone",
@@ -246,6 +256,11 @@ async def of_run(
     work = Work(run.name, run.repo, base, commits, branch, steps, run.landings, checkouts, starts)
     work = work._replace(sandbox=run.sandbox or any(step.spec.sandbox for step in steps))
     return Choice([work], warnings=tuple(warnings))
+
+
+def _is_away(store: Store, run: Run) -> bool:
+    """A host still has its worktree."""
+    return bool(run.remote and run.id in store.open_runs and not run.workspace.given_up)
 
 
 async def _mends_of(

@@ -1,5 +1,6 @@
 """Another machine on which runs can work, as it was last seen."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from msgspec import Struct
@@ -25,9 +26,18 @@ class Host(Struct, frozen=True, kw_only=True):
     tmux_socket: str | None = None
 
 
+Machine = Mapping[str, str] | Host
+"""Where agents are looked for: in an environment of this machine, or on a host."""
+
+
 class HostSilent(Passing):
     """No answer came, so whatever was asked may or may not have been done."""
 
     def __init__(self, host: str, cause: str, next: str | None = None) -> None:
         super().__init__("host_unreachable", f"Cannot reach the host `{host}`: {cause}", next)
         self.cause = cause
+
+
+def give_up(host: str) -> str:
+    """The command."""
+    return f"heeler hosts give-up {host}"

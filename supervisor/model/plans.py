@@ -32,6 +32,7 @@ class Defaults(Struct, frozen=True, kw_only=True, omit_defaults=True):
     profile: str | None = None
     agent: str | None = None
     model: str | None = None
+    host: str | None = None
 
 
 class PlanSpec(Struct, frozen=True, kw_only=True):

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .allowances import Allowance, Limit
+from .guests import Guest, Remote
 from .permissions import Permission
 from .pull_requests import PullRequest
 from .records import Record
@@ -103,6 +104,10 @@ class Workspace(Struct, frozen=True, kw_only=True):
     """It takes in a sandbox's commits, so Heeler's git is wary in it."""
     copy: Copy | None = None
     """What a fork's worktree has yet to be given."""
+    host: str | None = None
+    """The other machine that has it. `path` is then `HOST:KEY`, which is no folder here."""
+    given_up: bool = False
+    """The operator has given that host up, so nothing that comes from it counts as work."""
 
     @property
     def made_by_heeler(self) -> bool:
@@ -253,6 +258,10 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     sandbox: bool = False
     title: str | None = None
     opening: Opening | None = None
+    remote: Remote | None = None
+    """It works on its workspace's host, and this record follows the one there."""
+    guest: Guest | None = None
+    """It is another machine's, which decides what becomes of it and of its workspace."""
     pane: Pane | None = None
     turn: int = 0
     """The number of its latest turn; 0 before the first."""

@@ -116,6 +116,8 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pick: str = HUMAN
     """Who chooses at that gate: `human`, `first`, or a profile."""
     candidate_of: str | None = None
+    host: str | None = None
+    """A name, a label, `local` or `any`. None leaves it to its profile."""
     sandbox: bool | None = None
     """None leaves it to its plan."""
     budget: Budget | None = None
@@ -219,6 +221,12 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     run: str | None = None
     attempts: tuple[Attempt, ...] = ()
     workspace: Workspace | None = None
+    on_host: bool = False
+    """Its host may have that workspace, and no run of the step's is there to release it."""
+    shuns: tuple[str, ...] = ()
+    """The hosts that were given up while it was theirs or might have become so."""
+    displaced: bool = False
+    """It was on one of those, and its workspace has yet to be given a place again."""
     commit: str | None = None
     commits: tuple[str, ...] = ()
     received: Commits = {}
@@ -291,6 +299,11 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def address(self) -> str:
         return f"{self.plan}/{self.spec.name}"
+
+    @property
+    def host(self) -> str | None:
+        """The other machine that has its workspace."""
+        return self.workspace.host if self.workspace else None
 
     @property
     def reviewer_profile(self) -> str | None:

@@ -11,12 +11,13 @@ from ...recovery.errors import HeelerError, explain
 from .. import text
 from ..engine import Engine
 from ..engine.store import Store
+from ..model.hosts import HostSilent
 from ..model.runs import Cause
 from ..model.steps import Evidence, Step, StepStatus
 from ..runs.environment import step_environment
 from ..system import processes
 from ..system.git import repository
-from ..workspaces import confinement, setup
+from ..workspaces import confinement, remote, setup
 from ..workspaces.confinement import Confinement
 from . import retries, sandboxing, transitions
 
@@ -77,6 +78,8 @@ async def verify(engine: Engine, step: Step) -> None:
 async def _has_extras(engine: Engine, step: Step) -> bool:
     if not (step.workspace and step.workspace.branch):
         return False
+    if step.host:
+        return True  # What passes there says nothing of this machine, where a landing is checked.
     try:
         return await setup.has_extras(engine.git_as_kept(step.workspace.path, step.environment))
     except (HeelerError, OSError):
@@ -119,6 +122,8 @@ async def _attempt(
     try:
         evidence = await engine.store.unless(overtaken, _evidence(engine, step, command))
     except (HeelerError, OSError) as fault:
+        if isinstance(fault, HostSilent):
+            raise  # The command goes on there, and is asked for again.
         if not overtaken():
             error = explain(fault)
             raise CannotRun(error.code, error.message, error.next) from fault
@@ -128,6 +133,9 @@ async def _attempt(
 
 async def _evidence(engine: Engine, step: Step, command: str) -> Evidence:
     assert step.workspace
+    if step.host:
+        job, variables = str(step.revision), step_environment(engine, step)
+        return await remote.check(engine, step.workspace, job, command, variables)
     folder, tag = Path(step.workspace.path), f"{step.environment}-{step.slug}"
     # A supervisor that was killed leaves its command running.
     await processes.end_family(tag, None)
@@ -157,9 +165,10 @@ async def execute(
     tag: str,
     commit: str | None,
     confined: Confinement | None,
+    seconds_allowed: int | None = None,
 ) -> Evidence:
     """Run one check. No process with its tag outlives it, even if it is cancelled."""
-    limit, began = engine.settings.limits.verify_seconds, time.monotonic()
+    limit, began = seconds_allowed or engine.settings.limits.verify_seconds, time.monotonic()
     try:
         done = await confinement.run_script(
             engine,

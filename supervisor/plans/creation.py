@@ -11,17 +11,18 @@ from msgspec.structs import replace
 from ...recovery.errors import BadInput, Refused
 from ...recovery.journal import now
 from .. import environments, text
-from ..agents import catalog
 from ..engine import Engine
 from ..engine.budgets import in_dollars
 from ..engine.store import Store
+from ..model.hosts import LOCAL
 from ..model.plans import Plan, PlanSpec
 from ..model.spending import Budget
 from ..model.steps import Step, StepSpec, StepStatus
+from ..runs import hosts
 from ..system.git import remotes, repository
 from ..workspaces import confinement, repo_config
 from ..workspaces.origin import Origin
-from . import budgets, edges, planfile, sandboxing, subplans, transitions
+from . import budgets, edges, hosting, planfile, sandboxing, subplans, transitions
 
 
 class Site(NamedTuple):
@@ -47,10 +48,10 @@ async def survey(
 ) -> Sites:
     """Check that these steps can be started, and find the commits that they start from."""
     started = [step for step in steps if step.started_by_gater]
-    for profile, agent in dict.fromkeys((step.profile, step.agent) for step in started):
-        catalog.choose(engine.settings, environment, profile or "worker", agent, None)
+    await hosting.check(engine, started, environment)
+    away = {s.name: s for s in started if hosting.wanted(engine.settings, s) != LOCAL}
     confined = [s for s in steps if sandboxing.is_wanted(engine.settings, s, by_default=sandbox)]
-    if confined:
+    if any(step.name not in away for step in confined):
         await confinement.check_available(engine, environment)
     sites: Sites = {}
     for project in dict.fromkeys([None, *(step.project for step in steps)]):
@@ -65,6 +66,9 @@ async def survey(
             commit = await there.base_commit(wanted)
         else:
             commit = await repository.resolve(there.git)
+        sent = (s for s in away.values() if s.project == project and s.workspace == "worktree")
+        if commit and engine.settings.hosts and any(sent):
+            await hosts.check_portable(there.git, commit)
         sites[project] = Site(there.repo, there.checkout, wanted or there.branch, commit)
     return sites
 

@@ -2,19 +2,20 @@
 
 import asyncio
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ...recovery.errors import Refused
+from ...recovery.errors import HeelerError, Refused
 from ..engine import Engine
 from ..model.runs import Workspace
 from ..model.steps import Step, StepStatus
 from ..system.git import diffs, history, merging, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
-from ..workspaces import own_work
+from ..workspaces import own_work, remote
 from . import flow, reminders, scopes, transitions
 
 _PINNED = ("commit", "commits", "took", "passes", "outside", "handoff", "evidence")
@@ -41,6 +42,8 @@ async def checked(engine: Engine, step: Step) -> Step:
         return step
     if step.sub_plan:
         step = await _with_sub_plan(engine, step, step.sub_plan)
+    if step.workspace and step.workspace.branch and step.host:
+        return await _checked_on_host(engine, step, step.workspace)
     if step.workspace and step.workspace.branch:
         git = engine.git_as_kept(step.workspace.path, step.environment)
         return await _checked_and_pinned(engine, git, step, step.workspace)
@@ -95,27 +98,54 @@ async def _checked_and_pinned(engine: Engine, git: Git, step: Step, workspace: W
     return pins
 
 
+async def _checked_on_host(engine: Engine, step: Step, workspace: Workspace) -> Step:
+    """Only the host can say that its worktree is clean. All else is judged by what came home."""
+    git = engine.git_as_kept(step.repo, step.environment)
+    found = await remote.bring(engine, git, workspace)
+    if not (found.present and found.tip and workspace.start):
+        raise Refused("no_worktree", f"The step's worktree on {workspace.host} is gone.")
+    if found.unsaved:
+        raise not_clean(found.unsaved)
+    if found.left_branch:
+        raise _left_branch(workspace)
+    if missing := await history.lacking(git, found.tip, _had(step, step.repo)):
+        raise _lost_blockers(missing)
+    return await _pin(engine, git, step, _Tip(step.repo, found.tip, merged=True))
+
+
 async def _check_worktree(git: Git, step: Step, workspace: Workspace, head: str) -> None:
     owed = _had(step, step.repo)
     reason, missing = await asyncio.gather(worktrees.unsaved(git), history.lacking(git, head, owed))
     if reason:
-        raise Refused(
-            "dirty_worktree",
-            f"The worktree is not clean: {reason}.",
-            "Commit or remove that, and say done again.",
-        )
+        raise not_clean(reason)
     if missing:
-        raise Refused(
-            "lost_blockers",
-            f"HEAD does not contain {missing[:10]}, which the step builds on.",
-            f"Run `git merge {missing[:10]}`, and say done again.",
-        )
+        raise _lost_blockers(missing)
     if workspace.branch and not await worktrees.catch_up(git, workspace.branch, head):
-        raise Refused(
-            "left_branch",
-            f"HEAD lacks commits of the step's branch, {workspace.branch}.",
-            f"Run `git merge {workspace.branch}`, and say done again.",
-        )
+        raise _left_branch(workspace)
+
+
+def not_clean(reason: str) -> Refused:
+    return Refused(
+        "dirty_worktree",
+        f"The worktree is not clean: {reason}.",
+        "Commit or remove that, and say done again.",
+    )
+
+
+def _lost_blockers(missing: str) -> Refused:
+    return Refused(
+        "lost_blockers",
+        f"HEAD does not contain {missing[:10]}, which the step builds on.",
+        f"Run `git merge {missing[:10]}`, and say done again.",
+    )
+
+
+def _left_branch(workspace: Workspace) -> Refused:
+    return Refused(
+        "left_branch",
+        f"HEAD lacks commits of the step's branch, {workspace.branch}.",
+        f"Run `git merge {workspace.branch}`, and say done again.",
+    )
 
 
 async def _repository_of(git: Git, step: Step) -> str | None:
@@ -138,6 +168,9 @@ async def pinned(engine: Engine, step: Step) -> Step:
     if (workspace and workspace.kind == "scratch") or not (place := await repository.locate(git)):
         return _unpinned(step)
     name = workspace and ("HEAD" if at_hand else workspace.branch)
+    if workspace and workspace.branch and workspace.host:
+        with suppress(HeelerError):  # Then it has only what had come home before.
+            name = (await remote.bring(engine, git, workspace)).tip or name
     head = await repository.resolve(git, name) if name else None
     on_branch = workspace and workspace.branch
     merged = head and on_branch and not await history.lacking(git, head, _had(step, place.repo))

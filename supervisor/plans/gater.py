@@ -6,13 +6,25 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...recovery.errors import BadInput, HeelerError
 from ...recovery.journal import now
 from ...recovery.space import LowSpace
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.steps import FIRST, Step, StepStatus, are_rivals
+from ..runs import hosts
 from ..workspaces import preparation
-from . import budgets, candidates, fallbacks, refresh, scopes, subplans, transitions, usage_limits
+from . import (
+    budgets,
+    candidates,
+    fallbacks,
+    hosting,
+    refresh,
+    scopes,
+    subplans,
+    transitions,
+    usage_limits,
+)
 from .places import assign
 
 
@@ -21,9 +33,9 @@ def working(store: Store) -> list[Step]:
 
 
 def taken_places(store: Store) -> int:
-    """Live runs, and the steps that are about to have one."""
+    """The live runs on this machine, and the steps that are about to have one here."""
     preparing = (step for step in working(store) if step.phase == "preparing")
-    return store.live_runs() + sum(not step.holder for step in preparing)
+    return store.live_runs() + sum(not (step.holder or step.host) for step in preparing)
 
 
 def in_the_way(store: Store, step: Step, others: Iterable[Step]) -> str | None:
@@ -67,7 +79,7 @@ def _keep_the_first(store: Store) -> None:
                 candidates.begin(store, graph.steps[gate])
 
 
-def _let_in(engine: Engine, step: Step) -> Step:
+def _let_in(engine: Engine, step: Step, host: str | None) -> Step:
     """A new folder of Heeler's is named in the same write, which saves the step one of its own."""
     with engine.store.transaction():
         opened = step.opened or now()
@@ -75,7 +87,8 @@ def _let_in(engine: Engine, step: Step) -> Step:
             engine.store, step, StepStatus.WORKING, phase="preparing", opened=opened
         )
         plain = step.spec.started_by_gater and step.spec.workspace != "dir"
-        return assign(engine, step) if plain and not (step.workspace or step.refreshing) else step
+        is_new = step.displaced or not (step.workspace or step.refreshing)
+        return assign(engine, step, host) if plain and is_new else step
 
 
 def open_gates(engine: Engine) -> None:
@@ -87,31 +100,45 @@ def open_gates(engine: Engine) -> None:
     if engine.shutting_down or not eager:
         return
     shortage = cache(partial(preparation.shortage, engine.home))
-    limits = fallbacks.Obstacles(engine)
+    limits, rooms = fallbacks.Obstacles(engine), hosting.Rooms(engine)
     places = engine.settings.limits.live_runs - taken_places(store)
     scoped = [step for step in working(store) if step.spec.touches]
     for plan in (plan for plan in eager if not subplans.paused(store, plan)):
         graph = store.graphs[plan.name]
         at_work = graph.having(StepStatus.WORKING)
         running = sum(usage_limits.takes_a_place(store, step) for step in at_work)
-        room, held = min(places, plan.parallel - running), 0
+        room, held = plan.parallel - running, 0
         for step in (graph.steps[name] for name in list(graph.startable if room > 0 else ())):
-            if budgets.holds_back(store, step):
+            if places <= 0 and not engine.settings.hosts:
+                break
+            if isinstance(host := rooms.host_for(step), BadInput):
+                reason = f"It could not start: {host.in_full}"
+                transitions.move(store, step, StepStatus.FAILED, reason=reason)
+                continue
+            if isinstance(host, HeelerError):
+                # As with any other queue, waiting for a place needs no reason.
+                plain = isinstance(host, hosts.Full) and not step.reason
+                if not plain and (held := held + 1) <= plan.parallel:
+                    _hold(store, step, f"It waits for a host. {host.in_full}")
+                continue
+            if (places <= 0 and not host) or budgets.holds_back(store, step):
                 continue
             if obstacle := in_the_way(store, step, scoped):
                 _hold(store, step, f"It waits, because {obstacle}")
                 continue
-            if limit := limits.of(step):
+            if limit := limits.of(step, host):
                 if (held := held + 1) <= plan.parallel:
                     _hold(store, step, limit)
                 continue
-            if (low := shortage(step.repo)) and _lacks_worktree(step):
+            if not host and (low := shortage(step.repo)) and _lacks_worktree(step):
                 engine.awaits_room = True
                 # Saying so of every step of a large plan would use up the room that is left.
                 if (held := held + 1) <= plan.parallel:
                     _hold(store, step, waits_for_room(low))
                 continue
-            scoped.append(_let_in(engine, step))
-            places, room = places - 1, room - 1
+            if host:
+                rooms.take(host)
+            scoped.append(_let_in(engine, step, host))
+            places, room = places - (not host), room - 1
             if not room:
                 break

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...recovery import space
 from ..engine import Engine
 from ..model.graph import Graph
+from ..model.hosts import LOCAL
 from ..model.steps import Step, StepStatus
 from ..workspaces import prepared
 from . import places, subplans
@@ -48,7 +49,8 @@ def _coming(engine: Engine) -> Iterator[Step]:
 
 
 def _needs_one(step: Step) -> bool:
-    return step.spec.workspace == "worktree" and step.spec.started_by_gater
+    here = not step.host and step.spec.host in (None, LOCAL)
+    return here and step.spec.workspace == "worktree" and step.spec.started_by_gater
 
 
 def _is_next(engine: Engine, step: Step) -> bool:

@@ -10,20 +10,22 @@ from ..engine import Engine
 from ..model.plans import Plan
 from ..model.runs import Workspace
 from ..model.steps import Step
-from ..workspaces import ports, preparation
+from ..workspaces import ports, preparation, remote
 from . import sandboxing
 
 
-def assign(engine: Engine, step: Step) -> Step:
-    """Store its workspace, before anything is made there."""
+def assign(engine: Engine, step: Step, host: str | None = None) -> Step:
+    """Store its workspace, before anything is made there. `host` moves one that is not made yet."""
     store = engine.store
     wanted = step.workspace or workspace_for(engine, store.plans[step.plan], step)
+    wanted = remote.on_host(wanted, step.repo, host) if host and not wanted.host else wanted
     spec = sandboxing.settled(engine.settings, step.spec)
     wary = wanted.wary or sandboxing.takes_sandboxed_work(store.graphs[step.plan], step)
     wanted = replace(wanted, sandboxed=bool(spec.sandbox), wary=wary)
-    if ((workspace := ports.assigned(store, wanted, step)), spec) == (step.workspace, step.spec):
+    workspace = ports.assigned(store, wanted, step)
+    placed = replace(step, workspace=workspace, spec=spec, displaced=False)
+    if (placed := replace(placed, on_host=bool(workspace.host))) == step:
         return step
-    placed = replace(step, workspace=workspace, spec=spec)
     return store.put_step(placed, "step.preparing", path=workspace.path)
 
 

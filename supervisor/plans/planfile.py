@@ -52,6 +52,7 @@ class PlanKeys(Keys):
     steps = NestedList(StepKeys, _A_STEP, "The steps, in any order.")
     nodes = NestedList(_NodeKeys, _A_STEP, "With `edges`, another way to write `steps`.")
     edges = NestedList(_EdgeKeys, _AN_EDGE, "Another way to write `needs`.")
+    host = Word("Where its steps work: a host's name, a label, `local` or `any`.")
     profile, agent, model = StepKeys.profile, StepKeys.agent, StepKeys.model
 
     @classmethod
@@ -118,6 +119,7 @@ class _Reader:
         sandbox = PlanKeys.sandbox.read(fields)
         own = self._reader.choices(fields)
         defaults = self._existing.defaults if own == Defaults() else own
+        defaults = replace(defaults, host=self._reader.host(fields) or self._existing.defaults.host)
         self._read_steps(fields, defaults)
         for edge in PlanKeys.edges.read(fields):
             edge.allow_only(_EdgeKeys.declared())

@@ -11,8 +11,10 @@ from .. import text
 from ..engine import Engine
 from ..engine.store import Store
 from ..engine.time_limits import timed_out
+from ..model.hosts import HostSilent
 from ..model.runs import Cause, Outcome, Run, RunState
 from ..model.steps import BlockKind, Handoff, Step, StepStatus
+from ..runs import remote
 from ..runs import transitions as run_transitions
 from ..runs.cleanup import still_checked
 from ..runs.reconcile import is_urgent
@@ -85,7 +87,7 @@ def needs_a_look(store: Store, step: Step) -> bool:
     if step.holder:
         return claims.holder_has_gone(store, step)
     run = store.runs[step.run] if step.run and step.phase == "running" else None
-    if not run:
+    if not run or remote.is_unheard(store, run):
         return False
     return (
         _overdue(step, run)
@@ -111,6 +113,8 @@ def _overdue(step: Step, run: Run) -> bool:
 async def _follow(engine: Engine, step: Step, run: Run) -> None:
     store = engine.store
     step = usage_limits.keep_goals_time(engine, step, run)
+    if remote.is_unheard(store, run):
+        return
     if run.state is RunState.LOST:
         why = run.reason if run.reason != PANE_GONE else None
         _interrupt(engine, step, f"{why[0].upper()}{why[1:]}." if why else "Its pane was lost.")
@@ -141,7 +145,8 @@ def leaves_a_workspace(store: Store, step: Step) -> bool:
     if not (step.status.satisfied and step.workspace and step.workspace.branch):
         return False
     looked_after = step.run in store.open_runs or store.plans[step.plan].abandoned
-    return not (looked_after or step.kept) and Path(step.workspace.path).exists()
+    is_there = step.on_host if step.host else Path(step.workspace.path).exists()
+    return not (looked_after or step.kept) and is_there
 
 
 async def give_workspace_back(engine: Engine, step: Step, git: Git) -> None:
@@ -150,6 +155,8 @@ async def give_workspace_back(engine: Engine, step: Step, git: Git) -> None:
     kept = await removal.release(engine, git, step.workspace, keepsakes)
     if kept and (now := engine.store.find_step(step.address)):
         engine.store.put_step(replace(now, kept=kept), "step.retained", reason=kept)
+    elif step.on_host and (now := engine.store.unchanged(step)):
+        engine.store.put_step(replace(now, on_host=False), "step.cleaned")
     engine.store.touch()  # `plan wait` waits for this.
 
 
@@ -166,6 +173,8 @@ async def _judge(engine: Engine, step: Step, run: Run) -> None:
         try:
             with interruptions.scope(lambda: store.runs[run.id].cause is Cause.ASKED):
                 checked = await finish.checked(engine, replace(step, handoff=handoff))
+        except HostSilent:
+            raise
         except HeelerError as error:
             if engine.shutting_down and isinstance(error, interruptions.BrokenOff):
                 return  # The next supervisor judges it.

@@ -12,15 +12,16 @@ from msgspec.structs import replace
 from ...recovery import faults
 from ...recovery.errors import HeelerError, explain
 from ...recovery.journal import now
-from .. import environments
 from ..agents import catalog
 from ..engine import Engine
 from ..engine.store import Store
+from ..model.hosts import Machine
 from ..model.runs import Cause, Run, RunState, Workspace
 from ..model.steps import BlockKind, Evidence, Review, Step, StepStatus
+from ..runs import archive, remote
 from ..runs import transitions as run_transitions
 from ..runs.usage_limits import limited_agents
-from . import fallbacks, flow, messages, retries, review_prompts, transitions, usage_limits
+from . import fallbacks, flow, hosting, messages, retries, review_prompts, transitions, usage_limits
 
 _GRACE_SECONDS = 2
 _MOST_RESTARTS = 3
@@ -61,6 +62,8 @@ async def advance(engine: Engine, step: Step) -> None:
     store, run = engine.store, reviewer(engine.store, step)
     if not (run and was_asked(store, step, run)):
         await _ask(engine, step, run)
+    elif remote.is_unheard(store, run):
+        pass
     elif usage_limits.waiting_run(store, step):
         await _sit_out(engine, step, run)
     elif run.limit and run.cause is Cause.EXITED:  # That limit has been lifted.
@@ -95,8 +98,8 @@ async def _sit_out(engine: Engine, step: Step, run: Run) -> None:
 
 def _has_stand_in(engine: Engine, step: Step) -> bool:
     try:
-        environment = environments.recall(engine.home, step.environment)
-        return bool(fallbacks.first_free(engine, environment, _own(engine, step, environment)))
+        machine = hosting.machine(engine, step)
+        return bool(fallbacks.first_free(engine, machine, _own(engine, step, machine)))
     except HeelerError:
         return False
 
@@ -107,7 +110,11 @@ def needs_a_look(engine: Engine, step: Step) -> bool:
     run = reviewer(engine.store, step)
     if step.reason:  # It waits for an agent that is free to review it.
         return True
-    if not run or usage_limits.waiting_run(engine.store, step):
+    if (
+        not run
+        or usage_limits.waiting_run(engine.store, step)
+        or remote.is_unheard(engine.store, run)
+    ):
         return False
     return _rests(engine.store, run) or _overdue(engine, step, run)
 
@@ -150,7 +157,9 @@ async def _ask(engine: Engine, step: Step, earlier: Run | None) -> None:
     store, unanswered = engine.store, step.review.awaits is not None
     # An answer to an earlier question must not be taken for the answer to this one.
     listening = bool(earlier and earlier.state.live and earlier.takes_messages and not unanswered)
-    listening = listening and bool(earlier and earlier.agent not in limited_agents(store))
+    listening = listening and bool(
+        earlier and earlier.agent not in limited_agents(store, step.host)
+    )
     if earlier and not listening and earlier.state not in (RunState.CLOSED, RunState.RETAINED):
         run_transitions.stop(store, earlier, Cause.FINISHED)
         return
@@ -160,7 +169,7 @@ async def _ask(engine: Engine, step: Step, earlier: Run | None) -> None:
         relieved = earlier if earlier and earlier.limit and unanswered else None
         if earlier and earlier.agent != choice.agent.name:
             earlier, listening = None, False
-        remembers = listening or bool(earlier and Path(earlier.transcript or "").is_file())
+        remembers = listening or bool(earlier and archive.has_transcript(earlier))
         prompt = await review_prompts.write(engine, step, choice.agent, again=remembers)
     except fallbacks.Limited as limited:
         if step.reason != limited.message:
@@ -194,17 +203,17 @@ async def _ask(engine: Engine, step: Step, earlier: Run | None) -> None:
 
 def _choice(engine: Engine, step: Step, listener: Run | None) -> catalog.Choice:
     """A fallback that is still there stays on, since it knows the earlier rounds."""
-    environment = environments.recall(engine.home, step.environment)
-    own = _own(engine, step, environment)
+    machine = hosting.machine(engine, step)
+    own = _own(engine, step, machine)
     if listener and listener.profile != own.profile_name:
-        return fallbacks.standing_in(engine, environment, own, listener.profile)
+        return fallbacks.standing_in(engine, machine, own, listener.profile)
     last = reviewer(engine.store, step)
     relief = last and last.limit and fallbacks.is_far(last.limit)
-    other = fallbacks.first_free(engine, environment, own) if relief else None
-    return other or fallbacks.available(engine, environment, own)
+    other = fallbacks.first_free(engine, machine, own) if relief else None
+    return other or fallbacks.available(engine, machine, own)
 
 
-def _own(engine: Engine, step: Step, environment: environments.Environment) -> catalog.Choice:
+def _own(engine: Engine, step: Step, machine: Machine) -> catalog.Choice:
     """Whatever its profile allows, it only reads."""
     settings, graph = engine.settings, engine.store.graphs[step.plan]
     name = step.reviewer_profile or ""
@@ -212,7 +221,7 @@ def _own(engine: Engine, step: Step, environment: environments.Environment) -> c
     agents = [engine.store.plans[step.plan].defaults.agent, *(s.spec.agent for s in authors)]
     inherited = next((each for each in agents if each not in (None, "shell")), None)
     agent = None if settings.profile(name).agent else inherited
-    choice = catalog.choose(settings, environment, name, agent, None)
+    choice = catalog.choose(settings, machine, name, agent, None)
     if not choice.agent.reads_prose:
         raise HeelerError("no_reviewer", f"The profile `{name}` runs scripts, and reads no task.")
     access = "research" if choice.profile.access == "research" else "read"
@@ -225,6 +234,7 @@ def _start(
     store, plan = engine.store, engine.store.plans[step.plan]
     checkout = step.spec.project or plan.checkout
     folder = step.workspace.path if step.workspace else checkout
+    folder = folder if step.host or Path(folder).is_dir() else step.repo
     return run_transitions.create(
         store,
         run_transitions.new_id(store.runs),
@@ -232,7 +242,7 @@ def _start(
         choice=choice,
         owner=f"plan-{plan.slug}",
         repo=step.repo,
-        workspace=Workspace(kind="dir", path=folder if Path(folder).is_dir() else step.repo),
+        workspace=Workspace(kind="dir", path=folder, host=step.host),
         environment=step.environment,
         task=prompt,
         reviews=step,

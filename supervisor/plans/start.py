@@ -4,7 +4,6 @@ A step that is being refreshed goes straight on to its checks, unless the merge 
 """
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,12 +15,14 @@ from .. import environments, text
 from ..agents import catalog
 from ..engine import Engine
 from ..engine.time_limits import time_limit
+from ..model.hosts import HostSilent
 from ..model.runs import Cause, Run, RunState
 from ..model.steps import BlockKind, Commits, Evidence, Step, StepStatus
+from ..runs import archive
 from ..runs import transitions as run_transitions
 from ..runs.environment import step_environment
 from ..system.git import repository, status
-from ..workspaces import confinement, preparation
+from ..workspaces import confinement, preparation, provisions, remote
 from ..workspaces.repo_config import Untrusted
 from . import (
     checks,
@@ -29,6 +30,7 @@ from . import (
     finish,
     flow,
     gater,
+    hosting,
     messages,
     places,
     prompts,
@@ -82,7 +84,7 @@ async def start(engine: Engine, step: Step) -> None:
         try:
             ready = await _make_ready(engine, step, received, limit.gives_way)
         except (HeelerError, OSError) as error:
-            if isinstance(error, Unwritable) or ran_out(error):
+            if isinstance(error, Unwritable | HostSilent) or ran_out(error):
                 raise  # That is no fault of the step's, and it is tried again.
             failure = explain(error)
     if overtaken():
@@ -115,18 +117,18 @@ async def _make_ready(
     """Its checkout, its set-up and its guard are each broken off once `gives_way` holds."""
     assert step.workspace
     environment = environments.recall(engine.home, step.environment)
-    if step.spec.sandbox:
+    if step.spec.sandbox and not step.host:
         await confinement.check_available(engine, environment)
         places.check_not_led_astray(engine, step)
     nobody = step.holder or step.unattended
-    choice = None if nobody else fallbacks.for_step(engine, step, environment)
+    choice = None if nobody else fallbacks.for_step(engine, step, hosting.machine(engine, step))
     await engine.rules_of(step).prepare(step, gives_way)
     preparing = _prepare(engine, step, received.get(step.repo, ()), environment)
     if not (prepared := await engine.store.unless(gives_way, preparing)):
         return None
     head, conflicts = prepared
     if step.unattended and conflicts:
-        choice = fallbacks.for_step(engine, step, environment)
+        choice = fallbacks.for_step(engine, step, hosting.machine(engine, step))
     elif step.unattended:
         await _check_unedited(engine, step)
     if choice or step.holder or step.spec.verify:
@@ -140,7 +142,7 @@ async def _make_ready(
     ):
         raise _GuardFailed(failure)
     # Its agent may have met a limit during all that.
-    choice = choice and fallbacks.for_step(engine, step, environment)
+    choice = choice and fallbacks.for_step(engine, step, hosting.machine(engine, step))
     return _Ready(choice, head, conflicts, pins)
 
 
@@ -169,8 +171,12 @@ def _check_again(engine: Engine, step: Step, pins: Step) -> None:
 async def _check_unedited(engine: Engine, step: Step) -> None:
     """A worktree that was retained may have edits, and `verify` must see the commit alone."""
     if step.workspace and step.workspace.branch and step.spec.verify:
-        git = engine.git_as_kept(step.workspace.path, step.environment)
-        if files := await status.edited(git):
+        git = engine.git_as_kept(step.repo, step.environment)
+        if step.host:
+            files = [*(await remote.bring(engine, git, step.workspace)).edited]
+        else:
+            files = await status.edited(git.at(step.workspace.path))
+        if files:
             raise _Edited(
                 "dirty_worktree",
                 f"It cannot be checked while these have uncommitted changes: {text.listed(files)}.",
@@ -193,9 +199,10 @@ async def _prepare(
     own = await _own_work(engine, step, environment)
     wanted = [*filter(None, [own, *commits, _base(engine, step, commits)])]
     late = step.mend or step.refreshing
+    base = next(reversed(engine.store.bases(step)), None), _base(engine, step, commits)
     try:
         head = await preparation.prepare(
-            engine, step.repo, step.workspace, wanted, environment, conflicts_last=late
+            engine, step.repo, step.workspace, wanted, environment, conflicts_last=late, base=base
         )
         return head, []
     except preparation.Conflict as conflict:
@@ -232,10 +239,12 @@ def _launch(
     assert step.workspace
     if not (earlier and step.resumes and earlier.agent == agent.name and not earlier.discarded):
         earlier = None
+    if earlier and earlier.workspace.path != step.workspace.path and (earlier.remote or step.host):
+        earlier = None  # Its conversation is on another machine.
     own_rules = engine.rules_of(step)
     task, mail = own_rules.task(step), messages.unprompted(store, step)
     if agent.reads_prose:
-        remembers = earlier and agent.announces_itself and Path(earlier.transcript or "").is_file()
+        remembers = earlier and agent.announces_itself and archive.has_transcript(earlier)
         blockers = flow.handing_over(store.graphs[step.plan], step)
         opening = f"The step `{step.name}` is open again." if remembers else task
         task = prompts.for_step(
@@ -263,11 +272,18 @@ def _launch(
             continues=earlier,
         )
         messages.mark(store, mail, read=False)
+        if (
+            step.host
+            and not step.run
+            and (said := provisions.withheld(engine, step.repo, run.workspace))
+        ):
+            step = transitions.logged(store, step, messages.HEELER, said)
         begun = replace(step, run=run.id, phase="running", resumes=False, nudges=0, heartbeat=None)
         own = choice.profile_name == (step.spec.profile or "worker")
+        begun = replace(begun, on_host=False)
         begun = replace(begun, carries_on=False, stand_in=None if own else choice.profile_name)
         begun = replace(begun, **transitions.UNDONE) if step.unattended else begun
-        transitions.begin(store, begun, "step.started", commit=step.workspace.start)
+        transitions.begin(store, begun, "step.started", commit=run.workspace.start)
 
 
 def _out_of_the_way(engine: Engine, step: Step, earlier: Run) -> bool:
@@ -276,7 +292,11 @@ def _out_of_the_way(engine: Engine, step: Step, earlier: Run) -> bool:
     if "processes" in kept:
         _give_up(engine, step, HeelerError("survivors", f"Of {earlier.id}, {kept['processes']}."))
         return False
-    if earlier.state is RunState.CLOSED or (kept and "worktree" not in kept):
+    if (
+        earlier.state is RunState.CLOSED
+        or earlier.workspace.given_up
+        or (kept and "worktree" not in kept)
+    ):
         return True
     # A conversation that is to go on first gets to the end of its turn.
     agent = catalog.agents(engine.settings).get(earlier.agent)

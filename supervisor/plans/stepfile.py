@@ -23,11 +23,13 @@ from ..formats.keys import (
     Word,
 )
 from ..formats.yaml import Node
+from ..model.hosts import ANY, LOCAL
 from ..model.plans import Defaults
 from ..model.runs import WorkspaceKind
 from ..model.spending import MOST_TOKENS, MOST_USD, Budget
 from ..model.steps import FIRST, HUMAN, ROUNDS, OnConflict, StepKind, StepSpec
-from . import scopes
+from ..runs import hosts
+from . import hosting, scopes
 
 KINDS: tuple[StepKind, ...] = get_args(StepKind)
 _AGENT_KEYS = ("profile", "agent", "model")
@@ -43,7 +45,7 @@ _WORK_KEYS = (
     "rounds",
     "sandbox",
 )
-_RUN_KEYS = ("archetype", "checkin", "timeout", "candidates", "pick", "budget")
+_RUN_KEYS = ("host", "archetype", "checkin", "timeout", "candidates", "pick", "budget")
 NOT_FOR: dict[StepKind, tuple[str, ...]] = {
     "prompt": (),
     "goal": (),
@@ -154,6 +156,7 @@ class StepKeys(Keys):
     timeout = Seconds("A time such as 90s, 20m or 1h30m, after which the step fails.")
     budget = BudgetKey("What all its runs may spend together, as `usd`, `tokens` or both.")
     sandbox = Truth("Its agent, its scripts and its checks run in a sandbox.")
+    host = Word("Where it works: a host's name, a label, `local` or `any`.")
     profile = Word("A profile from the configuration. The default is `worker`.")
     agent = Word("claude, codex, pi, or an agent from the configuration.")
     model = Word("A model, as the agent names it.")
@@ -192,7 +195,7 @@ class StepReader:
         workspace, folder = self._workspace(fields)
         talks = kind in ("prompt", "goal")
         resolves = StepKeys.on_conflict.read(fields) == "resolve"
-        return StepSpec(
+        spec = StepSpec(
             name=name or "",
             kind=kind,
             text=self._text(fields, kind),
@@ -216,6 +219,20 @@ class StepReader:
             rounds=StepKeys.rounds.read(fields) or ROUNDS,
             sandbox=StepKeys.sandbox.read(fields) if _is_given(fields, "sandbox") else None,
         )
+        return self._placed(fields, spec, defaults)
+
+    def _placed(self, fields: Fields, spec: StepSpec, plan: Defaults) -> StepSpec:
+        """A plan's `host` is for the steps that can move, and gives way to their own profile's."""
+        own, why = self.host(fields), hosting.why_local(self._config, spec)
+        if own and why and own not in (LOCAL, ANY):
+            fields.problem("host", f"This step cannot work on another host. {why}")
+        named = "profile" in fields.nodes or spec.profile == spec.archetype
+        profile = self._config.profiles.get(spec.profile or "")
+        inherits = spec.started_by_gater and not (why or (named and profile and profile.host))
+        return replace(spec, host=own or (plan.host if inherits else None))
+
+    def host(self, fields: Fields) -> str | None:
+        return StepKeys.host.among(fields, hosts.words(self._config))
 
     def with_candidates(self, fields: Fields, step: StepSpec, defaults: Defaults) -> list[StepSpec]:
         """The steps that it stands for: itself, or its candidates and the gate that joins them."""
@@ -230,7 +247,7 @@ class StepReader:
                 own = copy.copy(fields)
                 own.nodes = fields.nodes | {"profile": profile}
                 chosen = self._chosen(own, defaults)
-                one = replace(step, profile=chosen.profile)
+                one = self._placed(own, replace(step, profile=chosen.profile), defaults)
                 if step.kind != "run":
                     one = replace(one, agent=chosen.agent, model=chosen.model)
             name = f"{step.name}-{number}"

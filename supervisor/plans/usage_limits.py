@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...recovery import spool
 from ...recovery.errors import HeelerError
 from ...recovery.journal import now
-from .. import environments, text
+from .. import text
 from ..agents import catalog
 from ..engine import Engine
 from ..engine.announcements import announce
@@ -17,7 +17,7 @@ from ..engine.store import Store
 from ..model.runs import Cause, Run
 from ..model.steps import Step, StepStatus
 from ..runs.usage_limits import worked
-from . import fallbacks, messages, retries, subplans, transitions
+from . import fallbacks, hosting, messages, retries, subplans, transitions
 
 # The vendor's clock may be a little behind, and an agent may be about to go on by itself.
 _GRACE = timedelta(seconds=2)
@@ -125,9 +125,10 @@ def _hand_over(engine: Engine, step: Step, run: Run) -> None:
     store, other = engine.store, None
     if run.limit and fallbacks.is_far(run.limit) and step.spec.kind != "run":
         with suppress(HeelerError):
-            environment = environments.recall(engine.home, step.environment)
-            own = fallbacks.asked_for(engine, step, environment)
-            other = fallbacks.first_free(engine, environment, own)
+            machine = hosting.machine(engine, step)
+            other = fallbacks.first_free(
+                engine, machine, fallbacks.asked_for(engine, step, machine)
+            )
     if not other:
         return
     with store.transaction():

@@ -27,6 +27,7 @@ class Party(NamedTuple):
     commit: str | None = None
     """That of a finished step. For any other, its worktree counts."""
     candidacies: Candidacies = frozenset()
+    remote: Workspace | None = None
 
 
 class Target(NamedTuple):
@@ -47,7 +48,7 @@ def casts(store: Store) -> dict[Target, Cast]:
     finished: dict[Target, list[Step]] = defaultdict(list)
     for run in store.open_runs.values():
         at_work = run.state.live and run.state is not RunState.STARTING
-        if at_work and run.writes and not run.opening and not run.step:
+        if at_work and run.writes and not (run.opening or run.step or run.guest):
             parties = _party(run.id, run.workspace, None, run.environment)
             found[Target(run.repo, run.workspace.base)].parties += parties
     for plan in (plan for plan in store.plans.values() if not (plan.goal or plan.abandoned)):
@@ -73,7 +74,8 @@ def _of_step(store: Store, step: Step) -> list[Party]:
 def _party(name: str, place: Workspace | None, base: str | None, environment: str) -> list[Party]:
     if not (place and place.branch and place.start):
         return []
-    return [Party(name, place.path, place.branch, base or place.start, environment)]
+    start, remote = base or place.start, place if place.host else None
+    return [Party(name, place.path, place.branch, start, environment, remote=remote)]
 
 
 def _unlanded(store: Store, plan: Plan) -> Iterator[Step]:

@@ -21,56 +21,16 @@ from ..system.git.command import Git
 from . import parties
 from .parties import Cast, Party, Target
 from .trials import Trials
-from .watching import Stamp, Watch
+from .watching import Stamp
+from .worktrees import RemoteWorktree, Worktree
 
 _GIT_SECONDS = 120.0
 _PATIENCE = 5.0
 """For an agent that asks, before it is told what is known so far."""
-_POLL_SECONDS, _RETRY_SECONDS = 4.0, 10.0
-_LONGEST_REST = 3.0
-_MOST_BYTES, _BYTES_A_SNAPSHOT = 256 * 2**20, 2**17
+_RETRY_SECONDS = 10.0
+_MOST_BYTES = 256 * 2**20
 
 log = logging.getLogger(__name__)
-
-
-class _Worktree:
-    def __init__(self, party: Party) -> None:
-        self.snapshot: snapshots.Snapshot | None = None
-        self.edited = True
-        self.looked = self.rests_until = 0.0
-        self.stamp = Stamp(Path(party.path), party.branch, worktree=True)
-        self.watch = Watch(Path(party.path), self.touch)
-
-    def touch(self) -> None:
-        self.edited = True
-
-    def is_due(self) -> bool:
-        now = time.monotonic()
-        if self.stamp.has_changed() or (self.watch.deaf and now > self.looked + _POLL_SECONDS):
-            self.touch()
-        return self.edited and now >= self.rests_until
-
-    async def look(self, git: Git, party: Party) -> int:
-        """Returns how many bytes that may have written."""
-        self.edited, self.looked = False, time.monotonic()
-        try:
-            # In a folder that is no worktree any more, git would answer for one above it.
-            if not repository.git_folder_at(Path(party.path)):
-                self.snapshot = None
-                self.watch.close()
-                return 0
-            self.snapshot = await snapshots.take(git.at(party.path), party.branch, self.snapshot)
-            await self.watch.renew(self.snapshot.skipped)
-            return self.snapshot.size + _BYTES_A_SNAPSHOT
-        except (HeelerError, OSError) as error:
-            # Most often a file has vanished under git. The next poll tries again.
-            log.info("cannot look at %s: %s", party.path, error)
-            self.watch.close()
-            return _BYTES_A_SNAPSHOT
-        finally:
-            # So that one which is edited without pause does not take a whole core.
-            now = time.monotonic()
-            self.rests_until = now + min(_LONGEST_REST, 5 * (now - self.looked))
 
 
 class _Rehearsal:
@@ -79,7 +39,7 @@ class _Rehearsal:
     def __init__(self, engine: Engine, target: Target) -> None:
         self.cast = Cast()
         self.clashes: dict[str, tuple[Clash, ...]] = {}
-        self.worktrees: dict[Party, _Worktree] = {}
+        self.worktrees: dict[Party, Worktree | RemoteWorktree] = {}
         self._engine, self._target = engine, target
         self._base = Stamp(Path(target.repo), target.base or "", worktree=False)
         self._tip: str | None = None
@@ -135,7 +95,7 @@ class _Rehearsal:
         work: dict[Party, tuple[str, str]] = {}
         for party, worktree in self.worktrees.items():
             if worktree.is_due():
-                self._written += await worktree.look(git, party)
+                self._written += await worktree.look(git)
             if snapshot := worktree.snapshot:
                 work[party] = snapshot.commit, snapshot.head
         if self._tried == (trying := ({**work}, self._tip, cast)) and not outdated:
@@ -149,9 +109,15 @@ class _Rehearsal:
 
     def _follow(self, wanted: Iterable[Party]) -> None:
         before = self.worktrees
-        self.worktrees = {party: before.pop(party, None) or _Worktree(party) for party in wanted}
+        self.worktrees = {party: before.pop(party, None) or self._begin(party) for party in wanted}
         for worktree in before.values():
-            worktree.watch.close()
+            worktree.close()
+
+    def _begin(self, party: Party) -> Worktree | RemoteWorktree:
+        if not party.remote:
+            return Worktree(Path(party.path), party.branch)
+        git = self._engine.git_as_kept(self._target.repo, party.environment)
+        return RemoteWorktree(self._engine, git, party.remote)
 
     async def _set_up(self, git: Git) -> tuple[Git, Trials]:
         self._folder = Path(tempfile.mkdtemp(dir=make_folder(self._engine.home.rehearsals)))

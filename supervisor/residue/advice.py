@@ -26,7 +26,7 @@ def is_script(engine: Engine, run: Run) -> bool:
 
 def interrupted(engine: Engine, run: Run) -> bool:
     """Its work was broken off by neither its agent nor its owner."""
-    if run.successor or run.discarded or run.reviews:
+    if run.successor or run.discarded or run.reviews or run.guest:
         return False
     if step := engine.store.step_of(run):
         return step.run == run.id and step.interrupted
@@ -40,6 +40,9 @@ def against_reviving(engine: Engine, run: Run) -> str | None:
         f"it is {run.state}": not run.state.at_rest,
         f"{run.successor} has revived it already": run.successor,
         "it is a reviewer, which its step starts when it needs one": run.reviews,
+        "it is another machine's, which can revive it": run.guest,
+        "its host was given up": run.workspace.given_up
+        or (run.remote and step and step.host != run.workspace.host),
         "its conversation was discarded": run.discarded,
         "its conversation was cleaned away": _cleaned_away(engine, run),
         "some of its processes could not be ended": not run.ended,

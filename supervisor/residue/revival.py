@@ -13,7 +13,7 @@ from ..engine import Engine
 from ..model.runs import Cause, Outcome, Run
 from ..model.steps import StepStatus
 from ..plans import creation, transitions
-from ..runs import adoption, affording
+from ..runs import adoption, affording, hosts
 from ..runs import transitions as run_transitions
 from . import advice
 
@@ -43,7 +43,8 @@ def check(engine: Engine, run: Run, environment: Mapping[str, str]) -> catalog.C
         raise Refused("cannot_revive", f"{run.id} cannot be revived: {why}.")
     if run.adopted:
         adoption.check_revivable(engine, run, environment)
-    choice = catalog.choose(engine.settings, environment, run.profile, run.agent, run.model)
+    machine = hosts.machine(engine, run.workspace.host, environment)
+    choice = catalog.choose(engine.settings, machine, run.profile, run.agent, run.model)
     if not run.opening:
         affording.check(engine, engine.store.ledger.payers_of_run(run), choice)
     if (step := engine.store.step_of(run)) and step.stand_in:

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...recovery.errors import BadInput, HeelerError
+from ..engine import Engine
 from ..engine.store import Store
 from ..model.plans import Plan
 from ..model.review import FileDiff
-from ..model.runs import Run, RunState
+from ..model.runs import Run, RunState, Workspace
 from ..model.steps import Commits, Step, StepStatus
 from ..plans import flow, subplans
 from ..system.git import diffs, history, repository, trees
 from ..system.git.command import Git
 from ..text import file_name, listed
-from ..workspaces import own_work
+from ..workspaces import own_work, remote
 from . import looks, markers
 
 _MOST_A_FILE, _MOST_IN_ALL = 2_000_000, 10_000_000
@@ -38,6 +39,20 @@ class Range(NamedTuple):
     """By path, the lines that have changed since the operator's last look."""
     names: Mapping[str, str] = {}
     """What conflict markers are to say in place of these commits."""
+    away: Workspace | None = None
+    """A worktree on a host, which may hold more than `end`."""
+
+
+async def as_it_stands(engine: Engine, changes: Range) -> Range:
+    """With what a host has that is not committed, or has not come home yet."""
+    if not (workspace := changes.away) or workspace.given_up:
+        return changes
+    try:
+        found = await remote.draft(engine, changes.git, workspace)
+    except HeelerError as error:
+        said = f"These are only the commits that have come home. {error.message}"
+        return changes._replace(warnings=[*changes.warnings, said])
+    return changes._replace(end=found.commit or changes.end)
 
 
 async def of_run(store: Store, git: Git, run: Run) -> Range:
@@ -53,7 +68,9 @@ async def of_run(store: Store, git: Git, run: Run) -> Range:
     git = git if workspace.branch else here
     end = run.tip or await own_work.last_commit(git, run) or workspace.start
     await _check_kept(git, run.id, [end])
-    return Range(git, (await trees.combined(git, [workspace.start, *run.took]))[0], end, authors)
+    start, _ = await trees.combined(git, [workspace.start, *run.took])
+    away = run.remote and workspace.branch and run.state is not RunState.CLOSED
+    return Range(git, start, end, authors, away=workspace if away else None)
 
 
 async def _check_kept(git: Git, what: str, commits: Sequence[str]) -> None:
@@ -100,7 +117,8 @@ async def of_step(store: Store, git: Git, step: Step) -> list[Range]:
             await _check_kept(git, step.address, [end])
         took = await own_work.taken_in(git, workspace, had, end or "HEAD", store.bases(step))
     start, _, names = await markers.combined(git, [*had, *took], markers.names_of(graph.ordered()))
-    return [Range(git, start, end, authors, names=names)]
+    away = step.host and not step.status.satisfied
+    return [Range(git, start, end, authors, names=names, away=workspace if away else None)]
 
 
 async def of_plan(store: Store, git: Git, plan: Plan) -> list[Range]:

@@ -86,5 +86,10 @@ def _sections(store: Store, run: Run, first: int) -> Iterator[artifacts.Section]
         yield artifacts.Section(number, turn.prompt, result.pieces, turn.outcome)
 
 
+def has_transcript(run: Run) -> bool:
+    """Here, or on its host."""
+    return run.remote.remembers if run.remote else Path(run.transcript or "").is_file()
+
+
 def last_screen_file(home: Home, run: Run) -> Path:
     return home.run_folder(run.id) / "screen"

@@ -14,16 +14,19 @@ from ...recovery.errors import HeelerError, explain, ran_out
 from ..agents import catalog
 from ..agents.adapter import conversation_folder
 from ..engine import Engine
-from ..engine.store import Store
+from ..model.hosts import HostSilent
 from ..model.runs import Cause, Outcome, Retained, Run, RunState
 from ..model.steps import Step, StepStatus
+from ..system.git import repository
 from ..system.git.command import Git
-from ..workspaces import own_work, preparation, removal
+from ..workspaces import own_work, preparation, remote, removal
 from . import archive, openings, stop, transitions
 
 
 def still_checked(run: Run, step: Step | None) -> bool:
-    """Its step has yet to judge what it left in the workspace."""
+    """Its step, or a guest's home, has yet to judge what it left."""
+    if run.guest:
+        return not run.guest.collected
     return bool(step and step.own_run == run.id and step.phase in ("running", "verifying"))
 
 
@@ -34,7 +37,9 @@ def awaits_verdict(run: Run, step: Step | None) -> bool:
 
 
 def _handed_on(run: Run, step: Step | None) -> bool:
-    """A later run has the workspace now."""
+    """A later run has the workspace now. A guest's is its home's to release."""
+    if run.guest:
+        return True
     retried = step and (step.run != run.id or step.status is StepStatus.WORKING)
     return bool(run.successor or retried or (step and step.refreshing and step.status.unstarted))
 
@@ -58,7 +63,7 @@ async def clean_up(engine: Engine, run: Run) -> None:
         retain(engine, run, Retained(kind="artifact", path=path, reason=reason))
         return
     git = engine.git_as_kept(run.repo, run.id, run.environment)
-    work: dict[str, Any] = {} if _handed_on(run, step) else await _work(store, git, run)
+    work: dict[str, Any] = {} if _handed_on(run, step) else await _work(engine, git, run)
     work["dead_pane"] = None
     step = store.step_of(store.runs[run.id])  # It may have been cancelled or retried meanwhile.
     kept: list[Retained] = []
@@ -66,7 +71,7 @@ async def clean_up(engine: Engine, run: Run) -> None:
     if _handed_on(run, step):
         pass
     elif run.doubtful and run.cause is not Cause.ASKED:
-        if run.worktree and Path(run.worktree).exists():
+        if run.worktree and (run.remote or Path(run.worktree).exists()):
             reason = "its record was restored or mended, and a later run may be using this"
             kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
             next_command = f"See `heeler recover`, then: heeler stop {run.id}"
@@ -127,11 +132,17 @@ async def _release(engine: Engine, git: Git, run: Run) -> str | None:
     return reason
 
 
-async def _work(store: Store, git: Git, run: Run) -> dict[str, Any]:
+async def _work(engine: Engine, git: Git, run: Run) -> dict[str, Any]:
     """What its record must say of its commits, once its worktree can no longer be asked."""
-    tip = await own_work.last_commit(git, run)
-    workspace, took = await own_work.follow_rename(git, run), run.took
-    step = store.step_of(run)
+    store, step = engine.store, engine.store.step_of(run)
+    if run.remote:
+        tip, workspace = await _brought(engine, git, run, step), run.workspace
+    else:
+        tip, workspace = (
+            await own_work.last_commit(git, run),
+            await own_work.follow_rename(git, run),
+        )
+    took = run.took
     if step and workspace != run.workspace and run.workspace.branch and tip:
         # A step's branch keeps its name, by which its retry finds the work.
         await git.attempt("branch", "--no-track", run.workspace.branch, tip)
@@ -143,6 +154,20 @@ async def _work(store: Store, git: Git, run: Run) -> dict[str, Any]:
         with suppress(HeelerError):
             took = await own_work.taken_in(git, workspace, [workspace.start], tip, bases)
     return {"tip": tip or run.tip, "took": took, "workspace": workspace}
+
+
+async def _brought(engine: Engine, git: Git, run: Run, step: Step | None) -> str | None:
+    """Commits that cannot be fetched keep their worktree on the host, and releasing it says why."""
+    if not run.workspace.branch:
+        return None
+    if not (step and step.status.satisfied and step.commit):
+        try:
+            return (await remote.bring(engine, git, run.workspace)).tip
+        except HostSilent:
+            raise
+        except HeelerError:
+            pass
+    return await repository.tip(git, run.workspace.branch)
 
 
 def retain(engine: Engine, run: Run, kept: Retained) -> None:
@@ -157,6 +182,8 @@ def _unfinished(engine: Engine, run: Run) -> bool:
     """Its conversation is all that is left of a turn. Only an explicit discard drops it."""
     if run.outcome is not Outcome.ABORTED or run.plan or run.successor or run.discarded:
         return False
+    if run.guest or (run.remote and run.remote.remembers):
+        return not run.guest
     agent = catalog.agents(engine.settings).get(run.agent)
     # A configured agent may keep a history that Heeler knows nothing of.
     return bool(run.transcript or (agent and agent.reads_prose and not agent.announces_itself))

@@ -39,6 +39,8 @@ def live_contacts(home: Home) -> list[Contact]:
 
 
 def contact_of(engine: Engine, run: Run) -> Contact | None:
+    if run.remote:
+        return None
     agent = catalog.agents(engine.settings).get(run.agent)
     contact = agent and agent.contact(engine.home, run)
     contact = contact or live_contact(engine.home, run.conversation)

@@ -8,13 +8,14 @@ from ..engine import Engine
 from ..model.runs import Run, Workspace
 from ..model.steps import Step
 from ..system import processes
-from ..workspaces import search_paths
+from ..workspaces import provisions, search_paths
 
 
 def run_environment(engine: Engine, run: Run) -> environments.Environment:
     step = engine.store.step_of(run) or engine.store.find_step(run.reviews or "")
     workspace = (run.opening and run.opening.host) or run.workspace
     environment = workspace_environment(engine, run.environment, run.profile, workspace, step)
+    environment |= run.guest.ties if run.guest else {}
     return environment | {"HEELER_RUN": run.id, processes.TAG_VARIABLE: run.tag}
 
 
@@ -31,7 +32,14 @@ def step_environment(engine: Engine, step: Step) -> environments.Environment:
 def workspace_environment(
     engine: Engine, key: str, profile: str | None, workspace: Workspace, step: Step | None
 ) -> environments.Environment:
-    """Its caller's environment, then its profile's, then what ties it to Heeler."""
+    """Its caller's environment, then its profile's, then what ties it to Heeler.
+
+    For a workspace on a host, it is only what that host lays over its own.
+    """
+    if workspace.host:
+        callers = environments.recall(engine.home, key)
+        own = engine.settings.profile(profile).env if profile else {}
+        return provisions.variables(engine, workspace.host, callers, own) | _of_step(step)
     return tied(engine, _asked_for(engine, key, profile), workspace, step)
 
 
@@ -44,14 +52,18 @@ def tied(
         environment = search_paths.for_worktree(
             environment, engine.home, Path(worktree.path), worktree.checkout
         )
-    if step:
-        environment |= {"HEELER_PLAN": step.plan, "HEELER_STEP": step.name}
-    if step and step.spec.archetype:
-        environment["HEELER_ARCHETYPE"] = step.spec.archetype
+    environment |= _of_step(step)
     if workspace.port:
         environment["HEELER_PORT"] = str(workspace.port)
     path = f"{engine.home.bin}{os.pathsep}{environment.get('PATH', os.defpath)}"
     return {**environment, **engine.home.variables(), "PATH": path, "PWD": workspace.path}
+
+
+def _of_step(step: Step | None) -> environments.Environment:
+    names = {"HEELER_PLAN": step.plan, "HEELER_STEP": step.name} if step else {}
+    return names | (
+        {"HEELER_ARCHETYPE": step.spec.archetype} if step and step.spec.archetype else {}
+    )
 
 
 async def lend_agent(engine: Engine, run: Run, program: str) -> None:

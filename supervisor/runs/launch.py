@@ -4,9 +4,11 @@ import asyncio
 import re
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -19,21 +21,27 @@ from ..agents.adapter import Launch
 from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..engine.time_limits import time_limit
+from ..model.hosts import HostSilent
 from ..model.runs import Cause, Pane, Process, Run, RunState
 from ..system import processes
 from ..system.git import repository
 from ..system.tmux import FoundPane, TmuxSilent
 from ..workspaces import confinement, forks, preparation
-from . import affording, confining, launcher, openings, orders, signals, transitions
+from . import affording, confining, launcher, openings, orders, remote, signals, transitions
 from .environment import lend_agent, run_environment, workspace_environment
 
 _SECONDS_TO_NOTICE = 3
+
+_T = TypeVar("_T")
 
 
 async def launch(engine: Engine, run: Run) -> None:
     store = engine.store
     folder = engine.home.run_folder(run.id)
     try:
+        if run.remote:
+            await _send_to_host(engine, run)
+            return
         found = await engine.tmux.find(run.tag) if folder.exists() else None
         if not found and (folder / launcher.LAUNCHED).exists():
             # It ran, and its pane is gone. Whatever it left in the spool still counts.
@@ -41,7 +49,7 @@ async def launch(engine: Engine, run: Run) -> None:
                 signals.lose(store, run)
             return
         found = found or await _open_pane(engine, run)
-    except TmuxSilent:
+    except (TmuxSilent, HostSilent):
         raise
     except (HeelerError, OSError) as error:
         # A step's run waits for room. The caller of any other is waiting to hear.
@@ -103,27 +111,43 @@ def _error_in(screen: list[str]) -> str:
     ]
 
 
-async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
+async def _made_ready(
+    engine: Engine, run: Run, last: Callable[[Engine, Run], Coroutine[Any, Any, _T]]
+) -> _T | None:
+    """Have its workspace ready, and then do `last`. None if it was stopped meanwhile."""
     store, step = engine.store, engine.store.step_of(run)
-
-    def stopped() -> bool:
-        return store.runs[run.id].state is not RunState.STARTING
-
+    stopped = partial(_is_stopped, store, run)
+    # Its home sees to a guest's workspace. One that was sent there may be at work already.
+    is_ready = run.guest or (run.remote and run.remote.sent)
     # A step's first run finds its workspace ready, and a revived one may have to make it again.
     with time_limit(store, step.spec.timeout if step and run.first else None, stopped) as limit:
-        plan = None
+        done = None
         try:
-            await store.unless(limit.gives_way, _make_workspace(engine, run))
-            if run.first or not run.step:
-                await _set_up(engine, run, limit.gives_way)
+            if not is_ready:
+                await store.unless(limit.gives_way, _make_workspace(engine, run))
+                if run.first or not run.step:
+                    await _set_up(engine, run, limit.gives_way)
             if not limit.gives_way():
-                plan = await store.unless(limit.gives_way, _plan(engine, run))
+                done = await store.unless(limit.gives_way, last(engine, run))
         except (HeelerError, OSError):
             if not limit.expired:
                 raise
     if limit.expired:
         raise HeelerError("timeout", limit.expired)
-    if stopped() or not plan:
+    return None if stopped() else done
+
+
+def _is_stopped(store: Store, run: Run) -> bool:
+    return store.runs[run.id].state is not RunState.STARTING
+
+
+async def _send_to_host(engine: Engine, run: Run) -> None:
+    _check_priced(engine, run)
+    await _made_ready(engine, run, remote.start)
+
+
+async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
+    if not (plan := await _made_ready(engine, run, _plan)):
         return None
     agent = catalog.named(engine.settings, run.agent)
     # It is for the pane alone, which no power cut would spare.
@@ -131,7 +155,7 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     write_whole(plan.prompt_file, prompt.encode(), durable=False)
     invocation = await asyncio.to_thread(agent.invocation, plan)  # It reads the user's settings.
     start = await confining.prepare(engine, agent, plan, invocation)
-    if stopped():
+    if _is_stopped(engine.store, run):
         return None
     command = orders.give(
         engine.home,
@@ -147,15 +171,18 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
 
 async def _make_workspace(engine: Engine, run: Run) -> None:
     environment = environments.recall(engine.home, run.environment)
-    if run.sandbox:
+    if run.sandbox and not run.remote:
         await confinement.check_available(engine, environment)
     confinement.mark(engine, run.repo, run.workspace)
+    if run.remote and run.reviews:
+        return
     if run.first:
         await preparation.reopen(engine, run, environment)
     elif run.opening and run.opening.commits:
         await openings.merge(engine, run, environment)
     elif not run.step and run.workspace.branch and (commit := run.workspace.first_commit):
-        await preparation.prepare(engine, run.repo, run.workspace, [commit], environment)
+        base = run.workspace.base, run.workspace.start
+        await preparation.prepare(engine, run.repo, run.workspace, [commit], environment, base=base)
     elif run.workspace.borrowed:
         await preparation.prepare(engine, run.repo, run.workspace, [], environment)
     if run.workspace.copy:
@@ -175,9 +202,7 @@ async def _set_up(engine: Engine, run: Run, gives_way: Callable[[], bool]) -> No
 async def _plan(engine: Engine, run: Run) -> Launch:
     git_folder = await _own_git_folder(engine, run)
     agent = catalog.named(engine.settings, run.agent)
-    # Whatever chose its agent, as a workflow or a fallback does, no run goes unmeasured.
-    if capped := budgets.in_dollars(engine.store, engine.store.ledger.payers_of_run(run)):
-        affording.check_priced(engine.settings, run.agent, run.model)
+    capped = _check_priced(engine, run)
     await lend_agent(engine, run, agent.program)
     environment = run_environment(engine, run)
     git = engine.git(run.workspace.path, environment)
@@ -185,6 +210,14 @@ async def _plan(engine: Engine, run: Run) -> Launch:
     writable = await sandbox.commit_folders(git) if git_folder and agent.opens_git_folders else ()
     profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
     return Launch(engine.home, run, profile, environment, git_folder, excludes, writable, capped)
+
+
+def _check_priced(engine: Engine, run: Run) -> bool:
+    """Returns whether it counts against a budget in dollars, here or at a guest's home."""
+    # Whatever chose its agent, as a workflow or a fallback does, no run goes unmeasured.
+    if capped := budgets.in_dollars(engine.store, engine.store.ledger.payers_of_run(run)):
+        affording.check_priced(engine.settings, run.agent, run.model)
+    return capped or bool(run.guest and run.guest.ceiling and run.guest.ceiling.usd)
 
 
 async def _own_git_folder(engine: Engine, run: Run) -> Path | None:

@@ -13,7 +13,7 @@ from ..model.runs import Cause, Retained, Run, RunState
 from ..model.steps import StepStatus
 from ..system import interruptions
 from ..workspaces import own_work
-from . import archive, cleanup, openings, signals, stop, transitions
+from . import archive, cleanup, openings, remote, signals, stop, transitions
 from .launch import explain_launcher_end, give_up, launch
 
 _SECONDS_TO_GIVE_WAY = 0.3
@@ -46,17 +46,24 @@ async def _reconcile(engine: Engine, run_id: str) -> None:
         transitions.stop(store, run, Cause.FINISHED)
     elif run.state.live:
         await signals.observe(engine, run)
-        if turn_ended and run.workspace.branch and not run.step:
+        if turn_ended and run.workspace.branch and not (run.step or run.remote or run.guest):
             following = _follow_branch(engine, run)
             await store.unless(lambda: not store.runs[run_id].state.live, following)
     elif run.state in (RunState.STOPPING, RunState.LOST) and not run.ended:
         try:
-            await stop.end(engine, run)
+            await (remote.end if run.remote else stop.end)(engine, run)
         except stop.Survivors as error:
             if store.runs[run_id].state is RunState.STOPPING:
                 kept = Retained(kind="processes", path=None, reason=error.message)
                 cleanup.retain(engine, run, kept)
+    elif remote.awaits_salvage(run):
+        await remote.salvage(engine, run)
+    elif run.state is RunState.STOPPING and run.workspace.given_up:
+        await remote.clean_up_given_up(engine, run)
     elif run.state is RunState.STOPPING and not cleanup.still_checked(run, store.step_of(run)):
+        if run.remote and not run.remote.collected:
+            await remote.let_go(engine, run)  # That wakes it again.
+            return
         await _give_way(store, run)
         if insists():
             reserve.draw(engine.home, 2)
@@ -117,10 +124,12 @@ async def _follow_branch(engine: Engine, run: Run) -> None:
 
 
 def _unlaunched(run: Run) -> bool:
-    return run.state is RunState.STARTING and not run.pane
+    return run.state is RunState.STARTING and not (run.pane or (run.remote and run.remote.started))
 
 
 async def _listen(engine: Engine, run_id: str) -> Run:
+    if engine.store.runs[run_id].remote:
+        return engine.store.runs[run_id]
     # In this order, since a launcher's last word is in the spool before it is gone.
     gone = signals.launcher_gone(engine.store.runs[run_id])
     run = await signals.drain(engine, run_id)

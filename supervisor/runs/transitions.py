@@ -12,6 +12,7 @@ from ...recovery.database import insisting
 from ...recovery.journal import now
 from ..agents.catalog import Choice
 from ..engine.store import Store
+from ..model.guests import Remote
 from ..model.runs import (
     OPERATOR,
     RUN_TRANSITIONS,
@@ -77,6 +78,7 @@ def create(
         created=now(),
         conversation=earlier.conversation if earlier else str(uuid.uuid4()),
         transcript=earlier and earlier.transcript,
+        remote=Remote(continues=_on_host(continues)) if workspace.host else None,
         adopted=continues.adopted if continues else bool(adopts),
         original=continues.original if continues else forks,
         first=continues and continues.origin,
@@ -100,6 +102,11 @@ def create(
             revived = replace(continues, successor=run_id, pull_requests=())
             store.put_run(revived, "run.revived", successor=run_id)
         return open_turn(store, run, task) if task else run
+
+
+def _on_host(run: Run | None) -> str | None:
+    """The id by which its host knows the last run of its conversation."""
+    return (run.id if run.remote.started else run.remote.continues) if run and run.remote else None
 
 
 def title_of(store: Store, run: Run) -> str | None:

@@ -17,10 +17,10 @@ from ..model.signals import Result
 _RESET = "limit until the reset of"
 
 
-def limited_agents(store: Store) -> dict[str, Limit]:
-    """Each with the last of its limits to end. Scripts share no allowance."""
-    at = now()
-    limits = [(run.agent, run.limit) for run in store.limited_runs.values() if run.limit]
+def limited_agents(store: Store, host: str | None = None) -> dict[str, Limit]:
+    """Each with the last of its limits to end. Scripts share no allowance, and nor do machines."""
+    at, runs = now(), (run for run in store.limited_runs.values() if run.workspace.host == host)
+    limits = [(run.agent, run.limit) for run in runs if run.limit]
     limits.sort(key=lambda each: each[1].until)
     return {agent: limit for agent, limit in limits if limit.until > at and agent != "shell"}
 
@@ -72,7 +72,8 @@ def _cause(agent: str, limit: Limit | None) -> str:
 def _lift(store: Store, proof: Run) -> None:
     """A run that has ended cannot learn that its limit was raised. A later good turn shows it."""
     ended = (each for each in store.limited_runs.values() if each.state.at_rest)
-    for run in [each for each in ended if each.agent == proof.agent]:
+    alike = (each for each in ended if each.workspace.host == proof.workspace.host)
+    for run in [each for each in alike if each.agent == proof.agent]:
         if run.limit and run.settled and run.settled < store.turn(proof.id, proof.turn).opened:
             store.put_run(replace(run, limit=replace(run.limit, over=True)), None)
 

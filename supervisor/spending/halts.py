@@ -10,7 +10,7 @@ from ...recovery.errors import HeelerError
 from ...recovery.journal import now
 from .. import environments
 from ..agents import catalog
-from ..agents.adapter import Agent
+from ..api import guests
 from ..delegation import follow_ups
 from ..engine import Engine, budgets
 from ..model.runs import Cause, Outcome, Run, RunState
@@ -19,6 +19,7 @@ from ..plans import gater
 from ..plans.budgets import GO_ON
 from ..residue import advice, revival
 from ..runs import contacts, transitions
+from ..workspaces import remote
 
 _TRIES, _SECONDS_EACH = 5, 4
 _LAST_COUNT = timedelta(seconds=15)
@@ -73,7 +74,7 @@ async def reconcile(engine: Engine, run_id: str) -> None:
     elif not (agent and agent.interrupts) or run.state is RunState.STARTING:
         transitions.stop(store, run, Cause.FINISHED)
     elif _is_busy(run):
-        await _interrupt(engine, run, agent)
+        await _interrupt(engine, run)
     elif run.plan or (spent and _spends_idly(engine, run)):
         transitions.stop(store, run, Cause.FINISHED)  # Its step continues the conversation.
     elif not spent and run.archived == run.results:
@@ -82,7 +83,7 @@ async def reconcile(engine: Engine, run_id: str) -> None:
                 follow_ups.begin(store, run, GO_ON)
 
 
-async def _interrupt(engine: Engine, run: Run, agent: Agent) -> None:
+async def _interrupt(engine: Engine, run: Run) -> None:
     """One that does not yield is stopped, which keeps its work and its conversation too."""
     store = engine.store
 
@@ -90,16 +91,11 @@ async def _interrupt(engine: Engine, run: Run, agent: Agent) -> None:
         current = store.runs[run.id]
         return not _is_busy(current) or current.turn != run.turn
 
-    async def press(key: str) -> None:
-        if pane := await engine.tmux.find(run.tag):
-            await engine.tmux.press(pane, key)
-
     for tried in range(_TRIES):
         before = store.runs[run.id].usage
         try:
             async with asyncio.timeout(_SECONDS_EACH):
-                if contact := contacts.contact_of(engine, store.runs[run.id]):
-                    await agent.interrupt(contact, press)
+                await ask_to_yield(engine, store.runs[run.id])
                 await store.until(over)
         except (HeelerError, OSError) as error:  # A time-out is one of these.
             log.info("%s has not ended its turn: %s", run.id, error)
@@ -109,6 +105,18 @@ async def _interrupt(engine: Engine, run: Run, agent: Agent) -> None:
         if tried and store.runs[run.id].usage != before:
             break  # It goes on spending, as in a subagent of its own.
     transitions.stop(store, store.runs[run.id], Cause.FINISHED)
+
+
+async def ask_to_yield(engine: Engine, run: Run) -> None:
+    async def press(key: str) -> None:
+        if pane := await engine.tmux.find(run.tag):
+            await engine.tmux.press(pane, key)
+
+    agent = catalog.named(engine.settings, run.agent)
+    if run.remote:
+        await remote.ask(engine, run.workspace, guests.Interrupt(run=run.id))
+    elif agent.interrupts and (contact := contacts.contact_of(engine, run)):
+        await agent.interrupt(contact, press)
 
 
 def _revive(engine: Engine, run: Run) -> None:

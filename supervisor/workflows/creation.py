@@ -13,6 +13,7 @@ from .. import text
 from ..agents import catalog
 from ..config import Config
 from ..engine import Engine
+from ..model.hosts import ANY, LOCAL, Host
 from ..model.plans import Plan, PlanSpec
 from ..model.workflows import Binding, Snapshot, Stage, Template
 from ..plans import creation
@@ -128,7 +129,10 @@ def _bind(
         )
     lane = None if config.profile(name).agent else LANES[template.lanes[role]]
     try:
-        agent = catalog.choose(config, environment, name, lane, None).agent
+        # Which host has its agent is checked with the steps.
+        anywhere = Host(name=ANY, agents=tuple(catalog.agents(config)))
+        away = config.profile(name).host not in (None, LOCAL)
+        agent = catalog.choose(config, anywhere if away else environment, name, lane, None).agent
     except BadInput as error:
         remedy = (
             f"Install it, or set another `agent` in [profiles.{name}], or bind another profile."

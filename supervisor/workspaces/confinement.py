@@ -50,7 +50,7 @@ async def check_available(engine: Engine, environment: Mapping[str, str]) -> str
 
 def mark(engine: Engine, repo: str, workspace: Workspace) -> None:
     """For a folder that Heeler is about to make, or to put a sandbox's commits in."""
-    if workspace.made_by_heeler and (workspace.sandboxed or workspace.wary):
+    if workspace.made_by_heeler and (workspace.sandboxed or workspace.wary) and not workspace.host:
         root = os.path.realpath(workspace.path)
         had = engine.sandboxes.around(root)
         new = Tree(root=root, repo=repo, heelers=True, in_git=bool(workspace.branch))

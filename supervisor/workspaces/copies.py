@@ -69,6 +69,14 @@ def copy(
     }
 
 
+def plain_files(names: Iterable[Path], source: Path) -> Iterator[tuple[Path, Path]]:
+    """Each file's name and real path, for another machine, where a link would lead nowhere."""
+    source = source.resolve()
+    for name, _ in (each for top in names for each in _files(_within(source, top), top)):
+        if (real := _within(source, name)).is_file():
+            yield name, real
+
+
 def _files(real: Path, name: Path) -> Iterator[tuple[Path, Path]]:
     if real.is_symlink() or real.is_file():
         yield name, real

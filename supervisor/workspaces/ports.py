@@ -26,10 +26,10 @@ def assigned(store: Store, workspace: Workspace, step: Step | None) -> Workspace
     taken |= {run.workspace.port for run in runs}
     first = random.randrange(len(_PORTS))
     spare = (port for port in chain(_PORTS[first:], _PORTS[:first]) if port not in taken)
-    return replace(workspace, port=next(filter(_free, spare), None))
+    return replace(workspace, port=next(filter(is_free, spare), None))
 
 
-def _free(port: int) -> bool:
+def is_free(port: int) -> bool:
     try:
         with socket.socket() as probe:
             probe.bind(("", port))

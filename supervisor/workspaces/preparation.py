@@ -16,7 +16,7 @@ from ..system.git import history, hooks, merging, repository, worktrees
 from ..system.git.command import Git, GitError
 from ..system.git.loose_trees import Moved
 from ..text import listed
-from . import confinement, prepared, removal, repo_config, search_paths, setup
+from . import confinement, prepared, remote, removal, repo_config, search_paths, setup
 
 _CHECKED_OUT = "heeler-checked-out"
 
@@ -55,13 +55,20 @@ async def prepare(
     environment: Mapping[str, str],
     *,
     conflicts_last: bool = False,
+    base: tuple[str | None, str | None] = (None, None),
 ) -> str | None:
     """Make the folder, a worktree with all of `commits` merged in, and return its HEAD.
 
-    Safe to repeat, whether after a crash, a conflict or a failed attempt.
+    Safe to repeat, whether after a crash, a conflict or a failed attempt. A host is given `base`,
+    the name and the commit of what the work is bound for, since it has none of the user's branches.
     """
     path = Path(workspace.path)
     git = engine.git(repo, environment)
+    if workspace.host:
+        made = await remote.prepare(engine, git, workspace, commits, base, conflicts_last)
+        if made.conflicts:
+            raise Conflict([*made.conflicts], f"{workspace.host}:{made.folder}", made.head)
+        return made.head
     if workspace.kind == "scratch":
         confinement.mark(engine, repo, workspace)
         make_folder(path)
@@ -170,6 +177,9 @@ async def set_up(
     """Set a worktree up, unless that is done. If it fails, a worktree with no work in it goes."""
     if not workspace.branch or workspace.foreign or overtaken():
         return
+    if workspace.host:
+        await remote.set_up(engine, repo, workspace, environment, overtaken)
+        return
     git, path = engine.git(repo, environment), Path(workspace.path)
     keepsakes = engine.home.trash / f"{path.parent.name}-{path.name}"
     try:
@@ -198,7 +208,10 @@ async def reopen(
 ) -> None:
     """Have a workspace that was in use before as it was left, making it again if it has gone."""
     workspace = run.workspace
-    if workspace.branch and (first := workspace.first_commit):
+    if workspace.host:
+        git, last = engine.git(run.repo, environment), run.tip or workspace.start
+        await remote.prepare(engine, git, workspace, [], otherwise=last)
+    elif workspace.branch and (first := workspace.first_commit):
         await engine.git_is_ours.wait()
         git, commit = engine.git(run.repo, environment), run.tip or first
         await _ensure_worktree(engine, git, workspace, commit, keep_copies=keep_copies)

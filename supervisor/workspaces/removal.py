@@ -8,10 +8,11 @@ from pathlib import Path
 from ...recovery import trash
 from ...recovery.errors import HeelerError, explain
 from ..engine import Engine
+from ..model.hosts import HostSilent
 from ..model.runs import Workspace
 from ..system.git import nested, status, worktrees
 from ..system.git.command import Git
-from . import setup
+from . import remote, setup
 
 emptying: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 """By path. It is held while `discard` is at work there, and a retry or a revival waits for that."""
@@ -29,10 +30,16 @@ def _remove_if_hollow(folder: Path) -> None:
 async def release(engine: Engine, repo: Git, workspace: Workspace, trash_name: str) -> str | None:
     """Remove what is Heeler's and holds no work. Returns why a worktree had to stay."""
     try:
+        if workspace.host:
+            return (
+                await remote.release(engine, repo, workspace) if workspace.made_by_heeler else None
+            )
         kept = await _release(engine, repo, workspace, engine.home.trash / trash_name)
         if workspace.made_by_heeler and not Path(workspace.path).exists():
             await engine.sandboxes.forget(workspace.path)
         return kept
+    except HostSilent:
+        raise
     except (HeelerError, OSError) as error:
         return explain(error).message
 

@@ -308,6 +308,7 @@ def test_a_host_is_installed_on_and_listed(heeler, program):
     assert "Run `heeler hosts install box`." in program("hosts")
     assert heeler.error("hosts", "install", "bax", code=2)["code"] == "unknown_host"
     assert f"reachable  {VERSION}" in program("hosts", "install", "box")
+    assert "box" in program("hosts", "give-up", "box")
     there = psutil.Process(box.heeler("info")["supervisor_pid"])
     assert there.cmdline()[0] == str(box.folder / "user/.local/share/heeler/venv/bin/python")
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from support.heeler import PROGRAM, Heeler, alive
+from support.puppets import Puppet
 from support.waiting import until
 
 _SLOW_PIPE = Path(__file__).with_name("slow_pipe.py")
@@ -34,6 +35,7 @@ class Box:
         self.folder.mkdir()
         self.heeler = Heeler(self.folder, forks=home.forks)
         home.hosts.append(self)
+        self.heeler.environment |= settings.pop("variables", {})
         self.bin = self.folder / "programs"
         if installed:
             (self.bin / "heeler").symlink_to(PROGRAM)
@@ -120,6 +122,9 @@ class Box:
         _signal(self._frozen, signal.SIGCONT)
         self._frozen = []
 
+    def runs(self):
+        return self.heeler("status", "--all")["runs"]
+
     def kill_supervisor(self):
         self.heeler.kill_supervisor()
 
@@ -127,6 +132,37 @@ class Box:
         self._cut.touch()
         _signal([*self._frozen, *self.servers()], signal.SIGKILL)
         self.heeler.close()
+
+
+def connect(home):
+    until(lambda: all(each["reachable"] for each in home("hosts")["hosts"]), "the hosts to answer")
+
+
+class Guest(Puppet):
+    """A puppet on a host. It signals and gives commands there, and is watched from its home."""
+
+    def __init__(self, home, box, run, first=None):
+        super().__init__(box.heeler, run, first)
+        self.home = home
+
+    @classmethod
+    def of(cls, home, box, address, *, after=None):
+        def running():
+            step = home("step", "show", address)
+            is_new = step["phase"] == "running" and step["run"] != (after and after.id)
+            return is_new and step["run"]
+
+        run = home.until_run(home.until(running, f"{address} to run"), state="working")
+        continued = after and after.run["conversation"] == run["conversation"]
+        return cls(home, box, run, after.transcript.parents[1].name if continued else None)
+
+    def answer(self, text="Done.", outcome="ok"):
+        super().answer(text, outcome)
+        turn = self.status()["turn"]
+        self.home.until(
+            lambda: (now := self.home("status", self.id))["turn"] > turn or now["outcome"],
+            "its result to come home",
+        )
 
 
 def _signal(processes, number):

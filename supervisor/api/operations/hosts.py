@@ -21,6 +21,17 @@ class HostsInstall(Operation[views.HostView], frozen=True):
     name: Annotated[str, argument("NAME", "A host in the configuration.")]
 
 
+class HostsGiveUp(Operation[views.GivenUp], frozen=True):
+    """Stop waiting for a host, and try its steps again elsewhere.
+
+    What it brings back later is kept on a branch of its own, and never lands by itself.
+    """
+
+    command = "hosts give-up"
+    callers = Callers.APPROVER
+    name: Annotated[str, argument("NAME", "A host, also one that is no longer configured.")]
+
+
 class DescribeHost(Operation[views.HostDescription], frozen=True):
     """Say what this machine can run, for a supervisor that uses it as a host."""
 

@@ -24,6 +24,9 @@ class Start(Operation[views.RunView], frozen=True):
     agent: Annotated[str | None, option("A", "The agent, instead of the profile's.")] = None
     model: Annotated[str | None, option("M", "The model, instead of the profile's.")] = None
     name: Annotated[str | None, option("N", "A name for the run and its branch.")] = None
+    host: Annotated[str | None, option("H", "Where it works: a host, a label, local or any.")] = (
+        None
+    )
     base: Annotated[str | None, option("REF", "Start the worktree here, not at HEAD.")] = None
     branch: Annotated[str | None, option("B", "Work on this branch itself.")] = None
     folder: Annotated[

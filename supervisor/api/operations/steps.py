@@ -182,6 +182,7 @@ class StepUpdate(Operation[views.StepView], frozen=True):
     profile: Annotated[str | None, option("P", "Its profile.")] = None
     agent: Annotated[str | None, option("A", "Its agent.")] = None
     model: Annotated[str | None, option("M", "Its model.")] = None
+    host: Annotated[str | None, option("H", "Its host, a label, local or any.")] = None
     sandbox: Annotated[
         Literal["true", "false"] | None, option("BOOL", "true, or from the operator, false.")
     ] = None

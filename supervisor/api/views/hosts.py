@@ -36,3 +36,11 @@ class HostDescription(View, frozen=True, kw_only=True):
     own_agents: _Lines
     tmux_socket: _Line
     checks: Annotated[list[Check], Meta(max_length=64)] = []
+
+
+class GivenUp(View, frozen=True, kw_only=True):
+    host: str
+    runs: list[str]
+    """Those that were there, and are now retained."""
+    retried: list[str]
+    """The steps that start again elsewhere."""

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from ...model.clashes import Clash
+from ...model.hosts import LOCAL
 from ...model.lifecycle import Skill
 from ...model.plans import Message, PlanState, Together
 from ...model.runs import Landing, LandingState
@@ -58,6 +59,8 @@ class StepView(View, frozen=True, kw_only=True):
     profile: str | None = None
     agent: str | None = None
     archetype: str | None = None
+    host: str = LOCAL
+    """Where it works, or until that is chosen, where it asks to."""
     sandbox: bool = False
     guard: tuple[str, ...] = ()
     review: str | None = None

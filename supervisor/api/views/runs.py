@@ -8,6 +8,7 @@ from msgspec import UnsetType
 from ....recovery.residue import Action
 from ...model.clashes import Clash
 from ...model.deliveries import DeliveryState
+from ...model.hosts import LOCAL
 from ...model.permissions import Permission
 from ...model.runs import LandingState, Outcome, Retained, RunState, Usage
 from ...model.spending import Budget, Spend
@@ -30,6 +31,8 @@ class RunView(View, frozen=True, kw_only=True):
     title: str | None = None
     """The beginning of its first prompt."""
     model: str | None = None
+    host: str = LOCAL
+    """The machine that has its pane and its folder."""
     plan: str | None = None
     step: str | None = None
     parent: str | None = None
@@ -139,3 +142,4 @@ class DiffView(Part, frozen=True, kw_only=True):
     base: str
     files: list[FileChange]
     diff: str
+    warnings: tuple[str, ...] = ()

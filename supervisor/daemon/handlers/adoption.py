@@ -127,6 +127,13 @@ async def _source(call: Call, name: str) -> _Source:
             raise
         if not (run := adoption.runs_by_conversation(store).get(name)):
             return await _conversation(call, name)
+    if run.remote:
+        branch = run.workspace.branch or "BRANCH"
+        raise Refused(
+            "not_remote",
+            f"{run.id} cannot be forked, since its files are on {run.workspace.host}.",
+            f"To go on from its commits: heeler start --base {branch}",
+        )
     stored = run.transcript and Path(run.transcript).is_file()
     original = Original(conversation=run.conversation, transcript=run.transcript or "")
     conversation = original if stored else None if run.discarded else run.original

@@ -13,6 +13,7 @@ from ...api import operations, views
 from ...model.permissions import Permission
 from ...model.runs import Run, RunState
 from ...runs import contacts
+from ...workspaces import remote
 from .. import lookup
 from ..calls import Call
 
@@ -68,6 +69,9 @@ def _is_known(call: Call, run: Run, request: Permission) -> bool:
 
 async def _send(call: Call, run: Run, request: Permission, asked: operations.AnswerRequest) -> None:
     engine = call.engine
+    if run.remote:
+        await remote.ask(engine, run.workspace, replace(asked, run=run.id, request=request.id))
+        return
     agent, contact = catalog.named(engine.settings, run.agent), contacts.contact_of(engine, run)
     denial = f"The user did not allow this. {asked.note}".strip()
     try:

@@ -1,7 +1,8 @@
 """Lists and installs this machine's hosts, and describes this machine to one whose host it is."""
 
 import asyncio
-from collections import Counter
+
+from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, HeelerError
 from ... import text
@@ -10,6 +11,8 @@ from ...agents.adapter import Agent
 from ...agents.configured import Configured
 from ...api import operations, views
 from ...config import AgentConfig, HostConfig
+from ...plans import giving_up
+from ...runs.hosts import working
 from ...system import installing
 from ...version import VERSION
 from ..calls import Call
@@ -42,8 +45,7 @@ async def install(call: Call, asked: operations.HostsInstall) -> views.HostView:
 
 
 def _views(call: Call, configured: dict[str, HostConfig]) -> list[views.HostView]:
-    live = (run for run in call.store.open_runs.values() if run.state.live)
-    working = Counter(getattr(run.workspace, "host", None) for run in live)
+    taken = working(call.store)
     return [
         views.HostView(
             name=name,
@@ -51,7 +53,7 @@ def _views(call: Call, configured: dict[str, HostConfig]) -> list[views.HostView
             version=host.version,
             agents=list(host.agents),
             places=settings.places,
-            working=working[name],
+            working=taken[name],
             labels=list(settings.labels),
             silent_since=host.silent_since,
             trouble=host.trouble if host.tried else f"The host `{name}` has not answered yet.",
@@ -61,6 +63,17 @@ def _views(call: Call, configured: dict[str, HostConfig]) -> list[views.HostView
     ]
 
 
+async def give_up(call: Call, asked: operations.HostsGiveUp) -> views.GivenUp:
+    known = {*call.engine.reload_settings().hosts, *call.store.hosts}
+    if asked.name not in known:
+        hint = text.nearest(asked.name, known)
+        raise BadInput(
+            "unknown_host", f"There is no host `{asked.name}`.{hint}", "See `heeler hosts`."
+        )
+    runs, retried = giving_up.give_up(call.engine, asked.name, call.environment)
+    return views.GivenUp(host=asked.name, runs=runs, retried=retried)
+
+
 async def describe(call: Call, asked: operations.DescribeHost) -> views.HostDescription:
     slips = []
     try:
@@ -68,6 +81,10 @@ async def describe(call: Call, asked: operations.DescribeHost) -> views.HostDesc
     except HeelerError as error:  # It must not cut the caller off from its runs.
         slips.append(views.Check(name="configuration", ok=False, detail=error.message))
     settings, environment = call.engine.settings, call.environment
+    brought = {run.agent for run in call.store.runs.values() if run.guest and run.guest.agent}
+    settings = replace(
+        settings, agents={n: a for n, a in settings.agents.items() if n not in brought}
+    )
     theirs = {
         name: Configured(name, AgentConfig(command=(program,)))
         for name, program in asked.programs.items()

@@ -15,6 +15,7 @@ from ...api import operations, tools, views
 from ...api.declaration import Upload
 from ...delegation import parents
 from ...lifecycle import constraints, ledger, packfile, revisions, skills
+from ...model.hosts import ANY, LOCAL
 from ...model.lifecycle import GATE, STAGES, Constraints, Lifecycle, Revision
 from ...model.plans import Plan, PlanSpec
 from ...plans import creation, gater, stepfile, subplans
@@ -119,6 +120,12 @@ def _profiles(call: Call, asked: _Start) -> dict[str, str]:
         )
     chosen = {stage: str(name) for stage, name in profiles.items()}
     for stage, name in chosen.items():
+        if (host := call.engine.settings.profile(name).host) not in (None, LOCAL, ANY):
+            raise BadInput(
+                "not_remote",
+                f"The profile `{name}` works on `{host}`, and a lifecycle's evidence is made here.",
+                "Name a profile without `host`.",
+            )
         choice = catalog.choose(call.engine.settings, call.environment, name, None, None)
         if not choice.agent.reads_prose:
             raise BadInput(

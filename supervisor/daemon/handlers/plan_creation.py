@@ -76,6 +76,7 @@ async def with_candidates(call: Call, wanted: operations.StartCandidates) -> vie
     task, _ = await runs.with_issue(call, asked, task, script="shell" in (agent, *agents))
     step = {"name": "try", "run" if agent == "shell" else "prompt": task, "pick": asked.pick}
     step |= {"profile": asked.profile, "agent": asked.agent, "model": asked.model}
+    step |= {"host": asked.host}
     step |= {} if asked.candidates is None else {"candidates": given[0] if counted else given}
     step |= {"review": wanted.review, "rounds": wanted.rounds}
     plan = {

@@ -42,9 +42,8 @@ async def wait(call: Call, asked: operations.PlanWait) -> views.PlanView:
         # A script that goes on to use a branch must not find it still checked out.
         if any(_gives_workspace_back(call, s) for s in store.graphs[plan.name].steps.values()):
             return False
-        ending = (
-            run for run in _runs(call, plan) if run.state in (RunState.STOPPING, RunState.IDLE)
-        )
+        heard = (run for run in _runs(call, plan) if not store.silent_since(run.workspace.host))
+        ending = (run for run in heard if run.state in (RunState.STOPPING, RunState.IDLE))
         return all(
             step.phase and run.id in (step.run, step.review.run)
             for run in ending

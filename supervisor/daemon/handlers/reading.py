@@ -11,11 +11,12 @@ from msgspec import UNSET, UnsetType
 
 from ....recovery.errors import BadInput, HeelerError
 from ... import text
-from ...api import operations, views
+from ...api import guests, operations, views
 from ...model.runs import Run
 from ...review import changes
 from ...runs import archive, transitions
 from ...system.git import diffs
+from ...workspaces import remote
 from .. import lookup
 from ..calls import Call
 
@@ -72,7 +73,11 @@ async def peek(call: Call, asked: operations.Peek) -> AsyncIterator[views.Screen
     if asked.last is not None and (asked.last < 1 or not asked.history):
         raise BadInput("usage", "--last needs --history, and a number from 1 up.")
     screen = None
-    if not run.ended and (pane := await engine.tmux.find(run.tag)):
+    if run.remote and run.pane:
+        screen = await remote.ask(
+            engine, run.workspace, guests.Screen(run=run.id, history=asked.history)
+        )
+    elif not run.ended and (pane := await engine.tmux.find(run.tag)):
         screen = await (engine.tmux.printed if asked.history else engine.tmux.screen)(pane)
     live = screen is not None
     if screen is None:
@@ -112,12 +117,22 @@ def _read(file: Path, last: int | None) -> Iterator[str]:
 
 async def diff(call: Call, asked: operations.Diff) -> AsyncIterator[views.DiffView]:
     run = lookup.run(call, asked.run)
-    git, start, end, *_ = await changes.of_run(call.store, call.git(), run)
+    found = await changes.as_it_stands(
+        call.engine, await changes.of_run(call.store, call.git(), run)
+    )
+    git, start, end, *_ = found
     async with diffs.changes(git, start, end) as changed:
         files = [
             views.FileChange(path=each.path, added=each.added, removed=each.removed)
             for each in changed
         ]
         for part, more in _parts(piece for each in changed for piece in each.patch.pieces()):
-            yield views.DiffView(run=run.id, base=start, files=files, diff=part, more=more)
+            yield views.DiffView(
+                run=run.id,
+                base=start,
+                files=files,
+                diff=part,
+                more=more,
+                warnings=tuple(found.warnings),
+            )
             files = []

@@ -28,10 +28,12 @@ async def compare(call: Call, asked: operations.Compare) -> views.Comparison:
 async def read_changes(call: Call, asked: operations.Changes) -> views.ChangesView:
     if asked.step and (step := lookup.step(call, asked.step)).spec.kind == "gate":
         looks.note(call.store, step)
-    ranges = await ranges_of(call, asked)
+    ranges = [
+        await changes.as_it_stands(call.engine, each) for each in await ranges_of(call, asked)
+    ]
     return views.ChangesView(
         files=await changes.read_patches(ranges),
-        live=any(each.end is None for each in ranges),
+        live=any(each.end is None or each.away for each in ranges),
         warnings=tuple(warning for each in ranges for warning in each.warnings),
     )
 

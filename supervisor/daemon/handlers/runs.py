@@ -19,7 +19,7 @@ from ...model.spending import Budget
 from ...plans import gater
 from ...pull_requests import sources
 from ...residue import advice
-from ...runs import affording, launcher, transitions
+from ...runs import affording, hosts, launcher, transitions
 from ...workspaces import borrowing, confinement, preparation, repo_config
 from .. import calls, lookup, placement
 from ..calls import Call
@@ -48,13 +48,16 @@ async def start(call: Call, asked: operations.Start) -> views.RunView:
         raise BadInput("usage", "--pick needs --candidates, which makes a plan and no lone run.")
     settings = call.engine.reload_settings()
     task = task_of(asked, settings.limits.prompt_bytes)
-    choice = catalog.choose(settings, call.environment, asked.profile, asked.agent, asked.model)
+    host = await placement.host_of(call, asked)
+    machine = hosts.machine(call.engine, host, call.environment)
+    choice = catalog.choose(settings, machine, asked.profile, asked.agent, asked.model)
     name = name_for(asked.name or source_name(asked), task, asked.branch or choice.agent.name)
     budget = spending.given(asked.budget_usd, asked.budget_tokens, "--budget-")
-    check_room(call, 1)
+    check_room(call, 1, host)
     task, warnings = await with_issue(call, asked, task, script=not choice.agent.reads_prose)
     run_id = transitions.new_id(call.store.runs)
-    place = await placement.of_start(call, asked, choice, f"{text.slug(name)}-{run_id}")
+    slug = f"{text.slug(name)}-{run_id}"
+    place = await placement.of_start(call, asked, choice, slug, host)
     place = place._replace(warnings=(*warnings, *place.warnings))
     new = NewRun(run_id, name, choice, place, task, asked.owner_pid, budget=budget)
     new = new._replace(sandbox=asked.sandbox)
@@ -76,16 +79,21 @@ async def begin(call: Call, new: NewRun, wait: bool, timeout: float | None) -> v
     engine, store, place, task = call.engine, call.store, new.place, new.task
     workspace = place.workspace
     if sandbox := new.sandbox or call.sandboxed or new.choice.profile.sandbox:
-        await confinement.check_available(engine, call.environment)
+        if not workspace.host:
+            await confinement.check_available(engine, call.environment)
         repo_config.grants(engine.home, place.repo, *filter(None, [workspace.checkout]))
     if call.run and call.sandboxed and new.choice.profile.access == "lead":
         raise Refused("sandboxed", "A sandboxed run cannot start a lead.", "Start a worker.")
     if new.choice.agent.reads_prose and (task := task or place.task) and place.briefing:
         task = f"{task.rstrip()}\n\n{place.briefing}"
-    check_room(call, 1)
+    check_room(call, 1, workspace.host)
     payers = store.ledger.payers_of_parent(call.parent.id) if call.parent else ()
     affording.check(engine, payers, new.choice, new.budget)
-    if workspace.branch and (low := preparation.shortage(engine.home, place.repo)):
+    if (
+        workspace.branch
+        and not workspace.host
+        and (low := preparation.shortage(engine.home, place.repo))
+    ):
         raise low
     if workspace.branch and workspace.borrowed:
         borrowing.check_no_run_has(engine, place.repo, workspace.branch)
@@ -115,9 +123,11 @@ async def begin(call: Call, new: NewRun, wait: bool, timeout: float | None) -> v
     return replace(run_view(engine, run), warnings=place.warnings)
 
 
-def check_room(call: Call, wanted: int) -> None:
+def check_room(call: Call, wanted: int, host: str | None = None) -> None:
     call.check_open()
-    if gater.taken_places(call.store) + wanted > (limit := call.engine.settings.limits.live_runs):
+    if host:
+        hosts.with_room(call.engine.settings, [host], hosts.working(call.store))
+    elif gater.taken_places(call.store) + wanted > (limit := call.engine.settings.limits.live_runs):
         raise Refused(
             "limit",
             f"The limit of {limit} live runs is reached.",
@@ -141,7 +151,11 @@ async def launched(call: Call, run_id: str, timeout: float | None = None) -> Run
     run = store.runs[run_id]
     if run.cause is Cause.EXITED and run.exit_code is None:
         raise HeelerError("not_started", f"{run.id} {run.reason}", run.next)
-    began = run.pane or (call.engine.home.run_folder(run.id) / launcher.LAUNCHED).exists()
+    began = (
+        run.pane
+        or run.exit_code is not None
+        or (call.engine.home.run_folder(run.id) / launcher.LAUNCHED).exists()
+    )
     if run.cause and not began:
         raise HeelerError("not_started", f"{run.id} was stopped before it began.", run.next)
     return run

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from ....recovery.errors import BadInput, Refused
 from ...api import operations, views
 from ...engine import budgets, waiting
+from ...model.hosts import LOCAL
 from ...model.plans import PlanSpec
 from ...model.steps import Step, StepKind, StepSpec, StepStatus
 from ...plans import (
@@ -16,6 +18,7 @@ from ...plans import (
     creation,
     edges,
     holdups,
+    hosting,
     planfile,
     retries,
     sandboxing,
@@ -67,7 +70,9 @@ async def update(call: Call, asked: operations.StepUpdate) -> views.StepView:
     if step.spec.candidates:
         spec = replace(spec, project=step.spec.project)
     moved = (spec.project, spec.place) != (step.spec.project, step.spec.place)
-    if moved and step.workspace:
+    leaves = spec.host != step.spec.host and not step.displaced
+    stranded = step.host and hosting.why_local(engine.settings, spec)
+    if (moved or leaves or stranded) and step.workspace:
         raise Refused(
             "has_workspace",
             f"`{step.address}` has begun in {step.workspace.path}, so it cannot move.",
@@ -190,7 +195,10 @@ async def stop(call: Call, asked: operations.StepStop) -> views.StepView:
 
 
 async def retry(call: Call, asked: operations.StepRetry) -> views.StepView:
-    call.engine.reload_settings()
+    settings, spec = call.engine.reload_settings(), _coordinated(call, asked.step).spec
+    if hosting.wanted(settings, spec) != LOCAL:  # Its host may have been given the agent since.
+        with suppress(BadInput):
+            await hosting.check(call.engine, [spec], call.environment)
     if not (step := _coordinated(call, asked.step)).status.mendable:
         raise wrong_status(step, "be retried")
     budgets.refuse_if_stopped(call.store, step)

@@ -174,10 +174,14 @@ async def git_folder(git: Git) -> Path:
     return git_folder_at(git.folder) or Path(await git.text("rev-parse", "--absolute-git-dir"))
 
 
+def usual_excludes(git: Git) -> Path:
+    folder = git.environment.get("XDG_CONFIG_HOME") or f"{git.environment.get('HOME', '')}/.config"
+    return Path(folder, "git/ignore")
+
+
 async def excludes_file(git: Git) -> Path:
     """Where the user keeps patterns to ignore in every repository. It need not exist."""
-    folder = git.environment.get("XDG_CONFIG_HOME") or f"{git.environment.get('HOME', '')}/.config"
-    default = f"--default={folder}/git/ignore"
+    default = f"--default={usual_excludes(git)}"
     return git.folder / await git.text("config", "--type=path", default, "core.excludesFile")
 
 

@@ -7,8 +7,8 @@ import shutil
 import threading
 from pathlib import Path
 
-from heeler.supervisor.rehearsal import reconcile, watching
-from heeler.supervisor.rehearsal.parties import Party
+from heeler.supervisor.rehearsal import watching, worktrees
+from heeler.supervisor.rehearsal.worktrees import Worktree
 from heeler.supervisor.system.git.command import Git
 from support.puppets import Puppet
 from support.repos import GIT_ENVIRONMENT, commit, make_repo
@@ -90,11 +90,11 @@ def test_a_watch_hears_of_a_folder_that_was_replaced_and_leaves_ignored_ones_alo
 
 def test_a_worktree_that_cannot_be_watched_is_polled(tmp_path, monkeypatch):
     monkeypatch.setattr(watching, "_MOST_FOLDERS", 0)
-    monkeypatch.setattr(reconcile, "_POLL_SECONDS", 0.1)
+    monkeypatch.setattr(worktrees, "_POLL_SECONDS", 0.1)
     repo = make_repo(tmp_path / "shop")
-    worktree = reconcile._Worktree(party := Party("a", str(repo), "main", "", ""))
+    worktree = Worktree(repo, "main")
     worktree.is_due()
-    asyncio.run(worktree.look(Git(repo, {"PATH": os.environ["PATH"], **GIT_ENVIRONMENT}), party))
+    asyncio.run(worktree.look(Git(repo, {"PATH": os.environ["PATH"], **GIT_ENVIRONMENT})))
     assert worktree.snapshot
     assert (worktree.watch.deaf, worktree.edited) == (True, False)
     until(worktree.is_due, "its next look")

@@ -1,0 +1,186 @@
+"""Has a host start and stop a run. What becomes of it there, `daemon/polling.py` finds out."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ...recovery.errors import HeelerError
+from ...recovery.journal import now
+from .. import environments
+from ..agents import catalog
+from ..api import guests
+from ..engine import Engine, budgets
+from ..engine.store import Store
+from ..model.guests import Duty
+from ..model.hosts import HostSilent
+from ..model.runs import Cause, Outcome, Retained, Run, RunState
+from ..model.spending import Budget
+from ..system.git import repository
+from ..system.git.command import Git
+from ..workspaces import remote
+from . import transitions
+from .environment import run_environment
+
+_SECONDS_TO_HEAR = 15
+_STAYS_HOME = ("agent", "preamble", "env", "fallback", "host")
+
+
+def note(store: Store, run_id: str, event: str | None, **changes: Any) -> Run:
+    run = store.runs[run_id]
+    assert run.remote
+    return store.put_run(replace(run, remote=replace(run.remote, **changes)), event)
+
+
+def ceiling(store: Store, run: Run) -> Budget | None:
+    """The usage at which it would have spent a budget, if nothing else spent meanwhile."""
+    standings = budgets.standings(store, store.ledger.payers_of_run(run))
+    usd = [each.budget.usd - each.spent.usd for each in standings if each.budget.usd]
+    tokens = [each.budget.tokens - each.spent.tokens for each in standings if each.budget.tokens]
+    used = run.usage
+    return (
+        Budget(
+            usd=min(usd) + ((used and used.cost) or 0) if usd else None,
+            tokens=min(tokens) + (used.tokens if used else 0) if tokens else None,
+        )
+        if standings
+        else None
+    )
+
+
+async def start(engine: Engine, run: Run) -> None:
+    """In a workspace that is ready."""
+    store, settings = engine.store, engine.settings
+    assert run.remote
+    step = store.step_of(run) or store.find_step(run.reviews or "")
+    profile = msgspec.to_builtins(catalog.settings_for(settings.profile(run.profile), run.agent))
+    scripted = bool(step and step.spec.kind == "run")
+    asked = guests.Start(
+        place=remote.place_of(engine, run.workspace),
+        run=run.id,
+        tag=run.tag,
+        name=run.name,
+        task=store.turn(run.id, 1).prompt if run.turn else "",
+        access=run.access,
+        profile_name=run.profile,
+        profile={key: value for key, value in profile.items() if key not in _STAYS_HOME},
+        agent_name=run.agent,
+        agent=msgspec.to_builtins(settings.agents.get(run.agent)),
+        model=run.model,
+        conversation=run.conversation,
+        variables=environments.pack(run_environment(engine, run)),
+        sandbox=run.sandbox,
+        continues=run.remote.continues,
+        duty=step and Duty(plan=step.plan, name=step.name, scripted=scripted, reviews=not run.step),
+        ceiling=ceiling(store, run),
+    )
+    if not run.remote.sent:
+        note(store, run.id, None, sent=True)
+    await remote.ask(engine, run.workspace, asked)
+    note(store, run.id, "run.sent", started=True)
+
+
+async def end(engine: Engine, run: Run) -> None:
+    """It has ended only once its host has said so, or has sworn never to start it."""
+    store = engine.store
+    assert run.remote
+    asked = guests.Stop(run=run.id, tag=run.tag)
+    if run.remote.sent and (await remote.ask(engine, run.workspace, asked)).known:
+        if not run.remote.started:
+            note(store, run.id, None, started=True)
+        await store.within(_SECONDS_TO_HEAR, lambda: _is_over(store.runs[run.id]))
+    elif not store.runs[run.id].ended:
+        with store.transaction():
+            run = note(store, run.id, None, collected=True)
+            if run.turn_open and run.cause is Cause.EXITED:
+                run = transitions.close_turn(store, run, run.reason or "", Outcome.FAILED)
+            store.put_run(replace(run, pane=None, ended=now()), "run.ended")
+
+
+def _is_over(run: Run) -> bool:
+    return bool(run.ended) or run.state is not RunState.STOPPING
+
+
+async def let_go(engine: Engine, run: Run) -> None:
+    """Let the host close its own record."""
+    await remote.ask(engine, run.workspace, guests.Stop(run=run.id, tag=run.tag, collected=True))
+    note(engine.store, run.id, None, collected=True)
+
+
+def is_unheard(store: Store, run: Run) -> bool:
+    """More may have happened on its host than is known here, so no time limit is judged."""
+    return bool(run.remote and run.state.live and run.id not in store.followed)
+
+
+def give_up(store: Store, run: Run) -> None:
+    """Nothing waits for it any more. `salvage` ends it when its host next answers."""
+    reason = f"{run.workspace.host} was given up"
+    with store.transaction():
+        if run.turn_open:
+            run = transitions.close_turn(store, run, "", Outcome.ABORTED)
+        workspace = replace(run.workspace, given_up=True)
+        run = replace(run, workspace=workspace, pane=None, ended=run.ended or now(), halt=None)
+        run = store.put_run(run, "run.given_up", host=workspace.host)
+        stopping = {"cause": Cause.FINISHED, "reason": reason, "retained": (), "next": None}
+        run = transitions.move(store, run, RunState.STOPPING, **stopping)
+        _retain(store, run, f"{reason}. What was done there is fetched once it answers")
+
+
+def awaits_salvage(run: Run) -> bool:
+    unsalvaged = run.workspace.given_up and run.remote and not run.remote.salvaged
+    return bool(unsalvaged and run.state is RunState.RETAINED)
+
+
+def _residue_branch(run: Run) -> str:
+    return f"heeler/given-up-{run.id}"
+
+
+async def salvage(engine: Engine, run: Run) -> None:
+    """End it, and keep all that it has made on a branch that nothing lands by itself."""
+    store, workspace = engine.store, run.workspace
+    await remote.ask(engine, workspace, guests.Stop(run=run.id, tag=run.tag, collected=True))
+    git, found = engine.git_as_kept(run.repo, run.id, run.environment), None
+    if workspace.branch and not run.reviews:
+        found = await remote.draft(engine, git, workspace)
+    had = workspace.branch and await repository.tip(git, workspace.branch)
+    is_news = found and found.commit and found.commit not in (workspace.start, had)
+    if found and found.commit and is_news:
+        await git.raw("branch", "--force", "--no-track", _residue_branch(run), found.commit)
+    with store.transaction():
+        run = note(store, run.id, "run.salvaged", salvaged=True)
+        if not is_news:
+            transitions.stop(store, run, Cause.FINISHED)
+        elif run.state is RunState.RETAINED:
+            where = f"on the branch {_residue_branch(run)}, which does not land by itself"
+            _retain(store, run, f"{workspace.host} was given up. What was done there is {where}")
+
+
+async def clean_up_given_up(engine: Engine, run: Run) -> None:
+    """A host that never answers again must not keep its record open."""
+    store, kept = engine.store, None
+    git = engine.git_as_kept(run.repo, run.id, run.environment)
+    with suppress(HeelerError):
+        if run.remote and not run.remote.salvaged:
+            await salvage(engine, run)
+        if not run.reviews:
+            kept = await _release(engine, run, git)
+    if kept:
+        _retain(store, store.runs[run.id], kept)
+    else:
+        transitions.move(store, store.runs[run.id], RunState.CLOSED)
+
+
+async def _release(engine: Engine, run: Run, git: Git) -> str | None:
+    try:
+        found = await remote.draft(engine, git, run.workspace) if run.workspace.branch else None
+        return await remote.release(engine, git, run.workspace, found and found.head)
+    except HostSilent:
+        raise
+    except HeelerError as error:
+        return error.message
+
+
+def _retain(store: Store, run: Run, reason: str) -> None:
+    kept = Retained(kind="worktree", path=run.workspace.path, reason=reason)
+    transitions.move(store, run, RunState.RETAINED, retained=(kept,), next=f"heeler stop {run.id}")
