@@ -39,9 +39,9 @@ _TIE_PREFIXES = ("ZELLIJ", "HERDR_", "CLAUDE_CODE_MESSAGING_", "GNOME_TERMINAL_"
 # Not a serial port, such as /dev/ttyUSB0.
 _TERMINAL_VARIABLE = r"GPG_TTY=.*|\w*TTY\w*=/dev/(pts/|ttys?)\d+"
 
-# What the supervisor needs to find programs, its folders and the user's git configuration.
+# What the supervisor needs to find programs, its folders, the user's git configuration and day.
 _BASICS = {
-    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR"),
+    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ"),
     *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "LD_LIBRARY_PATH", "PYTHONPATH"),
     *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
 }

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from ...recovery.journal import now
 from ..api.views import PlanView, PullRequestView, RunView, StepView
 from ..model.alerts import Alert, AlertKind
+from ..model.allowances import clock_time
 from ..model.permissions import Permission
 from ..model.plans import PlanState, Together
 from ..model.runs import Outcome, RunState
@@ -70,7 +72,7 @@ def _of_run(run: RunView, dialogs: int) -> Iterator[Cause]:
     yield from _of_pull_request(run.pull_request)
     if run.over_budget:
         if not run.plan:  # Or its step says so.
-            name = f"budget {run.turn} {_digest(run.reason)}"
+            name = f"budget {run.turn}"
             yield Cause(name, "budget", _because("Stopped", run.reason), run.over_budget.next)
     elif run.state is RunState.BLOCKED:
         name = f"blocked {dialogs} {_digest(run.reason)}"
@@ -84,6 +86,8 @@ def _of_run(run: RunView, dialogs: int) -> Iterator[Cause]:
         yield Cause("trouble", "failure", message, _do("status", run.id))
     elif run.state is RunState.IDLE and run.outcome is Outcome.FAILED and not run.waits_for_reset:
         message = _because("Failed", run.reason or _result(run))
+        if until := run.limited_until:
+            message += f" Try again after {clock_time(until, now())} {until.astimezone():%Z}."
         yield Cause(f"turn {run.turn}", "failure", message, _do("send", run.id, "MESSAGE"))
     elif run.state in (RunState.LOST, RunState.RETAINED):
         why = "; ".join(kept.reason for kept in run.retained) or run.reason
@@ -101,7 +105,7 @@ def _of_step(step: StepView) -> Iterator[Cause]:
         answer = _do("message", "send", step.address, "TEXT")
         yield Cause(f"asks {_digest(step.alert)}", "question", step.alert, answer)
     elif step.over_budget and step.status is StepStatus.BLOCKED:
-        name = f"budget {step.run} {_digest(step.reason)}"
+        name = f"budget {step.run}"
         yield Cause(name, "budget", _because("Blocked", step.reason), step.over_budget.next)
     elif step.status.mendable:
         name = f"{step.status} {step.run} {len(step.attempts)} {step.block_kind}"

@@ -19,11 +19,15 @@ GO_ON = (
 )
 
 
+def reason_for(status: StepStatus, spent: budgets.Standing) -> str:
+    return f"It waits. {spent.reason}" if status is StepStatus.READY else spent.reason
+
+
 def holds_back(store: Store, step: Step) -> bool:
     """For a step that could start. It stays ready, but the gater passes it over."""
     if step.spec.candidates or not (spent := budgets.holding_step(store, step)):
         return False
-    reason = f"It waits. {spent.reason}"
+    reason = reason_for(step.status, spent)
     store.put_step(replace(step, over_budget="queue", reason=reason), "step.waits", reason=reason)
     return True
 

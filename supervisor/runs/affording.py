@@ -22,8 +22,12 @@ def check_priced(config: Config, agent: str, model: str | None, who: str = "This
     known = catalog.agents(config).get(agent)
     if known and not known.reports_cost and not config.price(agent, model):
         table = f'[prices."{model}"]' if model else f"[prices.{agent}]"
+        budget, otherwise = "a budget in dollars", "budget in tokens"
+        if config.limits.usd_per_day:
+            budget, otherwise = "the day's budget, limits.usd_per_day", "remove usd_per_day"
         raise Refused(
             "no_price",
-            f"{who} is under a budget in dollars, but `{agent}` reports no cost and has no price.",
-            f"Give `input` and `output` in {table} in the configuration, or budget in tokens.",
+            f"{who} is under {budget}, but `{agent}` reports no cost and has no price.",
+            f"In the configuration, give {table} an `input` and an `output`, in dollars for a "
+            f"million tokens. Or {otherwise}.",
         )

@@ -71,7 +71,7 @@ class Budgets:
     async def _compare(self, _: str) -> None:
         if (today := self._today()) != self._day:
             step_budgets.lift(self._engine.store)
-            warnings.withdraw_outdated(self._engine.store)
+            warnings.revise(self._engine.store)
             self._day = today
         enforce(self._engine)
 

@@ -6,6 +6,8 @@ A step or a run that a budget has stopped has an alert of its own, for as long a
 from collections.abc import Iterator
 from itertools import chain
 
+from msgspec.structs import replace
+
 from ..engine import budgets
 from ..engine.announcements import announce, withdraw
 from ..engine.budgets import Standing
@@ -30,6 +32,8 @@ def announce_due(store: Store) -> None:
     payers = dict.fromkeys(chain.from_iterable(map(store.ledger.payers_of_run, active)))
     for each in budgets.standings(store, payers) if payers else ():
         cause = _cause(each, spent=each.used >= 1)
+        if each.used >= 1 and (early := store.alerts.get(_cause(each, spent=False))) and early.told:
+            withdraw(store, early.id)
         if each.used < _NEARLY or cause in store.alerts:
             continue
         if each.used < 1 or not any(each.payer in its for its in _of_stopped(store)):
@@ -46,8 +50,21 @@ def _of_stopped(store: Store) -> Iterator[tuple[Payer, ...]]:
             yield *store.ledger.payers_of_step(step), budgets.DAY
 
 
-def withdraw_outdated(store: Store) -> None:
-    """After a budget has changed, or the day."""
+def revise(store: Store) -> None:
+    """After a budget has changed, or the day. What is still stopped says by which, as it is now."""
+    with store.transaction():
+        _withdraw_outdated(store)
+        for step in list(step_budgets.held(store)):
+            spent = budgets.holding_step(store, step)
+            if spent and (reason := step_budgets.reason_for(step.status, spent)) != step.reason:
+                store.put_step(replace(step, reason=reason), "step.waits", reason=reason)
+        for run in list(store.open_runs.values()):
+            spent = run.halt and budgets.holding_run(store, run)
+            if spent and run.halt and spent.reason != run.halt.reason:
+                store.put_run(replace(run, halt=replace(run.halt, reason=spent.reason)), None)
+
+
+def _withdraw_outdated(store: Store) -> None:
     if not (announced := {cause for cause in store.alerts if cause.startswith(_PREFIX)}):
         return
     payers = {payer for account in store.ledger.accounts.values() for payer in account.payers}

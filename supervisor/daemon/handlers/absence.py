@@ -13,7 +13,7 @@ from ...api import operations, views
 from ...engine import Engine
 from ...model.runs import OPERATOR, Outcome
 from ...model.steps import StepStatus
-from ...plans import subplans
+from ...plans import budgets, gater, subplans, usage_limits
 from ..calls import Call
 
 _EVERYWHERE = ""
@@ -70,14 +70,27 @@ def _absence(engine: Engine, repo: str, since: datetime | None) -> views.Absence
     finished = ended(lambda it: it in (StepStatus.DONE, StepStatus.VERIFIED), Outcome.OK)
     failed = ended(lambda it: it is StepStatus.FAILED, Outcome.FAILED)
     alerts = [each for each in engine.alerts.current() if is_here(each.repo, each.plan)]
-    waits = [each for each in alerts if each.kind != "unread" and each.title not in failed]
+    # An announcement, such as of a hand-over, does not mean that its subject waits.
+    waits = [
+        (each.title, each.raised)
+        for each in alerts
+        if not (each.announced or each.kind == "unread" or each.title in failed)
+    ]
+    waits += [
+        (step.address, run.settled or start)
+        for step in gater.working(store)
+        if (run := usage_limits.waiting_run(store, step)) and is_here(step.repo, step.plan)
+    ]
+    waits += [
+        (step.address, start) for step in budgets.held(store) if is_here(step.repo, step.plan)
+    ]
     spent = store.ledger.since(start, repo or None)
-    news = finished or failed or spent.tokens or spent.usd or any(a.raised > start for a in waits)
+    news = finished or failed or spent.tokens or spent.usd or any(at > start for _, at in waits)
     return views.Absence(
         since=since,
         eventful=bool(news),
         finished=finished,
         failed=failed,
-        waiting=[*dict.fromkeys(each.title for each in waits)],
+        waiting=[*dict.fromkeys(title for title, _ in waits)],
         spent=spent,
     )

@@ -49,7 +49,7 @@ async def budget(call: Call, asked: operations.SetBudget) -> views.BudgetView:
         wanted = Budget(usd=wanted.usd or had.usd, tokens=wanted.tokens or had.tokens)
         with store.transaction():
             _put(call, record, wanted)
-            warnings.withdraw_outdated(store)
+            warnings.revise(store)
             continued = [step.address for step in step_budgets.lift(store)]
             reconcile.enforce(engine)
         halted = (run for run in store.open_runs.values() if run.halt and not run.plan)

@@ -10,6 +10,7 @@ from heeler.supervisor.model.spending import Budget
 from heeler.supervisor.plans import planfile
 from support.heeler import by_name, statuses
 from support.puppets import Puppet
+from support.receivers import Desktop
 
 
 def budget_alerts(heeler, count):
@@ -22,19 +23,22 @@ def budget_alerts(heeler, count):
 
 def test_a_plan_warns_stops_keeps_its_work_and_goes_on_once_it_is_raised(heeler, puppets):
     steps = {"name": "a", "prompt": "Work."}, {"name": "b", "run": "true"}
+    desktop = Desktop(heeler)
     heeler.start_plan(*steps, budget={"usd": 0.8}, parallel=1)
     first = Puppet.of(heeler, "work/a")
     (draft := Path(first.run["worktree"], "draft")).write_text("Half done.")
     first("report", "--usd", 0.64)
-    assert "80% spent: $0.64 of $0.80" in budget_alerts(heeler, 1)[0]["message"]
+    desktop.hear("80% spent: $0.64 of $0.80")
     first("report", "--usd", 0.8)
 
     steps = heeler.wait_plan(code=5)
     assert statuses(steps) == {"a": "blocked", "b": "ready"} and steps["b"]["run"] is None
     assert steps["a"]["block_kind"] == "needs_input" and "budget" in steps["b"]["reason"]
     first.until(state="retained")
-    assert {each["next"] for each in budget_alerts(heeler, 2)} == {"heeler budget work --usd X"}
-    assert len(heeler("alerts")["alerts"]) == 2
+    assert budget_alerts(heeler, 1)[0]["next"] == "heeler budget work --usd X"
+    heeler("budget", "work", "--usd", 0.7)
+    (alert,) = heeler("alerts")["alerts"]
+    assert alert["message"] == "Blocked: The budget of the plan `work` is spent: $0.80 of $0.70."
     for way in (("step", "retry"), ("step", "unblock"), ("revive",)):
         assert heeler.error(*way, "work/a", code=3)["code"] == "over_budget"
     assert heeler.error("message", "send", "work/a", "Go.", code=3)["code"] == "over_budget"
@@ -140,6 +144,8 @@ def test_dollars_are_refused_for_an_agent_whose_cost_nobody_knows(heeler, puppet
     )
     heeler.start_plan(gate, step, name="free", agent="codex", budget={"tokens": 5})
     assert "[prices.codex]" in heeler.error("budget", "free", "--usd", 1, code=3)["next"]
+    heeler.configure("[limits]\nusd_per_day = 9")
+    assert "usd_per_day" in heeler.error("start", "--agent", "codex", "x", code=3)["message"]
     heeler.configure("[prices.codex]\ninput = 1\noutput = 2")
     assert heeler("budget", "free", "--usd", 1)["budget"] == {"usd": 1, "tokens": 5}
     for wrong in (("--usd", 0), ("--usd", "nan"), ("--tokens", -1), ("--tokens", 10**30)):

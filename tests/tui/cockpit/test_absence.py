@@ -1,5 +1,7 @@
 """Coming back to the cockpit, on a phone."""
 
+import time
+
 from support.heeler import alive
 from support.puppets import Puppet
 from support.scenes import PHONE
@@ -30,4 +32,10 @@ def test_it_says_what_happened_since_the_last_visit_and_a_gate_can_be_approved(
 
     api.signal("spent", usage={"input_tokens": 1500, "cost": 1.25})
     heeler.until(lambda: api.status()["usage"]["cost"] == 1.25)
-    cockpit(size=PHONE).see("Cost: $0.25, 300 tokens.", without=["Finished", "Failed: work"])
+    api("report", "--state", "limited", "--until", time.time() + 3600)
+    api.until(waits_for_reset=True)
+    heeler("alerts", "--clear")
+    cockpit(size=PHONE).see(
+        *("Waiting: work/web and work/api.", "Cost: $0.25, 300 tokens."),
+        without=["Finished", "Failed: work"],
+    )

@@ -18,6 +18,7 @@ from ...appearance.wording import together
 from ...state import lanes
 
 _FINISHED = (StepStatus.DONE, StepStatus.VERIFIED)
+_LONGEST_NOTE = 72
 
 
 def plan_text(plan: views.PlanView) -> str:
@@ -73,7 +74,8 @@ def plan_lines(plan: views.PlanView) -> list[str]:
         holder = step.holder if step.kind == "text" else None
         below = step.sub_plan and f"sub-plan {step.sub_plan}"
         cost = [spending.brief(step.usage)] * bool(spent)
-        remark = note[:60] or holder or below or branch or ""
+        note = note if len(note) <= _LONGEST_NOTE else f"{note[: _LONGEST_NOTE - 1]}…"
+        remark = note or holder or below or branch or ""
         return step.name, status_word(step), time, *cost, remark
 
     spent = spending.brief(plan.usage)

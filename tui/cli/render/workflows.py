@@ -38,6 +38,8 @@ def lifecycle(view: views.LifecycleView) -> str:
                 view.proposal or "",
                 f"  heeler lifecycle approve {name} --digest {view.plan_digest}",
             ]
+        elif step.over_budget:
+            parts.append(f"{step.name}: {step.reason}\n  {step.over_budget.next}")
         elif step.status.mendable:
             verb = "unblock" if step.status is StepStatus.BLOCKED else "retry"
             ways = f"heeler step {verb} {shlex.quote(step.address)}\n"
