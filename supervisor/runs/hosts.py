@@ -135,6 +135,8 @@ async def meet(
         return all(_is_tried(store, name) for name in names)
 
     known = all_tried()
+    for name in names:
+        engine.hosts.want(name)
     await engine.hosts.reach(names, environment, 0)
     await store.within(seconds, lambda: all_tried() or any(map(store.hears, names)))
     if any(map(store.hears, names)):
