@@ -23,6 +23,12 @@ def refuse_link(folder: Path) -> None:
         raise OSError(errno.ELOOP, "Heeler does not follow this symlink", str(folder))
 
 
+def lies_in(root: Path, name: str | Path) -> bool:
+    """It is there, and not beyond a link. git goes on naming the files of a folder that is one."""
+    links = ((root / each).is_symlink() for each in Path(name).parents[:-1])
+    return os.path.lexists(root / name) and not any(links)
+
+
 def open_private(path: Path) -> FileIO:
     """For appending, or to lock."""
     return FileIO(path, "a", opener=lambda name, flags: os.open(name, flags, 0o600))

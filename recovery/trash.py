@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePath
 
-from .files import make_folder
+from .files import lies_in, make_folder
 from .home import Home
 
 KEPT = timedelta(days=7)
@@ -25,12 +25,23 @@ def is_cache(name: str) -> bool:
 
 
 def move(names: Iterable[str], source: Path, target: Path) -> None:
-    """Move relative paths between a worktree and its trash. Nothing is overwritten."""
-    for name in names:
-        destination = make_folder((target / name).parent) / PurePath(name).name
+    """Move relative paths between a worktree and its trash.
+
+    Nothing is overwritten, and no link is followed.
+    """
+    for name in (each for each in names if lies_in(source, each)):
+        destination = _folder_in(target, PurePath(name).parent) / PurePath(name).name
         while destination.is_symlink() or destination.exists():
             destination = destination.with_name(f"{destination.name}~")
         shutil.move(source / name, destination)
+
+
+def _folder_in(folder: Path, name: PurePath) -> Path:
+    for part in name.parts:
+        folder /= part
+        while folder.is_symlink() or folder.is_file():
+            folder = folder.with_name(f"{folder.name}~")
+    return make_folder(folder)
 
 
 def folders(home: Home) -> list[Path]:

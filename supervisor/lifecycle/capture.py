@@ -6,6 +6,7 @@ from typing import IO
 
 from ...recovery import trash
 from ...recovery.errors import Refused
+from ...recovery.files import lies_in
 from ..model.lifecycle import Lifecycle, Revision
 from ..system.git import repository, status
 from ..system.git.command import Git
@@ -46,12 +47,13 @@ async def take(git: Git, cycle: Lifecycle, patch: IO[bytes] | None = None) -> di
 
 
 def _is_incidental(revision: Revision, folder: Path, path: str) -> bool:
-    return trash.is_cache(path) or _is_paperwork(revision, folder / path)
+    return trash.is_cache(path) or _is_paperwork(revision, folder, folder / path)
 
 
-def _is_paperwork(revision: Revision, file: Path) -> bool:
+def _is_paperwork(revision: Revision, folder: Path, file: Path) -> bool:
     with suppress(OSError):
-        if digest := revision.paperwork.get(str(file)):
+        digest = revision.paperwork.get(str(file))
+        if digest and lies_in(folder, file.relative_to(folder)) and file.is_file():
             return digest == digests.of_bytes(file.read_bytes())
     return False
 
@@ -59,7 +61,7 @@ def _is_paperwork(revision: Revision, file: Path) -> bool:
 async def clear_paperwork(git: Git, revision: Revision) -> None:
     """Remove the untracked files that were handed in. Their content is in the artifacts."""
     for file in map(Path, revision.paperwork):
-        ours = file.is_relative_to(git.folder) and _is_paperwork(revision, file)
+        ours = file.is_relative_to(git.folder) and _is_paperwork(revision, git.folder, file)
         if ours and not await git.text("--literal-pathspecs", "ls-files", "--", str(file)):
             file.unlink(missing_ok=True)
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ...recovery import trash
 from ...recovery.errors import HeelerError, Refused
-from ...recovery.files import make_folder
+from ...recovery.files import lies_in, make_folder
 from .. import environments, text
 from ..engine import Engine
 from ..engine.store import Store
@@ -53,7 +53,7 @@ async def discard(
         deleted=tuple(
             each
             for each in share.files
-            if each == text.file_name(each) and not os.path.lexists(here.folder / each)
+            if each == text.file_name(each) and not lies_in(here.folder, each)
         ),
         index=staged.out.decode().strip() if staged and not staged.code else None,
         commits=tuple(share.commits),
@@ -162,7 +162,7 @@ async def _clean(git: Git, note: Note, keepsakes: Path) -> None:
     """Files are moved and never copied, so any size and any nested repository comes back."""
 
     async def move_changes() -> None:
-        names = [n for n in await status.uncommitted(git) if os.path.lexists(git.folder / n)]
+        names = await status.uncommitted(git)
         # A file that was taken out of the index, or has become a folder, is listed twice.
         once = dict.fromkeys(name.rstrip("/") for name in names)
         await asyncio.to_thread(trash.move, once, git.folder, keepsakes)
@@ -262,8 +262,9 @@ async def make_room(git: Git, note: Note, folder: Path) -> None:
     # A file may have become a folder, or a folder a file.
     folders = {str(parent) for name in coming for parent in Path(name).parents}
     for name in committed & {*note.deleted, *coming, *folders}:
-        if not (file := git.folder / name).is_dir() or file.is_symlink():
-            file.unlink(missing_ok=True)
+        file = git.folder / name
+        if lies_in(git.folder, name) and (file.is_symlink() or not file.is_dir()):
+            file.unlink()
             with suppress(OSError):
                 os.removedirs(file.parent)
     if note.index and not edited and await repository.resolve(git) == note.head:

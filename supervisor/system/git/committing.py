@@ -1,8 +1,7 @@
 """Commits all that is uncommitted in a worktree, as the user would: with their hooks and key."""
 
-import os.path
-
 from ....recovery.errors import Refused
+from ....recovery.files import lies_in
 from . import status
 from .command import Git, GitError, in_batches
 
@@ -16,7 +15,7 @@ async def commit_everything(git: Git, message: str) -> None:
     staged = await git.text("write-tree")
     try:
         await git.raw("add", "--update")
-        for some in in_batches([name for name in names if os.path.lexists(git.folder / name)]):
+        for some in in_batches([name for name in names if lies_in(git.folder, name)]):
             # A file that was taken out of the index may be an ignored one.
             if (done := await git.attempt("--literal-pathspecs", "add", "--", *some)).code > 1:
                 raise git.failure(["add"], done)
