@@ -15,11 +15,16 @@ _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _MOVE_FILES, _REACH_SOCKETS, _FIRST_WITH_SOCKETS = 1 << 13, 1 << 16, 9
 
 
+def landlock_covers_sockets() -> bool:
+    """It does from Linux 7.1 on, unless it is switched off."""
+    return ctypes.CDLL(None).syscall(_CREATE_RULESET, None, 0, 1) >= _FIRST_WITH_SOCKETS
+
+
 def _keep_from_sockets(allowed: list[str]) -> None:
-    """With Landlock, from those made outside at any time. Before Linux 7.1 it cannot do that."""
-    call = ctypes.CDLL(None, use_errno=True).syscall
-    if call(_CREATE_RULESET, None, 0, 1) < _FIRST_WITH_SOCKETS:
+    """From those made outside at any time."""
+    if not landlock_covers_sockets():
         return
+    call = ctypes.CDLL(None, use_errno=True).syscall
 
     def checked(result: int) -> int:
         if result < 0:

@@ -23,6 +23,7 @@ from ...recovery.home import Home
 from ..environments import TAG_VARIABLE
 from . import connections, mounts, orders, proxy
 from .door import Door
+from .inside import landlock_covers_sockets
 from .orders import Mount, Orders
 
 NOT_STARTED = 125
@@ -63,17 +64,31 @@ def _start(wanted: Orders, words: list[str], for_inside: object) -> _Started:
     return _Started(process, [])
 
 
+def _without_later_sockets(wanted: Orders, shown: list[Mount]) -> list[Mount]:
+    """In the home folder. That needs bubblewrap 0.11, and no other mount below it."""
+    if not (user := wanted.environment.get("HOME")):
+        return shown
+    user = os.path.realpath(user)
+    words = mounts.arguments([Mount("veil", user, user)], ())
+    trial = [wanted.program, *words, "/bin/sh", "-c", ":"]
+    if subprocess.run(trial, env={}, input=b"", capture_output=True, check=False).returncode:
+        return shown
+    return mounts.veiled(shown, user, wanted.changing)
+
+
 def _keep(home: Home, wanted: Orders, command: list[str], folder: Path) -> int:
     door = None if wanted.run is None else Door(home, wanted.run, folder, signals=wanted.signals)
     temporary = Mount("write", "/tmp", str(make_folder(folder / "tmp")))
     shown = [temporary, *wanted.mounts, *(door.mounts() if door else ())]
+    covered = landlock_covers_sockets()
+    shown = shown if covered else _without_later_sockets(wanted, shown)
     named = (each.target for each in wanted.mounts if each.kind in ("read", "write"))
     sockets = [*mounts.only_sockets(named), *([str(home.sockets)] if door else [])]
     environment = {**wanted.environment, **proxy.variables(wanted.domains)}
     environment |= {name: os.environ[name] for name in os.environ.keys() & {"TERM", TAG_VARIABLE}}
     ports = proxy.local_ports(wanted.domains)
     while True:
-        hidden = mounts.bound_sockets()
+        hidden = set[str]() if covered else mounts.bound_sockets()
         words = mounts.arguments(shown, hidden)
         bubblewrap, handed = _start(wanted, words, (command, environment, ports, sockets))
         if handed:

@@ -28,8 +28,14 @@ def arguments(mounts: Iterable[Mount], sockets: Iterable[str]) -> list[str]:
         kind, target, source = table[path]
         if kind == "private":
             words += ["--tmpfs", target]
+        elif kind == "veil":
+            # A socket is found by its inode, and an overlay has inodes of its own.
+            words += ["--overlay-src", source, "--tmp-overlay", target]
+            sealed += ["--remount-ro", target]
         elif kind != "hide":
             words += ["--bind" if kind == "write" else "--ro-bind", source, target]
+        elif _is_shut_away(Path(target)):
+            continue
         elif Path(source).is_dir():
             # It can be passed through, to what is mounted below it, but not listed.
             words += ["--perms", "0111", "--tmpfs", target]
@@ -39,12 +45,38 @@ def arguments(mounts: Iterable[Mount], sockets: Iterable[str]) -> list[str]:
     return words + sealed
 
 
+def veiled(mounts: list[Mount], folder: str, changing: Iterable[str]) -> list[Mount]:
+    """These, with a veil over that folder if it is only to be read. Nothing more is shown."""
+    table = {PurePath(mount.target): mount for mount in mounts if mount.target != "/"}
+
+    def over(path: str) -> Mount | None:
+        return table.get(PurePath(path)) or _above(table, PurePath(path))
+
+    had = over(folder)
+    if folder == "/" or (had and not (had.kind == "read" and _shows_itself(had))):
+        return mounts
+    table[PurePath(folder)] = veil = Mount("veil", folder, folder)
+    bare = (each for each in changing if each != folder and over(each) == veil)
+    return [*mounts, veil, *(Mount("read", each, each) for each in bare if Path(each).is_dir())]
+
+
 def _above(table: _Table, path: PurePath) -> Mount | None:
     return next((table[each] for each in path.parents if each in table), None)
 
 
+def _is_shut_away(path: Path) -> bool:
+    """Root passes through other users' folders, but bubblewrap cannot, and would fail there."""
+    groups = {os.getgid(), *os.getgroups()}
+    with suppress(OSError):
+        for facts in (each.stat() for each in path.parents if not os.getuid()):
+            way_in = stat.S_IXGRP if facts.st_gid in groups else stat.S_IXOTH
+            if facts.st_uid and not facts.st_mode & way_in:
+                return True
+    return False
+
+
 def _shows_itself(mount: Mount) -> bool:
-    return mount.kind in ("read", "write") and mount.source == mount.target
+    return mount.kind in ("read", "write", "veil") and mount.source == mount.target
 
 
 def _anchors(table: _Table) -> list[Mount]:

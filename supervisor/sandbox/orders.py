@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Kind = Literal["read", "write", "hide", "private"]
-"""`private` is an empty folder of the sandbox's own."""
+Kind = Literal["read", "write", "hide", "private", "veil"]
+"""`private` is an empty folder of the sandbox's own. A `veil` is read, but its sockets are dead."""
 
 
 class Mount(NamedTuple):
@@ -31,6 +31,8 @@ class Orders(NamedTuple):
     """It is the run's agent, which may say what state that is in."""
     reused: bool
     """Otherwise the file goes once it is read, since it holds an environment."""
+    changing: list[str]
+    """Folders whose changes it must see at once, which it may not through a veil."""
 
 
 def encode(orders: Orders) -> bytes:

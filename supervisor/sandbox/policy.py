@@ -74,6 +74,7 @@ class Policy:
     """They overrule the grants."""
     needed: Sequence[str] = ()
     """Paths that must be there to read even if they lie in a temporary folder."""
+    repo: str = ""
     run: str | None = None
     signals: bool = False
 
@@ -133,7 +134,7 @@ def _as_spelled(path: Path) -> Mount:
 
 def _mounts(home: Home, policy: Policy, environment: Mapping[str, str]) -> list[Mount]:
     folder = Path(os.path.realpath(policy.folder))
-    places = (*environment.get("PATH", "").split(":"), *policy.needed)
+    places = (*environment.get("PATH", "").split(":"), policy.repo, *policy.needed)
     # NixOS has its programs in the last.
     places += (sys.base_prefix, environment.get("HOME", ""), "/run/current-system")
     # What is in the folder may be a link that the last sandbox has made.
@@ -183,6 +184,7 @@ def keeper(
         run=policy.run,
         signals=policy.signals,
         reused=bool(reused),
+        changing=[os.path.realpath(policy.repo)] if policy.repo else [],
     )
     file = reused or make_folder(home.live_sandboxes) / f"{secrets.token_hex(8)}.json"
     write_whole(file, orders.encode(wanted), durable=False)

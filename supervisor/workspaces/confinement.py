@@ -101,7 +101,8 @@ async def prepare(
         writes=writes,
         grants=replace(grants, env=(), domains=()) if reused else grants,
         mounts=mounts,
-        needed=[wanted.repo, *(command if wanted.signals else ())],
+        needed=command if wanted.signals else (),
+        repo=wanted.repo,
         run=environment.get("HEELER_RUN", ""),
         signals=wanted.signals,
     )

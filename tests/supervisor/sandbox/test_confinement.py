@@ -234,3 +234,40 @@ def test_sockets_are_hidden_without_landlock_and_no_protected_path_can_be_moved(
         script = "test -S s && echo socket; mv a z && echo moved; touch a/new && echo wrote"
         command = ["bwrap", *words, "--chdir", tmp_path, "sh", "-c", script]
         assert subprocess.run(command, capture_output=True, text=True).stdout == "wrote\n"
+
+
+def test_without_landlock_a_later_socket_at_home_is_dead_and_its_own_are_not(tmp_path):
+    home = tmp_path.resolve()
+    for name in ("work", "repo", "secret/repo"):
+        (home / name).mkdir(parents=True)
+    given = {"write": home / "work", "hide": home / "secret"}
+    shown = [mounts.Mount(kind, str(path), str(path)) for kind, path in given.items()]
+    shown = mounts.veiled(shown, str(home), [f"{home}/repo", f"{home}/secret/repo"])
+    command = ["bwrap", *mounts.arguments(shown, ()), "--chdir", home, sys.executable, "-ISc"]
+    if subprocess.run([*command, ""], capture_output=True).returncode:
+        pytest.skip("bubblewrap cannot make an overlay here")
+    script = """if True:
+        import os, socket
+        print(os.path.exists("repo/new"), os.access(".", os.W_OK), flush=True); input()
+        (own := socket.socket(socket.AF_UNIX)).bind("work/s"); own.listen()
+        print(*(not socket.socket(socket.AF_UNIX).connect_ex(each) for each in ("s", "work/s")))
+        print(*map(os.path.exists, ("s", "repo/new", "secret/repo")))
+    """
+    with (
+        subprocess.Popen([*command, script], stdin=-1, stdout=-1, text=True) as inside,
+        socket.socket(socket.AF_UNIX) as server,
+    ):
+        assert inside.stdout.readline() == "False False\n"
+        server.bind(str(home / "s"))
+        server.listen()
+        (home / "repo/new").touch()
+        assert inside.communicate("\n", timeout=60)[0] == "False True\nTrue True False\n"
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a folder away")
+def test_what_root_hides_in_another_users_private_folder_does_not_keep_it_from_starting(tmp_path):
+    (theirs := tmp_path / "theirs").mkdir(mode=0o700)
+    (theirs / "s").touch()
+    os.chown(theirs, 65534, 65534)
+    command = ["bwrap", *mounts.arguments([], [f"{theirs}/s"]), "test", "!", "-e", theirs / "s"]
+    assert subprocess.run(command).returncode == 0
