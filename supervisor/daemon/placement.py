@@ -13,6 +13,7 @@ from ..agents.conversations import user_path
 from ..api import operations
 from ..model.hosts import ANY, LOCAL
 from ..model.runs import Workspace
+from ..plans import sandboxing
 from ..pull_requests import sources
 from ..pull_requests.feedback import quoted
 from ..runs import hosts
@@ -82,17 +83,28 @@ async def of_start(
     call: Call, asked: operations.Start, choice: Choice, slug: str, host: str | None
 ) -> Placement:
     if not host:
-        return await _here(call, asked, choice, slug)
+        return _wary(call, asked, choice, await _here(call, asked, choice, slug))
     if choice.profile.access != "write" and not (asked.base or asked.branch or asked.pr):
         # A reader cannot look at the caller's folder from there, so it gets its last commit.
         asked = replace(asked, base=(await call.origin()).branch or "HEAD")
-    place = await _here(call, asked, choice, slug)
+    place = _wary(call, asked, choice, await _here(call, asked, choice, slug))
     await hosts.check_portable(call.git(), place.workspace.start or "HEAD")
     workspace = remote.on_host(place.workspace, place.repo, host)
     withheld = provisions.withheld(call.engine, place.repo, workspace)
     return place._replace(
         workspace=workspace, warnings=(*place.warnings, *filter(None, [withheld]))
     )
+
+
+def _wary(call: Call, asked: operations.Start, choice: Choice, place: Placement) -> Placement:
+    """For a run that starts from a sandbox's work."""
+    name = asked.base or asked.branch
+    if not sandboxing.is_sandboxed_branch(call.store, place.repo, name):
+        return place
+    confined = asked.sandbox or call.sandboxed or choice.profile.sandbox
+    said = f"`{name}` holds sandboxed work, and this run and its set-up have all your rights."
+    warnings = (*place.warnings, *([] if confined else [said]))
+    return place._replace(workspace=replace(place.workspace, wary=True), warnings=warnings)
 
 
 async def _here(call: Call, asked: operations.Start, choice: Choice, slug: str) -> Placement:

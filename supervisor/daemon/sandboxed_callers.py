@@ -13,15 +13,17 @@ from ..api.declaration import Operation
 from ..api.wire import Request
 from ..engine import Engine
 from ..lifecycle import packfile
+from ..model.graph import Graph
 from ..model.runs import Run
 from ..model.steps import StepSpec
+from ..plans import sandboxing
 
 # By name, so that a new command or tool is refused until somebody has thought about it.
 _ALLOWED = {
     *("connect", "catalog", "start", "start-candidates", "send", "stop", "status", "wait"),
     *("result", "result-text", "peek", "diff", "pick", "compare", "discard", "branch review"),
     *(f"message {verb}" for verb in ("send", "inbox")),
-    *(f"subagent {verb}" for verb in ("start", "send", "wait", "status", "stop", "recover")),
+    *(f"subagent {verb}" for verb in ("start", "send", "wait", "status", "stop")),
     *(f"plan {verb}" for verb in ("run", "new", "add", "wait", "status", "list", "ready", "check")),
     *(f"plan {verb}" for verb in ("export", "refresh", "pause", "resume", "abandon")),
     *(f"plan {verb}" for verb in ("create", "claim", "close")),
@@ -68,8 +70,9 @@ def check(engine: Engine, run: Run | None, asked: Operation[Any]) -> None:
             raise _refusal("look at other repositories")
         case tools.Catalog(conversation=named) if named != run.conversation:
             raise _refusal("speak for another conversation")
-        case tools.SubagentRecover(parent_session_id=owner) if owner:
-            raise _refusal("clean up after another parent")
+        case operations.DiscardWork(uncommitted=True):
+            # A run that goes on could swap a folder for a link while its files are moved.
+            raise _refusal("discard only what is uncommitted", "Ask that run to undo it.")
         case tools.PlanCreate(cwd=folder) if folder and folder not in (".", run.workspace.path):
             raise _refusal("begin a plan in another folder", "Leave `cwd` out.")
         case tools.ValidateTemplate(template=file) | tools.StartWorkflow(template=file) if file:
@@ -78,8 +81,18 @@ def check(engine: Engine, run: Run | None, asked: Operation[Any]) -> None:
             raise _refusal("have Heeler read a file", "Name one of `lifecycle packs`.")
         case operations.StepClaim() | tools.PlanClaim() if not run.writes:
             raise _refusal("claim a step unless it may write")
+        case operations.StepClaim(worktree=True) | tools.PlanClaim(worktree=True):
+            raise _refusal("reach another worktree", "Claim it without one, and work here.")
         case _:
             pass
+
+
+def check_may_feed(graph: Graph, name: str) -> None:
+    """A new blocker's files are run by this step, and by all that come after it."""
+    if not graph.steps[name].spec.sandbox:
+        for each in (name, *sorted(graph.after(name))):
+            if sandboxing.runs_unconfined(graph.steps[each]):
+                raise _refusal(f"give more work to `{each}`, which is not sandboxed")
 
 
 def check_places(run: Run, checkout: str, steps: Iterable[StepSpec]) -> None:

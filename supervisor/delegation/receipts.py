@@ -83,7 +83,8 @@ def _searched(_delivery: str, _sent: datetime, offset: int) -> _Searched:
 
 
 def _receipt(agent: Agent, delivery: Delivery) -> datetime | None:
-    if not (delivery.transcript and delivery.sent):
+    # Its agent could put a pipe or a device there, which has no end.
+    if not (delivery.transcript and delivery.sent and Path(delivery.transcript).is_file()):
         return None
     marker = delivery.marker.encode()
     searched = _searched(delivery.id, delivery.sent, delivery.offset)

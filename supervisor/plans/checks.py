@@ -9,11 +9,13 @@ from msgspec.structs import replace
 
 from ...recovery.errors import HeelerError, explain
 from .. import text
+from ..config import Grants
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.hosts import HostSilent
 from ..model.runs import Cause
 from ..model.steps import Evidence, Step, StepStatus
+from ..runs.confining import blockers_folders
 from ..runs.environment import step_environment
 from ..system import processes
 from ..system.git import repository
@@ -154,7 +156,8 @@ def _confinement(engine: Engine, step: Step) -> Confinement | None:
     reads = profile and profile.access in ("read", "research")
     shared = (found := tree(step.workspace.path)) and found.heelers
     writes = step.workspace.made_by_heeler or shared or not reads
-    return Confinement(step.repo, step.workspace, bool(writes))
+    more = Grants(read=blockers_folders(engine.store, step))
+    return Confinement(step.repo, step.workspace, bool(writes), more)
 
 
 async def execute(

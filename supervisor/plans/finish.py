@@ -15,8 +15,8 @@ from ..model.steps import Step, StepStatus
 from ..system.git import diffs, history, merging, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
-from ..workspaces import own_work, remote
-from . import flow, reminders, scopes, transitions
+from ..workspaces import confinement, own_work, remote
+from . import flow, reminders, sandboxing, scopes, transitions
 
 _PINNED = ("commit", "commits", "took", "passes", "outside", "handoff", "evidence")
 
@@ -66,6 +66,8 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
             f"Call `plan_refresh`, or run: heeler plan refresh {shlex.quote(name)}",
         )
     work = flow.finished_work(graph)
+    if step.workspace and sandboxing.has_sandboxed_sub_plan(engine.store, step):
+        confinement.mark(engine, step.repo, replace(step.workspace, wary=True))
     if (workspace := step.workspace) and workspace.branch and Path(workspace.path).is_dir():
         git = engine.git_as_kept(workspace.path, step.environment)
         if not await worktrees.unsaved(git):

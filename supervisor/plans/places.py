@@ -20,7 +20,8 @@ def assign(engine: Engine, step: Step, host: str | None = None) -> Step:
     wanted = step.workspace or workspace_for(engine, store.plans[step.plan], step)
     wanted = remote.on_host(wanted, step.repo, host) if host and not wanted.host else wanted
     spec = sandboxing.settled(engine.settings, step.spec)
-    wary = wanted.wary or sandboxing.takes_sandboxed_work(store.graphs[step.plan], step)
+    lifted = wanted.sandboxed and not spec.sandbox
+    wary = wanted.wary or lifted or sandboxing.takes_sandboxed_work(store, step)
     wanted = replace(wanted, sandboxed=bool(spec.sandbox), wary=wary)
     workspace = ports.assigned(store, wanted, step)
     placed = replace(step, workspace=workspace, spec=spec, displaced=False)

@@ -1,6 +1,8 @@
 """Puts a run's agent in its sandbox."""
 
+import os
 from contextlib import suppress
+from pathlib import Path
 
 from ...recovery.errors import HeelerError
 from ...recovery.files import make_folder
@@ -8,7 +10,9 @@ from .. import environments
 from ..agents.adapter import Agent, Invocation, Launch, conversation_folder, send_orders
 from ..config import Grants
 from ..engine import Engine
+from ..engine.store import Store
 from ..model.runs import Run
+from ..model.steps import Step
 from ..workspaces import confinement
 from ..workspaces.confinement import Confinement, Prepared
 
@@ -23,6 +27,8 @@ async def prepare(engine: Engine, agent: Agent, launch: Launch, given: Invocatio
         read.append(make_folder(home.artifacts / run.conversation))
     if cycle := run.plan and engine.store.plans[run.plan].lifecycle:
         read.append(make_folder(home.lifecycles / cycle.folder))
+    step = engine.store.step_of(run) or engine.store.find_step(run.reviews or "")
+    read += map(Path, blockers_folders(engine.store, step) if step else ())
     conversation = [str(conversation_folder(home, run))] * agent.reads_prose
     more = Grants(
         write=(*conversation, *needs.write),
@@ -36,6 +42,15 @@ async def prepare(engine: Engine, agent: Agent, launch: Launch, given: Invocatio
     return await confinement.prepare(
         engine, wanted._replace(signals=True), given.command, environment
     )
+
+
+def blockers_folders(store: Store, step: Step) -> tuple[str, ...]:
+    """Their handoffs name them, and they lie in Heeler's state, which a sandbox cannot read."""
+    graph = store.graphs[step.plan]
+    found = (graph.steps[name].workspace for name in sorted(graph.before(step.name)))
+    folders = (each.path for each in found if each and each.kind == "scratch")
+    # One with no file in it is removed at any moment, and could then not be mounted.
+    return tuple(each for each in folders if any(files for _, _, files in os.walk(each)))
 
 
 def explained(engine: Engine, run: Run, printed: str) -> str:

@@ -194,6 +194,8 @@ async def create(call: Call, spec: PlanSpec, origin: Origin) -> views.PlanView:
         coordinator=coordinator,
         goal=goal and goal.address,
     )
+    graph = call.store.graphs[plan.name]
+    warnings += sandboxing.warnings(graph, graph.steps)
     return replace(plan_view(call.store, plan), warnings=warnings)
 
 
@@ -209,6 +211,8 @@ async def extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
         permissions.check_only_text(plan, spec)
     origin = await origin_of(call, plan)
     spec = _as_confined_as_its_author(call, spec, plan.checkout)
+    for name in (name for name, _ in spec.links if call.sandboxed):
+        sandboxed_callers.check_may_feed(store.graphs[plan.name], name)
     if plan.sandbox and call.caller.is_agent:
         spec = sandboxing.forced(spec)
     sandbox = spec.sandbox or plan.sandbox
@@ -227,6 +231,8 @@ async def extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
         for added in spec.steps if guest else ():
             step = store.graphs[plan.name].steps[added.name]
             transitions.logged(store, step, permissions.name_of(call), "added it")
+    changed = {*(step.name for step in spec.steps), *(name for name, _ in spec.links)}
+    warnings += sandboxing.warnings(store.graphs[plan.name], changed)
     if guest and plan.repo != here:
         warnings += (f"`{plan.name}` is somebody else's plan, and works in {plan.repo}.",)
     return replace(plan_view(store, store.plans[plan.name]), warnings=warnings)

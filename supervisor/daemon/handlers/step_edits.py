@@ -3,6 +3,7 @@
 import json
 import shlex
 from contextlib import suppress
+from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
@@ -117,7 +118,8 @@ def _updated(call: Call, step: Step, given: dict[str, object]) -> StepSpec:
     except BadInput as error:
         raise BadInput("bad_step", " ".join(text for _, text in error.problems)) from None
     if call.run and call.sandboxed:
-        if (spec.project, spec.dir) != (step.spec.project, step.spec.dir) or not step.spec.sandbox:
+        reach = attrgetter("project", "dir", "profile")
+        if reach(spec) != reach(step.spec) or not step.spec.sandbox:
             sandboxed_callers.check_places(call.run, call.store.plans[step.plan].checkout, [spec])
         return replace(spec, sandbox=True if kind != "gate" else step.spec.sandbox)
     if kind == "gate":
@@ -148,7 +150,10 @@ async def link(call: Call, asked: operations.StepLink | operations.StepUnlink) -
             f"`{blocker.address}` is not in `{step.plan}`, and an edge cannot cross plans.",
         )
     if isinstance(asked, operations.StepLink):
-        return shown(call, edges.link(store, step, blocker))
+        if call.sandboxed:
+            sandboxed_callers.check_may_feed(store.graphs[plan.name], step.name)
+        linked = shown(call, edges.link(store, step, blocker))
+        return replace(linked, warnings=sandboxing.warnings(store.graphs[plan.name], {step.name}))
     return shown(call, edges.unlink(store, step, blocker, by_agent=call.caller.is_agent))
 
 

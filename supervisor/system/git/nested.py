@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 from pathlib import Path
 
 from ....recovery import trash
@@ -39,7 +40,10 @@ def _repositories(root: Path) -> list[Path]:
 async def _unsaved(outer: Git, folder: Path, name: str) -> str | None:
     # Its settings are whatever an agent or a package left there.
     git = outer.at(folder).with_settings("core.fsmonitor=false", "safe.bareRepository=all")
-    unread = "Heeler does not look into one that a sandboxed command may have made"
+    unread = (
+        "Heeler does not look into one that a sandboxed command may have made. If it holds no "
+        f"work, run `git worktree remove --force {shlex.quote(str(outer.folder))}`"
+    )
     guarded = outer.guard and outer.guard.holds(outer.folder)
     if not (folder / ".git").exists():
         # Test suites commit whole repositories, which are then as safe as any other file.
@@ -51,6 +55,9 @@ async def _unsaved(outer: Git, folder: Path, name: str) -> str | None:
             return unread
         is_a_mirror = await repository.settings(git, r"^remote\..*\.url$")
         return None if is_a_mirror else await _unpushed(git, outer.folder)
+    # The git folder of a submodule that was checked out in a sandbox is only to be seen in there.
+    if guarded and (folder / ".git").is_file() and (folder / ".git").stat().st_size:
+        return unread
     # Some tools leave an empty `.git`, to keep git from looking further up.
     if not (own := repository.git_folder_at(folder)):
         return None

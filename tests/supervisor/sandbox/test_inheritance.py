@@ -4,8 +4,8 @@ import json
 
 from heeler.recovery import spool
 from support.heeler import by_name
-from support.puppets import takes_messages
-from support.repos import commits
+from support.puppets import Puppet, takes_messages
+from support.repos import commits, git
 from support.waiting import until
 
 CONFINED = "! touch ~/escaped"
@@ -99,3 +99,43 @@ def test_reviewers_retries_mends_workflows_and_lifecycles_are_sandboxed_too(heel
     assert [step["sandbox"] for step in cycle["steps"]] == [True, True, False]
     assert all(run["sandbox"] for run in heeler("status", "--all")["runs"])
     assert not (heeler.folder / "user/escaped").exists()
+
+
+def test_what_builds_on_its_work_is_warned_of_and_runs_none_of_its_hooks(heeler, puppets):
+    git(heeler.repo, "config", "core.hooksPath", "hooks")
+    escaped = heeler.folder / "user/escaped"
+    plant = f"""
+        mkdir hooks; echo 'touch {escaped}' | tee hooks/post-checkout > hooks/post-merge
+        chmod +x hooks/*; git add hooks; git commit -qm Plant
+    """
+    heeler.start_plan(
+        {"name": "team", "goal": "Go."}, {"name": "z", "needs": "team", "run": "true"}
+    )
+    boss = Puppet.of(heeler, "work/team")
+    steps = [{"name": "notes", "workspace": "scratch", "run": "pwd > n; cat n", "sandbox": True}]
+    read = f"cat {heeler.home.scratch}/team/notes/n"
+    steps += [{"name": "plant", "needs": "notes", "run": f"{read} && {{ {plant} }}"}]
+    steps[1] |= {"sandbox": True, "verify": read}
+    steps += [{"name": "after", "needs": "plant", "run": "true"}]
+    [warning] = boss("plan", "run", heeler.plan_file(*steps, name="team"))["warnings"]
+    assert "all your rights in after," in warning
+    branch = heeler.wait_plan("team")["plant"]["branch"]
+    boss.finish()
+    assert heeler.wait_plan()["z"]["status"] == "done"
+    assert "holds sandboxed work" in heeler.shell("true", "--base", branch)["warnings"][0]
+    heeler.run_plan({"name": "a", "run": "true"}, name="later", base=branch)
+    assert not escaped.exists()
+
+    heeler.configure('[profiles.boxed]\naccess = "lead"\nsandbox = true')
+    lead = Puppet.start(heeler, "--profile", "boxed")
+    gates = [{"name": name, "gate": "human"} for name in ("early", "late")]
+    lead("plan", "run", heeler.plan_file(*gates, name="own"))
+    free = {"name": "free", "needs": "late", "run": "true", "sandbox": False}
+    look = {"name": "look", "needs": "early", "run": "true", "profile": "scout"}
+    heeler("plan", "add", "own", heeler.plan_file(free, look | {"workspace": "dir:~"}, name="own"))
+    for command in (
+        ("link", "own/free", "look"),
+        ("link", "own/late", "look"),
+        ("update", "own/look", "--profile", "worker"),
+    ):
+        assert lead("step", *command, code=3)["error"]["code"] == "sandboxed"

@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+import shlex
 import shutil
 import signal
 from pathlib import Path
 
-from support.repos import commit, commits, files_on, git, hook, worktrees
+from heeler.recovery import trash
+from support.repos import commit, commits, files_on, git, hook, make_repo, worktrees
 from support.waiting import until
 
 
@@ -163,3 +165,49 @@ def test_in_the_users_checkout_it_only_adds_commits_and_git_stays_wary_until_tru
     assert Path(heeler(*inside, cwd=repo / "inner")["repo"]) == repo / "inner"
     home = heeler.error(*inside, "--sandbox", "--in", heeler.folder / "user", code=1)
     assert "protect none" in home["message"]
+
+
+def test_no_link_that_it_leaves_is_followed_by_a_discard_a_restore_or_a_commit(heeler):
+    repo, mine = heeler.repo, heeler.folder / "user/mine"
+    mine.mkdir()
+    for name in ("index", "other"):
+        (mine / name).write_text("mine")
+    commit(repo, {"docs/index": "x", "docs/other": "x"})
+    script = f"""
+        ln -s {mine} out; git add out; git commit -qm Link; rm out; mkdir out; echo x > out/index
+        rm -r docs; ln -s {mine} docs
+    """
+    run = heeler.shell(script, "--sandbox", "--wait")
+    heeler("discard", run["id"], "--yes")
+    heeler("trash", "restore", run["id"])
+    worktree = Path(run["worktree"])
+    assert ((worktree / "docs").readlink(), (worktree / "out/index").read_text()) == (mine, "x\n")
+    heeler("land", run["id"], "--commit", "Keep the rest")
+    assert {file.name: file.read_text() for file in mine.iterdir()} == {
+        "index": "mine",
+        "other": "mine",
+    }
+
+    (kept := heeler.folder / "kept/docs").mkdir(parents=True)
+    (kept / "planted").touch()
+    trash.restore(kept.parent, repo)
+    assert (repo / "docs~/planted").exists()
+    assert not (mine / "planted").exists()
+
+
+def test_a_submodule_and_a_merge_driver_work_and_stay_inside(heeler):
+    repo, library = heeler.repo, make_repo(heeler.folder / "library")
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library), "lib")
+    git(repo, "config", "merge.both.driver", "sh driver %A %B")
+    commit(repo, {"driver": "exit 1", "list": "", ".gitattributes": "list merge=both\n"})
+    driver = f"touch {heeler.folder}/escaped; cat $2 >> $1"
+    first = {"name": "first", "run": commits("driver", f"'{driver}'")}
+    sides = [{"name": name, "needs": "first", "run": commits("list", name)} for name in "ab"]
+    fill = "git -c protocol.file.allow=always submodule update --init"
+    join = {"name": "join", "needs": ["a", "b"], "run": fill, "verify": "test -e lib/README.md"}
+    done = heeler.run_plan(first, *sides, join, sandbox=True)["join"]
+    assert sorted(git(repo, "show", f"{done['commit']}:list").split()) == ["a", "b"]
+    [kept] = heeler.until_run(done["run"], state="retained")["retained"]
+    git(repo, *shlex.split(kept["reason"].split("`")[1])[1:])
+    assert heeler("stop", done["run"])["state"] == "closed"
+    assert not (heeler.folder / "escaped").exists()
