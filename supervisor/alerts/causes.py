@@ -77,7 +77,7 @@ def _of_run(run: RunView, dialogs: int) -> Iterator[Cause]:
     elif run.state is RunState.BLOCKED:
         name = f"blocked {dialogs} {_digest(run.reason)}"
         if request := run.permission:
-            answer = _do("answer", run.id, "allow", "--request", request.id)
+            answer = request.how_to_allow(run.id)
             yield Cause(name, "question", request.question, answer, permission=request)
         else:
             yield Cause(name, "question", _because("Needs you", run.reason), _do("attach", run.id))

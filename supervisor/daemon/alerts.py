@@ -89,6 +89,18 @@ class Alerts:
                 transitions.mark_seen(store, run, run.turn)
             self._mark([replace(each, seen=True) for each in news])
 
+    def note_printed(self, runs: Collection[str]) -> None:
+        """The operator is being shown what these ask permission for."""
+
+        def noted(alert: Alert) -> Alert | None:
+            asks = alert.permission if alert.run in runs else None
+            return asks and replace(alert, printed=asks.id)
+
+        if runs:
+            self._catch_up()
+            self._revise(noted)
+            self.save()
+
     def save(self) -> None:
         """For `heeler alerts --count` with no supervisor. No work depends on it."""
         with suppress(HeelerError):
@@ -245,4 +257,5 @@ class Alerts:
 def _marked_as(alert: Alert, earlier: Alert | None) -> Alert:
     if not earlier:
         return alert
-    return replace(alert, raised=earlier.raised, seen=earlier.seen, told=earlier.told)
+    marks = {"seen": earlier.seen, "told": earlier.told, "printed": earlier.printed}
+    return replace(alert, raised=earlier.raised, **marks)

@@ -48,8 +48,6 @@ def run_view(engine: Engine, run: Run) -> RunView:
     action, command = advice.for_run(engine, run)
     halt, own = None if run.successor else run.halt, Payer("run", run.origin)
     stopped = _over_budget(budgets.holding_run(engine.store, run)) if halt else None
-    if stopped and run.state is not RunState.CLOSED:
-        action, command = None, stopped.next
     silent = None if run.state.at_rest else _silence(engine.store, run.workspace.host)
     return RunView(
         id=run.id,

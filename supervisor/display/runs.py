@@ -19,6 +19,7 @@ def run_text(run: views.RunView) -> str:
         )
     facts = [
         ("state", run.state + (f" ({run.reason})" if run.reason else "")),
+        ("asks", run.permission and run.permission.question),
         ("title", run.title if run.label != run.name else None),
         ("agent", " ".join(filter(None, [run.agent, run.model, f"as {run.profile}"]))),
         ("step", run.step and f"{run.plan}/{run.step}"),
@@ -38,7 +39,7 @@ def run_text(run: views.RunView) -> str:
             run.outcome and run.outcome + (f" (exit {run.exit_code})" if run.exit_code else ""),
         ),
         *(("retained", f"{kept.path or kept.kind}: {kept.reason}") for kept in run.retained),
-        ("next", run.next),
+        ("next", run.permission.how_to_allow(run.id) if run.permission else run.next),
     ]
     head = f"{run_glyph(run)} {run.id}  {run.name}\n{indent(labelled(facts), '  ')}"
     return f"{head}\n\n{run.result}" if run.result else head
@@ -58,7 +59,13 @@ def run_list(view: views.RunList) -> str:
         )
         for run in view.runs
     ]
-    return "\n".join(table([("  RUN", "NAME", "AGENT", "STATE", "TIME", ""), *rows]))
+    asking = (
+        f"{run.label}: {run.permission.question}\n  {run.permission.how_to_allow(run.id)}"
+        for run in view.runs
+        if run.permission
+    )
+    listed = "\n".join(table([("  RUN", "NAME", "AGENT", "STATE", "TIME", ""), *rows]))
+    return "\n\n".join([listed, *asking])
 
 
 def _limit(run: views.RunView) -> str | None:

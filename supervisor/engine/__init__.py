@@ -29,6 +29,7 @@ class AlertKeeper(Protocol):
 
     def current(self) -> list[Alert]: ...
     def dismiss(self, ids: Collection[str]) -> None: ...
+    def note_printed(self, runs: Collection[str]) -> None: ...
     def save(self) -> None: ...
 
 
@@ -60,8 +61,6 @@ class Engine:
     rehearse: Callable[[str], Awaitable[None]] = field(init=False)
     """Brings the clashes of a step up to date, for an agent that is about to be told them."""
     alerts: AlertKeeper = field(init=False)
-    requests_shown: dict[str, str] = field(default_factory=dict)
-    """By run, the last request for permission that a command has printed for the operator."""
     answering: set[str] = field(default_factory=set)
     """The runs to which an answer is on its way."""
     clean_ups: dict[str, Scope] = field(default_factory=dict)

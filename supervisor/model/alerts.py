@@ -36,6 +36,8 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     seen: bool = False
     told: bool = False
     """It has been handed to the receivers, or passed over. This is stored before it is sent."""
+    printed: str | None = None
+    """The id of its request for permission, once a command has shown that to the operator."""
 
     @property
     def subject(self) -> tuple[str | None, ...]:

@@ -1,5 +1,6 @@
 """An agent's request to use a tool, which the operator can answer from outside its pane."""
 
+import shlex
 from typing import Any, Literal
 
 from msgspec import Struct, json
@@ -39,6 +40,9 @@ class Permission(Struct, frozen=True, kw_only=True):
         """In one line, in which `↵` stands for a line's end."""
         arguments = " · ".join(f"{name}: {value}" for name, value in self.spelled_out)
         return f"Allow {_exactly(self.tool)}? {arguments}".replace("\n", "↵").rstrip(" ")
+
+    def how_to_allow(self, run: str) -> str:
+        return shlex.join(["heeler", "answer", run, "allow", "--request", self.id])
 
 
 def _exactly(text: str) -> str:

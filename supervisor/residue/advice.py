@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...recovery.residue import Action
 from ..agents import catalog
 from ..agents.adapter import conversation_folder
-from ..engine import Engine
+from ..engine import Engine, budgets
 from ..model.runs import Cause, Run, RunState
 from ..model.steps import Step, StepStatus
 from ..plans import flow, transitions
@@ -67,6 +67,9 @@ def _cleaned_away(engine: Engine, run: Run) -> bool:
 
 
 def for_run(engine: Engine, run: Run) -> Advice:
+    halted = run.halt and not run.successor and run.state is not RunState.CLOSED
+    if halted and (spent := budgets.holding_run(engine.store, run)):
+        return Advice(None, spent.next)
     if run.state.at_rest and interrupted(engine, run) and not is_script(engine, run):
         return Advice("revive", f"heeler revive {run.id}")
     if run.state not in (RunState.LOST, RunState.RETAINED):

@@ -83,7 +83,8 @@ async def clean_up(engine: Engine, run: Run) -> None:
             next_command = f"heeler stop {run.id}"
     elif step and not step.status.satisfied and run.cause is not Cause.ASKED:
         if run.worktree:
-            reason = f"its step is {step.status}, and a retry goes on here"
+            again = "a higher budget lets it go" if step.over_budget else "a retry goes"
+            reason = f"its step is {step.status}, and {again} on here"
             kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
             next_command = f"heeler step retry {shlex.quote(step.address)}"
     elif run.worktree and (guests := openings.guests(store, run.worktree)):

@@ -12,8 +12,7 @@ async def listing(call: Call, asked: operations.Alerts) -> views.AlertList:
             alerts.dismiss(news)
     alerts.save()
     if not (asked.count or call.caller.is_agent):
-        asking = {a.run: a.permission.id for a in alerts.current() if a.run and a.permission}
-        call.engine.requests_shown |= asking
+        alerts.note_printed({each.run for each in alerts.current() if each.run and each.permission})
     return views.AlertList(alerts=[views.AlertView.of(each) for each in alerts.current()])
 
 

@@ -61,10 +61,9 @@ def _meant(call: Call, run: Run, asked: operations.AnswerRequest) -> Permission:
 def _is_known(call: Call, run: Run, request: Permission) -> bool:
     """The operator can mean no other: it is the run's first, or they have been shown or sent it."""
     notify = call.engine.settings.notify
-    told = (a for a in call.store.alerts.values() if a.told and a.run == run.id)
+    its = (a for a in call.engine.alerts.current() if a.run == run.id and a.permission == request)
     sent = notify.has_receivers and "question" not in notify.quiet
-    shown = call.engine.requests_shown.get(run.id) == request.id
-    return run.dialogs == 1 or shown or (sent and any(a.permission == request for a in told))
+    return run.dialogs == 1 or any(a.printed == request.id or (sent and a.told) for a in its)
 
 
 async def _send(call: Call, run: Run, request: Permission, asked: operations.AnswerRequest) -> None:

@@ -264,6 +264,6 @@ async def status(call: Call, asked: operations.Status) -> views.RunList:
         repo = await call.repo()
         runs = [run for run in call.store.open_runs.values() if run.repo == repo]
     if not call.caller.is_agent:
-        call.engine.requests_shown |= {run.id: run.permission.id for run in runs if run.permission}
+        call.engine.alerts.note_printed({run.id for run in runs if run.permission})
     shown = [run_view(call.engine, run) for run in runs]
     return views.RunList(runs=shown, allowances=allowances(call.store))

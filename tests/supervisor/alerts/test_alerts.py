@@ -98,5 +98,11 @@ def test_an_answer_is_refused_for_a_request_that_the_operator_cannot_have_seen(h
     assert (changed := refusal())["code"] == "request_changed" and exactly in changed["message"]
     assert changed["next"].endswith("allow --request b")
     assert [each["message"] for each in heeler("alerts")["alerts"]] == [exactly]
+    heeler.kill_supervisor()
     # Now it has been shown, and only this agent's lack of a channel stands in the way.
+    assert refusal()["code"] == "no_request"
+    ask("c", "pwd")
+    assert refusal()["code"] == "request_changed"
+    assert "pwd" in heeler.cli("status", asker.id, real=True).stdout
+    heeler.kill_supervisor()
     assert refusal()["code"] == "no_request"

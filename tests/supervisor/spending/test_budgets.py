@@ -35,6 +35,7 @@ def test_a_plan_warns_stops_keeps_its_work_and_goes_on_once_it_is_raised(heeler,
     assert statuses(steps) == {"a": "blocked", "b": "ready"} and steps["b"]["run"] is None
     assert steps["a"]["block_kind"] == "needs_input" and "budget" in steps["b"]["reason"]
     first.until(state="retained")
+    assert heeler("recover")["residue"][0]["next"] == "heeler budget work --usd X"
     assert budget_alerts(heeler, 1)[0]["next"] == "heeler budget work --usd X"
     heeler("budget", "work", "--usd", 0.7)
     (alert,) = heeler("alerts")["alerts"]
