@@ -48,9 +48,12 @@ def installed_skills(skills: Path, *, remove: bool) -> dict[Path, str | None]:
     }
 
 
-def installed_commands(commands: Path, *, remove: bool) -> dict[Path, str | None]:
+def installed_commands(
+    commands: Path, *, remove: bool, suffix: str = ".md"
+) -> dict[Path, str | None]:
     """The same for slash commands, whose plain names the user may have taken."""
-    wanted = {commands / each.name: each for each in SKILLS.with_name("commands").glob("*.md")}
+    packaged = SKILLS.with_name("commands").glob("*.md")
+    wanted = {commands / each.with_suffix(suffix).name: each for each in packaged}
     return {
         file: None if remove else ours.read_text()
         for file, ours in wanted.items()
@@ -133,12 +136,17 @@ class Agent(ABC):
     program: str
     """What must be on the caller's PATH."""
     oldest_version: tuple[int, ...] | None = None
+    newest_tested: tuple[int, ...] | None = None
     announces_itself = False
     """It signals once it is past its start-up dialogs. Any other counts as started at once."""
     reads_prose = True
     """It holds a conversation, so preambles and briefings may be added to its task."""
+    silence = ""
+    """A sentence on what most often keeps it from signalling, for when `why_silent` cannot tell."""
     has_channel = False
     """`send` works."""
+    channel_needs_run = False
+    """One that the user started has no channel, even once it is integrated."""
     interrupts = False
     """`interrupt` works. Any other is stopped when a budget of its is spent."""
     counts_late = False
@@ -237,6 +245,10 @@ class Agent(ABC):
 
     def count(self, folder: Path, transcript: Path, *, final: bool) -> Usage | None:
         """What the run with this folder has spent. Asked in a thread."""
+        return None
+
+    def why_silent(self, launch: Launch) -> str | None:
+        """What keeps it from signalling, as words to follow "because". Asked in a thread."""
         return None
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:

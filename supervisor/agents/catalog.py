@@ -10,6 +10,7 @@ from ...recovery.errors import BadInput
 from .. import text
 from ..config import AgentConfig, Config, Profile
 from ..startup import python_module
+from . import plugins
 from .adapter import Agent
 from .claude.adapter import Claude
 from .codex.adapter import Codex
@@ -21,6 +22,7 @@ from .shell import Shell
 CODING_AGENTS: tuple[Agent, ...] = (Claude(), Codex(), Pi())
 
 _DEMO = AgentConfig(command=(*python_module("supervisor.agents.demo"), "{prompt_file}"))
+_TAKEN = frozenset(["shell", "demo", *(agent.name for agent in CODING_AGENTS)])
 
 
 class Choice(NamedTuple):
@@ -30,14 +32,25 @@ class Choice(NamedTuple):
     model: str | None
 
 
+def adapters() -> tuple[Agent, ...]:
+    """The coding agents, and those that other packages add."""
+    return (*CODING_AGENTS, *plugins.installed(_TAKEN).agents)
+
+
+def refused_plugins() -> dict[str, BadInput]:
+    return plugins.installed(_TAKEN).refused
+
+
 def agents(config: Config) -> dict[str, Agent]:
     configured = (Configured(*entry) for entry in {"demo": _DEMO, **config.agents}.items())
-    return {agent.name: agent for agent in (*CODING_AGENTS, Shell(), *configured)}
+    return {agent.name: agent for agent in (*adapters(), Shell(), *configured)}
 
 
 def named(config: Config, name: str) -> Agent:
     known = agents(config)
     if name not in known:
+        if fault := refused_plugins().get(name):
+            raise fault.with_traceback(None)
         raise BadInput(
             "unknown_agent",
             f"There is no agent `{name}`.{text.nearest(name, known)}",

@@ -103,7 +103,7 @@ def _user_of_tools(engine: Engine, tools: ToolSession, ancestors: list[int]) -> 
         lease, host = (processes.identify(pid) for pid in [*ancestors, -1, -1][:2])
         client = parents.renew(engine, Parent(id=name, kind="client", lease=lease, host=host))
     contacts = [contact for contact in live_contacts(engine.home) if not contact.run]
-    named = {agent.conversation_in(tools.meta) for agent in catalog.CODING_AGENTS} - {None}
+    named = {agent.conversation_in(tools.meta) for agent in catalog.adapters()} - {None}
     latest = {contact.pid: contact for contact in contacts}
     found = (
         [contact for contact in contacts if contact.conversation in named]

@@ -22,9 +22,11 @@ class Presence(NamedTuple):
     @property
     def reachable(self) -> bool:
         """Its agent has some way to take a message."""
-        return bool(
-            self.agent and (self.agent.has_channel or (self.run and self.agent.input_prompt))
-        )
+        if not (agent := self.agent):
+            return False
+        if self.run:
+            return bool(agent.has_channel or agent.input_prompt)
+        return agent.has_channel and not agent.channel_needs_run
 
 
 def presence(engine: Engine, receiver: str) -> Presence | None:

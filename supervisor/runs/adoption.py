@@ -10,7 +10,9 @@ from typing import NamedTuple
 from ...recovery.errors import BadInput, Refused
 from ...recovery.home import Home
 from ..agents import catalog
+from ..agents.adapter import Agent
 from ..agents.conversations import Conversation
+from ..config import Config
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Run
@@ -18,8 +20,6 @@ from ..system.git import repository, worktrees
 from ..text import listed
 from ..workspaces.origin import Origin
 from . import contacts
-
-_AGENTS = {agent.name: agent for agent in catalog.CODING_AGENTS}
 
 
 class Found(NamedTuple):
@@ -41,7 +41,7 @@ def _search(home: Home, origin: Origin, roots: Sequence[Path]) -> list[Found]:
     roots = [root for each in roots if not (root := each.resolve()).is_relative_to(own)]
     roots = roots or [Path(origin.repo)]
     found = []
-    for agent in catalog.CODING_AGENTS:
+    for agent in catalog.adapters():
         here = (each for each in agent.conversations(environment, roots) if _in(each, roots))
         latest = {each.id: each for each in sorted(here, key=lambda each: each.updated)}
         taken = _open_ones(home, agent.name, environment, list(latest.values()))
@@ -59,6 +59,10 @@ def _in(conversation: Conversation, roots: Sequence[Path]) -> bool:
     return False
 
 
+def _adapter(name: str) -> Agent:
+    return catalog.named(Config(), name)
+
+
 def _open_ones(
     home: Home, name: str, environment: Mapping[str, str], found: Sequence[Conversation]
 ) -> set[str]:
@@ -67,7 +71,7 @@ def _open_ones(
     taken = {each.conversation for each in announced}
     rest = [each for each in found if each.id not in taken]
     pids = {each.pid for each in announced}
-    return taken | (_AGENTS[name].open_conversations(environment, rest, pids) if rest else set())
+    return taken | (_adapter(name).open_conversations(environment, rest, pids) if rest else set())
 
 
 def runs_by_conversation(store: Store) -> dict[str, Run]:
@@ -120,5 +124,5 @@ def check_revivable(engine: Engine, run: Run, environment: Mapping[str, str]) ->
 
 
 def _open_elsewhere(agent: str, fork: str) -> Refused:
-    message = f"That conversation is open in another {agent}. {_AGENTS[agent].seems_open}"
+    message = f"That conversation is open in another {agent}. {_adapter(agent).seems_open}"
     return Refused("open_elsewhere", message.strip(), f"Close it there, or {fork}")

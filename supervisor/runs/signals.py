@@ -1,7 +1,6 @@
 """Changes a run as its signals say, each exactly once, and notices what sends no signal."""
 
 import asyncio
-import re
 from contextlib import nullcontext
 from datetime import datetime
 from typing import BinaryIO
@@ -30,7 +29,7 @@ from ..model.signals import (
     Working,
 )
 from ..system import processes
-from . import contacts, spooled, transitions, usage_limits
+from . import contacts, silence, spooled, transitions, usage_limits
 
 PANE_GONE = "its pane went away unasked"
 """Why a run is lost, when no more is known."""
@@ -161,8 +160,7 @@ async def observe(engine: Engine, run: Run) -> None:
     store = engine.store
     if _silence(run) > _SECONDS_TO_ASK and (pane := await engine.tmux.find(run.tag)):
         screen = text.without_styles(await engine.tmux.screen(pane) or "")
-        question = re.search(r"\w[^\n│?]*\w\?", screen)
         overdue = _silence(run) > _SECONDS_TO_START
-        if (question or overdue) and (await drain(engine, run.id)).revision == run.revision:
-            reason = question[0] if question else "it has not got going; look at its pane"
+        reason = await silence.cause(engine, run, screen, overdue=overdue)
+        if reason and (await drain(engine, run.id)).revision == run.revision:
             transitions.move(store, store.runs[run.id], RunState.BLOCKED, reason=reason)

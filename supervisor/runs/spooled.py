@@ -54,7 +54,7 @@ def event_in(home: Home, file: Path, run: Run | None) -> Spooled | None:
     """What its agent's adapter makes of a hook's event, if anything."""
     with _set_aside_if_unreadable(file):
         event = events.read(home, file, run)
-        [agent] = (each for each in catalog.CODING_AGENTS if each.name == event.agent)
+        [agent] = (each for each in catalog.adapters() if each.name == event.agent)
         if run and run.sandbox:
             event = agent.from_sandbox(event) if agent.name == run.agent else None
         if event and (signal := agent.hear(event)):

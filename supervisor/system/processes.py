@@ -285,6 +285,18 @@ def working_folders(*names: str) -> dict[int, Path]:
     return found
 
 
+def script_folders(program: str) -> dict[int, Path]:
+    """The same for a script of Node's. Of one that has started itself again, only the child."""
+    found = {}
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            words = [Path(word).name for word in process.cmdline() if not word.startswith("-")]
+            if words[:2] in (["node", program], ["node", f"{program}.js"]):
+                found[process.pid] = process.ppid(), Path(process.cwd())
+    parents = {parent for parent, _ in found.values()}
+    return {pid: folder for pid, (_, folder) in found.items() if pid not in parents}
+
+
 def kill_own_children(ending: Sequence[str]) -> None:
     """Kill this process's children whose command line ends with these words."""
     for child in psutil.Process().children():

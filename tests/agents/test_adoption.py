@@ -18,6 +18,7 @@ def test_a_conversation_is_forked_while_open_and_then_adopted(cli, heeler, scrip
     script.on("RECALL", Say("Still biscuit."))
     (heeler.repo / "draft").write_text("unsaved\n")
     command = [cli, *["--no-daemon"] * (cli == "codex"), "--", "REMEMBER a word"]
+    command = [cli, "-i", command[-1]] if cli == "gemini" else command
 
     def listed():
         return heeler("adopt")["conversations"]
@@ -27,7 +28,10 @@ def test_a_conversation_is_forked_while_open_and_then_adopted(cli, heeler, scrip
         return "The word is biscuit." in said
 
     def transcript():
-        files = (each for each in user.home.rglob(f"*{had['id']}.jsonl"))
+        files = (
+            each
+            for each in user.home.rglob(f"*{had['id'][:8] if cli == 'gemini' else had['id']}.jsonl")
+        )
         return b"".join(each.read_bytes() for each in files)
 
     with Terminal(command, cwd=heeler.repo, env=user.env) as own:

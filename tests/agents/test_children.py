@@ -35,7 +35,7 @@ def test_gives_a_whole_result_and_takes_a_follow_up(cli, heeler, script, model):
 def test_gets_a_large_prompt_whole_with_the_model_that_was_asked_for(cli, heeler, model):
     task = "--help /clear @README\n" + "".join(f"Fact {n} is $HOME 犬.\n" for n in range(9000))
     (file := heeler.folder / "task").write_text(task)
-    name = {"codex": "gpt-5.4"}.get(cli, "claude-haiku-4-5")
+    name = {"codex": "gpt-5.4", "gemini": "gemini-2.5-flash-lite"}.get(cli, "claude-haiku-4-5")
 
     heeler("start", "--agent", cli, "--model", name, "--task-file", file, "--wait")
 

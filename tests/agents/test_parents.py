@@ -16,6 +16,7 @@ pytestmark = pytest.mark.agents
 RESULT = "<subagent_result receipt="
 FINDING = "The key is under the mat."
 ASKS = {
+    "gemini": ["--approval-mode", "default"],
     "claude": ["--permission-mode", "default"],
     "codex": ["--sandbox", "workspace-write", "--ask-for-approval", "on-request"],
 }
@@ -189,6 +190,8 @@ def test_a_revived_parent_gets_the_result_that_it_missed_and_a_catalog(family, h
 
 @pytest.mark.as_installed
 def test_an_agent_that_the_user_starts_is_a_parent_once_integrated(cli, family, heeler, script):
+    if cli == "gemini":
+        pytest.skip("No message can reach it. test_gemini.py shows how it gets a result.")
     heeler("integrate", cli, "--yes")
     script.on("DELEGATE", family.delegation(), Say("I have asked."))
 

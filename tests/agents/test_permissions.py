@@ -16,7 +16,8 @@ def test_each_answer_is_for_its_own_request_and_the_dialog_still_works(cli, heel
         "WORK",
         needs_permission(cli, in_pane),
         Shell(f"touch {denied}", escalate=True),
-        Write(allowed, "x\n"),
+        # Gemini CLI refuses to edit outside its folder.
+        Shell(f"echo x >{allowed}", escalate=True) if cli == "gemini" else Write(allowed, "x\n"),
         Say("Finished."),
     )
     desktop = Desktop(heeler)

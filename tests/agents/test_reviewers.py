@@ -25,7 +25,8 @@ def test_a_reviewer_rejects_and_then_accepts_in_one_conversation(cli, heeler, sc
     if cli == "codex":
         assert "read-only" in str(first.body)
     else:
-        assert not {"bash", "edit", "write"} & {tool.lower() for tool in first.tools}
+        writing = {"bash", "edit", "write", "run_shell_command", "replace", "write_file"}
+        assert not writing & {tool.lower() for tool in first.tools}
     author.hear("It must be ten.")
     reviewer = heeler("status", heeler("step", "show", "work/api")["reviewer"])
     assert (reviewer["agent"], reviewer["cwd"]) == (cli, author.run["worktree"])

@@ -41,7 +41,7 @@ def test_a_step_is_waited_for_at_a_limit_and_reminded_after_a_passing_429(
         told = heeler("status")["allowances"]
         return [(each["agent"], each["window"], round(each["used_percent"])) for each in told]
 
-    heeler.until(lambda: shown() == [(cli, "5h", 42)], shown)
+    heeler.until(lambda: shown() == [(cli, "5h", 42)] * (cli != "gemini"), shown)
     last.release()
     steps = heeler.wait_plan()
     assert statuses(steps) == {"a": "done"}

@@ -12,6 +12,7 @@ with MockModel(respond) as model:
 
 import json
 import threading
+import time
 import traceback
 import uuid
 from contextlib import suppress
@@ -128,6 +129,8 @@ class Request:
 
     def offered(self, tool, server=None):
         """The name under which a tool is offered, or None."""
+        if (googles := f"mcp_{server}_{tool}") in self.tools:
+            return googles
         # Claude Code puts a plugin's name before its server's; a Pi extension adds no prefix.
         ending = f"_{server}__{tool}"
         return next((name for name in self.tools if name == tool or name.endswith(ending)), None)
@@ -201,6 +204,8 @@ def _allowance_headers(request, used, resets):
 def _side_reply(request):
     """Answers what a CLI asks for itself, which stays out of the log."""
     body = request.body
+    if request.cli == "gemini" and not request.tools:
+        return Say("{}")
     if "format" in body.get("output_config", {}) or "format" in (body.get("text") or {}):
         return Say('{"title": "A test"}')
     return None
@@ -219,6 +224,11 @@ def _native_call(request, reply):
             # By default it gives up on a command's output after ten seconds. This is its longest.
             patient = {"cmd": command, "yield_time_ms": 30_000}
             return Call("exec_command", patient | (outside if escalate else {}))
+        case Shell(command, escalate), "gemini":
+            command = "# outside the sandbox\n" * escalate + command
+            return Call("run_shell_command", {"command": command})
+        case Write(path, content), "gemini":
+            return Call("write_file", {"file_path": str(path), "content": content})
         case Write(path, content), "pi":
             return Call("write", {"path": str(path), "content": content})
         case Write(path, content), "claude":
@@ -324,7 +334,44 @@ def _stream_openai(request, reply):
     ]
 
 
+def _read_google(body, headers):
+    messages = []
+    for content in body["contents"]:
+        parts = content["parts"]
+        for result in (part["functionResponse"] for part in parts if "functionResponse" in part):
+            messages.append(Message("tool", "\n".join(map(str, result["response"].values()))))
+        called = (part["functionCall"] for part in parts if "functionCall" in part)
+        calls = tuple(Call(each["name"], each["args"]) for each in called)
+        if _text(parts) or calls:
+            role = "assistant" if content["role"] == "model" else "user"
+            messages.append(Message(role, _text(parts), calls))
+    declared = (each for tool in body.get("tools", ()) for each in tool["functionDeclarations"])
+    tools = [each["name"] for each in declared]
+    system = _text(body.get("systemInstruction", {}).get("parts"))
+    return Request("gemini", body["model"], system, messages, tools, body)
+
+
+def _stream_google(request, reply):
+    if isinstance(reply, Say):
+        part = {"text": reply.text}
+    else:
+        part = {"functionCall": {"name": reply.tool, "args": reply.arguments}}
+    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return [{"candidates": [candidate], "usageMetadata": usage}]
+
+
+def _google_quota(resets):
+    told = {"reason": "QUOTA_EXHAUSTED", "domain": "cloudcode-pa.googleapis.com"}
+    details = {
+        "ErrorInfo": told,
+        "RetryInfo": {"retryDelay": f"{max(resets - time.time(), 0.1):.3f}s"},
+    }
+    return [{"@type": f"type.googleapis.com/google.rpc.{k}", **v} for k, v in details.items()]
+
+
 _ROUTES = {
+    "streamGenerateContent": (_read_google, _stream_google),
     "/v1/messages": (_read_anthropic, _stream_anthropic),
     "/v1/responses": (_read_openai, _stream_openai),
 }
@@ -333,11 +380,13 @@ _ROUTES = {
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        route = _ROUTES.get(self.path.partition("?")[0])
+        # Google's paths end in /MODEL:METHOD.
+        model, _, name = self.path.partition("?")[0].rpartition(":")
+        route = _ROUTES.get(name)
         if route is None:
             return self._fail(Fail(404, f"no route {self.path}"))
         read, stream = route
-        request = read(json.loads(body), self.headers)
+        request = read({"model": model.rpartition("/")[2]} | json.loads(body), self.headers)
         reply = self.server.model._reply(request)
         if isinstance(reply, Fail):
             return self._fail(reply)
@@ -345,7 +394,10 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse(request, reply)
         allowance = self.server.model.allowance
         headers = _allowance_headers(request, *allowance) if allowance else {}
-        events = [f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in stream(request, reply)]
+        events = [
+            f"event: {e.get('type')}\n" * ("type" in e) + f"data: {json.dumps(e)}\n\n"
+            for e in stream(request, reply)
+        ]
         return self._send(200, "text/event-stream", "".join(events), headers)
 
     def _refuse(self, request, reply):
@@ -354,6 +406,8 @@ class _Handler(BaseHTTPRequestHandler):
             headers = _allowance_headers(request, 100, reply.resets)
             if request.cli == "codex":
                 error = {"type": "usage_limit_reached", "resets_at": reply.resets}
+            if request.cli == "gemini":
+                error |= {"code": 429, "details": _google_quota(reply.resets)}
         self._send(429, "application/json", json.dumps({"type": "error", "error": error}), headers)
 
     def _fail(self, failure):

@@ -14,6 +14,7 @@ BIN = Path(__file__).resolve().parents[2] / ".agents" / "bin"
 _NATIVE_CODEX = BIN.with_name("native") / "codex"
 CLIS = ("pi", "claude", "codex")
 MODELS = {"pi": "claude-sonnet-4-6", "claude": "claude-sonnet-4-6", "codex": "gpt-5.5"}
+MODELS["gemini"] = "gemini-2.5-pro"
 KEY = "made-up-key"
 
 
@@ -45,6 +46,7 @@ class RealAgents:
         self._configure_pi(model_url, cache)
         self._configure_claude(model_url)
         self._configure_codex(model_url)
+        self._configure_gemini(model_url)
 
     def trust(self, repository):
         """Answers the folder trust dialogs in advance, for the repository's worktrees too."""
@@ -54,6 +56,8 @@ class RealAgents:
         self._write(".claude.json", json.dumps(state))
         with (self.home / ".codex/config.toml").open("a") as config:
             config.write(f'\n[projects.{json.dumps(path)}]\ntrust_level = "trusted"\n')
+        folders = json.loads((self.home / ".gemini/trustedFolders.json").read_text())
+        self._write(".gemini/trustedFolders.json", json.dumps(folders | {path: "TRUST_FOLDER"}))
 
     def subscribe_to_claude(self):
         """Only with a subscription's login, here a made-up one, does it know of allowances."""
@@ -100,6 +104,23 @@ class RealAgents:
         # Otherwise its shared daemon first copies the whole package here, which is 400 MB.
         (daemon := self.home / ".codex/packages/app-server-daemon").mkdir(parents=True)
         (daemon / "current").symlink_to(_NATIVE_CODEX.resolve().parents[1])
+
+    def _configure_gemini(self, url):
+        self.env["GEMINI_CLI_NO_RELAUNCH"] = "true"
+        self.env |= {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url}
+        settings = {
+            "model": {"name": MODELS["gemini"]},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {
+                "enableAutoUpdate": False,
+                "enableAutoUpdateNotification": False,
+                "maxAttempts": 1,
+            },
+            "privacy": {"usageStatisticsEnabled": False},
+            "ui": {"showSpinner": False, "hideBanner": True, "hideTips": True},
+        }
+        self._write(".gemini/settings.json", json.dumps(settings))
+        self._write(".gemini/trustedFolders.json", "{}")
 
     def _write(self, name, text):
         path = self.home / name
@@ -162,4 +183,6 @@ def until_tools_connect(heeler):
 
 def needs_permission(cli, file):
     """A worker's call that creates a file outside its folder, which each CLI asks about."""
-    return Shell(f"touch {file}", escalate=True) if cli == "codex" else Write(file, "x\n")
+    return (
+        Shell(f"touch {file}", escalate=True) if cli in ("codex", "gemini") else Write(file, "x\n")
+    )

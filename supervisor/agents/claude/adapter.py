@@ -27,16 +27,17 @@ from . import (
     usage,
 )
 from . import transcript as transcripts
-from .invocation import for_launch
+from .invocation import for_launch, why_no_hooks
 
 
 class Claude(Agent):
     name = program = "claude"
-    oldest_version = (2, 1, 358)
+    oldest_version = newest_tested = (2, 1, 358)
     announces_itself = has_channel = forks = adds_git_excludes = True
     interrupts = counts_late = True
     longest_message = inbox.LONGEST_MESSAGE
     limit_prompt = allowances.PROMPT
+    silence = "A dialog may hold it up, or your organisation's settings may forbid its hooks."
     how_to_finish = FINISH_WITH_TOOLS
 
     def __init__(self) -> None:
@@ -74,6 +75,9 @@ class Claude(Agent):
         with usage.ledger(folder, needed=False) as ledger:
             ledger.catch_up(transcript, final=final)
             return msgspec.convert(ledger.usage, Usage)
+
+    def why_silent(self, launch: Launch) -> str | None:
+        return why_no_hooks(launch)
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         last = transcripts.ending(transcript, since)

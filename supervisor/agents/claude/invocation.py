@@ -97,20 +97,35 @@ def _checkout_state(git_folder: Path | None) -> list[str]:
     return [str(file) for file in files if file.exists()]
 
 
-def _own_status_line(launch: Launch, given: Table) -> Table:
+def _layers(launch: Launch, given: Table) -> dict[object, Table]:
+    """The user's settings by where they are, the strongest first."""
     project = Path(launch.run.workspace.path, ".claude")
     user = status.user_folder(launch.environment)
-    layers = []
+    layers: dict[object, Table] = {"its profile's --settings": given}
     for file in (
-        user / "settings.json",
-        project / "settings.json",
         project / "settings.local.json",
+        project / "settings.json",
+        user / "settings.json",
     ):
         # Claude Code itself tells of a file that it cannot read.
         with suppress(OSError, BadInput):
-            layers.append(settings.parse(file, file.read_bytes()))
-    lines = (layer.get("statusLine") for layer in (given, *reversed(layers)))
+            layers[file] = settings.parse(file, file.read_bytes())
+    return layers
+
+
+def _own_status_line(launch: Launch, given: Table) -> Table:
+    lines = (layer.get("statusLine") for layer in _layers(launch, given).values())
     return next((each for each in lines if isinstance(each, dict) and each.get("command")), {})
+
+
+def why_no_hooks(launch: Launch) -> str | None:
+    arguments, given = _sorted_out(launch.profile.args, Path(launch.run.workspace.path))
+    if flag := next((each for each in arguments if each in ("--bare", "--safe-mode")), None):
+        return f"{flag} in its profile's args turns its hooks off"
+    for place, layer in _layers(launch, given).items():
+        if (off := layer.get("disableAllHooks")) is not None:
+            return f"disableAllHooks is set in {place}" if off else None
+    return None
 
 
 def _sorted_out(arguments: Sequence[str], workspace: Path) -> tuple[list[str], Table]:

@@ -26,12 +26,13 @@ from .transcript import final_text, last_words, latest_outcome
 class Codex(Agent):
     name = "codex"
     program = "codex"
-    oldest_version = (0, 177, 3)
+    oldest_version = newest_tested = (0, 177, 3)
     announces_itself = True
     has_channel = forks = opens_git_folders = True
     interrupts, reports_cost = True, False
     longest_message = LONGEST_INPUT
     seems_open = "Its daemon keeps one open for about a minute after you quit."
+    silence = "It may be waiting for you to log in, or its app server may not have started."
     how_to_finish = FINISH_WITH_TOOLS
 
     def invocation(self, launch: Launch) -> Invocation:

@@ -1,0 +1,109 @@
+"""Starts Gemini CLI with Heeler's companion in its process, and talks to that."""
+
+import json
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from ....recovery.contacts import Contact
+from ....recovery.files import make_folder, write_whole
+from ....recovery.home import Home
+from ...model.permissions import Permission
+from ...model.signals import Signal
+from .. import adapter, hooks
+from ..adapter import Agent, Invocation, Launch
+from ..conversations import Conversation
+from ..events import Event
+from ..in_process import channel
+from . import conversations, integration
+
+_MODES = {"read": "default", "research": "default", "write": "auto_edit"}
+
+
+class Gemini(Agent):
+    name = program = "gemini"
+    oldest_version = newest_tested = (0, 72, 0)
+    announces_itself = has_channel = channel_needs_run = True
+    forks = opens_git_folders = interrupts = True
+    reports_cost = False
+    seems_open = "A running Gemini CLI is taken to have the newest one in its folder."
+    silence = (
+        "Heeler's script loads only in the npm package, and not if the setting `tools.sandbox` "
+        "moves that into a container."
+    )
+    how_to_finish = adapter.FINISH_WITH_TOOLS
+
+    def invocation(self, launch: Launch) -> Invocation:
+        run, loading = launch.run, []
+        if launch.resumes and conversations.can_be_loaded(Path(run.transcript or "")):
+            loading = ["--resume", run.conversation]
+        elif launch.forks:
+            loading = ["--session-file", launch.forks.transcript]
+        command = [self.program, *loading, *(["--model", run.model] if run.model else [])]
+        if run.access in _MODES:
+            command += ["--approval-mode", _MODES[run.access]]
+        write_whole(loader := launch.folder / "heeler.mjs", _loader(launch, bool(loading)).encode())
+        options = f"{launch.environment.get('NODE_OPTIONS', '')} --import={loader.as_uri()}"
+        # Otherwise a second Node, as large as the first, waits beside it in case it restarts.
+        environment = {"NODE_OPTIONS": options.strip(), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        return Invocation([*command, *launch.profile.args], environment)
+
+    async def send(self, contact: Contact, text: str) -> None:
+        await channel.send(contact, text)
+
+    async def interrupt(self, contact: Contact, press: Callable[[str], Awaitable[None]]) -> None:
+        # Twice at rest, the key would offer to rewind the conversation.
+        if await channel.abort(contact) == "busy":
+            await press("Escape")
+
+    async def answer(
+        self, home: Home, contact: Contact, request: Permission, denial: str | None
+    ) -> bool:
+        return channel.answer(home, contact, request, denial)
+
+    def hear(self, event: Event) -> Signal | None:
+        return channel.hear(event) if event.run else integration.hear(event)
+
+    def last_words(self, transcript: str) -> str:
+        return conversations.last_words(Path(transcript))
+
+    def conversations(
+        self, environment: Mapping[str, str], roots: Sequence[Path]
+    ) -> Iterable[Conversation]:
+        return conversations.stored(environment, roots)
+
+    def open_conversations(
+        self, environment: Mapping[str, str], found: Sequence[Conversation], known: Container[int]
+    ) -> set[str]:
+        return conversations.open_ones(found, known)
+
+    def integration(
+        self, environment: Mapping[str, str], *, remove: bool
+    ) -> dict[Path, str | None]:
+        return integration.wanted_files(environment, remove=remove)
+
+
+def _loader(launch: Launch, resumes: bool) -> str:
+    """A module that starts the packaged one with this run's settings."""
+    run, home, given = launch.run, launch.home, launch.environment
+    settings = {
+        "events": hooks.script("gemini", run.id),
+        "socket": str(make_folder(home.sockets) / f"gemini-{run.id}.sock"),
+        "prompt": str(launch.prompt_file),
+        "resumes": resumes,
+        "nodeOptions": given.get("NODE_OPTIONS"),
+        "scratch": run.workspace.kind == "scratch",
+        "trustedLike": [*filter(None, (run.repo, run.workspace.checkout))]
+        * bool(launch.git_folder),
+        "access": run.access,
+        "sandboxed": bool(run.sandbox),
+        "writable": [run.workspace.path, *launch.commit_folders],
+        "allow": launch.profile.allow,
+        "artifacts": str(make_folder(home.artifacts)),
+        "skills": run.access == "lead" and str(adapter.SKILLS),
+        "server": adapter.TOOL_SERVER,
+        "tools": launch.has_tools and adapter.tool_command(),
+        "toolVariables": {name: given[name] for name in adapter.TOOL_VARIABLES if name in given},
+        "timeout": adapter.LONGEST_TOOL_CALL,
+    }
+    companion = json.dumps(Path(__file__).with_name("companion.mjs").as_uri())
+    return f"import heeler from {companion};\n\nawait heeler({json.dumps(settings, indent=2)});\n"
