@@ -124,6 +124,14 @@ def without_styles(screen: str) -> str:
     return "\n".join(line.rstrip() for line in bare.split("\n")).rstrip()
 
 
+def only_styled(screen: str) -> str:
+    """A capture from another machine, with its colours and nothing else that steers a terminal."""
+    parts = re.split(
+        r"(\x1b\[[0-9;:]*m)", re.sub(r"\x1b\].*?(?:\x1b\\|\x07)|[\x0e\x0f]", "", screen)
+    )
+    return "".join(part if at % 2 else printable(part) for at, part in enumerate(parts))
+
+
 def file_name(name: str) -> str:
     """A file's name as text that can be stored. Bytes that are not UTF-8 are spelled out."""
     return os.fsencode(name).decode(errors="backslashreplace")

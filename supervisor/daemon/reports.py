@@ -10,12 +10,14 @@ from ...recovery.files import write_whole
 from ...recovery.journal import now
 from ..api.guests import Report, Result, Window
 from ..delegation import remote as deliveries
-from ..engine import Engine
+from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..model import signals as model
 from ..model.allowances import Allowance
 from ..model.runs import Cause, Outcome, Pane, Process, Retained, Run, RunState, Usage
+from ..model.spending import Halt
 from ..runs import archive, cleanup, remote, signals, transitions
+from ..text import only_styled
 from ..workspaces.remote import said
 
 _NO_PROCESS = Process(-1, -1)
@@ -31,7 +33,7 @@ def apply(engine: Engine, run: Run, report: Report, long_text: BinaryIO | None) 
         return
     if report.ended and report.screen is not None:
         with suppress(OSError):
-            screen = report.screen[-_LONGEST_SCREEN:].encode()
+            screen = only_styled(report.screen[-_LONGEST_SCREEN:]).encode()
             write_whole(archive.last_screen_file(engine.home, run), screen, durable=False)
     with store.transaction():
         run = _with_facts(store, run, report)
@@ -117,7 +119,9 @@ def _end(engine: Engine, run: Run, report: Report) -> None:
     elif report.state is RunState.LOST or not report.cause:
         run = signals.lose(store, run, reason or signals.PANE_GONE)
     else:
-        run = transitions.stop(store, replace(run, reason=reason), Cause.FINISHED)
+        spent = report.cause is Cause.FINISHED and budgets.holding_run(store, run)
+        halt = Halt(reason=spent.reason, time=now()) if spent else run.halt
+        run = transitions.stop(store, replace(run, reason=reason, halt=halt), Cause.FINISHED)
     if run.turn_open and run.state is not RunState.LOST:
         run = transitions.close_turn(store, run, "", Outcome.ABORTED)
     run = store.put_run(replace(run, pane=None, ended=now()), "run.ended")

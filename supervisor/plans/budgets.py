@@ -53,7 +53,9 @@ def _needs_a_run(store: Store, step: Step) -> bool:
     if step.phase == "preparing":
         return not step.spec.candidates
     run = store.runs[step.run] if step.run and step.phase == "running" else None
-    return bool(run and run.state.live and (step.spec.kind != "run" or run.usage))
+    # A host stops a run by itself if that spends its budget while the link is down.
+    at_work = run and (run.state.live or (run.remote and run.halt))
+    return bool(run and at_work and (step.spec.kind != "run" or run.usage))
 
 
 def held(store: Store) -> Iterator[Step]:

@@ -26,7 +26,7 @@ from . import archive, openings, stop, transitions
 def still_checked(run: Run, step: Step | None) -> bool:
     """Its step, or a guest's home, has yet to judge what it left."""
     if run.guest:
-        return not run.guest.collected
+        return not (run.guest.collected or run.cause is Cause.ASKED)
     return bool(step and step.own_run == run.id and step.phase in ("running", "verifying"))
 
 

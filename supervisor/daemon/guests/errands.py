@@ -37,6 +37,8 @@ _awaited: dict[tuple[str, int], guests.Reply | None] = {}
 
 
 def expect(run_id: str) -> None:
+    for each in [each for each in _attended if not is_attended(each)]:
+        del _attended[each]
     _attended[run_id] = time.monotonic() + _SECONDS_TO_COME_BACK
 
 

@@ -74,8 +74,9 @@ async def peek(call: Call, asked: operations.Peek) -> AsyncIterator[views.Screen
         raise BadInput("usage", "--last needs --history, and a number from 1 up.")
     screen = None
     if run.remote and run.pane:
-        screen = await remote.ask(
-            engine, run.workspace, guests.Screen(run=run.id, history=asked.history)
+        asking = guests.Screen(run=run.id, history=asked.history)
+        screen = (shown := await remote.ask(engine, run.workspace, asking)) and text.only_styled(
+            shown
         )
     elif not run.ended and (pane := await engine.tmux.find(run.tag)):
         screen = await (engine.tmux.printed if asked.history else engine.tmux.screen)(pane)

@@ -24,6 +24,7 @@ from .runs import check_room, halt, launched
 
 _BETWEEN_SURVEYS = 0.25
 _PATIENCE = 15
+_SECONDS_TO_REACH = 20
 _PREVIEW_BYTES = 2**15
 
 
@@ -149,7 +150,10 @@ async def revive(call: Call, asked: operations.Revive) -> views.RunList:
         _PATIENCE, lambda: all(_settled(call, run) for run in store.open_runs.values())
     )
     wanted, warnings = [], []
-    for run in [lookup.run(call, asked.run)] if asked.run else revival.due(engine):
+    due = [lookup.run(call, asked.run)] if asked.run else revival.due(engine)
+    if hosts := {run.workspace.host for run in due if run.workspace.host}:
+        await engine.hosts.reach(hosts, call.environment, _SECONDS_TO_REACH)
+    for run in [store.runs[run.id] for run in due]:
         try:
             revival.check(engine, run, call.environment)
             wanted.append(run)
@@ -157,7 +161,7 @@ async def revive(call: Call, asked: operations.Revive) -> views.RunList:
             if asked.run:
                 raise
             warnings.append(f"{run.id} was not revived. {error.message}")
-    check_room(call, len(wanted))
+    check_room(call, sum(not run.remote for run in wanted))
     with store.transaction():
         task = asked.message or ""
         revived = [revival.revive(engine, run, call.environment, task).id for run in wanted]
