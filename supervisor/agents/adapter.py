@@ -114,7 +114,10 @@ class Launch:
 
     @property
     def has_tools(self) -> bool:
-        return self.run.access == "lead" or bool(self.run.step or self.run.reviews)
+        run = self.run
+        return run.access == "lead" or bool(
+            run.step or run.reviews or (run.guest and run.guest.duty)
+        )
 
 
 @dataclass(frozen=True)

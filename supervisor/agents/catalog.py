@@ -1,7 +1,6 @@
 """Every agent by name, and the choice of one for a run."""
 
 import shutil
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from ...recovery.errors import BadInput
 from .. import text
 from ..config import AgentConfig, Config, Profile
+from ..model.hosts import Host, Machine
 from ..startup import python_module
 from . import plugins
 from .adapter import Agent
@@ -59,20 +59,22 @@ def named(config: Config, name: str) -> Agent:
     return known[name]
 
 
-def installed(agent: Agent, environment: Mapping[str, str]) -> bool:
+def installed(agent: Agent, environment: Machine) -> bool:
+    if isinstance(environment, Host):
+        return agent.name in environment.agents
     # A relative path is relative to a workspace that does not exist yet.
     relative = "/" in agent.program and not agent.program.startswith("/")
     return relative or bool(shutil.which(agent.program, path=environment.get("PATH")))
 
 
-def default(config: Config, environment: Mapping[str, str]) -> str | None:
+def default(config: Config, environment: Machine) -> str | None:
     found = (agent.name for agent in CODING_AGENTS if installed(agent, environment))
     return config.default_agent or next(found, None)
 
 
 def choose(
     config: Config,
-    environment: Mapping[str, str],
+    environment: Machine,
     profile_name: str,
     agent_name: str | None,
     model: str | None,
@@ -80,20 +82,22 @@ def choose(
     """What is asked for, else what the profile says, else the default."""
     profile = config.profile(profile_name)
     profile = replace(profile, sandbox=True) if config.sandbox.always else profile
-    environment = {**environment, **profile.env}
+    there = f" on the host {environment.name}" if isinstance(environment, Host) else ""
+    environment = environment if isinstance(environment, Host) else {**environment, **profile.env}
     name = agent_name or profile.agent or default(config, environment)
     if not name:
         programs = ", ".join(agent.program for agent in CODING_AGENTS)
         raise BadInput(
             "no_agent",
-            f"No agent is named, and none of {programs} is on PATH.",
+            f"No agent is named, and none of {programs} is on PATH{there}.",
             "Install one, name another (`shell` runs a script), or set default_agent.",
         )
     agent = named(config, name)
     if not installed(agent, environment):
         raise BadInput(
             "agent_missing",
-            f"The agent `{name}` needs `{agent.program}`, which is not on PATH or not executable.",
+            f"The agent `{name}` needs `{agent.program}`, which is not on PATH or not executable"
+            f"{there}.",
             "Install it, or choose another agent.",
         )
     return Choice(profile_name, profile, agent, model or settings_for(profile, name).model)

@@ -42,14 +42,16 @@ class Caller(NamedTuple):
         return self.by_agent or self.under_parent
 
     def among(self, callers: Callers) -> bool:
+        duty = self.run and self.run.guest and self.run.guest.duty
         return {
             Callers.ANYONE: True,
             Callers.OWNER: not self.by_agent or bool(self.parent),
             Callers.OPERATOR: not self.by_agent,
             Callers.APPROVER: not self.is_agent,
             Callers.PARENT: bool(self.parent),
-            Callers.WORKER: bool(self.run and self.run.step),
-            Callers.REVIEWER: bool(self.run and self.run.reviews and not self.run.judges),
+            Callers.WORKER: bool((self.run and self.run.step) or (duty and not duty.reviews)),
+            Callers.REVIEWER: bool(self.run and self.run.reviews and not self.run.judges)
+            or bool(duty and duty.reviews),
             Callers.JUDGE: bool(self.run and self.run.judges),
         }[callers]
 

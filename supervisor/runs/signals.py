@@ -123,17 +123,18 @@ def lose(store: Store, run: Run, reason: str = PANE_GONE) -> Run:
 
 
 def launcher_gone(run: Run) -> bool:
-    return bool(run.state.live and run.pane and not processes.alive(run.pane.process))
+    here = run.state.live and not run.remote and run.pane
+    return bool(here and not processes.alive(here.process))
 
 
 def _silence(run: Run) -> float:
-    return run.pane.age if run.state is RunState.STARTING and run.pane else 0
+    return run.pane.age if run.state is RunState.STARTING and run.pane and not run.remote else 0
 
 
 def observed_agent(engine: Engine, run: Run) -> Agent | None:
     """Its agent, if that leaves traces of what its hooks do not report."""
     agent = catalog.agents(engine.settings).get(run.agent)
-    return agent if agent and agent.announces_itself and run.state.live else None
+    return agent if agent and agent.announces_itself and run.state.live and not run.remote else None
 
 
 async def read_traces(engine: Engine, run_id: str) -> None:
