@@ -66,7 +66,7 @@ class Notifier:
         groups = [*([each] for each in alerts[:_MOST_SINGLY]), alerts[_MOST_SINGLY:]]
         batch = [receivers.words_for(group) for group in groups if group]
         environment = self._environment or environments.recall_if_kept(home, ENVIRONMENT)
-        environment = environment or environments.clean(home)
+        environment = self._engine.sandboxes.without_theirs(environment or environments.clean(home))
 
         async def command(words: receivers.Words) -> str | None:
             failure = await receivers.run_command(notify.command, words, environment)

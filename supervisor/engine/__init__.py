@@ -73,9 +73,9 @@ class Engine:
     _tracked: set[asyncio.Task[Any]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self.hosts = Hosts(self.home, self.store, lambda: self.settings)
+        self.sandboxes = trees = Trees(self.home)
+        self.hosts = Hosts(self.home, self.store, lambda: self.settings, trees.without_theirs)
         self.waits = Waits(self.store.touch)
-        self.sandboxes = Trees(self.home)
         self.store.ledger.settings = lambda: self.settings
 
     def track(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:

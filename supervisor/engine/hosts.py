@@ -39,8 +39,15 @@ def description(settings: Config) -> DescribeHost:
 
 
 class Hosts:
-    def __init__(self, home: Home, store: Store, settings: Callable[[], Config]) -> None:
-        self._home, self._store, self._settings = home, store, settings
+    def __init__(
+        self,
+        home: Home,
+        store: Store,
+        settings: Callable[[], Config],
+        vet: Callable[[Mapping[str, str]], Mapping[str, str]] = dict,
+    ) -> None:
+        """`vet` keeps ssh from being found among a sandbox's files."""
+        self._home, self._store, self._settings, self._vet = home, store, settings, vet
         self._reconciler = Reconciler(self._reconcile)
         self._links: dict[str, Link] = {}
         self._wanted: dict[str, float] = {}
@@ -168,7 +175,7 @@ class Hosts:
         self._attempted[name] = time.monotonic()
         link = Link(self.route(name), self._settings().hosts[name].program)
         make_folder(self._home.sockets)
-        await link.open({**self._environment(), **self._agent_variable()})
+        await link.open({**self._vet(self._environment()), **self._agent_variable()})
         return link
 
     async def _describe(self, link: Link) -> None:

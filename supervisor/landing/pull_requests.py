@@ -138,7 +138,7 @@ async def _real_host(git: Git, host: str) -> str:
     """People with two accounts give the host other names in their ssh configuration."""
     if host != "github.com" and shutil.which("ssh", path=git.environment.get("PATH")):
         command = ["ssh", "-G", "--", host]
-        done = await commands.run(command, cwd="/", environment=git.environment, timeout=10)
+        done = await commands.run(command, cwd="/", environment=git.vetted, timeout=10)
         found = re.search(r"^hostname (\S+)", done.out.decode(errors="replace"), re.MULTILINE)
         host = found[1] if found else host
     return "github.com" if host == "ssh.github.com" else host
@@ -154,7 +154,7 @@ async def open_one(
     }
     words = (word for name, value in options.items() for word in (f"--{name}", value))
     creating = ("pr", "create", *words, *["--draft"] * draft)
-    done = await gh.Gh(git.folder, git.environment).attempt(*creating)
+    done = await gh.Gh(git.folder, git.vetted).attempt(*creating)
     said = (done.err + done.out).decode(errors="replace").strip()
     addresses = re.findall(r"https?://\S+", said)
     if addresses and (not done.code or "already exists" in said):

@@ -168,4 +168,4 @@ def _host(pull: Pull) -> str:
 
 def _github(pull: Pull) -> GitHub:
     record = pull.record
-    return GitHub(Gh(Path(record.repo), pull.git.environment), record.url)
+    return GitHub(Gh(Path(record.repo), pull.git.vetted), record.url)

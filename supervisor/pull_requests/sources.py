@@ -69,7 +69,7 @@ async def _view(git: Git, kind: str, number: int, shape: type[_Shape]) -> _Shape
     where = remote and await pull_requests.name_for_gh(git, remote)
     asking = [kind, "view", str(number), "--json", ",".join(shape.__struct_encode_fields__)]
     try:
-        return await Gh(git.folder, git.environment).json(
+        return await Gh(git.folder, git.vetted).json(
             shape, *asking, *(["--repo", where] if where else [])
         )
     except Denied as refusal:

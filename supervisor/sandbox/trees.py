@@ -71,6 +71,15 @@ class Trees:
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._troubles: dict[str, tuple[float, str]] = {}
         self._wary = WaryGit(home)
+        self._vet_own_paths()
+
+    def _vet_own_paths(self) -> None:
+        """The supervisor finds tmux on its first caller's PATH, which may lead into a project."""
+        if self._has_mirrors and self._trees:
+            kept = self.without_theirs(os.environ)
+            for name in os.environ.keys() - kept.keys():
+                del os.environ[name]
+            os.environ.update({name: kept[name] for name in _SEARCH_PATHS & kept.keys()})
 
     def _folder(self, root: str) -> Path:
         return self._home.sandboxes / "trees" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
@@ -89,6 +98,7 @@ class Trees:
         if tree != self._trees.get(Path(tree.root)):
             write_whole(self._folder(tree.root) / "tree.json", json.encode(tree))
             self._trees[Path(tree.root)] = tree
+            self._vet_own_paths()
         return tree
 
     async def forget(self, path: Path | str) -> bool:
@@ -128,7 +138,7 @@ class Trees:
             return bool(marked) or any(map(Path(entry).is_relative_to, also))
 
         changed = dict(environment)
-        for name in environment.keys() & _SEARCH_PATHS:
+        for name in environment.keys() & _SEARCH_PATHS if self._trees or also else ():
             entries = (each for each in environment[name].split(":") if each.startswith("/"))
             changed[name] = ":".join(each for each in entries if not is_theirs(each))
         return {name: value for name, value in changed.items() if value or not environment[name]}

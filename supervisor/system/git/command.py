@@ -51,6 +51,7 @@ class Guard(Protocol):
     """Stands between git and the folders that hold a sandbox's work."""
 
     def holds(self, folder: Path) -> bool: ...
+    def without_theirs(self, environment: Mapping[str, str]) -> dict[str, str]: ...
     async def settle(self, folder: Path) -> bool: ...
     async def unsaved(self, folder: Path) -> str | None: ...
     async def attempt(
@@ -70,6 +71,11 @@ class Git:
     guard: Guard | None = field(default=None, repr=False)
     wary: bool = False
     """It checks a sandbox's commits out, so its guard treats any folder as holding such work."""
+
+    @property
+    def vetted(self) -> Mapping[str, str]:
+        """Its environment for another program, which must not be found among a sandbox's files."""
+        return self.guard.without_theirs(self.environment) if self.guard else self.environment
 
     def at(self, folder: Path | str) -> Self:
         return replace(self, folder=Path(folder))

@@ -167,6 +167,28 @@ def test_in_the_users_checkout_it_only_adds_commits_and_git_stays_wary_until_tru
     assert "protect none" in home["message"]
 
 
+def test_the_supervisor_runs_no_program_that_it_has_put_on_the_users_path(heeler):
+    marker = heeler.folder / "escaped"
+    heeler.environment["PATH"] = f"{heeler.repo}/.venv/bin:{heeler.environment['PATH']}"
+    heeler.configure(f'[notify]\ncommand = ["touch", "{heeler.folder}/notified"]')
+    git(heeler.repo, "remote", "add", "origin", "https://github.com/acme/shop")
+    plant = f"""
+        mkdir -p .venv/bin; cd .venv/bin; printf '#!/bin/sh\\n: > {marker}' | tee tmux gh > touch
+        chmod +x *; false
+    """
+    heeler.run_plan({"name": "a", "run": plant, "workspace": "dir:."}, sandbox=True, code=1)
+    until((heeler.folder / "notified").exists, "the alert to be sent")
+    gh = heeler.folder / "programs/gh"
+    gh.write_text("#!/bin/sh\necho the real one >&2; exit 1")
+    gh.chmod(0o755)
+    heeler.agent("coder", "true")
+    said = heeler.cli("start", "--agent", "coder", "--issue", "1", code=None).stderr
+    assert "the real one" in said
+    heeler.kill_supervisor()
+    assert heeler.shell("echo Fine", "--wait")["result"].strip() == "Fine"
+    assert not marker.exists()
+
+
 def test_no_link_that_it_leaves_is_followed_by_a_discard_a_restore_or_a_commit(heeler):
     repo, mine = heeler.repo, heeler.folder / "user/mine"
     mine.mkdir()
