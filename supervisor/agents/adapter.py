@@ -16,6 +16,7 @@ from ..config import Grants, Profile
 from ..model.permissions import Permission
 from ..model.runs import Original, Run, RunState, Usage
 from ..model.signals import Signal
+from ..sandbox.orders import Login
 from ..startup import python_module
 from ..system.git import repository
 from .conversations import Conversation
@@ -86,6 +87,8 @@ class Launch:
     """What a commit in its worktree writes to, if the agent `opens_git_folders`."""
     in_dollars: bool = False
     """It is under a budget in dollars."""
+    wary: bool = False
+    """It has no sandbox, but one has written in its folder. So it must obey no settings there."""
 
     @property
     def folder(self) -> Path:
@@ -128,6 +131,13 @@ class Invocation:
     """A file to read instead of the terminal."""
     keeps_supervisor: bool = False
     """No hook of its own can bring a dead supervisor back, so its launcher looks each second."""
+
+
+class Needs(Grants, frozen=True, kw_only=True):
+    """What an agent alone is given in Heeler's sandbox."""
+
+    variables: dict[str, str] = msgspec.field(default_factory=dict)
+    logins: tuple[Login, ...] = ()
 
 
 class _Stamped(msgspec.Struct):
@@ -184,17 +194,18 @@ class Agent(ABC):
     @abstractmethod
     def invocation(self, launch: Launch) -> Invocation: ...
 
-    def sandbox_needs(self, launch: Launch) -> Grants:
+    def sandbox_needs(self, launch: Launch) -> Needs:
         """Its login and its model's domains, which no check is given.
 
-        It may always read `launch.folder`, and write in its `conversation_folder`.
+        It may always read `launch.folder`, and write in its `conversation_folder`. Asked in a
+        thread, after `invocation`. `private_home.py` makes the usual answer.
         """
-        return Grants()
+        return Needs()
 
     def from_sandbox(self, event: Event) -> Event | None:
         """A sandboxed run's event, once its pid, paths and conversation are known to be the run's.
 
-        Any command in the sandbox can have written it. None drops it.
+        Any command in the sandbox can have written it, so see `vetting.py`. None drops it.
         """
         return None
 

@@ -10,12 +10,12 @@ from ...recovery.contacts import Contact
 from ...recovery.errors import HeelerError
 from ...recovery.files import make_folder, write_whole
 from ...recovery.home import Home
-from ..config import AgentConfig, Grants
+from ..config import AgentConfig
 from ..model.runs import Run
 from ..startup import python_module
 from ..system import commands, unattended
 from ..text import tail
-from .adapter import Agent, Invocation, Launch, conversation_folder, send_orders
+from .adapter import Agent, Invocation, Launch, Needs, conversation_folder, send_orders
 
 _SEND_SECONDS = 60
 
@@ -37,10 +37,10 @@ class Configured(Agent):
         for_git = {name: value for name, value in changes.items() if name.startswith("GIT_")}
         return Invocation([*_filled(command, values), *launch.profile.args], for_git)
 
-    def sandbox_needs(self, launch: Launch) -> Grants:
+    def sandbox_needs(self, launch: Launch) -> Needs:
         paths = tuple(each for each in self._config.login if each.startswith(("/", "~/")))
         names = tuple(each for each in self._config.login if each not in paths)
-        return Grants(read=paths, env=names, domains=self._config.domains)
+        return Needs(read=paths, env=names, domains=self._config.domains)
 
     def contact(self, home: Home, run: Run) -> Contact | None:
         if not run.pane:

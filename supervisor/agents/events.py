@@ -36,6 +36,8 @@ class Event:
     token: str
     hook: str = ""
     """The number in its file's name, which no other hook of its run has while it runs."""
+    inner_pid: int | None = None
+    """What a sandboxed agent takes for its own. `pid` is then its pane's."""
 
     @property
     def final(self) -> bool:

@@ -109,7 +109,8 @@ case $fields in
 *'"agent_id":'*) ;;
 *'"SessionStart"'*) has_delegated && in_python hooks catalog "$conversation" ;;
 esac
-if [ "$run" ] && [ -e "$state/runs/$run/mcp.json" ] && [ ! -e "$state/runs/$run/tools-loaded" ]; then
+loaded=${HEELER_SPOOL:-$state/runs/$run}/tools-loaded
+if [ "$run" ] && [ -e "$state/runs/$run/mcp.json" ] && [ ! -e "$loaded" ]; then
     case $input in *'"UserPromptSubmit"'*) in_python claude.first_prompt "$run" ;; esac
 fi
 exit 0

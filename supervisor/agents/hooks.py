@@ -20,6 +20,9 @@ from ...recovery.files import make_folder, write_whole
 from ...recovery.home import Home
 from .. import startup
 
+IN_SANDBOX = "HEELER_IN_SANDBOX"
+"""The variable that tells an agent's script that Heeler's sandbox is round it."""
+
 _SCRIPT = str(Path(__file__).with_name("hook.sh"))
 
 

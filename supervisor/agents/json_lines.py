@@ -12,6 +12,8 @@ from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import msgspec
 
+from ..sandbox.untrusted import open_file
+
 _BLOCK, _SEAM = 64 * 2**10, 256
 
 _Entry = TypeVar("_Entry")
@@ -59,7 +61,7 @@ def _bookmark(_transcript: Path, _wanted: object) -> _Bookmark:
 def latest(transcript: Path, kind: type[_Entry], wanted: Callable[[_Entry], Any]) -> _Entry | None:
     """The last entry that is wanted. Asked again with that same function, it reads what is new."""
     bookmark = _bookmark(transcript, wanted)
-    with suppress(FileNotFoundError), transcript.open("rb") as file:
+    with suppress(FileNotFoundError), open_file(transcript) as file:
         now, place = os.fstat(file.fileno()), bookmark.place
         if (now.st_size, now.st_mtime_ns) == (place.size, place.written):
             return place.found

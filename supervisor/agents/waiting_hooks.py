@@ -13,6 +13,7 @@ from typing import Any
 from ...recovery.files import write_whole
 from ...recovery.home import Home
 from ..model.permissions import Permission
+from ..sandbox import untrusted
 from .events import Event
 
 WAITS = "HEELER_HOOK_WAITS"
@@ -55,8 +56,8 @@ def release(event: Event, *, own: bool = False) -> None:
 
 
 def _folders(home: Home, run: str) -> tuple[Path, ...]:
-    """The second is for a run that may write nowhere else."""
-    return home.run_folder(run), home.spool / run
+    """The others are for a run that may write only in its `HEELER_SPOOL`, as in a sandbox."""
+    return home.run_folder(run), home.spool / run, home.live_sandboxes / run / "spool"
 
 
 def _pipe(home: Home, run: str, hook: str) -> Path | None:
@@ -73,7 +74,9 @@ def _ring(pipe: Path, answer: bytes | None) -> bool:
     try:
         if not stat.S_ISFIFO(os.fstat(descriptor).st_mode):
             return False
-        if answer:
+        if answer and untrusted.is_theirs(pipe):
+            untrusted.UntrustedFolder(pipe.parent).write(f"{pipe.stem}.answer", answer)
+        elif answer:
             write_whole(pipe.with_suffix(".answer"), answer, durable=False)
         os.write(descriptor, b"\n")
     except BrokenPipeError:

@@ -17,6 +17,7 @@ from ..engine import Engine
 from ..model.deliveries import Delivery, DeliveryState
 from ..model.runs import RunState
 from ..runs import transitions as run_transitions
+from ..sandbox.untrusted import open_file
 from ..system import processes
 from . import transitions
 from .presence import Presence, presence
@@ -88,7 +89,7 @@ def _receipt(agent: Agent, delivery: Delivery) -> datetime | None:
         return None
     marker = delivery.marker.encode()
     searched = _searched(delivery.id, delivery.sent, delivery.offset)
-    with suppress(FileNotFoundError), Path(delivery.transcript).open("rb") as lines:
+    with suppress(FileNotFoundError), open_file(Path(delivery.transcript)) as lines:
         offset = lines.seek(searched.offset)
         for line in lines:
             # The last line may be half written.

@@ -1,5 +1,6 @@
 """Puts a run's agent in its sandbox."""
 
+import asyncio
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from ...recovery.errors import HeelerError
 from ...recovery.files import make_folder
 from .. import environments
+from ..agents import hooks
 from ..agents.adapter import Agent, Invocation, Launch, conversation_folder, send_orders
 from ..config import Grants
 from ..engine import Engine
@@ -21,7 +23,7 @@ async def prepare(engine: Engine, agent: Agent, launch: Launch, given: Invocatio
     environment = {**launch.environment, **given.environment}
     if not (run := launch.run).sandbox:
         return Prepared(given.command, environment)
-    home, needs = engine.home, agent.sandbox_needs(launch)
+    home, needs = engine.home, await asyncio.to_thread(agent.sandbox_needs, launch)
     read = [launch.folder]
     if run.is_parent:
         read.append(make_folder(home.artifacts / run.conversation))
@@ -41,9 +43,10 @@ async def prepare(engine: Engine, agent: Agent, launch: Launch, given: Invocatio
     wanted = Confinement(run.repo, run.workspace, run.writes, more, is_agent=agent.reads_prose)
     if agent.sends_by_command:
         await confinement.prepare(engine, wanted, [], environment, reused=send_orders(home, run))
-    return await confinement.prepare(
-        engine, wanted._replace(signals=True), given.command, environment
-    )
+    # A hook then only writes in the spool, and the keeper wakes the supervisor.
+    variables = {"HEELER_SPOOL": str(home.spool), hooks.IN_SANDBOX: "1", **needs.variables}
+    wanted = wanted._replace(signals=True, variables=variables, logins=needs.logins)
+    return await confinement.prepare(engine, wanted, given.command, environment)
 
 
 def blockers_folders(store: Store, step: Step) -> tuple[str, ...]:

@@ -209,7 +209,10 @@ async def _plan(engine: Engine, run: Run) -> Launch:
     excludes = await repository.excludes_file(git) if agent.adds_git_excludes else None
     writable = await sandbox.commit_folders(git) if git_folder and agent.opens_git_folders else ()
     profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
-    return Launch(engine.home, run, profile, environment, git_folder, excludes, writable, capped)
+    wary = bool(engine.sandboxes.around(run.workspace.path)) and not run.sandbox
+    return Launch(
+        engine.home, run, profile, environment, git_folder, excludes, writable, capped, wary=wary
+    )
 
 
 def _check_priced(engine: Engine, run: Run) -> bool:

@@ -18,7 +18,7 @@ from ...recovery.files import make_folder
 from ...recovery.home import Home
 from .. import startup
 from . import connections
-from .orders import Mount
+from .orders import HOOK_DIGITS, Mount
 
 _NAME = b"\0heeler-sandbox/"
 _SECONDS_TO_START = 30
@@ -112,7 +112,8 @@ class Door:
                 if not 0 < facts.st_mtime <= time.time():
                     os.utime(held)
                 # The pids in a sandbox soon come round again.
-                name = f"{self._run}.{unique}.hook" if file.suffix == ".hook" else file.name
+                hook = file.stem.rpartition(".")[2].zfill(HOOK_DIGITS)[-HOOK_DIGITS:]
+                name = f"{self._run}.{unique}{hook}.hook" if file.suffix == ".hook" else file.name
                 held.rename(make_folder(self._home.spool) / name)
                 return True
         return False

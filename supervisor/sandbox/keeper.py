@@ -24,6 +24,7 @@ from ..environments import TAG_VARIABLE
 from . import connections, mounts, orders, proxy
 from .door import Door
 from .inside import landlock_covers_sockets
+from .logins import Loan
 from .orders import Mount, Orders
 
 NOT_STARTED = 125
@@ -134,9 +135,15 @@ def _main(file: str, *command: str) -> int:
     folder = make_folder(home.live_sandboxes / name)
     # What is not locked was left by a keeper that was killed.
     fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
+    loans = [*map(Loan, wanted.logins)]
     try:
+        for loan in loans:
+            loan.exchange()
+            connections.in_background(loan.keep_up)
         return _keep(home, wanted, [*command], folder)
     finally:
+        for loan in loans:
+            loan.end()
         shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -7,12 +7,26 @@ from typing import Literal, NamedTuple
 Kind = Literal["read", "write", "hide", "private", "veil"]
 """`private` is an empty folder of the sandbox's own. A `veil` is read, but its sockets are dead."""
 
+HOOK_DIGITS = 10
+"""In the real spool, an event's number ends in so many digits of the one that its hook gave it."""
+
 
 class Mount(NamedTuple):
     kind: Kind
     target: str
     source: str
     """What is shown there. Mostly that is the target itself."""
+
+
+class Login(NamedTuple):
+    """A JSON file of the user's, of which a sandbox has a copy for as long as it runs."""
+
+    file: str
+    folder: str
+    name: str
+    """Of the copy, in that folder."""
+    keys: list[str] | None
+    """The copy has only these."""
 
 
 class Orders(NamedTuple):
@@ -33,6 +47,7 @@ class Orders(NamedTuple):
     """Otherwise the file goes once it is read, since it holds an environment."""
     changing: list[str]
     """Folders whose changes it must see at once, which it may not through a veil."""
+    logins: tuple[Login, ...] = ()
 
 
 def encode(orders: Orders) -> bytes:
@@ -43,4 +58,5 @@ def take(file: Path) -> Orders:
     orders = Orders(*json.loads(file.read_bytes()))
     if not orders.reused:
         file.unlink()
-    return orders._replace(mounts=[Mount(*each) for each in orders.mounts])
+    logins = tuple(Login(*each) for each in orders.logins)
+    return orders._replace(mounts=[Mount(*each) for each in orders.mounts], logins=logins)

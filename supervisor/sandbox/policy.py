@@ -15,7 +15,7 @@ from ...recovery.home import Home
 from ..config import Grants
 from ..startup import python_module
 from . import orders
-from .orders import Kind, Mount, Orders
+from .orders import Kind, Login, Mount, Orders
 
 # Whole folders where that can be: a file that is replaced loses what was mounted over it.
 _SECRETS = (
@@ -79,6 +79,9 @@ class Policy:
     repo: str = ""
     run: str | None = None
     signals: bool = False
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """They hold only inside, so that what the caller's values name is still hidden."""
+    logins: tuple[Login, ...] = ()
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -175,7 +178,7 @@ def keeper(
     wanted = Orders(
         program=program,
         cwd=os.path.realpath(policy.folder),
-        environment=variables(environment, policy.grants.env),
+        environment={**variables(environment, policy.grants.env), **policy.variables},
         mounts=_mounts(home, policy, environment),
         domains=[*policy.grants.domains],
         proxies={
@@ -187,6 +190,7 @@ def keeper(
         signals=policy.signals,
         reused=bool(reused),
         changing=[os.path.realpath(policy.repo)] if policy.repo else [],
+        logins=policy.logins,
     )
     file = reused or make_folder(home.live_sandboxes) / f"{secrets.token_hex(8)}.json"
     write_whole(file, orders.encode(wanted), durable=False)

@@ -1,9 +1,11 @@
 """Reads and writes in a folder that a sandbox can change meanwhile, following no link in it."""
 
+import errno
 import os
+import re
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +13,8 @@ from typing import BinaryIO
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _LARGEST = 2**26
+_THEIRS = re.compile(r"(.*?/(?:runs/\w+/conversation|sandboxes/live/\w+/(?:tmp|spool)))/(.+)", re.S)
+"""Those of Heeler's own folders in which a sandbox writes."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,15 @@ class UntrustedFolder:
         with file:
             return file.read(min(os.fstat(file.fileno()).st_size, _LARGEST)) or b""
 
+    def open_socket(self, name: str) -> int:
+        """A descriptor that only names it."""
+        with self._parent(name) as (parent, last):
+            found = os.open(last, os.O_PATH | os.O_NOFOLLOW, dir_fd=parent)
+        if not stat.S_ISSOCK(os.fstat(found).st_mode):
+            os.close(found)
+            raise ConnectionRefusedError(errno.ECONNREFUSED, "It is not a socket", name)
+        return found
+
     def has(self, name: str) -> bool:
         return os.path.lexists(self.path / name)
 
@@ -51,6 +64,11 @@ class UntrustedFolder:
         (draft := self._draft()).write_bytes(data)
         if changed_ns:
             os.utime(draft, ns=(changed_ns, changed_ns))
+        self._place(draft, name)
+
+    def fill(self, name: str, write: Callable[[BinaryIO], object]) -> None:
+        with (draft := self._draft()).open("wb") as file:
+            write(file)
         self._place(draft, name)
 
     def link(self, name: str, target: Path) -> None:
@@ -77,6 +95,32 @@ class UntrustedFolder:
             if _is_folder(parent, last):
                 shutil.rmtree(last, dir_fd=parent)
             os.rename(draft, last, dst_dir_fd=parent)
+
+
+def is_theirs(path: Path | str) -> bool:
+    return bool(_THEIRS.fullmatch(str(path)))
+
+
+def open_file(path: Path) -> BinaryIO:
+    """Any agent's file. If a sandbox has put a link or a pipe in its place, it is not found."""
+    if not (theirs := _THEIRS.fullmatch(str(path))):
+        return path.open("rb")
+    if not (file := UntrustedFolder(Path(theirs[1])).open(theirs[2])):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+    return file
+
+
+@contextmanager
+def socket_at(path: Path | str) -> Iterator[str]:
+    """The address of any agent's socket. A sandbox cannot make it lead to one of the user's."""
+    if not (theirs := _THEIRS.fullmatch(str(path))):
+        yield str(path)
+        return
+    descriptor = UntrustedFolder(Path(theirs[1])).open_socket(theirs[2])
+    try:
+        yield f"/proc/self/fd/{descriptor}"
+    finally:
+        os.close(descriptor)
 
 
 def _is_folder(parent: int, name: str) -> bool:

@@ -16,7 +16,7 @@ from ..engine import Engine
 from ..environments import TAG_VARIABLE, Environment
 from ..model.runs import Workspace
 from ..sandbox import availability, denials, policy
-from ..sandbox.orders import Mount
+from ..sandbox.orders import Login, Mount
 from ..sandbox.trees import Tree
 from ..system import commands, unattended
 from ..system.git import repository
@@ -36,6 +36,8 @@ class Confinement(NamedTuple):
     """It holds a conversation, and so gets a login that its profile sets."""
     signals: bool = False
     """It is a run's own process."""
+    variables: Mapping[str, str] = {}
+    logins: tuple[Login, ...] = ()
 
 
 class Prepared(NamedTuple):
@@ -105,6 +107,8 @@ async def prepare(
         repo=wanted.repo,
         run=environment.get("HEELER_RUN", ""),
         signals=wanted.signals,
+        variables=wanted.variables,
+        logins=wanted.logins,
     )
     keeper = policy.keeper(engine.home, program, whole, environment, reused=reused)
     kept = environment.keys() & {TAG_VARIABLE, "TERMINFO", "TERMINFO_DIRS"}

@@ -12,7 +12,8 @@ from ....recovery.home import Home
 from ...model.permissions import Permission
 from ...model.runs import Outcome, RunState, Usage
 from ...model.signals import Signal
-from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
+from .. import vetting
+from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch, Needs
 from ..conversations import Conversation
 from ..events import Event
 from . import (
@@ -23,11 +24,12 @@ from . import (
     integration,
     observation,
     permissions,
+    sandboxing,
     status,
     usage,
 )
 from . import transcript as transcripts
-from .invocation import for_launch, why_no_hooks
+from .invocation import for_launch, profiles_settings, why_no_hooks
 
 
 class Claude(Agent):
@@ -45,6 +47,12 @@ class Claude(Agent):
 
     def invocation(self, launch: Launch) -> Invocation:
         return for_launch(self.program, launch)
+
+    def sandbox_needs(self, launch: Launch) -> Needs:
+        return sandboxing.needs(launch, profiles_settings(launch))
+
+    def from_sandbox(self, event: Event) -> Event:
+        return vetting.event(event, "session_id", "transcript_path")
 
     async def send(self, contact: Contact, text: str) -> None:
         await inbox.send(contact, text, self._pace)

@@ -53,7 +53,7 @@ def _transcript(event: Event) -> Path:
 
 
 def _status_file(event: Event) -> Path:
-    return status.file_in(Path(event.folder), event.pid)
+    return status.file_in(Path(event.folder), event.inner_pid or event.pid)
 
 
 def _renew(event: Event, **more: str) -> None:

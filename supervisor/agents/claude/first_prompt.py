@@ -3,9 +3,11 @@
 Tools that come after the first request stay behind tool search, `alwaysLoad` or not.
 """
 
+import os
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from ....recovery.home import Home
 
@@ -20,7 +22,9 @@ def _wait_for_tools(home: Home, run: str) -> None:
         time.sleep(max(0, marker.stat().st_mtime + _SECONDS_TO_LOAD - time.time()))
     # Also if they are not coming, no later prompt should wait.
     with suppress(OSError):
-        (home.run_folder(run) / "tools-loaded").touch(mode=0o600)
+        Path(os.environ.get("HEELER_SPOOL") or home.run_folder(run), "tools-loaded").touch(
+            mode=0o600
+        )
 
 
 if __name__ == "__main__":

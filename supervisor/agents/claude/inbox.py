@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 
 from ....recovery.contacts import Contact
 from ....recovery.errors import HeelerError
+from ...sandbox import untrusted
 from ...system import processes
 from . import status
 
@@ -42,7 +43,8 @@ async def send(contact: Contact, text: str, pace: Pace) -> None:
         # Without `later`, it would be tucked into the result of whatever tool runs next.
         {"type": "user", "priority": "later", "message": {"role": "user", "content": text}},
     )
-    reader, writer = await asyncio.open_unix_connection(contact.channel["socket"])
+    with untrusted.socket_at(contact.channel["socket"]) as socket:
+        reader, writer = await asyncio.open_unix_connection(socket)
     with closing(writer):
         for frame in frames:
             writer.write(json.dumps(frame, ensure_ascii=False).encode(errors="replace") + b"\n")

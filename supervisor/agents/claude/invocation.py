@@ -9,6 +9,8 @@ from pathlib import Path
 
 from ....recovery.errors import BadInput
 from ....recovery.files import write_whole
+from ...sandbox import untrusted
+from .. import private_home
 from ..adapter import TOOL_SERVER, Invocation, Launch, installed_skills, tool_command
 from . import settings, status, usage
 from .events import RUN_EVENTS
@@ -36,11 +38,14 @@ _PLACEHOLDERS = (
 
 
 def for_launch(program: str, launch: Launch) -> Invocation:
-    run = launch.run
-    arguments, given = _sorted_out(launch.profile.args, Path(run.workspace.path))
-    command = [program, "--resume" if launch.resumes else "--session-id", run.conversation]
+    run, workspace = launch.run, Path(launch.run.workspace.path)
+    arguments, given = _sorted_out(launch.profile.args, None if launch.wary else workspace)
+    which = ["--resume", _resumed(launch)] if launch.resumes else ["--session-id", run.conversation]
+    command = [program, *which]
     if launch.forks:
-        command += ["--resume", launch.forks.transcript, "--fork-session"]
+        name = f"original/{launch.forks.conversation}.jsonl"
+        original = private_home.within_reach(launch, launch.forks.transcript, name)
+        command += ["--resume", original, "--fork-session"]
         with usage.ledger(launch.folder) as ledger:
             # As text, which sorts with the transcript's own times.
             forked = datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -53,16 +58,32 @@ def for_launch(program: str, launch: Launch) -> Invocation:
         command += ["--plugin-dir", str(_plugin(launch.folder / "plugin"))]
     if run.model:
         command += ["--model", run.model]
-    environment = _hide_placeholders(launch) if run.access == "write" else {}
+    if launch.wary:
+        command += ["--setting-sources", "user"]
+    environment = _hide_placeholders(launch) if run.access == "write" and not run.sandbox else {}
     if launch.has_tools:
         # Or a long wait would move to the background, and the turn would go on without it.
         environment["CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS"] = "0"
-    if run.workspace.kind == "scratch":
-        # Trust goes by folder, and Heeler made this one. No flag does the same.
+    if run.workspace.kind == "scratch" or run.sandbox:
+        # It need not ask whether the folder is trusted. No flag does the same.
         environment["CLAUDE_CODE_SANDBOXED"] = "1"
     # Piped text has no limit of length, and is never taken for a command.
     prompt = launch.prompt_file if launch.prompt_file.stat().st_size else None
     return Invocation([*command, *_FLAGS[run.access], *arguments], environment, prompt)
+
+
+def profiles_settings(launch: Launch) -> Table:
+    """Less those in files of the workspace, which a sandbox may have written."""
+    return _sorted_out(launch.profile.args, None)[1]
+
+
+def _resumed(launch: Launch) -> str:
+    """An id is looked for only in its own folder, and a sandbox has another than the user's."""
+    run, transcript = launch.run, Path(launch.run.transcript or "")
+    if not (run.sandbox or untrusted.is_theirs(transcript)):
+        return run.conversation
+    name = "/".join((private_home.NAME, *transcript.parts[-3:]))
+    return private_home.within_reach(launch, str(transcript), name)
 
 
 def _settings(launch: Launch, given: Table) -> Table:
@@ -73,12 +94,16 @@ def _settings(launch: Launch, given: Table) -> Table:
     ours: Table = {"hooks": settings.hooks(RUN_EVENTS, run.id), "permissions": {"allow": allowed}}
     if run.access in ("write", "lead"):
         allowed += [f"Bash({words} *)" for words in launch.profile.allow]
-    if run.access == "write":
+    if run.sandbox:
+        ours["sandbox"] = {"enabled": False}
+        allowed += ["Bash"] if run.access == "write" else []
+    elif run.access == "write":
         ours["sandbox"] = {
             "enabled": True,
             "autoAllowBashIfSandboxed": True,
             "filesystem": {"denyWrite": _checkout_state(launch.shared_git_folder)},
         }
+    if run.access == "write":
         # Both would make a worktree in the user's own checkout, and work there.
         ours["permissions"]["ask"] = ["EnterWorktree", "Agent(isolation:worktree)"]
     # Only a status line is told the cost, and there can be just one. So ours runs the user's.
@@ -102,11 +127,8 @@ def _layers(launch: Launch, given: Table) -> dict[object, Table]:
     project = Path(launch.run.workspace.path, ".claude")
     user = status.user_folder(launch.environment)
     layers: dict[object, Table] = {"its profile's --settings": given}
-    for file in (
-        project / "settings.local.json",
-        project / "settings.json",
-        user / "settings.json",
-    ):
+    projects = (project / "settings.local.json", project / "settings.json")
+    for file in (*(() if launch.wary or launch.run.sandbox else projects), user / "settings.json"):
         # Claude Code itself tells of a file that it cannot read.
         with suppress(OSError, BadInput):
             layers[file] = settings.parse(file, file.read_bytes())
@@ -128,7 +150,7 @@ def why_no_hooks(launch: Launch) -> str | None:
     return None
 
 
-def _sorted_out(arguments: Sequence[str], workspace: Path) -> tuple[list[str], Table]:
+def _sorted_out(arguments: Sequence[str], workspace: Path | None) -> tuple[list[str], Table]:
     """A profile's arguments, and apart from them its settings, which would replace Heeler's."""
     rest, layers = [], []
     words = iter(arguments)
@@ -138,8 +160,7 @@ def _sorted_out(arguments: Sequence[str], workspace: Path) -> tuple[list[str], T
             rest.append(word)
         elif (value := value if joined else next(words, "")).lstrip().startswith("{"):
             layers.append(settings.parse("The profile's --settings", value))
-        else:
-            file = workspace / Path(value).expanduser()
+        elif (file := Path(workspace or "", Path(value).expanduser())).is_absolute():
             layers.append(settings.parse(file, file.read_bytes()))
     return rest, reduce(settings.merged, layers, {})
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ...sandbox.untrusted import open_file
+
 
 class Status(NamedTuple):
     doing: str = ""
@@ -30,8 +32,8 @@ def file_in(user_folder: Path, pid: int) -> Path:
 
 def read(file: Path | str) -> Status:
     """Empty while the file is missing or half written."""
-    with suppress(OSError, ValueError, KeyError):
-        said = json.loads(Path(file).read_bytes())
+    with suppress(OSError, ValueError, KeyError, TypeError), open_file(Path(file)) as opened:
+        said = json.load(opened)
         since = said["statusUpdatedAt"] / 1000
         return Status(said["status"], since, said["sessionId"], said.get("waitingFor", ""))
     return Status()

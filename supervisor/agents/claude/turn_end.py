@@ -13,6 +13,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from ...sandbox.untrusted import open_file
 from ...system import processes
 from ..events import Event, NotYet
 from ..json_lines import entries, lines_from_the_end
@@ -60,7 +61,7 @@ def _may_write(stop: Event, status_file: Path) -> bool:
 def _summary(transcript: Path, stopped: float) -> _Line | None:
     """The first since that moment. Later turns may have followed it."""
     found = None
-    with suppress(FileNotFoundError), transcript.open("rb") as file:
+    with suppress(FileNotFoundError), open_file(transcript) as file:
         for line in entries(lines_from_the_end(file, 0, file.seek(0, os.SEEK_END)), _Line):
             summary = line.subtype == "stop_hook_summary"
             # Its times are cut to milliseconds. A queued prompt has the time when it was typed.

@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 from msgspec import Struct, field
 
 from ....recovery.files import write_whole
+from ...sandbox.untrusted import open_file
 from ..json_lines import entries as decoded
 
 _TOKENS = {
@@ -30,7 +31,7 @@ _LOCKS: WeakValueDictionary[Path, threading.RLock] = WeakValueDictionary()
 def _entries_after(transcript: Path, offset: int, word: bytes) -> tuple[list[dict[str, Any]], int]:
     """The whole lines past `offset` that hold this word, and the offset to go on from."""
     entries = []
-    with suppress(FileNotFoundError), transcript.open("rb") as lines:
+    with suppress(FileNotFoundError), open_file(transcript) as lines:
         lines.seek(offset)
         for line in lines:
             if line.endswith(b"\n"):
@@ -108,7 +109,7 @@ class _Line(Struct):
 def _last_cost(transcript: Path, before: str) -> tuple[float, int]:
     """Claude Code counts on from the last cost that it recorded. With the offset of that time."""
     cost, offset = 0.0, 0
-    with suppress(FileNotFoundError), transcript.open("rb") as lines:
+    with suppress(FileNotFoundError), open_file(transcript) as lines:
         for line in lines:
             entry = next(decoded([line], _Line), _Line())
             if entry.timestamp >= before or not line.endswith(b"\n"):

@@ -14,10 +14,10 @@ from ...model.permissions import Permission
 from ...model.runs import Outcome, Run, RunState
 from ...model.signals import Result, Signal
 from ...startup import python_module
-from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch
+from ..adapter import FINISH_WITH_TOOLS, Agent, Invocation, Launch, Needs
 from ..conversations import Conversation
 from ..events import Event, Listener
-from . import channel, conversations, following, hook_events, integration, permissions
+from . import channel, conversations, following, hook_events, integration, permissions, sandboxing
 from .invocation import SERVING_FILE, SETUP_FILE, for_launch
 from .server import LONGEST_INPUT
 from .transcript import final_text, last_words, latest_outcome
@@ -37,14 +37,19 @@ class Codex(Agent):
 
     def invocation(self, launch: Launch) -> Invocation:
         make_folder(launch.home.sockets)
+        sandboxing.bring_out_if_lifted(launch)
         file = launch.folder / SETUP_FILE
         write_whole(file, msgspec.json.encode(for_launch(self.program, launch)))
         host = [*python_module("supervisor.agents.codex.host"), str(file)]
         return Invocation(host, keeps_supervisor=True)
 
+    def sandbox_needs(self, launch: Launch) -> Needs:
+        return sandboxing.needs(launch)
+
     def is_followed(self, home: Home, run: Run) -> bool:
         # A host that Heeler 0.1.0 started writes no such file, and follows its server itself.
-        return run.state is RunState.STARTING or (home.run_folder(run.id) / SERVING_FILE).exists()
+        serves = run.sandbox or (home.run_folder(run.id) / SERVING_FILE).exists()
+        return serves or run.state is RunState.STARTING
 
     async def follow(self, listener: Listener) -> None:
         await following.follow(listener)

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from ...sandbox.untrusted import open_file
 from ..json_lines import entries, lines_from_the_end
 from .server import Message, Server
 
@@ -84,7 +85,7 @@ class _TokenCount(Struct):
 def token_reports(transcript: Path, since: float) -> list[dict[str, Any]]:
     """The first and the last since then. The server repeats none for a new subscriber."""
     found: list[_Info] = []
-    with suppress(FileNotFoundError), transcript.open("rb") as file:
+    with suppress(FileNotFoundError), open_file(transcript) as file:
         lines = lines_from_the_end(file, 0, file.seek(0, os.SEEK_END))
         for line in entries((line for line in lines if b'"token_count"' in line), _TokenCount):
             if line.timestamp.timestamp() < since:

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from ....recovery.contacts import Contact
 from ....recovery.errors import HeelerError
+from ...sandbox.untrusted import open_file
 from ...system import processes
 from ..json_lines import entries
 from . import server as servers
@@ -83,7 +84,7 @@ async def _taken(server: Server, transcript: Path, offset: int, turn: str, text:
 
 
 def _lines_after(transcript: Path, offset: int) -> list[bytes]:
-    with transcript.open("rb") as file:
+    with open_file(transcript) as file:
         file.seek(offset)
         return [line for line in file if line.endswith(b"\n")]
 

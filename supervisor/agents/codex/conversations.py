@@ -39,12 +39,12 @@ class _Name(Struct):
     thread_name: str
 
 
-def _home(environment: Mapping[str, str]) -> Path:
+def user_folder(environment: Mapping[str, str]) -> Path:
     return conversations.user_path(environment, environment.get("CODEX_HOME") or "~/.codex")
 
 
 def stored(environment: Mapping[str, str], roots: Sequence[Path]) -> Iterator[Conversation]:
-    home, names = _home(environment), dict[str, str]()
+    home, names = user_folder(environment), dict[str, str]()
     with suppress(OSError), (home / "session_index.jsonl").open("rb") as index:
         names = {each.id: each.thread_name for each in entries(index, _Name)}
 
@@ -74,7 +74,7 @@ def open_ones(environment: Mapping[str, str], threads: Iterable[str]) -> set[str
     """The process that writes a conversation holds a lock on a file of that name."""
     found = set()
     for thread in threads:
-        file = _home(environment) / "thread-writer-locks" / f"{thread}.lock"
+        file = user_folder(environment) / "thread-writer-locks" / f"{thread}.lock"
         with suppress(OSError), file.open("rb") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)

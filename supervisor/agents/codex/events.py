@@ -15,6 +15,7 @@ from ....recovery.errors import HeelerError
 from ...model.allowances import Allowance, last_reset
 from ...model.runs import Outcome, RunState, Usage
 from ...model.signals import Blocked, Ready, Result, Signal, Spent, Unblocked, Working
+from .. import vetting
 from ..events import Listener
 from . import allowances, catching_up, dialogs, permissions
 from .catching_up import Bookmark
@@ -140,6 +141,12 @@ class EventReader:
         self._found_asking |= late and bool(found["status"].get("activeFlags"))
         if found["ephemeral"]:
             return False  # It makes up a title.
+        if (run := self._listener.run).sandbox:
+            try:
+                vetting.transcript(self._listener.home, run, found["path"])
+                vetting.conversation(self._listener.home, run, thread)
+            except ValueError:
+                return False
         if found.get("parentThreadId"):
             # One of Codex's own subagents, to which only those who saw it begin are subscribed.
             with suppress(HeelerError):

@@ -5,8 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from ...model.signals import Exit
+from ...sandbox.untrusted import open_file
+from .. import vetting
 from ..events import Listener
 from . import server as servers
 from .events import EventReader
@@ -19,11 +22,17 @@ _CLOSED = (servers.Gone, ConnectionError, FileNotFoundError)
 
 
 async def follow(listener: Listener) -> None:
-    folder = listener.home.run_folder(listener.run.id)
-    if not await _appears(folder / SERVING_FILE):
+    home, run = listener.home, listener.run
+    folder = home.run_folder(run.id)
+    told = Path(vetting.temporary(home, run, "/tmp") if run.sandbox else folder, SERVING_FILE)
+    if not await _appears(told):
         return
     setup = msgspec.json.decode((folder / SETUP_FILE).read_bytes(), type=Setup)
-    serving = msgspec.json.decode((folder / SERVING_FILE).read_bytes(), type=Serving)
+    with open_file(told) as file:
+        serving = msgspec.json.decode(file.read(), type=Serving)
+    if run.sandbox:
+        socket = vetting.temporary(home, run, serving.socket)
+        serving = replace(serving, pid=vetting.pid(run), socket=socket)
     with suppress(*_CLOSED):
         async with servers.connected(Path(serving.socket)) as server:
             await EventReader(server, setup, serving, listener).follow()

@@ -42,7 +42,8 @@ async def _host(setup: Setup, folder: Path) -> None:
             screen = await _prepare(server, setup)
         # Where the link leads, since the folder that holds the link may be deleted.
         serving = Serving(pid, str(socket.resolve()), began, os.environ.get("SHELL"))
-        write_whole(folder / SERVING_FILE, msgspec.json.encode(serving), durable=False)
+        file = Path(setup.serving_folder or folder, SERVING_FILE)
+        write_whole(file, msgspec.json.encode(serving), durable=False)
         if not setup.followed:
             hooks.wake(Home.locate())
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.

@@ -44,6 +44,8 @@ class Setup(Struct, frozen=True, kw_only=True):
     """The conversation to copy. The host then tells the screen to resume the copy."""
     followed: bool = False
     """Heeler 0.1.0's supervisor follows no server, so the host has it replaced."""
+    serving_folder: str | None = None
+    """Where the host writes, if it cannot in the run's folder."""
 
 
 class Serving(Struct, frozen=True):
@@ -57,8 +59,12 @@ class Serving(Struct, frozen=True):
 
 def for_launch(program: str, launch: Launch) -> Setup:
     run = launch.run
-    socket = launch.home.sockets / f"{run.id}.sock"
+    socket = Path("/tmp" if run.sandbox else launch.home.sockets, f"{run.id}.sock")
     access = _ACCESS[run.access]
+    if run.sandbox:
+        # Heeler's holds for every command, also for one that the user's rules would let out.
+        unasked = {"approval_policy": "never"} if run.access == "write" else {}
+        access = {**access, "sandbox_mode": "danger-full-access", **unasked}
     to_server, to_screen, roots = _sorted_out(launch.profile.args)
 
     # A login shell would set PATH anew, and lose `heeler` and what leads into the worktree.
@@ -68,6 +74,7 @@ def for_launch(program: str, launch: Launch) -> Setup:
             *launch.commit_folders,
             *(str(Path(run.workspace.path, os.path.expanduser(root))) for root in roots),  # noqa: PTH111
         ]
+    distrust = _distrust(Path(run.workspace.path)) if launch.wary else []
     # This is laid over an integrated entry, which a run without tools must not inherit.
     entry = tool_server(tool_command(), launch.environment)
     entry |= {"enabled": launch.has_tools, "required": launch.has_tools}
@@ -81,8 +88,8 @@ def for_launch(program: str, launch: Launch) -> Setup:
     return Setup(
         run=run.id,
         title=run.name,
-        server=[program, "app-server", *_overrides(server), *to_server],
-        screen=[program, *screen, "--remote", f"unix://{socket}", *model, *to_screen],
+        server=[program, "app-server", *_overrides(server), *to_server, *distrust],
+        screen=[program, *screen, "--remote", f"unix://{socket}", *model, *to_screen, *distrust],
         socket=str(socket),
         prompt_file=str(launch.prompt_file),
         resumed=resumed,
@@ -91,6 +98,7 @@ def for_launch(program: str, launch: Launch) -> Setup:
         allow=launch.profile.allow,
         forked=launch.forks and launch.forks.conversation,
         followed=True,
+        serving_folder="/tmp" if run.sandbox else None,
     )
 
 
@@ -107,9 +115,21 @@ def tool_server(command: Sequence[str], variables: Iterable[str]) -> dict[str, o
     }
 
 
+def _distrust(workspace: Path) -> list[str]:
+    """Codex obeys the `.codex` of a trusted folder, and of those above it in its project."""
+    folders = {each for form in (workspace, workspace.resolve()) for each in (form, *form.parents)}
+    names = (tomlkit.string(str(each)).as_string() for each in sorted(folders))
+    entries = ",".join(f'{name}={{trust_level="untrusted"}}' for name in names)
+    return ["-c", f"projects={{{entries}}}"]
+
+
 def _overrides(settings: Mapping[str, object]) -> Iterator[str]:
     for key, value in settings.items():
         yield from ("-c", f"{key}={tomlkit.item(value).as_string()}")
+
+
+def server_arguments(arguments: Sequence[str]) -> list[str]:
+    return _sorted_out(arguments)[0]
 
 
 def _sorted_out(arguments: Sequence[str]) -> tuple[list[str], list[str], list[str]]:

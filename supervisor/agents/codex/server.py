@@ -14,6 +14,7 @@ from websockets.asyncio.client import ClientConnection, unix_connect
 from websockets.exceptions import WebSocketException
 
 from ....recovery.errors import HeelerError
+from ...sandbox import untrusted
 from ...version import VERSION
 
 LONGEST_INPUT = 2**20
@@ -88,15 +89,17 @@ def user_input(text: str) -> list[Message]:
 
 @asynccontextmanager
 async def connected(socket: Path) -> AsyncIterator[Server]:
+    # Codex makes this a link to a short path, whatever its own length.
+    socket = socket if untrusted.is_theirs(socket) else socket.resolve()
     try:
-        # Codex makes this a link to a short path, whatever its own length.
-        connection = await unix_connect(
-            str(socket.resolve()),
-            max_size=None,
-            compression=None,
-            ping_interval=None,
-            close_timeout=_SECONDS_TO_END,
-        )
+        with untrusted.socket_at(socket) as address:
+            connection = await unix_connect(
+                address,
+                max_size=None,
+                compression=None,
+                ping_interval=None,
+                close_timeout=_SECONDS_TO_END,
+            )
     except WebSocketException:
         raise Gone from None
     try:

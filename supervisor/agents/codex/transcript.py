@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from ...model.runs import Outcome
+from ...sandbox.untrusted import open_file
 from ..json_lines import entries, latest, lines_from_the_end
 
 
@@ -74,7 +75,7 @@ def open_turn(file: Path) -> str | None:
 def final_text(file: Path, since: datetime) -> str | None:
     """Of the first turn that succeeded after `since`."""
     text = None
-    with file.open("rb") as opened:
+    with open_file(file) as opened:
         lines = lines_from_the_end(opened, 0, opened.seek(0, os.SEEK_END))
         for line in entries((line for line in lines if b'"task_complete"' in line), Line):
             if line.timestamp <= since:

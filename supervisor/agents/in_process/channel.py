@@ -3,6 +3,7 @@
 import asyncio
 import json
 from contextlib import closing
+from dataclasses import replace
 
 import msgspec
 
@@ -11,8 +12,19 @@ from ....recovery.errors import HeelerError
 from ....recovery.home import Home
 from ...model.permissions import Permission
 from ...model.signals import Blocked, Left, Ready, Signal
-from .. import waiting_hooks
+from ...sandbox import untrusted
+from .. import vetting, waiting_hooks
 from ..events import Event
+
+
+def from_sandbox(event: Event, ids: str = vetting.UUID) -> Event:
+    """`ids` is the pattern of the agent's conversations' ids."""
+    event = vetting.event(event, "conversation", "transcript", ids)
+    if not (event.run and event.data["do"] == "arrive"):
+        return event
+    given = event.data["channel"]
+    channel = {**given, "socket": vetting.temporary(event.home, event.run, given["socket"])}
+    return replace(event, data={**event.data, "channel": channel})
 
 
 def hear(event: Event) -> Signal:
@@ -51,7 +63,8 @@ def answer(home: Home, contact: Contact, request: Permission, denial: str | None
 
 
 async def _ask(contact: Contact, request: object) -> str:
-    reader, writer = await asyncio.open_unix_connection(contact.channel["socket"])
+    with untrusted.socket_at(contact.channel["socket"]) as socket:
+        reader, writer = await asyncio.open_unix_connection(socket)
     with closing(writer):
         writer.write(json.dumps(request).encode() + b"\n")
         return (await reader.readline()).decode().strip()

@@ -6,6 +6,8 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
 
 const LEAVE = "# outside the sandbox";
+// Heeler's own sandbox is round the whole agent. No second one is needed, and no command can leave it.
+const BOXED = Boolean(process.env.HEELER_IN_SANDBOX);
 const COMMITTING = ["status", "diff", "log", "show", "add", "commit", "merge"].map((verb) => `git ${verb}`);
 
 export class Confinement {
@@ -14,7 +16,7 @@ export class Confinement {
 
   /** Commands may write in `folders`, less what is `kept`. Those that `allow` lists run as they are. */
   constructor(folders, allow = [], kept = [], scratch = temporaryFolder()) {
-    this.#sandbox = sandboxFor(folders, kept, scratch);
+    this.#sandbox = BOXED ? undefined : sandboxFor(folders, kept, scratch);
     this.#unasked = this.#sandbox ? allow : [...COMMITTING, ...allow];
   }
 
@@ -28,7 +30,7 @@ export class Confinement {
 
   /** The `command` to run in its place, and `asks` if the user must first allow that. */
   judge(command) {
-    if (isAllowed(command, this.#unasked)) return { command };
+    if (BOXED || isAllowed(command, this.#unasked)) return { command };
     if (!this.#sandbox || command.startsWith(LEAVE)) return { command, asks: true };
     return { command: [...this.#sandbox, "bash", "-c", command].map(quoted).join(" "), confined: true };
   }

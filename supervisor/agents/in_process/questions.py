@@ -10,5 +10,6 @@ from .. import hooks
 
 def answer(agent: str, request: Mapping[str, str]) -> object:
     if request["do"] == "socket":
-        return str(make_folder(Home.locate().sockets) / f"{agent}-{os.getppid()}.sock")
+        folder = "/tmp" if hooks.IN_SANDBOX in os.environ else make_folder(Home.locate().sockets)
+        return f"{folder}/{agent}-{os.getppid()}.sock"
     return hooks.catalog(Home.locate(), request["conversation"])

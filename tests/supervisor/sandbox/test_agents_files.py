@@ -1,0 +1,63 @@
+"""What passes between an agent's sandbox and the outside: its login, its files and its sockets."""
+
+import json
+import os
+import socket
+
+import pytest
+
+from heeler.supervisor.sandbox import untrusted
+from heeler.supervisor.sandbox.logins import Loan
+from heeler.supervisor.sandbox.orders import Login
+
+
+def test_only_refreshed_tokens_of_its_own_login_pass_either_way(tmp_path):
+    real, copy = tmp_path / "auth.json", tmp_path / "inside/auth.json"
+    copy.parent.mkdir()
+
+    def login(number, **more):
+        return {"own": {"access": f"a{number}", "expires": number, "key": "k", **more}}
+
+    def after(file, content):
+        file.write_text(content if isinstance(content, str) else json.dumps(content))
+        loan.exchange()
+        return json.loads(real.read_text())
+
+    other = {"other": {"access": "secret"}}
+    loan = Loan(Login(str(real), str(copy.parent), copy.name, ["own"]))
+    after(real, login(1) | other)
+    assert json.loads(copy.read_text()) == login(1)
+
+    assert after(copy, login(2, key="!command") | {"other": {"access": "x"}}) == login(2) | other
+    for spoilt in ("{", "[]", "{}", login(3, access="$(command)"), login(3, access=None)):
+        assert after(copy, spoilt) == login(2) | other
+
+    copy.write_text(json.dumps(login(4)))
+    assert after(real, login(5) | other) == login(5) | other
+    assert json.loads(copy.read_text()) == login(5)
+
+    copy.write_text(json.dumps(login(6)))
+    loan.end()
+    assert json.loads(real.read_text()) == login(6) | other and not copy.exists()
+
+
+def test_no_link_or_pipe_that_a_sandbox_leaves_is_followed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (theirs := tmp_path / "sandboxes/live/r1/tmp").mkdir(parents=True)
+    (tmp_path / "secret").write_text("secret")
+    (theirs / "plain").write_text("plain")
+    (theirs / "file").symlink_to(tmp_path / "secret")
+    (theirs / "folder").symlink_to(tmp_path)
+    (theirs / "socket").symlink_to(tmp_path / "s")
+    os.mkfifo(theirs / "pipe")
+
+    with untrusted.open_file(theirs / "plain") as file:
+        assert file.read() == b"plain"
+    for name in ("file", "folder/secret", "pipe"):
+        with pytest.raises(FileNotFoundError):
+            untrusted.open_file(theirs / name)
+    with socket.socket(socket.AF_UNIX) as users:
+        users.bind("s")
+        for name in ("socket", "folder/s"):
+            with pytest.raises((ConnectionError, NotADirectoryError)):
+                untrusted.socket_at(theirs / name).__enter__()
