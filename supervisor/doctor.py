@@ -53,7 +53,7 @@ async def _checks(home: Home, load: Callable[[Path], config.Config], notify: boo
         *settings.agents,
         *(p.agent for p in settings.profiles.values()),
     }
-    names = dict.fromkeys([*(agent.name for agent in catalog.CODING_AGENTS), *settings.agents])
+    names = dict.fromkeys([*(agent.name for agent in catalog.adapters()), *settings.agents])
     # All at once, since each may have to wait out a silence.
     found, supervisor, repository, receivers, hosts = await asyncio.gather(
         asyncio.gather(
@@ -68,6 +68,7 @@ async def _checks(home: Home, load: Callable[[Path], config.Config], notify: boo
     )
     return [
         *found,
+        *_refused_plugins(),
         _default_agent(settings),
         await _sandbox(settings),
         configuration,
@@ -98,9 +99,14 @@ async def _agent(agent: Agent, *, needed: bool) -> Check:
     if not catalog.installed(agent, os.environ):
         detail = f"Not installed: `{agent.program}` is not on PATH."
         return Check(name=agent.name, ok=not needed, detail=detail, absent=True)
-    if agent.oldest_version:
-        return await programs.check(agent.program, "--version", agent.oldest_version, os.environ)
-    return Check(name=agent.name, ok=True, detail=agent.program)
+    return await programs.agent(agent, os.environ)
+
+
+def _refused_plugins() -> list[Check]:
+    return [
+        Check(name=f"plug-in {name}", ok=False, detail=fault.message, next=fault.next)
+        for name, fault in catalog.refused_plugins().items()
+    ]
 
 
 async def _sandbox(settings: config.Config) -> Check:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from ...recovery.errors import HeelerError
-from ..agents import catalog, versions
+from ..agents import catalog, programs
 from ..agents.adapter import Launch
 from ..engine import Engine
 from ..model.runs import Run
@@ -25,8 +25,6 @@ async def cause(engine: Engine, run: Run, screen: str, *, overdue: bool) -> str 
         if known := await asyncio.to_thread(agent.why_silent, launch):
             return f"{silent}, because {known}"
         doubts += filter(None, [agent.silence])
-        if not question and (agent.oldest_version or agent.newest_tested):
-            version = await versions.of(agent.program, "--version", environment)
-            if version and (how := versions.untested(agent, version)):
-                doubts = [f"Its version, {version.text}, {how}."]
+        if not question and (version := await programs.agent(agent, environment)).next:
+            doubts = [f"Its version may be the cause: {version.detail}"]
     return question[0] if question else " ".join([f"{silent}; look at its pane.", *doubts])

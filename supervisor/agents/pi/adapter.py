@@ -55,10 +55,11 @@ def _words(entry: _Entry) -> str:
 
 class Pi(Agent):
     name = program = "pi"
-    oldest_version = (1, 10)
+    oldest_version, newest_tested = (1, 10), (1, 10, 0)
     announces_itself = has_channel = forks = opens_git_folders = True
     interrupts = True
     seems_open = "A running Pi is taken to have the newest one in its folder."
+    silence = "An extension may have failed to load, or may be waiting for an answer."
     how_to_finish = adapter.FINISH_WITH_TOOLS
 
     def invocation(self, launch: Launch) -> Invocation:
