@@ -145,6 +145,8 @@ class Limits(Section, frozen=True, kw_only=True):
     heartbeat_seconds: Positive = 900
     """For which a lifecycle's stage may be silent."""
     setup_seconds: Positive = 1800
+    silent_host_seconds: Positive = 30
+    """For which a host with work on it may be silent before an alert."""
     follow_rounds: Positive = 3
     """In which a pull request's feedback goes to the agents."""
     poll_seconds: Annotated[float, Meta(gt=0)] = 3

@@ -1,4 +1,4 @@
-"""Decides what about a run, a step or a plan needs the operator, and what to do about it."""
+"""Decides what about a run, a step, a plan or a host needs the operator, and what to do."""
 
 import hashlib
 import shlex
@@ -10,6 +10,7 @@ from ...recovery.journal import now
 from ..api.views import PlanView, PullRequestView, RunView, StepView
 from ..model.alerts import Alert, AlertKind
 from ..model.allowances import clock_time
+from ..model.hosts import give_up
 from ..model.permissions import Permission
 from ..model.plans import PlanState, Together
 from ..model.runs import Outcome, RunState
@@ -47,6 +48,15 @@ def of_plan(plan: PlanView, steps: int, at: datetime) -> list[Alert]:
     """Its view need not list its steps, of which it has that many."""
     causes = _of_plan(plan, steps)
     return _alerts(causes, f"{plan.name}/", plan.name, at, repo=plan.repo, plan=plan.name)
+
+
+def of_silent_host(name: str, at: datetime) -> list[Alert]:
+    message = (
+        "It does not answer, and `heeler hosts` says why. Its work goes on, and is collected when "
+        "it is back. Giving it up starts its steps again elsewhere."
+    )
+    cause = Cause("silent", "failure", message, give_up(name))
+    return _alerts(iter([cause]), f"host {name}", f"The host {name}", at)
 
 
 def _alerts(

@@ -19,7 +19,7 @@ from ..engine.store import Changes
 from ..model.alerts import MOST_UNREAD, Alert, shown
 from ..model.runs import OPERATOR, Run, RunState
 from ..model.steps import Step, StepStatus
-from ..runs import transitions
+from ..runs import hosts, transitions
 from .affected import affected
 from .presenters import plan_view, run_view, step_view
 
@@ -40,11 +40,13 @@ class Alerts:
         self._standing: dict[_Source, list[Alert]] = {}
         self._unread = Changes()
         self._shown: list[Alert] | None = None
+        self._host_timer: asyncio.TimerHandle | None = None
         self._looker, self._teller = Reconciler(self._look), Reconciler(self._tell)
 
     def begin(self) -> None:
         store = self._store
         self._unread = Changes(dict.fromkeys(self._noteworthy()), plans=dict.fromkeys(store.plans))
+        self._look_at_hosts()
         self._catch_up()
         # An alert is the same one as before the restart, with its marks.
         self._revise(lambda alert: store.alerts.get(alert.id) or self._aged(alert))
@@ -157,10 +159,30 @@ class Alerts:
             due = graph.finished or plan.pull_requests
             found = causes.of_plan(plan_view(store, plan, ()), len(graph.steps), at) if due else []
             self._take(("plan", name), found)
+        if changes.hosts or any(host.silent_since for host in store.hosts.values()):
+            self._look_at_hosts()
         if runs or steps or changes.plans or changes.pruned:
             self._drop_outdated()
         if changes.pruned or changes.plans.keys() - store.plans.keys():
             self._changed()
+
+    def _look_at_hosts(self) -> None:
+        """A new supervisor does not know how long one has been silent, but has its alert."""
+        store, at, waits = self._store, now(), list[float]()
+        patience = self._engine.settings.limits.silent_host_seconds
+        busy = hosts.working(store)
+        for name in {*busy, *(name for kind, name in self._standing if kind == "host")}:
+            found = causes.of_silent_host(name, at) if busy[name] and not store.hears(name) else []
+            if found and found[0].id not in store.alerts:
+                since = store.silent_since(name) or at
+                if (left := patience - (at - since).total_seconds()) > 0:
+                    found, waits = [], [*waits, left]
+            self._take(("host", name), found)
+        if self._host_timer:
+            self._host_timer.cancel()
+        if waits:
+            loop = asyncio.get_running_loop()
+            self._host_timer = loop.call_later(min(waits), self._look_at_hosts)
 
     def _of_run(self, run: Run, at: datetime) -> list[Alert]:
         busy = run.state in (RunState.STARTING, RunState.WORKING)

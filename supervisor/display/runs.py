@@ -4,6 +4,7 @@ from textwrap import indent
 
 from ...recovery.journal import now
 from ..api import views
+from ..model.hosts import LOCAL
 from ..model.spending import dollars
 from . import pull_requests, spending
 from .glyphs import amount, duration, run_glyph
@@ -23,6 +24,7 @@ def run_text(run: views.RunView) -> str:
         ("title", run.title if run.label != run.name else None),
         ("agent", " ".join(filter(None, [run.agent, run.model, f"as {run.profile}"]))),
         ("step", run.step and f"{run.plan}/{run.step}"),
+        ("host", elsewhere(run.host)),
         ("branch", run.branch),
         ("limit", _limit(run)),
         *pull_requests.facts(run.pull_request),
@@ -52,7 +54,7 @@ def run_list(view: views.RunList) -> str:
         (
             f"{run_glyph(run)} {run.id}",
             f"{run.plan}/{run.step}" if run.step else run.label,
-            run.agent,
+            f"{run.agent} on {run.host}" if elsewhere(run.host) else run.agent,
             run.state,
             elapsed(run.created, run.ended),
             first_line(run.retained[0].reason if run.retained else _remark(run)),
@@ -66,6 +68,11 @@ def run_list(view: views.RunList) -> str:
     )
     listed = "\n".join(table([("  RUN", "NAME", "AGENT", "STATE", "TIME", ""), *rows]))
     return "\n\n".join([listed, *asking])
+
+
+def elsewhere(host: str) -> str | None:
+    """This machine goes without saying."""
+    return None if host == LOCAL else host
 
 
 def _limit(run: views.RunView) -> str | None:

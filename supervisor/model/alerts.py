@@ -50,5 +50,6 @@ def shown(alerts: Iterable[Alert]) -> list[Alert]:
     found: dict[object, Alert] = {}
     for alert in sorted(alerts, key=lambda each: (KINDS.index(each.kind), each.raised)):
         if not alert.seen:
-            found.setdefault(alert.id if alert.announced else alert.subject, alert)
+            stands_alone = alert.announced or not any(alert.subject)
+            found.setdefault(alert.id if stands_alone else alert.subject, alert)
     return list(found.values())

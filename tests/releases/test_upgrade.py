@@ -7,11 +7,13 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from heeler.supervisor.version import VERSION
 from support.heeler import alive, statuses
+from support.hosts import Box
 from support.puppets import Puppet
 from support.repos import commits, files_on
 from support.terminal import open_heeler
@@ -231,3 +233,29 @@ def test_a_command_of_a_release_that_is_waiting_prints_its_answer_with_this_code
         printed, complaints = waiting.communicate()
     assert (waiting.returncode, complaints) == (0, "")
     assert printed.endswith("\n\n42\n")
+
+
+def test_a_step_on_a_host_outlasts_an_upgrade_of_either_end(heeler, installation):
+    there = SimpleNamespace(folder=heeler.folder / "there", environment={})
+    for each in (installation, remote := Installation(there)):
+        each.of_this_checkout()
+    box, latch = Box(heeler, variables=there.environment), heeler.latch("step")
+    began = heeler.folder / "began"
+    heeler.start_plan(
+        {"name": "a", "run": f"echo >> {began}; {latch.script}; {commits('a')}"},
+        {"name": "b", "needs": ["a"], "run": commits("b")},
+        host="box",
+    )
+    latch.reached()
+
+    remote.of_this_checkout("998.0.0")
+    until(lambda: heeler("hosts")["hosts"][0]["version"] == "998.0.0", "the host's upgrade")
+    installation.of_this_checkout("999.0.0")
+    assert heeler("info")["version"] == "999.0.0"
+    latch.open()
+
+    assert statuses(heeler.wait_plan()) == {"a": "done", "b": "done"}
+    assert {"a", "b"} <= files_on(heeler.repo, "heeler/work/b")
+    assert began.read_text() == "\n"
+    started = [event["detail"]["version"] for event in box.heeler.events("supervisor.started")]
+    assert started == [VERSION, "998.0.0"]

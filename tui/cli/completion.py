@@ -22,6 +22,8 @@ _NAMED: dict[str, operations.Named] = {
     "BLOCKER": "steps",
     "P": "profiles",
     "A": "agents",
+    "HOST": "hosts",
+    "H": "hosts and labels",
 }
 _PATHS = {"F": "file", "FILE": "file", "NAME|FILE": "file", "DIR": "dir"}
 

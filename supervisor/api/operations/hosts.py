@@ -18,7 +18,7 @@ class HostsInstall(Operation[views.HostView], frozen=True):
 
     command = "hosts install"
     callers = Callers.OPERATOR
-    name: Annotated[str, argument("NAME", "A host in the configuration.")]
+    name: Annotated[str, argument("HOST", "A host in the configuration.")]
 
 
 class HostsGiveUp(Operation[views.GivenUp], frozen=True):
@@ -29,7 +29,7 @@ class HostsGiveUp(Operation[views.GivenUp], frozen=True):
 
     command = "hosts give-up"
     callers = Callers.APPROVER
-    name: Annotated[str, argument("NAME", "A host, also one that is no longer configured.")]
+    name: Annotated[str, argument("HOST", "A host, also one that is no longer configured.")]
 
 
 class DescribeHost(Operation[views.HostDescription], frozen=True):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from .. import views
 from ..declaration import Operation, argument
 
-Named = Literal["runs", "plans", "steps", "profiles", "agents"]
+Named = Literal["runs", "plans", "steps", "profiles", "agents", "hosts", "hosts and labels"]
 
 
 class Completion(Operation[views.Acknowledged], frozen=True):

@@ -10,6 +10,7 @@ from pathlib import Path
 from ....recovery.files import read_plain
 from ...agents import catalog
 from ...api import operations, views
+from ...runs import hosts
 from ...system.git import repository
 from .. import lookup
 from ..calls import Call
@@ -69,6 +70,10 @@ def _known(call: Call, asked: operations.Names, repo: str) -> Iterator[tuple[str
             yield from ((name, p.access) for name, p in call.engine.settings.profiles.items())
         case "agents":
             yield from ((name, "") for name in catalog.agents(call.engine.settings))
+        case "hosts":
+            yield from ((name, "") for name in call.engine.settings.hosts)
+        case "hosts and labels":
+            yield from ((word, "") for word in hosts.words(call.engine.settings))
         case "plans":
             yield from ((name, "") for name in plans)
         case "steps":

@@ -9,6 +9,7 @@ import msgspec
 from ....supervisor.api import views
 from ....supervisor.display import pull_requests, spending
 from ....supervisor.display.glyphs import step_glyph
+from ....supervisor.display.runs import elsewhere
 from ....supervisor.display.tables import elapsed, first_line, labelled, table
 from ....supervisor.model.plans import PlanState
 from ....supervisor.model.spending import against
@@ -76,9 +77,10 @@ def plan_lines(plan: views.PlanView) -> list[str]:
         cost = [spending.brief(step.usage)] * bool(spent)
         note = note if len(note) <= _LONGEST_NOTE else f"{note[: _LONGEST_NOTE - 1]}…"
         remark = note or holder or below or branch or ""
-        return step.name, status_word(step), time, *cost, remark
+        return step.name, status_word(step), *[step.host] * spread, time, *cost, remark
 
     spent = spending.brief(plan.usage)
+    spread = any(elsewhere(step.host) for step in plan.steps)
     return [
         f"{plan.name}  {_count(plan)}  {plan.state}  {spent}".rstrip(),
         *_rail(plan.steps, cells),
@@ -111,6 +113,7 @@ def step_text(step: views.StepView) -> str:
         ("needs", ", ".join(step.needs)),
         ("touches", ", ".join(step.touches)),
         ("held by", step.holder if step.holder != step.run else None),
+        ("host", elsewhere(step.host)),
         ("run", step.run),
         ("reviewer", step.reviewer),
         *spending.facts(step.usage, step.budget),
