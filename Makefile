@@ -36,7 +36,7 @@ test-area: test-programs $(READY_DEV)
 test-agents: $(READY_DEV) tmux
 	scripts/install-agents
 	scripts/loopback-only $(BIN)/pytest --disable-plugin-autoload -p xdist \
-		-m agents $(IN_PARALLEL) tests/agents
+		-m 'agents$(if $(THOROUGH),, and not thorough)' $(IN_PARALLEL) tests/agents
 
 # The snapshots are left out, because they show how the pinned libraries draw.
 test-lowest: test-programs $(LOWEST)/bin/pip

@@ -9,6 +9,17 @@ from support.model import MockModel
 from support.real_agents import RealAgents
 from support.script import Script
 
+# Each start of one of these costs several CPU-seconds.
+SLOW_TO_START = {"opencode"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        if given.get("cli") in SLOW_TO_START and not item.get_closest_marker("core"):
+            item.add_marker("thorough")
+
 
 @pytest.fixture(params=[agent.name for agent in CODING_AGENTS])
 def cli(request):

@@ -1,10 +1,13 @@
 """Each real CLI's own conversation is forked while it is open, and adopted once it is closed."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from support.model import Say, Shell
+from support.real_agents import prompted
 from support.repos import git
 from support.terminal import Terminal
 from support.waiting import until
@@ -12,13 +15,13 @@ from support.waiting import until
 pytestmark = pytest.mark.agents
 
 
+@pytest.mark.core
 def test_a_conversation_is_forked_while_open_and_then_adopted(cli, heeler, script, model, user):
     script.on("REMEMBER", Say("The word is biscuit."))
     script.on("BRANCH", Shell("git add draft && git commit -m Draft"), Say("Committed."))
     script.on("RECALL", Say("Still biscuit."))
     (heeler.repo / "draft").write_text("unsaved\n")
-    command = [cli, *["--no-daemon"] * (cli == "codex"), "--", "REMEMBER a word"]
-    command = [cli, "-i", command[-1]] if cli == "gemini" else command
+    command = [cli, *["--no-daemon"] * (cli == "codex"), *prompted(cli, "REMEMBER a word")]
 
     def listed():
         return heeler("adopt")["conversations"]
@@ -28,6 +31,10 @@ def test_a_conversation_is_forked_while_open_and_then_adopted(cli, heeler, scrip
         return "The word is biscuit." in said
 
     def transcript():
+        if cli == "opencode":
+            with closing(sqlite3.connect(next(user.home.rglob("opencode.db")))) as stored:
+                parts = stored.execute("SELECT data FROM part WHERE session_id = ?", [had["id"]])
+                return str(parts.fetchall()).encode()
         files = (
             each
             for each in user.home.rglob(f"*{had['id'][:8] if cli == 'gemini' else had['id']}.jsonl")

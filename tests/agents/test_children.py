@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 
 from support.model import INPUT_TOKENS, OUTPUT_TOKENS, Fail, Hold, Say, Shell, Write
-from support.real_agents import needs_permission
+from support.real_agents import escape_in, needs_permission, yes
 from support.repos import git
 
 pytestmark = pytest.mark.agents
 
 
+@pytest.mark.core
 def test_gives_a_whole_result_and_takes_a_follow_up(cli, heeler, script, model):
     answer = "".join(f"Line {number} says 犬 [b]woof[/b].\n" for number in range(500)).strip()
     script.on("FIRST", Say(answer))
@@ -36,8 +37,9 @@ def test_gets_a_large_prompt_whole_with_the_model_that_was_asked_for(cli, heeler
     task = "--help /clear @README\n" + "".join(f"Fact {n} is $HOME 犬.\n" for n in range(9000))
     (file := heeler.folder / "task").write_text(task)
     name = {"codex": "gpt-5.4", "gemini": "gemini-2.5-flash-lite"}.get(cli, "claude-haiku-4-5")
+    provider = "anthropic/" * (cli == "opencode")
 
-    heeler("start", "--agent", cli, "--model", name, "--task-file", file, "--wait")
+    heeler("start", "--agent", cli, "--model", provider + name, "--task-file", file, "--wait")
 
     assert len(task.encode()) > 200_000
     assert task.strip() in model.requests[0].prompt
@@ -55,6 +57,7 @@ def test_a_worker_edits_and_commits_unattended(cli, heeler, script):
     assert git(heeler.repo, "show", "--name-only", "--format=%s", run["branch"]) == "Note\n\nnote"
 
 
+@pytest.mark.core
 def test_a_worker_that_would_write_outside_its_folder_blocks_until_answered(cli, heeler, script):
     outside = heeler.folder / "outside"
     after = Hold(Say("Done."))
@@ -64,7 +67,7 @@ def test_a_worker_that_would_write_outside_its_folder_blocks_until_answered(cli,
     assert "outside" in run["reason"]
     assert not outside.exists()
 
-    heeler.until_screen(run, "Yes")
+    heeler.until_screen(run, yes(cli))
     heeler.press_until(run, "Enter", outside.exists)
     heeler.until_run(run, state="working")
     after.release()
@@ -80,6 +83,7 @@ def test_a_worker_that_would_write_outside_its_folder_blocks_until_answered(cli,
     assert Path(run["worktree"], "inside").exists() and not checkout.exists()
 
 
+@pytest.mark.core
 def test_esc_aborts_a_turn_an_api_error_fails_one_and_the_next_works(cli, heeler, script, model):
     script.on("SLOW", Hold(Say("Too late.")))
     script.on("AGAIN", Say("In time."))
@@ -87,7 +91,7 @@ def test_esc_aborts_a_turn_an_api_error_fails_one_and_the_next_works(cli, heeler
     model.wait_for(lambda request: "SLOW" in request.prompt)
     heeler.until_run(run, state="working")
 
-    heeler.press(run, "Escape")
+    escape_in(heeler, run)
 
     heeler.until_run(run, state="idle", outcome="aborted")
     assert heeler("send", run["id"], "AGAIN", "--wait")["result"] == "In time."
@@ -103,6 +107,7 @@ def test_esc_aborts_a_turn_an_api_error_fails_one_and_the_next_works(cli, heeler
 
 
 @pytest.mark.parametrize("profile", ["scout", "researcher"])
+@pytest.mark.core
 def test_a_reader_cannot_write(cli, profile, heeler, script, model):
     attempts = (Write(heeler.repo / "edited", "x\n"), Shell("touch touched"))
     script.on("VANDAL", *attempts, Say("I could not."))

@@ -7,7 +7,7 @@ import pytest
 
 from heeler.supervisor.agents.catalog import CODING_AGENTS
 from support.model import Call, Fail, Hold, Say, Shell
-from support.real_agents import MODELS, needs_permission, until_tools_connect
+from support.real_agents import MODELS, escape_in, needs_permission, until_tools_connect, yes
 from support.terminal import Terminal
 from support.tools import until_awaited
 
@@ -19,6 +19,7 @@ ASKS = {
     "gemini": ["--approval-mode", "default"],
     "claude": ["--permission-mode", "default"],
     "codex": ["--sandbox", "workspace-write", "--ask-for-approval", "on-request"],
+    "opencode": [],
 }
 # Pi asks nothing by itself. People add that with an extension.
 PI_ASKS = """
@@ -77,6 +78,7 @@ def family(cli, heeler, script, model):
 
 
 @pytest.mark.as_installed
+@pytest.mark.core
 def test_a_result_wakes_an_idle_parent_once_and_leaves_its_draft_alone(family, heeler):
     family.begin(Say("I have asked."))
     heeler.until_run(family.parent, state="idle", result="I have asked.")
@@ -107,6 +109,7 @@ def test_a_result_that_comes_in_the_middle_of_a_turn_arrives_once(family, model)
 
 def test_a_result_leaves_an_open_dialog_alone(cli, family, heeler, user):
     (extension := user.home / "asks.ts").write_text(PI_ASKS)
+    heeler.environment["OPENCODE_CONFIG_CONTENT"] = '{"permission": {"external_directory": "ask"}}'
     arguments = json.dumps(ASKS.get(cli, ["--extension", str(extension)]))
     heeler.configure(f'[profiles.lead]\naccess = "lead"\nargs = {arguments}')
     outside = heeler.folder / "outside"
@@ -116,7 +119,7 @@ def test_a_result_leaves_an_open_dialog_alone(cli, family, heeler, user):
     family.child_answers()
     heeler.until_run(family.child, delivery="sent")
 
-    heeler.until_screen(family.parent, "Yes")
+    heeler.until_screen(family.parent, yes(cli))
     assert heeler("status", family.parent["id"])["state"] == "blocked"
     assert not outside.exists()
     heeler.press_until(family.parent, "Enter", outside.exists)
@@ -141,7 +144,7 @@ def test_a_wait_outlasts_its_supervisor_and_no_message_repeats_its_result(family
 
 def test_esc_ends_a_wait_and_the_result_comes_as_a_message(family, heeler):
     family.begin(wait=True)
-    heeler.press(family.parent, "Escape")
+    escape_in(heeler, family.parent)
     heeler.until_run(family.parent, state="idle", outcome="aborted")
 
     family.child_answers()
@@ -189,6 +192,7 @@ def test_a_revived_parent_gets_the_result_that_it_missed_and_a_catalog(family, h
 
 
 @pytest.mark.as_installed
+@pytest.mark.core
 def test_an_agent_that_the_user_starts_is_a_parent_once_integrated(cli, family, heeler, script):
     if cli == "gemini":
         pytest.skip("No message can reach it. test_gemini.py shows how it gets a result.")
@@ -196,7 +200,7 @@ def test_an_agent_that_the_user_starts_is_a_parent_once_integrated(cli, family, 
     script.on("DELEGATE", family.delegation(), Say("I have asked."))
 
     with Terminal([cli], cwd=heeler.repo, env=heeler.environment, size=(160, 40)) as terminal:
-        terminal.see({"claude": "❯", "codex": MODELS[cli].upper(), "pi": MODELS[cli]}[cli])
+        terminal.see({"claude": "❯", "codex": MODELS[cli].upper()}.get(cli, MODELS[cli]))
         until_tools_connect(heeler)
         terminal.type("DELEGATE")
         terminal.see("DELEGATE")

@@ -3,13 +3,14 @@
 import pytest
 
 from support.model import Say, Shell, Write
-from support.real_agents import needs_permission
+from support.real_agents import needs_permission, yes
 from support.receivers import Desktop
 from support.terminal import open_heeler
 
 pytestmark = pytest.mark.agents
 
 
+@pytest.mark.core
 def test_each_answer_is_for_its_own_request_and_the_dialog_still_works(cli, heeler, script, model):
     in_pane, denied, allowed = (heeler.folder / name for name in ("in-pane", "denied", "allowed"))
     script.on(
@@ -34,7 +35,7 @@ def test_each_answer_is_for_its_own_request_and_the_dialog_still_works(cli, heel
         return heeler("answer", run["id"], *words, **options)
 
     first = asking_about(in_pane)
-    heeler.until_screen(run := heeler("status", run["id"]), "Yes")
+    heeler.until_screen(run := heeler("status", run["id"]), yes(cli))
     heeler.press_until(run, "Enter", in_pane.exists)
     asking_about(denied)
     assert answer("allow", "--request", first, code=3)["error"]["code"] == "request_changed"

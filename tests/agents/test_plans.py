@@ -6,6 +6,7 @@ import pytest
 
 from support.heeler import statuses
 from support.model import Call, Hold, Say, Shell
+from support.real_agents import escape
 from support.repos import git
 from support.terminal import open_heeler
 
@@ -68,5 +69,5 @@ def test_without_a_task_waits_for_typing_and_is_usable_in_a_tile(cli, heeler, sc
         terminal.see("SLOW")
         terminal.press("Enter")
         heeler.until_run(run, state="working", turn=2)
-        terminal.press("Escape")
+        escape(cli, terminal.press, terminal.see)
         heeler.until_run(run, outcome="aborted")

@@ -28,6 +28,7 @@ def test_a_revived_run_has_its_conversation_and_its_worktree(cli, heeler, script
     heeler.until_run(run, state="closed")
 
 
+@pytest.mark.core
 def test_a_plan_goes_on_from_the_middle_of_a_step(cli, heeler, script, model):
     script.on("BUILD", Shell("echo half > part && echo HALFWAY-$((1 + 1))"), Hold(Say("Never.")))
     heeler.start_plan(
@@ -36,7 +37,8 @@ def test_a_plan_goes_on_from_the_middle_of_a_step(cli, heeler, script, model):
     )
     model.wait_for(lambda request: "HALFWAY-2" in (request.tool_result or ""))
     run = heeler("status", heeler("step", "show", "work/a")["run"])
-    heeler.until_saved(run, "HALFWAY-2")
+    if cli != "opencode":  # It asks its model only about what it has stored.
+        heeler.until_saved(run, "HALFWAY-2")
 
     heeler.kill_tmux()
     assert heeler.wait_plan(code=5)["a"]["block_kind"] == "transient"

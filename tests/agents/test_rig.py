@@ -8,13 +8,14 @@ import psutil
 import pytest
 
 from support.model import Fail, Hold, Say, Shell, Write
-from support.real_agents import CLIS
+from support.real_agents import CLIS, prompted
 
 pytestmark = [pytest.mark.agents, pytest.mark.parametrize("cli", CLIS)]
 
 MAY_WRITE = {
     "gemini": ["--yolo"],
     "pi": [],
+    "opencode": [],
     "claude": ["--permission-mode", "acceptEdits"],
     "codex": ["--no-daemon", "--sandbox", "workspace-write"],
 }
@@ -35,7 +36,7 @@ class Terminal:
         )
 
     def start(self, cli, prompt):
-        command = [cli, *MAY_WRITE[cli], "-i" if cli == "gemini" else "--", prompt]
+        command = [cli, *MAY_WRITE[cli], *prompted(cli, prompt)]
         self.tmux("new-session", "-d", "-x", "160", "-y", "40", *command)
 
     def wait_for(self, text):
@@ -79,6 +80,7 @@ def test_gives_up_soon_after_a_server_error(cli, model, terminal):
     model.respond = lambda request: Fail(500, "out of biscuits")
 
     terminal.start(cli, "Hello.")
-    terminal.wait_for({"pi": "Retry failed", "claude": "API Error", "codex": "high demand"}[cli])
+    shown = {"pi": "Retry failed", "claude": "API Error", "codex": "high demand"}
+    terminal.wait_for(shown.get(cli, "out of biscuits"))
 
-    assert 1 <= len(model.requests) <= 2
+    assert 1 <= len(model.requests) <= (6 if cli == "opencode" else 2)

@@ -3,6 +3,7 @@
 import pytest
 
 from support.model import Hold, Say
+from support.real_agents import escape
 from support.terminal import open_heeler
 
 pytestmark = pytest.mark.agents
@@ -14,6 +15,7 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
     script.on("pasted end", Say("The paste came."))
     script.on("SLOW", slow := Hold(Say("Too late.")))
     script.on("LONG", Say("\n\n".join(f"row {number}." for number in range(1, 81))))
+    above = "row 72." if cli == "opencode" else "row 66."  # It scrolls by half a page.
     run = heeler("start", "--agent", cli, "GREET", "--wait")
 
     with open_heeler(heeler) as terminal:
@@ -41,7 +43,7 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
         terminal.type("SLOW")
         submit("SLOW")
         terminal.see("1 working")
-        terminal.press("Escape")
+        escape(cli, terminal.press, terminal.see)
         heeler.until_run(run, state="idle", outcome="aborted")
         slow.release()
 
@@ -49,7 +51,7 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
         submit("LONG")
         answered("row 80.")
         terminal.press("PPage")
-        terminal.see("row 66.", without=["row 80."])
+        terminal.see(above, without=["row 80."])
         terminal.press("NPage", "C-]")
         terminal.see("row 80.", "enter type")
         terminal.type("\x1b[<64;60;10M" * 12)
@@ -57,7 +59,7 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
         terminal.type("\x1b[<65;60;10M" * 40)
         terminal.see("row 80.")
         terminal.press("PPage")
-        terminal.see("row 66.", without=["row 80."])
+        terminal.see(above, without=["row 80."])
 
         terminal.press("H")
         terminal.see("History")

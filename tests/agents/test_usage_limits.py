@@ -20,6 +20,7 @@ def _subscribed(user, heeler):
     heeler.environment |= user.env
 
 
+@pytest.mark.core
 def test_a_step_is_waited_for_at_a_limit_and_reminded_after_a_passing_429(
     cli, heeler, script, model
 ):
@@ -41,7 +42,8 @@ def test_a_step_is_waited_for_at_a_limit_and_reminded_after_a_passing_429(
         told = heeler("status")["allowances"]
         return [(each["agent"], each["window"], round(each["used_percent"])) for each in told]
 
-    heeler.until(lambda: shown() == [(cli, "5h", 42)] * (cli != "gemini"), shown)
+    if cli != "opencode":  # It tells only of one that is used up.
+        heeler.until(lambda: shown() == [(cli, "5h", 42)] * (cli != "gemini"), shown)
     last.release()
     steps = heeler.wait_plan()
     assert statuses(steps) == {"a": "done"}

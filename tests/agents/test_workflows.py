@@ -42,7 +42,7 @@ def test_a_source_mends_its_list_and_the_join_gets_every_commit(cli, heeler, scr
     assert "Mended a." in last.prompt and "Mended b." in last.prompt
 
 
-@pytest.mark.parametrize("cli", ["claude", "pi"])
+@pytest.mark.parametrize("cli", ["claude", "pi", "opencode"])
 def test_the_slash_command_starts_a_workflow_once_integrated(cli, heeler, script):
     heeler("integrate", cli, "--yes")
     (heeler.repo / "own.yaml").write_text(template(gate("ok"), roles={}))
@@ -50,7 +50,7 @@ def test_the_slash_command_starts_a_workflow_once_integrated(cli, heeler, script
     script.on("Heeler command: workflow start --template own.yaml", starting, Say("It has begun."))
 
     with Terminal([cli], cwd=heeler.repo, env=heeler.environment, size=(160, 40)) as terminal:
-        terminal.see({"claude": "❯", "pi": MODELS[cli]}[cli])
+        terminal.see("❯" if cli == "claude" else MODELS[cli])
         until_tools_connect(heeler)
         terminal.type("/workflow start --template own.yaml")
         terminal.see("own.yaml")

@@ -132,8 +132,8 @@ class Request:
         if (googles := f"mcp_{server}_{tool}") in self.tools:
             return googles
         # Claude Code puts a plugin's name before its server's; a Pi extension adds no prefix.
-        ending = f"_{server}__{tool}"
-        return next((name for name in self.tools if name == tool or name.endswith(ending)), None)
+        names, ending = (tool, f"{server}_{tool}"), f"_{server}__{tool}"
+        return next((name for name in self.tools if name in names or name.endswith(ending)), None)
 
 
 class MockModel:
@@ -201,6 +201,11 @@ def _allowance_headers(request, used, resets):
     return {f"anthropic-ratelimit-unified-{name}": value for name, value in told.items()}
 
 
+def _pause(request, seconds):
+    """OpenCode has no setting for its retries, and by itself spreads them over a minute."""
+    return {"retry-after": max(0, round(seconds))} if request.cli == "opencode" else {}
+
+
 def _side_reply(request):
     """Answers what a CLI asks for itself, which stays out of the log."""
     body = request.body
@@ -214,7 +219,7 @@ def _side_reply(request):
 def _native_call(request, reply):
     """The call in the CLI's own terms. A tool that is not offered is still called."""
     match reply, request.cli:
-        case Shell(command, escalate), "pi":
+        case Shell(command, escalate), "pi" | "opencode":
             return Call("bash", {"command": "# outside the sandbox\n" * escalate + command})
         case Shell(command, escalate), "claude":
             outside = {"dangerouslyDisableSandbox": True}
@@ -229,6 +234,8 @@ def _native_call(request, reply):
             return Call("run_shell_command", {"command": command})
         case Write(path, content), "gemini":
             return Call("write_file", {"file_path": str(path), "content": content})
+        case Write(path, content), "opencode":
+            return Call("write", {"filePath": str(path), "content": content})
         case Write(path, content), "pi":
             return Call("write", {"path": str(path), "content": content})
         case Write(path, content), "claude":
@@ -264,7 +271,8 @@ def _read_anthropic(body, headers):
         calls = tuple(Call(b["name"], b["input"]) for b in blocks if b["type"] == "tool_use")
         if _text(content) or calls:
             messages.append(Message(message["role"], _text(content), calls))
-    cli = "claude" if headers.get("User-Agent", "").startswith("claude") else "pi"
+    agent = headers.get("User-Agent", "")
+    cli = next((name for name in ("claude", "opencode") if agent.startswith(name)), "pi")
     tools = [tool["name"] for tool in body.get("tools", ())]
     return Request(cli, body["model"], _text(body.get("system")), messages, tools, body)
 
@@ -389,7 +397,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = read({"model": model.rpartition("/")[2]} | json.loads(body), self.headers)
         reply = self.server.model._reply(request)
         if isinstance(reply, Fail):
-            return self._fail(reply)
+            return self._fail(reply, _pause(request, 0))
         if isinstance(reply, Limited | Throttled):
             return self._refuse(request, reply)
         allowance = self.server.model.allowance
@@ -401,19 +409,21 @@ class _Handler(BaseHTTPRequestHandler):
         return self._send(200, "text/event-stream", "".join(events), headers)
 
     def _refuse(self, request, reply):
-        error, headers = {"type": "rate_limit_error", "message": "Too many requests."}, {}
+        error = {"type": "rate_limit_error", "message": "Too many requests."}
+        headers = _pause(request, 0)
         if isinstance(reply, Limited):
             headers = _allowance_headers(request, 100, reply.resets)
+            headers |= _pause(request, reply.resets - time.time())
             if request.cli == "codex":
                 error = {"type": "usage_limit_reached", "resets_at": reply.resets}
             if request.cli == "gemini":
                 error |= {"code": 429, "details": _google_quota(reply.resets)}
         self._send(429, "application/json", json.dumps({"type": "error", "error": error}), headers)
 
-    def _fail(self, failure):
+    def _fail(self, failure, headers=None):
         kind = "api_error" if failure.status >= 500 else "invalid_request_error"
         error = {"type": "error", "error": {"type": kind, "message": failure.message}}
-        self._send(failure.status, "application/json", json.dumps(error))
+        self._send(failure.status, "application/json", json.dumps(error), headers)
 
     def _send(self, status, content_type, text, headers=None):
         # A CLI that was interrupted during a Hold has hung up.

@@ -5,6 +5,7 @@ import shutil
 import socket
 import tempfile
 import weakref
+from functools import partial
 from pathlib import Path
 
 from support.model import Shell, Write
@@ -12,9 +13,10 @@ from support.waiting import until
 
 BIN = Path(__file__).resolve().parents[2] / ".agents" / "bin"
 _NATIVE_CODEX = BIN.with_name("native") / "codex"
-CLIS = ("pi", "claude", "codex")
+CLIS = ("pi", "claude", "codex", "opencode")
 MODELS = {"pi": "claude-sonnet-4-6", "claude": "claude-sonnet-4-6", "codex": "gpt-5.5"}
 MODELS["gemini"] = "gemini-2.5-pro"
+MODELS["opencode"] = "claude-sonnet-4-6"
 KEY = "made-up-key"
 
 
@@ -47,6 +49,7 @@ class RealAgents:
         self._configure_claude(model_url)
         self._configure_codex(model_url)
         self._configure_gemini(model_url)
+        self._configure_opencode(model_url)
 
     def trust(self, repository):
         """Answers the folder trust dialogs in advance, for the repository's worktrees too."""
@@ -122,6 +125,33 @@ class RealAgents:
         self._write(".gemini/settings.json", json.dumps(settings))
         self._write(".gemini/trustedFolders.json", "{}")
 
+    def _configure_opencode(self, url):
+        price = {"cost": {"input": 3, "output": 15}, "limit": {"context": 10**6, "output": 64_000}}
+        models = dict.fromkeys((MODELS["opencode"], "claude-haiku-4-5"), price)
+        options = {"baseURL": f"{url}/v1", "apiKey": KEY}
+        settings = {
+            "$schema": "https://opencode.ai/config.json",
+            "model": f"anthropic/{MODELS['opencode']}",
+            "provider": {
+                "anthropic": {"npm": "@ai-sdk/anthropic", "models": models, "options": options}
+            },
+            "agent": {"title": {"disable": True}},
+            **dict.fromkeys(("autoupdate", "snapshot", "lsp", "formatter"), False),
+        }
+        self._write(".config/opencode/opencode.json", json.dumps(settings))
+        self._write(".local/state/opencode/kv.json", '{"animations_enabled": false}')
+        # Otherwise it waits to download its package for plugins, which Heeler's does not use.
+        locked = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        self._write(".config/opencode/package-lock.json", json.dumps(locked))
+        (self.home / ".config/opencode/node_modules").mkdir()
+        self._write("no-models.json", "{}")
+        self.env["OPENCODE_MODELS_PATH"] = str(self.home / "no-models.json")
+        for part in ("MODELS_FETCH", "DEFAULT_PLUGINS", "FFF"):
+            self.env[f"OPENCODE_DISABLE_{part}"] = "1"
+        self.env["OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER"] = "1"
+        # Compiling to machine code costs a short life a quarter more than it saves.
+        self.env["BUN_JSC_useDFGJIT"] = "0"
+
     def _write(self, name, text):
         path = self.home / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -179,6 +209,29 @@ def until_tools_connect(heeler):
     # Asking sooner would start the supervisor, which is the tool server's to do.
     until(heeler.supervisor_listens, "a supervisor")
     heeler.until_event("parent.held")
+
+
+def prompted(cli, prompt):
+    """The arguments that begin a conversation with it."""
+    return [{"opencode": "--prompt", "gemini": "-i"}.get(cli, "--"), prompt]
+
+
+def escape(cli, press, see):
+    """Ends a turn from the keyboard. OpenCode wants the key twice, and not at once."""
+    if cli == "opencode":
+        see("esc interrupt")
+        press("Escape")
+        see("again to interrupt")
+    press("Escape")
+
+
+def escape_in(heeler, run):
+    escape(run["agent"], partial(heeler.press, run), partial(heeler.until_screen, run))
+
+
+def yes(cli):
+    """What a dialog offers, for allowing a tool."""
+    return "Allow once" if cli == "opencode" else "Yes"
 
 
 def needs_permission(cli, file):

@@ -1,0 +1,1 @@
+"""OpenCode, driven through a plugin."""
