@@ -24,7 +24,7 @@ class Box:
 
     `box.heeler` runs commands as that user, and `box.bin` is on the host's PATH alone.
     `round_trip` is in seconds. `banner` is printed before each command, as by a login shell.
-    `shell` reads the commands in the login shell's place.
+    `shell` reads the commands in the login shell's place. `variables` are given to each command.
     """
 
     def __init__(
@@ -35,7 +35,7 @@ class Box:
         self.folder.mkdir()
         self.heeler = Heeler(self.folder, forks=home.forks)
         home.hosts.append(self)
-        self.heeler.environment |= settings.pop("variables", {})
+        self._more = settings.pop("variables", {})
         self.bin = self.folder / "programs"
         if installed:
             (self.bin / "heeler").symlink_to(PROGRAM)
@@ -48,7 +48,7 @@ class Box:
         settings = {"ssh": name, "ssh_args": ["-F", str(self.ssh_config)], **settings}
         lines = (f"{key} = {json.dumps(value)}" for key, value in settings.items())
         home.configure("\n".join([f"[hosts.{name}]", *lines]))
-        if home.forks and installed:
+        if home.forks and installed and not self._more:
             self.heeler("info")  # A forked supervisor starts much sooner than the bridge's would.
 
     def _write_server(self, banner, shell):
@@ -69,7 +69,8 @@ class Box:
     def _variables(self):
         """A host has no git identity of its own."""
         identity = ("GIT_AUTHOR_", "GIT_COMMITTER_")
-        return {k: v for k, v in self.heeler.environment.items() if not k.startswith(identity)}
+        own = {k: v for k, v in self.heeler.environment.items() if not k.startswith(identity)}
+        return own | self._more
 
     def _write_client(self, round_trip):
         sshd = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
