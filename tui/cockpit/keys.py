@@ -215,7 +215,7 @@ _PLANS: _Actions = (
     replace(plans.LAND, leads=True),
     replace(refresh.REFRESH, leads=True),
     refresh.REFRESH_BASE,
-    budgets.BUDGET,
+    replace(budgets.BUDGET, leads=True),
     plans.PAUSE,
     plans.CHECK,
     # Here its key offers more things to copy, and this among them.

@@ -1,6 +1,7 @@
 """The cockpit shows the ledger's total, and raises the budget that has stopped a step."""
 
 from support.puppets import Puppet
+from support.scenes import PHONE
 
 
 def test_the_total_outlasts_a_reconnect_and_a_key_raises_the_plans_budget(heeler, puppets, cockpit):
@@ -20,3 +21,7 @@ def test_the_total_outlasts_a_reconnect_and_a_key_raises_the_plans_budget(heeler
     heeler.kill_supervisor()
     second("report", "--usd", 1)
     terminal.see("$2.25+")
+
+    second("report", "--usd", 4)
+    second.until(state="retained")
+    cockpit("ui", second.id, size=PHONE).see("$ budget")
