@@ -68,7 +68,7 @@ class Sandbox(Grants, frozen=True, kw_only=True):
 
 class Profile(Section, frozen=True, kw_only=True):
     agent: str | None = None
-    """claude, codex, pi, shell, or one of `agents`."""
+    """claude, codex, pi, opencode, gemini, shell, or one of `agents`."""
     model: str | None = None
     """As that agent names it."""
     access: Access = "write"
@@ -82,7 +82,7 @@ class Profile(Section, frozen=True, kw_only=True):
     allow: tuple[str, ...] = ()
     """The commands that it may run unasked, each as its first words: `git commit`, `pytest`."""
     tools: tuple[str, ...] = ()
-    """For a reader in Pi: more tools of your extensions or MCP servers that it may use."""
+    """For a reader in Pi or OpenCode: more tools of your extensions or MCP servers."""
     sandbox: bool = False
     """Its runs are sandboxed, with their set-up and checks."""
     fallback: tuple[str, ...] = ()
@@ -193,7 +193,7 @@ BUILT_IN_PROFILES = {
 
 class Config(Section, frozen=True, kw_only=True):
     default_agent: str | None = None
-    """The default is the first of claude, codex and pi on PATH."""
+    """The default is the first of claude, codex, pi, opencode and gemini on PATH."""
     stop_subagents_on_abort: bool = False
     """Aborting a parent's turn stops its subagents, besides cancelling its wait."""
     agents: dict[str, AgentConfig] = field(default_factory=dict)

@@ -41,10 +41,10 @@ class PrivateHome:
         data = data if isinstance(data, bytes) else json.dumps(data, indent=2).encode()
         self._folder.write(f"{NAME}/{name}", data)
 
-    def show(self, *names: str) -> None:
+    def show(self, *names: str, below: Path | None = None) -> None:
         """Those of the user's that exist, to read: here, and where settings may name them."""
         for name in names:
-            if (real := self.users / name).exists():
+            if (real := (below or self.users) / name).exists():
                 self._folder.link(f"{NAME}/{name}", real.resolve())
                 self._shown.append(str(real.resolve()))
 

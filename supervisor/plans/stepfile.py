@@ -158,7 +158,7 @@ class StepKeys(Keys):
     sandbox = Truth("Its agent, its scripts and its checks run in a sandbox.")
     host = Word("Where it works: a host's name, a label, `local` or `any`.")
     profile = Word("A profile from the configuration. The default is `worker`.")
-    agent = Word("claude, codex, pi, or an agent from the configuration.")
+    agent = Word("claude, codex, pi, opencode, gemini, or an agent from the configuration.")
     model = Word("A model, as the agent names it.")
 
     @classmethod

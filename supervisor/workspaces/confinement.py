@@ -258,7 +258,8 @@ async def _steering(git: Git, root: Path) -> list[Path]:
     """The files in a folder of the user's that tell git, the agents and Heeler what to run."""
     listing = await git.attempt("config", "-z", "--list", "--show-origin")
     words = os.fsdecode(listing.out).split("\0")
-    found = {repo_config.NAME, ".claude", ".codex", ".pi", ".mcp.json"}
+    found = {repo_config.NAME, ".claude", ".codex", ".pi", ".gemini", ".mcp.json"}
+    found |= {".opencode", "opencode.json", "opencode.jsonc"}
     for origin, setting in zip(words[::2], words[1::2], strict=False):
         key, _, value = setting.partition("\n")
         found.add(origin.removeprefix("file:"))

@@ -12,13 +12,13 @@ from ...model.permissions import Permission
 from ...model.signals import Signal
 from ...system import processes
 from .. import adapter
-from ..adapter import Agent, Invocation, Launch
+from ..adapter import Agent, Invocation, Launch, Needs
 from ..conversations import Conversation, newest_in_use
 from ..events import Event
 from ..in_process import channel
 from ..in_process.allowances import with_limits
 from ..json_lines import latest
-from . import conversations, invocation, stray_plugins
+from . import conversations, invocation, sandboxing, stray_plugins
 
 _PROCESSES = ("opencode", "opencode.exe", ".opencode")
 """Its name depends on how it was installed."""
@@ -36,14 +36,21 @@ def _speaks(entry: _Entry) -> str:
 
 class OpenCode(Agent):
     name = program = "opencode"
-    oldest_version = (1, 19, 5)
+    oldest_version = newest_tested = (1, 19, 5)
     announces_itself = has_channel = forks = opens_git_folders = interrupts = True
     seems_open = "A running OpenCode is taken to have the newest one in its folder."
+    silence = "At its first start, OpenCode waits until it has downloaded a package for plugins."
     how_to_finish = adapter.FINISH_WITH_TOOLS
 
     def invocation(self, launch: Launch) -> Invocation:
         stray_plugins.refuse(launch)
         return invocation.for_launch(launch, self.program)
+
+    def sandbox_needs(self, launch: Launch) -> Needs:
+        return sandboxing.needs(launch)
+
+    def from_sandbox(self, event: Event) -> Event:
+        return channel.from_sandbox(event, conversations.ID)
 
     async def send(self, contact: Contact, text: str) -> None:
         await channel.send(contact, text)

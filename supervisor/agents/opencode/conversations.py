@@ -15,8 +15,9 @@ from .. import conversations
 from ..conversations import Conversation, Heading
 
 DATABASE = "opencode.db"
+ID = r"ses_[0-9A-Za-z]{26}"
+FOLDERS = {"config": ".config", "data": ".local/share", "state": ".local/state", "cache": ".cache"}
 
-_FOLDERS = {"config": ".config", "data": ".local/share", "state": ".local/state", "cache": ".cache"}
 _UNNAMED = re.compile(r"New session - \d{4}-\S+")
 _SESSIONS = """
     SELECT id, directory, title, time_updated FROM session
@@ -33,7 +34,7 @@ _ORDERED = len("msg_") + 12
 
 
 def folder(environment: Mapping[str, str], kind: str) -> Path:
-    named = environment.get(f"XDG_{kind.upper()}_HOME") or f"~/{_FOLDERS[kind]}"
+    named = environment.get(f"XDG_{kind.upper()}_HOME") or f"~/{FOLDERS[kind]}"
     return conversations.user_path(environment, named) / "opencode"
 
 
@@ -55,15 +56,15 @@ def stored(environment: Mapping[str, str]) -> Iterator[Conversation]:
             yield from conversations.checked("opencode", file, heading, updated / 1000)
 
 
-def copy(file: Path, original: str, title: str) -> dict[str, Any]:
-    """A conversation under new ids, for `opencode import`.
+def export(file: Path, original: str, title: str, *, forks: bool) -> dict[str, Any]:
+    """A conversation for `opencode import`, which adds only the messages that it does not have.
 
-    OpenCode's own fork would go on working in the original's folder, even if that is gone.
+    A fork gets new ids. OpenCode's own would first open the original's folder, which may be gone.
     """
-    session, ids = _new_id("ses_"), dict[str, str]()
+    session, ids = _new_id("ses_") if forks else original, dict[str, str]()
 
     def renewed(name: str, data: str, **more: str) -> dict[str, Any]:
-        ids[name] = _new_id(name[:_ORDERED])
+        ids[name] = _new_id(name[:_ORDERED]) if forks else name
         record = {**json.loads(data), "id": ids[name], "sessionID": session, **more}
         links = (key for key in ("parentID", "tail_start_id") if record.get(key) in ids)
         return record | {key: ids[record[key]] for key in links}

@@ -2,13 +2,18 @@
 
 import argparse
 import json
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ....recovery.errors import BadInput
 from ....recovery.files import make_folder, write_whole
 from ...model.deliveries import MARKER
+from ...model.runs import Original
+from ...sandbox.untrusted import open_file
 from ...startup import python_module
-from .. import adapter, hooks
+from .. import adapter, hooks, private_home
 from ..adapter import Invocation, Launch
 from . import conversations
 
@@ -22,6 +27,7 @@ unset HEELER_COMMAND
 [ -z "$command" ] || set -- -c "$command"
 exec bash "$@"
 """
+_NO_PROJECT = "OPENCODE_DISABLE_PROJECT_CONFIG"
 _IMPORT_FIRST = '"$1" import --pure "$0" && exec "$@"'
 
 
@@ -46,21 +52,18 @@ def for_launch(launch: Launch, program: str) -> Invocation:
     run, folder = launch.run, launch.folder
     command, variables = [program, *launch.profile.args], _variables(launch)
     session = run.conversation if launch.resumes else None
-    if launch.forks:
-        session = _copy(launch, file := folder / "fork.json")
-        command = ["/bin/sh", "-c", _IMPORT_FIRST, str(file), *command]
+    if brought := _bring(launch, file := folder / "import.json"):
+        session, command = brought, ["/bin/sh", "-c", _IMPORT_FIRST, str(file), *command]
     settings = {
         "run": run.id,
         "title": run.name,
         "session": session,
         "prompt": str(launch.prompt_file),
-        "socket": str(make_folder(launch.home.sockets) / f"opencode-{run.id}.sock"),
-        "logs": str(make_folder(adapter.conversation_folder(launch.home, run))),
-        "outer": {name: launch.environment.get(name, _unset(name)) for name in variables},
         "tools": launch.has_tools and adapter.tool_command(),
         "skills": run.access == "lead" and str(adapter.SKILLS),
-        "instructs": run.access != "lead",
-        **_choice(launch),
+        "instructs": _NO_PROJECT in variables,
+        **_places(launch, variables),
+        **choice(launch),
         **_access(launch),
     }
     write_whole(folder / "plugin.ts", loader("plugin.ts", "server", **settings).encode())
@@ -82,13 +85,27 @@ def _variables(launch: Launch) -> dict[str, str]:
         "OPENCODE_TUI_CONFIG": str(launch.folder / "tui.json"),
         "OPENCODE_PURE": "0",
     }
-    if launch.run.access != "lead":
+    if launch.run.access != "lead" or launch.wary:
         # They could start MCP servers and add tools, and it would install packages beside them.
-        variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+        variables[_NO_PROJECT] = "1"
     if launch.run.access == "research":
         # Otherwise only the models of OpenCode's own service can search.
         variables["OPENCODE_ENABLE_EXA"] = launch.environment.get("OPENCODE_ENABLE_EXA", "1")
     return variables
+
+
+def _places(launch: Launch, variables: Iterable[str]) -> dict[str, object]:
+    """The folder of its log also tells which database has the conversation."""
+    home, run, given = launch.home, launch.run, launch.environment
+    outer = {name: given.get(name, _unset(name)) for name in variables}
+    if not run.sandbox:
+        socket = make_folder(home.sockets) / f"opencode-{run.id}.sock"
+        logs = make_folder(adapter.conversation_folder(home, run))
+        return {"socket": str(socket), "logs": str(logs), "outer": outer}
+    for kind in conversations.FOLDERS:
+        outer[f"XDG_{kind.upper()}_HOME"] = str(conversations.folder(given, kind).parent)
+    logs = private_home.path_of(home, run)
+    return {"socket": "/tmp/opencode.sock", "logs": str(logs), "outer": outer}
 
 
 def _unset(name: str) -> str:
@@ -96,7 +113,7 @@ def _unset(name: str) -> str:
     return "" if name in ("OPENCODE_CONFIG_CONTENT", "OPENCODE_TUI_CONFIG") else "0"
 
 
-def _choice(launch: Launch) -> dict[str, object]:
+def choice(launch: Launch) -> dict[str, str | None]:
     """Its flags choose only for what is typed, and the task is not."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--agent", nargs="?")
@@ -123,14 +140,34 @@ def _access(launch: Launch) -> dict[str, object]:
         "writable": launch.commit_folders,
         "allow": launch.profile.allow,
         "shell": str(shell),
-        "scratch": str(make_folder(launch.folder / "tmp")),
+        "scratch": not launch.run.sandbox and str(make_folder(launch.folder / "tmp")),
     }
 
 
-def _copy(launch: Launch, file: Path) -> str:
-    """Returns the id that the fork's conversation has once this file is imported."""
-    assert launch.forks
-    database = conversations.database(launch.environment)
-    copy = conversations.copy(database, launch.forks.conversation, launch.run.name)
-    write_whole(file, json.dumps(copy).encode())
-    return copy["info"]["id"]
+def _bring(launch: Launch, file: Path) -> str | None:
+    """Exports a fork's original, or a conversation that is in another database than its own.
+
+    Returns the id that it has once that file is imported.
+    """
+    run = launch.run
+    earlier = Original(conversation=run.conversation, transcript=run.transcript or "")
+    if not (source := earlier if launch.resumes else launch.forks):
+        return None
+    folder = Path(source.transcript).parent
+    private = folder.match(f"runs/*/conversation/{private_home.NAME}")
+    own = private_home.is_own(launch.home, run, source.transcript)
+    if launch.resumes and (private and own if run.sandbox else not private):
+        return None
+    with TemporaryDirectory(dir=launch.folder) as scratch:
+        database = conversations.database(launch.environment)
+        if private:
+            # SQLite would follow whatever links a sandbox has left there.
+            database = Path(scratch, conversations.DATABASE)
+            for name in (database.name, f"{database.name}-wal"):
+                with suppress(FileNotFoundError), open_file(folder / "opencode" / name) as theirs:
+                    database.with_name(name).write_bytes(theirs.read())
+        whole = conversations.export(
+            database, source.conversation, run.name, forks=not launch.resumes
+        )
+    write_whole(file, json.dumps(whole).encode())
+    return whole["info"]["id"]

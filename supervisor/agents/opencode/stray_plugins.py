@@ -12,10 +12,17 @@ from ..adapter import Launch
 
 def refuse(launch: Launch) -> None:
     run, folder = launch.run, Path(launch.run.workspace.path)
-    if run.access == "lead" or run.sandbox or not folder.is_relative_to(launch.home.workspaces):
+    is_users = not folder.is_relative_to(launch.home.workspaces)
+    if run.sandbox or ((is_users or run.access == "lead") and not launch.wary):
         return
     checkout = Path(run.workspace.checkout or run.repo)
     for file in _plugins(folder):
+        if is_users:
+            raise Refused(
+                "stray_plugin",
+                f"OpenCode would run code from {file}, and a sandbox has written in that folder.",
+                "Look at what has changed and run `heeler trust` there, or use the sandbox.",
+            )
         own = checkout / file.relative_to(folder)
         if not (own.is_file() and own.read_bytes() == file.read_bytes()):
             raise Refused(

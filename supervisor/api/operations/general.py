@@ -87,6 +87,6 @@ class Integrate(Operation[views.IntegrationView], frozen=True):
     """Set up an agent that you start yourself as a parent. Shows the change and asks first."""
 
     command = "integrate"
-    agent: Annotated[str, argument("AGENT", "claude, codex or pi.")]
+    agent: Annotated[str, argument("AGENT", "claude, codex, pi, opencode or gemini.")]
     remove: Annotated[bool, flag("Undo it.")] = False
     yes: Annotated[bool, flag("Do not ask.")] = False

@@ -125,7 +125,9 @@ class SubagentStart(Operation[Subagent], frozen=True, rename="camel"):
     task: Annotated[str, Meta(min_length=1, description="The whole assignment.")]
     wait: Wait = False
     timeout_ms: TimeoutMs = UNSET
-    agent: Annotated[str | UnsetType, Meta(description="claude, codex or pi.")] = UNSET
+    agent: Annotated[
+        str | UnsetType, Meta(description="claude, codex, pi, opencode or gemini.")
+    ] = UNSET
     model: Annotated[str | UnsetType, Meta(description="A model of that agent.")] = UNSET
 
     def __post_init__(self) -> None:
@@ -146,7 +148,9 @@ class BranchReview(Operation[Subagent], frozen=True):
     branch: Annotated[str | UnsetType, Meta(description="A branch or a commit.")] = UNSET
     pr: Annotated[int | UnsetType, Meta(description="Or else a pull request's number.")] = UNSET
     profile: Annotated[str, Meta(description="A reader's profile.")] = "scout"
-    agent: Annotated[str | UnsetType, Meta(description="claude, codex or pi.")] = UNSET
+    agent: Annotated[
+        str | UnsetType, Meta(description="claude, codex, pi, opencode or gemini.")
+    ] = UNSET
 
     def __post_init__(self) -> None:
         if bool(self.branch) == bool(self.pr):

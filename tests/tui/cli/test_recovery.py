@@ -13,7 +13,7 @@ def test_doctor_says_what_to_do_about_residue_and_about_having_no_agent(heeler):
     heeler.shell("echo x >draft", "--wait")
     said = heeler.cli("doctor").stdout
     assert "!  residue        1 retained. `heeler recover` lists it." in said
-    assert "-  default agent  None. Install claude, codex or pi" in said
+    assert "-  default agent  None. Install claude, codex, pi," in said
     assert "✓  git" in said and "-  codex" in said
 
 

@@ -77,7 +77,7 @@ def _contents(view: views.TrashEntry | views.Restored, most: int) -> str:
 
 def conversations(view: views.Conversations) -> str:
     if not view.conversations:
-        return "Claude Code, Codex and Pi have had no conversations here outside Heeler."
+        return "No agent has had a conversation here outside Heeler."
     rows = [
         (
             each.id,
