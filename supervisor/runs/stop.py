@@ -17,7 +17,7 @@ from ..model.runs import Cause, Outcome, Pane, Process, Run, RunState
 from ..system import processes
 from ..system.tmux import FoundPane
 from ..system.tmux_versions import Unreachable
-from . import confining, contacts, counting, launcher, orders, signals, transitions
+from . import confining, contacts, counting, launcher, orders, signals, transitions, usage_limits
 from .archive import last_screen_file, write_artifact
 
 _SECONDS_TO_LEAVE, _SECONDS_FOR_A_LAST_WORD = 0.015, 3
@@ -138,7 +138,11 @@ def _settle_turn(engine: Engine, run: Run, printed: str | None) -> None:
     lost, printed = printed is None, confining.explained(engine, run, printed or "")
     if run.exit_code is not None and (run.turn_open or not run.turn):
         outcome = Outcome.FAILED if run.exit_code or lost else Outcome.OK
-        transitions.close_turn(engine.store, run, _OUTPUT_LOST if lost else printed, outcome)
+        with engine.store.transaction():
+            text = _OUTPUT_LOST if lost else printed
+            run = transitions.close_turn(engine.store, run, text, outcome)
+            if outcome is Outcome.OK:
+                usage_limits.after_success(engine.store, run)
     elif run.turn_open and run.cause is Cause.EXITED:
         transitions.close_turn(engine.store, run, run.reason or printed, Outcome.FAILED)
     elif run.turn_open and run.state is not RunState.LOST:

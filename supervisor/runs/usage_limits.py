@@ -10,11 +10,12 @@ from ...recovery.faults import Unwritable
 from ...recovery.journal import now
 from ..engine.announcements import announce, withdraw
 from ..engine.store import Store
+from ..model.alerts import Alert
 from ..model.allowances import Limit, clock_time, limit_at
 from ..model.runs import Outcome, Run
 from ..model.signals import Result
 
-_RESET = "limit until the reset of"
+_RESET, _BACK_OFF = "limit until the reset of", "limit of"
 
 
 def limited_agents(store: Store, host: str | None = None) -> dict[str, Limit]:
@@ -58,19 +59,21 @@ def after_turn(store: Store, was: Run, run: Run, result: Result, at: datetime) -
     if standing and result.outcome is not Outcome.OK:
         return store.put_run(replace(run, limit=standing), None)
     if result.outcome is Outcome.OK:
-        _lift(store, run)
-        withdraw(store, _cause(run.agent, None))
+        after_success(store, run)
     return store.put_run(replace(run, limits_in_a_row=0), None) if run.limits_in_a_row else run
 
 
 def _cause(agent: str, limit: Limit | None) -> str:
     """One alert serves all the runs that meet the same limit, and all the tries of a back-off."""
     known = limit and not limit.guessed
-    return f"{_RESET} {agent} {limit.until}" if limit and known else f"limit of {agent}"
+    return f"{_RESET} {agent} {limit.until}" if limit and known else f"{_BACK_OFF} {agent}"
 
 
-def _lift(store: Store, proof: Run) -> None:
+def after_success(store: Store, proof: Run) -> None:
     """A run that has ended cannot learn that its limit was raised. A later good turn shows it."""
+    if proof.agent == "shell":  # Scripts share no allowance.
+        return
+    withdraw(store, _cause(proof.agent, None))
     ended = (each for each in store.limited_runs.values() if each.state.at_rest)
     alike = (each for each in ended if each.workspace.host == proof.workspace.host)
     for run in [each for each in alike if each.agent == proof.agent]:
@@ -91,7 +94,14 @@ class LimitClock:
         if any(since < limit.until <= self._looked for _, limit in limits):
             store.touch()
         standing = {_cause(agent, limit) for agent, limit in limits if limit.until > self._looked}
-        for cause in [each for each in store.alerts if each.startswith(_RESET)]:
+        for cause in [each.id for each in store.alerts.values() if self._may_be_over(each)]:
             if cause not in standing:
                 with suppress(Unwritable):
                     withdraw(store, cause)
+
+    def _may_be_over(self, alert: Alert) -> bool:
+        """That of a back-off lasts from one try to the next, for as long as its step goes on."""
+        if not alert.id.startswith(_BACK_OFF):
+            return alert.id.startswith(_RESET)
+        step = self._store.find_step(f"{alert.plan}/{alert.step}")
+        return not step or step.status.satisfied

@@ -14,6 +14,7 @@ from heeler.supervisor.plans.reconcile import _overdue
 from support.heeler import statuses
 from support.puppets import Puppet, takes_messages
 from support.repos import commit_step, files_on, git
+from support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("puppets")
 
@@ -21,9 +22,9 @@ GO_ON = "The usage limit has reset."
 
 
 def meet_limit(puppet, seconds):
-    until = int(time.time() + seconds)
-    puppet("report", "--state", "limited", "--until", until)
-    stamp = datetime.fromtimestamp(until, UTC).isoformat().replace("+00:00", "Z")
+    resets = int(time.time() + seconds)
+    puppet("report", "--state", "limited", "--until", resets)
+    stamp = datetime.fromtimestamp(resets, UTC).isoformat().replace("+00:00", "Z")
     return puppet.until(limited_until=stamp, state="idle", outcome="failed")
 
 
@@ -222,6 +223,26 @@ def test_a_lone_run_fails_and_holds_steps_back_until_its_agent_works_again(heele
 
     heeler.configure('[profiles.lead]\nfallback = ["scuot"]')
     assert "Did you mean `scout`" in heeler.error("start", "Go.", code=2)["message"]
+
+
+def test_the_alert_of_a_back_off_goes_once_its_step_is_done_or_its_agent_works(heeler):
+    def limits():
+        return [each["title"] for each in heeler("alerts")["alerts"] if each["kind"] == "limit"]
+
+    again = 'grep -q "has reset" "$1" && exec heeler step done; grep -q Again "$1"'
+    heeler.agent("brief", f"{again} || heeler report --state limited")
+    heeler.start_plan({"name": "a", "prompt": "Do a."})
+    (agent := Puppet.of(heeler, "work/a"))("report", "--state", "limited")
+    until(lambda: limits() == ["work/a"])
+    agent("report", "--state", "working")
+    agent.until(state="working")
+    agent("step", "done")
+    until(lambda: not limits(), "the alert to go")
+
+    heeler.start_plan({"name": "b", "prompt": "Do b.", "agent": "brief"}, name="more")
+    until(lambda: limits() == ["more/b"])
+    heeler("start", "--agent", "brief", "--wait", "Again.")
+    assert not limits()
 
 
 def test_with_no_reset_to_go_by_the_pauses_double():
