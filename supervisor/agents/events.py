@@ -6,7 +6,7 @@ An event may be read long after `hook.sh` left it in the spool, and a second tim
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -74,6 +74,8 @@ class Listener:
     """Applies a signal, and stores the run's next bookmark in the same transaction."""
     catalog: Callable[[str], str]
     """The text that reminds a conversation of its subagents, if it has any."""
+    fetch_commits: Callable[[], Awaitable[None]]
+    """Brings them out of its sandbox, if it has one. They must come before its result."""
 
 
 def read(home: Home, file: Path, run: Run | None) -> Event:

@@ -35,4 +35,8 @@ async def follow(engine: Engine, run_id: str) -> None:
         runs = store.owned_by(conversation)
         return envelope.catalog(home, conversation, runs) if runs else ""
 
-    await store.unless(is_over, agent.follow(Listener(home, run, tell, catalog)))
+    async def fetch_commits() -> None:
+        if run.sandbox:
+            await engine.sandboxes.settle(run.workspace.path)
+
+    await store.unless(is_over, agent.follow(Listener(home, run, tell, catalog, fetch_commits)))

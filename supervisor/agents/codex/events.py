@@ -96,6 +96,7 @@ class EventReader:
             elif method == "turn/completed":
                 self._close_dialogs([key for key, of in self._dialogs.items() if of[0] == thread])
                 if thread == self._thread:
+                    await self._listener.fetch_commits()
                     self._settle(params["turn"])
 
     async def _catch_up(self) -> None:
@@ -112,6 +113,7 @@ class EventReader:
             self._switch(last, announce=not stays)
         if missed and mark.prompted and self._listener.run.turn_open:
             self._answer = ""  # It needs its result, even if it was stopped before its first item.
+        await self._listener.fetch_commits()
         for thread, turn in missed:
             self._start(thread, turn["id"])
             for item in turn["items"]:

@@ -14,14 +14,14 @@ from ....recovery.home import Home
 from ...model.permissions import Permission
 from ...model.signals import Signal
 from ...startup import python_module
-from .. import adapter, hooks
-from ..adapter import Agent, Invocation, Launch
+from .. import adapter, hooks, private_home
+from ..adapter import Agent, Invocation, Launch, Needs
 from ..conversations import Conversation
 from ..events import Event
 from ..in_process import channel
 from ..in_process.allowances import with_limits
 from ..json_lines import latest
-from . import conversations
+from . import conversations, sandboxing
 
 _READING = ["read", "grep", "find", "ls"]
 # Pi has no search of its own, and only a name tells what an extension's tool does. `search_*` would
@@ -31,6 +31,7 @@ _FETCHING = ["web_fetch", "webfetch", "fetch_content", "fetch_url"]
 _TOOLS = {"read": _READING, "research": [*_READING, *_SEARCHING, *_FETCHING]}
 _WITHHELD = ["bash", "powershell", "edit", "write", "tool_search"]
 """The last is Pi's own search for tools, which a pattern above would turn on."""
+_OWN, _ORIGINAL = "adopted.jsonl", "original/conversation.jsonl"
 
 
 class _Message(msgspec.Struct, rename="camel"):
@@ -79,11 +80,13 @@ class Pi(Agent):
         command = [self.program, "--extension", str(extension), "--session-dir", str(sessions)]
         if launch.resumes and not Path(run.transcript or "").is_relative_to(sessions):
             # An id is looked for only in `--session-dir`.
-            command += ["--session", run.transcript or ""]
+            command += ["--session", private_home.within_reach(launch, run.transcript or "", _OWN)]
         else:
-            command += ["--fork", launch.forks.transcript] if launch.forks else []
+            if launch.forks:
+                original = private_home.within_reach(launch, launch.forks.transcript, _ORIGINAL)
+                command += ["--fork", original]
             command += ["--session-id", run.conversation]
-        if run.access != "lead":
+        if run.access != "lead" or launch.wary:
             # Each worktree is a new folder, where Pi would ask whether to trust its `.pi`.
             command.append("--no-approve")
         if tools := _TOOLS.get(run.access):
@@ -92,6 +95,12 @@ class Pi(Agent):
         if run.model:
             command += ["--model", run.model]
         return Invocation([*command, *launch.profile.args])
+
+    def sandbox_needs(self, launch: Launch) -> Needs:
+        return sandboxing.needs(launch)
+
+    def from_sandbox(self, event: Event) -> Event:
+        return channel.from_sandbox(event)
 
     async def send(self, contact: Contact, text: str) -> None:
         await channel.send(contact, text)

@@ -1,5 +1,6 @@
 """What Pi is given in Heeler's sandbox: its settings, and the login of its model's provider."""
 
+import fnmatch
 import json
 import re
 from collections.abc import Mapping
@@ -54,7 +55,7 @@ def _providers(
     configured: Mapping[str, Any],
     logins: Mapping[str, Any],
 ) -> list[str]:
-    """Those that may serve its model. With no model named anywhere, Pi picks among them all."""
+    """Those that may serve its model. With no model named anywhere, Pi picks any that has a key."""
     flags = dict(pairwise(launch.profile.args))
     model = flags.get("--model") or launch.run.model or ""
     known = [*dict.fromkeys([*configured, *logins, *services.BY_PROVIDER])]
@@ -63,12 +64,21 @@ def _providers(
     if (prefix := model.partition("/")[0]) in known:
         return [prefix]
     usual = [settings["defaultProvider"]] if settings.get("defaultProvider") else []
+    usable = [
+        name
+        for name in known
+        if name in configured
+        or name in logins
+        or any(
+            fnmatch.filter(launch.environment, it) for it in services.BY_PROVIDER[name].variables
+        )
+    ]
     if not model:
-        return usual or known
+        return usual or usable
     listing = [
         name
         for name, given in configured.items()
         if any(model.partition(":")[0] in each.get("id", "") for each in given.get("models", ()))
     ]
     makers = [name for words, names in _MAKERS.items() if re.search(words, model) for name in names]
-    return [*dict.fromkeys(listing or [*makers, *usual])] or known
+    return [*dict.fromkeys(listing or [*makers, *usual])] or usable
