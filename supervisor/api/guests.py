@@ -41,6 +41,7 @@ ERRANDS: dict[str, type[Operation[Any]]] = {
 }
 """All that a host can have its home do, and only in the name of one of that home's runs there."""
 
+_MOST_SPENT = 10**15
 MOST_ERRANDS = 200
 LONGEST_RESULT = 2**18
 """In characters. The rest of a longer one is asked for apart."""
@@ -311,6 +312,13 @@ class Report(_Part, frozen=True, kw_only=True):
     survivors: str | None = None
     screen: str | None = None
     """Its last."""
+
+    def usage_after(self, earlier: Usage | None) -> Usage | None:
+        """Nothing that it says can take spending back, or overflow a sum."""
+        if not self.usage or max(*self.usage.counts, self.usage.cost or 0) > _MOST_SPENT:
+            return earlier
+        nothing = Usage(cost=None if self.usage.cost is None else 0)
+        return self.usage.at_least(nothing).at_least(earlier)
 
 
 class Follow(_Request[Report], frozen=True):

@@ -14,7 +14,7 @@ from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..model import signals as model
 from ..model.allowances import Allowance
-from ..model.runs import Cause, Outcome, Pane, Process, Retained, Run, RunState, Usage
+from ..model.runs import Cause, Outcome, Pane, Process, Retained, Run, RunState
 from ..model.spending import Halt
 from ..runs import archive, cleanup, remote, signals, transitions
 from ..text import only_styled
@@ -22,7 +22,6 @@ from ..workspaces.remote import said
 
 _NO_PROCESS = Process(-1, -1)
 _SECONDS_OF_DRIFT = 5
-_MOST_SPENT = 10**15
 _LONGEST_PROMPT = _LONGEST_SCREEN = 2**20
 
 
@@ -63,9 +62,7 @@ def _with_facts(store: Store, was: Run, report: Report) -> Run:
     assert was.remote
     facts = {"folder": report.folder, "port": report.port, "remembers": report.remembers}
     run = replace(was, remote=replace(was.remote, **facts), takes_messages=report.takes_messages)
-    if report.usage and max(*report.usage.counts, report.usage.cost or 0) < _MOST_SPENT:
-        nothing = Usage(cost=None if report.usage.cost is None else 0)
-        run = replace(run, usage=report.usage.at_least(nothing).at_least(run.usage))
+    run = replace(run, usage=report.usage_after(run.usage))
     if (allowances := tuple(map(_allowance, report.allowances))) not in ((), run.allowances):
         run = replace(run, allowances=allowances, allowances_told=now())
     if report.window:
@@ -134,6 +131,6 @@ def forgotten(store: Store, run: Run) -> None:
     with store.transaction():
         run = remote.note(store, run.id, None, collected=True, remembers=False)
         if run.state.live:
-            run = signals.lose(store, run, f"{run.workspace.host} no longer knows of it")
+            run = signals.lose(store, run, f"its host, {run.workspace.host}, no longer knows of it")
         if not run.ended:
             store.put_run(replace(run, pane=None, ended=now()), "run.ended")

@@ -16,6 +16,7 @@ from .watching import Stamp, Watch
 
 _POLL_SECONDS = 4.0
 _LONGEST_REST = 3.0
+_SECONDS_BETWEEN_DRAFTS = 2.0
 _BYTES_A_SNAPSHOT = 2**17
 
 log = logging.getLogger(__name__)
@@ -71,11 +72,13 @@ class RemoteWorktree:
     def __init__(self, engine: Engine, git: Git, workspace: Workspace) -> None:
         self.snapshot: snapshots.Snapshot | None = None
         self.edited, self.rests_until = False, 0.0
-        self._latest: snapshots.Snapshot | None = None
+        start = workspace.start
+        self._latest = snapshots.Snapshot(start, start) if start else None
         self._task = asyncio.create_task(self._follow(engine, git, workspace), context=Context())
 
     async def _follow(self, engine: Engine, git: Git, workspace: Workspace) -> None:
         while True:
+            await asyncio.sleep(_SECONDS_BETWEEN_DRAFTS)
             try:
                 since = self._latest and self._latest.commit
                 found = await remote.draft(engine, git, workspace, since)
@@ -84,7 +87,6 @@ class RemoteWorktree:
             else:
                 commit, head = found.commit, found.head
                 self._latest = snapshots.Snapshot(commit, head) if commit and head else None
-            await asyncio.sleep(_LONGEST_REST)
 
     def is_due(self) -> bool:
         return self.snapshot != self._latest

@@ -94,7 +94,7 @@ async def clean_up(engine: Engine, run: Run) -> None:
     elif reason := await _release(engine, git, run):
         kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
         next_command = f"Commit or move what you want to keep, then: heeler stop {run.id}"
-    elif run.worktree and not (run.writes or run.plan or run.opening):
+    elif run.worktree and not (_may_have_written(run) or run.plan or run.opening):
         await preparation.drop_unused_branch(git, run.workspace)
     if not store.unchanged(run):
         return  # The operator may have asked meanwhile, which allows more. That wakes it again.
@@ -124,6 +124,10 @@ async def clean_up(engine: Engine, run: Run) -> None:
         with store.transaction():
             transitions.move(store, run, RunState.CLOSED, **work)
             openings.release_host(store, run)
+
+
+def _may_have_written(run: Run) -> bool:
+    return run.writes and not (run.remote and not run.remote.sent and not run.first)
 
 
 async def _release(engine: Engine, git: Git, run: Run) -> str | None:

@@ -139,7 +139,13 @@ def _residue_branch(run: Run) -> str:
 async def salvage(engine: Engine, run: Run) -> None:
     """End it, and keep all that it has made on a branch that nothing lands by itself."""
     store, workspace = engine.store, run.workspace
-    await remote.ask(engine, workspace, guests.Stop(run=run.id, tag=run.tag, collected=True))
+    stop = guests.Stop(run=run.id, tag=run.tag, collected=True)
+    if (await remote.ask(engine, workspace, stop)).known and run.remote:
+        last = guests.Follow(
+            run=run.id, tag=run.tag, seen=None, results=run.remote.results, heard=0
+        )
+        usage = (await remote.ask(engine, workspace, last)).usage_after(run.usage)
+        store.put_run(replace(store.runs[run.id], usage=usage), None)
     git, found = engine.git_as_kept(run.repo, run.id, run.environment), None
     if workspace.branch and not run.reviews:
         found = await remote.draft(engine, git, workspace)

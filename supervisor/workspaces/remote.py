@@ -227,4 +227,4 @@ async def release(
         safe = (await bring(engine, git, workspace)).tip
         done = await ask(engine, workspace, replace(asked, safe=safe))
     kept = "it has commits that have not come home" if done.moved else said(done.kept)
-    return kept and f"on {workspace.host}, {kept}"
+    return kept and f"{kept} (on {workspace.host})"

@@ -53,7 +53,7 @@ class PlanCreate(Operation[views.PlanView], frozen=True):
             "(for anybody to claim). Optional: needs, touches, verify, retries, guard, checkin, "
             "review (a profile), rounds, candidates (a number or profiles), pick, "
             "budget ({usd, tokens}), "
-            "timeout, sandbox, on_conflict, workspace, "
+            "timeout, sandbox, host, on_conflict, workspace, "
             "project, archetype, profile, agent, model, title."
         ),
     ] = None

@@ -25,7 +25,7 @@ from ...plans import finish, messages
 from ...system.git import worktrees
 from ..calls import Call
 
-_SECONDS_TO_COME_BACK = 30
+_SECONDS_TO_COME_BACK = 12
 """For a home that has fetched a report, and may be fetching commits for it."""
 _KEPT = "Its home cannot be reached just now. This is kept, and takes effect there once it can."
 _ONLY_READ = (operations.StepShow, operations.MessageInbox)
@@ -73,8 +73,7 @@ async def carry(call: Call, operation: Operation[Any]) -> Any:
     duty, arguments = run.guest.duty, msgspec.to_builtins(operation)
     most = call.engine.settings.limits.prompt_bytes
     text.check_size("The call", len(msgspec.json.encode(arguments)), most, "prompt_bytes")
-    if not is_attended(run.id):
-        await _check_alone(call, run, operation)
+    await _check_alone(call, run, operation)
     if is_attended(run.id) or not isinstance(operation, (*_ONLY_READ, operations.StepHeartbeat)):
         key = run.id, _keep(store, store.runs[run.id], operation.command, arguments)
         if reply := await _reply(store, key, reads=isinstance(operation, _ONLY_READ)):

@@ -184,7 +184,7 @@ async def _release(site: Site, safe: str | None) -> guests.Released:
         return guests.Released(moved=True)
     name = f"guest-{site.folder.parent.name}-{site.folder.name}"
     if kept := await removal.release(site.engine, site.git, site.workspace, name):
-        return guests.Released(kept=f"{kept} (in {site.folder})")
+        return guests.Released(kept=f"{kept}, in {site.folder}")
     if branch and safe:
         await site.git.attempt("update-ref", "-d", f"refs/heads/{branch}", safe)
     await asyncio.to_thread(shutil.rmtree, site.kept, ignore_errors=True)

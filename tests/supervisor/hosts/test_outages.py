@@ -1,9 +1,10 @@
 """A host that cannot be reached has not lost its work, unless the operator gives it up."""
 
+import shutil
 import time
 from pathlib import Path
 
-from support.heeler import by_name, statuses
+from support.heeler import alive, by_name, statuses
 from support.hosts import Box, Guest, connect
 from support.repos import commit, files_on, git
 from support.waiting import until
@@ -70,6 +71,7 @@ def test_a_host_that_is_given_up_brings_back_only_residue(heeler, puppets):
     until(lambda: first("step", "show")["warnings"], "the host to miss its home")
     commit(first.run["cwd"], {"a": "late", "late": ""})
     first("step", "done")
+    first("report", "--tokens", 7)
     Path(first.run["cwd"], "draft").touch()
 
     given_up = heeler("hosts", "give-up", "box")
@@ -81,6 +83,7 @@ def test_a_host_that_is_given_up_brings_back_only_residue(heeler, puppets):
     heeler.until_event("run.salvaged")
     assert heeler("step", "show", "work/a")["status"] == "working"
     assert box.heeler("status", first.id)["ended"]
+    assert heeler("step", "show", "work/a")["usage"]["tokens"] == 7
     second.finish(a="in time")
     assert {step["host"] for step in heeler.wait_plan().values()} == {"spare"}
     heeler("plan", "land", "work")
@@ -113,3 +116,27 @@ def test_a_usage_limit_holds_only_its_own_host_and_a_stop_waits_for_a_silent_one
     connect(heeler)
     heeler.until_run(agent.id, state="closed")
     assert box.heeler("status", agent.id)["ended"]
+
+
+def test_a_check_is_broken_off_there_and_a_host_that_lost_its_state_is_used_again(heeler, puppets):
+    box, check, pid = Box(heeler), heeler.latch("check"), heeler.folder / "pid"
+    heeler.start_plan(
+        {"name": "checked", "run": "true", "verify": f"echo $$ > {pid}; {check.script}"},
+        {"name": "a", "prompt": "Work."},
+        host="box",
+    )
+    first = Guest.of(heeler, box, "work/a")
+    check.reached()
+    heeler("step", "stop", "work/checked")
+    until(lambda: not alive(int(pid.read_text())), "the check's end")
+
+    box.cut()
+    box.heeler.kill_everything()
+    shutil.rmtree(box.heeler.home.state)
+    box.heeler("info")
+    box.mend()
+    connect(heeler)
+    assert "no longer knows of it" in heeler.until_step("work/a", status="blocked")["reason"]
+    heeler("step", "retry", "work/a")
+    Guest.of(heeler, box, "work/a", after=first).finish(a="a")
+    assert heeler.until_step("work/a", status="done")["commits"]
