@@ -304,6 +304,8 @@ class Reconcilers:
                 self._wake(run.id, Reconciler.remind)
             if run.sandbox and run.writes and run.state.live and run.pane and not run.remote:
                 self._sandboxes.remind(run.workspace.path)
+            if run.guest and run.usage and run.guest.ceiling:  # Its home may have gone since.
+                self._runs.remind(run.id)
             if signals.observed_agent(self._engine, run):
                 self._run_observers.remind(run.id)
             self._follow(run)
