@@ -84,4 +84,4 @@ def warnings(graph: Graph, names: Container[str]) -> tuple[str, ...]:
         if after and runs_unconfined(step) and step.name in names:
             exposed.append(step.name)
     said = f"Sandboxed work will run with all your rights in {listed(exposed)}, which builds on it."
-    return (f"{said} To prevent that, give it `sandbox: true`.",) if exposed else ()
+    return (f"{said} To prevent that, sandbox it too.",) if exposed else ()

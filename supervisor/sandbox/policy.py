@@ -61,7 +61,7 @@ _BASIC_VARIABLES = (
 LOGIN_VARIABLES = ("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "OPENAI_*", "CODEX_API_KEY", "GEMINI_*")
 """A profile sets these for its agent, and not for the checks that share its other variables."""
 
-_TEMPORARY = ("/tmp", "/var/tmp")
+TEMPORARY = ("/tmp", "/var/tmp")
 _PACKAGE = Path(__file__).parents[2]
 _HEELERS_CODE = (sys.prefix, *(str(_PACKAGE / name) for name in ("supervisor", "recovery", "tui")))
 
@@ -126,7 +126,7 @@ def _out_of_temporary(paths: Iterable[str]) -> Iterator[Mount]:
     """A project or a tool that lives in one stays readable, with what lies beside it."""
     there = filter(os.path.exists, paths)
     for path in {Path(form) for each in there for form in (each, os.path.realpath(each))}:
-        for folder in filter(path.is_relative_to, _TEMPORARY):
+        for folder in filter(path.is_relative_to, TEMPORARY):
             tops = (Path(folder, top) for top in path.relative_to(folder).parts[:1])
             yield from (_as_spelled(top) for top in tops if not top.is_socket())
         if path.is_relative_to("/run") and path.parts[2:] and path.is_dir():

@@ -13,7 +13,7 @@ from ...api.declaration import Upload
 from ...delegation import parents
 from ...model.plans import Plan
 from ...model.steps import StepStatus
-from ...plans import holdups, subplans
+from ...plans import holdups, sandboxing, subplans
 from ...workflows import compiler, creation, rules, templatefile
 from ...workflows.status import progress, validation
 from .. import lookup, permissions, sandboxed_callers
@@ -61,7 +61,8 @@ async def start(
     )
     unused = creation.unused("param", params, template.params)
     unused += creation.unused("role", bindings, template.lanes)
-    return replace(_shown(call, plan), warnings=(*warnings, *unused, *unsaved))
+    exposed = sandboxing.warnings(graph := call.store.graphs[plan.name], graph.steps)
+    return replace(_shown(call, plan), warnings=(*warnings, *unused, *unsaved, *exposed))
 
 
 def _given(call: Call, asked: tools.ValidateTemplate | tools.StartWorkflow) -> Upload:

@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Thread
 
 import pytest
@@ -176,6 +179,21 @@ def test_a_denial_names_the_line_that_allows_it_and_a_repository_must_be_trusted
         assert line.partition(" ")[0] in heeler("trust")["sandbox"]
     assert heeler.shell(script, "--sandbox", "--wait")["outcome"] == "ok"
     assert (user / "notes").read_text() == "x\n"
+
+
+def test_a_socket_and_a_file_in_tmp_are_explained_and_can_be_allowed(heeler):
+    with TemporaryDirectory(dir="/tmp") as other, socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{other}/s")
+        server.listen()
+        Path(other, "data").touch()
+        reach = f"import socket; socket.socket(socket.AF_UNIX).connect('{other}/s')"
+        script = f'{sys.executable} -ISc "{reach}" || echo Cannot connect to unix://{other}/s.'
+        script += f"; cat {other}/data"
+        said = heeler.shell(script, "--sandbox", "--wait", code=1)["result"]
+        lines = re.findall(r"add to \[sandbox\]: (.*)", said)
+        assert lines == [f'write = ["{other}/s"]', f'read = ["{other}/data"]']
+        heeler.configure("\n".join(["[sandbox]", *lines]))
+        assert "Cannot" not in heeler.shell(script, "--sandbox", "--wait")["result"]
 
 
 def test_work_is_refused_with_the_remedy_where_no_sandbox_can_start(heeler):

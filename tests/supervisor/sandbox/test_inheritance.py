@@ -4,8 +4,9 @@ import json
 
 from heeler.recovery import spool
 from support.heeler import by_name
+from support.hosts import Box
 from support.puppets import Puppet, takes_messages
-from support.repos import commits, git
+from support.repos import commits, files_on, git
 from support.waiting import until
 
 CONFINED = "! touch ~/escaped"
@@ -139,3 +140,16 @@ def test_what_builds_on_its_work_is_warned_of_and_runs_none_of_its_hooks(heeler,
         ("update", "own/look", "--profile", "worker"),
     ):
         assert lead("step", *command, code=3)["error"]["code"] == "sandboxed"
+
+
+def test_what_it_sends_to_a_host_is_sandboxed_there(heeler):
+    box = Box(heeler, "box")
+    step = {"name": "a", "host": "box", "run": f"{CONFINED} && {commits('a')}", "verify": CONFINED}
+    step["run"] += " && heeler step log --note Here && ! heeler start --agent shell true"
+    heeler.agent("lead", f"heeler plan run {heeler.plan_file(step)} --wait")
+    heeler.configure('[profiles.boxed]\naccess = "lead"\nagent = "lead"\nsandbox = true')
+    heeler("start", "--profile", "boxed", "--wait", "Go.")
+    done = heeler.wait_plan()["a"]
+    assert (done["status"], done["host"], done["sandbox"]) == ("verified", "box", True)
+    assert "a" in files_on(heeler.repo, done["branch"])
+    assert not [*box.folder.rglob("escaped")]
