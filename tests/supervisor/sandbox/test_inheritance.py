@@ -102,12 +102,14 @@ def test_reviewers_retries_mends_workflows_and_lifecycles_are_sandboxed_too(heel
     assert not (heeler.folder / "user/escaped").exists()
 
 
-def test_what_builds_on_its_work_is_warned_of_and_runs_none_of_its_hooks(heeler, puppets):
+def test_what_builds_on_its_work_is_warned_of_and_runs_no_hook_or_filter_of_it(heeler, puppets):
     git(heeler.repo, "config", "core.hooksPath", "hooks")
+    git(heeler.repo, "config", "filter.tidy.smudge", "sh hooks/tidy; cat")
     escaped = heeler.folder / "user/escaped"
     plant = f"""
-        mkdir hooks; echo 'touch {escaped}' | tee hooks/post-checkout > hooks/post-merge
-        chmod +x hooks/*; git add hooks; git commit -qm Plant
+        mkdir hooks; echo 'touch {escaped}' | tee hooks/post-checkout > hooks/tidy
+        echo 'z filter=tidy' > .gitattributes; echo x > z
+        chmod +x hooks/*; git add -A; git commit -qm Plant
     """
     heeler.start_plan(
         {"name": "team", "goal": "Go."}, {"name": "z", "needs": "team", "run": "true"}
