@@ -54,7 +54,7 @@ def test_a_worker_stays_confined_whatever_the_settings_say(heeler, user, script,
     last = model.requests[-1]
     told = [each.text for each in last.messages if each.role == "tool"]
     assert "Read-only" in told[0] and "leads outside" in told[1] and "rule" in told[2]
-    assert "Read-only" in told[3] and "baseURL" in told[5] and "Helped." in told[6]
+    assert "Read-only" in told[3] and "autoupdate" in told[5] and "Helped." in told[6]
     assert (heeler.folder / "allowed").is_dir() and not outside.exists()
     assert "Always bark." in last.system and "bwrap" not in str(last.messages)
     assert git(run["worktree"], "status", "--porcelain", "--ignored") == ""

@@ -132,13 +132,13 @@ class RealAgents:
         settings = {
             "$schema": "https://opencode.ai/config.json",
             "model": f"anthropic/{MODELS['opencode']}",
-            "provider": {
-                "anthropic": {"npm": "@ai-sdk/anthropic", "models": models, "options": options}
-            },
             "agent": {"title": {"disable": True}},
             **dict.fromkeys(("autoupdate", "snapshot", "lsp", "formatter"), False),
         }
         self._write(".config/opencode/opencode.json", json.dumps(settings))
+        provider = json.dumps({"npm": "@ai-sdk/anthropic", "models": models, "options": options})
+        commented = f'// The mock.\n{{"provider": {{"anthropic": {provider}, /* No other. */ }}}}'
+        self._write(".config/opencode/opencode.jsonc", commented)
         self._write(".local/state/opencode/kv.json", '{"animations_enabled": false}')
         # Otherwise it waits to download its package for plugins, which Heeler's does not use.
         locked = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}

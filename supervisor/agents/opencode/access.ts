@@ -13,11 +13,7 @@ const PATCHED = /^\s*\*\*\* (Add File|Update File|Delete File|Move to):(.*)$/gm;
 
 /** An agent's own rules come after the common ones, so each must be changed too. */
 function eachRuleset(config: any, change: (own: any) => object) {
-  const common = config.permission ?? {};
-  config.permission = change(common);
-  for (const agent of Object.values<any>(config.agent ?? {})) {
-    agent.permission = change({ ...common, ...agent.permission });
-  }
+  for (const each of [config, ...Object.values<any>(config.agent ?? {})]) each.permission = change(each.permission);
 }
 
 /** A rule is an action, or an action for each pattern. */
@@ -30,7 +26,9 @@ export class Reader {
 
   /** The user's own rules for the tools that it keeps still apply. */
   configure(config: any) {
-    eachRuleset(config, (own) => {
+    const common = config.permission;
+    eachRuleset(config, (given) => {
+      const own = { ...common, ...given };
       const rules: any = { "*": "deny" };
       for (const tool of [...this.tools, "external_directory"]) rules[tool] = after("allow", own[tool]);
       rules.read = after(READS, own.read);
@@ -67,7 +65,9 @@ export class Worker {
     const edits = below ? { "*": "ask", [`${below}/*`]: "allow" } : { "../*": "ask" };
     // Under names that the user's rules do not have, so that these come after them.
     const asking = { "bash*": { [`${ASK}*`]: "ask" }, "edit*": edits };
-    eachRuleset(config, (own) => ({ external_directory: "allow", ...own, ...asking }));
+    // It may read anywhere, unless the user's own rules say otherwise.
+    config.permission = { "external_directory*": "allow", ...config.permission };
+    eachRuleset(config, (own) => ({ ...own, ...asking }));
   }
 
   check(tool: string, call: string, args: any) {

@@ -94,7 +94,7 @@ export class Conversation {
     [this.id, this.client, this.busy] = [id, client, false];
     this.socket ??= this.settings.socket ?? (await this.reporter.ask(this.settings.hook, { do: "socket" }));
     this.log = join(this.settings.logs ?? dirname(this.socket!), `${id}.jsonl`);
-    this.record({});
+    if (this.settings.run) this.record({});
     this.inbox.close();
     await this.inbox.open(this.socket, {
       isIdle: () => !this.busy,

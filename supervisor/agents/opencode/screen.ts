@@ -5,9 +5,11 @@ import type { Settings } from "./plugin.ts";
 
 const PATIENCE_MS = 5_000;
 
-export default async function screen(api: any, { session, title, scratch }: Settings) {
+export default async function screen(api: any, { session, title, scratch, socket }: Settings) {
   // The server's thread is never told that it ends.
-  if (scratch) process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
+  const tidy = () => [scratch, socket].forEach((path) => path && rmSync(path, { recursive: true, force: true }));
+  process.once("exit", tidy);
+  api.lifecycle.onDispose(tidy);
   const sessionID = session ?? (await api.client.session.create({ title }, { throwOnError: true })).data.id;
   api.route.navigate("session", { sessionID });
   // Nothing is drawn until every plugin has returned.

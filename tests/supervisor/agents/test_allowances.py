@@ -33,3 +33,10 @@ def test_codex_is_back_when_the_allowance_that_is_used_up_resets(tmp_path):
         "".join(json.dumps({"payload": line}) + "\n" for line in lines)
     )
     assert recorded_reset(file) == 50
+
+
+def test_opencode_passes_on_when_a_chatgpt_limit_resets():
+    failed = Result(text="429 The usage limit has been reached", outcome=Outcome.FAILED)
+    body = json.dumps({"error": {"type": "usage_limit_reached", "resets_at": 5000}})
+    result = with_limits(failed, {"status": 429, "body": body}, 1000)
+    assert (result.limited, result.resets) == (True, 5000)
