@@ -6,12 +6,14 @@ ever obeys it, so nothing that is changed there has any effect outside.
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ...recovery.errors import BadInput
 from ...recovery.files import make_folder
 from ...recovery.home import Home
 from ..model.runs import Run
@@ -20,6 +22,9 @@ from ..sandbox.orders import Login
 from .adapter import Launch, Needs, conversation_folder
 
 NAME = "home"
+
+_NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.S)
+_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[]}])')
 
 
 def path_of(home: Home, run: Run) -> Path:
@@ -84,10 +89,13 @@ def is_own(home: Home, run: Run, path: str) -> bool:
 
 
 def table_in(file: Path) -> dict[str, Any]:
-    """Empty if it cannot be read, of which the agent itself tells outside."""
-    with suppress(OSError, ValueError):
-        if isinstance(table := json.loads(file.read_bytes()), dict):
-            return table
+    """JSON, which may have comments and trailing commas. Empty if the file is missing."""
+    with suppress(FileNotFoundError):
+        try:
+            text = _NOT_JSON.sub(r"\1", file.read_text("utf-8-sig"))
+            return dict(json.loads(_LAST_COMMA.sub(r"\1", text).strip() or "{}"))
+        except (ValueError, TypeError) as error:
+            raise BadInput("bad_settings", f"{file}: {error}.", "Mend the file.") from None
     return {}
 
 

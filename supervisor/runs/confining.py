@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ...recovery.errors import HeelerError
+from ...recovery.errors import BadInput, HeelerError
 from ...recovery.files import make_folder
 from .. import environments
 from ..agents import hooks
@@ -23,7 +23,11 @@ async def prepare(engine: Engine, agent: Agent, launch: Launch, given: Invocatio
     environment = {**launch.environment, **given.environment}
     if not (run := launch.run).sandbox:
         return Prepared(given.command, environment)
-    home, needs = engine.home, await asyncio.to_thread(agent.sandbox_needs, launch)
+    try:
+        home, needs = engine.home, await asyncio.to_thread(agent.sandbox_needs, launch)
+    except (AttributeError, TypeError) as error:
+        message = f"One of {agent.name}'s own settings has the wrong type: {error}."
+        raise BadInput("bad_settings", message, f"Start {agent.name} to see which.") from error
     read = [launch.folder]
     if run.is_parent:
         read.append(make_folder(home.artifacts / run.conversation))

@@ -98,6 +98,9 @@ def test_a_worker_is_confined_and_all_else_is_as_outside(cli, probe, heeler, scr
         login = {"accessToken": "old-token", "expiresAt": 2**42, "scopes": ["user:inference"]}
         logins = user.home / folder / ".credentials.json"
         logins.write_text(json.dumps({"claudeAiOauth": login, "mcpOAuth": {}}))
+    if cli == "pi":
+        models = user.home / folder / "models.json"
+        models.write_text(f"// Its base URL is found below a comment.\n{models.read_text()}")
     before = (user.home / folder / settings).read_bytes()
     committing = Shell("git add made && git commit -qm Made && heeler status $HEELER_RUN")
     script.on("WORK", Shell(probe), committing, Say("The word is biscuit."))

@@ -6,11 +6,8 @@ Its folders for settings, data, state and cache all become one, and so it has a 
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from ....recovery.errors import BadInput
 from .. import services
 from ..adapter import Launch, Needs
 from ..private_home import PrivateHome, table_in
@@ -27,13 +24,11 @@ _SHOWN = {
 _REMEMBERED = ("model.json", "kv.json")
 # With this it believes that it has its package for plugins, which it could not download.
 _LOCK = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
-_NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.S)
-_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[]}])')
 
 
 def needs(launch: Launch) -> Needs:
     users = {kind: conversations.folder(launch.environment, kind) for kind in conversations.FOLDERS}
-    files = {name: _settings_in(users["config"] / name) for name in _SETTINGS}
+    files = {name: table_in(users["config"] / name) for name in _SETTINGS}
     remembered = {name: table_in(users["state"] / name) for name in _REMEMBERED}
     logins = table_in(users["data"] / "auth.json")
     given = json.loads(launch.environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
@@ -65,17 +60,6 @@ def needs(launch: Launch) -> Needs:
     variables = {f"XDG_{kind.upper()}_HOME": str(home.path) for kind in conversations.FOLDERS}
     variables |= {f"OPENCODE_DISABLE_{part}": "1" for part in ("AUTOUPDATE", "MODELS_FETCH")}
     return home.needs(variables | {"OPENCODE_DB": conversations.DATABASE}, domains, names)
-
-
-def _settings_in(file: Path) -> dict[str, Any]:
-    """They may have comments and trailing commas."""
-    with suppress(FileNotFoundError):
-        try:
-            text = _NOT_JSON.sub(r"\1", file.read_text("utf-8-sig"))
-            return dict(json.loads(_LAST_COMMA.sub(r"\1", text).strip() or "{}"))
-        except (ValueError, TypeError) as error:
-            raise BadInput("bad_setting", f"{file} cannot be read: {error}.") from error
-    return {}
 
 
 def _sifted(settings: Mapping[str, Any], chosen: list[str]) -> dict[str, Any]:
