@@ -15,12 +15,13 @@ from .adapter import Agent
 from .claude.adapter import Claude
 from .codex.adapter import Codex
 from .configured import Configured
+from .gemini.adapter import Gemini
 from .opencode.adapter import OpenCode
 from .pi.adapter import Pi
 from .shell import Shell
 
 # In the order in which they are tried when nothing names an agent.
-CODING_AGENTS: tuple[Agent, ...] = (Claude(), Codex(), Pi(), OpenCode())
+CODING_AGENTS: tuple[Agent, ...] = (Claude(), Codex(), Pi(), OpenCode(), Gemini())
 
 _DEMO = AgentConfig(command=(*python_module("supervisor.agents.demo"), "{prompt_file}"))
 _TAKEN = frozenset(["shell", "demo", *(agent.name for agent in CODING_AGENTS)])

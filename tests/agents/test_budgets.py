@@ -13,10 +13,11 @@ from support.waiting import until
 pytestmark = pytest.mark.agents
 
 EACH = INPUT_TOKENS + OUTPUT_TOKENS
+UNPRICED = ("codex", "gemini")
 
 
 def test_a_step_is_blocked_and_then_continues_its_conversation(cli, heeler, script, model):
-    heeler.configure("[prices.codex]\ninput = 3\noutput = 15")
+    heeler.configure("".join(f"[prices.{name}]\ninput = 3\noutput = 15\n" for name in UNPRICED))
     script.on("CUE-1", Shell("echo half > draft"), Shell("true"), Hold(Say("Too dear.")))
     commit = Shell("git add draft && git commit -m Draft")
     script.on("is open again", commit, Call("step_done", {"summary": "Done."}, server="heeler"))
@@ -55,7 +56,7 @@ def test_a_lone_run_loses_its_command_and_keeps_its_pane(cli, heeler, script):
     heeler("budget", run["id"], "--tokens", EACH)
 
     stopped = heeler.until_run(run, state="idle", outcome="aborted")
-    assert "budget" in stopped["reason"] and stopped["spent"]["partial"] == (cli == "codex")
+    assert "budget" in stopped["reason"] and stopped["spent"]["partial"] == (cli in UNPRICED)
     until(lambda: not any(alive(each.pid) for each in commands), "its command to end")
     assert heeler.error("send", run["id"], "More.", code=3)["code"] == "over_budget"
     heeler("budget", run["id"], "--tokens", 10 * EACH)

@@ -75,12 +75,10 @@ def test_writes_a_file_runs_a_command_and_answers(cli, model, terminal):
 
 
 def test_gives_up_soon_after_a_server_error(cli, model, terminal):
-    if cli == "gemini":
-        pytest.skip("Outside a run it tries again without end.")
     model.respond = lambda request: Fail(500, "out of biscuits")
 
     terminal.start(cli, "Hello.")
     shown = {"pi": "Retry failed", "claude": "API Error", "codex": "high demand"}
-    terminal.wait_for(shown.get(cli, "out of biscuits"))
+    terminal.wait_for((shown | {"gemini": "high demand"}).get(cli, "out of biscuits"))
 
     assert 1 <= len(model.requests) <= (6 if cli == "opencode" else 2)

@@ -13,7 +13,7 @@ from support.waiting import until
 
 BIN = Path(__file__).resolve().parents[2] / ".agents" / "bin"
 _NATIVE_CODEX = BIN.with_name("native") / "codex"
-CLIS = ("pi", "claude", "codex", "opencode")
+CLIS = ("pi", "claude", "codex", "opencode", "gemini")
 MODELS = {"pi": "claude-sonnet-4-6", "claude": "claude-sonnet-4-6", "codex": "gpt-5.5"}
 MODELS["gemini"] = "gemini-2.5-pro"
 MODELS["opencode"] = "claude-sonnet-4-6"
@@ -120,7 +120,11 @@ class RealAgents:
                 "maxAttempts": 1,
             },
             "privacy": {"usageStatisticsEnabled": False},
-            "ui": {"showSpinner": False, "hideBanner": True, "hideTips": True},
+            "ui": {
+                "showSpinner": False,
+                "hideTips": True,
+                "errorVerbosity": "full",
+            },
         }
         self._write(".gemini/settings.json", json.dumps(settings))
         self._write(".gemini/trustedFolders.json", "{}")

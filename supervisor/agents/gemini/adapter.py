@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from ....recovery.contacts import Contact
@@ -60,6 +61,9 @@ class Gemini(Agent):
     ) -> bool:
         return channel.answer(home, contact, request, denial)
 
+    def receipt(self, line: bytes, sent: datetime) -> datetime | None:
+        return conversations.prompted(line)
+
     def hear(self, event: Event) -> Signal | None:
         return channel.hear(event) if event.run else integration.hear(event)
 
@@ -92,8 +96,7 @@ def _loader(launch: Launch, resumes: bool) -> str:
         "resumes": resumes,
         "nodeOptions": given.get("NODE_OPTIONS"),
         "scratch": run.workspace.kind == "scratch",
-        "trustedLike": [*filter(None, (run.repo, run.workspace.checkout))]
-        * bool(launch.git_folder),
+        "trustedLike": [*filter(None, (run.repo, run.workspace.checkout))],
         "access": run.access,
         "sandboxed": bool(run.sandbox),
         "writable": [run.workspace.path, *launch.commit_folders],
@@ -102,7 +105,6 @@ def _loader(launch: Launch, resumes: bool) -> str:
         "skills": run.access == "lead" and str(adapter.SKILLS),
         "server": adapter.TOOL_SERVER,
         "tools": launch.has_tools and adapter.tool_command(),
-        "toolVariables": {name: given[name] for name in adapter.TOOL_VARIABLES if name in given},
         "timeout": adapter.LONGEST_TOOL_CALL,
     }
     companion = json.dumps(Path(__file__).with_name("companion.mjs").as_uri())

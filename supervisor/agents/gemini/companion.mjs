@@ -27,8 +27,11 @@ export default async function heeler(settings) {
 
   if (settings.access !== "lead") ignoreProjectSettings(core);
   // Trust goes by folder, and a worktree is a new one.
-  const inherits = (path) => core.checkPathTrust({ path, isFolderTrustEnabled: true }).isTrusted;
-  if (settings.scratch || settings.trustedLike?.some(inherits)) process.env.GEMINI_CLI_TRUST_WORKSPACE ??= "true";
+  const folder = process.cwd();
+  wrap(core.loadTrustedFolders(), "isPathTrusted", (isTrusted, path) => {
+    const inherited = () => settings.scratch || settings.trustedLike.some((each) => isTrusted(each)) || undefined;
+    return isTrusted() ?? (path === folder ? inherited() : undefined);
+  });
 
   let companion;
   wrap(core.Config.prototype, "initialize", async function (initialize) {
@@ -55,6 +58,13 @@ async function coreLibrary() {
   return named && import(new URL(named[1], pathToFileURL(program)));
 }
 
+/** It keeps keys from its servers, and the agents that it starts through Heeler's would lack theirs. */
+function withheldVariables(core) {
+  const passed = core.sanitizeEnvironment(process.env, { enableEnvironmentVariableRedaction: true });
+  const withheld = Object.entries(process.env).filter(([name]) => !(name in passed));
+  return Object.fromEntries(withheld.map(([name, value]) => [name, value.replaceAll("$", "\\$")]));
+}
+
 function giveUp(error) {
   process.stderr.write(`Heeler cannot follow this Gemini CLI: ${error.stack}\n`);
   process.exit(1);
@@ -75,7 +85,7 @@ class Companion {
     [this.#core, this.#config, this.#settings] = [core, config, settings];
     if (settings.tools) {
       const [command, ...args] = settings.tools;
-      const server = { command, args, env: settings.toolVariables, timeout: settings.timeout * 1000 };
+      const server = { command, args, env: withheldVariables(core), timeout: settings.timeout * 1000 };
       config.setMcpServers({ ...config.getMcpServers(), [settings.server]: server });
     }
     enforce(core, config, settings);

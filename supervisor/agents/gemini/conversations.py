@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from ...system import processes
 from .. import conversations
 from ..conversations import Conversation, Heading
-from ..json_lines import latest
+from ..json_lines import entries, latest
 
 # It leaves these out when it loads a conversation, and cannot load one that has nothing else.
 _NOT_PROMPTS = ("/", "?", "<session_context>", "<hook_context>")
@@ -68,8 +68,13 @@ def _reply(entry: _Entry) -> str:
 
 
 def can_be_loaded(transcript: Path) -> bool:
-    entries = conversations.first_entries(transcript, _Entry)
-    return any(entry.type == "gemini" or _prompt(entry) for entry in entries)
+    lines = conversations.first_entries(transcript, _Entry)
+    return any(entry.type == "gemini" or _prompt(entry) for entry in lines)
+
+
+def prompted(line: bytes) -> datetime | None:
+    """What is merely shown on its screen is in the transcript too."""
+    return next((each.timestamp for each in entries([line], _Entry) if each.type == "user"), None)
 
 
 def last_words(transcript: Path) -> str:

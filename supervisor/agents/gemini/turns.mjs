@@ -8,6 +8,7 @@ import { wrap } from "./wrap.mjs";
 const LONGEST_SHOWN = 600;
 // After an empty reply to a tool's result, it may ask the model again at once.
 const SECOND_TRY_MS = 1_000;
+const NO_RESET = /^MODEL_CAPACITY|limit: *0\b/;
 const HALTS = {
   loop_detected: "Gemini CLI halted the turn, because the model went in circles.",
   max_session_turns: "Gemini CLI has reached its model.maxSessionTurns.",
@@ -130,8 +131,8 @@ export class Turns {
     const error = turn.refusal;
     const status = error?.cause?.code ? `${error.cause.code}: ` : "";
     // A model that is overloaded, or that the plan does not include, has no reset to wait for.
-    const limited =
-      error instanceof this.#core.TerminalQuotaError && !/^MODEL_CAPACITY|limit: *0\b/.test(`${error.reason} ${error}`);
+    const lasting = error instanceof this.#core.TerminalQuotaError && !NO_RESET.test(`${error.reason} ${error}`);
+    const limited = lasting || Boolean(error?.cause?.details?.some((each) => each.reason === "QUOTA_EXHAUSTED"));
     const resets = limited && error.retryDelayMs ? (Date.now() + error.retryDelayMs) / 1000 : null;
     this.#settle(turn, "failed", { text: status + text, limited, resets });
   }

@@ -1,0 +1,65 @@
+"""Another package adds an agent, and a bad one harms nothing else."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLE = Path(__file__).parents[3] / "examples/plugin"
+BAD = """
+from heeler.supervisor.agents.adapter import Agent
+
+class Faulty(Agent):
+    name, program = "faulty", "sh"
+
+    def invocation(self, launch):
+        return {}["command"]
+
+    def conversations(self, environment, roots):
+        yield 1 / 0
+"""
+REFUSED = {
+    "absent": ("nowhere:Agent", "No module named 'nowhere'"),
+    "quits": ("quits:Agent", "SystemExit"),
+    "plain": ("os:getcwd", "not a subclass"),
+    "misnamed": ("bad:Faulty", "must be `misnamed`"),
+    "twin": ("bad:Faulty", "other and rotten each have"),
+    "shell": ("bad:Faulty", "Heeler has an agent of that name"),
+}
+
+
+def declare(site, package, agents):
+    (folder := site / f"{package}-1.dist-info").mkdir()
+    (folder / "METADATA").write_text(f"Name: {package}\nVersion: 1\n")
+    lines = (f"{name} = {value}\n" for name, value in agents.items())
+    (folder / "entry_points.txt").write_text("[heeler.agents]\n" + "".join(lines))
+
+
+@pytest.mark.real_processes
+def test_the_example_is_installed_and_runs_beside_bad_ones(heeler):
+    (site := heeler.folder / "site").mkdir()
+    (site / "bad.py").write_text(BAD)
+    (site / "quits.py").write_text("raise SystemExit")
+    declare(site, "rotten", {"faulty": "bad:Faulty"} | {k: v[0] for k, v in REFUSED.items()})
+    declare(site, "other", {"twin": "bad:Faulty"})
+    heeler.environment["PYTHONPATH"] = str(site)
+    assert heeler("start", "--agent", "shell", "echo fine", "--wait")["result"].strip() == "fine"
+
+    # The supervisor is running by now.
+    source = shutil.copytree(EXAMPLE, heeler.folder / "example")
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", site, source], check=True, capture_output=True)
+
+    run = heeler("start", "--agent", "parrot", "--profile", "lead", "pretty polly", "--wait")
+    assert run["result"].endswith("PRETTY POLLY") and run["state"] == "idle"
+
+    error = heeler.error("start", "--agent", "absent", "x", code=2)
+    assert error["code"] == "bad_plugin" and "of the package rotten" in error["message"]
+    assert "KeyError('command')" in str(heeler("start", "--agent", "faulty", "x", code=None))
+    assert heeler("adopt")["conversations"] == []
+    checks = {check["name"]: check for check in heeler("doctor", code=1)["checks"]}
+    assert checks["parrot"]["ok"]
+    for name, (_, why) in REFUSED.items():
+        assert why in checks[f"plug-in {name}"]["detail"]
