@@ -235,7 +235,7 @@ def escape_in(heeler, run):
 
 def yes(cli):
     """What a dialog offers, for allowing a tool."""
-    return "Allow once" if cli == "opencode" else "Yes"
+    return "Allow once" if cli in ("opencode", "gemini") else "Yes"
 
 
 def needs_permission(cli, file):

@@ -1,5 +1,8 @@
 // What a profile's access adds to Gemini CLI's own policies. What those deny stays denied.
 
+import fs from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+import { sep } from "node:path";
 import { Confinement } from "../in_process/confinement.mjs";
 import { wrap } from "./wrap.mjs";
 
@@ -8,9 +11,16 @@ const READING = ["read_file", "read_many_files", "list_directory", "glob", "grep
 const READERS = { read: READING, research: [...READING, "web_fetch", "google_web_search"] };
 const LOWEST_PRIORITY_OF_THE_USERS = 2;
 
-/** They can name hooks and servers, which run unconfined, and a worker can write them. */
-export function ignoreProjectSettings(core) {
+/** A project's settings can name hooks and servers, and its `.env` can set `BASH_ENV`. None is confined. */
+export function ignoreWhatAWorkerWrites(core, { access, wary }) {
+  if (access === "lead" && !wary) return;
   wrap(core.Storage.prototype, "getWorkspaceSettingsPath", () => "/dev/null/settings.json");
+  // A reader works in the user's checkout, where their key may be.
+  if (access !== "write" && !wary) return;
+  const folder = process.cwd() + sep;
+  const isOwnEnvFile = (path) => typeof path === "string" && path.startsWith(folder) && path.endsWith(`${sep}.env`);
+  wrap(fs, "existsSync", (exists, path) => !(isOwnEnvFile(path) && new Error().stack.includes("findEnvFile")) && exists());
+  syncBuiltinESMExports();
 }
 
 export function enforce(core, config, settings) {
@@ -37,13 +47,12 @@ function forReader(config, settings, tools) {
 function forWriter(core, config, settings) {
   if (settings.access === "lead") return () => undefined;
   // Its own sandbox for tools keeps git from committing, and leaves files in the workspace.
-  const confinement = !settings.sandboxed && new Confinement(settings.writable, settings.allow);
-  const judge = (command) => (confinement ? confinement.judge(command) : { command, confined: true });
+  const confinement = new Confinement(settings.writable, settings.allow);
 
   wrap(core.ShellTool.prototype, "createInvocation", (create) => {
     const invocation = create();
-    const { command, confined } = judge(invocation.params.command);
-    if (!confined) return invocation;
+    const { command, confined } = confinement.judge(invocation.params.command);
+    if (!confined && !settings.sandboxed) return invocation;
     // Or it would ask before a test, once a Makefile or the like has been edited.
     wrap(invocation, "hasTaintedOrBuildFileRisk", () => false);
     wrap(invocation, "execute", (execute) => {
@@ -59,7 +68,7 @@ function forWriter(core, config, settings) {
   });
 
   return ({ name, args }) => {
-    if (name === SHELL) return judge(args.command).asks ? "ask_user" : "allow";
+    if (name === SHELL) return confinement.judge(args.command).asks ? "ask_user" : "allow";
     return name === "web_fetch" ? "ask_user" : undefined;
   };
 }

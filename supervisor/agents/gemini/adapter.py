@@ -10,12 +10,12 @@ from ....recovery.files import make_folder, write_whole
 from ....recovery.home import Home
 from ...model.permissions import Permission
 from ...model.signals import Signal
-from .. import adapter, hooks
-from ..adapter import Agent, Invocation, Launch
+from .. import adapter, hooks, private_home
+from ..adapter import Agent, Invocation, Launch, Needs
 from ..conversations import Conversation
 from ..events import Event
 from ..in_process import channel
-from . import conversations, integration
+from . import conversations, integration, sandboxing
 
 _MODES = {"read": "default", "research": "default", "write": "auto_edit"}
 
@@ -34,11 +34,7 @@ class Gemini(Agent):
     how_to_finish = adapter.FINISH_WITH_TOOLS
 
     def invocation(self, launch: Launch) -> Invocation:
-        run, loading = launch.run, []
-        if launch.resumes and conversations.can_be_loaded(Path(run.transcript or "")):
-            loading = ["--resume", run.conversation]
-        elif launch.forks:
-            loading = ["--session-file", launch.forks.transcript]
+        run, loading = launch.run, _loading(launch)
         command = [self.program, *loading, *(["--model", run.model] if run.model else [])]
         if run.access in _MODES:
             command += ["--approval-mode", _MODES[run.access]]
@@ -47,6 +43,12 @@ class Gemini(Agent):
         # Otherwise a second Node, as large as the first, waits beside it in case it restarts.
         environment = {"NODE_OPTIONS": options.strip(), "GEMINI_CLI_NO_RELAUNCH": "true"}
         return Invocation([*command, *launch.profile.args], environment)
+
+    def sandbox_needs(self, launch: Launch) -> Needs:
+        return sandboxing.needs(launch)
+
+    def from_sandbox(self, event: Event) -> Event:
+        return channel.from_sandbox(event)
 
     async def send(self, contact: Contact, text: str) -> None:
         await channel.send(contact, text)
@@ -86,19 +88,33 @@ class Gemini(Agent):
         return integration.wanted_files(environment, remove=remove)
 
 
+def _loading(launch: Launch) -> list[str]:
+    """The arguments for the conversation that it goes on with, if any."""
+    run = launch.run
+    transcript = run.transcript if launch.resumes else launch.forks and launch.forks.transcript
+    if not (transcript and conversations.can_be_loaded(Path(transcript))):
+        return []
+    # It looks for an id only in its own folder, which a sandbox's is not.
+    if launch.resumes and private_home.is_own(launch.home, run, transcript) == bool(run.sandbox):
+        return ["--resume", run.conversation]
+    return ["--session-file", private_home.within_reach(launch, transcript, "original.jsonl")]
+
+
 def _loader(launch: Launch, resumes: bool) -> str:
     """A module that starts the packaged one with this run's settings."""
     run, home, given = launch.run, launch.home, launch.environment
+    sockets = Path("/tmp") if run.sandbox else make_folder(home.sockets)
     settings = {
         "events": hooks.script("gemini", run.id),
-        "socket": str(make_folder(home.sockets) / f"gemini-{run.id}.sock"),
+        "socket": str(sockets / f"gemini-{run.id}.sock"),
         "prompt": str(launch.prompt_file),
         "resumes": resumes,
         "nodeOptions": given.get("NODE_OPTIONS"),
-        "scratch": run.workspace.kind == "scratch",
+        "trusted": run.workspace.kind == "scratch" or bool(run.sandbox),
         "trustedLike": [*filter(None, (run.repo, run.workspace.checkout))],
         "access": run.access,
         "sandboxed": bool(run.sandbox),
+        "wary": launch.wary,
         "writable": [run.workspace.path, *launch.commit_folders],
         "allow": launch.profile.allow,
         "artifacts": str(make_folder(home.artifacts)),

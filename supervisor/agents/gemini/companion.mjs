@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 import { isMainThread } from "node:worker_threads";
 import { Letterbox } from "../in_process/letterbox.mjs";
 import { Reporter } from "../in_process/reporter.mjs";
-import { enforce, ignoreProjectSettings } from "./access.mjs";
+import { enforce, ignoreWhatAWorkerWrites } from "./access.mjs";
 import { watchDialogs } from "./dialogs.mjs";
 import { Turns } from "./turns.mjs";
 import { wrap } from "./wrap.mjs";
@@ -25,11 +25,11 @@ export default async function heeler(settings) {
   else delete process.env.NODE_OPTIONS;
   delete process.env.HEELER_PROMPTED;
 
-  if (settings.access !== "lead") ignoreProjectSettings(core);
+  ignoreWhatAWorkerWrites(core, settings);
   // Trust goes by folder, and a worktree is a new one.
   const folder = process.cwd();
   wrap(core.loadTrustedFolders(), "isPathTrusted", (isTrusted, path) => {
-    const inherited = () => settings.scratch || settings.trustedLike.some((each) => isTrusted(each)) || undefined;
+    const inherited = () => settings.trusted || settings.trustedLike.some((each) => isTrusted(each)) || undefined;
     return isTrusted() ?? (path === folder ? inherited() : undefined);
   });
 
