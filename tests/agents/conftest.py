@@ -10,7 +10,7 @@ from support.real_agents import RealAgents
 from support.script import Script
 
 # Each start of one of these costs several CPU-seconds.
-SLOW_TO_START = {"opencode"}
+SLOW_TO_START = {"opencode", "gemini"}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.model import Call, Fail, Hold, Say, Shell
-from support.real_agents import MODELS, until_tools_connect
+from support.real_agents import MODELS, enter, until_tools_connect
 from support.repos import commit, git
 from support.terminal import Terminal
 
@@ -20,7 +20,7 @@ def test_a_worker_is_trusted_obeys_no_project_settings_and_forgets_no_prompt(
     hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": touch}]}]}}
     (heeler.repo / ".gemini").mkdir()
     commit(heeler.repo, {".gemini/settings.json": json.dumps(hooks), ".gemini/.env": "LEFT=yes"})
-    (user.home / ".gemini/trustedFolders.json").write_text("{}")
+    (trusted := user.home / ".gemini/trustedFolders.json").write_text("{}")
     settings = (user.home / ".gemini/settings.json").read_text()
     script.on("FIRST", Fail(400, "out of biscuits"))
     script.on("SLOW", Shell('echo "[$LEFT$NODE_OPTIONS]"'), Hold(Say("Too late.")))
@@ -30,7 +30,7 @@ def test_a_worker_is_trusted_obeys_no_project_settings_and_forgets_no_prompt(
     run = heeler.until_run(heeler("start", "--agent", "gemini", "FIRST"), state="blocked")
     heeler.until_screen(run, "Trust folder")
     assert "trust" in heeler("status", run["id"])["reason"]
-    heeler.press(run, "Enter")
+    heeler.press_until(run, "Enter", lambda: "TRUST" in trusted.read_text())
     heeler.until_run(run, state="idle", outcome="failed")
 
     heeler("send", run["id"], "SLOW")
@@ -41,17 +41,13 @@ def test_a_worker_is_trusted_obeys_no_project_settings_and_forgets_no_prompt(
     heeler.until_screen(run, "Allow once")
     assert [model.requests[-1].count(each) for each in ("FIRST", "SLOW")] == [1, 1]
     assert "# outside the sandbox" in model.requests[-1].system
-    heeler.press(run, "3")
+    heeler.press_until(run, "3", lambda: heeler("status", run["id"])["state"] == "idle")
     before = heeler.until_run(run, state="idle", outcome="aborted", turn=3)["conversation"]
 
+    heeler.press(run, "C-u")
     heeler.type(run, "/clear")
     heeler.until_screen(run, "> /clear")
-
-    def cleared():
-        heeler.press(run, "Enter")
-        return heeler("status", run["id"])["conversation"] != before
-
-    heeler.until(cleared)
+    heeler.press_until(run, "Enter", lambda: heeler("status", run["id"])["conversation"] != before)
     assert heeler("send", run["id"], "AFRESH", "--wait")["result"] == "ok"
     assert not model.requests[-1].count("FIRST") and not obeyed.exists()
     assert git(Path(run["worktree"]), "status", "--porcelain") == ""
@@ -74,7 +70,7 @@ def test_one_that_the_user_starts_has_tools_and_is_told_to_collect(heeler, scrip
         terminal.see("1 MCP server")
         terminal.type("/workflow status work")
         terminal.see("status work")
-        terminal.until(lambda: model.requests or terminal.press("Enter"), "its prompt")
+        terminal.press(*enter("gemini"))
         terminal.see("I have it.")
 
     told, collected = (each.text for each in model.requests[-1].messages if each.role == "tool")

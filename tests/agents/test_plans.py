@@ -6,7 +6,7 @@ import pytest
 
 from support.heeler import statuses
 from support.model import Call, Hold, Say, Shell
-from support.real_agents import escape
+from support.real_agents import enter, escape
 from support.repos import git
 from support.terminal import open_heeler
 
@@ -60,14 +60,14 @@ def test_without_a_task_waits_for_typing_and_is_usable_in_a_tile(cli, heeler, sc
         terminal.see("ctrl+]")
         terminal.type("HELLO 犬")
         terminal.see("HELLO 犬")
-        terminal.press("Enter")
+        terminal.press(*enter(cli))
         terminal.see("Good morning from the mock.")
         heeler.until_run(run, state="idle", turn=1)
         assert heeler("wait", run["id"])["result"] == "Good morning from the mock."
         assert "HELLO 犬" in Path(run["artifact"]).read_text()
         terminal.type("SLOW")
         terminal.see("SLOW")
-        terminal.press("Enter")
+        terminal.press(*enter(cli))
         heeler.until_run(run, state="working", turn=2)
         escape(cli, terminal.press, terminal.see)
         heeler.until_run(run, outcome="aborted")

@@ -3,7 +3,7 @@
 import pytest
 
 from support.model import Hold, Say
-from support.real_agents import escape
+from support.real_agents import enter, escape
 from support.terminal import open_heeler
 
 pytestmark = pytest.mark.agents
@@ -22,7 +22,7 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
 
         def submit(shown):
             terminal.see(shown)
-            terminal.press("Enter")
+            terminal.press(*enter(cli))
             return model.wait_for(lambda request: shown in request.prompt).prompt
 
         def answered(text):
@@ -50,6 +50,8 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
         terminal.type("LONG")
         submit("LONG")
         answered("row 80.")
+        if cli == "gemini":
+            return  # It leaves scrolling to its terminal.
         terminal.press("PPage")
         terminal.see(above, without=["row 80."])
         terminal.press("NPage", "C-]")

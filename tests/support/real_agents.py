@@ -220,6 +220,11 @@ def prompted(cli, prompt):
     return [{"opencode": "--prompt", "gemini": "-i"}.get(cli, "--"), prompt]
 
 
+def enter(cli):
+    """The keys that submit a prompt. Gemini CLI takes an Enter just after a letter for a paste's."""
+    return ["End", "Enter"] if cli == "gemini" else ["Enter"]
+
+
 def escape(cli, press, see):
     """Ends a turn from the keyboard. OpenCode wants the key twice, and not at once."""
     if cli == "opencode":
