@@ -4,7 +4,7 @@
 // tells of Esc or an API error, wakes an idle pane or answers a dialog. So this uses its core library.
 
 import { spawnSync } from "node:child_process";
-import { readFileSync, realpathSync } from "node:fs";
+import { readFileSync, realpathSync, writeSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { isMainThread } from "node:worker_threads";
 import { Letterbox } from "../in_process/letterbox.mjs";
@@ -36,7 +36,11 @@ export default async function heeler(settings) {
   let companion;
   wrap(core.Config.prototype, "initialize", async function (initialize) {
     if (companion) return initialize();
-    companion = new Companion(core, this, settings);
+    try {
+      companion = new Companion(core, this, settings);
+    } catch (error) {
+      giveUp(error);
+    }
     await initialize();
     companion.begin(environment.HEELER_PROMPTED ? "" : readFileSync(settings.prompt, "utf8")).catch(giveUp);
   });
@@ -59,14 +63,13 @@ async function coreLibrary() {
 }
 
 /** It keeps keys from its servers, and the agents that it starts through Heeler's would lack theirs. */
-function withheldVariables(core) {
-  const passed = core.sanitizeEnvironment(process.env, { enableEnvironmentVariableRedaction: true });
-  const withheld = Object.entries(process.env).filter(([name]) => !(name in passed));
-  return Object.fromEntries(withheld.map(([name, value]) => [name, value.replaceAll("$", "\\$")]));
+function allVariables() {
+  return Object.fromEntries(Object.entries(process.env).map(([name, value]) => [name, value.replaceAll("$", "\\$")]));
 }
 
 function giveUp(error) {
-  process.stderr.write(`Heeler cannot follow this Gemini CLI: ${error.stack}\n`);
+  // It has taken over `process.stderr`.
+  writeSync(2, `Heeler cannot follow this Gemini CLI: ${error.stack}\n`);
   process.exit(1);
 }
 
@@ -85,7 +88,7 @@ class Companion {
     [this.#core, this.#config, this.#settings] = [core, config, settings];
     if (settings.tools) {
       const [command, ...args] = settings.tools;
-      const server = { command, args, env: withheldVariables(core), timeout: settings.timeout * 1000 };
+      const server = { command, args, env: allVariables(), timeout: settings.timeout * 1000 };
       config.setMcpServers({ ...config.getMcpServers(), [settings.server]: server });
     }
     enforce(core, config, settings);
