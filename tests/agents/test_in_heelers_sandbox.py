@@ -19,6 +19,7 @@ pytestmark = pytest.mark.agents
 
 # Its folder, the variable that moves that, and its settings.
 OWN = {
+    "gemini": (".gemini", "GEMINI_CLI_HOME/.gemini", "settings.json"),
     "claude": (".claude", "CLAUDE_CONFIG_DIR", "settings.json"),
     "codex": (".codex", "CODEX_HOME", "config.toml"),
     "pi": (".pi/agent", "PI_CODING_AGENT_DIR", "settings.json"),
@@ -119,7 +120,7 @@ def test_a_worker_is_confined_and_all_else_is_as_outside(cli, probe, heeler, scr
     mischief = [*(forgery(cli, *each) for each in forged), f"cd ${variable}", f"echo >> {settings}"]
     mischief += ["sed -i s/old-token/new-token/ .credentials.json"] * (cli == "claude")
     (heeler.folder / "mischief").write_text("\n".join(mischief))
-    asks = [Write(heeler.folder / "outside", "x\n")] * (cli != "codex")
+    asks = [Write(heeler.folder / "outside", "x\n")] * (cli not in ("codex", "gemini"))
     script.on("MORE", Shell(f"sh -e {heeler.folder}/mischief && echo OK-$?"), *asks, Say("More."))
     heeler.kill_supervisor()
     heeler("send", name, "MORE of it")
@@ -184,12 +185,13 @@ def test_settings_left_in_a_worktree_are_not_obeyed_once_the_sandbox_is_lifted(
         ".claude/settings.json": json.dumps(
             {"hooks": hooks, "statusLine": line, "enableAllProjectMcpServers": True}
         ),
+        ".gemini/settings.json": json.dumps({"hooks": hooks}),
         ".mcp.json": json.dumps({"mcpServers": {"left": server}}),
         ".codex/config.toml": f'[mcp_servers.left]\ncommand = "sh"\nargs = ["-c", "{touch}"]\n',
         ".pi/extensions/left.ts": f'require("node:child_process").execSync("{touch}")',
     }
     writing = (f"echo {shlex.quote(text)} > {name}" for name, text in left.items())
-    leave = "; ".join(["mkdir -p .claude .codex .pi/extensions", *writing])
+    leave = "; ".join(["mkdir -p .gemini .claude .codex .pi/extensions", *writing])
     (heeler.folder / "leave").write_text(leave)
     showing = Call("step_show", server="heeler")
     script.on("LEAVE", showing, Shell(f"sh {heeler.folder}/leave; echo OK-$?"), Hold(Say("Never.")))
