@@ -51,7 +51,7 @@ def _load(taken: frozenset[str], _changes: tuple[int, ...]) -> Plugins:
     try:
         points = entry_points(group=GROUP)
     except Exception:  # Any package's list of entry points may be damaged.
-        log.exception("cannot look for plug-ins")
+        log.info("cannot look for plug-ins", exc_info=True)
         return Plugins((), {})
     agents, refused, claims = [], {}, Counter(point.name for point in points)
     for point in points:
@@ -82,7 +82,7 @@ def _make(point: EntryPoint) -> Agent | str:
             return f"its `name` must be `{point.name}`, as its entry point's is"
         return agent if isinstance(getattr(agent, "program", None), str) else "it has no `program`"
     except (Exception, SystemExit) as error:
-        log.exception("cannot load the plug-in %s", point.value)
+        log.info("cannot load the plug-in %s", point.value, exc_info=True)
         return f"loading it raised {error!r}"
 
 

@@ -221,7 +221,7 @@ def prompted(cli, prompt):
 
 
 def enter(cli):
-    """The keys that submit a prompt. Gemini CLI takes an Enter just after a letter for a paste's."""
+    """The keys that submit. To Gemini CLI, an Enter just after a letter is part of a paste."""
     return ["End", "Enter"] if cli == "gemini" else ["Enter"]
 
 

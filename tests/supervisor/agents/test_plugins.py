@@ -45,6 +45,7 @@ def test_the_example_is_installed_and_runs_beside_bad_ones(heeler):
     declare(site, "rotten", {"faulty": "bad:Faulty"} | {k: v[0] for k, v in REFUSED.items()})
     declare(site, "other", {"twin": "bad:Faulty"})
     heeler.environment["PYTHONPATH"] = str(site)
+    heeler.expects_faults = True
     assert heeler("start", "--agent", "shell", "echo fine", "--wait")["result"].strip() == "fine"
 
     # The supervisor is running by now.
