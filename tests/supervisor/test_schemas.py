@@ -69,6 +69,7 @@ GOOD = dict.fromkeys(stepfile.KEYS, "text") | {
     "timeout": "1h30m",
     "profile": "scout",
     "agent": "pi",
+    "host": "local",
 }
 
 
