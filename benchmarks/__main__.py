@@ -3,13 +3,14 @@
 import os
 import sys
 
-from . import commands, growth, latency, panes, rehearsal, scale, steps, tools
+from . import commands, growth, latency, panes, rehearsal, remote_echo, scale, steps, tools
 from .rows import HEADING
 
 GROUPS = {
     "busy": panes.busy,
     "quiet": panes.quiet,
     "flood": panes.flood,
+    "remote-echo": remote_echo.over_ssh,
     "commands": commands.start_up,
     "tools": tools.listing,
     "memory": tools.memory,

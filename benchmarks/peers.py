@@ -17,7 +17,7 @@ from support.heeler import Heeler
 from .rig import Terminal, scratch_heeler
 
 READY = "pane-ready"
-_PANE = [sys.executable, "-S", str(Path(__file__).with_name("pane.py"))]
+PANE = [sys.executable, "-S", str(Path(__file__).with_name("pane.py"))]
 
 
 class Cockpit:
@@ -45,7 +45,7 @@ class Cockpit:
 def heeler_with(modes: Sequence[str]) -> Iterator[Cockpit]:
     with scratch_heeler() as heeler:
         for mode in modes:
-            heeler.until_screen(heeler.shell(f"exec {shlex.join(_PANE)} {mode}"), READY)
+            heeler.until_screen(heeler.shell(f"exec {shlex.join(PANE)} {mode}"), READY)
         yield Cockpit(heeler)
 
 
@@ -86,8 +86,8 @@ def zellij_with(modes: Sequence[str]) -> Iterator[Zellij | None]:
     if not (program := shutil.which("zellij")):
         yield None
         return
-    words = [" ".join(map(json.dumps, [*_PANE[1:], mode])) for mode in modes]
-    panes = [f"pane command={json.dumps(_PANE[0])} {{ args {each}; }}\n" for each in words]
+    words = [" ".join(map(json.dumps, [*PANE[1:], mode])) for mode in modes]
+    panes = [f"pane command={json.dumps(PANE[0])} {{ args {each}; }}\n" for each in words]
     rows = ("".join(panes[at : at + 3]) for at in range(0, len(panes), 3))
     grid = "".join(f'pane split_direction="vertical" {{\n{row}}}\n' for row in rows)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

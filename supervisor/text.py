@@ -118,6 +118,12 @@ def tail(text: str, most: int) -> str:
     return text if len(text) <= most else f"…{text[-most:]}"
 
 
+def only_styles(screen: str) -> str:
+    """A capture from a stranger's tmux. It keeps its colours, and can do nothing else."""
+    parts = re.split(r"(\x1b\[[0-9;:]*m|[\x0e\x0f])", screen)
+    return "".join(part if at % 2 else plain(part) for at, part in enumerate(parts))
+
+
 def without_styles(screen: str) -> str:
     """A tmux capture, less the colours, links and character-set shifts that `-e` adds."""
     bare = re.sub(r"\x1b\[[0-9;:]*m|\x1b\].*?(?:\x1b\\|\x07)|[\x0e\x0f]", "", screen)

@@ -13,6 +13,8 @@ class Shell(Agent):
         if (opening := launch.run.opening) and opening.visitor:
             said = "`heeler open` is using this worktree, in another terminal."
             return Invocation([self.program, "-c", 'echo "$0"; while sleep 3600; do :; done', said])
+        if opening and opening.ssh:
+            return Invocation([*opening.ssh])
         if opening:
             # A graphical editor returns at once, and the shell then keeps its folder open.
             editor = launch.environment.get("VISUAL") or launch.environment.get("EDITOR") or "vi"

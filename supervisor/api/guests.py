@@ -178,6 +178,22 @@ class Draft(_Request[Drafted], frozen=True):
     """Wait until it differs from this one."""
 
 
+class Visited(_Part, frozen=True, kw_only=True):
+    folder: _Folder
+    entry: _Folder
+    """An `sh` script that runs its arguments in that folder, with the workspace's variables."""
+    port: Annotated[int, Meta(ge=1024, le=65535)] | None = None
+    network: str = ""
+
+
+class Visit(_Request[Visited | None], frozen=True):
+    """Say how the operator gets into a workspace, if that is still there."""
+
+    command = "guest visit"
+    place: Place
+    variables: bytes
+
+
 class Released(_Part, frozen=True, kw_only=True):
     kept: str | None = None
     """Why it had to stay."""

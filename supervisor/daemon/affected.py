@@ -14,6 +14,12 @@ def affected(store: Store, changes: Changes) -> tuple[list[Run], dict[str, list[
     """A step's view tells of its run and its sub-plan too, and a run's of what its step needs."""
     steps = [step for address in changes.steps if (step := store.find_step(address))]
     named = {**changes.runs, **{step.run or "": None for step in steps}}
+    if hosts := changes.hosts:
+        graphs = store.graphs.values()
+        steps += [
+            s for graph in graphs for s in graph.having(StepStatus.WORKING) if s.host in hosts
+        ]
+        named |= {run.id: None for run in store.open_runs.values() if run.workspace.host in hosts}
     runs = [store.runs[run] for run in named if run in store.runs]
     runs += {each.id: each for run in runs for each in _kin(store, run)}.values()
     payers = {payer for run in runs if run.usage for payer in store.ledger.payers_of_run(run)}

@@ -7,6 +7,7 @@ from ..api import guests, operations, tools
 from ..api.declaration import Operation
 from .calls import Call
 from .guests import runs as guest_runs
+from .guests import visits as guest_visits
 from .guests import workspaces as guest_workspaces
 from .handlers import (
     absence,
@@ -73,6 +74,7 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {
     operations.Shutdown: general.shutdown,
     operations.Hosts: hosts.listing,
     operations.HostsInstall: hosts.install,
+    operations.FindHost: hosts.find,
     operations.DescribeHost: hosts.describe,
     operations.HostsGiveUp: hosts.give_up,
     guests.Prepare: guest_workspaces.prepare,
@@ -81,6 +83,7 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {
     guests.Halt: guest_workspaces.halt,
     guests.Survey: guest_workspaces.survey,
     guests.Draft: guest_workspaces.draft,
+    guests.Visit: guest_visits.visit,
     guests.Release: guest_workspaces.release,
     guests.Start: guest_runs.start,
     guests.Follow: guest_runs.follow,

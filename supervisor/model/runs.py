@@ -221,6 +221,8 @@ class Opening(Struct, frozen=True, kw_only=True, omit_defaults=True):
     visitor: Process | None = None
     """It is needed only for as long as this process."""
     editor: bool = False
+    ssh: tuple[str, ...] = ()
+    """The command that its pane runs instead of a shell, if that workspace is on a host."""
     conflicts: tuple[str, ...] = ()
     conflicted: str | None = None
     """The tree that the conflict left, by which to tell that nobody has touched it."""

@@ -33,13 +33,22 @@ class Merge(NamedTuple):
     """Some of it was made in a sandbox."""
 
 
-async def of_run(store: Store, git: Git, run: Run) -> Folder | Merge:
+def _is_there(workspace: Workspace, on_hosts: bool) -> bool:
+    """Only its host can tell, so `on_hosts` is what to assume."""
+    if workspace.host:
+        return on_hosts and not workspace.given_up
+    return Path(workspace.path).is_dir()
+
+
+async def of_run(store: Store, git: Git, run: Run, *, on_hosts: bool) -> Folder | Merge:
     workspace, step = run.workspace, store.step_of(run)
     if step and step.run == run.id and run.state is RunState.CLOSED:
-        return await of_step(store, git, step, run.repo)
-    there = Path(workspace.path).is_dir()
+        return await of_step(store, git, step, run.repo, on_hosts=on_hosts)
+    there = _is_there(workspace, on_hosts)
     if there and not (run.worktree and run.state is RunState.CLOSED):
         host = run.opening and run.opening.host
+        if host and host.host and not on_hosts:
+            raise HeelerError("no_folder", f"The folder of {run.id} is gone: {host.path}")
         return Folder(run.repo, host or workspace, step, run.profile)
     if not (run.worktree and workspace.start):
         raise HeelerError("no_folder", f"The folder of {run.id} is gone: {workspace.path}")
@@ -50,7 +59,7 @@ async def of_run(store: Store, git: Git, run: Run) -> Folder | Merge:
 
 
 async def of_step(
-    store: Store, git: Git, step: Step, near: str, *, in_place: bool = False
+    store: Store, git: Git, step: Step, near: str, *, on_hosts: bool, in_place: bool = False
 ) -> Folder | Merge:
     """A finished step's own worktree is left alone, since a refresh or a clean-up may need it."""
     plan, graph, workspace = store.plans[step.plan], store.graphs[step.plan], step.workspace
@@ -64,7 +73,7 @@ async def of_step(
         )
     if (
         workspace
-        and Path(workspace.path).is_dir()
+        and _is_there(workspace, on_hosts)
         and (in_place or not (finished and workspace.branch))
     ):
         run = store.runs.get(step.run or "")

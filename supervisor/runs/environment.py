@@ -1,6 +1,7 @@
 """The variables that a run, and a step's set-up and checks, are started with."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from .. import environments
@@ -13,7 +14,7 @@ from ..workspaces import provisions, search_paths
 
 def run_environment(engine: Engine, run: Run) -> environments.Environment:
     step = engine.store.step_of(run) or engine.store.find_step(run.reviews or "")
-    workspace = (run.opening and run.opening.host) or run.workspace
+    workspace = (run.opening and not run.opening.ssh and run.opening.host) or run.workspace
     environment = workspace_environment(engine, run.environment, run.profile, workspace, step)
     environment |= run.guest.ties if run.guest else {}
     return environment | {"HEELER_RUN": run.id, processes.TAG_VARIABLE: run.tag}
@@ -38,9 +39,15 @@ def workspace_environment(
     """
     if workspace.host:
         callers = environments.recall(engine.home, key)
-        own = engine.settings.profile(profile).env if profile else {}
-        return provisions.variables(engine, workspace.host, callers, own) | _of_step(step)
+        return for_host(engine, workspace.host, callers, profile, step)
     return tied(engine, _asked_for(engine, key, profile), workspace, step)
+
+
+def for_host(
+    engine: Engine, host: str, callers: Mapping[str, str], profile: str | None, step: Step | None
+) -> environments.Environment:
+    own = engine.settings.profile(profile).env if profile else {}
+    return provisions.variables(engine, host, callers, own) | _of_step(step)
 
 
 def tied(

@@ -67,8 +67,8 @@ def deserted(run: Run) -> bool:
 
 def guests(store: Store, path: str) -> list[Run]:
     """The shells that are open in a folder which is not their own."""
-    shells = (run for run in store.open_runs.values() if run.opening and run.opening.host)
-    return [run for run in shells if run.workspace.path == path and run.state.live]
+    live = (run for run in store.open_runs.values() if run.state.live)
+    return [r for r in live if r.opening and r.opening.host and r.opening.host.path == path]
 
 
 def kept_for(guest: str) -> str:

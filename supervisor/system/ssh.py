@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +21,12 @@ INSTALLED = '"${XDG_DATA_HOME:-$HOME/.local/share}/heeler/venv"'
 _FIXED = ("BatchMode=yes", "ControlPersist=no", "RemoteCommand=none", "PermitLocalCommand=no")
 _DEFAULTS = (
     *("ForwardAgent=no", "ForwardX11=no", f"ConnectTimeout={CONNECT_SECONDS}"),
-    *("ServerAliveInterval=5", "ServerAliveCountMax=3"),
+    *("ServerAliveInterval=5", "ServerAliveCountMax=3", "EscapeChar=none"),
+    "Compression=yes",  # A tile's screen is mostly the same as its last.
 )
+_QUIET = ("-o", "LogLevel=ERROR")
+# tmux and editors refuse a terminal that the host has no description of.
+_KNOWN_TERMINAL = 'infocmp "$TERM" >/dev/null 2>&1 || export TERM=xterm-256color; '
 _ASKS_FOR_A_PORT = re.compile(r"-[LRD]|(-o)?(?i:(local|remote|dynamic)forward)")
 _SAYS_LITTLE = re.compile("kex_exchange_identification|Connection closed by UNKNOWN")
 _NEVER_ASK = {"SSH_ASKPASS_REQUIRE": "never"}  # A jump host's ssh is not told of BatchMode.
@@ -53,7 +57,9 @@ class Ssh:
 
     def script(self, script: str, *, terminal: bool = False) -> list[str]:
         """Runs an `sh` script on the host."""
-        return [*self._start("-tt" if terminal else "-T"), for_any_shell(script)]
+        if terminal:
+            return [*self._start("-qtt"), for_any_shell(_KNOWN_TERMINAL + script)]
+        return [*self._start("-T"), for_any_shell(script)]
 
     def master(self, script: str) -> list[str]:
         """The same, as the connection that later commands share.
@@ -69,10 +75,21 @@ class Ssh:
         self.shared.symlink_to(socket.name)
         return [*self._start("-T", master=socket), for_any_shell(script)]
 
-    def forward(self, here: int, there: int, *, cancel: bool = False) -> list[str]:
-        """Has the shared connection carry a port of this machine's loopback to the host's."""
-        request = ("-O", "cancel" if cancel else "forward", "-L", f"{here}:localhost:{there}")
-        return ["ssh", "-F", os.devnull, "-S", _escaped(self.shared), *request, self.name]
+    def visit(
+        self, words: Sequence[str], forward: tuple[int, int] | None, *, terminal: bool
+    ) -> list[str]:
+        """Runs a program while a port of this machine's loopback leads to one of the host's.
+
+        It has a connection of its own. On the shared one, the port would outlast a killed caller.
+        """
+        port = ("-L", "localhost:{}:localhost:{}".format(*forward)) if forward else ()
+        start = (*_options((*_FIXED, "ControlMaster=no")), *self.arguments, *port)
+        defaults = _options((*_DEFAULTS, *([] if port else ["ClearAllForwardings=yes"])))
+        script = _KNOWN_TERMINAL * terminal + f"exec {shlex.join(words)}"
+        return [
+            *("ssh", *start, *defaults, *_QUIET, "-tt" if terminal else "-T", "-S", "none"),
+            *("--", self.destination, for_any_shell(script)),
+        ]
 
     def git(self, git: Git) -> Git:
         """One that can push to and fetch from `url`."""
@@ -109,7 +126,8 @@ class Ssh:
 
 def environment(callers: Mapping[str, str]) -> environments.Environment:
     """For ssh itself. A ProxyCommand may need any of it, such as KUBECONFIG."""
-    return environments.untied(callers) | _NEVER_ASK
+    terminal = {"TERM": callers["TERM"]} if "TERM" in callers else {}
+    return environments.untied(callers) | terminal | _NEVER_ASK
 
 
 def for_any_shell(script: str) -> str:

@@ -2,7 +2,10 @@
 
 import random
 import socket
+import sys
+from collections.abc import Container
 from itertools import chain
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -24,9 +27,7 @@ def assigned(store: Store, workspace: Workspace, step: Step | None) -> Workspace
     if workspace.port and workspace.port not in taken:
         return workspace
     taken |= {run.workspace.port for run in runs}
-    first = random.randrange(len(_PORTS))
-    spare = (port for port in chain(_PORTS[first:], _PORTS[:first]) if port not in taken)
-    return replace(workspace, port=next(filter(is_free, spare), None))
+    return replace(workspace, port=spare(taken))
 
 
 def is_free(port: int) -> bool:
@@ -36,3 +37,24 @@ def is_free(port: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def spare(taken: Container[int | None] = ()) -> int | None:
+    first = random.randrange(len(_PORTS))
+    others = (port for port in chain(_PORTS[first:], _PORTS[:first]) if port not in taken)
+    return next(filter(is_free, others), None)
+
+
+def is_served(port: int) -> bool:
+    """Unlike `is_free`, this cannot get in the way of a program that is about to listen."""
+    with socket.socket() as probe:
+        probe.settimeout(0.1)
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def network() -> str:
+    """It is the same for two processes that share a loopback."""
+    if sys.platform != "linux":
+        return socket.gethostname()
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return f"{boot} {Path('/proc/self/ns/net').readlink()}"

@@ -91,6 +91,8 @@ def run_command(screen: MainScreen, operation: type[Operation[Any]], **suggested
 
     plan, step, run = screen.subject
     known = {"PLAN": plan and plan.view.name, "STEP": step and step.address, "RUN": run and run.id}
+    overview, host = screen.shared.selection.overview, screen.subject.host
+    known["HOST"] = host if host in overview.hosts else next(iter(overview.silent_hosts), None)
     filled = {metavar: value for metavar, value in known.items() if value} | suggested
     screen.ask(command_form(operation, filled, screen.connection, _CommandLine(screen)), show)
 

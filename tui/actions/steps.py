@@ -16,6 +16,10 @@ from .plans import needs_open_plan
 _NO_STEP = "Select a step first."
 
 
+def _hosts(screen: MainScreen) -> list[str]:
+    return choices.hosts if (choices := screen.shared.selection.overview.choices) else []
+
+
 def _needs_step(screen: MainScreen) -> str | None:
     return None if screen.subject.step else _NO_STEP
 
@@ -48,7 +52,7 @@ def add(screen: MainScreen) -> None:
 
     # On the board a step is for anybody to claim, and so starts no agent by itself.
     kind = "prompt" if screen.selection.only is None else "text"
-    screen.ask(steps.add(plan, step, kind, screen.connection), added)
+    screen.ask(steps.add(plan, step, kind, screen.connection, _hosts(screen)), added)
 
 
 ADD = Action("add_step", ("+",), "Add a step to the plan.", add, needs_open_plan, "add step")
@@ -74,7 +78,8 @@ def edit(screen: MainScreen) -> None:
     if (step := screen.subject.step) and step.digest:
         screen.connection.call(operations.LifecycleStatus(step.plan), rewrite, screen.refused)
     elif step:
-        screen.ask(steps.edit(step, screen.connection), lambda _: screen.say(f"Saved {step.name}."))
+        form = steps.edit(step, screen.connection, _hosts(screen))
+        screen.ask(form, lambda _: screen.say(f"Saved {step.name}."))
 
 
 EDIT = Action("edit", ("e",), operations.StepUpdate.headline(), edit, _needs_editable, "edit")

@@ -8,6 +8,7 @@ from ...supervisor.api.views import AllowanceView, RunView, StepView
 from ...supervisor.display.glyphs import CLASH, duration
 from ...supervisor.model.allowances import clock_time
 from ...supervisor.model.clashes import Clash
+from ...supervisor.model.hosts import LOCAL
 from ...supervisor.model.plans import PlanState, Together
 from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState
 from ...supervisor.model.steps import StepStatus
@@ -207,6 +208,8 @@ def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -
         case StepStatus.READY if step.candidates:
             return "A candidate is about to be picked."
         case StepStatus.WORKING if run and run.waits_for_reset and step.reason:
+            return step.reason
+        case StepStatus.WORKING if step.host != LOCAL and step.reason:
             return step.reason
         case StepStatus.WORKING if step.in_review:
             return step.reason or "Under review."

@@ -12,6 +12,8 @@ from ...recovery.errors import HeelerError
 from ...supervisor.api.operations import Peek
 from ...supervisor.api.views import RunView
 from ...supervisor.display import spending
+from ...supervisor.model.allowances import clock_time
+from ...supervisor.model.hosts import LOCAL
 from ..appearance import styles
 from ..appearance.wording import brief
 from ..connection import Fetched
@@ -32,7 +34,7 @@ _DRAG = 32
 
 
 def pane_of(run: RunView | None) -> Pane | None:
-    return Pane(run.pane, run.tag) if run and run.pane and run.state.live else None
+    return Pane(run.pane, run.tag, run.host) if run and run.pane and run.state.live else None
 
 
 class Grid(Widget):
@@ -241,7 +243,10 @@ class Grid(Widget):
         style = styles.TYPING if typing else styles.ACCENT if selected else style
         name_style = style if selected else styles.STRONG if run.state.live else styles.PLAIN
         notes: list[Span] = []
-        if frame.back:
+        if since := run.state.live and self._mirror.silent_since(run.host):
+            when = clock_time(since, self._clock())
+            notes.append((f" {'no keys sent · ' * typing}silent since {when} ", styles.BAD))
+        elif frame.back:
             notes.append((f" ↑ {frame.back} of {frame.history} lines ", styles.ATTENTION))
         elif typing:
             notes.append((f" typing · {self._come_back} comes back ", style))
@@ -256,6 +261,7 @@ class Grid(Widget):
         return Border(
             title=(
                 (f" {step.name if step else run.label}", name_style),
+                (f" @{run.host}" * (run.host != LOCAL), styles.QUIET),
                 (f" · {run.agent} ", styles.QUIET),
             ),
             state=((f" {glyph} {brief(step, run, self._clock())}".rstrip() + " ", state_style),),

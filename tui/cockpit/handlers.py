@@ -8,11 +8,14 @@ from ...supervisor.api.client import Client
 from ...supervisor.api.operations import Peek
 from ...supervisor.api.parts import result_pieces
 from ...supervisor.api.views import PlanView, RunView
+from ...supervisor.model.hosts import LOCAL, HostSilent
 from ...supervisor.system.attach import attach as attach_to_window
+from ...supervisor.system.attach import attach_over
 from ...supervisor.text import plural
 from ..actions.plans import status_call
 from ..connection import explain_loss
 from ..dialogs.palette import Item, Palette
+from ..hosts import route
 from ..state.overview import Key, Subject
 from ..terminal.handover import handed_over
 from .screen import CockpitScreen
@@ -67,14 +70,24 @@ def attach(screen: CockpitScreen) -> None:
     if (run := screen.subject.run) and run.window:
         screen.selection.stay()
         try:
-            with handed_over(screen.app):
-                status = attach_to_window(screen.shared.client.home.tmux_socket, run.window)
+            status = _attach(screen, run.host, run.window)
         except HeelerError as error:
             screen.refused(error)
             return
         screen.mirror.reclaim()
         if status:
             screen.say(f"tmux could not attach to {run.name}, or has ended.")
+
+
+def _attach(screen: CockpitScreen, name: str, window: str) -> int:
+    home, host = screen.shared.client.home, screen.selection.overview.hosts.get(name)
+    if name == LOCAL:
+        with handed_over(screen.app):
+            return attach_to_window(home.tmux_socket, window)
+    if not (host and host.reachable and host.tmux_socket) or screen.mirror.silent_since(name):
+        raise HostSilent(name, "it does not answer.")
+    with handed_over(screen.app):
+        return attach_over(route(home.sockets, host), host.tmux_socket, window)
 
 
 def copy(screen: CockpitScreen) -> None:
@@ -119,9 +132,11 @@ def _branch(subject: Subject) -> str | None:
 def _texts(subject: Subject) -> dict[str, str | None]:
     plan, step, run = subject
     folder = _own_folder(subject)
+    if folder and subject.host:
+        folder = f"{subject.host}:{folder.removeprefix(f'{subject.host}:')}"
     return {
         "branch": _branch(subject),
-        "folder": folder if folder and Path(folder).is_dir() else None,
+        "folder": folder if folder and (subject.host or Path(folder).is_dir()) else None,
         "commit": step and step.commit,
         "name": subject.address,
         "run id": run and run.id,

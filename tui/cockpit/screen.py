@@ -15,6 +15,7 @@ from ..appearance import styles
 from ..appearance.wording import loss
 from ..connection import Connection, explain_loss
 from ..keymap import Keymap
+from ..mirror.commands import Pane
 from ..mirror.panes import Mirror
 from ..screen import PHONE, MainScreen, Shared
 from ..terminal import keynames
@@ -134,7 +135,7 @@ class CockpitScreen(MainScreen):
             selection.mark_seen()
             super().press(key, sequence)
         elif sequence and (pane := pane_of(selection.overview.runs.get(selection.typing))):
-            self.mirror.press(pane, sequence)
+            self._warn_unless(self.mirror.press(pane, sequence), pane)
 
     def paste(self, text: str) -> None:
         selection = self.selection
@@ -144,7 +145,12 @@ class CockpitScreen(MainScreen):
         elif not selection.typing:
             self.say(f"To paste into a pane, press {self.keymap.key('type')} first.")
         elif text and (pane := pane_of(selection.overview.runs.get(selection.typing))):
-            self.mirror.paste(pane, text)
+            self._warn_unless(self.mirror.paste(pane, text), pane)
+
+    def _warn_unless(self, sent: bool, pane: Pane) -> None:
+        if not sent:
+            back = self.keymap.key("come_back")
+            self.say(f"That was not sent, since {pane.host} does not answer. {back} comes back.")
 
     def on_picked(self, picked: Picked) -> None:
         self.state.absence = None
@@ -172,6 +178,8 @@ class CockpitScreen(MainScreen):
 
     def _take(self, update: Update) -> None:
         news = self.state.apply(update)
+        if update.hosts is not None:
+            self.mirror.reach(self.selection.overview.hosts, self.shared.client.home.sockets)
         if update.full:
             self.fetched.expire()
             self._read_choices()

@@ -1,10 +1,13 @@
 """The kinds of field that forms are made of."""
 
+from collections.abc import Sequence
+
 from textual import events
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.geometry import Size
 from textual.message import Message
+from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input, Label, TextArea
 
@@ -22,6 +25,22 @@ def entry(placeholder: str = "", value: str = "") -> Input:
 def pair(first: Widget, label: str, second: Widget) -> Horizontal:
     """Two short fields in one row, so that a long form fits a small terminal."""
     return Horizontal(first, Label(label), second, classes="pair")
+
+
+class HostField:
+    """It shares another field's row, and is left out where no host is configured."""
+
+    def __init__(self, words: Sequence[str], value: str = "") -> None:
+        self._offered = bool(words)
+        self._entry = entry(", ".join(words), value)
+        self._entry.suggester = SuggestFromList(words)
+
+    def beside(self, field: Widget) -> Widget:
+        return pair(field, "Host", self._entry) if self._offered else field
+
+    @property
+    def value(self) -> str:
+        return text_of(self._entry)
 
 
 def text_of(field: Widget) -> str:

@@ -9,7 +9,7 @@ from ...supervisor.api.declaration import Operation
 from ...supervisor.api.operations import Fork, Revive, Send, Start, StartCandidates
 from ...supervisor.api.views import ChoicesView, PlanView, RunList, RunView
 from ..connection import Connection
-from .fields import Choice, SandboxChoice, Task, entry, pair, text_of
+from .fields import Choice, HostField, SandboxChoice, Task, entry, pair, text_of
 from .form import Form
 from .judging import Judging
 
@@ -26,7 +26,7 @@ def new_run(
     name, model, base = entry("from the task"), entry("the profile's"), entry("HEAD, for a worker")
     branch, folder = entry("yours, to work on itself"), entry("a checkout to work in")
     pr, issue = entry("a pull request's number"), entry("an issue's number")
-    sandbox = SandboxChoice()
+    sandbox, host = SandboxChoice(), HostField(choices.hosts)
 
     def start() -> Operation[Any]:
         asked = Start(
@@ -43,6 +43,7 @@ def new_run(
             candidates=judging.candidates,
             pick=judging.pick,
             sandbox=sandbox.on,
+            host=host.value or None,
         )
         planned = any(judging.keys().values())
         return StartCandidates(asked, judging.review, judging.rounds) if planned else asked
@@ -53,7 +54,7 @@ def new_run(
         "Branch": pair(branch, "Folder", folder),
         "PR": pair(pr, "Issue", issue),
     }
-    fields |= {**judging.fields, "Sandbox": sandbox}
+    fields |= {**judging.fields, "Sandbox": host.beside(sandbox)}
     note = f"The default agent is {choices.default_agent}." if choices.default_agent else ""
     return Form("New run", "start", connection, fields, start, note)
 

@@ -15,7 +15,7 @@ from ..connection import Connection, Fetched
 from ..state.overview import Plan
 from ..widgets import inspector_tabs
 from ..widgets.panel import Panel
-from .fields import Choice, SandboxChoice, Task, entry, items
+from .fields import Choice, HostField, SandboxChoice, Task, entry, items
 from .form import Form
 from .judging import Judging
 
@@ -66,7 +66,7 @@ def message(plan: Plan, step: StepView, connection: Connection, draft: str = "")
 
 
 def add(
-    plan: Plan, after: StepView | None, first_kind: str, connection: Connection
+    plan: Plan, after: StepView | None, first_kind: str, connection: Connection, hosts: list[str]
 ) -> Form[PlanView]:
     name, touches = entry("such as 2a-api"), entry(_SCOPE)
     kind = Choice(["prompt", "run", "goal", "gate", "text"], first_kind)
@@ -75,6 +75,7 @@ def add(
         "the steps that it waits for", (after.candidate_of or after.name) if after else ""
     )
     verify, judging = Task(_COMMANDS, short=True), Judging()
+    host = HostField(hosts)
 
     def operation() -> operations.PlanAdd:
         said = text.text.strip()
@@ -84,18 +85,19 @@ def add(
             "needs": items(needs.value, ","),
             "touches": items(touches.value, ","),
             "verify": items(verify.text, "\n"),
+            "host": host.value,
             **judging.keys(),
         }
         given = {key: value for key, value in step.items() if value or key == kind.value}
         file = Upload("step.json", json.dumps({"steps": [given]}).encode())
         return operations.PlanAdd(plan.view.name, file)
 
-    fields = {"Name": name, "Kind": kind, "Text": text, "Needs": needs}
+    fields = {"Name": name, "Kind": kind, "Text": text, "Needs": host.beside(needs)}
     fields |= {"Touches": touches, "Verify": verify, **judging.fields}
     return Form(f"Add a step to {plan.view.name}", "add", connection, fields, operation, _KINDS)
 
 
-def edit(step: StepView, connection: Connection) -> Form[StepView]:
+def edit(step: StepView, connection: Connection, hosts: list[str]) -> Form[StepView]:
     title, text = entry("", step.title or ""), Task("What is to be done?", step.text)
     touches = entry(_SCOPE, ", ".join(step.touches))
     verify = Task(_COMMANDS, "\n".join(step.verify), short=True)
@@ -106,6 +108,7 @@ def edit(step: StepView, connection: Connection) -> Form[StepView]:
     )
 
     judging, sandbox = Judging(step), SandboxChoice(on=step.sandbox)
+    host = HostField(hosts, step.host)
 
     def values() -> dict[str, Any]:
         return {
@@ -118,6 +121,7 @@ def edit(step: StepView, connection: Connection) -> Form[StepView]:
             "review": judging.review or "",
             "rounds": judging.rounds,
             "sandbox": "true" if sandbox.on else "false",
+            "host": host.value,
         }
 
     before = values()
@@ -137,7 +141,7 @@ def edit(step: StepView, connection: Connection) -> Form[StepView]:
         fields |= {"Profile": profile, "Agent": agent}
     if step.kind not in ("gate", "text"):
         fields["Review"] = judging.fields["Review"]
-        fields["Sandbox"] = sandbox
+        fields["Sandbox"] = host.beside(sandbox)
     return Form(f"Edit {step.address}", "save", connection, fields, operation)
 
 

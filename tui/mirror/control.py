@@ -5,19 +5,18 @@ captures a second. Its own control mode is a private helper for tests, and reads
 """
 
 import asyncio
-import os
 import secrets
 import socket
 import subprocess
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple, cast
 
-from ...supervisor.system.attach import SESSION
-
 _MOST_IN_FLIGHT = 4096
+_LONGEST_ANSWER, _LARGE_READ, _BYTES_A_SECOND = 2**21, 2**15, 2**21
+"""For a host, which may send anything."""
 _ESCAPES = {code: f"\\{code:03o}" for code in (*range(1, 32), 127, *b'"\\$~')}
 
 
@@ -60,10 +59,15 @@ class Parser:
 class Control(asyncio.Protocol):
     """A request answers None once the connection is gone."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, trusted: bool = True) -> None:
+        self._trusted = trusted
         self._parser = Parser()
         self._attached: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self._waiting: deque[asyncio.Future[list[Reply] | None]] = deque()
+        self._waiting: deque[tuple[float, asyncio.Future[list[Reply] | None]]] = deque()
+        self._received = 0
+        """Bytes, since a request was last answered."""
+        self.clock: float | None = None
+        """What to add to `time.monotonic()` for the server's own time, as of its last answer."""
         self._replies: list[Reply] = []
         self._marker = secrets.token_hex(8)
         self._transport: asyncio.Transport | None = None
@@ -73,11 +77,17 @@ class Control(asyncio.Protocol):
     def connected(self) -> bool:
         return self._transport is not None
 
-    async def open(self, server: Path, program: str = "tmux") -> bool:
+    @property
+    def waiting_since(self) -> float | None:
+        """When the oldest request that has no answer was sent."""
+        return self._waiting[0][0] if self._waiting else None
+
+    async def open(self, command: Sequence[str], environment: Mapping[str, str]) -> bool:
+        """`command` runs tmux's client, here or through ssh."""
         ours, theirs = socket.socketpair()
         try:
             with theirs:
-                self._start_client(program, server, theirs.fileno())
+                self._start_client(command, environment, theirs.fileno())
         except OSError:
             ours.close()
             self.close()
@@ -91,10 +101,10 @@ class Control(asyncio.Protocol):
         if self._transport is None or len(self._waiting) >= _MOST_IN_FLIGHT:
             answer.set_result(None)
             return answer
-        self._waiting.append(answer)
+        self._waiting.append((time.monotonic(), answer))
         # `if` gives one reply or several, so a marker says where a request's replies end.
         self._transport.write(
-            "\n".join([*commands, f"display -p {self._marker}\n"]).encode(errors="replace")
+            "\n".join([*commands, f'display -p "{self._marker} %s"\n']).encode(errors="replace")
         )
         return answer
 
@@ -115,6 +125,8 @@ class Control(asyncio.Protocol):
         self.close()
 
     def data_received(self, data: bytes) -> None:
+        if not (self._trusted or self._admit(len(data))):
+            return
         for item in self._parser.feed(data):
             if isinstance(item, str):
                 # A command sent any earlier may run before the client has a session.
@@ -124,17 +136,31 @@ class Control(asyncio.Protocol):
                     self.close()
             elif not self._waiting:
                 continue
-            elif item.lines == [self._marker]:
+            elif len(item.lines) == 1 and item.lines[0].startswith(self._marker):
+                if (seconds := item.lines[0].partition(" ")[2][:12]).isdecimal():
+                    self.clock = int(seconds) - time.monotonic()
                 self._answer(self._replies)
             else:
                 self._replies.append(item)
 
+    def _admit(self, size: int) -> bool:
+        """Neither memory nor the screen's time may go to a host that floods."""
+        self._received += size
+        if self._received > _LONGEST_ANSWER:
+            self.close()
+        elif size > _LARGE_READ and (transport := self._transport):
+            transport.pause_reading()
+            asyncio.get_running_loop().call_later(size / _BYTES_A_SECOND, transport.resume_reading)
+        return self.connected
+
     def _answer(self, replies: list[Reply] | None) -> None:
-        self._replies = []
-        if not (answer := self._waiting.popleft()).done():
+        self._replies, self._received = [], 0
+        if not (answer := self._waiting.popleft()[1]).done():
             answer.set_result(replies)
 
-    def _start_client(self, program: str, server: Path, channel: int) -> None:
+    def _start_client(
+        self, command: Sequence[str], environment: Mapping[str, str], channel: int
+    ) -> None:
         # When its reader is killed, tmux's client stays attached and keeps the server from ever
         # exiting. So it shares a process group with a shell that kills the group once our end of
         # a pipe closes, however this process ends.
@@ -142,14 +168,12 @@ class Control(asyncio.Protocol):
             ["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=subprocess.PIPE, process_group=0
         )
         self._processes.enter_context(reaper)
-        # Without `no-output`, a client that reads slowly makes tmux stop reading from the agents.
-        attach = ["attach", "-E", "-f", "no-output,ignore-size", "-t", f"={SESSION}"]
         client = subprocess.Popen(
-            [program, "-u", "-N", "-S", str(server), "-C", *attach],
+            command,
             stdin=channel,
             stdout=channel,
             stderr=subprocess.DEVNULL,
-            env={name: value for name, value in os.environ.items() if name != "TMUX"},
+            env=environment,
             process_group=reaper.pid,
         )
         self._processes.enter_context(client)

@@ -49,7 +49,7 @@ class Pen(NamedTuple):
 
 def parse(line: str, pen: Pen) -> tuple[list[Segment], Pen]:
     segments: list[Segment] = []
-    at = 0
+    at = column = counted = 0
     for token in (*_TOKEN.finditer(line), None):
         if text := line[at : token.start() if token else None]:
             drawn = text.translate(_LINE_DRAWING) if pen.line_drawing else text
@@ -62,7 +62,8 @@ def parse(line: str, pen: Pen) -> tuple[list[Segment], Pen]:
         elif token[0] in "\x0e\x0f":
             pen = pen._replace(line_drawing=token[0] == "\x0e")
         elif token[0] == "\t":
-            column = sum(cell_len(segment.text) for segment in segments)
+            column += sum(cell_len(segment.text) for segment in segments[counted:])
+            counted = len(segments)
             segments.append(Segment(" " * (8 - column % 8), _style(pen)))
     return segments, pen
 

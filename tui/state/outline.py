@@ -71,6 +71,7 @@ def _described(subject: Subject) -> str:
     words = [subject.address, PurePath(subject.repo).name]
     words += [step.status, step.title or ""] if step else [plan.view.state] if plan else []
     words += [run.agent, run.state] if run else []
+    words += [f"@{subject.host}"] if subject.host else []
     return " ".join(words).casefold()
 
 

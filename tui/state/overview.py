@@ -10,11 +10,13 @@ from ...supervisor.api.views import (
     AlertView,
     AllowanceView,
     ChoicesView,
+    HostView,
     PlanView,
     RunView,
     StepView,
     Update,
 )
+from ...supervisor.model.hosts import LOCAL
 from ...supervisor.model.runs import LandingState, RunState
 from ...supervisor.model.spending import Spend
 from ...supervisor.model.steps import StepStatus
@@ -99,6 +101,12 @@ class Subject(NamedTuple):
         return self.step.address if self.step else self.name
 
     @property
+    def host(self) -> str | None:
+        """The other machine that it works on, or for a step that has not begun, asks for."""
+        host = self.step.host if self.step else self.run.host if self.run else LOCAL
+        return None if host == LOCAL else host
+
+    @property
     def repo(self) -> str:
         return self.plan.view.repo if self.plan else self.run.repo if self.run else ""
 
@@ -111,6 +119,7 @@ class Overview:
         self.warnings: tuple[str, ...] = ()
         self.alerts: list[AlertView] = []
         self.allowances: tuple[AllowanceView, ...] = ()
+        self.hosts: dict[str, HostView] = {}
         self.runs: dict[str, RunView] = {}
         self.plans: dict[str, Plan] = {}
 
@@ -120,6 +129,8 @@ class Overview:
         self.warnings, self.spent = update.warnings, update.spent
         self.allowances = update.allowances
         self.alerts = self.alerts if update.alerts is None else update.alerts
+        if update.hosts is not None:
+            self.hosts = {host.name: host for host in update.hosts}
         self.runs |= {run.id: run for run in update.runs}
         for name in update.removed:
             self.plans.pop(name, None)
@@ -128,6 +139,10 @@ class Overview:
                 plan.take(view)
             else:
                 self.plans[view.name] = Plan(view)
+
+    @property
+    def silent_hosts(self) -> list[str]:
+        return [name for name, host in self.hosts.items() if host.silent_since]
 
     def subject(self, key: Key | None) -> Subject:
         if key is None:

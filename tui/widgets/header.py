@@ -22,7 +22,7 @@ from ..keymap import SCREENS, Keymap, ScreenName
 from ..state.alerts import Urgency
 from ..state.selection import Selection
 from .canvas import Canvas
-from .lines import Span, line, printable, width_of
+from .lines import Span, line, printable, shortened, width_of
 
 # What a narrow header does without, from the first to go to the last.
 _EXTRAS = (
@@ -105,6 +105,9 @@ class Header(Canvas):
         ]
         spans: list[Span] = []
         gap = " " * ("gaps" in kept)
+        if silent := overview.silent_hosts:
+            who = shortened(silent[0], 12) if len(silent) == 1 else f"{len(silent)} hosts"
+            spans.append((f"{gap} {who} silent", styles.BAD))
         for count, glyph, style, word in counts:
             if count:
                 spans.append((f"{gap} {glyph}{gap}{count}", style))

@@ -51,7 +51,7 @@ def text(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
 
 def facts(subject: Subject, fetched: Fetched) -> Iterator[Paragraph]:
     plan, step, run = subject
-    found: list[tuple[str, object]] = []
+    found: list[tuple[str, object]] = [("host", subject.host)]
     if plan and step:
         found += _step_facts(plan, step)
     elif plan:

@@ -151,7 +151,7 @@ class Rail(Canvas):
         margin = [("▌" if selected else " ", styles.ACCENT), (entry.gutter, styles.QUIET)]
         if key.kind == "plan" and plan:
             return self._plan(plan, width, margin, selected)
-        _, step, run = self._selection.overview.subject(key)
+        _, step, run = subject = self._selection.overview.subject(key)
         glyph, style = styles.mark(step, run)
         name_style = styles.STRONG if key in self._selection.alerts else styles.PLAIN
         if row and plan:
@@ -164,6 +164,9 @@ class Rail(Canvas):
         name = step.name if step else run.label if run else ""
         boxed = f" {SANDBOX}" if (step and step.sandbox) or (run and run.sandbox) else ""
         note = brief(step, run, self._clock())
+        at_work = (step and step.status is StepStatus.WORKING) or (run and run.state.live)
+        if silent := at_work and subject.host in self._selection.overview.silent_hosts:
+            note = "silent"
         if width_of([*left, (name + boxed + note, style)]) + 4 > width:
             # The glyph says much the same, and nothing else says the name.
             note = ""
@@ -178,15 +181,22 @@ class Rail(Canvas):
         if run and run.pull_request and resting and not clashing:
             room = width - width_of([*left, (f"  {name}", style)])
             note, note_style = _pull_request(run.pull_request, room)
+        if silent:
+            note_style = styles.BAD
+        host = f" @{subject.host}" if subject.host else ""
+        if width_of([*left, (f"  {name}{host}{note}", style)]) > width:
+            host = ""
         if selected:
             bar = styles.SELECTED
             return line(
                 width,
-                [*left, (" ", styles.PLAIN), (f" {name}", bar)],
+                [*left, (" ", styles.PLAIN), (f" {name}{host}", bar)],
                 [(note, bar)],
                 (" ", bar),
             )
-        return line(width, [*left, (f"  {name}", name_style)], [(note, note_style)])
+        return line(
+            width, [*left, (f"  {name}", name_style), (host, styles.QUIET)], [(note, note_style)]
+        )
 
     def _plan(self, plan: Plan, width: int, margin: list[Span], selected: bool) -> Strip:
         name, total, length = plan.view.name, len(plan.steps), max(4, width // 5)

@@ -32,6 +32,15 @@ class HostsGiveUp(Operation[views.GivenUp], frozen=True):
     name: Annotated[str, argument("HOST", "A host, also one that is no longer configured.")]
 
 
+class FindHost(Operation[views.HostView], frozen=True):
+    """Say how one host is reached, or else why it cannot be."""
+
+    command = "find host"
+    internal = True
+    repeatable = True
+    name: str
+
+
 class DescribeHost(Operation[views.HostDescription], frozen=True):
     """Say what this machine can run, for a supervisor that uses it as a host."""
 

@@ -43,6 +43,8 @@ class ChoicesView(View, frozen=True, kw_only=True):
     agents: list[str]
     default_agent: str | None
     profiles: list[str]
+    hosts: list[str] = []
+    """What `host` may be, if any is configured."""
 
 
 class Check(View, frozen=True, kw_only=True):

@@ -22,6 +22,8 @@ class HostView(View, frozen=True, kw_only=True):
     silent_since: datetime | None = None
     trouble: str | None = None
     tmux_socket: str | None = None
+    ssh: str = ""
+    ssh_args: tuple[str, ...] = ()
 
 
 class HostList(View, frozen=True, kw_only=True):

@@ -12,6 +12,7 @@ from ...model.spending import Budget, Spend
 from ...model.steps import HUMAN, Attempt, BlockKind, Evidence, LogLine, Phase, StepKind, StepStatus
 from .alerts import AlertView
 from .general import View
+from .hosts import HostView
 from .pull_requests import PullRequestView
 from .runs import AllowanceView, RunView
 from .spending import OverBudget
@@ -237,3 +238,5 @@ class Update(View, frozen=True, kw_only=True):
     """About the database and its disk. Each update has all that hold."""
     alerts: list[AlertView] | None = None
     """All that hold, or None if they are as they were."""
+    hosts: list[HostView] | None = None
+    """All that have been tried, or None if none has changed but for its `working`."""

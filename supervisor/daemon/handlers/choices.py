@@ -91,10 +91,13 @@ async def choices(call: Call, _: operations.Choices) -> views.ChoicesView:
     origin = await call.origin()
     settings = call.engine.reload_settings()
     agents = catalog.agents(settings).values()
+    here = (agent.name for agent in agents if catalog.installed(agent, call.environment))
+    elsewhere = (name for host in call.store.hosts.values() for name in host.agents)
     return views.ChoicesView(
         repo=origin.repo,
         branch=origin.branch,
-        agents=[agent.name for agent in agents if catalog.installed(agent, call.environment)],
+        agents=list(dict.fromkeys([*here, *elsewhere])),
         default_agent=catalog.default(settings, call.environment),
         profiles=list(settings.profiles),
+        hosts=hosts.words(settings) if settings.hosts else [],
     )

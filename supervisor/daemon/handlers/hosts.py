@@ -1,6 +1,7 @@
 """Lists and installs this machine's hosts, and describes this machine to one whose host it is."""
 
 import asyncio
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -23,7 +24,7 @@ _SECONDS_TO_ANSWER, _SECONDS_FOR_A_FIRST_START = 10, 60
 async def listing(call: Call, _: operations.Hosts) -> views.HostList:
     configured = call.engine.reload_settings().hosts
     await call.engine.hosts.reach(configured, call.environment, _SECONDS_TO_ANSWER)
-    return views.HostList(hosts=_views(call, configured))
+    return views.HostList(hosts=host_views(call, configured))
 
 
 async def install(call: Call, asked: operations.HostsInstall) -> views.HostView:
@@ -39,13 +40,27 @@ async def install(call: Call, asked: operations.HostsInstall) -> views.HostView:
         call.tell(f"`{name}` goes on using {host.program}, until you take `program` away.")
     hosts.hang_up(name, "Heeler was installed there just now.")
     await hosts.reach([name], call.environment, _SECONDS_FOR_A_FIRST_START)
-    if not (view := _views(call, {name: host})[0]).reachable:
+    if not (view := host_view(call, name)).reachable:
         raise HeelerError("host_unreachable", f"Heeler is installed. {view.trouble}")
     return view
 
 
-def _views(call: Call, configured: dict[str, HostConfig]) -> list[views.HostView]:
-    taken = working(call.store)
+async def find(call: Call, asked: operations.FindHost) -> views.HostView:
+    if not call.store.hears(asked.name):
+        await call.engine.hosts.reach([asked.name], call.environment, _SECONDS_TO_ANSWER)
+    if not call.store.hears(asked.name):
+        raise call.engine.hosts.silence(asked.name)
+    return host_view(call, asked.name)
+
+
+def host_view(call: Call, name: str) -> views.HostView:
+    return host_views(call, [name])[0]
+
+
+def host_views(call: Call, names: Iterable[str]) -> list[views.HostView]:
+    """Of hosts that have been wanted, whether or not they are still configured."""
+    taken, known = working(call.store), call.engine.settings.hosts
+    configured = {name: known.get(name) or HostConfig() for name in names}
     return [
         views.HostView(
             name=name,
@@ -58,6 +73,8 @@ def _views(call: Call, configured: dict[str, HostConfig]) -> list[views.HostView
             silent_since=host.silent_since,
             trouble=host.trouble if host.tried else f"The host `{name}` has not answered yet.",
             tmux_socket=host.tmux_socket,
+            ssh=settings.ssh or name,
+            ssh_args=settings.ssh_args,
         )
         for name, settings in configured.items()
     ]

@@ -22,6 +22,7 @@ from ...workspaces.origin import Origin
 from .. import lookup, permissions
 from ..calls import Call
 from ..presenters import run_view
+from . import visiting
 from .runs import check_room, halt, launched
 
 _PROFILE = "worker"
@@ -34,7 +35,11 @@ _ELSEWHERE = {
 
 async def enter(call: Call, asked: operations.Enter) -> views.Entered:
     call.engine.reload_settings()
-    name, place = await _place(call, asked)
+    name, place = await _place(call, asked, on_hosts=True)
+    if isinstance(place, Folder) and place.workspace.host:
+        if visit := await visiting.prepare(call, place):
+            return await _on_a_host(call, asked, name, place, visit)
+        name, place = await _place(call, asked, on_hosts=False)
     shell = call.environment.get("SHELL")
     if asked.tile and shell and not shutil.which(shell, path=call.environment.get("PATH")):
         raise HeelerError("no_shell", f"Cannot run $SHELL, which is {shell}.")
@@ -60,7 +65,32 @@ async def enter(call: Call, asked: operations.Enter) -> views.Entered:
     return views.Entered(opened=opened, environment=environments.pack(environment))
 
 
-async def _place(call: Call, asked: operations.Enter) -> tuple[str, Folder | Merge]:
+async def _on_a_host(
+    call: Call, asked: operations.Enter, name: str, folder: Folder, visit: views.Visit
+) -> views.Entered:
+    """Its tile is a pane of this machine, in which ssh runs, since the port must be here."""
+    run = None
+    if asked.tile:
+        ssh = visiting.tile_command(call, visit, editor=asked.editor)
+        opening = Opening(of=f"{name} on {visit.host.name}", host=folder.workspace, ssh=ssh)
+        here = Workspace(kind="dir", path=folder.repo)
+        run = await _start(call, transitions.new_id(call.store.runs), folder.repo, here, opening)
+        await visiting.forwarded(call, visit, run.id)
+    port = visit.forward[0] if visit.forward else visit.port
+    moved = f"Its port on {visit.host.name}, {visit.port}, is taken here. Use localhost:{port}."
+    opened = views.Opened(
+        path=visit.folder,
+        port=port,
+        host=visit.host.name,
+        run=run and run.id,
+        warnings=(moved,) if port != visit.port else (),
+    )
+    return views.Entered(opened=opened, environment=b"", visit=visit)
+
+
+async def _place(
+    call: Call, asked: operations.Enter, *, on_hosts: bool
+) -> tuple[str, Folder | Merge]:
     store, git, name = call.store, call.git(), asked.work
     if name is None:
         here = Workspace(kind="dir", path=str(call.cwd))
@@ -77,7 +107,9 @@ async def _place(call: Call, asked: operations.Enter) -> tuple[str, Folder | Mer
             None,
         )
         near, step = await call.repo(), lookup.step(call, name)
-        return name, await places.of_step(store, git, step, near, in_place=asked.in_place)
+        return name, await places.of_step(
+            store, git, step, near, on_hosts=on_hosts, in_place=asked.in_place
+        )
     run_id = store.latest(_run(call, name)).id
 
     def settled() -> bool:
@@ -87,7 +119,8 @@ async def _place(call: Call, asked: operations.Enter) -> tuple[str, Folder | Mer
         return run.state.at_rest or (run.state is not RunState.STOPPING and bool(run.pane))
 
     await waiting.until(call.engine, settled, f"{run_id} is still starting or stopping", None)
-    return store.runs[run_id].name, await places.of_run(store, git, store.runs[run_id])
+    run = store.runs[run_id]
+    return run.name, await places.of_run(store, git, run, on_hosts=on_hosts)
 
 
 def _run(call: Call, name: str) -> Run:

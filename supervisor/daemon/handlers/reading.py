@@ -84,6 +84,8 @@ async def peek(call: Call, asked: operations.Peek) -> AsyncIterator[views.Screen
     if screen is None:
         file = archive.last_screen_file(engine.home, run)
         screen = file.read_text("utf-8") if file.exists() else ""
+    if run.remote:
+        screen = text.only_styles(screen)
     if asked.history or not asked.color:
         screen = text.without_styles(screen)
     pieces = [screen]

@@ -14,6 +14,7 @@ from .. import lookup
 from ..affected import affected
 from ..calls import Call
 from ..presenters import allowances, plan_view, run_view
+from .hosts import host_views
 
 _CLOSED_RUNS_SHOWN = 20
 
@@ -45,7 +46,11 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
             allowances=allowances(store),
             warnings=call.engine.warnings,
             alerts=changed_alerts(full),
+            hosts=host_views(call, tried()) if full or unsent.hosts else None,
         )
+
+    def tried() -> list[str]:
+        return [name for name, host in store.hosts.items() if host.tried]
 
     def changed_alerts(full: bool) -> list[views.AlertView] | None:
         nonlocal alerted, sent
@@ -61,7 +66,7 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
         return update(True, _worth_showing(call, runs), dict.fromkeys(store.plans), [])
 
     def is_news() -> object:
-        changed = unsent.runs or unsent.steps or unsent.plans or unsent.pruned
+        changed = unsent.runs or unsent.steps or unsent.plans or unsent.pruned or unsent.hosts
         alarmed = alerted is not call.engine.alerts.current()
         return changed or alarmed or warned != call.engine.warnings
 
@@ -81,7 +86,8 @@ async def watch(call: Call, asked: operations.Watch) -> AsyncIterator[views.Upda
             else:
                 news = update(False, *affected(store, unsent), removed)
             unsent.runs, unsent.steps, unsent.plans, unsent.pruned = {}, {}, {}, False
-            changed = news.full or news.runs or news.plans or news.removed
+            unsent.hosts = {}
+            changed = news.full or news.runs or news.plans or news.removed or news.hosts is not None
             general = (news.warnings, news.allowances) != (warned, allowed)
             if changed or general or news.alerts is not None:
                 warned, allowed = news.warnings, news.allowances

@@ -1,7 +1,12 @@
+import asyncio
+import os
+
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heeler.tui.mirror.control import Parser, Reply
+from heeler.supervisor.text import only_styles
+from heeler.tui.mirror.commands import Pane, frame
+from heeler.tui.mirror.control import Control, Parser, Reply
 from support.properties import CUTS, cut, made_of, seeded
 
 STREAM = (
@@ -45,3 +50,25 @@ def test_any_bytes_read_the_same_wherever_reads_end(pieces, cuts):
     assert [item for read in cut(stream, cuts) for item in parser.feed(read)] == Parser().feed(
         stream
     )
+
+
+def test_a_host_that_floods_is_hung_up_on():
+    async def story():
+        control = Control(trusted=False)
+        flood = "echo %session-changed; read line; echo %begin 1; exec cat /dev/zero"
+        assert await control.open(["sh", "-c", flood], os.environ)
+        async with asyncio.timeout(60):
+            assert await control.request(["list-panes"]) is None
+        assert not control.connected
+
+    asyncio.run(story())
+
+
+def test_whatever_a_host_says_of_a_pane_makes_a_bounded_frame_or_none():
+    pane, screen = Pane("%0", "tag", "box"), Reply(True, ["x" * 10**5] * 10**4)
+    for status in ("tag", "1 2 tag", "² " * 9 + "tag", f"{'9' * 5000} " * 9 + "tag"):
+        assert frame(pane, Reply(True, [status]), screen) is None
+    shown = frame(pane, Reply(True, ["80 24 0 999999 1 0 0 0 1 tag"]), screen)
+    assert 0 < sum(map(len, shown.lines)) <= 2**18
+    assert shown.cursor is None
+    assert only_styles("\x1b[31ma\x1b]52;c;eA==\a\x1b[2Jb\x9b\n") == "\x1b[31mab\ufffd\n"

@@ -12,7 +12,8 @@ import pytest
 
 from heeler.tui.mirror.commands import Pane
 from heeler.tui.mirror.control import Control
-from heeler.tui.mirror.panes import Mirror, next_look
+from heeler.tui.mirror.panes import Mirror
+from heeler.tui.mirror.polling import next_look
 from support.heeler import alive
 from support.terminal import Terminal
 

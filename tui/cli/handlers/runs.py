@@ -14,9 +14,11 @@ from ....recovery.errors import BadInput, Exit, HeelerError
 from ....supervisor.api import operations, views
 from ....supervisor.api.parts import parts, result_pieces
 from ....supervisor.model.allowances import LONGEST_WAIT
+from ....supervisor.model.hosts import LOCAL
 from ....supervisor.model.runs import Outcome
 from ....supervisor.model.spending import MOST_TOKENS
 from ....supervisor.peers import SupervisorSilent
+from ...hosts import route
 from ..console import Console, print_error
 from . import plans
 
@@ -95,14 +97,18 @@ def diff(console: Console, asked: operations.Diff) -> int:
 
 
 def attach(console: Console, asked: operations.Attach) -> int:
-    from ....supervisor.system.attach import attach
+    from ....supervisor.system.attach import attach, attach_over
 
     run = _one(console, asked.run)
     if not (run.window and run.state.live):
         instead = f"`heeler peek {run.id}` shows its last screen."
         raise HeelerError("no_pane", f"{run.id} is {run.state} and has no pane.", instead)
     console.need_terminal(f"`heeler peek {run.id}` prints its screen.")
-    attach(console.home.tmux_socket, run.window)
+    if run.host == LOCAL:
+        attach(console.home.tmux_socket, run.window)
+    else:
+        host = console.client.call(operations.FindHost(run.host))
+        attach_over(route(console.home.sockets, host), host.tmux_socket or "", run.window)
     return console.show(_one(console, run.id)) if console.as_json else Exit.OK
 
 

@@ -9,6 +9,7 @@ from ....recovery.errors import BadInput, Exit, HeelerError
 from ....supervisor import environments
 from ....supervisor.api import operations, views
 from ....supervisor.model.runs import RunState
+from ...hosts import route
 from ..console import Console
 
 _NOT_RUNNABLE, _NOT_FOUND = 126, 127
@@ -25,6 +26,8 @@ def open_work(console: Console, asked: operations.Open) -> int:
     entering = operations.Enter(asked.work, pid=pid, refuse_conflicts=bool(asked.words))
     entered = console.client.call(entering, console.progress)
     console.warn(opened := entered.opened)
+    if entered.visit:
+        return _visit(console, asked, opened, entered.visit)
     environment = environments.unpack(entered.environment)
     if asked.editor:
         code = _run(console, _editor(opened.path), opened.path, environment)
@@ -39,6 +42,24 @@ def open_work(console: Console, asked: operations.Open) -> int:
     code = _run(console, words, opened.path, environment)
     if opened.run:
         _leave(console, opened)
+    return code
+
+
+def _visit(
+    console: Console, asked: operations.Open, opened: views.Opened, visit: views.Visit
+) -> int:
+    from ....supervisor.system import ssh, visits
+
+    words = asked.words or (visits.editor(os.environ) if asked.editor else visits.shell())
+    if not (asked.words or asked.editor) and console.on_terminal:
+        port = f", and localhost:{opened.port} leads to its port" if opened.port else ""
+        console.progress(f"This is {opened.path} on {opened.host}{port}.\n`exit` leaves it.")
+    command = route(console.home.sockets, visit.host).visit(
+        ["/bin/sh", visit.entry, *words], visit.forward, terminal=all(map(os.isatty, (0, 1, 2)))
+    )
+    code = _run(console, command, os.curdir, ssh.environment(os.environ))
+    if asked.editor and console.as_json:
+        console.show(opened)
     return code
 
 
