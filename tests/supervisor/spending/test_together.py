@@ -13,6 +13,13 @@ from support.stages import Job, Worker
 pytestmark = pytest.mark.usefixtures("puppets")
 
 GO_ON = "The usage limit has reset."
+CLOCK = """
+import datetime, pathlib
+from heeler.recovery import journal
+
+later = pathlib.Path(__file__).with_name("two-hours-later")
+journal.now = lambda now=journal.now: now() + datetime.timedelta(hours=2 * later.exists())
+"""
 
 
 def meet_limit(puppet, seconds, *more):
@@ -112,16 +119,16 @@ def test_a_lifecycles_stage_says_how_to_go_on_and_is_then_finished(heeler):
 
 
 def test_midnight_in_the_users_time_zone_lets_the_work_go_on(heeler):
-    midnight = int(time.time()) + 4
-    ahead = -midnight % 86400
-    heeler.environment["TZ"] = f"SOON-{ahead // 3600}:{ahead // 60 % 60}:{ahead % 60}"
+    ahead = (23 * 3600 - int(time.time())) % 86400
+    heeler.environment["TZ"] = f"LATE-{ahead // 3600}:{ahead // 60 % 60}"  # It is 23:00 there.
+    (heeler.folder / "sitecustomize.py").write_text(CLOCK)
     heeler.configure("[limits]\nusd_per_day = 1")
-    heeler.cli("info", real=True)
+    heeler.cli("info", real=True, env={"PYTHONPATH": str(heeler.folder)})
     heeler.shell("heeler report --usd 1", "--wait", code=None)
-    step = heeler.run_plan({"name": "a", "run": "true"}, code=None)["a"]
-    if time.time() >= midnight:
-        pytest.skip("This machine did not spend the day's budget before midnight.")
+    assert heeler.run_plan({"name": "a", "run": "true"}, code=5)["a"]["over_budget"]
+    assert heeler("usage", "--since", "today")["rows"]
 
-    assert step["over_budget"]
+    (heeler.folder / "two-hours-later").touch()
+
     heeler.until_step("work/a", status="done")
     assert heeler("usage", "--since", "today")["rows"] == []
