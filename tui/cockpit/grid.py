@@ -245,7 +245,7 @@ class Grid(Widget):
         notes: list[Span] = []
         if since := run.state.live and self._mirror.silent_since(run.host):
             when = clock_time(since, self._clock())
-            notes.append((f" {'no keys sent · ' * typing}silent since {when} ", styles.BAD))
+            notes.append((f" silent since {when} ", styles.BAD))
         elif frame.back:
             notes.append((f" ↑ {frame.back} of {frame.history} lines ", styles.ATTENTION))
         elif typing:

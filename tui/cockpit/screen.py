@@ -15,7 +15,6 @@ from ..appearance import styles
 from ..appearance.wording import loss
 from ..connection import Connection, explain_loss
 from ..keymap import Keymap
-from ..mirror.commands import Pane
 from ..mirror.panes import Mirror
 from ..screen import PHONE, MainScreen, Shared
 from ..terminal import keynames
@@ -57,6 +56,7 @@ class CockpitScreen(MainScreen):
         self._notifier = Notifier(settings.notify, shared.client.home, self.tell)
         self._changed = changed
         self._asking_rows = 0
+        self._dropped = False
         self._subscription: Connection | None = None
 
     def compose(self) -> ComposeResult:
@@ -110,6 +110,7 @@ class CockpitScreen(MainScreen):
             filter(None, [*selection.overview.warnings, away, *self.state.guidance, lost])
         )
         self.banner.say((trouble, styles.BAD) if trouble else (guidance, styles.ATTENTION))
+        self.footer.unsent = self._unsent()
         for part in (self.header, self._rail, self.grid, inspector, self.footer):
             part.redraw()
         self.app.title = title(selection)
@@ -135,7 +136,7 @@ class CockpitScreen(MainScreen):
             selection.mark_seen()
             super().press(key, sequence)
         elif sequence and (pane := pane_of(selection.overview.runs.get(selection.typing))):
-            self._warn_unless(self.mirror.press(pane, sequence), pane)
+            self._note(self.mirror.press(pane, sequence))
 
     def paste(self, text: str) -> None:
         selection = self.selection
@@ -145,12 +146,21 @@ class CockpitScreen(MainScreen):
         elif not selection.typing:
             self.say(f"To paste into a pane, press {self.keymap.key('type')} first.")
         elif text and (pane := pane_of(selection.overview.runs.get(selection.typing))):
-            self._warn_unless(self.mirror.paste(pane, text), pane)
+            self._note(self.mirror.paste(pane, text))
 
-    def _warn_unless(self, sent: bool, pane: Pane) -> None:
-        if not sent:
-            back = self.keymap.key("come_back")
-            self.say(f"That was not sent, since {pane.host} does not answer. {back} comes back.")
+    def _note(self, sent: bool) -> None:
+        if self._dropped == sent:
+            self._dropped = not sent
+            self.redraw()
+
+    def _unsent(self) -> str:
+        if not (run := self.selection.overview.runs.get(self.selection.typing or "")):
+            self._dropped = False
+        elif self.mirror.silent_since(run.host):
+            return f"{run.host} is silent, so keys are dropped."
+        elif self._dropped:
+            return f"Your last keys did not reach {run.host}."
+        return ""
 
     def on_picked(self, picked: Picked) -> None:
         self.state.absence = None

@@ -63,6 +63,8 @@ class Footer(Canvas, Generic[Target]):
         self._starts: list[tuple[int, Action[Target] | None]] = []
         """The column at which each hint, or gap, begins."""
         self._flash = ""
+        self.unsent = ""
+        """Why keys do not reach the pane that has the keyboard, if they do not."""
 
     def flash(self, message: str) -> None:
         """Show a message in place of the keys, for a while or until it is replaced."""
@@ -113,7 +115,9 @@ class Footer(Canvas, Generic[Target]):
     def _typing(self, width: int, run_id: str) -> Strip:
         run = self._selection.overview.runs.get(run_id)
         name = (run.step or run.label) if run else "It"
-        if run and run.state.live:
+        if run and run.state.live and self.unsent:
+            left = [(" NOT SENT ", styles.BAD + styles.REVERSE), (f" {self.unsent}", styles.PLAIN)]
+        elif run and run.state.live:
             left = [
                 (" TYPING ", styles.TYPING + styles.REVERSE),
                 (f" Every key goes to {name}.", styles.PLAIN),
