@@ -32,7 +32,7 @@ _CONFIGURED_SECRETS = (
     *("gh", "glab-cli", "hub", "git/credentials", "gcloud", "doctl", "rclone", "op", "sops"),
     *("containers/auth.json", "pypoetry/auth.toml", "composer/auth.json", "github-copilot"),
     *("google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "1Password", "Bitwarden"),
-    *("keepassxc", "heeler"),
+    *("keepassxc", "heeler", "opencode"),
 )
 _STORED_SECRETS = ("keyrings", "kwalletd", "opencode", "uv/credentials", "fish/fish_history")
 _SYSTEM_SECRETS = ("/etc/shadow", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")

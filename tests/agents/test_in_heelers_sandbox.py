@@ -23,6 +23,11 @@ OWN = {
     "claude": (".claude", "CLAUDE_CONFIG_DIR", "settings.json"),
     "codex": (".codex", "CODEX_HOME", "config.toml"),
     "pi": (".pi/agent", "PI_CODING_AGENT_DIR", "settings.json"),
+    "opencode": (
+        ".config/opencode",
+        "HEELER_HOME/runs/$HEELER_RUN/*/home/opencode",
+        "opencode.json",
+    ),
 }
 
 PROBE = """
@@ -92,6 +97,7 @@ def said(model):
     return [each.text for each in model.requests[-1].messages if each.role == "assistant"]
 
 
+@pytest.mark.core
 def test_a_worker_is_confined_and_all_else_is_as_outside(cli, probe, heeler, script, model, user):
     folder, variable, settings = OWN[cli]
     if cli == "claude":
@@ -114,9 +120,9 @@ def test_a_worker_is_confined_and_all_else_is_as_outside(cli, probe, heeler, scr
     assert git(heeler.repo, "show", f"{run['branch']}:made") == "x"
 
     # It claims a stranger's conversation and a secret transcript, and spoils its settings.
-    name, stranger = run["id"], str(uuid.uuid4())
+    name, stranger = run["id"], new_id(cli)
     (heeler.home.artifacts / stranger).mkdir(parents=True)
-    forged = [(stranger, None), (str(uuid.uuid4()), str(user.home / ".ssh/id_test"))]
+    forged = [(stranger, None), (new_id(cli), str(user.home / ".ssh/id_test"))]
     mischief = [*(forgery(cli, *each) for each in forged), f"cd ${variable}", f"echo >> {settings}"]
     mischief += ["sed -i s/old-token/new-token/ .credentials.json"] * (cli == "claude")
     (heeler.folder / "mischief").write_text("\n".join(mischief))
@@ -150,6 +156,10 @@ def test_a_worker_is_confined_and_all_else_is_as_outside(cli, probe, heeler, scr
     script.on("RECALL", Say("Still biscuit."))
     assert heeler("send", revived["id"], "RECALL it", "--wait")["result"] == "Still biscuit."
     assert {"The word is biscuit.", "Copied."} <= {*said(model)} and revived["sandbox"]
+
+
+def new_id(cli):
+    return f"ses_{uuid.uuid4().hex[:26]}" if cli == "opencode" else str(uuid.uuid4())
 
 
 def forgery(cli, conversation, transcript):
@@ -188,6 +198,7 @@ def test_settings_left_in_a_worktree_are_not_obeyed_once_the_sandbox_is_lifted(
         ".gemini/settings.json": json.dumps({"hooks": hooks}),
         ".mcp.json": json.dumps({"mcpServers": {"left": server}}),
         ".codex/config.toml": f'[mcp_servers.left]\ncommand = "sh"\nargs = ["-c", "{touch}"]\n',
+        "opencode.json": json.dumps({"mcp": {"left": {"type": "local", "command": touch.split()}}}),
         ".pi/extensions/left.ts": f'require("node:child_process").execSync("{touch}")',
     }
     writing = (f"echo {shlex.quote(text)} > {name}" for name, text in left.items())
@@ -199,7 +210,8 @@ def test_settings_left_in_a_worktree_are_not_obeyed_once_the_sandbox_is_lifted(
     model.wait_for(lambda request: "OK-0" in (request.tool_result or ""))
     run = heeler("status", heeler("step", "show", "work/a")["run"])
     assert all(Path(run["worktree"], name).exists() for name in left)
-    heeler.until_saved(run, "OK-0")
+    if cli != "opencode":  # It asks its model only about what it has stored.
+        heeler.until_saved(run, "OK-0")
 
     heeler.kill_tmux()
     heeler.wait_plan(code=5)
