@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 from ...recovery.journal import now
 from ..api.views import PlanView, PullRequestView, RunView, StepView
+from ..display.steps import remedies
 from ..model.alerts import Alert, AlertKind
 from ..model.allowances import clock_time
 from ..model.hosts import give_up
 from ..model.permissions import Permission
 from ..model.plans import PlanState, Together
 from ..model.runs import Outcome, RunState
-from ..model.steps import BlockKind, StepStatus
+from ..model.steps import StepStatus
 from ..text import listed, plural, tail
 
 _LONGEST_RESULT = 280
@@ -119,7 +120,8 @@ def _of_step(step: StepView) -> Iterator[Cause]:
         yield Cause(name, "budget", _because("Blocked", step.reason), step.over_budget.next)
     elif step.status.mendable:
         name = f"{step.status} {step.run} {len(step.attempts)} {step.block_kind}"
-        yield Cause(name, "failure", _because(step.status.capitalize(), step.reason), _mend(step))
+        message = _because(step.status.capitalize(), step.reason)
+        yield Cause(name, "failure", message, remedies(step)[-1])
     elif step.needs_refresh:
         yield Cause("stale", "failure", step.reason or "", _do("plan", "refresh", step.plan))
 
@@ -149,14 +151,6 @@ def _approval(gate: StepView) -> Cause:
     message = f"Waits for your approval.{_tested(gate.together)}"
     name = f"gate {gate.digest}" if gate.digest else "gate"
     return Cause(name, "approval", message, approve or _do("approve", gate.address))
-
-
-def _mend(step: StepView) -> str:
-    if step.block_kind is BlockKind.TRANSIENT and step.kind in ("prompt", "goal"):
-        return _do("revive", step.address)
-    if step.status is StepStatus.BLOCKED and step.review and step.handoff:
-        return _do("step", "verdict", "accept", step.address)
-    return _do("step", "retry", step.address)
 
 
 def _tested(test: Together | None) -> str:

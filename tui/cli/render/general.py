@@ -44,6 +44,13 @@ def hosts(view: views.HostList) -> str:
     return "\n\n".join(["\n".join(lines), *(host.trouble for host in view.hosts if host.trouble)])
 
 
+def given_up(view: views.GivenUp) -> str:
+    lines = [f"Gave up the host {view.host}."]
+    lines += [f"Its runs are retained: {listed(view.runs)}."] if view.runs else []
+    lines += [f"These steps start again elsewhere: {listed(view.retried)}."] if view.retried else []
+    return "\n".join(lines)
+
+
 def recovery(view: views.RecoveryView) -> str:
     def block(residue: views.Residue) -> str:
         head = "  ".join(filter(None, [residue.run, residue.step or residue.name, residue.kind]))

@@ -10,10 +10,11 @@ from ....supervisor.api import views
 from ....supervisor.display import pull_requests, spending
 from ....supervisor.display.glyphs import step_glyph
 from ....supervisor.display.runs import elsewhere
+from ....supervisor.display.steps import remedies
 from ....supervisor.display.tables import elapsed, first_line, labelled, table
 from ....supervisor.model.plans import PlanState
 from ....supervisor.model.spending import against
-from ....supervisor.model.steps import BlockKind, StepStatus
+from ....supervisor.model.steps import StepStatus
 from ....supervisor.text import listed, plural
 from ...appearance.wording import together
 from ...state import lanes
@@ -34,13 +35,8 @@ def plan_text(plan: views.PlanView) -> str:
     advice += [f"{reason}\n  {then}" for then, reason in stopped.items()]
     for step in (step for step in plan.steps if not step.over_budget):
         address = shlex.quote(step.address)
-        if step.block_kind is BlockKind.TRANSIENT and step.kind in ("prompt", "goal"):
-            advice.append(f"{step.name}: {step.reason}\n  heeler revive {address}")
-        elif step.status is StepStatus.BLOCKED and step.review and step.handoff:
-            back, accept = f"message send {address} TEXT", f"step verdict accept {address}"
-            advice.append(f"{step.name}: {step.reason}\n  heeler {back}\n  heeler {accept}")
-        elif step.status.mendable:
-            advice.append(f"{step.name}: {step.reason}\n  heeler step retry {address}")
+        if step.status.mendable:
+            advice.append("\n  ".join([f"{step.name}: {step.reason}", *remedies(step)]))
         elif step.digest and step.status is StepStatus.READY:
             advice.append(
                 f"Its plan waits for you:\n  heeler lifecycle approve {shlex.quote(plan.name)}"

@@ -35,6 +35,7 @@ _TEXTS: dict[type[views.View], Callable[[Any], str]] = {
     views.DoctorView: general.doctor,
     views.HostList: general.hosts,
     views.HostView: lambda host: general.hosts(views.HostList(hosts=[host])),
+    views.GivenUp: general.given_up,
     views.RecoveryView: general.recovery,
     views.TrashList: general.trash,
     views.Restored: general.restored,
