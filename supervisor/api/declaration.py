@@ -2,7 +2,8 @@
 
 import inspect
 from enum import StrEnum
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
+from types import NoneType, UnionType
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from msgspec import Meta, Struct
 from msgspec.structs import fields
@@ -27,6 +28,7 @@ class Parameter(NamedTuple):
     name: str
     attribute: str
     type: Any
+    """Without the None of one that may be left out."""
     required: bool
     description: str
     metavar: str
@@ -64,6 +66,8 @@ class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unkno
         found = []
         for field in fields(cls):
             kind, meta = get_args(field.type)
+            if get_origin(kind) in (Union, UnionType):
+                (kind,) = (member for member in get_args(kind) if member is not NoneType)
             extra = meta.extra or {}
             shape = extra.get("metavar", ""), extra.get("positional", False)
             names = field.encode_name, field.name

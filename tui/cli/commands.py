@@ -4,8 +4,7 @@ import os
 from contextlib import suppress
 from enum import EnumType
 from functools import partial
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import click
 import msgspec
@@ -64,8 +63,6 @@ def _dollars(source: str) -> float:
 
 
 def _converter(kind: Any) -> Any:
-    if get_origin(kind) in (Union, UnionType):
-        (kind,) = (member for member in get_args(kind) if member is not NoneType)
     if get_origin(kind) is Literal:
         return click.Choice(get_args(kind), case_sensitive=False)
     if isinstance(kind, EnumType):

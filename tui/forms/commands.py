@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from enum import EnumType
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 from textual.widget import Widget
@@ -65,8 +64,6 @@ def command_form(
 
 def field_for(parameter: Parameter, value: str, default: object, connection: Connection) -> Field:
     kind, hint = parameter.type, parameter.description
-    if get_origin(kind) in (Union, UnionType):
-        (kind,) = (each for each in get_args(kind) if each is not NoneType)
     if kind is Upload:
         file = FileField(connection, hint.replace("; - is standard input", ""))
         return file, lambda: file.upload() if file.value else None
@@ -76,7 +73,8 @@ def field_for(parameter: Parameter, value: str, default: object, connection: Con
     if get_origin(kind) is Literal and default in get_args(kind):
         word = Choice([*get_args(kind)], str(default))
         return word, lambda: word.value
-    if get_origin(kind) is Literal and default is None:
+    if get_origin(kind) is Literal:
+        # None is chosen in advance, or a stray enter would allow a request or accept some work.
         word = entry(hint)
         return word, lambda: text_of(word) or None
     if isinstance(kind, EnumType):

@@ -76,3 +76,11 @@ def test_typing_begins_in_the_first_field_that_the_selection_leaves_open(heeler,
     terminal.type("G\x10heeler rename\rafter\r")
     terminal.see("Renamed.")
     assert heeler("status", run["id"])["name"] == "after"
+
+
+def test_a_word_that_must_be_one_of_a_few_is_typed_without_quotes(heeler, cockpit):
+    heeler.start_plan({"name": "write", "text": "Write."})
+    terminal = cockpit()
+    terminal.see("write")
+    terminal.type("G\x10heeler step verdict\raccept\r")
+    terminal.see("has no `review`")
