@@ -10,7 +10,10 @@ from ...recovery.home import Home
 from . import operations, tools
 from .declaration import OPERATIONS, Operation
 
-_IN_AN_AGENT = ("HEELER_RUN", "CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "PI_CODING_AGENT")
+_IN_AN_AGENT = (
+    *("HEELER_RUN", "CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX"),
+    *("PI_CODING_AGENT", "OPENCODE", "GEMINI_CLI"),
+)
 
 # The commands whose tool has another name.
 _TOOLS: dict[type[Operation[Any]], type[Operation[Any]]] = {

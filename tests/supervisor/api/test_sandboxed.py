@@ -36,6 +36,7 @@ def test_a_read_only_state_folder_is_put_down_to_a_sandbox_only_in_an_agent(heel
     with monkeypatch.context() as patch:
         patch.setattr(os, "mkdir", fail(errno.EROFS, str(heeler.home.state)))
         inside = heeler.error("step", "show", code=1, env={"HEELER_RUN": "r1"})
+        in_gemini = heeler.error("step", "show", code=1, env={"GEMINI_CLI": "1"})
         outside = heeler.error("step", "show", code=1)
-    assert "`step_show`" in inside["next"]
+    assert "`step_show`" in inside["next"] and in_gemini == inside
     assert outside["message"] == f"Read-only file system: {heeler.home.state}"

@@ -12,11 +12,13 @@ from support.repos import commits, files_on, make_repo, worktrees
 
 def test_each_run_gets_its_own_callers_variables(heeler):
     def seen(**env):
-        script = 'echo "${A-unset}|${B-unset}|${TMUX-unset}|${CLAUDECODE-unset}|$HEELER_RUN"'
+        agent = "${CLAUDECODE-unset}$GEMINI_CLI$OPENCODE"
+        script = 'echo "${A-unset}|${B-unset}|${TMUX-unset}|' + agent + '|$HEELER_RUN"'
         run = heeler.shell(script, "--wait", env=env)
         return run["result"].removesuffix(f"|{run['id']}")
 
-    assert seen(A="first", B="b", CLAUDECODE="1") == "first|b|unset|unset"
+    in_agents = {"CLAUDECODE": "1", "GEMINI_CLI": "1", "OPENCODE": "1"}
+    assert seen(A="first", B="b", **in_agents) == "first|b|unset|unset"
     assert seen(A="two\nlines = $x") == "two\nlines = $x|unset|unset|unset"
 
     step = {"name": "a", "run": 'echo "$A $HEELER_PLAN $HEELER_STEP"', "verify": 'test "$A" = new'}
