@@ -152,6 +152,8 @@ class Agent(ABC):
     newest_tested: tuple[int, ...] | None = None
     announces_itself = False
     """It signals once it is past its start-up dialogs. Any other counts as started at once."""
+    seconds_to_start = 15
+    """One that has not announced itself by then is taken to be stuck."""
     reads_prose = True
     """It holds a conversation, so preambles and briefings may be added to its task."""
     silence = ""

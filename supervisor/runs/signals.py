@@ -35,7 +35,7 @@ PANE_GONE = "its pane went away unasked"
 """Why a run is lost, when no more is known."""
 
 # An agent that stays silent after its launch is held by a dialog, which fires no hook.
-_SECONDS_TO_ASK, _SECONDS_TO_START = 2, 15
+_SECONDS_TO_ASK = 2
 
 
 async def drain(engine: Engine, run_id: str, *, killed: bool = False) -> Run:
@@ -161,7 +161,8 @@ async def observe(engine: Engine, run: Run) -> None:
     store = engine.store
     if _silence(run) > _SECONDS_TO_ASK and (pane := await engine.tmux.find(run.tag)):
         screen = text.without_styles(await engine.tmux.screen(pane) or "")
-        overdue = _silence(run) > _SECONDS_TO_START
+        agent = catalog.agents(engine.settings).get(run.agent)
+        overdue = _silence(run) > (agent or Agent).seconds_to_start
         reason = await silence.cause(engine, run, screen, overdue=overdue)
         if reason and (await drain(engine, run.id)).revision == run.revision:
             transitions.move(store, store.runs[run.id], RunState.BLOCKED, reason=reason)

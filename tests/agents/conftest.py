@@ -17,7 +17,9 @@ SLOW_TO_START = {"opencode", "gemini"}
 def pytest_collection_modifyitems(items):
     for item in items:
         given = item.callspec.params if hasattr(item, "callspec") else {}
-        if given.get("cli") in SLOW_TO_START and not item.get_closest_marker("core"):
+        core = item.get_closest_marker("core")
+        excused = not core or given.get("cli") == core.kwargs.get("but")
+        if given.get("cli") in SLOW_TO_START and excused:
             item.add_marker("thorough")
 
 

@@ -57,7 +57,7 @@ def test_a_worker_edits_and_commits_unattended(cli, heeler, script):
     assert git(heeler.repo, "show", "--name-only", "--format=%s", run["branch"]) == "Note\n\nnote"
 
 
-@pytest.mark.core
+@pytest.mark.core(but="opencode")
 def test_a_worker_that_would_write_outside_its_folder_blocks_until_answered(cli, heeler, script):
     outside = heeler.folder / "outside"
     after = Hold(Say("Done."))

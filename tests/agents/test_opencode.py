@@ -84,6 +84,7 @@ def test_a_worker_stays_confined_whatever_the_settings_say(heeler, user, script,
     assert "own.ts with all your rights" in refused
 
 
+@pytest.mark.thorough
 def test_a_model_that_it_does_not_know_fails_the_turn_with_the_cause(heeler):
     def failure(model):
         words = ("--agent", "opencode", "--profile", "scout", "--model", model, "Hello.", "--wait")

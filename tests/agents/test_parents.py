@@ -78,7 +78,7 @@ def family(cli, heeler, script, model):
 
 
 @pytest.mark.as_installed
-@pytest.mark.core
+@pytest.mark.core(but="opencode")
 def test_a_result_wakes_an_idle_parent_once_and_leaves_its_draft_alone(family, heeler):
     family.begin(Say("I have asked."))
     heeler.until_run(family.parent, state="idle", result="I have asked.")

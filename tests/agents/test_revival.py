@@ -28,7 +28,7 @@ def test_a_revived_run_has_its_conversation_and_its_worktree(cli, heeler, script
     heeler.until_run(run, state="closed")
 
 
-@pytest.mark.core
+@pytest.mark.core(but="opencode")
 def test_a_plan_goes_on_from_the_middle_of_a_step(cli, heeler, script, model):
     script.on("BUILD", Shell("echo half > part && echo HALFWAY-$((1 + 1))"), Hold(Say("Never.")))
     heeler.start_plan(

@@ -38,6 +38,7 @@ class OpenCode(Agent):
     name = program = "opencode"
     oldest_version = newest_tested = (1, 19, 5)
     announces_itself = has_channel = forks = opens_git_folders = interrupts = True
+    seconds_to_start = 60  # It takes several CPU-seconds, and a plan starts several at once.
     seems_open = "A running OpenCode is taken to have the newest one in its folder."
     silence = "At its first start, OpenCode waits until it has downloaded a package for plugins."
     how_to_finish = adapter.FINISH_WITH_TOOLS
