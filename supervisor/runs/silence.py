@@ -2,14 +2,18 @@
 
 import asyncio
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
+from ...recovery import spool
 from ...recovery.errors import HeelerError
 from ..agents import catalog, programs
-from ..agents.adapter import Launch
+from ..agents.adapter import Agent, Launch
 from ..engine import Engine
 from ..model.runs import Run
 from .environment import run_environment
+
+_PAUSE = 0.1
 
 
 async def cause(engine: Engine, run: Run, screen: str, *, overdue: bool) -> str | None:
@@ -25,6 +29,20 @@ async def cause(engine: Engine, run: Run, screen: str, *, overdue: bool) -> str 
         if known := await asyncio.to_thread(agent.why_silent, launch):
             return f"{silent}, because {known}"
         doubts += filter(None, [agent.silence])
-        if not question and (version := await programs.agent(agent, environment)).next:
-            doubts = [f"Its version may be the cause: {version.detail}"]
+        if not question and (doubt := await _untested(engine, run, agent, environment)):
+            doubts = [f"Its version may be the cause: {doubt}"]
     return question[0] if question else " ".join([f"{silent}; look at its pane.", *doubts])
+
+
+async def _untested(
+    engine: Engine, run: Run, agent: Agent, environment: Mapping[str, str]
+) -> str | None:
+    """On a busy machine the answer is as slow as the start, and must not hold up a signal."""
+    asking = asyncio.create_task(programs.agent(agent, environment))
+    try:
+        while not (await asyncio.wait([asking], timeout=_PAUSE))[0]:
+            if spool.pending(engine.home, run.id) or not engine.store.unchanged(run):
+                return None
+    finally:
+        asking.cancel()
+    return check.detail if (check := asking.result()).next else None
