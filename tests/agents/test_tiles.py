@@ -1,5 +1,7 @@
 """A conversation with each real CLI, held by keyboard and mouse inside its tile."""
 
+from contextlib import suppress
+
 import pytest
 
 from support.model import Hold, Say
@@ -23,6 +25,11 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
         def submit(shown):
             terminal.see(shown)
             terminal.press(*enter(cli))
+            # Gemini CLI takes an Enter just after a paste for part of it.
+            if cli == "gemini":
+                with suppress(AssertionError):
+                    return model.wait_for(lambda request: shown in request.prompt, 5).prompt
+                terminal.press("Enter")
             return model.wait_for(lambda request: shown in request.prompt).prompt
 
         def answered(text):

@@ -41,7 +41,7 @@ export class Turns {
     });
     wrap(config, "isModelSteeringEnabled", (enabled) => this.#knocking || enabled());
     wrap(core.uiTelemetryService, "addEvent", (add, event) => {
-      if (event["event.name"].endsWith("api_response")) this.#count(event.usage);
+      if (event["event.name"].endsWith("api_response")) this.#count(event);
       return add();
     });
     // Its own handler opens a dialog that waits for ever, or tries again without end.
@@ -144,7 +144,9 @@ export class Turns {
     this.#tell("result", { outcome, usage: { ...this.#usage }, ...fields }).then(() => this.#letterbox.resume());
   }
 
-  #count(usage) {
+  #count({ usage, model, role }) {
+    // It also asks smaller models, as when it chooses one.
+    if (role === "main") this.#usage.model ??= model;
     const cached = usage.cached_content_token_count;
     this.#usage.input_tokens += usage.input_token_count + usage.tool_token_count - cached;
     this.#usage.output_tokens += usage.output_token_count + usage.thoughts_token_count;
