@@ -2,8 +2,8 @@
 
 import inspect
 from enum import StrEnum
-from types import NoneType, UnionType
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, Union, get_args, get_origin
+from types import NoneType
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
 
 from msgspec import Meta, Struct
 from msgspec.structs import fields
@@ -66,7 +66,7 @@ class Operation(Struct, Generic[Answer], frozen=True, kw_only=True, forbid_unkno
         found = []
         for field in fields(cls):
             kind, meta = get_args(field.type)
-            if get_origin(kind) in (Union, UnionType):
+            if NoneType in get_args(kind):
                 (kind,) = (member for member in get_args(kind) if member is not NoneType)
             extra = meta.extra or {}
             shape = extra.get("metavar", ""), extra.get("positional", False)
