@@ -5,7 +5,8 @@ import re
 import pytest
 
 from heeler.recovery.errors import BadInput
-from heeler.supervisor.config import AlertKind, Theme
+from heeler.supervisor.config import Theme
+from heeler.supervisor.model.alerts import AlertKind
 from heeler.tui import settings
 from heeler.tui.all_keys import KEYMAPS
 from heeler.tui.appearance import themes
