@@ -5,7 +5,6 @@ This guards against mistakes. Whoever has a shell can get round it, unless that 
 
 import os
 import socket
-import struct
 import sys
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -21,9 +20,6 @@ from ..runs.contacts import live_contacts
 from ..sandbox import door
 from ..system import processes
 from ..text import slug
-
-_SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # From <sys/un.h> on macOS.
-_UCRED = struct.Struct("iII")
 
 
 class Caller(NamedTuple):
@@ -57,11 +53,8 @@ class Caller(NamedTuple):
 
 
 def peer_of(connection: socket.socket) -> Peer:
-    """Its pid is the one that it has here, even if it is in a pid namespace of its own."""
-    if sys.platform == "darwin":
-        return Peer(connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID))
-    credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _UCRED.size)
-    return Peer(_UCRED.unpack(credentials)[0], door.run_behind(connection))
+    sandbox = None if sys.platform == "darwin" else door.run_behind(connection)
+    return Peer(processes.peer_pid(connection), sandbox)
 
 
 def identify(

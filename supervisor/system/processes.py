@@ -3,6 +3,9 @@
 import asyncio
 import os
 import signal
+import socket
+import struct
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +24,8 @@ from ..model.runs import Process
 _GRACE = 2.0
 _PATIENCE = 10.0
 _CPU_SECONDS_OF_WORK = 0.1
+_SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # From <sys/un.h> on macOS.
+_UCRED = struct.Struct("iII")
 
 
 def _identify(process: psutil.Process) -> Process:
@@ -58,6 +63,14 @@ def _began_before(process: Process, moment: float) -> bool:
     """Remembered, because on Linux the answer would change when the clock is set."""
     # Linux rounds the time of boot to a second.
     return process.started + (psutil.boot_time() if psutil.LINUX else 0) < moment + 1
+
+
+def peer_pid(connection: socket.socket) -> int:
+    """Of a unix socket's other end, as it is here even if that has a pid namespace of its own."""
+    if sys.platform == "darwin":
+        return connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
+    credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _UCRED.size)
+    return _UCRED.unpack(credentials)[0]
 
 
 def command_line(pid: int, *, as_given: bool = False) -> list[str]:

@@ -6,7 +6,6 @@ fail to attach, or say that the server has exited, and none of these names the c
 
 import shutil
 import socket
-import struct
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +17,6 @@ from ..model.runs import Process
 from . import processes
 
 _TIMEOUT = 5.0
-_SOL_LOCAL, _LOCAL_PEERPID = 0, 2
 
 
 class Unreachable(HeelerError):
@@ -110,9 +108,5 @@ def listener(path: Path) -> Process | None:
     with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_TIMEOUT)
         connection.connect(str(path))
-        if hasattr(socket, "SO_PEERCRED"):
-            peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        else:
-            peer = connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID, 4)
-        return processes.identify(struct.unpack_from("i", peer)[0])
+        return processes.identify(processes.peer_pid(connection))
     return None
