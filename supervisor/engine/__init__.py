@@ -15,11 +15,11 @@ from ..sandbox.trees import Trees
 from ..system.git.command import Git
 from ..system.interruptions import Scope
 from ..system.tmux import Tmux
+from .awaited_results import Waits
 from .hosts import Hosts
 from .reconciler import Reconciler
 from .rules import Change, Rules
 from .store import Store
-from .waits import Waits
 
 _T = TypeVar("_T")
 

@@ -9,7 +9,7 @@ from ...recovery.errors import Refused
 from ...recovery.files import lies_in
 from ..model.lifecycle import Lifecycle, Revision
 from ..system.git import repository, status
-from ..system.git.command import Git
+from ..system.git.command import Git, in_batches
 from ..text import file_name
 from . import digests
 
@@ -38,8 +38,8 @@ async def take(git: Git, cycle: Lifecycle, patch: IO[bytes] | None = None) -> di
                 incidental.append(path)
             else:
                 files[file_name(path)] = f"{mode} {blob}"
-        for at in range(0, len(incidental), 500):
-            await git.raw("update-index", "--force-remove", "--", *incidental[at : at + 500])
+        for some in in_batches(incidental):
+            await git.raw("update-index", "--force-remove", "--", *some)
         whole = (*_COMPARE, "--binary", "--full-index", cycle.baseline, "--")
         if patch and (done := await git.attempt(*whole, into=patch)).code:
             raise git.failure(whole, done)

@@ -36,9 +36,13 @@ async def advance(pull: Pull, github: GitHub, status: Status) -> None:
     found += await feedback.of_checks(pull, github, status)
     if found:
         await handing.hand_on(pull, found)
-    elif not pull.following.in_hand:
-        pass
-    elif run := pull.failed_worker:
+    elif pull.following.in_hand:
+        await _deliver(pull, github)
+
+
+async def _deliver(pull: Pull, github: GitHub) -> None:
+    """Push the round's work and reply, once that work is finished."""
+    if run := pull.failed_worker:
         why = f"{run.id} did not finish its work on the feedback, so nothing was pushed."
         pull.alert(f"worker {pull.fingerprint}", why, stuck=why)
     elif pull.finished and pull.fingerprint != pull.following.refused and await _push(pull):

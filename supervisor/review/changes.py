@@ -166,10 +166,7 @@ async def _marked(changes: Range, seen: Commits) -> Range:
     )
     undone = sorted({each.path for each in since} - {*map(file_name, shown)})
     said = [f"Since your last look, the changes to {listed(undone)} were undone."] if undone else []
-    return changes._replace(
-        revised=revised,
-        warnings=[*changes.warnings, *said],
-    )
+    return changes._replace(revised=revised, warnings=[*changes.warnings, *said])
 
 
 async def _authors(store: Store, git: Git, steps: Sequence[Step]) -> dict[str, list[str]]:

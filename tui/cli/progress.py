@@ -30,7 +30,7 @@ class Progress:
         self._redrawn = sys.stdout.isatty() and not console.as_json
 
     def wait(self, asked: PlanWait) -> PlanView:
-        client, over = Client(self._console.home, self._console.client.cwd), threading.Event()
+        client, over = self._console.client.another(), threading.Event()
         follower = threading.Thread(
             target=self._follow, args=(client, Watch(plan=asked.plan), over), daemon=True
         )

@@ -62,8 +62,7 @@ def main() -> None:
             if line.envelope.method == "tools/call":
                 _answer(line, result=tool_error(error))
             else:
-                words = f"{error.message} {error.next or ''}".strip()
-                _answer(line, error={"code": _INTERNAL_ERROR, "message": words})
+                _answer(line, error={"code": _INTERNAL_ERROR, "message": error.in_full})
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from .. import views
 from ..declaration import Callers, Operation, argument, flag, option
-from .arguments import PlanFile, PlanRef, SandboxFlag, Timeout, Yes
+from .arguments import PlanFile, PlanRef, PlanWaitFlag, SandboxFlag, Timeout, Yes
 from .runs import Start
 
 
@@ -22,7 +22,7 @@ class PlanRun(Operation[views.PlanView], frozen=True):
     callers = Callers.OWNER
     file: PlanFile
     sandbox: SandboxFlag = False
-    wait: Annotated[bool, flag("Show progress, and exit as `plan wait` does.")] = False
+    wait: PlanWaitFlag = False
     timeout: Timeout = None
 
 
@@ -72,7 +72,7 @@ class PlanRefresh(Operation[views.PlanView], frozen=True):
     repeatable = True
     plan: PlanRef
     base: Annotated[bool, flag("Take in the base's new commits too.")] = False
-    wait: Annotated[bool, flag("Show progress, and exit as `plan wait` does.")] = False
+    wait: PlanWaitFlag = False
     timeout: Timeout = None
 
 

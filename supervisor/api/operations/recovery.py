@@ -4,7 +4,7 @@ from typing import Annotated
 
 from .. import views
 from ..declaration import Callers, Operation, argument, flag, option
-from .arguments import Discard, Yes
+from .arguments import Discard, MaybeRunRef, RunRef, Yes
 
 
 class Recover(Operation[views.RecoveryView], frozen=True):
@@ -42,9 +42,7 @@ class Revive(Operation[views.RunList], frozen=True):
 
     command = "revive"
     callers = Callers.OPERATOR
-    run: Annotated[str | None, argument("RUN", "A run's id or name, or a step as PLAN/STEP.")] = (
-        None
-    )
+    run: MaybeRunRef = None
     all: Annotated[bool, flag("Every run that was lost or shut down, except scripts.")] = False
     message: Annotated[str | None, option("TEXT", "What it is to do next.")] = None
 
@@ -61,7 +59,7 @@ class TrashRestore(Operation[views.Restored], frozen=True):
 
     command = "trash restore"
     callers = Callers.OPERATOR
-    run: Annotated[str, argument("RUN", "A run's id or name, or a step as PLAN/STEP.")]
+    run: RunRef
     to: Annotated[str | None, option("DIR", "Put them in this folder instead.")] = None
 
 

@@ -6,7 +6,7 @@ from msgspec import field
 
 from .. import views
 from ..declaration import Callers, Operation, Upload, argument, flag, option
-from .arguments import Discard, RunRef, SandboxFlag, Timeout, WaitFlag
+from .arguments import Discard, MaybeRunRef, RunRef, SandboxFlag, Timeout, WaitFlag
 
 
 class Start(Operation[views.RunView], frozen=True):
@@ -143,9 +143,7 @@ class Stop(Operation[views.RunView], frozen=True):
     command = "stop"
     callers = Callers.OWNER
     repeatable = True
-    run: Annotated[str | None, argument("RUN", "A run's id or name, or a step as PLAN/STEP.")] = (
-        None
-    )
+    run: MaybeRunRef = None
     discard_incomplete: Discard = False
     all: Annotated[bool, flag("Every run in this repository, or all of a parent's subagents.")] = (
         False

@@ -3,8 +3,8 @@
 from typing import Annotated, Any
 
 from .. import views
-from ..declaration import Callers, Operation, Upload, argument, flag, option
-from .arguments import PlanRef, SandboxFlag, Timeout
+from ..declaration import Callers, Operation, Upload, argument, option
+from .arguments import PlanRef, PlanWaitFlag, SandboxFlag, Timeout
 
 TemplateFile = Annotated[Upload, option("FILE", "A `*.workflow.yaml`; - is standard input.")]
 Params = Annotated[dict[str, Any] | None, option("JSON", "The params' values, by name.")]
@@ -30,7 +30,7 @@ class WorkflowStart(Operation[views.WorkflowView], frozen=True):
     bindings: Bindings = None
     board: Board = None
     sandbox: SandboxFlag = False
-    wait: Annotated[bool, flag("Show progress, and exit as `plan wait` does.")] = False
+    wait: PlanWaitFlag = False
     timeout: Timeout = None
 
 
