@@ -40,7 +40,7 @@ def test_a_plan_with_a_merge_and_a_gate(work):
 
 
 def test_a_parent_with_a_subagent_and_an_orphan(work):
-    work.add_lead("lead", children=1)
+    work.add_lead("lead")
     work.add_owned_run("orphan")
     events = ["run.starting", "turn.closed", "turn.archived", "parent.gone", "run.stopping"]
     events += ["delivery.queued", "delivery.sent", "delivery.delivered", "run.closed"]

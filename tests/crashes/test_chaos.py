@@ -20,33 +20,54 @@ from support.workload import Workload
 
 FAULTS = int(os.environ.get("CHAOS_KILLS", 20))
 SEED = int(os.environ.get("CHAOS_SEED", 1))
-FAULTS_IN_A_ROUND = 25
+FAULTS_IN_A_ROUND = 150
+HOSTS = ("east", "west")
+KINDS = ("run", "verified", "prompt", "checked", "reviewed", "limited", "candidates")
 # Not pytest's folder, which it soon deletes.
 FAILURES = Path(os.environ.get("CHAOS_FAILURES", Path(__file__).parents[2] / "chaos-failures"))
 
 
-def random_plan(rng):
-    steps = {}
-    for number in range(rng.randint(4, 10)):
-        needs = rng.sample(sorted(steps), min(len(steps), rng.randint(0, 3)))
-        kinds = ["run", "prompt", "prompt", "verified", *(["gate"] if needs else [])]
-        steps[f"s{number}"] = (needs, rng.choice(kinds))
-    return steps
+def shuffled(rng, cards):
+    """Each once, and then each again."""
+    while True:
+        yield from rng.sample(cards, len(cards))
+
+
+def random_plans(rng, more):
+    """Two, with every kind of step between them. The first is short, so that it lands early."""
+    kinds, hosts = shuffled(rng, KINDS), shuffled(rng, ["local", "local", *HOSTS, "any"])
+    sandboxes = shuffled(rng, [sys.platform == "linux", False, False])
+    for size in (3, len(KINDS) - 3 + more):
+        steps, gate = {}, rng.randint(1, size)
+        for number in range(size + 1):
+            needs = rng.sample(sorted(steps), min(len(steps), rng.randint(number == gate, 2)))
+            if number == gate:
+                steps[f"s{number}"] = (needs, "gate")
+                continue
+            keys = {"host": next(hosts), "sandbox": next(sandboxes)}
+            if (kind := next(kinds)) == "candidates":
+                keys["pick"] = rng.choice(["first", "human"])
+            steps[f"s{number}"] = (needs, kind, keys)
+        yield steps
 
 
 def play(heeler, rng, most):
-    work = Workload(heeler)
+    work, at_length = Workload(heeler), most > 20
     try:
-        for name in ("one", "two"):
-            work.add_plan(name, random_plan(rng), pause=round(rng.uniform(0.5, 2), 2))
-        work.add_lead("lead", children=3, pause=round(rng.uniform(0.5, 3), 2))
-        for number in range(2):
-            work.add_owned_run(f"owned-{number}", pause=round(rng.uniform(1, 8), 2))
-        faults = Faults(work, random.Random(rng.random()), most)
+        for name in HOSTS:
+            work.add_host(name)
+        plans = random_plans(rng, more=rng.randint(0, 5) * at_length)
+        for name, steps in zip(("one", "two"), plans, strict=True):
+            work.add_plan(name, steps, pause=round(rng.uniform(0.5, 2), 2), lands=True)
+        work.break_the_base()
+        work.add_lead("lead", ["local", rng.choice(HOSTS)], pause=round(rng.uniform(0.5, 3), 2))
+        for host in ("local", rng.choice(HOSTS)):
+            work.add_owned_run(f"owned-{host}", round(rng.uniform(1, 8), 2), host)
+        faults = Faults(work, random.Random(rng.random()), most, patient=at_length)
         with faults.terminals:
             faults.start()
             try:
-                work.finish(seconds=300)
+                work.finish(seconds=300 + 3 * most)
             finally:
                 faults.over.set()
                 faults.join()

@@ -41,7 +41,7 @@ class Box:
             (self.bin / "heeler").symlink_to(PROGRAM)
         self.key, self.known_hosts = self.folder / "key", self.folder / "known_hosts"
         self._cut, self._pids = self.folder / "cut", self.folder / "connections"
-        self._pids.touch()
+        self._pids.mkdir()
         self._frozen = []
         self._write_server(banner, shell)
         self.ssh_config = self._write_client(round_trip)
@@ -79,7 +79,7 @@ class Box:
         if round_trip:
             server[:0] = [sys.executable, "-IS", str(_SLOW_PIPE), str(round_trip / 2)]
         (self.folder / "connect").write_text(
-            f"echo $$ >> '{self._pids}'\n"
+            f": > '{self._pids}'/$$\n"
             f"[ -e '{self._cut}' ] && echo 'No route to host' >&2 && exit 1\n"
             f"while [ -e '{self._cut}.silently' ]; do sleep 0.05; done\n"
             f"exec {shlex.join(server)}\n"
@@ -93,16 +93,16 @@ class Box:
     @property
     def attempts(self):
         """How many connections have been begun."""
-        return len(self._pids.read_text().split())
+        return len(list(self._pids.iterdir()))
 
     def servers(self):
         """The processes at the host's end of each open connection."""
         found = []
-        for pid in map(int, self._pids.read_text().split()):
+        for file in self._pids.iterdir():
             with suppress(psutil.Error):
-                process = psutil.Process(pid)
-                # A pid may have been reused, but not by a process that is older than the list.
-                if process.create_time() <= self._pids.stat().st_mtime + 1 and alive(pid):
+                process = psutil.Process(pid := int(file.name))
+                # A pid may have been reused, but not by a process that is older than its file.
+                if process.create_time() <= file.stat().st_mtime + 1 and alive(pid):
                     below = process.children(recursive=True)
                     found += [process, *(p for p in below if p.name().startswith("sshd"))]
         return found

@@ -2,18 +2,21 @@
 
 import functools
 import itertools
+import os
 import shutil
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
-_UNSHARE = ["unshare", "--user", "--map-root-user", "--mount"]
+# What runs there is the same user as outside, since sshd cannot work as a root that is none.
+_UNSHARE = ["unshare", "--mount", *(["--map-root-user"] if os.getuid() else [])]
+_AS_BEFORE = f"unshare --map-user={os.getuid()} --map-group={os.getgid()}" if os.getuid() else ""
 
 
 @functools.cache
 def can_mount():
-    probe = [*_UNSHARE, "mount", "-t", "tmpfs", "none", "/mnt"]
+    probe = [*_UNSHARE, "sh", "-c", f"mount -t tmpfs none /mnt && {_AS_BEFORE} true"]
     found = shutil.which("unshare")
     return bool(found) and not subprocess.run(probe, capture_output=True).returncode
 
@@ -24,7 +27,8 @@ def run_module(module, folder, *arguments, megabytes, inodes=2000):
     Where there can be no such disk, that is an ordinary folder.
     """
     (disk := folder / "disk").mkdir()
-    mount = f'mount -t tmpfs -o size={megabytes}m,nr_inodes={inodes} none "$0" && exec "$@"'
+    mount = f'mount -t tmpfs -o size={megabytes}m,nr_inodes={inodes} none "$0"'
+    mount += f' && exec {_AS_BEFORE} "$@"'
     inside = [*_UNSHARE, "sh", "-c", mount, disk] if can_mount() else []
     command = [*inside, sys.executable, "-m", module, folder, *map(str, arguments)]
     return subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)

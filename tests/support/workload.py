@@ -1,63 +1,23 @@
-"""Work for Heeler to be killed in, and the promises that must hold whatever was killed.
+"""Work for Heeler to be killed in, and an operator who sees it through.
 
-Its scripts note what they do in a ledger of their own, so no check takes Heeler's word.
+Its scripts note what they do in a ledger of their own, so that no promise takes Heeler's word.
 """
 
-import itertools
 import json
-import re
 import subprocess
-from collections import Counter, defaultdict
-from contextlib import suppress
-from datetime import datetime
-from pathlib import Path
+import time
+from collections import defaultdict
 
-import psutil
-
-from support.heeler import alive
+from heeler.supervisor.api import operations
+from support import workers
+from support.changes import Changes
+from support.hosts import Box
+from support.promises import Promises
 from support.puppets import takes_messages
-from support.repos import git, worktrees
+from support.repos import commit, git
+from support.waiting import until
 
-# A step or a subagent: it leaves an ignored file and a commit, once the disk has room.
-_WORK = """
-note began
-until echo $HEELER_RUN >.env; do sleep 0.1; done; note ignored
-until echo $HEELER_RUN >$HEELER_RUN; do sleep 0.1; done; note wrote
-sleep $PAUSE
-git add -A && git commit -qm $HEELER_RUN && note committed $(git rev-parse HEAD) || exit 1
-"""
-_AGENT = f"""{_WORK}
-if [ "$HEELER_STEP" ]; then
-  until heeler step done; do :; done
-fi
-until heeler report --result "answer of $HEELER_RUN"; do :; done; note answered
-exec sleep 9999
-"""
-# It starts its subagents once, also across revivals, and settles whenever it is told something.
-_LEAD = """
-note began
-touch "$1"
-# So that a full disk does not cut a message short.
-while fallocate --keep-size --length 64K "$1" 2>&1 | grep -q "No space"; do sleep 0.1; done
-for child in $CHILDREN; do
-  until [ -e "$1.$child" ]; do
-    if known=$(heeler status --all --json); then
-      case $known in
-        *'"'$child'"'*) touch "$1.$child";;
-        *) heeler start --agent worker --name $child Work.;;
-      esac
-    fi
-  done
-done
-while :; do
-  size=$(wc -c <"$1")
-  [ "$size" = "$seen" ] || until heeler report --state working && heeler report --result Noted.; do
-    :
-  done
-  seen=$size
-  sleep 0.1
-done
-"""
+FINISHED = ("done", "verified", "dropped")
 
 
 class Workload:
@@ -65,12 +25,18 @@ class Workload:
         self.heeler = heeler
         self._ledger = heeler.folder / "ledger"
         self._ledger.touch()
-        self._note = f'note() {{ echo "$1 $HEELER_RUN ${{2:-$$}}" >>{self._ledger}; }}\n'
-        self.owners, self.plans, self.leads = [], {}, {}
-        self.killed_runs, self.tmux_kills, self.full_disks = set(), [], []
+        self._note = f'note() {{ echo "$1 ${{HEELER_RUN:--}} ${{2:-$$}}" >>{self._ledger}; }}\n'
+        self.owners, self.leads, self.machines = [], {}, {"local": heeler}
+        self.killed_runs, self.tmux_kills, self.full_disks = set(), defaultdict(list), []
+        self.own_commits, self.refreshed = [git(heeler.repo, "rev-parse", "main")], set()
+        self.landed, self._to_land, self._is_broken = [], [], False
+        self._promises = Promises(self)
         heeler.configure("[limits]\nworkers_per_parent = 8")
-        heeler.agent("worker", self._note + _AGENT)
-        takes_messages(heeler, "lead", self._note + _LEAD)
+        heeler.configure(f'[sandbox]\nwrite = ["{self._ledger}"]\nenv = ["PAUSE"]')
+        heeler.configure('[profiles.critic]\nagent = "critic"')
+        heeler.agent("worker", self._note + workers.WORKER)
+        for name in ("lead", "author", "critic", "rationed"):
+            takes_messages(heeler, name, self._note + getattr(workers, name.upper()))
 
     def ask(self, *arguments, **options):
         """A command's answer, or None if its supervisor was killed under it or it was refused."""
@@ -83,30 +49,54 @@ class Workload:
     def runs(self):
         return self.insist("status", "--all")["runs"]
 
-    def add_plan(self, name, steps, pause=0):
-        """`steps` maps a name to its blockers and its kind, which is one of these keys."""
-        script = self._note + _WORK
+    def steps(self):
+        return [step for plan in self.insist("plan", "list")["plans"] for step in plan["steps"]]
+
+    def log(self, line):
+        with (self.heeler.folder / "faults.log").open("a") as file:
+            print(f"{time.time():.3f} {line}", file=file)
+
+    def add_host(self, name):
+        self.machines[name] = Box(self.heeler, name, env=["PAUSE"]).heeler
+
+    def add_plan(self, name, steps, pause=0, lands=False):
+        """`steps` maps a name to its blockers, its kind, which is one of these, and other keys."""
+        script, verify = self._note + workers.SCRIPT, self._note + workers.VERIFY
         keys = {
             "run": {"run": script},
-            "verified": {"run": script, "verify": "git log -1"},
+            "verified": {"run": script, "verify": verify},
             "prompt": {"prompt": "Work.", "agent": "worker"},
-            "checked": {"prompt": "Work.", "agent": "worker", "verify": "git log -1"},
+            "checked": {"prompt": "Work.", "agent": "worker", "verify": verify},
+            "reviewed": {"prompt": "Work.", "agent": "author", "review": "critic", "rounds": 20},
+            "limited": {"prompt": "Work.", "agent": "rationed"},
+            "candidates": {"run": script, "verify": verify, "candidates": 2},
             "gate": {"gate": "human"},
         }
-        listed = [{"name": n, "needs": needs, **keys[kind]} for n, (needs, kind) in steps.items()]
-        file = self.heeler.plan_file(*listed, name=name)
+        listed = [
+            {"name": step, "needs": needs, **keys[kind], **dict(*more)}
+            for step, (needs, kind, *more) in steps.items()
+        ]
+        check = {"verify": self._note + workers.LANDING_CHECK} if lands else {}
+        file = self.heeler.plan_file(*listed, name=name, **check)
         while name not in [plan["name"] for plan in self.insist("plan", "list")["plans"]]:
             self.ask("plan", "run", file, env={"PAUSE": str(pause)})
-        self.plans[name] = steps
+        self._to_land += [name] * lands
 
-    def add_lead(self, name, children, pause=0):
-        names = [f"{name}-child-{number}" for number in range(children)]
+    def break_the_base(self):
+        """It is mended once a landing has been refused for it."""
+        self.own_commits.append(commit(self.heeler.repo, {workers.BROKEN: ""}))
+        self._is_broken = True
+
+    def add_lead(self, name, hosts=("local",), pause=0):
+        """It has a subagent on each of these."""
+        names = [f"{name}-child-{number}-{host}" for number, host in enumerate(hosts)]
         self.leads[name] = {"CHILDREN": " ".join(names), "PAUSE": str(pause)}
         self._start(name, "--agent", "lead", "--profile", "lead", env=self.leads[name])
 
-    def add_owned_run(self, name, pause=0):
+    def add_owned_run(self, name, pause=0, host="local"):
         self.owners.append(owner := subprocess.Popen(["sleep", "9999"]))
-        self._start(name, "--agent", "worker", "--owner-pid", owner.pid, env={"PAUSE": str(pause)})
+        options = ("--agent", "worker", "--owner-pid", owner.pid, "--host", host)
+        self._start(name, *options, env={"PAUSE": str(pause)})
 
     def _start(self, name, *arguments, env):
         while name not in [run["name"] for run in self.runs()]:
@@ -126,17 +116,46 @@ class Workload:
         residue = self.insist("recover")["residue"]
         if any(each["action"] == "revive" and each["name"] not in latest for each in residue):
             self.ask("revive", "--all", env={"PAUSE": "0.2", **next(iter(self.leads.values()), {})})
-        steps = self._steps()
-        for step in steps:
-            address = f"{step['plan']}/{step['name']}"
-            if (step["kind"], step["status"]) == ("gate", "ready"):
-                self.ask("approve", address)
-            elif step["status"] == "failed" or (step["status"], step["kind"]) == ("blocked", "run"):
-                self.ask("step", "retry", address, "--keep-environment")
-        return all(step["status"] in ("done", "verified") for step in steps) and self._at_rest()
+        for step in (steps := self.steps()):
+            self._tend_step(step, [each for each in steps if each["plan"] == step["plan"]])
+        unfinished = {s["plan"] for s in steps if s["status"] not in FINISHED or s["stale"]}
+        if self._to_land:
+            self._land(self._to_land[0], self._to_land[0] not in unfinished)
+        return not (unfinished or self._to_land) and self._at_rest()
 
-    def _steps(self):
-        return [step for plan in self.insist("plan", "list")["plans"] for step in plan["steps"]]
+    def _tend_step(self, step, plan):
+        address = f"{step['plan']}/{step['name']}"
+        stuck = step["status"] == "blocked" and (step["kind"] == "run" or step["blocked_by_review"])
+        if step["status"] == "failed" or stuck:
+            self.ask("step", "retry", address, "--keep-environment")
+        elif (step["kind"], step["status"]) != ("gate", "ready"):
+            pass
+        elif step["pick"] is None or step["picked"]:
+            self.ask("approve", address)
+        elif step["pick"] == "human":
+            passed = {each["name"] for each in plan if each["status"] == "verified"}
+            if chosen := max(passed.intersection(step["candidates"]), default=None):
+                self.ask("pick", f"{step['plan']}/{chosen}")
+
+    def _land(self, name, is_finished):
+        """The plans land in turn. Each takes in those before it first, even while it works."""
+        repo = self.heeler.repo
+        if name not in self.refreshed and git(repo, "rev-parse", "main") not in self.own_commits:
+            self.refreshed.add(name)
+            self.log(f"refreshing {name}")
+            self.insist("plan", "refresh", name, "--base")
+        elif is_finished:
+            self.log(f"landing {name}")
+            if not (error := self.heeler("plan", "land", name, code=None).get("error")):
+                assert not self._is_broken, f"{name} has landed on a broken base"
+                self.landed.append(self._to_land.pop(0))
+                self.log(f"{name} has landed")
+                return
+            self.log(f"{name} has not landed: {error['code']}: {error['message']!r}")
+            if error["code"] == "verify_failed" and self._is_broken:
+                (repo / workers.BROKEN).unlink()
+                self.own_commits.append(commit(repo, {}))
+                self._is_broken = False
 
     def _at_rest(self):
         runs = [run for run in self.runs() if not run["successor"] or run["state"] != "closed"]
@@ -155,91 +174,18 @@ class Workload:
         lines = map(str.split, self._ledger.read_text().splitlines())
         return [(run, detail) for kind, run, detail in lines if kind == what]
 
-    def check_always(self):
-        """What holds at every moment."""
-        began = Counter(run for run, _ in self.noted("began"))
-        assert set(began.values()) <= {1}, f"a run began twice: {began}"
-        assert set(self._heard().values()) <= {1}, f"a result came twice: {self._heard()}"
-        commits = {commit for _, commit in self.noted("committed")}
-        assert commits <= set(git(self.heeler.repo, "rev-list", "--branches").split())
-        residue = self.insist("recover")["residue"]
-        accounted = {"live_owner", "orphaned", "lost", "retained"}
-        assert not [each for each in residue if each["class"] not in accounted], residue
-        self._check_attempts()
-
-    def _heard(self):
-        transcripts = self.heeler.home.state.glob("runs/*/conversation/transcript")
-        texts = "".join(file.read_text() for file in transcripts)
-        return Counter(re.findall(r'outcome="ok".*>\nanswer of (\w+)', texts))
-
-    def _check_attempts(self):
-        """A step or subagent has a second run only if the first was killed."""
-        attempts = defaultdict(list)
-        for run in self.runs():
-            attempts[run["plan"], run["name"]].append(run)
-        for earlier, later in itertools.chain(*map(itertools.pairwise, attempts.values())):
-            start, end = (
-                datetime.fromisoformat(r["created"]).timestamp() for r in (earlier, later)
-            )
-            # A full disk excuses only a run that it kept from beginning.
-            unbegun = earlier["id"] not in dict(self.noted("began"))
-            spans = [*self.tmux_kills, *(self.full_disks if unbegun else ())]
-            lost = any(began <= end and start <= (over or end) for began, over in spans)
-            assert lost or earlier["id"] in self.killed_runs, f"it ran twice: {earlier}"
-
     def check_finally(self):
-        """What holds once the work is over."""
-        self.check_always()
-        for run in self.runs():
-            if run["profile"] == "lead" and run["pid"]:
-                self.insist("stop", run["id"])
-        runs = {run["id"]: run for run in self.runs()}
-        for run in (runs[run] for run, _ in self.noted("answered")):
-            assert f"answer of {run['id']}" in Path(run["artifact"]).read_text(), run
-            assert "-child-" not in run["name"] or self._heard()[run["id"]] == 1, run
-        self._check_files(runs)
-        self._check_flow()
-        kept = {each["path"] for run in runs.values() for each in run["retained"]}
-        assert set(worktrees(self.heeler.repo)) <= kept
-        assert all(git(folder, "status", "--porcelain") for folder in worktrees(self.heeler.repo))
-        assert not self.heeler.tmux("list-panes", "-a", "-F", "#{@heeler_tag}").split()
-        assert not self._tagged_processes()
-
-    def _check_files(self, runs):
-        added = git(self.heeler.repo, "log", "--branches", "--format=", "--name-only").split()
-        for run in (runs[run] for run, _ in self.noted("wrote")):
-            assert run["id"] in added or Path(run["worktree"], run["id"]).exists(), run
-        # Each attempt in a worktree writes over the last one's ignored file.
-        last = {runs[run]["worktree"] for run, _ in self.noted("ignored")}
-        trashed = {
-            runs[file.parent.name]["worktree"] for file in self.heeler.home.trash.glob("*/.env")
-        }
-        assert all(folder in trashed or Path(folder, ".env").exists() for folder in last)
-
-    def _check_flow(self):
-        steps = {(step["plan"], step["name"]): step for step in self._steps()}
-
-        def commits_before(step):
-            for blocker in (steps[step["plan"], name] for name in step["needs"]):
-                yield from [blocker["commit"]] if blocker["branch"] else commits_before(blocker)
-
-        for step in (step for step in steps.values() if step["branch"]):
-            history = git(self.heeler.repo, "rev-list", step["branch"]).split()
-            assert {step["commit"], *commits_before(step)} <= set(history), step
-
-    def _tagged_processes(self):
-        found = []
-        for process in psutil.process_iter():
-            with suppress(psutil.Error, OSError):
-                variables = process.environ()
-                ours = variables.get("HEELER_HOME") == str(self.heeler.home.state)
-                if ours and "HEELER_TAG" in variables and alive(process.pid):
-                    found.append(process.cmdline())
-        return found
+        self._promises.check_finally()
 
     def finish(self, seconds=120):
         def unfinished():
             open_runs = [run for run in self.runs() if run["state"] != "closed"]
-            return json.dumps([open_runs, self._steps()], indent=1)
+            return json.dumps([open_runs, self.steps()], indent=1)
 
-        self.heeler.until(lambda: self.tend() or self.check_always(), unfinished, timeout=seconds)
+        def is_over():
+            return self.tend() or self._promises.check_always()
+
+        # A landing that was refused changes nothing, and is still to be tried again.
+        everything = operations.Watch(everywhere=True)
+        with Changes(self.heeler.home, everything, self.heeler.environment) as changes:
+            until(is_over, unfinished, seconds, pause=lambda _: changes.wait(2))
