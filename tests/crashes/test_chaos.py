@@ -98,7 +98,10 @@ def play_round(folder, seed, most):
 
 
 def copy(folder, target):
-    shutil.copytree(folder, target, symlinks=True, ignore=shutil.ignore_patterns("*.sock"))
+    def special(parent, names):
+        return [n for n in names if (path := Path(parent, n)).is_socket() or path.is_fifo()]
+
+    shutil.copytree(folder, target, symlinks=True, ignore=special)
 
 
 def keep_failure(folder, seed, most, done):
