@@ -272,6 +272,7 @@ class Deliver(_Request[bool], frozen=True):
     body: str
     sender: str = ""
     summary: str = ""
+    wakes: bool = False
 
 
 class Reply(_Part, frozen=True, kw_only=True):

@@ -14,8 +14,9 @@ from ...recovery.journal import now
 from ..agents import catalog
 from ..agents.adapter import Agent
 from ..engine import Engine
+from ..engine.store import Store
 from ..model.deliveries import Delivery, DeliveryState
-from ..model.runs import RunState
+from ..model.runs import Run, RunState
 from ..runs import transitions as run_transitions
 from ..sandbox.untrusted import open_file
 from ..system import processes
@@ -56,13 +57,18 @@ def confirm(engine: Engine, delivery: Delivery, received: datetime) -> None:
             store.put_message(replace(message, prompted=True), None)
         if not (run := store.runs.get(delivery.to)) or run.state is not RunState.IDLE:
             return
-        step = store.step_of(run)
-        at_work = run.reviews or (step and step.phase == "running")
+        at_work = delivery.wakes or is_at_work(store, run)
         woken = at_work and (not run.settled or run.settled < received)
         if message and woken and not run.turn_open:
             run = run_transitions.open_turn(store, run, f"[{delivery.marker}]\n{message.body}")
         if run.turn_open:
             run_transitions.move(store, run, RunState.WORKING, reason=None)
+
+
+def is_at_work(store: Store, run: Run) -> bool:
+    """On a step, so that a message begins a turn even if its agent does not say so."""
+    step = store.step_of(run)
+    return bool(run.reviews or (step and step.phase == "running"))
 
 
 def _quiet(receiver: Presence | None, delivery: Delivery, at: datetime) -> float:

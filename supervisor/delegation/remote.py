@@ -9,7 +9,7 @@ from ..engine.store import Store
 from ..model.deliveries import Delivery, DeliveryState
 from ..model.runs import Run
 from ..workspaces import remote
-from . import transitions
+from . import receipts, transitions
 
 
 async def send(engine: Engine, run: Run, delivery: Delivery) -> None:
@@ -17,7 +17,7 @@ async def send(engine: Engine, run: Run, delivery: Delivery) -> None:
     asked = guests.Deliver(run=run.id, delivery=delivery.id, kind="follow_up", body="")
     if message := store.messages.get(delivery.message or ""):
         about = {"body": message.body, "sender": message.sender, "summary": message.summary}
-        asked = replace(asked, kind="message", **about)
+        asked = replace(asked, kind="message", wakes=receipts.is_at_work(store, run), **about)
     else:
         asked = replace(asked, body=store.turn(run.id, delivery.turn).prompt)
     if await remote.ask(engine, run.workspace, asked) and store.unchanged(delivery):

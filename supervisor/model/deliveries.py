@@ -78,6 +78,8 @@ class Delivery(Record, frozen=True, kw_only=True, omit_defaults=True):
     """The transcript's size when it was sent. Its receipt lies beyond."""
     handed: bool = False
     """The channel took it. After a crash in between, only the transcript can tell."""
+    wakes: bool = False
+    """It is for a guest that is at work on its step, as only its home can tell."""
     received: datetime | None = None
     trouble: str | None = None
     """Why it cannot get through."""

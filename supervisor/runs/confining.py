@@ -29,6 +29,8 @@ async def prepare(engine: Engine, agent: Agent, launch: Launch, given: Invocatio
         message = f"One of {agent.name}'s own settings has the wrong type: {error}."
         raise BadInput("bad_settings", message, f"Start {agent.name} to see which.") from error
     read = [launch.folder]
+    if run.guest and not run.writes and Path(run.repo).is_dir():
+        read.append(Path(run.repo))  # It lies in Heeler's state, and only a writer has its own.
     if run.is_parent:
         read.append(make_folder(home.artifacts / run.conversation))
     if cycle := run.plan and engine.store.plans[run.plan].lifecycle:

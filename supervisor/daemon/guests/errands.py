@@ -166,12 +166,23 @@ def settle(store: Store, run: Run, asked: guests.Follow) -> None:
             store.put_run(replace(run, guest=guest), None)
 
 
-def tell(store: Store, run: Run, sender: str, summary: str, body: str, name: str = "") -> None:
+def tell(
+    store: Store,
+    run: Run,
+    sender: str,
+    summary: str,
+    body: str,
+    name: str = "",
+    *,
+    wakes: bool = False,
+) -> None:
     """`name` is the id that its delivery has at home."""
     name = name or secrets.token_hex(8)
     message = Message(
         id=f"m{name}", plan="", sender=sender, to=run.id, summary=summary, body=body, time=now()
     )
     store.put_message(message, None)
-    queued = Delivery(id=name, kind="message", message=message.id, to=run.id, run=run.id)
+    queued = Delivery(
+        id=name, kind="message", message=message.id, to=run.id, run=run.id, wakes=wakes
+    )
     store.put_delivery(queued, "delivery.queued")

@@ -129,7 +129,8 @@ async def deliver(call: Call, asked: guests.Deliver) -> bool:
         return False
     with store.transaction():
         if asked.kind == "message":
-            errands.tell(store, run, asked.sender, asked.summary, asked.body, asked.delivery)
+            said = asked.sender, asked.summary, asked.body
+            errands.tell(store, run, *said, asked.delivery, wakes=asked.wakes)
         else:
             run = transitions.open_turn(store, run, asked.body)
             queued = Delivery(

@@ -144,6 +144,7 @@ def test_an_agent_is_reviewed_reopened_and_refreshed_where_it_works(heeler, pupp
     author.hear("Make it 2.")
     author.finish(a="2")
     reviewer.hear("ready for your review again")
+    heeler.until_run(reviewer.id, state="working")  # Or it would be given up for its silence.
     reviewer("step", "verdict", "accept")
     reviewer.answer()
     Guest.of(heeler, box, "work/b").finish(b="1")
@@ -193,6 +194,10 @@ def test_a_sandbox_holds_on_a_host_and_a_shutdown_reaches_it(heeler):
     assert (step["status"], step["log"][0]["text"]) == ("verified", "inside")
     assert git(heeler.repo, "log", "-1", "--format=%an", step["commit"]) == "Test"
     assert not (box.folder / "user/escaped").exists()
+
+    heeler.agent("reader", "git log --format=%s && ! git branch mine && heeler report --result Ok")
+    read = ("--agent", "reader", "--profile", "scout", "--host", "box", "--sandbox", "Read.")
+    assert heeler.until_run(heeler("start", *read), state="closed")["result"] == "Ok"
 
     run = heeler.shell("sleep 999", "--host", "box")
     assert [each["state"] for each in heeler("shutdown")["runs"]] == ["closed"]
