@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import commands, growth, latency, panes, rehearsal, remote_echo, scale, steps, tools
+from . import commands, growth, hosts, latency, panes, rehearsal, remote_echo, scale, steps, tools
 from .rows import HEADING
 
 GROUPS = {
@@ -18,6 +18,9 @@ GROUPS = {
     "checkout": steps.large_repository,
     "sandbox": steps.sandboxed,
     "scratch": steps.scratch_steps,
+    "remote": hosts.remote_step,
+    "wide": hosts.wide_plan,
+    "hosts": hosts.costs,
     "result": latency.result_to_parent,
     "live": scale.live_runs,
     "plan": scale.large_plan,

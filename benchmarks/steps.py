@@ -1,7 +1,7 @@
 """How soon a step follows its blocker, and what a step costs the supervisor."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import psutil
@@ -32,7 +32,7 @@ def sandboxed() -> Iterator[Row]:
     with scratch_heeler() as heeler:
         heeler.configure(f'[sandbox]\nwrite = ["{heeler.folder}/marks"]\nenv = ["MARKS"]')
         delays = [
-            milliseconds(_chain(heeler, [f"{kind}{n}" for n in range(21)], 0, sandbox=kind == "in"))
+            milliseconds(chain(heeler, [f"{kind}{n}" for n in range(21)], 0, sandbox=kind == "in"))
             for kind in ("in", "out")
         ]
     yield Row(
@@ -58,16 +58,24 @@ def scratch_steps() -> Iterator[Row]:
 
 def _delay(heeler: Heeler, measure: str, samples: int, work: int, *, most: float) -> Row:
     names = [f"s{number}" for number in range(samples + 1)]
-    ours, bare = _chain(heeler, names, work), [_by_hand(heeler, name, work) for name in names]
+    ours, bare = chain(heeler, names, work), [_by_hand(heeler, name, work) for name in names]
     return Row(measure, milliseconds(ours), "ms", "git+tmux", milliseconds(bare), most=most)
 
 
-def _chain(heeler: Heeler, names: list[str], work: int, *, sandbox: bool = False) -> list[float]:
+def chain(
+    heeler: Heeler,
+    names: list[str],
+    work: int,
+    *,
+    sandbox: bool = False,
+    hosts: Sequence[str] = ("local",),
+) -> list[float]:
     """From a script's last command to its dependent's first, along a chain of worktree steps."""
     pause = f"sleep {work}; " * bool(work)
     steps = [
         {
             "name": name,
+            "host": hosts[number % len(hosts)],
             "needs": names[max(number - 1, 0) : number],
             "run": f': >"$MARKS/{name}.began"; {pause}{commits(name)}; : >"$MARKS/{name}.ended"',
         }
