@@ -9,6 +9,17 @@ from heeler.supervisor import environments, startup
 from heeler.supervisor.api.wire import Request
 
 
+def request(operation, environment):
+    """As a line for the supervisor's socket."""
+    asked = Request(
+        command=operation.command,
+        arguments=msgspec.Raw(msgspec.json.encode(operation)),
+        cwd="/",
+        environment=environments.pack(environment),
+    )
+    return msgspec.json.encode(asked) + b"\n"
+
+
 class Changes:
     """A subscription to an operation that streams. Use it in a `with`.
 
@@ -17,12 +28,7 @@ class Changes:
 
     def __init__(self, home, operation, environment):
         self._home, self._connection = home, None
-        self._request = Request(
-            command=operation.command,
-            arguments=msgspec.Raw(msgspec.json.encode(operation)),
-            cwd="/",
-            environment=environments.pack(environment),
-        )
+        self._request = request(operation, environment)
 
     def __enter__(self):
         return self
@@ -53,7 +59,7 @@ class Changes:
     def _subscribe(self):
         if not self._connection and (connection := startup.connect(self._home)):
             self._connection = connection
-            connection.sendall(msgspec.json.encode(self._request) + b"\n")
+            connection.sendall(self._request)
         return self._connection
 
     def _hang_up(self):

@@ -1,5 +1,6 @@
 """What the chaos test does to a `Workload`: kills, and faults that pass after a moment."""
 
+import json
 import re
 import shutil
 import signal
@@ -13,6 +14,9 @@ from pathlib import Path
 
 import psutil
 
+from heeler.supervisor import startup
+from heeler.supervisor.api import operations
+from support.changes import request
 from support.heeler import alive
 from support.hosts import Box
 from support.small_disk import Ballast
@@ -29,6 +33,17 @@ def _as_it_sees(pid):
     if sys.platform != "linux":
         return str(pid)
     return re.search(r"NSpid:.*?(\d+)\n", Path(f"/proc/{pid}/status").read_text())[1]
+
+
+def _info(machine):
+    """No command asks, since that would start a supervisor which a host's home is to start."""
+    with suppress(OSError, ValueError):
+        if connection := startup.connect(machine.home):
+            with connection, connection.makefile() as replies:
+                connection.settimeout(60)
+                connection.sendall(request(operations.Info(), machine.environment))
+                return json.loads(replies.readline()).get("answer", {})
+    return {}
 
 
 class Faults(threading.Thread):
@@ -86,10 +101,10 @@ class Faults(threading.Thread):
         return self._rng.choice(agents or [(None, None)])
 
     def _info(self, machine):
-        """Nothing but its home's calls may start a host's supervisor again."""
+        """This machine's supervisor is waited for, so that the work gets on between its kills."""
         if machine is self._work.heeler:
-            return self._work.insist("info")
-        return machine("info", code=None) if machine.supervisor_listens() else {}
+            return until(lambda: _info(machine), "a supervisor", timeout=120)
+        return _info(machine)
 
     def _a_machine(self):
         """This one as often as all its hosts."""
@@ -97,7 +112,7 @@ class Faults(threading.Thread):
         return (name := self._rng.choice(names)), self._info(self._work.machines[name])
 
     def supervisor(self):
-        return self._kill(self._work.insist("info")["supervisor_pid"])
+        return self._kill(self._info(self._work.heeler)["supervisor_pid"])
 
     def remote_supervisor(self):
         self._log(f"on {(box := self._rng.choice(self._boxes)).name}")
