@@ -25,16 +25,28 @@ class Promises:
         assert set(self._heard().values()) <= {1}, f"a result came twice: {self._heard()}"
         runs = self._work.runs()
         assert began.keys() <= {run["id"] for run in runs}, "a run is unknown at home"
-        # A commit in a sandbox or on a host has until its run is closed.
-        away = (run for run in runs if run["sandbox"] or run["host"] != "local")
-        here = {run["id"] for run in runs} - {r["id"] for r in away if r["state"] != "closed"}
-        self._check_commits(here)
+        self._check_commits(self._at_home(runs))
         residue = self._work.insist("recover")["residue"]
         accounted = {"live_owner", "orphaned", "lost", "retained"}
         assert not [each for each in residue if each["class"] not in accounted], residue
         self._check_attempts(runs)
         self._check_landings()
         self._check_limits()
+
+    def _at_home(self, runs):
+        """A commit in a sandbox or on a host has until its step is done, or its run is over."""
+        done = {
+            (step["plan"], step["name"])
+            for step in self._work.steps()
+            if step["status"] in ("done", "verified")
+        }
+        return {
+            run["id"]
+            for run in runs
+            if (run["host"] == "local" and not run["sandbox"])
+            or (run["plan"], run["step"]) in done
+            or (run["state"] == "closed" and not (run["step"] or run["successor"]))
+        }
 
     def _check_commits(self, runs):
         made = {commit: run for run, commit in self._noted("committed") if run in runs}
