@@ -10,16 +10,13 @@ from typing import Literal
 
 from . import space
 from .errors import FREE_SOME, HeelerError, ran_out
+from .passing import Passing
 
 Cause = Literal["locked", "full", "read_only", "io", "damaged"]
 
 
 class Damaged(Exception):
     pass
-
-
-class Passing(HeelerError):
-    """Its cause is expected to go away, as when a host cannot be reached."""
 
 
 class Unwritable(HeelerError):

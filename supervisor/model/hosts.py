@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from ...recovery.faults import Passing
+from ...recovery.passing import Passing
 
 LOCAL, ANY = "local", "any"
 
