@@ -2,6 +2,7 @@
 
 from ...supervisor.api.views import CandidateView, Comparison
 from ...supervisor.display.glyphs import amount, duration
+from ...supervisor.model.spending import dollars
 from ...supervisor.text import plural
 
 HEADINGS = ("candidate", "status", "checks", "change", "time", "cost", "by")
@@ -18,6 +19,6 @@ def cells(comparison: Comparison, each: CandidateView) -> tuple[str, ...]:
         f"{mark}{each.passed}/{each.checks}" if each.checks else "–",
         "gone" if each.files is None else size,
         duration(each.seconds),
-        f"${each.cost:.2f}" if each.cost else tokens,
+        dollars(each.cost) if each.cost else tokens,
         " · ".join(filter(None, (each.profile, each.agent, each.model))),
     )

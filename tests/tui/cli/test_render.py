@@ -2,6 +2,7 @@
 
 from heeler.supervisor.alerts import causes
 from heeler.supervisor.api import views
+from heeler.supervisor.model.steps import StepStatus
 from heeler.tui.cli.render.texts import text_of
 from support import scenes
 
@@ -27,3 +28,8 @@ def test_giving_a_host_up_names_what_was_there():
         "Its runs are retained: r1, r2.",
         "These steps start again elsewhere: work/a.",
     ]
+
+
+def test_a_candidate_that_cost_less_than_a_cent_does_not_look_free():
+    cheap = views.CandidateView(name="api-1", status=StepStatus.DONE, cost=0.004)
+    assert "$0.0040" in text_of(views.Comparison(step="work/api", candidates=[cheap]))
