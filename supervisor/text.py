@@ -149,5 +149,9 @@ def listed(names: list[str], most: int = 10) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
+def because(what: str, reason: str | None) -> str:
+    return f"{what}: {reason}" if reason else f"{what}."
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"

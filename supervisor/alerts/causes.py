@@ -16,7 +16,7 @@ from ..model.permissions import Permission
 from ..model.plans import PlanState, Together
 from ..model.runs import Outcome, RunState
 from ..model.steps import StepStatus
-from ..text import listed, plural, tail
+from ..text import because, listed, plural, tail
 
 _LONGEST_RESULT = 280
 
@@ -84,28 +84,28 @@ def _of_run(run: RunView, dialogs: int) -> Iterator[Cause]:
     if run.over_budget:
         if not run.plan:  # Or its step says so.
             name = f"budget {run.turn}"
-            yield Cause(name, "budget", _because("Stopped", run.reason), run.over_budget.next)
+            yield Cause(name, "budget", because("Stopped", run.reason), run.over_budget.next)
     elif run.state is RunState.BLOCKED:
         name = f"blocked {dialogs} {_digest(run.reason)}"
         if request := run.permission:
             answer = request.how_to_allow(run.id)
             yield Cause(name, "question", request.question, answer, permission=request)
         else:
-            yield Cause(name, "question", _because("Needs you", run.reason), _do("attach", run.id))
+            yield Cause(name, "question", because("Needs you", run.reason), _do("attach", run.id))
     elif run.trouble:
-        message = _because("A message cannot get through", run.trouble)
+        message = because("A message cannot get through", run.trouble)
         yield Cause("trouble", "failure", message, _do("status", run.id))
     elif run.state is RunState.IDLE and run.outcome is Outcome.FAILED and not run.waits_for_reset:
-        message = _because("Failed", run.reason or _result(run))
+        message = because("Failed", run.reason or _result(run))
         if until := run.limited_until:
             message += f" Try again after {clock_time(until, now())} {until.astimezone():%Z}."
         yield Cause(f"turn {run.turn}", "failure", message, _do("send", run.id, "MESSAGE"))
     elif run.state in (RunState.LOST, RunState.RETAINED):
         why = "; ".join(kept.reason for kept in run.retained) or run.reason
-        yield Cause(run.state, "residue", _because(run.state.capitalize(), why), run.next)
+        yield Cause(run.state, "residue", because(run.state.capitalize(), why), run.next)
     elif run.unread:
         word = "Done" if run.outcome is Outcome.OK else "Failed"
-        message = _because(word, _result(run) or run.reason)
+        message = because(word, _result(run) or run.reason)
         yield Cause(f"turn {run.turn}", "unread", message, _do("result", run.id), news=True)
 
 
@@ -117,10 +117,10 @@ def _of_step(step: StepView) -> Iterator[Cause]:
         yield Cause(f"asks {_digest(step.alert)}", "question", step.alert, answer)
     elif step.over_budget and step.status is StepStatus.BLOCKED:
         name = f"budget {step.run}"
-        yield Cause(name, "budget", _because("Blocked", step.reason), step.over_budget.next)
+        yield Cause(name, "budget", because("Blocked", step.reason), step.over_budget.next)
     elif step.status.mendable:
         name = f"{step.status} {step.run} {len(step.attempts)} {step.block_kind}"
-        message = _because(step.status.capitalize(), step.reason)
+        message = because(step.status.capitalize(), step.reason)
         yield Cause(name, "failure", message, remedies(step)[-1])
     elif step.needs_refresh:
         yield Cause("stale", "failure", step.reason or "", _do("plan", "refresh", step.plan))
@@ -163,10 +163,6 @@ def _result(run: RunView) -> str:
     """A script's verdict comes at the end of what it prints."""
     result = (run.result or "").strip()
     return tail(result, _LONGEST_RESULT) if run.agent == "shell" else result[:_LONGEST_RESULT]
-
-
-def _because(what: str, reason: str | None) -> str:
-    return f"{what}: {reason}" if reason else f"{what}."
 
 
 def _do(*words: str) -> str:

@@ -84,8 +84,7 @@ class Graph:
 
     def finalists(self, join: Step) -> list[Step]:
         """Those of its candidates that have finished."""
-        finished = (StepStatus.DONE, StepStatus.VERIFIED)
-        return [s for name in join.spec.candidates if (s := self.steps[name]).status in finished]
+        return [s for name in join.spec.candidates if (s := self.steps[name]).status.finished]
 
     def awaited(self, step: Step) -> list[Step]:
         """Its blockers, and the reopened steps whose older work those are built on."""

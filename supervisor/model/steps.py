@@ -42,6 +42,10 @@ class StepStatus(StrEnum):
     DROPPED = "dropped"
 
     @property
+    def finished(self) -> bool:
+        return self in (StepStatus.DONE, StepStatus.VERIFIED)
+
+    @property
     def satisfied(self) -> bool:
         """Its dependents need not wait for it."""
         return self in (StepStatus.DONE, StepStatus.VERIFIED, StepStatus.DROPPED)

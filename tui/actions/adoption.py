@@ -1,13 +1,12 @@
 """The actions that bring in a conversation: adopt one that was had outside Heeler, or fork one."""
 
 import os
-from datetime import UTC, datetime
 from functools import partial
 
 from ...recovery.errors import HeelerError
 from ...supervisor.api import operations
 from ...supervisor.api.views import Conversations, ConversationView, RunView
-from ...supervisor.display.glyphs import duration
+from ...supervisor.display.tables import elapsed
 from ..dialogs.palette import Item, Palette
 from ..keymap import Action
 from ..screen import MainScreen
@@ -43,9 +42,8 @@ def adopt(screen: MainScreen) -> None:
 
 
 def _item(screen: MainScreen, had: ConversationView) -> Item[ConversationView]:
-    age = duration((datetime.now(UTC) - had.updated).total_seconds())
     folder = os.path.relpath(had.cwd, screen.connection.folder)
-    facts = [*[folder] * (folder != "."), *["open"] * had.open, f"{age} ago"]
+    facts = [*[folder] * (folder != "."), *["open"] * had.open, f"{elapsed(had.updated, None)} ago"]
     return Item(had, had.agent, had.title or had.id, " · ".join(facts))
 
 

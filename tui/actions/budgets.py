@@ -23,9 +23,6 @@ def _needs_something(screen: MainScreen) -> str | None:
 def budget(screen: MainScreen) -> None:
     from ..forms.budgets import budget_form
 
-    plan, step, run = screen.subject
-    name = step.address if step else plan.view.name if plan else run.id if run else ""
-
     def raised(answer: views.BudgetView) -> None:
         standing = against(answer.usage, answer.budget) if answer.budget else "no budget"
         screen.say(" ".join(answer.warnings) or f"{answer.name}: {standing}.")
@@ -34,9 +31,8 @@ def budget(screen: MainScreen) -> None:
         screen.ask(budget_form(screen.connection, now), raised)
 
     stopped = _stopped(screen.subject)
-    screen.connection.call(
-        operations.SetBudget((stopped and stopped.of) or name), ask, screen.refused
-    )
+    name = (stopped and stopped.of) or screen.subject.reference
+    screen.connection.call(operations.SetBudget(name), ask, screen.refused)
 
 
 BUDGET = Action(

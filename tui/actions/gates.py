@@ -9,7 +9,6 @@ from ..appearance.wording import listing, standing
 from ..dialogs.dialog import Question
 from ..keymap import Action
 from ..screen import MainScreen
-from ..state.alerts import awaits_approval
 from ..state.overview import step_key
 from ..state.selection import Selection
 from . import verdicts
@@ -17,18 +16,18 @@ from . import verdicts
 
 def _gate_in_question(selection: Selection) -> StepView | None:
     """The selected gate, or else the only one that awaits approval."""
-    step = verdicts.meant(selection)
+    step = selection.step_in_question
     if step and (step.kind == "gate" or step.candidate_of):
-        return step if awaits_approval(step) else None
+        return step if step.awaits_operator else None
     steps = (selection.overview.subject(key).step for key in selection.alerts)
-    gates = [step for step in steps if step and awaits_approval(step)]
+    gates = [step for step in steps if step and step.awaits_operator]
     if selection.only is not None:
         gates = [step for step in gates if step_key(step) in selection.positions]
     return gates[0] if len(gates) == 1 else None
 
 
 def _on_decision(screen: MainScreen) -> bool:
-    step = verdicts.meant(screen.selection)
+    step = screen.selection.step_in_question
     decided = step and (step.kind == "gate" or step.candidate_of)
     return bool(decided or verdicts.under_review(screen.selection))
 

@@ -8,7 +8,6 @@ from ..appearance.wording import listing, standing
 from ..dialogs.dialog import Question
 from ..keymap import Action
 from ..screen import MainScreen
-from ..state.alerts import is_stuck
 from ..state.overview import Subject
 
 
@@ -185,7 +184,9 @@ def _needs_stuck_step(screen: MainScreen) -> str | None:
         return "Select a failed or blocked step, or a lost run."
     if step.over_budget:
         return step.reason
-    return None if is_stuck(step) else f"{step.name} is {step.status}, not failed or blocked."
+    if step.status.mendable:
+        return None
+    return f"{step.name} is {step.status}, not failed or blocked."
 
 
 def retry(screen: MainScreen) -> None:

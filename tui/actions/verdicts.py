@@ -13,20 +13,14 @@ from ..state.overview import Plan
 from ..state.selection import Selection
 
 
-def meant(selection: Selection) -> StepView | None:
-    """The selected step, or the one whose reviewer or judge is selected."""
-    _, step, run = selection.subject
-    return step or (run and selection.overview.reviewed_by(run))
-
-
 def under_review(selection: Selection) -> StepView | None:
-    step = meant(selection)
+    step = selection.step_in_question
     return step if step and step.review and (step.in_review or step.blocked_by_review) else None
 
 
 def to_pick_from(selection: Selection) -> list[StepView]:
     """The selected candidate or the selected join's, as far as they can be picked."""
-    if (step := meant(selection)) is None:
+    if (step := selection.step_in_question) is None:
         return []
     plan = selection.overview.plans[step.plan]
     if (join := plan.steps[step.candidate_of or step.name]).status.satisfied:

@@ -10,11 +10,6 @@ from ..keymap import Action
 from ..screen import MainScreen
 
 
-def _selected(screen: MainScreen) -> str | None:
-    plan, step, run = screen.subject
-    return step.address if step else run.id if run else plan.view.name if plan else None
-
-
 def open_tile(screen: MainScreen, entering: operations.Enter) -> None:
     def entered(answer: views.Entered) -> None:
         screen.say("")
@@ -35,7 +30,7 @@ def open_tile(screen: MainScreen, entering: operations.Enter) -> None:
 
 
 def _open(screen: MainScreen, *, editor: bool) -> None:
-    open_tile(screen, operations.Enter(_selected(screen), tile=True, editor=editor))
+    open_tile(screen, operations.Enter(screen.subject.reference or None, tile=True, editor=editor))
 
 
 SHELL = Action[MainScreen](
@@ -77,7 +72,7 @@ def throw_away(screen: MainScreen, work: str, name: str) -> None:
 
 def _throw_away(screen: MainScreen) -> None:
     screen.selection.stay()
-    throw_away(screen, _selected(screen) or "", screen.subject.name)
+    throw_away(screen, screen.subject.reference, screen.subject.name)
 
 
 def _needs_work(screen: MainScreen) -> str | None:

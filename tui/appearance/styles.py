@@ -7,7 +7,7 @@ from ...supervisor.display.glyphs import GATE, RUN_GLYPHS, STEP_GLYPHS, run_glyp
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.runs import Outcome, RunState
 from ...supervisor.model.steps import StepStatus
-from ..state.alerts import Urgency, awaits_approval
+from ..state.alerts import Urgency
 
 PLAIN = Style()
 QUIET = Style(dim=True)
@@ -82,7 +82,7 @@ def mark(step: StepView | None, run: RunView | None) -> tuple[str, Style]:
     if step and step.alert:
         return RUN_GLYPHS[RunState.BLOCKED], ATTENTION
     if step and not asking:
-        return step_glyph(step), ATTENTION if awaits_approval(step) else STEP_STYLES[step.status]
+        return step_glyph(step), ATTENTION if step.awaits_operator else STEP_STYLES[step.status]
     if run is None:
         return " ", PLAIN
     if run.state in (RunState.IDLE, RunState.CLOSED) and run.outcome is Outcome.FAILED:

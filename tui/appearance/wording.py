@@ -12,8 +12,8 @@ from ...supervisor.model.hosts import LOCAL
 from ...supervisor.model.plans import PlanState, Together
 from ...supervisor.model.runs import OPERATOR, Landing, Outcome, RunState
 from ...supervisor.model.steps import StepStatus
-from ...supervisor.text import plural
-from ..state.alerts import awaits_approval, fails_together, has_error, pull_request
+from ...supervisor.text import because, plural
+from ..state.alerts import fails_together, has_error, pull_request
 from ..state.overview import Plan, Subject
 
 _LAST_LINES = 3
@@ -39,7 +39,7 @@ def brief(step: StepView | None, run: RunView | None, now: datetime) -> str:
             return "review"
         if step.picked and step.status is StepStatus.DONE:
             return f"kept {step.picked.removeprefix(f'{step.name}-')}"
-        if awaits_approval(step):
+        if step.awaits_operator:
             return "fails" if fails_together(step.together) else "approval"
         if step.needs_refresh:
             return "refresh"
@@ -99,7 +99,7 @@ def standing(subject: Subject, room: int = 120) -> str:
     """One sentence: what it is doing, or why it is not. `room` is for what a script printed."""
     plan, step, run = subject
     if run and run.trouble:
-        return _because("A message cannot get through", run.trouble)
+        return because("A message cannot get through", run.trouble)
     if step and step.alert:
         return step.alert
     if (
@@ -184,10 +184,6 @@ def _taken(start: datetime | None, end: datetime) -> str:
     return duration((end - start).total_seconds()) if start else ""
 
 
-def _because(what: str, reason: str | None) -> str:
-    return f"{what}: {reason}" if reason else f"{what}."
-
-
 def _last_lines(printed: str | None, room: int) -> str:
     """A program's verdict comes at the end of its output. Rules and blank lines say nothing."""
     kept: list[str] = []
@@ -214,7 +210,7 @@ def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -
         case StepStatus.WORKING if step.in_review:
             return step.reason or "Under review."
         case StepStatus.DONE if step.picked:
-            return _because(f"Kept {step.picked}", step.handoff and step.handoff.summary)
+            return because(f"Kept {step.picked}", step.handoff and step.handoff.summary)
         case StepStatus.WAITING if step.kind == "gate" and step.reason:
             return step.reason
         case StepStatus.WAITING:
@@ -254,23 +250,23 @@ def _step_standing(plan: Plan, step: StepView, run: RunView | None, room: int) -
         case StepStatus.DONE | StepStatus.VERIFIED:
             word = "Approved" if step.kind == "gate" else step.status.capitalize()
             summary = step.handoff and step.handoff.summary
-            return _because(word, _last_lines(summary, room) if step.kind == "run" else summary)
+            return because(word, _last_lines(summary, room) if step.kind == "run" else summary)
         case _:
-            return _because(step.status.capitalize(), step.reason)
+            return because(step.status.capitalize(), step.reason)
 
 
 def _run_standing(run: RunView, room: int) -> str:
     result = _last_lines(run.result, room) if run.agent == "shell" else run.result
     match run.state:
         case RunState.BLOCKED:
-            return _because("Needs you", run.reason)
+            return because("Needs you", run.reason)
         case RunState.RETAINED:
-            return _because("Retained", "; ".join(kept.reason for kept in run.retained))
+            return because("Retained", "; ".join(kept.reason for kept in run.retained))
         case RunState.IDLE | RunState.CLOSED if run.outcome is Outcome.FAILED:
-            return _because("Failed", run.reason or result)
+            return because("Failed", run.reason or result)
         case RunState.CLOSED if run.outcome is Outcome.OK:
-            return _because("Done", result)
+            return because("Done", result)
         case RunState.IDLE | RunState.CLOSED:
-            return _because(run.state.capitalize(), result or run.reason)
+            return because(run.state.capitalize(), result or run.reason)
         case _:
-            return _because(run.state.capitalize(), run.reason)
+            return because(run.state.capitalize(), run.reason)

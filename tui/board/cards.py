@@ -11,11 +11,10 @@ from ...supervisor.display import pull_requests
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.steps import StepStatus
 from ..appearance import styles
-from ..state.alerts import awaits_approval
 from ..state.overview import Key, Overview, Plan, step_key
 from ..widgets import search
 from ..widgets.canvas import Canvas
-from ..widgets.lines import Span, line, width_of
+from ..widgets.lines import Span, centred, line, width_of
 from ..widgets.rail import Picked
 from .state import COLUMNS, DONE, Board
 
@@ -60,10 +59,7 @@ class Cards(Canvas):
             if not board.filtered:
                 said = "There are no plans yet. Press n to make one."
             said = said if board.selection.overview.loaded else "Looking…"
-            return [
-                *[line(width)] * (height // 2),
-                line(width, [(said.center(width), styles.QUIET)]),
-            ]
+            return centred(width, height, (said, styles.QUIET))
         share = width // 3
         columns = [
             self._column(at, at * share, share if at < DONE else width - 2 * share, height)
@@ -167,7 +163,7 @@ def _counts(overview: Overview, plan: Plan) -> Iterator[Span]:
     for status in (StepStatus.BLOCKED, StepStatus.FAILED):
         if statuses[status]:
             yield f"{statuses[status]} {status}", styles.STEP_STYLES[status]
-    if gates := sum(awaits_approval(step) for each in family for step in each.view.steps):
+    if gates := sum(step.awaits_operator for each in family for step in each.view.steps):
         yield f"{gates} to approve", styles.ATTENTION
 
 

@@ -17,7 +17,7 @@ from ...supervisor.api.views import PreviewView, Residue
 from ..appearance import styles
 from ..connection import Fetched
 from ..widgets.canvas import Canvas
-from ..widgets.lines import Span, line, width_of
+from ..widgets.lines import Span, centred, line, width_of
 from ..widgets.panel import Panel, Paragraph, labelled
 from .state import ResidueList
 
@@ -44,10 +44,7 @@ class ResidueTable(Canvas):
         state, room = self._state, max(1, height - 2)
         if not state.items:
             said = "Nothing is left over." if state.loaded else "Looking…"
-            return [
-                *[line(width)] * (height // 2),
-                line(width, [(said.center(width), styles.QUIET)]),
-            ]
+            return centred(width, height, (said, styles.QUIET))
         self._top = state.at // room * room
         place = f"{state.at + 1}/{len(state.items)}" if len(state.items) > room else ""
         heading = [(text, styles.QUIET) for text in ("Class", "Run", "Repository", "Why", "Next")]

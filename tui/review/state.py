@@ -27,8 +27,7 @@ class Review:
     @property
     def join(self) -> StepView | None:
         """That of the candidates which the selection joins, judges or is one of."""
-        _, step, run = self.selection.subject
-        step = step or (run and self.selection.overview.reviewed_by(run))
+        step = self.selection.step_in_question
         if step and step.candidate_of:
             return self.selection.overview.plans[step.plan].steps[step.candidate_of]
         return step if step and step.candidates else None
@@ -38,8 +37,7 @@ class Review:
         """The one whose work is in view. At their join, the kept one or the first that passed."""
         if not (join := self.join):
             return None
-        _, step, run = self.selection.subject
-        step = step or (run and self.selection.overview.reviewed_by(run))
+        step = self.selection.step_in_question
         if step and step.candidate_of:
             return step
         plan = self.selection.overview.plans[join.plan]

@@ -3,10 +3,9 @@
 from collections.abc import Set
 from enum import IntEnum
 
-from ...supervisor.api.views import AlertView, PullRequestView, RunView, StepView
+from ...supervisor.api.views import AlertView, PullRequestView, RunView
 from ...supervisor.model.plans import Together
 from ...supervisor.model.runs import Outcome, RunState
-from ...supervisor.model.steps import StepStatus
 from .overview import Key, Overview, Subject
 
 
@@ -25,16 +24,8 @@ class Urgency(IntEnum):
         return self.name.lower()
 
 
-def awaits_approval(step: StepView) -> bool:
-    return step.awaits_operator
-
-
 def fails_together(test: Together | None) -> bool:
     return bool(test and test.state == "failed")
-
-
-def is_stuck(step: StepView) -> bool:
-    return step.status in (StepStatus.FAILED, StepStatus.BLOCKED)
 
 
 def has_error(run: RunView) -> bool:

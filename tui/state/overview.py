@@ -19,7 +19,6 @@ from ...supervisor.api.views import (
 from ...supervisor.model.hosts import LOCAL
 from ...supervisor.model.runs import LandingState, RunState
 from ...supervisor.model.spending import Spend
-from ...supervisor.model.steps import StepStatus
 from .graph import Graph, narrowest
 from .lanes import Row, draw_graph
 
@@ -70,8 +69,7 @@ class Plan:
 
     def finalists(self, join: StepView) -> list[StepView]:
         """Those of its candidates that have finished."""
-        finished = (StepStatus.DONE, StepStatus.VERIFIED)
-        return [step for name in join.candidates if (step := self.steps[name]).status in finished]
+        return [step for name in join.candidates if (step := self.steps[name]).status.finished]
 
     @cached_property
     def graph(self) -> Graph:
@@ -105,6 +103,11 @@ class Subject(NamedTuple):
         """The other machine that it works on, or for a step that has not begun, asks for."""
         host = self.step.host if self.step else self.run.host if self.run else LOCAL
         return None if host == LOCAL else host
+
+    @property
+    def reference(self) -> str:
+        """As a command takes it. Unlike a lone run's name, its id is unique."""
+        return self.run.id if self.run and not self.step else self.address
 
     @property
     def repo(self) -> str:

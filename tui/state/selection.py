@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from ...supervisor.api.views import AlertView, RunView, Update
+from ...supervisor.api.views import AlertView, RunView, StepView, Update
 from ...supervisor.model.plans import PlanState
 from ...supervisor.model.steps import StepStatus
 from . import tiling
@@ -56,6 +56,12 @@ class Selection:
     @property
     def subject(self) -> Subject:
         return self.overview.subject(self.selected)
+
+    @property
+    def step_in_question(self) -> StepView | None:
+        """The selected step, or the one whose reviewer or judge is selected."""
+        _, step, run = self.subject
+        return step or (run and self.overview.reviewed_by(run))
 
     @property
     def revivable(self) -> list[RunView]:

@@ -66,6 +66,12 @@ def line(
     return Strip([Segment(text, style) for text, style in (*left, gap, *right) if text], width)
 
 
+def centred(width: int, height: int, said: Span) -> list[Strip]:
+    """One line in the middle of an area that has nothing else to show."""
+    text, style = said
+    return [*[line(width)] * (height // 2), line(width, [(text.center(width), style)])]
+
+
 @lru_cache(maxsize=256)
 def wrap(text: str, width: int) -> list[str]:
     if len(text) > _LONGEST_WRAPPED:

@@ -19,7 +19,6 @@ from ....supervisor.text import listed, plural
 from ...appearance.wording import together
 from ...state import lanes
 
-_FINISHED = (StepStatus.DONE, StepStatus.VERIFIED)
 _LONGEST_NOTE = 72
 
 
@@ -42,7 +41,7 @@ def plan_text(plan: views.PlanView) -> str:
                 f"Its plan waits for you:\n  heeler lifecycle approve {shlex.quote(plan.name)}"
             )
         elif step.awaits_operator and step.candidates:
-            done = (s for s in plan.steps if s.name in step.candidates and s.status in _FINISHED)
+            done = (s for s in plan.steps if s.name in step.candidates and s.status.finished)
             picks = (f"  heeler pick {shlex.quote(each.address)}" for each in done)
             advice.append("\n".join([f"{step.name} waits for you to keep one:", *picks]))
         elif step.awaits_operator:
