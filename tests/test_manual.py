@@ -56,7 +56,32 @@ def test_every_link_leads_to_a_file_and_heading():
     assert [link for link in links if not leads(*link)] == []
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md", "docs/living-plans.md"])
+def test_every_command_and_option_that_is_named_exists():
+    sections = re.findall(
+        r"### `heeler ([a-z -]*[a-z])(.*?)(?=\n#)", page("docs/reference.md"), re.S
+    )
+    options = {name: {"--json", *re.findall(r"\| `(--[\w-]+)", rest)} for name, rest in sections}
+    groups = {name.split()[0]: set() for name in options}
+    options["bridge"] = set()  # Only ssh runs it, so the reference leaves it out.
+
+    def exists(line):
+        words = re.sub(r'".*?"', "", line).split()
+        name = " ".join(words[:2]) if " ".join(words[:2]) in options else words[0]
+        known = options.get(name, groups.get(line))
+        return known is not None and known >= {word for word in words if re.match(r"--\w", word)}
+
+    named = [
+        line.strip()
+        for source in [*PAGES, *ROOT.glob("supervisor/**/SKILL.md")]
+        for line in re.findall(r"(?:`|^|^\$ )heeler ([a-z][^`#\n]*)", page(source), re.MULTILINE)
+    ]
+    assert named
+    assert [line for line in named if not exists(line)] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/everyday.md", "docs/tutorial.md", "docs/living-plans.md"]
+)
 def test_its_plans_are_valid(name):
     sources = blocks("yaml", page(name))
     assert [planfile.read(name, source.encode(), config.Config()) for source in sources]
