@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from .. import text
+from ..sandbox.untrusted import open_file
 from .json_lines import entries
 
 _Entry = TypeVar("_Entry")
@@ -63,13 +64,13 @@ def checked(agent: str, file: Path, heading: Heading, updated: float) -> Iterato
 
 
 def first_entries(file: Path, kind: type[_Entry]) -> Iterator[_Entry]:
-    with file.open("rb") as opened:
+    with open_file(file) as opened:
         lines = iter(lambda: opened.readline(max(0, _BEGINNING - opened.tell())), b"")
         yield from entries(lines, kind)
 
 
 def last_entries(file: Path, kind: type[_Entry]) -> list[_Entry]:
-    with file.open("rb") as opened:
+    with open_file(file) as opened:
         opened.seek(max(0, opened.seek(0, os.SEEK_END) - _END))
         return list(entries(opened.read(_END).split(b"\n"), kind))
 

@@ -26,7 +26,7 @@ _SECRETS = (
     *(".cargo/credentials", ".cargo/credentials.toml", ".gradle/gradle.properties", ".my.cnf"),
     *(".composer/auth.json", ".cache/huggingface/token", ".mozilla", ".thunderbird", ".op"),
     *(".Xauthority", ".bash_history", ".zsh_history", ".python_history", ".psql_history"),
-    *(".claude", ".claude.json", ".codex", ".pi", ".gemini"),
+    *(".claude", ".claude.json", ".codex", ".pi"),
 )
 _CONFIGURED_SECRETS = (
     *("gh", "glab-cli", "hub", "git/credentials", "gcloud", "doctl", "rclone", "op", "sops"),
@@ -58,7 +58,12 @@ _BASIC_VARIABLES = (
     *("HEELER_HOME", "HEELER_STATE_DIR", "HEELER_CONFIG_FILE", "HEELER_RUN", "HEELER_PLAN"),
     *("HEELER_STEP", "HEELER_ARCHETYPE", "HEELER_PORT", "HEELER_REPO"),
 )
-LOGIN_VARIABLES = ("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "OPENAI_*", "CODEX_API_KEY", "GEMINI_*")
+LOGIN_VARIABLES = (
+    *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "OPENAI_*", "CODEX_API_KEY", "GEMINI_*"),
+    *("GOOGLE_API_KEY", "OPENCODE_API_KEY", "OPENROUTER_API_KEY", "COPILOT_GITHUB_TOKEN"),
+    *("CEREBRAS_API_KEY", "DEEPSEEK_API_KEY", "FIREWORKS_API_KEY", "GROQ_API_KEY"),
+    *("MISTRAL_API_KEY", "MOONSHOT_API_KEY", "XAI_API_KEY", "ZAI_API_KEY"),
+)
 """A profile sets these for its agent, and not for the checks that share its other variables."""
 
 TEMPORARY = ("/tmp", "/var/tmp")
@@ -110,6 +115,7 @@ def secret_places(environment: Mapping[str, str]) -> list[str]:
         (_CONFIGURED_SECRETS, ".config", "XDG_CONFIG_HOME"),
         (_STORED_SECRETS, ".local/share", "XDG_DATA_HOME"),
         (("heeler",), ".local/state", "XDG_STATE_HOME"),
+        ((".gemini",), "", "GEMINI_CLI_HOME"),
     ):
         folders = (*(Path(home, usual) for home in homes), Path(environment.get(variable, "")))
         found += (str(folder / name) for folder in folders for name in names)

@@ -259,7 +259,7 @@ async def _steering(git: Git, root: Path) -> list[Path]:
     listing = await git.attempt("config", "-z", "--list", "--show-origin")
     words = os.fsdecode(listing.out).split("\0")
     found = {repo_config.NAME, ".claude", ".codex", ".pi", ".gemini", ".mcp.json"}
-    found |= {".gemini", ".opencode", "opencode.json", "opencode.jsonc"}
+    found |= {".opencode", "opencode.json", "opencode.jsonc"}
     for origin, setting in zip(words[::2], words[1::2], strict=False):
         key, _, value = setting.partition("\n")
         found.add(origin.removeprefix("file:"))

@@ -6,7 +6,9 @@ import socket
 
 import pytest
 
-from heeler.supervisor.sandbox import untrusted
+from heeler.supervisor.agents import services
+from heeler.supervisor.agents.gemini.conversations import can_be_loaded
+from heeler.supervisor.sandbox import policy, untrusted
 from heeler.supervisor.sandbox.logins import Loan
 from heeler.supervisor.sandbox.orders import Login
 
@@ -56,8 +58,22 @@ def test_no_link_or_pipe_that_a_sandbox_leaves_is_followed(tmp_path, monkeypatch
     for name in ("file", "folder/secret", "pipe"):
         with pytest.raises(FileNotFoundError):
             untrusted.open_file(theirs / name)
+        with pytest.raises(FileNotFoundError):
+            can_be_loaded(theirs / name)
     with socket.socket(socket.AF_UNIX) as users:
         users.bind("s")
         for name in ("socket", "folder/s"):
             with pytest.raises((ConnectionError, NotADirectoryError)):
                 untrusted.socket_at(theirs / name).__enter__()
+
+
+def test_every_agents_login_is_hidden_wherever_it_lies_and_every_providers_key_is_a_login():
+    moved = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "GEMINI_CLI_HOME")
+    environment = {name: f"/{name}" for name in (*moved, "XDG_DATA_HOME", "HOME")}
+    assert set(policy.secret_places(environment)) >= {
+        *("/CLAUDE_CONFIG_DIR", "/CODEX_HOME", "/PI_CODING_AGENT_DIR", "/GEMINI_CLI_HOME/.gemini"),
+        *("/XDG_DATA_HOME/opencode", "/HOME/.gemini"),
+    }
+    keys = [name for service in services.BY_PROVIDER.values() for name in service.variables]
+    for name in (*keys, "GOOGLE_API_KEY"):
+        assert policy.matches(name, policy.LOGIN_VARIABLES), name
