@@ -28,7 +28,10 @@ _PASSED_ON = {
     *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "NODE_EXTRA_CA_CERTS"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 }
-_PASSED_ON_IF_SET = re.compile(r"(ANTHROPIC|CLAUDE|OPENAI|CODEX|PI|AWS|AZURE|GOOGLE)_.*|.*_API_KEY")
+_PASSED_ON_IF_SET = re.compile(
+    r"(ANTHROPIC|CLAUDE|OPENAI|CODEX|PI|OPENCODE|GEMINI|AWS|AZURE|GOOGLE)_.*"
+    r"|.*_API_KEY|XDG_DATA_HOME"
+)
 
 # A first turn waits only a second for tools, and Codex does not start at all without a `required`
 # server. The number is odd so that removal can tell it from the user's own.

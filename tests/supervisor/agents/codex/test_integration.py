@@ -111,10 +111,11 @@ def test_a_hook_that_the_user_put_in_heelers_group_is_kept(file):
 def test_it_passes_on_the_names_of_keys_and_never_their_values(file):
     file.write_text('[mcp_servers.heeler]\nenv_vars = ["MINE"]\n')
 
-    after = integrate(file, GROQ_API_KEY="hush", CODEX_THREAD_ID="1", EDITOR="vi")
+    moved = dict.fromkeys(["GEMINI_CLI_HOME", "OPENCODE_CONFIG", "XDG_DATA_HOME"], "/elsewhere")
+    after = integrate(file, GROQ_API_KEY="hush", CODEX_THREAD_ID="1", EDITOR="vi", **moved)
 
     names = set(tomllib.loads(after)["mcp_servers"]["heeler"]["env_vars"])
-    assert {"MINE", "GROQ_API_KEY", "HEELER_HOME", "ANTHROPIC_API_KEY"} <= names
+    assert {"MINE", "GROQ_API_KEY", "HEELER_HOME", "ANTHROPIC_API_KEY", *moved} <= names
     assert not {"CODEX_THREAD_ID", "EDITOR"} & names
     assert "hush" not in after
 
