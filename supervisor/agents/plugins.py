@@ -23,7 +23,7 @@ _NEEDED = ("invocation", "sandbox_needs", "integration")
 """If one of these fails, so does what was asked for."""
 _OPTIONAL = (
     *("conversations", "open_conversations", "conversation_in", "contact", "is_followed"),
-    *("observe", "rescue", "last_words", "why_silent"),
+    *("observe", "count", "rescue", "last_words", "why_silent"),
 )
 """These are asked in the middle of other work, which goes on as if the adapter lacked them."""
 

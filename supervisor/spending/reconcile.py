@@ -44,7 +44,7 @@ class Budgets:
         for run in self._engine.store.open_runs.values():
             if run.halt:
                 self._halted.remind(run.id)
-            if counting.is_due(run):
+            if counting.is_due(self._engine, run):
                 self._counts.remind(run.id)
 
     def _today(self) -> tuple[datetime, float | None]:

@@ -9,7 +9,21 @@ import pytest
 
 EXAMPLE = Path(__file__).parents[3] / "examples/plugin"
 BAD = """
-from heeler.supervisor.agents.adapter import Agent
+from heeler.recovery.contacts import Contact
+from heeler.supervisor.agents.adapter import Agent, Invocation
+from heeler.supervisor.model.runs import Usage
+
+class Late(Agent):
+    name, program, counts_late = "late", "sh", True
+
+    def invocation(self, launch):
+        return Invocation(["sleep", "600"])
+
+    def contact(self, home, run):
+        return Contact("late", run.conversation, 1, run.id, "/no/transcript", {})
+
+    def count(self, folder, transcript, *, final):
+        return Usage(output_tokens=7)
 
 class Faulty(Agent):
     name, program = "faulty", "sh"
@@ -43,7 +57,7 @@ def test_the_example_is_installed_and_runs_beside_bad_ones(heeler):
     (site / "bad.py").write_text(BAD)
     (site / "quits.py").write_text("raise SystemExit")
     declare(site, "rotten", {"faulty": "bad:Faulty"} | {k: v[0] for k, v in REFUSED.items()})
-    declare(site, "other", {"twin": "bad:Faulty"})
+    declare(site, "other", {"twin": "bad:Faulty", "late": "bad:Late"})
     heeler.environment["PYTHONPATH"] = str(site)
     heeler.expects_faults = True
     assert heeler("start", "--agent", "shell", "echo fine", "--wait")["result"].strip() == "fine"
@@ -55,6 +69,10 @@ def test_the_example_is_installed_and_runs_beside_bad_ones(heeler):
 
     run = heeler("start", "--agent", "parrot", "--profile", "lead", "pretty polly", "--wait")
     assert run["result"].endswith("PRETTY POLLY") and run["state"] == "idle"
+
+    late = heeler("start", "--agent", "late", "--profile", "lead", "x")["id"]
+    heeler.until(lambda: heeler("usage")["total"]["tokens"] == 7)
+    assert heeler("stop", late)["usage"]["output_tokens"] == 7
 
     error = heeler.error("start", "--agent", "absent", "x", code=2)
     assert error["code"] == "bad_plugin" and "of the package rotten" in error["message"]
