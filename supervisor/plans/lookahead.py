@@ -10,7 +10,7 @@ from ..model.graph import Graph
 from ..model.hosts import LOCAL
 from ..model.steps import Step, StepStatus
 from ..workspaces import prepared
-from . import places, subplans
+from . import hosting, places, subplans
 
 _MOST_LOOKED_AT = 100
 """In each plan, since this is done after every change."""
@@ -41,15 +41,15 @@ def _coming(engine: Engine) -> Iterator[Step]:
         for step in (graph.steps[name] for name in islice(names, _MOST_LOOKED_AT)):
             checkout = step.spec.project or engine.store.plans[step.plan].checkout
             if (
-                _needs_one(step)
+                _needs_one(engine, step)
                 and prepared.pays_off(checkout, step.base)
                 and _is_next(engine, step)
             ):
                 yield step
 
 
-def _needs_one(step: Step) -> bool:
-    here = not step.host and step.spec.host in (None, LOCAL)
+def _needs_one(engine: Engine, step: Step) -> bool:
+    here = not step.host and hosting.wanted(engine.settings, step.spec) == LOCAL
     return here and step.spec.workspace == "worktree" and step.spec.started_by_gater
 
 
@@ -70,7 +70,7 @@ def _on_its_way(graph: Graph, step: Step) -> bool:
 
 def _order(engine: Engine, step: Step) -> prepared.Order | None:
     plan, graph = engine.store.plans[step.plan], engine.store.graphs[step.plan]
-    if not (_needs_one(step) and step.base):
+    if not (_needs_one(engine, step) and step.base):
         return None
     workspace = step.workspace or places.workspace_for(engine, plan, step)
     if step.phase != "preparing" and Path(workspace.path).exists():
