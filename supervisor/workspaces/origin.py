@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from ...recovery.errors import BadInput
-from ..system.git import hooks, remotes, repository, status
+from ..system.git import hooks, remotes, repository, status, worktrees
 from ..system.git.command import Git
 from ..text import file_name, listed, plural, unique
 from . import leaks
@@ -40,12 +40,7 @@ class Origin:
                 f"{self.checkout} is not a git repository, and a worktree needs one.{unusual}",
                 "Run this inside a repository, or `git init` and commit here.",
             )
-        if await repository.resolve(self.git, "refs/heads/heeler"):
-            raise BadInput(
-                "branch_in_the_way",
-                "git cannot keep Heeler's `heeler/…` branches beside your branch `heeler`.",
-                "Rename yours: git branch -m heeler NEW-NAME",
-            )
+        await worktrees.check_room_for(self.git, "heeler/…")
         if commit := await repository.resolve(self.git, base or "HEAD"):
             return commit
         if base:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from ....recovery.errors import BadInput
 from ....recovery.files import make_folder
 from ...text import listed
 from . import history, hooks, repository, status
@@ -54,15 +55,16 @@ async def add(repo: Git, path: Path, branch: str, commit: str) -> bool:
     except GitError:
         if fresh:
             await repo.attempt("update-ref", "-d", f"refs/heads/{branch}", commit)
-            await _check_room_for(repo, branch)
+            await check_room_for(repo, branch)
         raise
     return fresh
 
 
-async def _check_room_for(repo: Git, branch: str) -> None:
+async def check_room_for(repo: Git, branch: str) -> None:
+    """git cannot have both `a` and `a/b`."""
     for other in await repository.branches(repo, "heeler"):
         if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
-            raise GitError(
+            raise BadInput(
                 "branch_in_the_way",
                 f"git cannot make the branch `{branch}` beside your branch `{other}`.",
                 f"Rename yours: git branch -m {shlex.quote(other)} NEW-NAME",
