@@ -4,9 +4,13 @@ import asyncio
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from heeler.supervisor import config
+from heeler.supervisor.model.steps import StepSpec
+from heeler.supervisor.plans import lookahead
 from heeler.supervisor.system.git import loose_trees, worktrees
 from heeler.supervisor.system.git.command import Git
 from support import repos, small_disk
@@ -124,6 +128,20 @@ def test_only_so_many_are_kept_and_only_while_they_are_needed(tmp_path):
     module = "supervisor.workspaces.test_prepared"
     done = small_disk.run_module(module, tmp_path.resolve(), megabytes=32, inodes=9000)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_step_whose_profile_works_on_a_host_gets_none(tmp_path):
+    (file := tmp_path / "config.toml").write_text(
+        "[hosts.box]\nssh = 'box'\n[profiles.far]\nhost = 'box'\n"
+    )
+    engine = SimpleNamespace(settings=config.load(file))
+
+    def needs_one(**keys):
+        step = SimpleNamespace(host=None, spec=StepSpec(name="a", kind="prompt", **keys))
+        return lookahead._needs_one(engine, step)
+
+    assert needs_one(profile="worker") and needs_one(profile="far", host="local")
+    assert not needs_one(profile="far") and not needs_one(host="box")
 
 
 RESHAPE = """
