@@ -16,8 +16,9 @@ from ...recovery import faults
 from ...recovery.errors import HeelerError, explain
 from ...recovery.files import write_whole
 from .. import environments
-from ..agents import catalog, sandbox
+from ..agents import catalog
 from ..agents.adapter import Launch
+from ..agents.git_folders import commit_folders
 from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..engine.time_limits import time_limit
@@ -207,7 +208,7 @@ async def _plan(engine: Engine, run: Run) -> Launch:
     environment = run_environment(engine, run)
     git = engine.git(run.workspace.path, environment)
     excludes = await repository.excludes_file(git) if agent.adds_git_excludes else None
-    writable = await sandbox.commit_folders(git) if git_folder and agent.opens_git_folders else ()
+    writable = await commit_folders(git) if git_folder and agent.opens_git_folders else ()
     profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
     wary = bool(engine.sandboxes.around(run.workspace.path)) and not run.sandbox
     return Launch(

@@ -1,6 +1,4 @@
-"""The parts of a repository's git folder that an agent's sandbox must open for it to commit."""
-
-import os
+"""The parts of a repository's git folder that an agent's own sandbox must open for a commit."""
 
 from ..system.git import repository
 from ..system.git.command import Git
@@ -16,9 +14,7 @@ async def commit_folders(git: Git) -> list[str]:
     """
     own = await repository.git_folder(git)
     shared = repository.shared_folder(own)
-    listing = await git.attempt("config", "-z", "--get-regexp", _SETTINGS)
-    pairs = (entry.partition("\n") for entry in os.fsdecode(listing.out).split("\0") if entry)
-    settings = {key: value for key, _, value in pairs}
+    settings = await repository.settings(git, _SETTINGS)
     lfs = shared / (settings.get("lfs.storage") or "lfs")
     # With reftable, `logs` is not used, and `refs` holds only a stub.
     refs = ["reftable"] if (shared / "reftable").is_dir() else ["refs", "logs"]
