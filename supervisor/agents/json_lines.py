@@ -26,6 +26,13 @@ def entries(lines: Iterable[bytes], kind: type[_Entry]) -> Iterator[_Entry]:
             yield msgspec.json.decode(line, type=kind)
 
 
+def newest_first(transcript: Path, kind: type[_Entry], word: bytes = b"") -> Iterator[_Entry]:
+    """Only the lines that hold `word` are decoded. A missing file has none."""
+    with suppress(FileNotFoundError), open_file(transcript) as file:
+        lines = lines_from_the_end(file, 0, file.seek(0, os.SEEK_END))
+        yield from entries((line for line in lines if word in line), kind)
+
+
 def lines_from_the_end(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
     """The first is what follows the last newline: nothing, or a line that is being written."""
     later: list[bytes] = []

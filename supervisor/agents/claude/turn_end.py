@@ -4,7 +4,6 @@ Any other Stop hook may send the model back to work. That is known only after al
 returned, when Claude Code writes a summary of them in the transcript.
 """
 
-import os
 import time
 from contextlib import suppress
 from datetime import datetime
@@ -13,10 +12,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from ...sandbox.untrusted import open_file
 from ...system import processes
 from ..events import Event, NotYet
-from ..json_lines import entries, lines_from_the_end
+from ..json_lines import newest_first
 from . import status
 
 _FLUSH_SECONDS = 1
@@ -61,13 +59,12 @@ def _may_write(stop: Event, status_file: Path) -> bool:
 def _summary(transcript: Path, stopped: float) -> _Line | None:
     """The first since that moment. Later turns may have followed it."""
     found = None
-    with suppress(FileNotFoundError), open_file(transcript) as file:
-        for line in entries(lines_from_the_end(file, 0, file.seek(0, os.SEEK_END)), _Line):
-            summary = line.subtype == "stop_hook_summary"
-            # Its times are cut to milliseconds. A queued prompt has the time when it was typed.
-            if line.timestamp.timestamp() < stopped - 0.001:
-                if summary or line.type == "assistant":
-                    break
-            elif summary:
-                found = line
+    for line in newest_first(transcript, _Line):
+        summary = line.subtype == "stop_hook_summary"
+        # Its times are cut to milliseconds. A queued prompt has the time when it was typed.
+        if line.timestamp.timestamp() < stopped - 0.001:
+            if summary or line.type == "assistant":
+                break
+        elif summary:
+            found = line
     return found

@@ -1,16 +1,13 @@
 """Asks a run's server and transcripts for what went by while no supervisor was following it."""
 
-import os
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
 
-from ...sandbox.untrusted import open_file
-from ..json_lines import entries, lines_from_the_end
+from ..json_lines import newest_first
 from .server import Message, Server
 
 
@@ -85,12 +82,10 @@ class _TokenCount(Struct):
 def token_reports(transcript: Path, since: float) -> list[dict[str, Any]]:
     """The first and the last since then. The server repeats none for a new subscriber."""
     found: list[_Info] = []
-    with suppress(FileNotFoundError), open_file(transcript) as file:
-        lines = lines_from_the_end(file, 0, file.seek(0, os.SEEK_END))
-        for line in entries((line for line in lines if b'"token_count"' in line), _TokenCount):
-            if line.timestamp.timestamp() < since:
-                break
-            found = [line.payload.info, *found[-1:]]
+    for line in newest_first(transcript, _TokenCount, b'"token_count"'):
+        if line.timestamp.timestamp() < since:
+            break
+        found = [line.payload.info, *found[-1:]]
     return [
         {"total": each.total_token_usage.as_sent, "last": each.last_token_usage.as_sent}
         for each in found

@@ -1,7 +1,6 @@
 """Reads Codex's transcripts, which it calls rollouts."""
 
 import json
-import os
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -10,8 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from ...model.runs import Outcome
-from ...sandbox.untrusted import open_file
-from ..json_lines import entries, latest, lines_from_the_end
+from ..json_lines import latest, newest_first
 
 
 class Entry(Struct):
@@ -75,13 +73,11 @@ def open_turn(file: Path) -> str | None:
 def final_text(file: Path, since: datetime) -> str | None:
     """Of the first turn that succeeded after `since`."""
     text = None
-    with open_file(file) as opened:
-        lines = lines_from_the_end(opened, 0, opened.seek(0, os.SEEK_END))
-        for line in entries((line for line in lines if b'"task_complete"' in line), Line):
-            if line.timestamp <= since:
-                break
-            if line.payload.outcome is Outcome.OK:
-                text = line.payload.last_agent_message or text
+    for line in newest_first(file, Line, b'"task_complete"'):
+        if line.timestamp <= since:
+            break
+        if line.payload.outcome is Outcome.OK:
+            text = line.payload.last_agent_message or text
     return text
 
 
