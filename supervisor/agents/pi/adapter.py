@@ -139,9 +139,8 @@ class Pi(Agent):
     def integration(
         self, environment: Mapping[str, str], *, remove: bool
     ) -> dict[Path, str | None]:
-        folder = environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
         loader = _loader(tools=adapter.tool_command(integrated=True), skill=str(adapter.SKILLS))
-        home = Path(folder).expanduser()
+        home = conversations.user_folder(environment)
         commands = adapter.installed_commands(home / "prompts", remove=remove)
         return {home / "extensions" / "heeler.ts": None if remove else loader, **commands}
 

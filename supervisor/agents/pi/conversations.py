@@ -31,9 +31,13 @@ class _Settings(Struct, rename="camel"):
     session_dir: str
 
 
-def stored(environment: Mapping[str, str], roots: Sequence[Path]) -> Iterator[Conversation]:
+def user_folder(environment: Mapping[str, str]) -> Path:
     named = environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
-    own = conversations.user_path(environment, named)
+    return conversations.user_path(environment, named)
+
+
+def stored(environment: Mapping[str, str], roots: Sequence[Path]) -> Iterator[Conversation]:
+    own = user_folder(environment)
     chosen = (folder.glob("*.jsonl") for folder in _chosen_folders(environment, own, roots))
     files = chain(conversations.files_by_folder(own / "sessions", roots), *chosen)
     return conversations.read_all("pi", files, _heading)

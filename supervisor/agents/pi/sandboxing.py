@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from .. import conversations, services
+from .. import services
 from ..adapter import Launch, Needs
 from ..private_home import PrivateHome, table_in, without_logins
+from .conversations import user_folder
 
 _SHOWN = (
     *("AGENTS.md", "CLAUDE.md", "SYSTEM.md", "APPEND_SYSTEM.md", "keybindings.json"),
@@ -23,8 +24,7 @@ _MAKERS = {
 
 
 def needs(launch: Launch) -> Needs:
-    named = launch.environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
-    home = PrivateHome(launch, conversations.user_path(launch.environment, named))
+    home = PrivateHome(launch, user_folder(launch.environment))
     settings, models, tools, logins = (
         table_in(home.users / f"{name}.json") for name in ("settings", "models", "mcp", "auth")
     )
