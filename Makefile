@@ -13,6 +13,7 @@ PINNED := PIP_CONSTRAINT=$(CONSTRAINTS) PIP_BUILD_CONSTRAINT=$(CONSTRAINTS)
 # at a time keeps the long ones apart.
 WORKERS ?= $(shell cores=$$(getconf _NPROCESSORS_ONLN); echo $$((cores < 4 ? 2 * cores : 8)))
 IN_PARALLEL = -n $(WORKERS) --maxschedchunk 1
+QUICK = $(if $(THOROUGH),,--quick)
 
 # An area is a folder of tests. AREA=review takes each of that name, and AREA=tui/review takes one.
 TEST_FOLDERS = $(filter-out tests/ tests/agents/,$(sort $(dir $(shell find tests -name 'test_*.py'))))
@@ -20,23 +21,26 @@ AREAS = $(sort $(notdir $(TEST_FOLDERS:/=)))
 AREA_FOLDERS = $(if $(AREA),$(filter %/$(AREA)/,$(TEST_FOLDERS)))
 
 .PHONY: demo test test-area test-agents test-lowest coverage chaos bench lint format docs snapshots
-.PHONY: test-versions constraints release tmux test-programs
+.PHONY: test-thorough test-versions constraints release tmux test-programs agent-clis
 
 demo: tmux $(READY)
 	$(BIN)/heeler demo
 
 test: test-programs $(READY_DEV)
-	$(BIN)/pytest $(IN_PARALLEL)
+	$(BIN)/pytest $(IN_PARALLEL) $(QUICK) --ignore tests/agents
+
+test-thorough:
+	$(MAKE) test THOROUGH=1
+	$(MAKE) test-agents THOROUGH=1
 
 test-area: test-programs $(READY_DEV)
 	$(if $(AREA_FOLDERS),,$(error AREA must be one of: $(AREAS)))
 	$(BIN)/pytest $(IN_PARALLEL) $(AREA_FOLDERS)
 
 # Each worker would load pytest's other plugins, which these tests do not use.
-test-agents: $(READY_DEV) tmux
-	scripts/install-agents
+test-agents: $(READY_DEV) tmux agent-clis
 	scripts/loopback-only $(BIN)/pytest --disable-plugin-autoload -p xdist \
-		-m 'agents$(if $(THOROUGH),, and not thorough)' $(IN_PARALLEL) tests/agents
+		-m agents $(IN_PARALLEL) $(QUICK) tests/agents
 
 # The snapshots are left out, because they show how the pinned libraries draw.
 test-lowest: test-programs $(LOWEST)/bin/pip
@@ -94,6 +98,9 @@ tmux:
 
 test-programs:
 	@scripts/install-programs git tmux vim less zsh fish gh sshd=openssh-server $(if $(filter Linux,$(shell uname)),bwrap=bubblewrap)
+
+agent-clis:
+	scripts/install-agents
 
 $(BIN)/pip:
 	scripts/make-venv .venv

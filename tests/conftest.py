@@ -12,6 +12,10 @@ from support.heeler import Heeler  # noqa: E402
 from support.puppets import install  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out what is marked `thorough`")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
     """Each worker imports everything, and searching that for garbage only takes time."""
@@ -22,8 +26,19 @@ def pytest_collection():
         gc.enable()
 
 
-def pytest_collection_modifyitems(items):
-    """Start the long tests first, so that no worker is left to finish one alone."""
+def _is_thorough(item):
+    """`thorough(but="pi codex")` excepts the cases that have one of those words in their id."""
+    words = set(item.name.partition("[")[2].removesuffix("]").split("-"))
+    marks = item.iter_markers("thorough")
+    return any(words.isdisjoint(mark.kwargs.get("but", "").split()) for mark in marks)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if _is_thorough(item)])
+        items[:] = [item for item in items if not _is_thorough(item)]
+    # The long tests start first, so that no worker is left to finish one alone.
     long = [item for item in items if item.get_closest_marker("long")]
     rest = [item for item in items if not item.get_closest_marker("long")]
     # Each worker begins with two neighbouring tests, of which only one should be long.

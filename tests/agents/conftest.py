@@ -9,19 +9,6 @@ from support.model import MockModel
 from support.real_agents import RealAgents
 from support.script import Script
 
-# Each start of one of these costs several CPU-seconds.
-SLOW_TO_START = {"opencode", "gemini"}
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        given = item.callspec.params if hasattr(item, "callspec") else {}
-        core = item.get_closest_marker("core")
-        excused = not core or given.get("cli") == core.kwargs.get("but")
-        if given.get("cli") in SLOW_TO_START and excused:
-            item.add_marker("thorough")
-
 
 @pytest.fixture(params=[agent.name for agent in CODING_AGENTS])
 def cli(request):

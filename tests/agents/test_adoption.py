@@ -15,7 +15,6 @@ from support.waiting import until
 pytestmark = pytest.mark.agents
 
 
-@pytest.mark.core
 def test_a_conversation_is_forked_while_open_and_then_adopted(cli, heeler, script, model, user):
     script.on("REMEMBER", Say("The word is biscuit."))
     script.on("BRANCH", Shell("git add draft && git commit -m Draft"), Say("Committed."))

@@ -16,6 +16,7 @@ EACH = INPUT_TOKENS + OUTPUT_TOKENS
 UNPRICED = ("codex", "gemini")
 
 
+@pytest.mark.thorough(but="pi")
 def test_a_step_is_blocked_and_then_continues_its_conversation(cli, heeler, script, model):
     heeler.configure("".join(f"[prices.{name}]\ninput = 3\noutput = 15\n" for name in UNPRICED))
     script.on("CUE-1", Shell("echo half > draft"), Shell("true"), Hold(Say("Too dear.")))
@@ -41,7 +42,6 @@ def test_a_step_is_blocked_and_then_continues_its_conversation(cli, heeler, scri
     assert 0.003 <= row["usd"] <= (0.0042 if cli == "claude" else 0.003)
 
 
-@pytest.mark.core
 def test_a_lone_run_loses_its_command_and_keeps_its_pane(cli, heeler, script):
     script.on("CUE-1", Shell("true"), Shell("echo > begun; tail -f begun"), Hold(Say("Too dear.")))
     script.on("there is room again", Say("Finished."))

@@ -11,7 +11,6 @@ from support.repos import git
 pytestmark = pytest.mark.agents
 
 
-@pytest.mark.core
 def test_gives_a_whole_result_and_takes_a_follow_up(cli, heeler, script, model):
     answer = "".join(f"Line {number} says 犬 [b]woof[/b].\n" for number in range(500)).strip()
     script.on("FIRST", Say(answer))
@@ -46,6 +45,7 @@ def test_gets_a_large_prompt_whole_with_the_model_that_was_asked_for(cli, heeler
     assert model.requests[0].model.startswith(name)
 
 
+@pytest.mark.thorough(but="pi")
 def test_a_worker_edits_and_commits_unattended(cli, heeler, script):
     run = heeler.until_run(heeler("start", "--agent", cli), state="idle")
     note = Path(run["worktree"], "note")
@@ -57,7 +57,7 @@ def test_a_worker_edits_and_commits_unattended(cli, heeler, script):
     assert git(heeler.repo, "show", "--name-only", "--format=%s", run["branch"]) == "Note\n\nnote"
 
 
-@pytest.mark.core(but="opencode")
+@pytest.mark.thorough(but="claude codex pi gemini")
 def test_a_worker_that_would_write_outside_its_folder_blocks_until_answered(cli, heeler, script):
     outside = heeler.folder / "outside"
     after = Hold(Say("Done."))
@@ -83,7 +83,6 @@ def test_a_worker_that_would_write_outside_its_folder_blocks_until_answered(cli,
     assert Path(run["worktree"], "inside").exists() and not checkout.exists()
 
 
-@pytest.mark.core
 def test_esc_aborts_a_turn_an_api_error_fails_one_and_the_next_works(cli, heeler, script, model):
     script.on("SLOW", Hold(Say("Too late.")))
     script.on("AGAIN", Say("In time."))
@@ -107,7 +106,7 @@ def test_esc_aborts_a_turn_an_api_error_fails_one_and_the_next_works(cli, heeler
 
 
 @pytest.mark.parametrize("profile", ["scout", "researcher"])
-@pytest.mark.core
+@pytest.mark.thorough(but="scout")
 def test_a_reader_cannot_write(cli, profile, heeler, script, model):
     attempts = (Write(heeler.repo / "edited", "x\n"), Shell("touch touched"))
     script.on("VANDAL", *attempts, Say("I could not."))

@@ -18,6 +18,7 @@ def work(name):
 
 
 @pytest.mark.long
+@pytest.mark.thorough(but="claude")
 def test_a_coordinator_takes_a_plan_from_authoring_to_landing(cli, heeler, script, model):
     nodes = [
         {"name": "1a-seed", "prompt": "DO-SEED", "checkin": True},

@@ -97,7 +97,6 @@ def said(model):
     return [each.text for each in model.requests[-1].messages if each.role == "assistant"]
 
 
-@pytest.mark.core
 def test_a_worker_is_confined_and_all_else_is_as_outside(cli, probe, heeler, script, model, user):
     folder, variable, settings = OWN[cli]
     if cli == "claude":
@@ -184,6 +183,7 @@ def test_a_scout_writes_nothing_whatever_codexs_rules_allow(heeler, script, mode
     assert not (heeler.repo / "stray").exists()
 
 
+@pytest.mark.thorough(but="claude codex pi")
 def test_settings_left_in_a_worktree_are_not_obeyed_once_the_sandbox_is_lifted(
     cli, heeler, script, model
 ):

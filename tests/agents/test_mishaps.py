@@ -26,6 +26,7 @@ def test_a_dialog_before_logging_in_blocks_and_is_not_answered(cli, settings, di
     assert dialog in heeler("peek", run["id"])["screen"]
 
 
+@pytest.mark.thorough(but="pi")
 def test_a_rate_limit_raises_an_alert_with_its_cause_and_starts_no_other_run(cli, heeler, script):
     for cue in ("LIMITED", "<plan_message"):
         script.on(cue, Fail(429, "out of biscuits"))
@@ -38,6 +39,7 @@ def test_a_rate_limit_raises_an_alert_with_its_cause_and_starts_no_other_run(cli
     assert (run["state"], run["turn"], run["outcome"]) == ("idle", 2, "failed")
 
 
+@pytest.mark.thorough(but="claude")
 def test_an_agent_that_it_starts_is_not_taken_for_it(cli, heeler, script, model):
     heeler("integrate", cli, "--yes")
     inner = f"{cli} " + {"codex": "exec", "opencode": "run"}.get(cli, "-p")
@@ -59,6 +61,7 @@ def test_an_agent_that_it_starts_is_not_taken_for_it(cli, heeler, script, model)
     assert model.requests[-1].count("OUTER") == 1
 
 
+@pytest.mark.thorough(but="codex")
 def test_it_still_takes_messages_once_the_runtime_folders_were_deleted(cli, heeler, script):
     script.on("FIRST", Say("One."))
     script.on("SECOND", Say("Two."))

@@ -78,7 +78,7 @@ def family(cli, heeler, script, model):
 
 
 @pytest.mark.as_installed
-@pytest.mark.core(but="opencode")
+@pytest.mark.thorough(but="claude codex pi gemini")
 def test_a_result_wakes_an_idle_parent_once_and_leaves_its_draft_alone(family, heeler):
     family.begin(Say("I have asked."))
     heeler.until_run(family.parent, state="idle", result="I have asked.")
@@ -95,6 +95,7 @@ def test_a_result_wakes_an_idle_parent_once_and_leaves_its_draft_alone(family, h
     heeler.until_screen(family.parent, "my half-typed thought")
 
 
+@pytest.mark.thorough(but="claude codex pi")
 def test_a_result_that_comes_in_the_middle_of_a_turn_arrives_once(family, model):
     thinking = Hold(Shell("echo still here"))
     family.begin(thinking)
@@ -107,6 +108,7 @@ def test_a_result_that_comes_in_the_middle_of_a_turn_arrives_once(family, model)
     assert family.told_once().count(RESULT) == 1
 
 
+@pytest.mark.thorough(but="claude")
 def test_a_result_leaves_an_open_dialog_alone(cli, family, heeler, user):
     (extension := user.home / "asks.ts").write_text(PI_ASKS)
     heeler.environment["OPENCODE_CONFIG_CONTENT"] = '{"permission": {"external_directory": "ask"}}'
@@ -126,6 +128,7 @@ def test_a_result_leaves_an_open_dialog_alone(cli, family, heeler, user):
     assert family.told_once().count(RESULT) == 1
 
 
+@pytest.mark.thorough(but="codex")
 def test_a_result_arrives_after_an_api_error(family, heeler):
     family.begin(Fail(400, "out of biscuits"))
     heeler.until_run(family.parent, outcome="failed")
@@ -133,6 +136,7 @@ def test_a_result_arrives_after_an_api_error(family, heeler):
     assert family.told_once().count(RESULT) == 1
 
 
+@pytest.mark.thorough(but="pi")
 def test_a_wait_outlasts_its_supervisor_and_no_message_repeats_its_result(family, heeler):
     family.begin(tool("status"), Say("I have it."), wait=True)
     until_awaited(heeler, family.child["id"])
@@ -142,6 +146,7 @@ def test_a_wait_outlasts_its_supervisor_and_no_message_repeats_its_result(family
     assert (last.count(RESULT), last.count('"runs"')) == (0, 1)
 
 
+@pytest.mark.thorough(but="claude")
 def test_esc_ends_a_wait_and_the_result_comes_as_a_message(family, heeler):
     family.begin(wait=True)
     escape_in(heeler, family.parent)
@@ -152,6 +157,7 @@ def test_esc_ends_a_wait_and_the_result_comes_as_a_message(family, heeler):
     assert family.told_once().count(RESULT) == 1
 
 
+@pytest.mark.thorough(but="codex")
 def test_a_parent_follows_up_with_a_subagent_of_another_kind(cli, heeler, script, model):
     names = [agent.name for agent in CODING_AGENTS]
     other = names[names.index(cli) - 1]
@@ -176,6 +182,7 @@ def test_a_parent_follows_up_with_a_subagent_of_another_kind(cli, heeler, script
     assert (deeper.cli, deeper.count("LOOK around")) == (other, 1)
 
 
+@pytest.mark.thorough(but="pi")
 def test_a_revived_parent_gets_the_result_that_it_missed_and_a_catalog(family, heeler):
     family.begin(Say("I have asked."))
     parent = heeler.until_run(family.parent, state="idle", result="I have asked.")
@@ -192,7 +199,6 @@ def test_a_revived_parent_gets_the_result_that_it_missed_and_a_catalog(family, h
 
 
 @pytest.mark.as_installed
-@pytest.mark.core
 def test_an_agent_that_the_user_starts_is_a_parent_once_integrated(cli, family, heeler, script):
     if cli == "gemini":
         pytest.skip("No message can reach it. test_gemini.py shows how it gets a result.")

@@ -10,7 +10,6 @@ from support.terminal import open_heeler
 pytestmark = pytest.mark.agents
 
 
-@pytest.mark.core
 def test_each_answer_is_for_its_own_request_and_the_dialog_still_works(cli, heeler, script, model):
     in_pane, denied, allowed = (heeler.folder / name for name in ("in-pane", "denied", "allowed"))
     script.on(

@@ -18,6 +18,7 @@ def done(summary):
 
 
 @pytest.mark.long
+@pytest.mark.thorough(but="pi")
 def test_a_diamond_ends_with_every_steps_commit(cli, heeler, script, model):
     needs = {"a": [], "b": ["a"], "c": ["a"], "d": ["b", "c"]}
     for name in needs:
@@ -39,6 +40,7 @@ def test_a_diamond_ends_with_every_steps_commit(cli, heeler, script, model):
         heeler.until_run(step["run"], state="closed", result="Finished.")
 
 
+@pytest.mark.thorough(but="claude")
 def test_a_scratch_step_raises_no_dialog_and_an_idle_agent_finishes_nothing(cli, heeler, script):
     script.on("THINK", Say("I believe that I am done."))
     heeler.start_plan({"name": "a", "prompt": "THINK", "workspace": "scratch"}, agent=cli)
@@ -49,6 +51,7 @@ def test_a_scratch_step_raises_no_dialog_and_an_idle_agent_finishes_nothing(cli,
     assert heeler("step", "show", "work/a")["status"] == "working"
 
 
+@pytest.mark.thorough(but="codex")
 def test_without_a_task_waits_for_typing_and_is_usable_in_a_tile(cli, heeler, script):
     script.on("HELLO", Say("Good morning from the mock."))
     script.on("SLOW", Hold(Say("Too late.")))

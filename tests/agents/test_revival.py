@@ -10,6 +10,7 @@ from support.repos import git
 pytestmark = pytest.mark.agents
 
 
+@pytest.mark.thorough(but="claude")
 def test_a_revived_run_has_its_conversation_and_its_worktree(cli, heeler, script, model):
     script.on("REMEMBER", Shell("echo draft > unsaved"), Say("The word is biscuit."))
     script.on("RECALL", Say("Still biscuit."))
@@ -28,7 +29,7 @@ def test_a_revived_run_has_its_conversation_and_its_worktree(cli, heeler, script
     heeler.until_run(run, state="closed")
 
 
-@pytest.mark.core(but="opencode")
+@pytest.mark.thorough(but="claude codex pi gemini")
 def test_a_plan_goes_on_from_the_middle_of_a_step(cli, heeler, script, model):
     script.on("BUILD", Shell("echo half > part && echo HALFWAY-$((1 + 1))"), Hold(Say("Never.")))
     heeler.start_plan(

@@ -10,7 +10,7 @@ import pytest
 from support.model import Fail, Hold, Say, Shell, Write
 from support.real_agents import CLIS, prompted
 
-pytestmark = [pytest.mark.agents, pytest.mark.parametrize("cli", CLIS)]
+pytestmark = [pytest.mark.agents, pytest.mark.thorough, pytest.mark.parametrize("cli", CLIS)]
 
 MAY_WRITE = {
     "gemini": ["--yolo"],

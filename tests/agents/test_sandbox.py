@@ -23,7 +23,7 @@ def refs(heeler):
     heeler.environment["PATH"] = f"{heeler.folder / 'programs'}:{heeler.environment['PATH']}"
 
 
-@pytest.mark.core(but="opencode")
+@pytest.mark.thorough(but="claude codex pi gemini")
 def test_a_worker_commits_large_files_and_is_told_its_tools(cli, refs, heeler, script, model):
     shared = heeler.repo / ".git"
     commit(heeler.repo, {".gitattributes": "*.bin filter=lfs\n"})

@@ -20,7 +20,6 @@ def _subscribed(user, heeler):
     heeler.environment |= user.env
 
 
-@pytest.mark.core
 def test_a_step_is_waited_for_at_a_limit_and_reminded_after_a_passing_429(
     cli, heeler, script, model
 ):

@@ -17,6 +17,7 @@ def done(summary, **more):
 
 
 @pytest.mark.long
+@pytest.mark.thorough(but="codex")
 def test_a_source_mends_its_list_and_the_join_gets_every_commit(cli, heeler, script, model):
     heeler.configure(f'[profiles.real]\nagent = "{cli}"')
     wrong, right = {"items": [{"nme": "a"}]}, {"items": [{"name": "a"}, {"name": "b"}]}
@@ -43,6 +44,7 @@ def test_a_source_mends_its_list_and_the_join_gets_every_commit(cli, heeler, scr
 
 
 @pytest.mark.parametrize("cli", ["claude", "pi", "opencode"])
+@pytest.mark.thorough(but="claude pi")
 def test_the_slash_command_starts_a_workflow_once_integrated(cli, heeler, script):
     heeler("integrate", cli, "--yes")
     (heeler.repo / "own.yaml").write_text(template(gate("ok"), roles={}))

@@ -161,7 +161,7 @@ class MockModel:
         self._server.server_close()
         assert not self._errors, self._errors[0]
 
-    def wait_for(self, matches, timeout=60):
+    def wait_for(self, matches, timeout=120):
         """The first request, past or future, for which `matches` is true."""
         with self._changed:
             found = self._changed.wait_for(

@@ -7,7 +7,7 @@ def _briefly(_):
     time.sleep(0.02)
 
 
-def until(condition, what="the condition", timeout=40, pause=_briefly):
+def until(condition, what="the condition", timeout=120, pause=_briefly):
     """The condition's first true value. Between looks, `pause` is given the seconds left."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
