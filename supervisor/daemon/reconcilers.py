@@ -98,7 +98,7 @@ class Reconcilers:
         store.step_consequences.append(lambda was, step: engine.rules_of(step).moved(was, step))
         with suppress(HeelerError, OSError):
             refresh.rearm_gates(store)
-        every = (step for graph in store.graphs.values() for step in graph.steps.values())
+        every = store.all_steps()
         due = (
             step for step in every if step.phase or step_reconcile.leaves_a_workspace(store, step)
         )
@@ -173,7 +173,7 @@ class Reconcilers:
                 self._polls.wake(run.id)
             if run.state.at_rest and not run.halt:  # Or it is revived once there is room.
                 environments.forget(self._engine.home, run.id)
-            if step := store.step_of(run) or store.find_step(run.reviews or ""):
+            if step := store.step_served_by(run):
                 self._steps.wake(step.address)
                 if run.state.at_rest and store.graphs[step.plan].finished:
                     self._forget_environments()
@@ -230,7 +230,7 @@ class Reconcilers:
         # Cleaning up after a plan's last steps still takes git.
         needed |= {run.environment for run in store.open_runs.values() if not run.state.at_rest}
         kept = environments.kept(self._engine.home) - needed
-        every = (step for graph in store.graphs.values() for step in graph.steps.values())
+        every = store.all_steps()
         ended = (step for step in every if step.environment in kept)
         needed |= {s.environment for s in ended if step_reconcile.leaves_a_workspace(store, s)}
         environments.forget_all_but(self._engine.home, needed | store.open_runs.keys())

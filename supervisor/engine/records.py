@@ -1,6 +1,7 @@
 """The records in memory, with the indexes by which they are found."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, TypeVar
 
@@ -148,6 +149,13 @@ class Records:
 
     def step_of(self, run: Run) -> Step | None:
         return self.graphs[run.plan].steps[run.step] if run.plan and run.step else None
+
+    def step_served_by(self, run: Run) -> Step | None:
+        """The one that it works on, or reviews."""
+        return self.step_of(run) or self.find_step(run.reviews or "")
+
+    def all_steps(self) -> Iterator[Step]:
+        return (step for graph in self.graphs.values() for step in graph.steps.values())
 
     def bases(self, step: Step) -> list[str]:
         """The branches that its work is bound for: its plan's, and that of each plan above."""

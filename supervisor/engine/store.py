@@ -201,7 +201,7 @@ class Store(Records):
         """That is news of whatever works there, or has yet to be cleaned up there."""
         self.hosts[name := host.name] = host
         runs = (run.id for run in self.open_runs.values() if run.workspace.host == name)
-        every = (step for graph in self.graphs.values() for step in graph.steps.values())
+        every = self.all_steps()
         steps = (s.address for s in every if (s.phase or s.on_host) and s.host == name)
         self._announce(Changes(dict.fromkeys(runs), dict.fromkeys(steps), hosts={name: None}))
 

@@ -94,13 +94,9 @@ def _uncommitted(store: Store, checkout: Path) -> Blame:
     return Blame(None, None, None, "Not committed yet.")
 
 
-def _steps(store: Store) -> Iterator[Step]:
-    return (step for graph in store.graphs.values() for step in graph.steps.values())
-
-
 async def _authors(store: Store, git: Git, repo: str) -> list[_Author]:
     found = []
-    for step in _steps(store):
+    for step in store.all_steps():
         if step.repo == repo and step.commit and step.workspace and step.workspace.branch:
             found.append(_Author(step, None, step.commit, _had(step, None)))
     for run in list(store.runs.values()):
@@ -150,7 +146,7 @@ class _Search(NamedTuple):
     async def _maker(self, commit: str, subject: str) -> Blame | None:
         claims: list[tuple[int, Step | None, Run | None]] = [
             (len(step.commits), step, None)
-            for step in _steps(self.store)
+            for step in self.store.all_steps()
             if commit in step.commits or _is_its_merge(step, self.repo, subject)
         ]
         later = await self._containing(commit)

@@ -103,8 +103,7 @@ def _lifecycles(plans: Iterable[Plan]) -> list[str]:
 
 def _unneeded_parents(store: Store) -> set[str]:
     """Those that have gone, and that no run, plan or claim names."""
-    steps = (step for graph in store.graphs.values() for step in graph.steps.values())
-    named = {step.holder.parent for step in steps if step.holder}
+    named = {step.holder.parent for step in store.all_steps() if step.holder}
     named |= {plan.coordinator for plan in store.plans.values()}
     named |= {name for run in store.runs.values() for name in (run.owner, run.conversation)}
     named |= {each.to for each in store.messages.values() if each.plan in store.plans}

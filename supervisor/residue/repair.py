@@ -126,7 +126,7 @@ def _mend_steps(engine: Engine, bad: dict[str, Bad]) -> None:
     store = engine.store
     runs = {f"{run.plan}/{run.step}": run for run in store.runs.values() if run.step}
     goals = {plan.goal: plan.name for plan in store.plans.values() if plan.goal}
-    steps = [step for graph in store.graphs.values() for step in graph.steps.values()]
+    steps = list(store.all_steps())
     needed = {f"{step.plan}/{name}" for step in steps for name in (*step.spec.needs, *step.stale)}
     named = {*bad, *runs, *goals, *needed}
     lost = [each for each in named if each.partition("/")[0] in store.plans and "/" in each]

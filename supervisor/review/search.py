@@ -110,7 +110,7 @@ async def by_file(
 ) -> list[Found]:
     """The latest first. `paths` are files or folders, from the root of a repository."""
     store, home = engine.store, engine.home
-    steps = (step for graph in store.graphs.values() for step in graph.steps.values())
+    steps = store.all_steps()
     works = [
         *(run for run in store.runs.values() if run.worktree and not (run.step or run.successor)),
         *(s for s in steps if s.spec.kind != "gate" and (s.commits or s.workspace)),

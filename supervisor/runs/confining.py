@@ -37,7 +37,7 @@ async def prepare(engine: Engine, agent: Agent, launch: Launch, given: Invocatio
         read.append(make_folder(home.lifecycles / cycle.folder))
         # They may lie in an agent's own folder, which is hidden.
         read += (Path(skill.path) for skill in cycle.pack.stages.get(run.step or "", ()))
-    step = engine.store.step_of(run) or engine.store.find_step(run.reviews or "")
+    step = engine.store.step_served_by(run)
     read += map(Path, blockers_folders(engine.store, step) if step else ())
     conversation = [str(conversation_folder(home, run))] * agent.reads_prose
     more = Grants(

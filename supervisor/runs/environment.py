@@ -13,7 +13,7 @@ from ..workspaces import provisions, search_paths
 
 
 def run_environment(engine: Engine, run: Run) -> environments.Environment:
-    step = engine.store.step_of(run) or engine.store.find_step(run.reviews or "")
+    step = engine.store.step_served_by(run)
     workspace = (run.opening and not run.opening.ssh and run.opening.host) or run.workspace
     environment = workspace_environment(engine, run.environment, run.profile, workspace, step)
     environment |= run.guest.ties if run.guest else {}

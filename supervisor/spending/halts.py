@@ -40,7 +40,7 @@ def halt(engine: Engine, run: Run) -> None:
     agent = catalog.agents(engine.settings).get(run.agent)
     if (script := advice.is_script(engine, run)) and not run.usage:
         return
-    step = store.step_of(run) or store.find_step(run.reviews or "")
+    step = store.step_served_by(run)
     # Only its adapter can tell that an agent which seems idle really is.
     unwatched = run.usage and not (agent and agent.interrupts)
     if not (_is_busy(run) or unwatched or (step and step.over_budget) or _spends_idly(engine, run)):

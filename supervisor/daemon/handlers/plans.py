@@ -47,7 +47,7 @@ async def wait(call: Call, asked: operations.PlanWait) -> views.PlanView:
         return all(
             step.phase and run.id in (step.run, step.review.run)
             for run in ending
-            if (step := store.step_of(run) or store.find_step(run.reviews or ""))
+            if (step := store.step_served_by(run))
         )
 
     again = f"heeler plan wait {shlex.quote(asked.plan)}"

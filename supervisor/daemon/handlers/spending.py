@@ -83,7 +83,7 @@ def _named(call: Call, name: str) -> Plan | Step | Run:
             f"There is no plan, step or run `{name}`.{text.nearest(name, known)}",
             "Name a step as PLAN/STEP. `heeler plan list` and `heeler status` show what there is.",
         ) from None
-    return store.step_of(run) or store.find_step(run.reviews or "") or run
+    return store.step_served_by(run) or run
 
 
 def _payers(call: Call, record: Plan | Step | Run) -> tuple[Payer, ...]:

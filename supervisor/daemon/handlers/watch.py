@@ -111,7 +111,7 @@ def _worth_showing(call: Call, runs: list[Run]) -> list[Run]:
     shown |= {each.run for each in call.engine.alerts.current() if each.run}
     shown |= {run.id for run in runs if any(each.open for each in run.pull_requests)}
     for run in runs:
-        step = store.step_of(run) or store.find_step(run.reviews or "")
+        step = store.step_served_by(run)
         if step and run.id in (step.run, step.review.run):
             shown.add(run.id)
     leads = [run for run in runs if run.id in shown]
