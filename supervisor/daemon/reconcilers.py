@@ -12,7 +12,6 @@ from pathlib import Path
 from ...recovery import spool, watching
 from ...recovery.errors import HeelerError
 from .. import environments
-from ..alerts import notifier
 from ..delegation import courier, following, parents, subagents
 from ..engine import Engine
 from ..engine.reconciler import Reconciler
@@ -32,7 +31,7 @@ from ..spending.reconcile import Budgets
 from ..version import VERSION
 from ..workflows.rules import WorkflowRules
 from ..workspaces import prepared, trials
-from . import polling
+from . import kept_environments, polling
 from .alerts import Alerts
 from .bell import Bell
 from .earlier_git import await_earlier_git
@@ -98,9 +97,10 @@ class Reconcilers:
         store.step_consequences.append(lambda was, step: engine.rules_of(step).moved(was, step))
         with suppress(HeelerError, OSError):
             refresh.rearm_gates(store)
-        every = store.all_steps()
         due = (
-            step for step in every if step.phase or step_reconcile.leaves_a_workspace(store, step)
+            step
+            for step in store.all_steps()
+            if step.phase or step_reconcile.leaves_a_workspace(store, step)
         )
         steps = dict.fromkeys(step.address for step in due)
         self._on_change(Changes(dict.fromkeys(store.open_runs), steps))
@@ -218,22 +218,7 @@ class Reconcilers:
         lookahead.look_ahead(self._engine)
 
     def _forget_environments(self) -> None:
-        store = self._engine.store
-        unfinished = (
-            graph
-            for name, graph in store.graphs.items()
-            if not graph.finished or together.is_due(store, store.plans[name])
-        )
-        needed = {step.environment for graph in unfinished for step in graph.steps.values()}
-        needed |= {plan.refreshing for plan in store.plans.values() if plan.refreshing}
-        needed |= {*self._pull_requests.environments, notifier.ENVIRONMENT}
-        # Cleaning up after a plan's last steps still takes git.
-        needed |= {run.environment for run in store.open_runs.values() if not run.state.at_rest}
-        kept = environments.kept(self._engine.home) - needed
-        every = store.all_steps()
-        ended = (step for step in every if step.environment in kept)
-        needed |= {s.environment for s in ended if step_reconcile.leaves_a_workspace(store, s)}
-        environments.forget_all_but(self._engine.home, needed | store.open_runs.keys())
+        kept_environments.forget_unneeded(self._engine, self._pull_requests.environments)
 
     async def _keep_tmux(self) -> None:
         home, tmux = self._engine.home, self._engine.tmux
