@@ -20,7 +20,7 @@ def queue(store: Store, kind: DeliveryKind, run: Run, turn: int) -> Delivery:
     return store.put_delivery(delivery, "delivery.queued")
 
 
-def announce(store: Store, message: str, to: str) -> Delivery:
+def queue_message(store: Store, message: str, to: str) -> Delivery:
     delivery = Delivery(id=secrets.token_hex(8), kind="message", message=message, to=to)
     return store.put_delivery(delivery, "delivery.queued")
 

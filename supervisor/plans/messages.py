@@ -1,4 +1,4 @@
-"""Messages between a plan's coordinator and its steps: kept in inboxes, and announced."""
+"""Messages between a plan's coordinator and its steps: kept in inboxes, and delivered."""
 
 import secrets
 import shlex
@@ -58,7 +58,7 @@ def post(
     with store.transaction():
         store.put_message(message, "message.sent")
         if receiver := _receiver(store, to):
-            transitions.announce(store, message.id, receiver)
+            transitions.queue_message(store, message.id, receiver)
     return message
 
 

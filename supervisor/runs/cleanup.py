@@ -87,10 +87,10 @@ async def clean_up(engine: Engine, run: Run) -> None:
             reason = f"its step is {step.status}, and {again} on here"
             kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
             next_command = f"heeler step retry {shlex.quote(step.address)}"
-    elif run.worktree and (guests := openings.guests(store, run.worktree)):
-        reason = openings.kept_for(guests[0].id)
+    elif run.worktree and (shells := openings.shells_in(store, run.worktree)):
+        reason = openings.kept_for(shells[0].id)
         kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
-        next_command = f"heeler stop {guests[0].id}"
+        next_command = f"heeler stop {shells[0].id}"
     elif reason := await _release(engine, git, run):
         kept.append(Retained(kind="worktree", path=run.worktree, reason=reason))
         next_command = f"Commit or move what you want to keep, then: heeler stop {run.id}"
@@ -123,7 +123,7 @@ async def clean_up(engine: Engine, run: Run) -> None:
         archive.drop_locator(engine.home, run)
         with store.transaction():
             transitions.move(store, run, RunState.CLOSED, **work)
-            openings.release_host(store, run)
+            openings.take_up_after(store, run)
 
 
 def _may_have_written(run: Run) -> bool:

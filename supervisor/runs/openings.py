@@ -1,4 +1,4 @@
-"""The runs that `open` starts: a shell in a worktree of its own, or as a guest in another's."""
+"""The runs that `open` starts: a shell in a worktree of its own, or in another run's folder."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -65,19 +65,19 @@ def deserted(run: Run) -> bool:
     return bool(visitor and not processes.alive(visitor))
 
 
-def guests(store: Store, path: str) -> list[Run]:
+def shells_in(store: Store, path: str) -> list[Run]:
     """The shells that are open in a folder which is not their own."""
     live = (run for run in store.open_runs.values() if run.state.live)
     return [r for r in live if r.opening and r.opening.host and r.opening.host.path == path]
 
 
-def kept_for(guest: str) -> str:
-    return f"the shell {guest} is open in it"
+def kept_for(shell: str) -> str:
+    return f"the shell {shell} is open in it"
 
 
-def release_host(store: Store, guest: Run) -> None:
+def take_up_after(store: Store, shell: Run) -> None:
     """Take up the clean-up that waited for this shell."""
-    for run in list(store.open_runs.values()) if guest.opening else ():
-        waited = any(kept.reason == kept_for(guest.id) for kept in run.retained)
+    for run in list(store.open_runs.values()) if shell.opening else ():
+        waited = any(kept.reason == kept_for(shell.id) for kept in run.retained)
         if waited and run.state is RunState.RETAINED:
             transitions.stop(store, run, run.cause or Cause.FINISHED)

@@ -44,12 +44,14 @@ async def release(engine: Engine, repo: Git, workspace: Workspace, trash_name: s
         return explain(error).message
 
 
-def _guest(engine: Engine, worktree: Path) -> str | None:
+def _borrower(engine: Engine, worktree: Path) -> str | None:
     """A run that was given this folder with --in."""
     runs = (run for run in engine.store.open_runs.values() if run.state.live and not run.worktree)
-    guests = (run for run in runs if run.workspace.borrowed)
+    borrowers = (run for run in runs if run.workspace.borrowed)
     root = worktree.resolve()
-    return next((run.id for run in guests if Path(run.workspace.path).is_relative_to(root)), None)
+    return next(
+        (run.id for run in borrowers if Path(run.workspace.path).is_relative_to(root)), None
+    )
 
 
 async def _release(engine: Engine, repo: Git, workspace: Workspace, keepsakes: Path) -> str | None:
@@ -67,8 +69,8 @@ async def _release(engine: Engine, repo: Git, workspace: Workspace, keepsakes: P
         if not repo.folder.exists():
             return f"its repository is no longer at {repo.folder}. If it has moved, run this there"
         return f"it is no longer a worktree of {repo.folder}, so only you can delete it"
-    if guest := _guest(engine, path):
-        return f"{guest} was started in it, and is still open"
+    if borrower := _borrower(engine, path):
+        return f"{borrower} was started in it, and is still open"
     if reason := await worktrees.at_risk(repo.at(path)):
         return reason
     # git gives up half way through a read-only folder, and by then has forgotten the worktree.

@@ -47,7 +47,7 @@ async def enter(call: Call, asked: operations.Enter) -> views.Entered:
         run, warnings = await _in_a_merge(call, asked, name, place), place.warnings
         place = Folder(run.repo, run.workspace, profile=run.profile)
     else:
-        run, warnings = await _as_a_guest(call, asked, name, place) if asked.tile else None, ()
+        run, warnings = await _in_its_folder(call, asked, name, place) if asked.tile else None, ()
     conflicts = run.opening.conflicts if run and run.opening else ()
     if conflicts:
         files = text.listed([*conflicts])
@@ -152,7 +152,7 @@ async def _in_a_merge(call: Call, asked: operations.Enter, name: str, merge: Mer
     # A command gets the commits alone, whatever has been done to them in an earlier opening.
     if not asked.pid and (run := _already_open(call, opening)):
         if opening.editor:
-            return await _as_a_guest(call, asked, name, Folder(run.repo, run.workspace))
+            return await _in_its_folder(call, asked, name, Folder(run.repo, run.workspace))
         return run
     repo_config.trusted(home, merge.repo, merge.checkout)
     if low := preparation.shortage(home, merge.repo):
@@ -173,7 +173,7 @@ def _already_open(call: Call, wanted: Opening) -> Run | None:
     return None
 
 
-async def _as_a_guest(call: Call, asked: operations.Enter, name: str, folder: Folder) -> Run:
+async def _in_its_folder(call: Call, asked: operations.Enter, name: str, folder: Folder) -> Run:
     if not Path(folder.workspace.path).is_dir():
         raise HeelerError("no_folder", f"{folder.workspace.path} is not a folder.")
     opening = Opening(of=name, host=folder.workspace, editor=asked.editor)
