@@ -13,13 +13,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...recovery.errors import BadInput
 from ...recovery.files import make_folder
 from ...recovery.home import Home
 from ..model.runs import Run
 from ..sandbox import untrusted
 from ..sandbox.orders import Login
 from .adapter import Launch, Needs, conversation_folder
+from .settings_files import unreadable
 
 NAME = "home"
 
@@ -95,7 +95,7 @@ def table_in(file: Path) -> dict[str, Any]:
             text = _NOT_JSON.sub(r"\1", file.read_text("utf-8-sig"))
             return dict(json.loads(_LAST_COMMA.sub(r"\1", text).strip() or "{}"))
         except (ValueError, TypeError) as error:
-            raise BadInput("bad_settings", f"{file}: {error}.", "Mend the file.") from None
+            raise unreadable(file, error) from None
     return {}
 
 

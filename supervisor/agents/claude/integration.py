@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from ... import text
 from ..adapter import TOOL_SERVER, installed_commands, installed_skills, tool_command
+from ..settings_files import Table, unreadable
 from . import settings, status
 from .events import PARENT_EVENTS
-from .settings import Table
 
 _Part = TypeVar("_Part", Table, list[Any])
 
@@ -32,7 +32,7 @@ def _edited(file: Path, change: Callable[[Table], None]) -> str | None:
     try:
         change(table)
     except ValueError as error:
-        raise settings.unreadable(file, error) from None
+        raise unreadable(file, error) from None
     if table == settings.parse(file, before or ""):
         return before
     if not table:

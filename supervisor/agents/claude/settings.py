@@ -5,12 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ....recovery.errors import BadInput
 from .. import hooks as hook_script
 from .. import waiting_hooks
 from ..adapter import LONGEST_TOOL_CALL, TOOL_SERVER
-
-Table = dict[str, Any]
+from ..settings_files import Table, unreadable
 
 HOOK = "supervisor.agents.claude.hook"
 TOOLS_RULE = f"mcp__{TOOL_SERVER}"
@@ -24,10 +22,6 @@ def parse(source: object, text: str | bytes) -> Table:
     if not isinstance(table, dict):
         raise unreadable(source, "it must hold an object")
     return table
-
-
-def unreadable(source: object, problem: object) -> BadInput:
-    return BadInput("bad_settings", f"{source}: {problem}.", "Mend the file.")
 
 
 def merged(under: Any, over: Any) -> Any:

@@ -6,15 +6,14 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from ....recovery.errors import BadInput
 from ... import environments
 from .. import hooks as hook_script
 from ..adapter import TOOL_SERVER, TOOL_VARIABLES, installed_skills, tool_command
+from ..settings_files import Table, unreadable
 from .invocation import tool_server
 
 _HOOK = "supervisor.agents.codex.hook"
@@ -37,8 +36,6 @@ _PASSED_ON_IF_SET = re.compile(
 # server. The number is odd so that removal can tell it from the user's own.
 _GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 9_999
 
-Table = dict[str, Any]
-
 
 def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, str | None]:
     # Codex knows a hook by its file's path, and resolves only a folder that it is told of.
@@ -59,7 +56,7 @@ def wanted_files(environment: Mapping[str, str], *, remove: bool) -> dict[Path, 
         if tomllib.loads(after := document.as_string()) != data:
             raise ValueError("`hooks` and `mcp_servers` must be tables with [headers]")
     except (TOMLKitError, ValueError) as error:
-        raise BadInput("bad_settings", f"{file}: {error}.", "Mend the file.") from None
+        raise unreadable(file, error) from None
     if remove and after != before:
         # What is added at either end brings an empty line, which stays when it goes.
         after = re.sub(r"(\r?\n)\s*\Z", r"\1", after).lstrip("\r\n")

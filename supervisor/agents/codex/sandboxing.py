@@ -13,15 +13,13 @@ from typing import Any
 
 import tomlkit
 
-from ....recovery.errors import BadInput
 from ....recovery.files import written_whole
 from ...sandbox import untrusted
 from .. import private_home, services
 from ..adapter import Launch, Needs
+from ..settings_files import Table, unreadable
 from . import conversations
 from .invocation import server_arguments
-
-Table = dict[str, Any]
 
 _SHOWN = ("AGENTS.md", "AGENTS.override.md", "agents", "hooks.json", "hooks", "packages")
 _ALSO_SHOWN = ("plugins", "prompts", "rules", "skills")
@@ -76,7 +74,7 @@ def _config(file: Path) -> Table:
     try:
         return tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}
     except ValueError as error:
-        raise BadInput("bad_settings", f"{file}: {error}.", "Mend the file.") from None
+        raise unreadable(file, error) from None
 
 
 def _overrides(arguments: Sequence[str]) -> Iterator[Table]:
