@@ -16,9 +16,19 @@ _GRACE_SECONDS = 2
 _LONGEST_PROPOSAL = 2**18
 
 
+def _is_idle(store: Store, run: Run) -> bool:
+    return run.state is RunState.IDLE and not run.turn_open and run.id not in store.awaiting
+
+
+def has_rested(store: Store, run: Run) -> bool:
+    """It has ended its turn a while ago, and nothing is about to begin another."""
+    settled = run.settled if _is_idle(store, run) else None
+    return bool(settled and (now() - settled).total_seconds() > _GRACE_SECONDS)
+
+
 def _resting(store: Store, step: Step, run: Run) -> bool:
-    idle = run.state is RunState.IDLE and not run.turn_open and run.id not in store.awaiting
-    return idle and step.phase == "running" and step.spec.kind != "run" and not run.waits_for_reset
+    at_work = step.phase == "running" and step.spec.kind != "run"
+    return at_work and _is_idle(store, run) and not run.waits_for_reset
 
 
 def awaits_go_ahead(step: Step) -> bool:
@@ -51,9 +61,7 @@ def falls_silent(step: Step, run: Run) -> bool:
 
 
 def is_due(store: Store, step: Step, run: Run) -> bool:
-    if step.nudges > 1 or not (run.settled and _resting(store, step, run)):
-        return False
-    return (now() - run.settled).total_seconds() > _GRACE_SECONDS
+    return step.nudges <= 1 and _resting(store, step, run) and has_rested(store, run)
 
 
 def nudge(store: Store, step: Step, run: Run) -> None:

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from ...recovery import faults
 from ...recovery.errors import HeelerError, explain
-from ...recovery.journal import now
 from ..agents import catalog
 from ..engine import Engine
 from ..engine.store import Store
@@ -22,8 +21,8 @@ from ..runs import archive, remote
 from ..runs import transitions as run_transitions
 from ..runs.usage_limits import limited_agents
 from . import fallbacks, flow, hosting, messages, retries, review_prompts, transitions, usage_limits
+from .reminders import has_rested
 
-_GRACE_SECONDS = 2
 _MOST_RESTARTS = 3
 
 
@@ -81,7 +80,7 @@ async def advance(engine: Engine, step: Step) -> None:
         with store.transaction():
             run_transitions.stop(store, run, Cause.FINISHED)
             _give_up(store, step, f"Its reviewer gave no verdict in {limit} s (verify_seconds).")
-    elif _rests(store, run):
+    elif has_rested(store, run):
         _remind(engine, step, run)
 
 
@@ -116,17 +115,12 @@ def needs_a_look(engine: Engine, step: Step) -> bool:
         or remote.is_unheard(engine.store, run)
     ):
         return False
-    return _rests(engine.store, run) or _overdue(engine, step, run)
+    return has_rested(engine.store, run) or _overdue(engine, step, run)
 
 
 def _overdue(engine: Engine, step: Step, run: Run) -> bool:
     since = max(step.review.since, run.went_on)
     return time.monotonic() - since > engine.settings.limits.verify_seconds
-
-
-def _rests(store: Store, run: Run) -> bool:
-    idle = run.state is RunState.IDLE and not run.turn_open and run.id not in store.awaiting
-    return bool(idle and run.settled and (now() - run.settled).total_seconds() > _GRACE_SECONDS)
 
 
 def _remind(engine: Engine, step: Step, run: Run) -> None:
