@@ -19,6 +19,11 @@ def run(call: Call, name: str) -> Run:
     return call.store.latest(found) if call.parent else found
 
 
+def is_address(call: Call, name: str) -> bool:
+    """It is PLAN/STEP, with a plan that exists. A run's name may have a slash too."""
+    return "/" in name and name.partition("/")[0] in call.store.plans
+
+
 def visible_runs(call: Call) -> Mapping[str, Run]:
     if not call.parent:
         return {call.run.id: call.run} if call.run and call.sandboxed else call.store.runs
@@ -39,7 +44,7 @@ def _run(call: Call, name: str) -> Run:
         return store.runs[rivals[0]] if rivals else named[-1]
     if call.parent or call.sandboxed:
         raise BadInput("unknown_run", f"You have no subagent `{name}`.")
-    if name.partition("/")[0] in store.plans and "/" in name:
+    if is_address(call, name):
         if latest := step(call, name).run:
             return store.runs[latest]
         raise BadInput("unknown_run", f"The step `{name}` has no run yet.")

@@ -98,7 +98,7 @@ async def _place(
     if name in store.plans and name not in store.runs:
         permissions.check_coordinates(call, plan := store.plans[name])
         return name, places.of_plan(store, plan, await call.repo())
-    if name.partition("/")[0] in store.plans and "/" in name:
+    if lookup.is_address(call, name):
         permissions.check_coordinates(call, lookup.step(call, name))
         await waiting.until(
             call.engine,

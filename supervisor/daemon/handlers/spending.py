@@ -70,7 +70,7 @@ def _named(call: Call, name: str) -> Plan | Step | Run:
     store = call.store
     if name in store.plans:
         return store.plans[name]
-    if "/" in name and name.partition("/")[0] in store.plans:
+    if lookup.is_address(call, name):
         return lookup.step(call, name)
     try:
         run = store.latest(lookup.run(call, name))
