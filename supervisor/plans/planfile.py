@@ -16,6 +16,7 @@ from ..model.graph import blockers_first, cycles
 from ..model.plans import Defaults, PlanSpec
 from ..model.steps import StepSpec
 from . import stepfile
+from .step_reader import StepReader
 from .stepfile import BudgetKey, Name, StepKeys
 
 COORDINATORS = ("coord", "coordinator")
@@ -97,7 +98,7 @@ class _Reader:
         self._file = file
         self._config = config
         self._existing = existing
-        self._reader = stepfile.StepReader(config)
+        self._reader = StepReader(config)
         self._problems = Problems(file)
         self._steps: dict[str, StepSpec] = {}
         self._lines: dict[str, int] = {}
