@@ -53,8 +53,8 @@ def of_plan(plan: PlanView, steps: int, at: datetime) -> list[Alert]:
 
 def of_silent_host(name: str, at: datetime) -> list[Alert]:
     message = (
-        "It does not answer, and `heeler hosts` says why. Its work goes on, and is collected when "
-        "it is back. Giving it up starts its steps again elsewhere."
+        f"{name} does not answer, and `heeler hosts` says why. Its work goes on, and is collected "
+        "when it is back. Giving it up starts its steps again elsewhere."
     )
     cause = Cause("silent", "failure", message, give_up(name))
     return _alerts(iter([cause]), f"host {name}", f"The host {name}", at)
