@@ -21,12 +21,12 @@ AREAS = $(sort $(notdir $(TEST_FOLDERS:/=)))
 AREA_FOLDERS = $(if $(AREA),$(filter %/$(AREA)/,$(TEST_FOLDERS)))
 
 .PHONY: demo test test-area test-agents test-lowest coverage chaos bench lint format docs snapshots
-.PHONY: test-thorough test-versions constraints release tmux test-programs agent-clis
+.PHONY: test-thorough test-versions constraints release tmux test-programs agent-clis bytecode
 
 demo: tmux $(READY)
 	$(BIN)/heeler demo
 
-test: test-programs $(READY_DEV)
+test: test-programs bytecode
 	$(BIN)/pytest $(IN_PARALLEL) $(QUICK) --ignore tests/agents
 
 test-thorough:
@@ -38,7 +38,7 @@ test-area: test-programs $(READY_DEV)
 	$(BIN)/pytest $(IN_PARALLEL) $(AREA_FOLDERS)
 
 # Each worker would load pytest's other plugins, which these tests do not use.
-test-agents: $(READY_DEV) tmux agent-clis
+test-agents: bytecode tmux agent-clis
 	scripts/loopback-only $(BIN)/pytest --disable-plugin-autoload -p xdist \
 		-m agents $(IN_PARALLEL) $(QUICK) tests/agents
 
@@ -98,6 +98,10 @@ tmux:
 
 test-programs:
 	@scripts/install-programs git tmux vim less zsh fish gh sshd=openssh-server $(if $(filter Linux,$(shell uname)),bwrap=bubblewrap)
+
+# Otherwise every worker, and each of the first programs that it starts, compiles the same files.
+bytecode: $(READY_DEV)
+	$(BIN)/python -m compileall -q -j 0 tui supervisor recovery
 
 agent-clis:
 	scripts/install-agents

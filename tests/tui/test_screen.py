@@ -26,10 +26,15 @@ def test_no_two_actions_of_a_screen_share_an_id_or_a_key(name):
         assert all(keymap.by_key[key] is action for key in action.keys)
 
 
+SIZES = {"usual": [(1, 1), (30, 8), (80, 24)], "more": [(12, 4), (60, 12), (250, 70), (80, 24)]}
+
+
 @pytest.mark.long
+@pytest.mark.thorough(but="usual")
+@pytest.mark.parametrize("sizes", SIZES)
 @pytest.mark.parametrize("key", ["1", "2", "3"])
 @pytest.mark.parametrize("scene", [scenes.team, scenes.update], ids=["team", "empty"])
-def test_no_order_of_actions_at_any_size_breaks_it(scene, key):
+def test_no_order_of_actions_at_any_size_breaks_it(scene, key, sizes):
     rng = random.Random(3)
     leaving = {"quit", "attach", "shell", "diff", *SCREENS, *BY_ACTION, *["back"] * (key != "1")}
 
@@ -39,7 +44,7 @@ def test_no_order_of_actions_at_any_size_breaks_it(scene, key):
         await pilot.press(key)
         screen = app.screen
         harmless = [each for each in screen.keymap.actions.values() if each.id not in leaving]
-        for size in [(1, 1), (12, 4), (30, 8), (60, 12), (250, 70), (80, 24)]:
+        for size in SIZES[sizes]:
             await pilot.resize_terminal(*size)
             for action in rng.sample(harmless, len(harmless)):
                 screen.perform(action)
