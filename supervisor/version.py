@@ -15,9 +15,11 @@ def _stamp() -> int | None:
 _LOADED = _stamp()
 
 
+def is_newer(other: str) -> bool:
+    theirs, ours = ([int(n) for n in v.split(".") if n.isdecimal()] for v in (other, VERSION))
+    return theirs > ours
+
+
 def outdated(callers_version: str) -> bool:
     """Whether this process runs older code than a caller, or than is installed now."""
-    theirs, ours = (
-        [int(n) for n in v.split(".") if n.isdecimal()] for v in (callers_version, VERSION)
-    )
-    return theirs > ours or _stamp() != _LOADED
+    return is_newer(callers_version) or _stamp() != _LOADED

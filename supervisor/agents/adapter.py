@@ -204,6 +204,16 @@ class Agent(ABC):
         """
         return Needs()
 
+    def trust_on_host(
+        self, environment: Mapping[str, str], repo: str, names: Container[str]
+    ) -> dict[str, str]:
+        """Variables that spare it the question whether to trust a host's copy of a repository.
+
+        None unless the operator has trusted it here, or the `names` at its root hold nothing that
+        the agent would obey.
+        """
+        return {}
+
     def from_sandbox(self, event: Event) -> Event | None:
         """A sandboxed run's event, once its pid, paths and conversation are known to be the run's.
 

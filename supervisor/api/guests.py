@@ -20,9 +20,9 @@ from .declaration import Answer, Callers, Operation
 from .wire import Failure
 
 Commit = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})\Z")]
-_Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")]
+Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")]
 _Key = Annotated[str, Meta(pattern=r"^\w[^/]*(/\w[^/]*){2}\Z")]
-_Folder = Annotated[str, Meta(pattern=r"^/[^\x00-\x1f\x7f-\x9f]*\Z", max_length=4096)]
+Folder = Annotated[str, Meta(pattern=r"^/[^\x00-\x1f\x7f-\x9f]*\Z", max_length=4096)]
 _Count = Annotated[int, Meta(ge=0, le=2**31)]
 
 ERRANDS: dict[str, type[Operation[Any]]] = {
@@ -47,11 +47,11 @@ LONGEST_RESULT = 2**18
 """In characters. The rest of a longer one is asked for apart."""
 
 
-class _Part(Struct, frozen=True, kw_only=True):
+class Part(Struct, frozen=True, kw_only=True):
     pass
 
 
-class _Request(
+class Request(
     Operation[Answer], Generic[Answer], frozen=True, kw_only=True, forbid_unknown_fields=False
 ):
     callers = Callers.APPROVER
@@ -59,10 +59,10 @@ class _Request(
     repeatable = True
 
 
-class Place(_Part, frozen=True, kw_only=True):
+class Place(Part, frozen=True, kw_only=True):
     """A workspace, whose folder the host chooses."""
 
-    home: _Name
+    home: Name
     key: _Key
     """Its repository, its group and its own name."""
     branch: str | None = None
@@ -73,12 +73,12 @@ class Place(_Part, frozen=True, kw_only=True):
     foreign: bool = False
 
 
-class File(_Part, frozen=True, kw_only=True):
+class File(Part, frozen=True, kw_only=True):
     data: bytes
     mode: int
 
 
-class Provisions(_Part, frozen=True, kw_only=True):
+class Provisions(Part, frozen=True, kw_only=True):
     """What a checkout has besides its commits."""
 
     identity: dict[str, str] = {}
@@ -89,16 +89,16 @@ class Provisions(_Part, frozen=True, kw_only=True):
     files: dict[str, File] = {}
 
 
-class Prepared(_Part, frozen=True, kw_only=True):
-    repository: _Folder
+class Prepared(Part, frozen=True, kw_only=True):
+    repository: Folder
     lacking: tuple[Commit, ...] = ()
     """Nothing was done, and these must be pushed first."""
-    folder: _Folder = "/"
+    folder: Folder = "/"
     head: Commit | None = None
     conflicts: tuple[str, ...] = ()
 
 
-class Prepare(_Request[Prepared], frozen=True):
+class Prepare(Request[Prepared], frozen=True):
     """Make a workspace, and merge commits into it."""
 
     command = "guest prepare"
@@ -114,7 +114,7 @@ class Prepare(_Request[Prepared], frozen=True):
     conflicts_last: bool = False
 
 
-class SetUp(_Request[views.Acknowledged], frozen=True):
+class SetUp(Request[views.Acknowledged], frozen=True):
     """Set a worktree up, unless that is done."""
 
     command = "guest set-up"
@@ -123,7 +123,7 @@ class SetUp(_Request[views.Acknowledged], frozen=True):
     variables: bytes
 
 
-class Check(_Request[Evidence], frozen=True):
+class Check(Request[Evidence], frozen=True):
     """Run a command in a workspace. Asked again for the same job, it answers with the same run."""
 
     command = "guest check"
@@ -134,7 +134,7 @@ class Check(_Request[Evidence], frozen=True):
     seconds: int
 
 
-class Halt(_Request[views.Acknowledged], frozen=True):
+class Halt(Request[views.Acknowledged], frozen=True):
     """Break off a job. Hanging up does not, since a broken link looks the same."""
 
     command = "guest halt"
@@ -142,8 +142,8 @@ class Halt(_Request[views.Acknowledged], frozen=True):
     job: str
 
 
-class Surveyed(_Part, frozen=True, kw_only=True):
-    repository: _Folder
+class Surveyed(Part, frozen=True, kw_only=True):
+    repository: Folder
     present: bool = False
     tip: Commit | None = None
     """Of its branch."""
@@ -153,7 +153,7 @@ class Surveyed(_Part, frozen=True, kw_only=True):
     """Its HEAD lacks commits of its branch."""
 
 
-class Survey(_Request[Surveyed], frozen=True):
+class Survey(Request[Surveyed], frozen=True):
     """Say how the work in a worktree stands."""
 
     command = "guest survey"
@@ -162,14 +162,14 @@ class Survey(_Request[Surveyed], frozen=True):
     """A message, with which all that is uncommitted is committed first."""
 
 
-class Drafted(_Part, frozen=True, kw_only=True):
-    repository: _Folder
+class Drafted(Part, frozen=True, kw_only=True):
+    repository: Folder
     commit: Commit | None = None
     """None if there is no worktree."""
     head: Commit | None = None
 
 
-class Draft(_Request[Drafted], frozen=True):
+class Draft(Request[Drafted], frozen=True):
     """Make a commit of a worktree as it stands, which no branch holds."""
 
     command = "guest draft"
@@ -178,15 +178,15 @@ class Draft(_Request[Drafted], frozen=True):
     """Wait until it differs from this one."""
 
 
-class Visited(_Part, frozen=True, kw_only=True):
-    folder: _Folder
-    entry: _Folder
+class Visited(Part, frozen=True, kw_only=True):
+    folder: Folder
+    entry: Folder
     """An `sh` script that runs its arguments in that folder, with the workspace's variables."""
     port: Annotated[int, Meta(ge=1024, le=65535)] | None = None
     network: str = ""
 
 
-class Visit(_Request[Visited | None], frozen=True):
+class Visit(Request[Visited | None], frozen=True):
     """Say how the operator gets into a workspace, if that is still there."""
 
     command = "guest visit"
@@ -194,14 +194,14 @@ class Visit(_Request[Visited | None], frozen=True):
     variables: bytes
 
 
-class Released(_Part, frozen=True, kw_only=True):
+class Released(Part, frozen=True, kw_only=True):
     kept: str | None = None
     """Why it had to stay."""
     moved: bool = False
     """Nothing was done, because its branch is not at the commit that is safe."""
 
 
-class Release(_Request[Released], frozen=True):
+class Release(Request[Released], frozen=True):
     """Remove a workspace and its branch, unless that would lose work."""
 
     command = "guest release"
@@ -210,12 +210,12 @@ class Release(_Request[Released], frozen=True):
     variables: bytes = b""
 
 
-class Start(_Request[views.Acknowledged], frozen=True):
+class Start(Request[views.Acknowledged], frozen=True):
     """Start a run in a workspace that is ready, unless a run with this id and tag was started."""
 
     command = "guest start"
     place: Place
-    run: _Name
+    run: Name
     tag: str
     name: str
     task: str
@@ -233,40 +233,40 @@ class Start(_Request[views.Acknowledged], frozen=True):
     ceiling: Budget | None = None
 
 
-class Known(_Part, frozen=True, kw_only=True):
+class Known(Part, frozen=True, kw_only=True):
     known: bool
 
 
-class Stop(_Request[Known], frozen=True):
+class Stop(Request[Known], frozen=True):
     """Stop a run, and wait for its end. One that is not known can no longer be started."""
 
     command = "guest stop"
-    run: _Name
+    run: Name
     tag: str
     collected: bool = False
     """Its home has all that it wants of it, so it may be closed."""
 
 
-class Interrupt(_Request[views.Acknowledged], frozen=True):
+class Interrupt(Request[views.Acknowledged], frozen=True):
     """Ask a run's agent to end its turn."""
 
     command = "guest interrupt"
-    run: _Name
+    run: Name
 
 
-class Screen(_Request[str | None], frozen=True):
+class Screen(Request[str | None], frozen=True):
     """What a run's pane shows, if it still has one."""
 
     command = "guest screen"
-    run: _Name
+    run: Name
     history: bool = False
 
 
-class Deliver(_Request[bool], frozen=True):
+class Deliver(Request[bool], frozen=True):
     """Queue a message or a follow-up for a run. False if it cannot take that yet."""
 
     command = "guest deliver"
-    run: _Name
+    run: Name
     delivery: str
     kind: Literal["follow_up", "message"]
     body: str
@@ -275,13 +275,13 @@ class Deliver(_Request[bool], frozen=True):
     wakes: bool = False
 
 
-class Reply(_Part, frozen=True, kw_only=True):
+class Reply(Part, frozen=True, kw_only=True):
     number: int
     answer: Any = None
     failure: Failure | None = None
 
 
-class Result(_Part, frozen=True, kw_only=True):
+class Result(Part, frozen=True, kw_only=True):
     prompt: str
     text: str
     cut: bool = False
@@ -290,22 +290,22 @@ class Result(_Part, frozen=True, kw_only=True):
     resets: float | None = None
 
 
-class Receipt(_Part, frozen=True, kw_only=True):
+class Receipt(Part, frozen=True, kw_only=True):
     delivery: str
     state: DeliveryState
     trouble: str | None = None
 
 
-class Window(_Part, frozen=True, kw_only=True):
+class Window(Part, frozen=True, kw_only=True):
     pane: Annotated[str, Meta(pattern=r"^%\d{1,9}\Z")]
     window: Annotated[str, Meta(pattern=r"^@\d{1,9}\Z")]
     age: Annotated[float, Meta(ge=0, le=1e9)]
 
 
-class Report(_Part, frozen=True, kw_only=True):
+class Report(Part, frozen=True, kw_only=True):
     mark: int
     state: RunState
-    folder: _Folder
+    folder: Folder
     port: Annotated[int, Meta(ge=1024, le=65535)] | None = None
     window: Window | None = None
     reason: str | None = None
@@ -338,11 +338,11 @@ class Report(_Part, frozen=True, kw_only=True):
         return self.usage.at_least(nothing).at_least(earlier)
 
 
-class Follow(_Request[Report], frozen=True):
+class Follow(Request[Report], frozen=True):
     """Say how a run stands, once that differs from what its home has seen."""
 
     command = "guest follow"
-    run: _Name
+    run: Name
     tag: str
     seen: int | None
     """The `mark` of the last report."""

@@ -7,6 +7,7 @@ loses nothing: the next question gets the same answer.
 import asyncio
 import tempfile
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -27,9 +28,12 @@ from ..workspaces import remote
 from . import lookup, reports
 from .callers import Caller
 from .calls import Call
+from .handlers.messages import send_upward
+from .handlers.steps import add_to_log
 from .routes import HANDLERS
 
 _LONGEST_RESULT = 2**30
+_UPWARD = (None, messages.COORDINATOR)
 # A host that always has news must not take all of the supervisor's time.
 _SHORTEST_ROUND, _QUICK_ROUNDS = 0.05, 8
 
@@ -109,16 +113,14 @@ class Polls:
         return file
 
     async def _perform(self, run_id: str, errand: Errand) -> None:
-        """A crash just after it repeats it. That is harmless, where a lost `done` would not be."""
         engine, store = self._engine, self._engine.store
         if not (run := store.runs[run_id]).remote or errand.number <= run.remote.heard:
             return
         environment = environments.recall_if_kept(engine.home, run.environment) or {}
         call = Call(engine, Path(run.repo), environment, Caller(by_agent=True, run=run))
         try:
-            operation = _allowed(call, run, errand)
-            answer: Any = HANDLERS[type(operation)](call, operation)
-            reply = guests.Reply(number=errand.number, answer=msgspec.to_builtins(await answer))
+            answer = await _answer(call, run, errand)
+            reply = guests.Reply(number=errand.number, answer=msgspec.to_builtins(answer))
         except (HeelerError, OSError) as error:
             if faults.passes(error):
                 raise
@@ -130,6 +132,24 @@ class Polls:
                 said = f"A `{errand.command}` from while the link was down was refused: "
                 transitions.logged(store, step, messages.HEELER, said + reply.failure.message)
         self._replies.setdefault(run_id, []).append(reply)
+
+
+async def _answer(call: Call, run: Run, errand: Errand) -> Any:
+    """What adds a line is stored with its number, so a crash cannot have it done twice.
+
+    Any other is asked again after a crash, and finds that its step has moved on.
+    """
+    operation = _allowed(call, run, errand)
+    if isinstance(operation, operations.StepLog):
+        add = partial(add_to_log, call, operation)
+    elif isinstance(operation, operations.MessageSend) and operation.step in _UPWARD:
+        add = partial(send_upward, call, operation)
+    else:
+        answer: Any = HANDLERS[type(operation)](call, operation)
+        return await answer
+    with call.store.transaction():
+        remote_runs.note(call.store, run.id, None, heard=errand.number)
+        return add()
 
 
 def _allowed(call: Call, run: Run, errand: Errand) -> Operation[Any]:
@@ -145,7 +165,7 @@ def _allowed(call: Call, run: Run, errand: Errand) -> Operation[Any]:
         operation = msgspec.convert(given, kind)
     except msgspec.ValidationError as error:
         raise BadInput("bad_request", f"The request is not valid: {error}.") from None
-    if (named := getattr(operation, "step", None)) not in (None, messages.COORDINATOR):
+    if (named := getattr(operation, "step", None)) not in _UPWARD:
         readable = own.spec.needs if kind is operations.StepShow else ()
         with suppress(BadInput):
             step = lookup.step(call, named)

@@ -20,7 +20,7 @@ from ..model.allowances import LONGEST_WAIT, clock_time
 from ..model.clashes import Clash
 from ..model.hosts import LOCAL
 from ..model.plans import Plan
-from ..model.runs import OPERATOR, Outcome, Retained, Run, RunState
+from ..model.runs import OPERATOR, Outcome, Run, RunState
 from ..model.spending import Payer
 from ..model.steps import Step, StepStatus
 from ..plans import fallbacks, holdups, hosting, reminders, reviews, subplans, usage_limits
@@ -84,7 +84,9 @@ def run_view(engine: Engine, run: Run) -> RunView:
         reason=halt.reason if halt else silent or run.reason,
         permission=run.permission,
         exit_code=run.exit_code,
-        retained=tuple(_kept(run, each) for each in run.retained),
+        retained=tuple(
+            replace(each, path=each.path and run.shown(each.path)) for each in run.retained
+        ),
         next=command,
         action=action,
         reviews=run.reviews,
@@ -112,11 +114,6 @@ def run_view(engine: Engine, run: Run) -> RunView:
 
 def _folder(run: Run) -> str:
     return (run.remote and run.remote.folder) or run.workspace.path
-
-
-def _kept(run: Run, kept: Retained) -> Retained:
-    there = run.remote and run.remote.folder and kept.path == run.workspace.path
-    return replace(kept, path=f"{run.workspace.host}:{_folder(run)}") if there else kept
 
 
 def _silence(store: Store, host: str | None) -> str | None:

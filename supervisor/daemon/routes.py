@@ -3,10 +3,11 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
-from ..api import guests, operations, tools
+from ..api import guest_trash, guests, operations, tools
 from ..api.declaration import Operation
 from .calls import Call
 from .guests import runs as guest_runs
+from .guests import trash as guests_trash
 from .guests import visits as guest_visits
 from .guests import workspaces as guest_workspaces
 from .handlers import (
@@ -85,6 +86,9 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {
     guests.Draft: guest_workspaces.draft,
     guests.Visit: guest_visits.visit,
     guests.Release: guest_workspaces.release,
+    guest_trash.Tally: guests_trash.tally,
+    guest_trash.Discard: guests_trash.discard,
+    guest_trash.Restore: guests_trash.restore,
     guests.Start: guest_runs.start,
     guests.Follow: guest_runs.follow,
     guests.Deliver: guest_runs.deliver,

@@ -25,7 +25,7 @@ _LONGEST_BANNER, _LONGEST_MESSAGE = 2**20, 4000
 _NOT_FOUND = (126, 127)
 _UNDECODABLE = (ValueError, RecursionError, msgspec.DecodeError)
 _FIND_AND_START = (
-    f'for each in {ssh.INSTALLED}/bin/heeler heeler "$HOME/.local/bin/heeler"; do '
+    f"for each in {ssh.PROGRAMS}; do "
     'command -v "$each" >/dev/null && exec "$each" bridge; done; exit 127'
 )
 

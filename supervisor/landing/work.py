@@ -219,13 +219,10 @@ async def of_run(
         )
     if commit and present:
         await committing.commit_everything(folder, commit)
-    found = (
-        await remote.bring(engine, git, workspace, commit=commit) if _is_away(store, run) else None
-    )
+    away = store.runs[run.id].is_away
+    found = await remote.bring(engine, git, workspace, commit=commit) if away else None
     if reason := found.unsaved if found else present and await worktrees.unsaved(folder):
-        discard = (
-            f", or: heeler discard {run.id} --uncommitted" if run.worktree and not found else "."
-        )
+        discard = f", or: heeler discard {run.id} --uncommitted" if run.worktree else "."
         raise Refused(
             "dirty_worktree",
             f"The worktree of {run.id} is not clean: {reason}.",
@@ -256,11 +253,6 @@ async def of_run(
     work = Work(run.name, run.repo, base, commits, branch, steps, run.landings, checkouts, starts)
     work = work._replace(sandbox=run.sandbox or any(step.spec.sandbox for step in steps))
     return Choice([work], warnings=tuple(warnings))
-
-
-def _is_away(store: Store, run: Run) -> bool:
-    """A host still has its worktree."""
-    return bool(run.remote and run.id in store.open_runs and not run.workspace.given_up)
 
 
 async def _mends_of(

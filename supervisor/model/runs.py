@@ -108,6 +108,8 @@ class Workspace(Struct, frozen=True, kw_only=True):
     """The other machine that has it. `path` is then `HOST:KEY`, which is no folder here."""
     given_up: bool = False
     """The operator has given that host up, so nothing that comes from it counts as work."""
+    branch_there: str | None = None
+    """Its branch on such a host, once `branch` is the one that holds what came back."""
 
     @property
     def made_by_heeler(self) -> bool:
@@ -332,6 +334,16 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def worktree(self) -> str | None:
         return self.workspace.path if self.workspace.kind == "worktree" else None
+
+    @property
+    def is_away(self) -> bool:
+        """A host may still have its workspace."""
+        return bool(self.remote) and not (self.state is RunState.CLOSED or self.workspace.given_up)
+
+    def shown(self, path: str) -> str:
+        """Its workspace on a host is named by the real folder there."""
+        there = self.remote and path == self.workspace.path and self.remote.folder
+        return f"{self.workspace.host}:{there}" if there else path
 
     @property
     def writes(self) -> bool:

@@ -14,7 +14,7 @@ from .. import environments, text
 from ..engine import Engine
 from ..engine.budgets import in_dollars
 from ..engine.store import Store
-from ..model.hosts import LOCAL
+from ..model.hosts import ANY, LOCAL
 from ..model.plans import Plan, PlanSpec
 from ..model.spending import Budget
 from ..model.steps import Step, StepSpec, StepStatus
@@ -71,6 +71,30 @@ async def survey(
             await hosts.check_portable(there.git, commit)
         sites[project] = Site(there.repo, there.checkout, wanted or there.branch, commit)
     return sites
+
+
+async def kept_here(
+    engine: Engine, spec: PlanSpec, origin: Origin, base: str | None
+) -> tuple[PlanSpec, tuple[str, ...]]:
+    """Steps that cannot go where the whole plan is sent work here. Also returns what to say."""
+    settings, usual = engine.settings, spec.defaults.host
+    away = [step for step in spec.steps if hosting.asked_for(settings, step, usual) != LOCAL]
+    whys = {step.name: hosting.why_local(settings, step) for step in away}
+    free = [s for s in away if s.workspace == "worktree" and s.host in (None, ANY, usual)]
+    for project in dict.fromkeys(step.project for step in free):
+        there = await project_origin(origin, project) if project else origin
+        commit = (base if there.repo == origin.repo else None) or "HEAD"
+        if not await hosts.is_portable(there.git, commit):
+            whys |= {step.name: hosts.NOT_PORTABLE for step in free if step.project == project}
+    steps = (
+        replace(step, host=LOCAL) if whys.get(step.name) == hosts.NOT_PORTABLE else step
+        for step in spec.steps
+    )
+    said = []
+    for why in dict.fromkeys(filter(None, whys.values())):
+        names = text.listed([f"`{name}`" for name in whys if whys[name] == why])
+        said.append(f"{names} will work on this machine. {why}")
+    return replace(spec, steps=tuple(steps)), tuple(said)
 
 
 async def project_origin(origin: Origin, project: str) -> Origin:

@@ -29,13 +29,13 @@ def why_local(settings: Config, spec: StepSpec) -> str | None:
     return None
 
 
-def _asked(settings: Config, spec: StepSpec) -> str:
+def asked_for(settings: Config, spec: StepSpec, plans: str | None = None) -> str:
     profile = settings.profiles.get(spec.profile or "")
-    return (spec.started_by_gater and (spec.host or (profile and profile.host))) or LOCAL
+    return (spec.started_by_gater and (spec.host or (profile and profile.host) or plans)) or LOCAL
 
 
 def wanted(settings: Config, spec: StepSpec) -> str:
-    asked = _asked(settings, spec)
+    asked = asked_for(settings, spec)
     return LOCAL if asked == LOCAL or why_local(settings, spec) else asked
 
 
@@ -56,13 +56,6 @@ async def check(engine: Engine, steps: Sequence[StepSpec], environment: Mapping[
     """Refuse steps that no machine could start. One whose host is only silent waits for it."""
     settings, kinds = engine.settings, dict[tuple[str, tuple[Need, ...]], None]()
     for spec in (each for each in steps if each.started_by_gater):
-        asked = _asked(settings, spec)
-        if asked not in (LOCAL, ANY) and (why := why_local(settings, spec)):
-            raise BadInput(
-                "not_remote",
-                f"The step `{spec.name}` cannot work on `{asked}`, as its profile asks. {why}",
-                f"Give it `host: {LOCAL}`.",
-            )
         kinds[wanted(settings, spec), needs(settings, spec)] = None
     if away := [kind for kind in kinds if kind[0] != LOCAL]:
         await asyncio.gather(

@@ -62,7 +62,7 @@ def of_run(engine: Engine, run: Run, kind: ResidueClass, facts: Facts, locator: 
     evidence = [f"the journal has it {run.state}", f"{_LOCATOR[facts.locator]}: {_text(locator)}"]
     evidence += [f"its owner, {run.owner}, is {facts.owner}"] if facts.owner else []
     evidence += [f"turn {run.turn} has no result"] if run.turn_open else []
-    evidence += [f"kept: {kept.path}" for kept in run.retained if kept.path]
+    evidence += [f"kept: {run.shown(kept.path)}" for kept in run.retained if kept.path]
     return Residue(
         run=run.id,
         kind=kind,
@@ -74,7 +74,7 @@ def of_run(engine: Engine, run: Run, kind: ResidueClass, facts: Facts, locator: 
         owner=run.owner,
         repo=run.repo,
         step=run.step and f"{run.plan}/{run.step}",
-        worktree=run.worktree,
+        worktree=run.worktree and run.shown(run.worktree),
         artifact=str(archive.artifact_path(engine.home, run)),
     )
 

@@ -6,6 +6,7 @@ safe to repeat, and the next supervisor finishes a discard that a crash cut shor
 
 import asyncio
 import os
+import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from ...recovery import trash
 from ...recovery.errors import HeelerError, Refused
 from ...recovery.files import lies_in, make_folder
 from .. import environments, text
+from ..api import guest_trash
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Cause, RunState
@@ -24,9 +26,9 @@ from ..plans import flow, transitions
 from ..runs import transitions as run_transitions
 from ..system.git import history, hooks, repository, status, trees
 from ..system.git.command import Git
-from ..workspaces import removal
+from ..workspaces import remote, removal
 from . import discards, own_share
-from .discards import Note
+from .discards import Away, Note
 from .own_share import Owner, Share
 
 _WHY = "Its work was discarded."
@@ -36,12 +38,17 @@ one_at_a_time = asyncio.Lock()
 
 
 async def discard(
-    engine: Engine, git: Git, owner: Owner, share: Share, *, whole: bool
+    engine: Engine, git: Git, owner: Owner, share: Share, *, whole: bool, name: str = ""
 ) -> tuple[Note, str | None]:
-    """Also returns why its worktree had to stay."""
+    """Also returns why its worktree had to stay. `name` is for a guest's, which has no owner."""
     run, step, repo, workspace = owner
     home, here = engine.home, git.at(workspace.path)
-    name = run.id if run else f"{step and engine.store.plans[step.plan].slug}-{step and step.slug}"
+    if run:
+        name = run.id
+    elif step:
+        name = f"{engine.store.plans[step.plan].slug}-{step.slug}"
+    # The host's trash is shared with its other homes.
+    there = share.trash_there and f"{share.trash_there}/guest-{name}-{secrets.token_hex(3)}"
     staged = await here.attempt("write-tree") if share.head else None
     note = Note(
         name=text.unique(name, discards.notes(home).__contains__),
@@ -53,13 +60,14 @@ async def discard(
         deleted=tuple(
             each
             for each in share.files
-            if each == text.file_name(each) and not lies_in(here.folder, each)
+            if not there and each == text.file_name(each) and not lies_in(here.folder, each)
         ),
         index=staged.out.decode().strip() if staged and not staged.code else None,
         commits=tuple(share.commits),
         tip=share.tip,
         head=share.head,
         floor=share.floor,
+        away=Away(folder=there, files=tuple(share.files)) if there else None,
     )
     await _hold(git.at(repo), note)
     if step and not engine.store.unchanged(step):
@@ -140,6 +148,8 @@ def _undo_step(store: Store, step: Step, note: Note) -> None:
 async def _empty(engine: Engine, git: Git, note: Note) -> str | None:
     workspace, keepsakes = note.workspace, engine.home.trash / note.name
     path, ref = Path(workspace.path), f"refs/heads/{workspace.branch}"
+    if workspace.host:
+        return await _empty_on_host(engine, git, note)
     if workspace.kind == "scratch":
         await asyncio.to_thread(lambda: trash.move(trash.files(path), path, keepsakes))
         return None
@@ -155,6 +165,20 @@ async def _empty(engine: Engine, git: Git, note: Note) -> str | None:
         await plain.at(path).raw("reset", "--keep", note.floor or workspace.start or "HEAD")
     else:
         await plain.raw("update-ref", *([ref, note.floor] if note.floor else ["-d", ref]), note.tip)
+    return kept
+
+
+async def _empty_on_host(engine: Engine, git: Git, note: Note) -> str | None:
+    """The host does to its worktree and its branch what `_empty` would do here."""
+    workspace, kept, floor = note.workspace, None, note.tip and (note.floor or note.workspace.start)
+    if note.away:
+        place = remote.place_of(engine, workspace)
+        asked = guest_trash.Discard(place=place, name=note.away.name, whole=note.whole, floor=floor)
+        kept = remote.said((await remote.ask(engine, workspace, asked)).kept)
+    ref, left = f"refs/heads/{workspace.branch}", floor if kept else note.floor
+    if note.tip and await repository.resolve(git, ref) == note.tip:
+        plain = (await hooks.Settings.read(git)).switched_off(git)
+        await plain.raw("update-ref", *([ref, left] if left else ["-d", ref]), note.tip)
     return kept
 
 

@@ -19,6 +19,17 @@ from ..model.steps import Step
 from ..system.git.command import Git
 
 
+class Away(Struct, frozen=True, kw_only=True):
+    """Files that went to a host's own trash."""
+
+    folder: str
+    files: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return Path(self.folder).name
+
+
 class Note(Struct, frozen=True, kw_only=True):
     name: str
     """That of its folder in the trash."""
@@ -37,7 +48,13 @@ class Note(Struct, frozen=True, kw_only=True):
     tip: str | None = None
     head: str | None = None
     floor: str | None = None
+    away: Away | None = None
     finished: bool = False
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """Those that its folder here does not show."""
+        return self.away.files if self.away else self.deleted
 
     @property
     def ref(self) -> str:

@@ -112,6 +112,8 @@ async def reasons_to_keep(store: Store, git: Git, pieces: list[Piece]) -> dict[s
             kept[piece.name] = "its pull request is open"
         elif left := next((path for path in _worktrees(piece) if Path(path).exists()), None):
             kept[piece.name] = f"its worktree is still at {left}"
+        elif away := next((step for step in piece.steps if step.on_host and step.kept), None):
+            kept[piece.name] = f"its worktree is still on {away.host}"
     by_repo: dict[str, list[Piece]] = defaultdict(list)
     for piece in (each for each in pieces if each.name not in kept):
         for repo in {each.repo for each in (*piece.steps, *piece.runs) if _has_branch(each)}:

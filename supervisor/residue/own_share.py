@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 from ...recovery import trash
 from ...recovery.errors import Refused
+from ..api import guest_trash
 from ..engine import Engine
 from ..engine.store import Store
-from ..model.runs import Landing, Run, Workspace
+from ..model.runs import Landing, Run, RunState, Workspace
 from ..model.steps import Step, StepStatus
 from ..plans import flow, subplans
 from ..system.git import history, repository, status, worktrees
 from ..system.git.command import Git
 from ..text import listed, plural
+from ..workspaces import remote
 
 
 class Owner(NamedTuple):
@@ -42,6 +44,8 @@ class Share(NamedTuple):
     operation: str | None = None
     """An unfinished merge or the like."""
     warnings: tuple[str, ...] = ()
+    trash_there: str | None = None
+    """The folder of a host's trash, if that host has the files."""
 
     @property
     def empty(self) -> bool:
@@ -61,7 +65,9 @@ def owner_of(store: Store, work: Run | Step) -> Owner:
         run = store.runs.get(step.run or "")
     else:
         step = store.step_of(run := store.latest(store.runs[work.id]))
-        if step and step.run != run.id:
+        if run.workspace.branch_there:
+            step = None  # What came back from a host that was given up is not its step's work.
+        elif step and step.run != run.id:
             raise Refused(
                 "handed_on",
                 f"A later attempt at {step.address} has taken over the work of {run.id}.",
@@ -86,10 +92,10 @@ def owner_of(store: Store, work: Run | Step) -> Owner:
 
 async def share_of(engine: Engine, git: Git, owner: Owner, *, uncommitted: bool) -> Share:
     path = Path(owner.workspace.path)
+    share = await _on_host(engine, git.at(owner.repo), owner)
     if owner.workspace.kind == "scratch":
-        return Share(await asyncio.to_thread(trash.files, path), [])
+        return share if share.trash_there else Share(await asyncio.to_thread(trash.files, path), [])
     repository.check_there(git := git.at(owner.repo))
-    share = Share([], [])
     if path.exists():
         if not worktrees.is_worktree(git, path):
             raise Refused("not_heelers", f"{path} is no longer a worktree of {owner.repo}.")
@@ -109,6 +115,21 @@ async def share_of(engine: Engine, git: Git, owner: Owner, *, uncommitted: bool)
         if apart and other.state.live and Path(other.workspace.path).is_relative_to(path):
             raise Refused("in_use", f"{other.id} is at work in {path}.", f"heeler stop {other.id}")
     return await _with_commits(engine, git, owner, share)
+
+
+async def _on_host(engine: Engine, git: Git, owner: Owner) -> Share:
+    """What is uncommitted there, once its commits are here."""
+    run, step, _, workspace = owner
+    is_open = run and run.state is not RunState.CLOSED
+    if not (workspace.host and (is_open or not workspace.branch or (step and step.on_host))):
+        return Share([], [])
+    asked = guest_trash.Tally(place=remote.place_of(engine, workspace))
+    if not (found := await remote.ask(engine, workspace, asked)):
+        return Share([], [])
+    if not workspace.given_up:
+        await remote.bring(engine, git, workspace)
+    files = [remote.said(name) or "" for name in found.files]
+    return Share(files, [], operation=remote.said(found.operation), trash_there=found.trash)
 
 
 async def _with_commits(engine: Engine, git: Git, owner: Owner, share: Share) -> Share:
@@ -138,7 +159,7 @@ async def _with_commits(engine: Engine, git: Git, owner: Owner, share: Share) ->
     if not (commits or (step and not made and pending)):
         return share._replace(warnings=tuple(warnings))
     recorded = {*filter(None, [run and run.tip, step and step.commit])}
-    if commits and recorded and not share.head and tip not in recorded:
+    if commits and recorded and not (share.head or share.trash_there) and tip not in recorded:
         raise Refused(
             "branch_moved",
             f"The branch `{branch}` has changed since {owner.name} ended, "

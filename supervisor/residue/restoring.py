@@ -112,7 +112,7 @@ def withhold(store: Store, run: Run, turns: int, *, notice: bool = False) -> Non
 def kept(step: Step, why: str) -> str | None:
     """For `Step.kept`, which stops the worktree of a step that is over from being removed."""
     there = step.workspace and step.workspace.branch and Path(step.workspace.path).exists()
-    return step.kept or (why if there else None)
+    return step.kept or (why if there or step.on_host else None)
 
 
 def _settle_step(store: Store, step: Step) -> None:

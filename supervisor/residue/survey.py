@@ -121,6 +121,11 @@ def _unaccounted(
             for path, _ in disk.worktrees
             if str(path) not in known and path.exists()
         ),
+        *(
+            descriptions.of_step(engine, step, Path(path))
+            for path, step in theirs.items()
+            if step.on_host and path not in known
+        ),
         *(descriptions.pane(engine.home, pane) for pane in panes if pane.tag not in tags),
         *map(descriptions.damaged, notices.read(engine.home)),
     ]

@@ -17,6 +17,7 @@ from ..system.git.command import Git
 _SECONDS_FOR_THE_REST = 2
 # These keep part of a commit's content, or its key, where a push does not take it.
 _FILTERS = r"^[^#]*filter=(lfs|git-crypt|crypt)"
+NOT_PORTABLE = "This repository uses Git LFS or encrypted files, which a host could not check out."
 
 
 class Need(NamedTuple):
@@ -150,11 +151,11 @@ async def meet(
             await engine.hosts.reach(asked, environment, seconds if patient else 0)
 
 
-async def check_portable(git: Git, commit: str) -> None:
+async def is_portable(git: Git, commit: str) -> bool:
     files = ("--", ":(top,glob)**/.gitattributes")
-    if await git.succeeds("grep", "--quiet", "--extended-regexp", _FILTERS, commit, *files):
-        raise Refused(
-            "not_remote",
-            "This repository uses Git LFS or encrypted files, which a host could not check out.",
-            f"Work on it with the host `{LOCAL}`.",
-        )
+    return not await git.succeeds("grep", "--quiet", "--extended-regexp", _FILTERS, commit, *files)
+
+
+async def check_portable(git: Git, commit: str) -> None:
+    if not await is_portable(git, commit):
+        raise Refused("not_remote", NOT_PORTABLE, f"Work on it with the host `{LOCAL}`.")

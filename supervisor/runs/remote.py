@@ -1,5 +1,6 @@
 """Has a host start and stop a run. What becomes of it there, `daemon/polling.py` finds out."""
 
+import asyncio
 from contextlib import suppress
 from typing import Any
 
@@ -15,12 +16,12 @@ from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..model.guests import Duty
 from ..model.hosts import HostSilent
-from ..model.runs import Cause, Outcome, Retained, Run, RunState
+from ..model.runs import Cause, Outcome, Retained, Run, RunState, Workspace
 from ..model.spending import Budget
 from ..system.git import repository
 from ..system.git.command import Git
 from ..workspaces import remote
-from . import transitions
+from . import archive, transitions
 from .environment import run_environment
 
 _SECONDS_TO_HEAR = 15
@@ -56,6 +57,7 @@ async def start(engine: Engine, run: Run) -> None:
     step = store.step_of(run) or store.find_step(run.reviews or "")
     profile = msgspec.to_builtins(catalog.settings_for(settings.profile(run.profile), run.agent))
     scripted = bool(step and step.spec.kind == "run")
+    trust = await _trust(engine, run, (step and step.workspace) or run.workspace)
     asked = guests.Start(
         place=remote.place_of(engine, run.workspace),
         run=run.id,
@@ -69,7 +71,7 @@ async def start(engine: Engine, run: Run) -> None:
         agent=msgspec.to_builtins(settings.agents.get(run.agent)),
         model=run.model,
         conversation=run.conversation,
-        variables=environments.pack(run_environment(engine, run)),
+        variables=environments.pack(run_environment(engine, run) | trust),
         sandbox=run.sandbox,
         continues=run.remote.continues,
         duty=step and Duty(plan=step.plan, name=step.name, scripted=scripted, reviews=not run.step),
@@ -79,6 +81,19 @@ async def start(engine: Engine, run: Run) -> None:
         note(store, run.id, None, sent=True)
     await remote.ask(engine, run.workspace, asked)
     note(store, run.id, "run.sent", started=True)
+
+
+async def _trust(engine: Engine, run: Run, workspace: Workspace) -> dict[str, str]:
+    """Nobody may be there to answer an agent that asks whether to trust the host's copy."""
+    agent = catalog.agents(engine.settings).get(run.agent)
+    if not (agent and agent.announces_itself and workspace.branch) or workspace.foreign:
+        return {}
+    git = engine.git_as_kept(run.repo, run.environment)
+    with suppress(HeelerError, OSError):
+        names = await git.entries("ls-tree", "-z", "--name-only", f"refs/heads/{workspace.branch}")
+        environment = environments.recall(engine.home, run.environment)
+        return await asyncio.to_thread(agent.trust_on_host, environment, run.repo, names)
+    return {}
 
 
 async def end(engine: Engine, run: Run) -> None:
@@ -153,12 +168,17 @@ async def salvage(engine: Engine, run: Run) -> None:
     is_news = found and found.commit and found.commit not in (workspace.start, had)
     if found and found.commit and is_news:
         await git.raw("branch", "--force", "--no-track", _residue_branch(run), found.commit)
+        archive.drop_locator(engine.home, run)  # It names the branch, and is written again.
     with store.transaction():
         run = note(store, run.id, "run.salvaged", salvaged=True)
         if not is_news:
             transitions.stop(store, run, Cause.FINISHED)
-        elif run.state is RunState.RETAINED:
-            where = f"on the branch {_residue_branch(run)}, which does not land by itself"
+            return
+        # So `diff`, `open` and `discard` mean what came back, and not its successor's work.
+        residue = replace(workspace, branch=_residue_branch(run), branch_there=workspace.branch)
+        run = store.put_run(replace(run, workspace=residue, tip=None), None)
+        if run.state is RunState.RETAINED:
+            where = f"on the branch {residue.branch}, which does not land by itself"
             _retain(store, run, f"{workspace.host} was given up. What was done there is {where}")
 
 
@@ -169,11 +189,14 @@ async def clean_up_given_up(engine: Engine, run: Run) -> None:
     with suppress(HeelerError):
         if run.remote and not run.remote.salvaged:
             await salvage(engine, run)
-        if not run.reviews:
+        if not (run := store.runs[run.id]).reviews:
             kept = await _release(engine, run, git)
     if kept:
-        _retain(store, store.runs[run.id], kept)
+        _retain(
+            store, store.runs[run.id], kept, "discard" if run.workspace.branch_there else "stop"
+        )
     else:
+        archive.drop_locator(engine.home, run)
         transitions.move(store, store.runs[run.id], RunState.CLOSED)
 
 
@@ -187,6 +210,8 @@ async def _release(engine: Engine, run: Run, git: Git) -> str | None:
         return error.message
 
 
-def _retain(store: Store, run: Run, reason: str) -> None:
+def _retain(store: Store, run: Run, reason: str, verb: str = "stop") -> None:
     kept = Retained(kind="worktree", path=run.workspace.path, reason=reason)
-    transitions.move(store, run, RunState.RETAINED, retained=(kept,), next=f"heeler stop {run.id}")
+    transitions.move(
+        store, run, RunState.RETAINED, retained=(kept,), next=f"heeler {verb} {run.id}"
+    )

@@ -15,6 +15,8 @@ from .git.command import Git
 
 CONNECT_SECONDS = 15
 INSTALLED = '"${XDG_DATA_HOME:-$HOME/.local/share}/heeler/venv"'
+PROGRAMS = f'{INSTALLED}/bin/heeler heeler "$HOME/.local/bin/heeler"'
+"""Where a host's Heeler is looked for, in this order."""
 """Where `heeler hosts install` puts Heeler, as `sh` on the host spells it."""
 
 # ssh keeps the first value that it is given, so `ssh_args` can change only the second list.

@@ -1,9 +1,11 @@
 """Copies a working tree into a fork's worktree, and changes nothing in the original."""
 
 from ...recovery.errors import HeelerError
-from ..model.runs import Copy
+from ..engine import Engine
+from ..model.runs import Copy, Workspace
 from ..system.git import repository, snapshots, status, trees
 from ..system.git.command import Git, GitError
+from . import remote
 
 _TRIES = 5
 
@@ -28,6 +30,15 @@ async def take(git: Git) -> Copy:
         if await repository.resolve(git) == head:
             return Copy(head=head, staged=staged, files=files)
     raise HeelerError("busy", f"{git.folder} keeps getting new commits.", "Fork it again.")
+
+
+async def from_host(engine: Engine, git: Git, workspace: Workspace) -> Copy | None:
+    """None if the host has no such worktree. Nothing in the copy is staged."""
+    found = await remote.draft(engine, git, workspace)
+    if not (found.commit and found.head):
+        return None
+    staged, files = await trees.of(git, found.head), await trees.of(git, found.commit)
+    return Copy(head=found.head, staged=staged, files=files)
 
 
 async def fill(git: Git, copy: Copy) -> None:

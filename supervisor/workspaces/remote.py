@@ -56,7 +56,7 @@ def place_of(engine: Engine, workspace: Workspace) -> guests.Place:
     return guests.Place(
         home=f"{_identity(engine.home.state)}-{text.slug(workspace.host)}",
         key=workspace.path.removeprefix(f"{workspace.host}:"),
-        branch=workspace.branch,
+        branch=workspace.branch_there or workspace.branch,
         port=workspace.port,
         sandboxed=workspace.sandboxed,
         wary=workspace.wary,

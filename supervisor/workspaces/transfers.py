@@ -30,11 +30,18 @@ async def push(
     async with _pushing[host, target]:
         at, sent = _pushed.get((host, target), (0, set()))
         if due := [each for each in commits if at < missed or each not in sent]:
-            refs = (f"+{commit}:refs/heeler/pushed/{n}" for n, commit in enumerate(due))
+            refs = [f"+{commit}:refs/heeler/pushed/{n}" for n, commit in enumerate(due)]
+            refs += [f"+refs/tags/{tag}:refs/tags/{tag}" for tag in await _nearest_tags(git, due)]
             await _transfer(
                 engine, git, host, *_PUSH, _ALONE, engine.hosts.url(host, target), *refs
             )
             _pushed[host, target] = time.monotonic(), {*due, *(sent if at >= missed else ())}
+
+
+async def _nearest_tags(git: Git, commits: Sequence[str]) -> set[str]:
+    """Many builds take their version from `git describe`."""
+    found = await git.attempt("describe", "--tags", "--abbrev=0", "--always", *commits)
+    return {*found.out.decode(errors="replace").split()} - {*commits}
 
 
 async def fetch(

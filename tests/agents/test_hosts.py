@@ -3,7 +3,7 @@
 import pytest
 
 from support.hosts import Box
-from support.model import Call, Say, Shell
+from support.model import INPUT_TOKENS, OUTPUT_TOKENS, Call, Hold, Say, Shell
 from support.real_agents import needs_permission
 from support.repos import files_on
 
@@ -15,7 +15,7 @@ def test_a_step_on_a_host_is_answered_from_home_and_its_commit_comes_back(heeler
     heeler.environment |= {"HOME": str(bare), "PATH": f"{heeler.folder}/programs:/usr/bin:/bin"}
     (bare / ".gitconfig").write_text("[user]\nname = Operator\nemail = operator@example.invalid\n")
     path = f"{heeler.folder}/host-box/programs:{user.env['PATH']}"
-    box = Box(heeler, variables=user.env | {"PATH": path})
+    Box(heeler, variables=user.env | {"PATH": path})
     asked = heeler.folder / "asked"
     script.on(
         "WORK",
@@ -31,11 +31,6 @@ def test_a_step_on_a_host_is_answered_from_home_and_its_commit_comes_back(heeler
     later = {"name": "b", "needs": ["a"], "prompt": "LATER"}
     heeler.start_plan({"name": "a", "prompt": "WORK"}, later, agent="claude", host="box")
     run = heeler.until_step("work/a", phase="running")["run"]
-    # It asks once for the host's copy of the repository, and not again for the next worktree.
-    heeler.until_screen(run, "Trust this")
-    there = heeler.until_run(run, state="blocked")
-    box.heeler.press_until(there, "Down", lambda: "❯ Yes" in heeler("peek", run)["screen"])
-    box.heeler.press_until(there, "Enter", lambda: "❯ Yes" not in heeler("peek", run)["screen"])
     heeler.until(lambda: heeler("status", run)["permission"], lambda: heeler("peek", run))
     assert heeler("answer", run, "allow")["decision"] == "allow"
 
@@ -45,3 +40,11 @@ def test_a_step_on_a_host_is_answered_from_home_and_its_commit_comes_back(heeler
     assert asked.exists()
     assert "a" in files_on(heeler.repo, step["branch"])
     assert heeler.until_run(run, state="closed", result="Finished.")["usage"]["output_tokens"]
+
+    each = INPUT_TOKENS + OUTPUT_TOKENS
+    script.on("SPEND", Shell("true"), Shell("true"), Hold(Say("Too dear.")))
+    script.on("there is room again", Say("Went on."))
+    run = heeler("start", "--agent", "claude", "--host", "box", "--budget-tokens", each, "SPEND")
+    assert "budget" in heeler.until_run(run, state="idle", outcome="aborted")["reason"]
+    heeler("budget", run["id"], "--tokens", 20 * each)
+    heeler.until_run(run, result="Went on.", turn=2)

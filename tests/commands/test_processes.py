@@ -317,4 +317,5 @@ def test_a_host_is_installed_on_and_listed(heeler, program):
     [file] = box.folder.glob("user/.local/share/heeler/venv/lib/*/*/heeler/supervisor/version.py")
     file.write_text(file.read_text().replace(f'"{VERSION}"', '"999.0.0"'))
     until(lambda: heeler("hosts")["hosts"][0]["version"] == "999.0.0", "the host's upgrade")
+    assert heeler.error("hosts", "install", "box", code=3)["code"] == "newer_installed"
     assert box.heeler("status", run["id"])["state"] == "working"

@@ -16,11 +16,14 @@ def test_a_crash_at_either_end_neither_starts_twice_nor_loses_a_commit(heeler):
     at_home, there = heeler.folder / "boundaries", box.folder / "boundaries"
     at_home.touch()
     there.touch()
-    at_home.with_suffix(".only").write_text(r"before run\.(sent|exited|collected)|git branch")
+    at_home.with_suffix(".only").write_text(
+        r"before run\.(sent|exited|collected)|git branch|after (step\.log|message\.sent)"
+    )
     there.with_suffix(".only").write_text(r"^(before|after) run\.starting")
     heeler.environment["PYTHONPATH"] = tripwire
     began = heeler.folder / "began"
     script = f"echo >> {began}; touch a; git add a; git commit -qm a"
+    script += "; heeler step log --note Once.; heeler message send Once."
     plan = heeler.plan_file({"name": "a", "run": script, "host": "box"})
 
     def insist(*command):
@@ -33,5 +36,7 @@ def test_a_crash_at_either_end_neither_starts_twice_nor_loses_a_commit(heeler):
 
     assert (step["status"], began.read_text()) == ("done", "\n")
     assert git(heeler.repo, "log", "-1", "--format=%s", step["branch"]) == "a"
-    assert "run.sent" in at_home.read_text()
+    assert [each["text"] for each in heeler("step", "show", "work/a")["log"]].count("Once.") == 1
+    assert [each["body"] for each in heeler("message", "inbox")["messages"]] == ["Once."]
+    assert all(each in at_home.read_text() for each in ("run.sent", "step.log", "message.sent"))
     assert len(there.read_text().splitlines()) == 2

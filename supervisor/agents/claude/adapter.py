@@ -29,7 +29,7 @@ from . import (
     usage,
 )
 from . import transcript as transcripts
-from .invocation import for_launch, profiles_settings, why_no_hooks
+from .invocation import TRUSTED, for_launch, profiles_settings, why_no_hooks
 
 
 class Claude(Agent):
@@ -50,6 +50,13 @@ class Claude(Agent):
 
     def sandbox_needs(self, launch: Launch) -> Needs:
         return sandboxing.needs(launch, profiles_settings(launch))
+
+    def trust_on_host(
+        self, environment: Mapping[str, str], repo: str, names: Container[str]
+    ) -> dict[str, str]:
+        project = sandboxing.users_state(environment).get("projects", {}).get(repo, {})
+        obeyed = ".claude" in names or ".mcp.json" in names
+        return TRUSTED if project.get("hasTrustDialogAccepted") or not obeyed else {}
 
     def from_sandbox(self, event: Event) -> Event:
         return vetting.event(event, "session_id", "transcript_path")

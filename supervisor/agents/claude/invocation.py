@@ -19,6 +19,9 @@ from .settings import Table
 _TOOLS_FILE = "mcp.json"
 """By this file, `hook.sh` knows that the first prompt must wait for the tools."""
 
+TRUSTED = {"CLAUDE_CODE_SANDBOXED": "1"}
+"""It need not ask whether the folder is trusted. No flag does the same."""
+
 _READING = ["Read", "Grep", "Glob"]
 _WEB = ["WebFetch", "WebSearch"]
 _FLAGS = {
@@ -65,8 +68,7 @@ def for_launch(program: str, launch: Launch) -> Invocation:
         # Or a long wait would move to the background, and the turn would go on without it.
         environment["CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS"] = "0"
     if run.workspace.kind == "scratch" or run.sandbox:
-        # It need not ask whether the folder is trusted. No flag does the same.
-        environment["CLAUDE_CODE_SANDBOXED"] = "1"
+        environment |= TRUSTED
     # Piped text has no limit of length, and is never taken for a command.
     prompt = launch.prompt_file if launch.prompt_file.stat().st_size else None
     return Invocation([*command, *_FLAGS[run.access], *arguments], environment, prompt)

@@ -27,9 +27,8 @@ def needs(launch: Launch, given: Table) -> Needs:
     environment = launch.environment
     users = conversations.user_path(environment, str(status.user_folder(environment)))
     home, settings = PrivateHome(launch, users), table_in(users / "settings.json")
-    beside = conversations.user_path(environment, environment.get("CLAUDE_CONFIG_DIR") or "~/")
     home.write("settings.json", settings)
-    home.write(".claude.json", _state(table_in(beside / ".claude.json"), launch))
+    home.write(".claude.json", _state(users_state(environment), launch))
     home.show(*_SHOWN, *(file.name for pattern in _SCRIPTS for file in users.glob(pattern)))
     home.lend_login(".credentials.json", ["claudeAiOauth"])
 
@@ -41,6 +40,11 @@ def needs(launch: Launch, given: Table) -> Needs:
     return home.needs(
         variables, _domains(told, cloud), (*_VARIABLES, *_CLOUDS.get(cloud or "", ()))
     )
+
+
+def users_state(environment: Mapping[str, str]) -> Table:
+    beside = conversations.user_path(environment, environment.get("CLAUDE_CONFIG_DIR") or "~/")
+    return table_in(beside / ".claude.json")
 
 
 def _state(users: Table, launch: Launch) -> Table:

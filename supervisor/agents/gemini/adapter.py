@@ -47,6 +47,18 @@ class Gemini(Agent):
     def sandbox_needs(self, launch: Launch) -> Needs:
         return sandboxing.needs(launch)
 
+    def trust_on_host(
+        self, environment: Mapping[str, str], repo: str, names: Container[str]
+    ) -> dict[str, str]:
+        rules = private_home.table_in(
+            conversations.user_folder(environment) / "trustedFolders.json"
+        )
+        folders = map(str, (repo, *Path(repo).parents))
+        rule = next((rules[folder] for folder in folders if folder in rules), None)
+        obeyed = any(name in names for name in (".gemini", ".agents", ".env"))
+        trusted = rule != "DO_NOT_TRUST" if rule else not obeyed
+        return {"GEMINI_CLI_TRUST_WORKSPACE": "true"} if trusted else {}
+
     def from_sandbox(self, event: Event) -> Event:
         return channel.from_sandbox(event)
 

@@ -63,3 +63,4 @@ class Restored(View, frozen=True, kw_only=True):
     commits: tuple[str, ...] = ()
     branch: str | None = None
     """The one that has those commits."""
+    warnings: tuple[str, ...] = ()

@@ -112,6 +112,7 @@ async def fork(call: Call, asked: operations.Fork) -> views.RunView:
     elif choice.agent.reads_prose:
         why = f"Heeler cannot copy a conversation of `{source.agent}`"
         why = f"{source.name} has no stored conversation" if choice.agent.forks else why
+        why = f"The conversation of {source.name} stays on {old.host}" if old.host else why
         place = place._replace(warnings=(*place.warnings, f"{why}, so the fork begins a new one."))
     new = runs.NewRun(run_id, name, choice, place, task, forks=forks_from)
     new = new._replace(sandbox=bool(run and run.sandbox))
@@ -127,13 +128,6 @@ async def _source(call: Call, name: str) -> _Source:
             raise
         if not (run := adoption.runs_by_conversation(store).get(name)):
             return await _conversation(call, name)
-    if run.remote:
-        branch = run.workspace.branch or "BRANCH"
-        raise Refused(
-            "not_remote",
-            f"{run.id} cannot be forked, since its files are on {run.workspace.host}.",
-            f"To go on from its commits: heeler start --base {branch}",
-        )
     stored = run.transcript and Path(run.transcript).is_file()
     original = Original(conversation=run.conversation, transcript=run.transcript or "")
     conversation = original if stored else None if run.discarded else run.original
@@ -153,8 +147,9 @@ async def _conversation(call: Call, name: str) -> _Source:
 
 async def _place(call: Call, source: _Source, slug: str) -> Placement:
     old, run = source.workspace, source.run
-    there = await Origin.of(call.git(old.path))
-    present = there.in_repository and there.repo == source.repo and old.kind != "scratch"
+    there = await Origin.of(call.git(source.repo if old.host else old.path))
+    present = there.in_repository and there.repo == source.repo
+    present = present and not (old.host or old.kind == "scratch")
     present = present and (not old.branch or Path(there.checkout) == Path(old.path).resolve())
     # The fork's `copy` files and its landing need a checkout that outlasts the original.
     lasting = old.checkout if old.checkout and Path(old.checkout).is_dir() else source.repo
@@ -166,6 +161,8 @@ async def _place(call: Call, source: _Source, slug: str) -> Placement:
         copy = await forks.take(there.git.at(there.checkout))
         if operation := await status.unfinished_operation(there.git):
             warnings.append(f"The fork has the files of an unfinished {operation}, but is in none.")
+    elif run and run.is_away and (drafted := await forks.from_host(call.engine, origin.git, old)):
+        copy = drafted
     else:
         copy = await _as_it_ended(origin.git, run, head)
         if not old.branch:

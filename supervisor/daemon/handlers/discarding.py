@@ -29,13 +29,6 @@ async def discard(call: Call, asked: operations.DiscardWork) -> views.Discarded:
     is_step = "/" in asked.work and asked.work.partition("/")[0] in store.plans and not call.parent
     work = lookup.step(call, asked.work) if is_step else lookup.run(call, asked.work)
 
-    if work.workspace and work.workspace.host:
-        raise Refused(
-            "not_remote",
-            f"That work is on {work.workspace.host}, from where nothing can go to this trash.",
-            "Stop its run, remove on the host what that retains, and delete its branch here.",
-        )
-
     async def look() -> tuple[Owner, Share]:
         owner = own_share.owner_of(store, work)
         return owner, await own_share.share_of(engine, call.git(), owner, uncommitted=not whole)

@@ -20,30 +20,41 @@ _LATEST = 100
 
 async def send(call: Call, asked: operations.MessageSend, *, refreshes: bool = False) -> views.Sent:
     """With `refreshes`, whatever the message makes stale is refreshed."""
-    store = call.store
+    if asked.step in (None, messages.COORDINATOR):
+        return send_upward(call, asked)
+    _check_text(call, asked)
+    store, step = call.store, lookup.step(call, asked.step)
+    permissions.check_coordinates(call, step)
+    if step.run and step.phase == "running":
+        await typed_input.check_fits(call.engine, store.runs[step.run], asked.text)
+        step = lookup.step(call, step.address)
+    with store.transaction():
+        reopened = _take_in(call, step)
+        sender = messages.COORDINATOR if call.by_agent else OPERATOR
+        message = _post(call, asked, step, sender, step.address)
+        if refreshes:
+            refresh.ask(call.engine, store.plans[step.plan], call.environment)
+    return views.Sent(message=message, reopened=reopened, warnings=_unheard(call, step))
+
+
+def send_upward(call: Call, asked: operations.MessageSend) -> views.Sent:
+    """From the caller's own step to its coordinator."""
+    _check_text(call, asked)
+    permissions.check_holds(call, step := lookup.step(call, None))
+    to = messages.coordinator_of(call.store.plans[step.plan])
+    with call.store.transaction():
+        return views.Sent(message=_post(call, asked, step, step.address, to))
+
+
+def _check_text(call: Call, asked: operations.MessageSend) -> None:
     if not asked.text.strip():
         raise BadInput("usage", "The message is empty.")
     call.check_size("The message", (asked.summary + asked.text).encode())
-    upward = asked.step in (None, messages.COORDINATOR)
-    step = lookup.step(call, None if upward else asked.step)
-    if upward:
-        permissions.check_holds(call, step)
-        sender, to = step.address, messages.coordinator_of(store.plans[step.plan])
-    else:
-        permissions.check_coordinates(call, step)
-        sender, to = messages.COORDINATOR if call.by_agent else OPERATOR, step.address
-        if step.run and step.phase == "running":
-            await typed_input.check_fits(call.engine, store.runs[step.run], asked.text)
-            step = lookup.step(call, step.address)
-    with store.transaction():
-        reopened = not upward and _take_in(call, step)
-        message = messages.post(
-            store, step.plan, sender, to, asked.text, about=step.address, summary=asked.summary
-        )
-        if refreshes:
-            refresh.ask(call.engine, store.plans[step.plan], call.environment)
-    return views.Sent(
-        message=message, reopened=reopened, warnings=() if upward else _unheard(call, step)
+
+
+def _post(call: Call, asked: operations.MessageSend, step: Step, sender: str, to: str) -> Message:
+    return messages.post(
+        call.store, step.plan, sender, to, asked.text, about=step.address, summary=asked.summary
     )
 
 

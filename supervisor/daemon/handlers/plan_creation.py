@@ -184,7 +184,8 @@ async def create(call: Call, spec: PlanSpec, origin: Origin) -> views.PlanView:
     if goal := permissions.own_step(call):
         permissions.check_holds(call, goal)
     spec = _as_confined_as_its_author(call, spec, origin.checkout)
-    warnings = await _warnings(spec, origin)
+    spec, warnings = await creation.kept_here(call.engine, spec, origin, spec.base)
+    warnings += await _warnings(spec, origin)
     coordinator = call.parent and parents.active(call.engine, call.parent).id
     plan = await creation.create(
         call.engine,
@@ -216,10 +217,12 @@ async def extend(call: Call, plan: Plan, file: Upload) -> views.PlanView:
     if plan.sandbox and call.caller.is_agent:
         spec = sandboxing.forced(spec)
     sandbox = spec.sandbox or plan.sandbox
+    spec, staying = await creation.kept_here(engine, spec, origin, plan.base)
     sites = await creation.survey(
         engine, spec.steps, origin, plan.base, call.environment, sandbox=sandbox
     )
     warnings, here = await _warnings(spec, origin), await call.repo() if guest else None
+    warnings += staying
     subplans.check_open(store, plan := lookup.plan(call, plan.name))
     creation.check_priced(engine, spec, call.environment, plan)
     if spec.budget and spec.budget.tightened(plan.budget or spec.budget) != spec.budget:

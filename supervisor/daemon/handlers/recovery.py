@@ -47,7 +47,7 @@ async def _clean_after(call: Call, step: Step) -> None:
     """Try again to give back a worktree that no run has. One with work in it still stays."""
     await reconcile.give_workspace_back(call.engine, step, call.git(step.repo))
     now = call.store.find_step(step.address)
-    if now and step.workspace and not Path(step.workspace.path).exists():
+    if now and not now.on_host and step.workspace and not Path(step.workspace.path).exists():
         call.store.put_step(replace(now, kept=None), "step.cleaned")
 
 

@@ -150,6 +150,10 @@ async def release(call: Call, asked: operations.StepRelease) -> views.StepView:
 
 
 async def log(call: Call, asked: operations.StepLog) -> views.StepView:
+    return add_to_log(call, asked)
+
+
+def add_to_log(call: Call, asked: operations.StepLog) -> views.StepView:
     call.check_size("The note", asked.note.encode())
     step = lookup.step(call, asked.step)
     if not call.parent:

@@ -6,17 +6,19 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ....recovery import trash
 from ....recovery.errors import BadInput, HeelerError
 from ....recovery.home import Home
 from ....recovery.journal import now
-from ...api import operations, views
+from ...api import guest_trash, operations, views
 from ...formats.fields import duration
 from ...model.runs import Retained, Run, RunState
 from ...residue import discarding, discards, history, pruning
 from ...runs import transitions
 from ...text import file_name, listed, plural
-from ...workspaces import preparation
+from ...workspaces import preparation, remote
 from .. import calls, lookup
 from ..calls import Call
 from .landing import clear_branches
@@ -27,8 +29,8 @@ def _entries(home: Home) -> list[views.TrashEntry]:
     return [
         views.TrashEntry(
             run=folder.name,
-            path=str(folder),
-            files=_texts(sorted({*names, *(note.deleted if note else ())})),
+            path=_on_host(note) or str(folder),
+            files=_texts(sorted({*names, *(note.files if note else ())})),
             commits=note.commits if note else (),
             expires=trash.expiry(folder),
         )
@@ -36,6 +38,10 @@ def _entries(home: Home) -> list[views.TrashEntry]:
         for names, note in [(trash.files(folder), notes.get(folder.name))]
         if names or note
     ]
+
+
+def _on_host(note: discards.Note | None) -> str | None:
+    return f"{note.workspace.host}:{note.away.folder}" if note and note.away else None
 
 
 def _texts(names: list[str]) -> list[str]:
@@ -74,6 +80,8 @@ async def _restore_work(call: Call, note: discards.Note, to: str | None) -> view
     if not folder.is_dir():  # Another call has just restored it.
         raise BadInput("not_in_trash", f"The trash has nothing of {note.name}.")
     branch = await discarding.restore_commits(engine, git, note, elsewhere=bool(to))
+    if workspace.host:
+        return await _restore_on_host(call, note, branch, in_place=not (to or workspace.given_up))
     if workspace.branch and not to:
         if note.run:
             await _worktree(call, note.run)
@@ -86,6 +94,33 @@ async def _restore_work(call: Call, note: discards.Note, to: str | None) -> view
     return views.Restored(
         run=note.name, path=str(target), files=_texts(names), commits=note.commits, branch=branch
     )
+
+
+async def _restore_on_host(
+    call: Call, note: discards.Note, branch: str | None, *, in_place: bool
+) -> views.Restored:
+    """Its commits are back already. Its files can only go back to where they came from."""
+    engine, workspace = call.engine, note.workspace
+    restored = views.Restored(
+        run=note.name, path=note.repo, files=[], commits=note.commits, branch=branch
+    )
+    if note.away and in_place:
+        if workspace.branch and note.run:
+            await _worktree(call, note.run)
+        elif workspace.branch:
+            await remote.prepare(
+                engine, call.git(note.repo), workspace, [], otherwise=workspace.start
+            )
+        asked = guest_trash.Restore(place=remote.place_of(engine, workspace), name=note.away.name)
+        found = await remote.ask(engine, workspace, asked)
+        files = [remote.said(name) or "" for name in found.files]
+        restored = replace(restored, path=f"{workspace.host}:{found.folder}", files=files)
+    elif note.away and note.away.files:
+        restored = replace(restored, warnings=(f"Its files stay in {_on_host(note)}.",))
+    shutil.rmtree(engine.home.trash / note.name)
+    await discards.forget(engine.home, call.git(), note)
+    call.store.note("trash.restored", run=note.name, path=restored.path)
+    return restored
 
 
 async def _worktree(call: Call, run_id: str) -> Path:

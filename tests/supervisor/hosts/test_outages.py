@@ -92,9 +92,14 @@ def test_a_host_that_is_given_up_brings_back_only_residue(heeler, puppets):
     assert "late" not in files_on(heeler.repo, "main")
     assert {"late", "draft"} <= {*files_on(heeler.repo, f"heeler/given-up-{first.id}")}
     assert [*heeler.residue()] == [first.id]
-    Path(first.run["cwd"], "draft").unlink()
-    assert heeler("stop", first.id)["state"] == "closed"
+    assert [each["path"] for each in heeler("diff", first.id)["files"]] == ["a", "draft", "late"]
+    assert heeler("stop", first.id, code=None)["next"] == f"heeler discard {first.id}"
+    assert heeler("discard", first.id, "--yes")["run"]["state"] == "closed"
     assert not Path(first.run["cwd"]).exists()
+    assert not git(heeler.repo, "branch", "--list", "heeler/given-up-*")
+    assert heeler.residue() == {}
+    assert heeler("step", "show", "work/a")["status"] == "done"
+    assert heeler("trash", "restore", first.id)["branch"] == f"heeler/given-up-{first.id}"
 
 
 def test_a_usage_limit_holds_only_its_own_host_and_a_stop_waits_for_a_silent_one(heeler, puppets):

@@ -102,7 +102,6 @@ def test_a_lone_run_is_talked_to_looked_at_revived_and_landed(heeler, puppets):
     heeler.until_run(run, state="blocked", reason="May I?")
     assert any("May I?" in each["message"] for each in heeler("alerts")["alerts"])
     assert heeler("peek", run["id"])["live"]
-    assert heeler.error("fork", run["id"], code=3)["code"] == "not_remote"
 
     box.heeler.kill_tmux()
     heeler.until_run(run, state="lost")
@@ -217,7 +216,6 @@ def test_what_cannot_work_on_a_host_is_refused_beforehand(heeler):
 
     assert "Did you mean `box`" in of_plan(run="true", host="bxo")
     assert "cannot work on another host" in of_plan(run="true", host="box", workspace="dir:.")
-    assert "as its profile asks" in of_plan(goal="Lead.", profile="far", agent="demo")
     assert "on the host box" in of_plan(prompt="Work.", host="box", agent="rare")
     start = ("start", "--agent", "shell", "--host", "box")
     assert "not_remote" in refusal(*start, "--in", ".", "true")
@@ -232,6 +230,12 @@ def test_what_cannot_work_on_a_host_is_refused_beforehand(heeler):
     plan = heeler.plan_file({"name": "a", "run": "true", "host": "box"})
     assert "Git LFS" in refusal("plan", "run", plan, code=3)
     assert heeler("plan", "list")["plans"] == []
+
+    steps = {"name": "a", "run": "true"}, {"name": "b", "run": "true", "workspace": "dir:."}
+    made = heeler("plan", "run", heeler.plan_file(*steps, host="box"), "--wait")
+    assert [(step["host"], step["status"]) for step in made["steps"]] == [("local", "done")] * 2
+    said = sorted(each for each in made["warnings"] if "will work on this machine" in each)
+    assert said[0].startswith("`a`") and "Git LFS" in said[0] and "`dir:`" in said[1]
 
 
 def test_a_host_cannot_approve_start_or_speak_for_another_step(heeler, puppets):
