@@ -60,7 +60,6 @@ chaos: $(READY_DEV) tmux
 
 # An editable install slows every start of Python, which would flatter the ratios.
 bench: $(BENCH)/pip tmux
-	rm -rf build
 	$(PINNED) $(BENCH)/pip install --quiet .
 	$(BENCH)/python -m benchmarks $(ONLY)
 

@@ -27,8 +27,11 @@ def test_a_wheel_installed_elsewhere_runs_the_headless_demo(heeler, tmp_path):
             ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
         )
     wanted = {path.relative_to(source) for path in source.rglob("[!.]*") if path.is_file()}
-    for file in ("pyproject.toml", "README.md"):
+    for file in ("pyproject.toml", "setup.py", "README.md"):
         shutil.copy(ROOT / file, source)
+    left_by_a_build = "heeler/supervisor/schemas/__init__.py"
+    (source / "build/lib" / left_by_a_build).parent.mkdir(parents=True)
+    (source / "build/lib" / left_by_a_build).touch()
     pip("wheel", "--no-build-isolation", "--wheel-dir", tmp_path, source)
     shutil.rmtree(source)
     venv.create(target, symlinks=True)
@@ -37,6 +40,7 @@ def test_a_wheel_installed_elsewhere_runs_the_headless_demo(heeler, tmp_path):
     [packages] = target.glob("lib/*/site-packages")
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     assert {file for file in wanted if not (packages / "heeler" / file).exists()} == set()
+    assert not (packages / left_by_a_build).exists()
 
     heeler.program = target / "bin/heeler"
     heeler.environment = {
