@@ -20,7 +20,8 @@ from support.workload import Workload
 
 FAULTS = int(os.environ.get("CHAOS_KILLS", 20))
 SEED = int(os.environ.get("CHAOS_SEED", 1))
-FAULTS_IN_A_ROUND = 150
+PAUSE = float(os.environ.get("CHAOS_PAUSE", 1.2))
+FAULTS_IN_A_ROUND = 250
 HOSTS = ("east", "west")
 KINDS = ("run", "verified", "prompt", "checked", "reviewed", "limited", "candidates")
 # Not pytest's folder, which it soon deletes.
@@ -63,7 +64,7 @@ def play(heeler, rng, most):
         work.add_lead("lead", ["local", rng.choice(HOSTS)], pause=round(rng.uniform(0.5, 3), 2))
         for host in ("local", rng.choice(HOSTS)):
             work.add_owned_run(f"owned-{host}", round(rng.uniform(1, 8), 2), host)
-        faults = Faults(work, random.Random(rng.random()), most, patient=at_length)
+        faults = Faults(work, random.Random(rng.random()), most, pause=PAUSE, patient=at_length)
         with faults.terminals:
             faults.start()
             try:
@@ -106,7 +107,7 @@ def copy(folder, target):
 
 def keep_failure(folder, seed, most, done):
     copy(folder, kept := FAILURES / f"{time.strftime('%Y%m%d-%H%M%S')}-seed-{seed}")
-    again = f"CHAOS_SEED={seed} CHAOS_KILLS={most} make chaos"
+    again = f"CHAOS_SEED={seed} CHAOS_KILLS={most} CHAOS_PAUSE={PAUSE} make chaos"
     told = f"The round with seed {seed} failed, and is kept in {kept}. Again: {again}"
     (kept / "failure.txt").write_text(report := f"{told}\n{done.stderr}")
     return report

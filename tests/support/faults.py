@@ -49,10 +49,10 @@ def _info(machine):
 class Faults(threading.Thread):
     """Each fault is a method, which says whether it could be dealt. They overlap."""
 
-    def __init__(self, work, rng, most, *, patient):
+    def __init__(self, work, rng, most, *, pause, patient):
         """Only if it is `patient` does a link stay frozen until Heeler gives it up."""
         super().__init__()
-        self._patient, self._log = patient, work.log
+        self._pause, self._patient, self._log = pause, patient, work.log
         self._work, self._home, self._rng, self._most = work, work.heeler.home, rng, most
         self.dealt, self.over, self.error = Counter(), threading.Event(), None
         self.terminals = ExitStack()
@@ -64,7 +64,9 @@ class Faults(threading.Thread):
     def run(self):
         deck = []
         try:
-            while self.dealt.total() < self._most and not self.over.wait(self._rng.uniform(0, 1.2)):
+            while self.dealt.total() < self._most:
+                if self.over.wait(self._rng.uniform(0, self._pause)):
+                    break
                 if not deck:
                     self._rng.shuffle(deck := list(Counter(_KILLS | _PASSING).elements()))
                 self._log(fault := deck.pop())
