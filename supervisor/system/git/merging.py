@@ -1,10 +1,15 @@
 """Merges commits into a worktree, leaving a conflict there to be settled."""
 
+import asyncio
+import stat
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
+from ....recovery.files import lies_in
 from . import diffs, history, hooks, repository, status
-from .command import Git
+from .command import Git, in_batches
 
 # These merges are Heeler's bookkeeping, so the user's hooks, merge options and recorded
 # resolutions stay out of them: none may prompt, refuse, or hide a conflict.
@@ -48,13 +53,41 @@ async def merge_all(
             continue
         merge = ("merge", "--ff", "--no-commit", "--no-log", "-m", message, commit)
         async with status.ready_to_merge(plain, commit):
+            paths = await git.entries("diff-tree", "-r", "--name-only", "-z", "HEAD", commit)
+            before = await asyncio.to_thread(_stamps, git.folder, paths)
             done = await plain.attempt(*merge)
         if done.code:
             if files := await _conflicted(git):
                 return files
+            await _take_back(plain, paths, before)
             raise git.failure(merge, done)
         await _conclude(plain)
     return []
+
+
+def _stamps(folder: Path, paths: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """Of those that are files, what changes when git writes one."""
+    stamps = {}
+    for path in (path for path in paths if lies_in(folder, path)):
+        with suppress(OSError):
+            if not stat.S_ISDIR((found := (folder / path).lstat()).st_mode):
+                stamps[path] = found.st_ino, found.st_ctime_ns
+    return stamps
+
+
+async def _take_back(git: Git, paths: Sequence[str], before: dict[str, tuple[int, int]]) -> None:
+    """What a merge wrote before it stopped, as on a full disk, would be in the way of the next."""
+
+    def remove_written() -> list[str]:
+        now = _stamps(git.folder, paths)
+        for path in (path for path in now if now[path] != before.get(path)):
+            (git.folder / path).unlink()
+        return [path for path in before if now.get(path) != before[path]]
+
+    had = await asyncio.to_thread(remove_written)
+    restored = [await git.succeeds("checkout-index", "--", *some) for some in in_batches(had)]
+    if not all(restored):  # A file that is missing is not in the way, but half of one is.
+        await asyncio.to_thread(remove_written)
 
 
 async def _would_conflict(git: Git, commit: str) -> bool:

@@ -199,3 +199,22 @@ def test_twenty_runs_start_while_somebody_commits(heeler):
         )
         assert f"run{number}" in files_on(heeler.repo, run["branch"])
     assert worktrees(heeler.repo) == []
+
+
+def test_a_merge_that_stops_half_way_is_not_in_the_way_of_its_retry(heeler):
+    """A filter that fails stands in for a disk that fills."""
+    commit(heeler.repo, {".gitattributes": "z filter=room\n"})
+    (full := heeler.folder / "full").touch()
+    smudge = f'case "$PWD" in */join) test ! -e {full} || exit 1;; esac; cat'
+    for key, value in {"smudge": smudge, "clean": "cat", "required": "true"}.items():
+        git(heeler.repo, "config", f"filter.room.{key}", value)
+    b = {"name": "b", "run": f"{commits('b')} && {commits('README.md')} && {commits('z')}"}
+    join = {"name": "join", "needs": ["a", "b"], "run": "cat a b z"}
+
+    join = heeler.run_plan(FAN_IN[0], b, join, code=1)["join"]
+
+    assert "git merge failed" in join["reason"]
+    assert git(join["worktree"], "status", "--porcelain") == ""
+    full.unlink()
+    heeler("step", "retry", "work/join")
+    assert heeler.wait_plan()["join"]["status"] == "done"
