@@ -69,8 +69,9 @@ class Promises:
         for its in attempts.values():
             authors = [run for run in its if not run["reviews"]]
             for earlier, later in itertools.pairwise(authors):
-                since = its[its.index(earlier) : its.index(later)]
-                killed = any(self._was_killed(run, later) for run in since)
+                # Its reviewer may have stayed on from an attempt before.
+                reviewer = [run for run in its[: its.index(later)] if run["reviews"]][-1:]
+                killed = any(self._was_killed(run, later) for run in [earlier, *reviewer])
                 assert killed or self._is_refresh(earlier, later), f"it ran twice: {earlier}"
             for earlier, later in itertools.pairwise(its):
                 again = earlier["reviews"] and later["reviews"]
