@@ -32,6 +32,7 @@ def test_gives_a_whole_result_and_takes_a_follow_up(cli, heeler, script, model):
     assert heeler("stop", run["id"])["state"] == "closed"
 
 
+@pytest.mark.thorough(but="claude codex pi")
 def test_gets_a_large_prompt_whole_with_the_model_that_was_asked_for(cli, heeler, model):
     task = "--help /clear @README\n" + "".join(f"Fact {n} is $HOME 犬.\n" for n in range(9000))
     (file := heeler.folder / "task").write_text(task)

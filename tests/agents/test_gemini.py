@@ -29,7 +29,7 @@ def test_a_worker_is_trusted_obeys_no_project_settings_and_forgets_no_prompt(
     # Its yes makes it restart.
     run = heeler.until_run(heeler("start", "--agent", "gemini", "FIRST"), state="blocked")
     heeler.until_screen(run, "Trust folder")
-    assert "trust" in heeler("status", run["id"])["reason"]
+    heeler.until(lambda: "trust" in (heeler("status", run["id"])["reason"] or ""), "its question")
     heeler.press_until(run, "Enter", lambda: "TRUST" in trusted.read_text())
     heeler.until_run(run, state="idle", outcome="failed")
 

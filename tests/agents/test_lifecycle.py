@@ -14,7 +14,7 @@ def tool(name, **arguments):
 
 
 @pytest.mark.long
-@pytest.mark.thorough(but="pi")
+@pytest.mark.thorough(but="codex")
 def test_a_whole_lifecycle(cli, heeler, script, model):
     heeler.configure(f'default_agent = "{cli}"')
     evidence = {

@@ -18,7 +18,7 @@ def done(summary):
 
 
 @pytest.mark.long
-@pytest.mark.thorough(but="pi")
+@pytest.mark.thorough(but="claude")
 def test_a_diamond_ends_with_every_steps_commit(cli, heeler, script, model):
     needs = {"a": [], "b": ["a"], "c": ["a"], "d": ["b", "c"]}
     for name in needs:
