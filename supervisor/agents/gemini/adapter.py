@@ -7,11 +7,9 @@ from pathlib import Path
 
 from ....recovery.contacts import Contact
 from ....recovery.files import make_folder, write_whole
-from ....recovery.home import Home
-from ...model.permissions import Permission
 from ...model.signals import Signal
 from .. import adapter, hooks, private_home
-from ..adapter import Agent, Invocation, Launch, Needs
+from ..adapter import Invocation, Launch, Needs
 from ..conversations import Conversation
 from ..events import Event
 from ..in_process import channel
@@ -20,18 +18,16 @@ from . import conversations, integration, sandboxing
 _MODES = {"read": "default", "research": "default", "write": "auto_edit"}
 
 
-class Gemini(Agent):
+class Gemini(channel.InProcessAgent):
     name = program = "gemini"
     oldest_version = newest_tested = (0, 72, 0)
-    announces_itself = has_channel = channel_needs_run = True
-    forks = opens_git_folders = interrupts = True
+    channel_needs_run = True
     reports_cost = False
     seems_open = "A running Gemini CLI is taken to have the newest one in its folder."
     silence = (
         "Heeler's script loads only in the npm package, and not if the setting `tools.sandbox` "
         "moves that into a container."
     )
-    how_to_finish = adapter.FINISH_WITH_TOOLS
 
     def invocation(self, launch: Launch) -> Invocation:
         run, loading = launch.run, _loading(launch)
@@ -59,21 +55,10 @@ class Gemini(Agent):
         trusted = rule != "DO_NOT_TRUST" if rule else not obeyed
         return {"GEMINI_CLI_TRUST_WORKSPACE": "true"} if trusted else {}
 
-    def from_sandbox(self, event: Event) -> Event:
-        return channel.from_sandbox(event)
-
-    async def send(self, contact: Contact, text: str) -> None:
-        await channel.send(contact, text)
-
     async def interrupt(self, contact: Contact, press: Callable[[str], Awaitable[None]]) -> None:
         # Twice at rest, the key would offer to rewind the conversation.
         if await channel.abort(contact) == "busy":
             await press("Escape")
-
-    async def answer(
-        self, home: Home, contact: Contact, request: Permission, denial: str | None
-    ) -> bool:
-        return channel.answer(home, contact, request, denial)
 
     def receipt(self, line: bytes, sent: datetime) -> datetime | None:
         return conversations.prompted(line)

@@ -14,17 +14,36 @@ from ...model.permissions import Permission
 from ...model.signals import Blocked, Left, Ready, Signal
 from ...sandbox import untrusted
 from .. import vetting, waiting_hooks
+from ..adapter import FINISH_WITH_TOOLS, Agent
 from ..events import Event
 
 
-def from_sandbox(event: Event, ids: str = vetting.UUID) -> Event:
-    """`ids` is the pattern of the agent's conversations' ids."""
-    event = vetting.event(event, "conversation", "transcript", ids)
-    if not (event.run and event.data["do"] == "arrive"):
-        return event
-    given = event.data["channel"]
-    channel = {**given, "socket": vetting.temporary(event.home, event.run, given["socket"])}
-    return replace(event, data={**event.data, "channel": channel})
+class InProcessAgent(Agent):
+    """One that loads a script of Heeler's, which reports its events and takes its messages."""
+
+    announces_itself = has_channel = forks = opens_git_folders = interrupts = True
+    how_to_finish = FINISH_WITH_TOOLS
+    conversation_ids = vetting.UUID
+    """Their pattern."""
+
+    def from_sandbox(self, event: Event) -> Event:
+        event = vetting.event(event, "conversation", "transcript", self.conversation_ids)
+        if not (event.run and event.data["do"] == "arrive"):
+            return event
+        given = event.data["channel"]
+        channel = {**given, "socket": vetting.temporary(event.home, event.run, given["socket"])}
+        return replace(event, data={**event.data, "channel": channel})
+
+    async def send(self, contact: Contact, text: str) -> None:
+        # With no answer the agent has ended, and only its transcript can tell whether it took this.
+        if (said := await _ask(contact, text)) not in ("", "taken"):
+            raise HeelerError("send", said)
+
+    async def answer(
+        self, home: Home, contact: Contact, request: Permission, denial: str | None
+    ) -> bool:
+        decision = json.dumps({"allowed": not denial, "reason": denial}).encode()
+        return waiting_hooks.reply(home, contact.run or "", request, decision)
 
 
 def hear(event: Event) -> Signal:
@@ -47,19 +66,8 @@ def hear(event: Event) -> Signal:
             return msgspec.convert({**data, "signal": name}, Signal)
 
 
-async def send(contact: Contact, text: str) -> None:
-    # With no answer the agent has ended, and only its transcript can tell whether it took this.
-    if (said := await _ask(contact, text)) not in ("", "taken"):
-        raise HeelerError("send", said)
-
-
 async def abort(contact: Contact) -> str:
     return await _ask(contact, {"abort": True})
-
-
-def answer(home: Home, contact: Contact, request: Permission, denial: str | None) -> bool:
-    decision = json.dumps({"allowed": not denial, "reason": denial}).encode()
-    return waiting_hooks.reply(home, contact.run or "", request, decision)
 
 
 async def _ask(contact: Contact, request: object) -> str:

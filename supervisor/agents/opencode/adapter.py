@@ -7,12 +7,10 @@ from pathlib import Path
 import msgspec
 
 from ....recovery.contacts import Contact
-from ....recovery.home import Home
-from ...model.permissions import Permission
 from ...model.signals import Signal
 from ...system import processes
 from .. import adapter
-from ..adapter import Agent, Invocation, Launch, Needs
+from ..adapter import Invocation, Launch, Needs
 from ..conversations import Conversation, newest_in_use
 from ..events import Event
 from ..in_process import channel
@@ -34,14 +32,13 @@ def _speaks(entry: _Entry) -> str:
     return entry.said
 
 
-class OpenCode(Agent):
+class OpenCode(channel.InProcessAgent):
     name = program = "opencode"
     oldest_version = newest_tested = (1, 19, 5)
-    announces_itself = has_channel = forks = opens_git_folders = interrupts = True
     seconds_to_start = 60  # It takes several CPU-seconds, and a plan starts several at once.
     seems_open = "A running OpenCode is taken to have the newest one in its folder."
     silence = "At its first start, OpenCode waits until it has downloaded a package for plugins."
-    how_to_finish = adapter.FINISH_WITH_TOOLS
+    conversation_ids = conversations.ID
 
     def invocation(self, launch: Launch) -> Invocation:
         stray_plugins.refuse(launch)
@@ -50,23 +47,12 @@ class OpenCode(Agent):
     def sandbox_needs(self, launch: Launch) -> Needs:
         return sandboxing.needs(launch)
 
-    def from_sandbox(self, event: Event) -> Event:
-        return channel.from_sandbox(event, conversations.ID)
-
-    async def send(self, contact: Contact, text: str) -> None:
-        await channel.send(contact, text)
-
     async def interrupt(self, contact: Contact, press: Callable[[str], Awaitable[None]]) -> None:
         await channel.abort(contact)
 
     def hear(self, event: Event) -> Signal | None:
         signal, response = channel.hear(event), event.data.get("response")
         return with_limits(signal, response, event.at) if response else signal
-
-    async def answer(
-        self, home: Home, contact: Contact, request: Permission, denial: str | None
-    ) -> bool:
-        return channel.answer(home, contact, request, denial)
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         last = latest(transcript, _Entry, _speaks)

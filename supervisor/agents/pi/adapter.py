@@ -10,12 +10,10 @@ import msgspec
 
 from ....recovery.contacts import Contact
 from ....recovery.files import make_folder, write_whole
-from ....recovery.home import Home
-from ...model.permissions import Permission
 from ...model.signals import Signal
 from ...startup import python_module
 from .. import adapter, hooks, private_home
-from ..adapter import Agent, Invocation, Launch, Needs
+from ..adapter import Invocation, Launch, Needs
 from ..conversations import Conversation
 from ..events import Event
 from ..in_process import channel
@@ -54,14 +52,11 @@ def _words(entry: _Entry) -> str:
     return "\n".join(part["text"] for part in parts if "text" in part)
 
 
-class Pi(Agent):
+class Pi(channel.InProcessAgent):
     name = program = "pi"
     oldest_version, newest_tested = (1, 10), (1, 10, 0)
-    announces_itself = has_channel = forks = opens_git_folders = True
-    interrupts = True
     seems_open = "A running Pi is taken to have the newest one in its folder."
     silence = "An extension may have failed to load, or may be waiting for an answer."
-    how_to_finish = adapter.FINISH_WITH_TOOLS
 
     def invocation(self, launch: Launch) -> Invocation:
         run, extension = launch.run, launch.folder / "heeler.ts"
@@ -99,23 +94,12 @@ class Pi(Agent):
     def sandbox_needs(self, launch: Launch) -> Needs:
         return sandboxing.needs(launch)
 
-    def from_sandbox(self, event: Event) -> Event:
-        return channel.from_sandbox(event)
-
-    async def send(self, contact: Contact, text: str) -> None:
-        await channel.send(contact, text)
-
     async def interrupt(self, contact: Contact, press: Callable[[str], Awaitable[None]]) -> None:
         # An earlier release's extension cannot.
         await (channel.abort(contact) if "aborts" in contact.channel else press("Escape"))
 
     def hear(self, event: Event) -> Signal | None:
         return with_limits(channel.hear(event), event.data.get("response") or {}, event.at)
-
-    async def answer(
-        self, home: Home, contact: Contact, request: Permission, denial: str | None
-    ) -> bool:
-        return channel.answer(home, contact, request, denial)
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:
         last = latest(transcript, _Entry, _is_message)
