@@ -116,6 +116,11 @@ class Launch:
         return None if self.resumes else self.run.original
 
     @property
+    def earlier_transcript(self) -> str | None:
+        """Of the conversation that it continues or copies."""
+        return self.run.transcript if self.resumes else self.forks and self.forks.transcript
+
+    @property
     def has_tools(self) -> bool:
         run = self.run
         return run.access == "lead" or bool(

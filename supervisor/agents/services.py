@@ -40,6 +40,11 @@ BY_PROVIDER = {
 }
 
 
+def vertex(region: str) -> Service:
+    host = f"{region}-aiplatform.googleapis.com".removeprefix("global-")
+    return Service(host, (), ("oauth2.googleapis.com",))
+
+
 def domains(service: Service | None, *base_urls: object) -> Iterator[str]:
     """The base URLs that the user has configured, if any, take the place of its usual host."""
     configured = [each for url in base_urls if (each := _domain_of(url))]

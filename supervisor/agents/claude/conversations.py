@@ -37,11 +37,11 @@ class _Session(Struct, rename="camel"):
 
 
 def stored(environment: Mapping[str, str], roots: Sequence[Path]) -> Iterator[Conversation]:
-    files = conversations.files_by_folder(_user_folder(environment) / "projects", roots)
+    files = conversations.files_by_folder(user_folder(environment) / "projects", roots)
     return conversations.read_all("claude", files, _heading)
 
 
-def _user_folder(environment: Mapping[str, str]) -> Path:
+def user_folder(environment: Mapping[str, str]) -> Path:
     return conversations.user_path(environment, str(status.user_folder(environment)))
 
 
@@ -69,7 +69,7 @@ def _heading(file: Path) -> Heading | None:
 def open_ones(environment: Mapping[str, str]) -> set[str]:
     """Each process has a file that names its conversation. One that is killed leaves it behind."""
     found: set[str] = set()
-    for file in (_user_folder(environment) / "sessions").glob("*.json"):
+    for file in (user_folder(environment) / "sessions").glob("*.json"):
         with suppress(OSError, ValueError, OverflowError):
             if file.is_file() and processes.began_before(int(file.stem), file.stat().st_mtime):
                 found |= {each.session_id for each in entries([file.read_bytes()], _Session)}

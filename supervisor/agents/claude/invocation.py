@@ -12,9 +12,9 @@ from ....recovery.files import write_whole
 from ...sandbox import untrusted
 from .. import private_home
 from ..adapter import TOOL_SERVER, Invocation, Launch, installed_skills, tool_command
+from ..settings_files import Table
 from . import settings, status, usage
 from .events import RUN_EVENTS
-from .settings import Table
 
 _TOOLS_FILE = "mcp.json"
 """By this file, `hook.sh` knows that the first prompt must wait for the tools."""

@@ -6,8 +6,8 @@ from pathlib import Path
 from .. import conversations, services
 from ..adapter import Launch, Needs
 from ..private_home import PrivateHome, table_in, without_logins
-from . import status
-from .settings import Table
+from ..settings_files import Table
+from .conversations import user_folder
 
 _SHOWN = (
     *("CLAUDE.md", "keybindings.json", "agents", "commands", "hooks", "output-styles"),
@@ -25,7 +25,7 @@ _CLOUDS = {
 def needs(launch: Launch, given: Table) -> Needs:
     """`given` are the profile's settings. A project's could be a sandbox's work."""
     environment = launch.environment
-    users = conversations.user_path(environment, str(status.user_folder(environment)))
+    users = user_folder(environment)
     home, settings = PrivateHome(launch, users), table_in(users / "settings.json")
     home.write("settings.json", settings)
     home.write(".claude.json", _state(users_state(environment), launch))
@@ -61,12 +61,10 @@ def _sifted(table: Table) -> Table:
 def _domains(told: Mapping[str, str], cloud: str | None) -> Iterator[str]:
     if not cloud:
         return services.domains(services.ANTHROPIC, told.get("ANTHROPIC_BASE_URL"))
-    region = told.get("CLOUD_ML_REGION", "us-east5")
+    region, resource = told.get("AWS_REGION", "us-east-1"), told.get("ANTHROPIC_FOUNDRY_RESOURCE")
     usual = {
-        "BEDROCK": f"bedrock-runtime.{told.get('AWS_REGION', 'us-east-1')}.amazonaws.com",
-        "VERTEX": f"{region}-aiplatform.googleapis.com".removeprefix("global-"),
-        "FOUNDRY": f"{told.get('ANTHROPIC_FOUNDRY_RESOURCE')}.services.ai.azure.com",
+        "BEDROCK": services.Service(f"bedrock-runtime.{region}.amazonaws.com"),
+        "VERTEX": services.vertex(told.get("CLOUD_ML_REGION", "us-east5")),
+        "FOUNDRY": services.Service(f"{resource}.services.ai.azure.com"),
     }
-    refreshes_at = ("oauth2.googleapis.com",) if cloud == "VERTEX" else ()
-    service = services.Service(usual[cloud], (), refreshes_at)
-    return services.domains(service, told.get(f"ANTHROPIC_{cloud}_BASE_URL"))
+    return services.domains(usual[cloud], told.get(f"ANTHROPIC_{cloud}_BASE_URL"))

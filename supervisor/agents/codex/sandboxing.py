@@ -96,7 +96,7 @@ def _merged(under: Any, over: Any) -> Any:
 
 def _bring_conversation(launch: Launch, private: Path) -> None:
     """Codex finds the one to continue or to copy by its id, among those in its own folder."""
-    source = launch.run.transcript if launch.resumes else launch.forks and launch.forks.transcript
+    source = launch.earlier_transcript
     if not source or private_home.is_own(launch.home, launch.run, source):
         return
     files = [Path(source)]

@@ -87,8 +87,7 @@ class Gemini(channel.InProcessAgent):
 
 def _loading(launch: Launch) -> list[str]:
     """The arguments for the conversation that it goes on with, if any."""
-    run = launch.run
-    transcript = run.transcript if launch.resumes else launch.forks and launch.forks.transcript
+    run, transcript = launch.run, launch.earlier_transcript
     if not (transcript and conversations.can_be_loaded(Path(transcript))):
         return []
     # It looks for an id only in its own folder, which a sandbox's is not.

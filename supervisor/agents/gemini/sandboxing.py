@@ -28,9 +28,7 @@ def needs(launch: Launch) -> Needs:
             home.lend_login(".gemini/oauth_creds.json")
             domains = services.domains(_GOOGLE_ACCOUNT, given.get("CODE_ASSIST_ENDPOINT"))
         case "vertex-ai":
-            region = given.get("GOOGLE_CLOUD_LOCATION", "global")
-            host = f"{region}-aiplatform.googleapis.com".removeprefix("global-")
-            vertex = services.Service(host, (), ("oauth2.googleapis.com",))
+            vertex = services.vertex(given.get("GOOGLE_CLOUD_LOCATION", "global"))
             domains = services.domains(vertex, given.get("GOOGLE_VERTEX_BASE_URL"))
         case _:
             keyed = services.BY_PROVIDER["google"]
