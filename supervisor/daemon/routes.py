@@ -101,7 +101,7 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {
     operations.Unfollow: landing.unfollow_run,
     operations.PlanCheck: landing.check_plan,
     operations.Init: repo_config.init,
-    operations.Trust: landing.trust,
+    operations.Trust: repo_config.trust,
     operations.LifecycleStart: lifecycle.start,
     tools.LifecycleBegin: lifecycle.start,
     operations.LifecycleStatus: lifecycle.status,

@@ -1,10 +1,8 @@
-"""Operations that land work, compare a plan with git, and accept a repository's set-up."""
+"""Operations that land work, compare a plan with git, and clear landed branches."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-
-from msgspec.structs import asdict
 
 from ....recovery.errors import BadInput, HeelerError, Refused, TimedOut
 from ...api import operations, views
@@ -17,7 +15,6 @@ from ...model.runs import Landing, Run
 from ...plans import mends
 from ...pull_requests import pushes, records
 from ...system.git import repository
-from ...workspaces import repo_config
 from .. import calls, lookup, permissions
 from ..calls import Call
 from ..presenters import plan_view, pull_request_view, run_view
@@ -202,22 +199,3 @@ async def clear_branches(call: Call, yes: bool) -> dict[str, str]:
             names = "".join(f"  {name}\n" for name in landed)
             calls.confirm(yes, f"These branches have landed:\n{names}This deletes them.")
         return await branches.delete(engine, git, place.repo, landed)
-
-
-async def trust(call: Call, _: operations.Trust) -> views.Trusted:
-    trees = call.engine.sandboxes
-    if (tree := trees.around(call.cwd)) and not tree.heelers:
-        live = (run for run in call.store.open_runs.values() if run.state.live and run.sandbox)
-        busy = any(run.writes and trees.around(run.workspace.path) == tree for run in live)
-        tree = None if busy or not await trees.forget(call.cwd) else tree
-    origin = await call.origin()
-    if not (found := repo_config.read(origin.repo, origin.checkout)):
-        if tree and not tree.heelers:
-            return views.Trusted(file=tree.root, copy=(), setup=(), teardown=())
-        raise BadInput("no_file", f"There is no {repo_config.NAME} in {origin.checkout}.")
-    repo_config.trust(call.engine.home, found)
-    call.store.note("repository.trusted", file=str(found.file), digest=found.digest)
-    sandbox = {key: entries for key, entries in asdict(found.sandbox).items() if entries}
-    return views.Trusted(
-        file=str(found.file), verify=found.land.verify, sandbox=sandbox, **asdict(found.worktree)
-    )

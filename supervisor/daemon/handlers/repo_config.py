@@ -1,7 +1,9 @@
-"""The operation that writes a repository's first `.heeler.toml`."""
+"""Operations that write a repository's first `.heeler.toml`, and trust one."""
 
 import os
 from pathlib import Path
+
+from msgspec.structs import asdict
 
 from ....recovery.errors import BadInput, Refused
 from ...api import operations, views
@@ -41,4 +43,23 @@ async def init(call: Call, asked: operations.Init) -> views.Proposal:
         written=asked.yes,
         warnings=notes,
         next=advice,
+    )
+
+
+async def trust(call: Call, _: operations.Trust) -> views.Trusted:
+    trees = call.engine.sandboxes
+    if (tree := trees.around(call.cwd)) and not tree.heelers:
+        live = (run for run in call.store.open_runs.values() if run.state.live and run.sandbox)
+        busy = any(run.writes and trees.around(run.workspace.path) == tree for run in live)
+        tree = None if busy or not await trees.forget(call.cwd) else tree
+    origin = await call.origin()
+    if not (found := repo_config.read(origin.repo, origin.checkout)):
+        if tree and not tree.heelers:
+            return views.Trusted(file=tree.root, copy=(), setup=(), teardown=())
+        raise BadInput("no_file", f"There is no {repo_config.NAME} in {origin.checkout}.")
+    repo_config.trust(call.engine.home, found)
+    call.store.note("repository.trusted", file=str(found.file), digest=found.digest)
+    sandbox = {key: entries for key, entries in asdict(found.sandbox).items() if entries}
+    return views.Trusted(
+        file=str(found.file), verify=found.land.verify, sandbox=sandbox, **asdict(found.worktree)
     )
