@@ -21,7 +21,8 @@ from ..model.runs import OPERATOR, Run, RunState
 from ..model.steps import Step, StepStatus
 from ..runs import hosts, transitions
 from .affected import affected
-from .presenters import plan_view, run_view, step_view
+from .plan_views import plan_view, step_view
+from .run_views import run_view
 
 _SECONDS_TO_SETTLE = 0.5
 """What is over by then, such as a result that its caller was waiting for, is never sent."""

@@ -13,7 +13,7 @@ import pytest
 
 from heeler.recovery import backups, notices
 from heeler.recovery.home import Home
-from heeler.supervisor.daemon import presenters, storage
+from heeler.supervisor.daemon import plan_views, run_views, storage
 from heeler.supervisor.delegation import subagents
 from heeler.supervisor.engine import Engine
 from heeler.supervisor.residue import storage_checks
@@ -54,10 +54,10 @@ def test_any_one_row_may_be_damaged(tmp_path, monkeypatch):
                 assert f"`{key}` in {table}" in warning
                 assert ({*store.runs}, {*store.plans}) == (runs - {key}, plans - {key})
                 for run in store.runs.values():
-                    presenters.run_view(engine, run)
+                    run_views.run_view(engine, run)
                     subagents.post(store, run)
                 for plan in store.plans.values():
-                    presenters.plan_view(store, plan)
+                    plan_views.plan_view(store, plan)
                 assert not [each for each in store.deliveries.values() if each.state == "queued"]
                 assert table != "steps" or store.step(key).status == "failed"
                 assert sum(e.kind == "record.set_aside" for e in store.journal.read()) == 1

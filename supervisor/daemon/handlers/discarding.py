@@ -17,7 +17,7 @@ from ...residue.own_share import Owner, Share
 from ...runs import cleanup
 from .. import calls, lookup
 from ..calls import Call
-from ..presenters import run_view
+from ..run_views import run_view
 from .runs import halt
 
 _PATIENCE = 60

@@ -16,7 +16,7 @@ from ...runs import archive
 from ...system.git import repository
 from .. import lookup, permissions
 from ..calls import Call
-from ..presenters import run_view
+from ..run_views import run_view
 
 _LONGEST_NAME = 100
 

@@ -22,8 +22,9 @@ from ...plans import (
     transitions,
 )
 from ...review import looks
-from .. import calls, lookup, presenters
+from .. import calls, lookup
 from ..calls import Call
+from ..plan_views import shown
 from . import steps
 
 _STATUSES = {status.value: status for status in StepStatus if status is not StepStatus.HELD}
@@ -41,20 +42,18 @@ async def approve(call: Call, asked: operations.Approve) -> views.StepView:
                 f"`{step.address}` has {len(finalists)} candidates, of which one is kept.",
                 f"Choose it, as with: heeler pick {shlex.quote(finalists[0].address)}",
             )
-        return presenters.shown(call, candidates.pick(store, finalists[0], OPERATOR, asked.note))
+        return shown(call, candidates.pick(store, finalists[0], OPERATOR, asked.note))
     passes = flow.inflow(store.graphs[step.plan], step)
     commits = tuple(commit for commits in passes.values() for commit in commits)
     handoff = Handoff(summary=asked.note)
     transitions.move(store, step, StepStatus.DONE, passes=passes, commits=commits, handoff=handoff)
-    return presenters.shown(call, step)
+    return shown(call, step)
 
 
 async def reject(call: Call, asked: operations.Reject) -> views.StepView:
     step = _ready_gate(call, asked.step, asked.note, "be rejected")
     reason = f"Rejected: {asked.note}" if asked.note else "Rejected by the operator."
-    return presenters.shown(
-        call, transitions.move(call.store, step, StepStatus.FAILED, reason=reason)
-    )
+    return shown(call, transitions.move(call.store, step, StepStatus.FAILED, reason=reason))
 
 
 def _ready_gate(call: Call, address: str, note: str, verb: str) -> Step:
@@ -89,7 +88,7 @@ async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:
     if not (flow.has_work(step) and status is StepStatus.VERIFIED):
         call.engine.check_rules(step, "set by hand")
     if status is step.status or (status.unstarted and step.status.unstarted):
-        return presenters.shown(call, step)
+        return shown(call, step)
     if holder := step.held_by_whom:
         calls.confirm(
             asked.yes, f"{holder} holds `{step.address}`, and will be told that it is taken away."
@@ -115,7 +114,7 @@ async def set_status(call: Call, asked: operations.StepSet) -> views.StepView:
             asked.note,
         )
     left = holdups.left_held(store.graphs[step.plan], step) if status.satisfied else ()
-    return replace(presenters.shown(call, step), warnings=left)
+    return replace(shown(call, step), warnings=left)
 
 
 def _set(call: Call, step: Step, status: StepStatus, pins: Step, note: str) -> None:

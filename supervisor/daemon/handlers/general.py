@@ -20,7 +20,7 @@ from ...system import interruptions, processes
 from ...version import VERSION
 from .. import lookup, storage
 from ..calls import Call
-from ..presenters import run_view
+from ..run_views import run_view
 
 _MOST_IN_FIRST_PART = 500
 

@@ -17,7 +17,8 @@ from ...pull_requests import pushes, records
 from ...system.git import repository
 from .. import calls, lookup, permissions
 from ..calls import Call
-from ..presenters import plan_view, pull_request_view, run_view
+from ..plan_views import plan_view
+from ..run_views import pull_request_view, run_view
 
 
 def _plan(call: Call, name: str | None) -> Plan:

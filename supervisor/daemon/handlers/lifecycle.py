@@ -22,7 +22,7 @@ from ...plans import creation, gater, stepfile, subplans
 from ...system.git.status import uncommitted
 from .. import lookup, permissions
 from ..calls import Call
-from ..presenters import plan_view
+from ..plan_views import plan_view
 from .stages import checked_commands, checked_text
 
 _Start = operations.LifecycleStart | tools.LifecycleBegin

@@ -21,7 +21,7 @@ from ...workspaces import preparation, repo_config
 from ...workspaces.origin import Origin
 from .. import lookup, permissions
 from ..calls import Call
-from ..presenters import run_view
+from ..run_views import run_view
 from . import visiting
 from .runs import check_room, halt, launched
 

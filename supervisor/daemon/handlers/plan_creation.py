@@ -22,7 +22,7 @@ from ...system.git import repository
 from ...workspaces.origin import Origin
 from .. import lookup, permissions, sandboxed_callers
 from ..calls import Call
-from ..presenters import plan_view
+from ..plan_views import plan_view
 from . import runs, spending
 
 _turns: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()

@@ -19,7 +19,7 @@ from ...runs import transitions
 from ...text import listed, plural
 from .. import calls, lookup, permissions
 from ..calls import Call
-from ..presenters import plan_view, step_view
+from ..plan_views import plan_view, step_view
 
 
 def _runs(call: Call, plan: Plan) -> list[Run]:

@@ -19,7 +19,7 @@ from ...residue.survey import survey
 from ...runs import archive, signals
 from .. import lookup
 from ..calls import Call
-from ..presenters import run_view
+from ..run_views import run_view
 from .runs import check_room, halt, launched
 
 _BETWEEN_SURVEYS = 0.25

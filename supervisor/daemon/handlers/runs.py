@@ -23,7 +23,7 @@ from ...runs import affording, hosts, launcher, transitions
 from ...workspaces import borrowing, confinement, preparation, repo_config
 from .. import calls, lookup, placement
 from ..calls import Call
-from ..presenters import allowances, run_view
+from ..run_views import allowances, run_view
 from . import spending
 
 # Even `--timeout 0` waits for an ordinary launch, whose pane the answer names.

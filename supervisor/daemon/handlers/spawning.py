@@ -12,7 +12,7 @@ from ...model.plans import Plan
 from ...plans import subplans
 from .. import lookup, permissions
 from ..calls import Call
-from ..presenters import shown
+from ..plan_views import shown
 from . import plan_creation, runs
 
 _OPERATORS_PLAN = "workers"

@@ -30,7 +30,7 @@ from ...plans import (
 from .. import lookup, permissions, sandboxed_callers
 from ..calls import Call
 from ..lookup import wrong_status
-from ..presenters import shown
+from ..plan_views import shown
 from .plan_creation import origin_of
 
 _NOT_IN_AN_UPDATE = ("needs", "candidates", "pick", "candidate_of", "budget")

@@ -26,7 +26,7 @@ from ...system import processes
 from .. import calls, lookup, permissions
 from ..calls import Call
 from ..lookup import wrong_status
-from ..presenters import shown
+from ..plan_views import shown
 
 
 async def show(call: Call, asked: operations.StepShow) -> views.StepView:

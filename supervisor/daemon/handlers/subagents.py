@@ -18,7 +18,7 @@ from ...model.runs import Run, RunState
 from ...residue import advice
 from .. import lookup, permissions, sandboxed_callers
 from ..calls import Call
-from ..presenters import run_view
+from ..run_views import run_view
 from ..tool_server import awaited
 from . import recovery, runs
 

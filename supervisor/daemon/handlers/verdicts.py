@@ -11,7 +11,7 @@ from ...model.steps import Step
 from ...plans import candidates, flow, holdups, reviews, subplans
 from .. import lookup
 from ..calls import Call
-from ..presenters import shown
+from ..plan_views import shown
 
 
 async def verdict(call: Call, asked: operations.StepVerdict) -> views.StepView:

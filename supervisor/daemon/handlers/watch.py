@@ -13,7 +13,8 @@ from ...plans import subplans
 from .. import lookup
 from ..affected import affected
 from ..calls import Call
-from ..presenters import allowances, plan_view, run_view
+from ..plan_views import plan_view
+from ..run_views import allowances, run_view
 from .hosts import host_views
 
 _CLOSED_RUNS_SHOWN = 20

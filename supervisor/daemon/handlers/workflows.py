@@ -18,7 +18,7 @@ from ...workflows import compiler, creation, rules, templatefile
 from ...workflows.status import progress, validation
 from .. import lookup, permissions, sandboxed_callers
 from ..calls import Call
-from ..presenters import plan_view
+from ..plan_views import plan_view
 from . import gates, plans
 
 _ToolOnPlan = tools.ShowWorkflow | tools.ReconcileWorkflow | tools.AbandonWorkflow
