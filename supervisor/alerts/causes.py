@@ -10,7 +10,7 @@ from ...recovery.journal import now
 from ..api.views import PlanView, PullRequestView, RunView, StepView
 from ..display.steps import remedies
 from ..model.alerts import Alert, AlertKind
-from ..model.allowances import clock_time
+from ..model.allowances import zoned_time
 from ..model.hosts import give_up
 from ..model.permissions import Permission
 from ..model.plans import PlanState, Together
@@ -98,7 +98,7 @@ def _of_run(run: RunView, dialogs: int) -> Iterator[Cause]:
     elif run.state is RunState.IDLE and run.outcome is Outcome.FAILED and not run.waits_for_reset:
         message = because("Failed", run.reason or _result(run))
         if until := run.limited_until:
-            message += f" Try again after {clock_time(until, now())} {until.astimezone():%Z}."
+            message += f" Try again after {zoned_time(until, now())}."
         yield Cause(f"turn {run.turn}", "failure", message, _do("send", run.id, "MESSAGE"))
     elif run.state in (RunState.LOST, RunState.RETAINED):
         why = "; ".join(kept.reason for kept in run.retained) or run.reason

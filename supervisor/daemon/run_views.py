@@ -14,7 +14,7 @@ from ..delegation import subagents
 from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..landing import landed
-from ..model.allowances import LONGEST_WAIT, clock_time
+from ..model.allowances import LONGEST_WAIT, zoned_time
 from ..model.clashes import Clash
 from ..model.hosts import LOCAL
 from ..model.plans import Plan
@@ -111,11 +111,9 @@ def folder_of(run: Run) -> str:
 
 
 def host_silence(store: Store, host: str | None) -> str | None:
-    """The supervisor's time zone need not be its reader's, so it is named."""
     if not (since := store.silent_since(host)):
         return None
-    when = f"{clock_time(since, now())} {since.astimezone():%Z}"
-    return f"Its host, {host}, has been silent since {when}."
+    return f"Its host, {host}, has been silent since {zoned_time(since, now())}."
 
 
 def allowances(store: Store) -> tuple[views.AllowanceView, ...]:

@@ -59,6 +59,11 @@ def clock_time(when: datetime, now: datetime) -> str:
     return when.astimezone().strftime(pattern)
 
 
+def zoned_time(when: datetime, now: datetime) -> str:
+    """For the supervisor, whose time zone need not be its reader's."""
+    return f"{clock_time(when, now)} {when.astimezone():%Z}"
+
+
 def last_reset(allowances: Iterable[Allowance]) -> float | None:
     """When all those that are used up are back."""
     return max((a.resets for a in allowances if a.resets and a.used_percent >= 100), default=None)

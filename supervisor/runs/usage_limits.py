@@ -11,7 +11,7 @@ from ...recovery.journal import now
 from ..engine.announcements import announce, withdraw
 from ..engine.store import Store
 from ..model.alerts import Alert
-from ..model.allowances import Limit, clock_time, limit_at
+from ..model.allowances import Limit, limit_at, zoned_time
 from ..model.runs import Outcome, Run
 from ..model.signals import Result
 
@@ -34,8 +34,7 @@ def worked(run: Run) -> float:
 
 
 def in_words(agent: str, limit: Limit) -> str:
-    """The supervisor's time zone need not be its reader's, so it is named."""
-    when = f"{clock_time(limit.until, now())} {limit.until.astimezone():%Z}"
+    when = zoned_time(limit.until, now())
     then = f", and is tried again at {when}" if limit.guessed else f" until {when}"
     return f"`{agent}` is at its usage limit{then}."
 
