@@ -154,7 +154,7 @@ async def _answer(call: Call, run: Run, errand: Errand) -> Any:
 
 def _allowed(call: Call, run: Run, errand: Errand) -> Operation[Any]:
     """Each handler also refuses an agent a step that it does not hold."""
-    own = call.store.step_of(run) or call.store.find_step(run.reviews or "")
+    own = call.store.step_served_by(run)
     if not (own and errand.command in guests.ERRANDS):
         raise Refused("not_from_host", "A run on a host can only speak of its own step.")
     kind = guests.ERRANDS[errand.command]

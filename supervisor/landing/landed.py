@@ -9,7 +9,7 @@ from ..model.steps import Step
 from ..plans import flow, subplans
 
 
-def _pinned(landings: Iterable[Landing]) -> set[str]:
+def pinned(landings: Iterable[Landing]) -> set[str]:
     """A pull request has landed only once it is merged."""
     return {commit for each in landings if each.merged or not each.url for commit in each.work}
 
@@ -17,7 +17,7 @@ def _pinned(landings: Iterable[Landing]) -> set[str]:
 def commits(store: Store, plan: Plan) -> set[str]:
     """Those that have landed of the commits at which its steps end, and its relatives' steps."""
     top = subplans.lineage(store, plan)[-1]
-    if not (landed := _pinned(top.landings)):
+    if not (landed := pinned(top.landings)):
         return landed
     family = (each for each in subplans.family(store, top) if not each.abandoned)
     builds_on: dict[str, set[str]] = {}
@@ -45,10 +45,10 @@ def of_run(store: Store, run: Run) -> LandingState | None:
     if run.plan or run.successor or run.opening or not (run.writes and run.workspace.branch):
         return None
     if run.state.live:
-        times = [each.time for each in run.landings if _pinned([each])]
+        times = [each.time for each in run.landings if pinned([each])]
         since = run.turn and times and store.turn(run.id, run.turn).opened <= max(times)
         return "landed" if since else None
-    if run.tip in _pinned(run.landings):
+    if run.tip in pinned(run.landings):
         return "landed"
     # On a branch of the user's own, its commits are where they were meant to be.
     none_due = run.workspace.borrowed or run.tip in (None, run.workspace.start, *run.took)

@@ -234,13 +234,17 @@ def pins_of(step: Step) -> dict[str, Any]:
     return {name: getattr(step, name) for name in _PINNED}
 
 
+def warnings(step: Step) -> list[str]:
+    files = [*step.outside]
+    return [f"It changed files outside its scope: {listed(files)}."] if files else []
+
+
 def record(engine: Engine, checked: Step) -> Step:
     """Record a checked step as done, or as waiting for its `verify` commands and its review."""
     store = engine.store
     step = replace(store.step(checked.address), **pins_of(checked))
     with store.transaction():
-        if step.outside:
-            warning = f"It changed files outside its scope: {listed(list(step.outside))}."
+        for warning in warnings(step):
             step = transitions.logged(store, step, "heeler", warning)
         if not ((step.spec.verify or step.reviewer_profile) and step.workspace):
             return transitions.move(store, step, StepStatus.DONE)

@@ -10,6 +10,7 @@ from ...recovery.errors import Refused
 from ..api import guest_trash
 from ..engine import Engine
 from ..engine.store import Store
+from ..landing.landed import pinned
 from ..model.runs import Landing, Run, RunState, Workspace
 from ..model.steps import Step, StepStatus
 from ..plans import flow, subplans
@@ -203,7 +204,7 @@ async def _landed(store: Store, git: Git, owner: Owner) -> list[str]:
     for plan in subplans.lineage(store, store.plans[step.plan]) if step else ():
         landings += plan.landings
     # A squash leaves no trace of them in the base.
-    work = [c for each in landings if each.merged or not each.url for c in each.work]
+    work = [*pinned(landings)]
     users = ["--exclude=heeler/*", f"--exclude={workspace.branch}", "--branches"]
     remotes = ["--remotes"] if workspace.borrowed else []
     return [*await history.existing(git, work), *users, *remotes]

@@ -106,8 +106,7 @@ def _unaccounted(
 ) -> list[Residue | None]:
     """Worktrees and panes that no run or step has, and that no locator has spoken for."""
     store = engine.store
-    steps = (step for graph in store.graphs.values() for step in graph.steps.values())
-    theirs = {step.workspace.path: step for step in steps if step.workspace}
+    theirs = {step.workspace.path: step for step in store.all_steps() if step.workspace}
     known = {path for path, step in theirs.items() if not step.status.satisfied}
     known |= {path for plan in store.plans.values() for path in plan.worktrees}
     known |= {each.worktree for each in (*runs, *strays)}

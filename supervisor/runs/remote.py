@@ -54,7 +54,7 @@ async def start(engine: Engine, run: Run) -> None:
     """In a workspace that is ready."""
     store, settings = engine.store, engine.settings
     assert run.remote
-    step = store.step_of(run) or store.find_step(run.reviews or "")
+    step = store.step_served_by(run)
     profile = msgspec.to_builtins(catalog.settings_for(settings.profile(run.profile), run.agent))
     scripted = bool(step and step.spec.kind == "run")
     trust = await _trust(engine, run, (step and step.workspace) or run.workspace)

@@ -26,7 +26,7 @@ _PATIENCE = 60
 async def discard(call: Call, asked: operations.DiscardWork) -> views.Discarded:
     call.check_open()
     engine, store, whole = call.engine, call.store, not asked.uncommitted
-    is_step = "/" in asked.work and asked.work.partition("/")[0] in store.plans and not call.parent
+    is_step = lookup.is_address(call, asked.work) and not call.parent
     work = lookup.step(call, asked.work) if is_step else lookup.run(call, asked.work)
 
     async def look() -> tuple[Owner, Share]:

@@ -6,7 +6,6 @@ import msgspec
 from msgspec.structs import replace
 
 from ....recovery.errors import BadInput, HeelerError, Refused
-from ... import text
 from ...api import operations, tools, views
 from ...delegation import parents
 from ...model.runs import Cause, Workspace
@@ -99,8 +98,7 @@ async def done(call: Call, asked: operations.StepDone | tools.PlanClose) -> view
         else:
             step = finish.record(call.engine, checked)
         break
-    outside = f"It changed files outside its scope: {text.listed([*step.outside])}."
-    return await _with_clashes(call, step, *[outside] * bool(step.outside))
+    return await _with_clashes(call, step, *finish.warnings(step))
 
 
 async def fail(call: Call, asked: operations.StepFail) -> views.StepView:
