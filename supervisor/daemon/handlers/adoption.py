@@ -173,7 +173,7 @@ async def _place(call: Call, source: _Source, slug: str) -> Placement:
     # So that the original's commits count as the fork's work too, in its diff and its landing.
     start = base and await repository.fork_point(origin.git, base, [copy.head])
     workspace = await placement.new_worktree(call, origin, slug, start or old.start or copy.head)
-    workspace = replace(workspace, base=base, copy=copy, foreign=old.foreign)
+    workspace = replace(workspace, base=base, copy=copy, foreign=old.foreign, wary=old.wary)
     warnings += [placement.STRANGERS_CODE] * old.foreign
     return Placement(origin.repo, workspace, warnings=tuple(warnings))
 

@@ -125,7 +125,9 @@ def test_what_builds_on_its_work_is_warned_of_and_runs_no_hook_or_filter_of_it(h
     branch = heeler.wait_plan("team")["plant"]["branch"]
     boss.finish()
     assert heeler.wait_plan()["z"]["status"] == "done"
-    assert "holds sandboxed work" in heeler.shell("true", "--base", branch)["warnings"][0]
+    on_top = heeler.shell("true", "--base", branch)
+    assert "holds sandboxed work" in on_top["warnings"][0]
+    heeler("fork", heeler("wait", on_top["id"])["id"], "true", "--wait")
     heeler.run_plan({"name": "a", "run": "true"}, name="later", base=branch)
     assert not escaped.exists()
 
