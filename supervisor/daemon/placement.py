@@ -64,7 +64,9 @@ async def host_of(call: Call, asked: operations.Start) -> str | None:
         return None
     hosts.meant(engine.settings, wanted)
     writes = profile.access in ("write", "lead")
-    if wanted == ANY and not await hosts.is_portable(call.git(), "HEAD"):
+    if wanted == ANY and not (
+        (await call.origin()).in_repository and await hosts.is_portable(call.git(), "HEAD")
+    ):
         return None
     obstacles = {
         "A lead starts other work, which only this machine may do.": profile.access == "lead",

@@ -208,6 +208,10 @@ class Link(asyncio.SubprocessProtocol):
             cause, advice = "Heeler is not installed there.", self._install
         elif not self.version and b"no command `bridge`" in self._said:
             cause, advice = "its Heeler is too old to be a host.", self._install
+        elif not self.version and code in range(ssh.FAILED):
+            said = f" {cause}" * bool(self._said.strip())
+            cause = f"ssh works, but `{self.program or 'heeler'}` exited {code} there.{said}"
+            advice = "Mend `program` for that host." if self.program else self._install
         self._end(HostSilent(self.route.name, cause, advice))
         if self._transport:
             self._transport.close()

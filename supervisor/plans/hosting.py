@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from ...recovery.errors import BadInput, HeelerError
 from .. import environments
 from ..agents import catalog
@@ -50,6 +52,17 @@ def needs(settings: Config, spec: StepSpec) -> tuple[Need, ...]:
 def machine(engine: Engine, step: Step) -> Machine:
     environment = environments.recall(engine.home, step.environment)
     return hosts.machine(engine, step.host, environment)
+
+
+def as_seen_from(engine: Engine, host: str | None, blocker: Step) -> Step:
+    """For a handoff: with the folder that it left, in words that hold on this host."""
+    if not (workspace := blocker.workspace) or workspace.branch:
+        return blocker
+    run = engine.store.runs.get(blocker.run or "")
+    path = (run and run.remote and run.remote.folder) or workspace.path
+    if (its := run.workspace.host if run else blocker.host) != host:
+        path += f" on {its or 'another machine'}, which you cannot read from here"
+    return replace(blocker, workspace=replace(workspace, path=path))
 
 
 async def check(engine: Engine, steps: Sequence[StepSpec], environment: Mapping[str, str]) -> None:

@@ -245,7 +245,8 @@ def _launch(
     task, mail = own_rules.task(step), messages.unprompted(store, step)
     if agent.reads_prose:
         remembers = earlier and agent.announces_itself and archive.has_transcript(earlier)
-        blockers = flow.handing_over(store.graphs[step.plan], step)
+        before = flow.handing_over(store.graphs[step.plan], step)
+        blockers = [hosting.as_seen_from(engine, step.host, each) for each in before]
         opening = f"The step `{step.name}` is open again." if remembers else task
         task = prompts.for_step(
             step,

@@ -13,7 +13,6 @@ from ..version import VERSION, is_newer
 from . import commands, ssh, wheels
 
 _SECONDS = 900
-_SSH_FAILED = 255
 _LOOK_AROUND = f"""
 "$venv/bin/python" -V && ls "$venv"/lib/*/site-packages
 for each in {ssh.PROGRAMS}; do
@@ -36,7 +35,7 @@ async def install(
             tail=2**16,
             feed=feed,
         )
-        if done.code == _SSH_FAILED:
+        if done.code == ssh.FAILED:
             raise HostSilent(route.name, *route.diagnosis(done.out))
         said = text.plain(done.out.decode(errors="replace")).strip()
         if done.code:

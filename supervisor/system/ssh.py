@@ -14,6 +14,8 @@ from .. import environments, text
 from .git.command import Git
 
 CONNECT_SECONDS = 15
+FAILED = 255
+"""ssh's own exit code. Any other is that of the command."""
 INSTALLED = '"${XDG_DATA_HOME:-$HOME/.local/share}/heeler/venv"'
 PROGRAMS = f'{INSTALLED}/bin/heeler heeler "$HOME/.local/bin/heeler"'
 """Where a host's Heeler is looked for, in this order."""

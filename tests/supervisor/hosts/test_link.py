@@ -166,8 +166,9 @@ REFUSAL = '{"exit": 0, "code": "%s", "message": "No\\u001b[2J.", "next": null, "
         ),
         (GREETING.replace("1, 2", "2, 3"), f"its Heeler 7.0 cannot work with {VERSION}"),
         ("echo 'There is no command `bridge`.' >&2; exit 2", "too old"),
+        ("echo 'No module named x' >&2; exit 1", "`heeler` exited 1 there. No module named x."),
     ],
-    ids=["banner", "line", "frame", "answer", "refusal", "operation", "protocol", "old"],
+    ids=["banner", "line", "frame", "answer", "refusal", "operation", "protocol", "old", "broken"],
 )
 def test_whatever_a_host_sends_becomes_a_plain_error(tmp_path, monkeypatch, says, told):
     script(tmp_path / "ssh", f"{says}; cat >/dev/null")

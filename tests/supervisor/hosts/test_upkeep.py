@@ -1,8 +1,12 @@
 """Work on a host is discarded, restored and forked, and outlasts limits as it does here."""
 
+import json
 import time
 from pathlib import Path
 
+import pytest
+
+from heeler.supervisor.agents import catalog
 from support.hosts import Box, Guest, connect
 from support.puppets import takes_messages
 from support.repos import commit, files_on, git
@@ -50,8 +54,15 @@ def test_a_limit_is_sat_out_or_handed_over_there_and_messages_outlast_a_cut(heel
     box = Box(heeler)
     takes_messages(heeler, "spare", '{ cat "$2"; echo; } >>"$1"; sleep 999')
     heeler.configure('[profiles.worker]\nfallback = ["spare"]\n[profiles.spare]\nagent = "spare"')
-    heeler.start_plan({"name": "a", "prompt": "Work."}, host="box")
+    heeler.start_plan(
+        {"name": "notes", "run": "touch note", "workspace": "scratch"},
+        {"name": "here", "run": "true", "workspace": "dir:."},
+        {"name": "a", "needs": ["notes", "here"], "prompt": "Work."},
+        host="box",
+    )
     agent = Guest.of(heeler, box, "work/a")
+    agent.hear(f"- folder: {heeler.repo} on another machine, which you cannot read")
+    agent.hear(f"- folder: {next(box.heeler.home.guests.rglob('note')).parent}\n")
 
     box.cut()
     until(lambda: agent("step", "show")["warnings"], "the host to miss its home")
@@ -73,3 +84,22 @@ def test_a_limit_is_sat_out_or_handed_over_there_and_messages_outlast_a_cut(heel
     relief.finish(a="a")
     assert "draft" in files_on(heeler.repo, heeler.wait_plan()["a"]["branch"])
     assert len(agent.messages()) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "trust"),
+    [
+        ("claude", ".claude.json", {"projects": {"/shop": {"hasTrustDialogAccepted": True}}}),
+        ("gemini", ".gemini/trustedFolders.json", {"/shop": "TRUST_FOLDER"}),
+    ],
+)
+def test_a_repositorys_own_settings_are_trusted_there_only_if_they_are_here(
+    tmp_path, name, file, trust
+):
+    [agent] = [each for each in catalog.CODING_AGENTS if each.name == name]
+    (tmp_path / ".gemini").mkdir()
+    (tmp_path / file).write_text(json.dumps(trust))
+    user, settings = {"HOME": str(tmp_path)}, ["README.md", f".{name}"]
+    assert agent.trust_on_host(user, "/shop", settings)
+    assert agent.trust_on_host(user, "/strange", ["README.md"])
+    assert not agent.trust_on_host(user, "/strange", settings)
