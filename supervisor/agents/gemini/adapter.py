@@ -23,6 +23,7 @@ class Gemini(channel.InProcessAgent):
     oldest_version = newest_tested = (0, 72, 0)
     channel_needs_run = True
     reports_cost = False
+    seconds_to_start = 30  # It takes twice the CPU time that most do.
     seems_open = "A running Gemini CLI is taken to have the newest one in its folder."
     silence = (
         "Heeler's script loads only in the npm package, and not if the setting `tools.sandbox` "
