@@ -53,7 +53,7 @@ def test_no_order_of_actions_at_any_size_breaks_it(scene, key, sizes):
                 while app.screen is not screen:
                     await paint_and_close(pilot)
             assert headless.shown(app).count("\n") == size[1] - 1
-        await headless.see(pilot, "shop · main")
+        await headless.see(pilot, "1 Cockpit", "4 Recovery")
 
     headless.drive(scenes.cockpit(scene()), story)
 
