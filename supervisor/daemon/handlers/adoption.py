@@ -9,7 +9,7 @@ from ....recovery.errors import BadInput, Refused
 from ... import text
 from ...agents import catalog
 from ...api import operations, views
-from ...model.runs import Copy, Original, Run, Workspace
+from ...model.runs import Copy, Original, Run, RunState, Workspace
 from ...runs import adoption, transitions
 from ...system.git import repository, status
 from ...system.git.command import Git
@@ -25,6 +25,7 @@ _MOVED = (
     "commits and uncommitted files. Work only in the copy, and leave the original as it is."
 )
 _NO_STEP = " You no longer work on a plan's step, so just answer when you have finished."
+_SECONDS_TO_END = 10
 
 
 class _Source(NamedTuple):
@@ -128,6 +129,10 @@ async def _source(call: Call, name: str) -> _Source:
             raise
         if not (run := adoption.runs_by_conversation(store).get(name)):
             return await _conversation(call, name)
+    # A worktree that is being removed would be copied with half its files.
+    run_id = run.id
+    await store.within(_SECONDS_TO_END, lambda: store.runs[run_id].state is not RunState.STOPPING)
+    run = store.runs[run_id]
     stored = run.transcript and Path(run.transcript).is_file()
     original = Original(conversation=run.conversation, transcript=run.transcript or "")
     conversation = original if stored else None if run.discarded else run.original
