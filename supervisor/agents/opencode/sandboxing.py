@@ -10,10 +10,13 @@ from typing import Any
 
 from .. import services
 from ..adapter import Launch, Needs
+from ..conversations import user_path
 from ..private_home import PrivateHome, table_in
 from . import conversations, invocation
 
 _SETTINGS = ("config.json", "opencode.json", "opencode.jsonc")
+_EXTRA = "extra.json"
+"""The copy of the file that `OPENCODE_CONFIG` names, which is hidden."""
 _SHOWN = {
     "config": (
         *("AGENTS.md", "tui.json", "tui.jsonc", "themes", "prompts", "node_modules"),
@@ -29,6 +32,8 @@ _LOCK = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
 def needs(launch: Launch) -> Needs:
     users = {kind: conversations.folder(launch.environment, kind) for kind in conversations.FOLDERS}
     files = {name: table_in(users["config"] / name) for name in _SETTINGS}
+    if extra := launch.environment.get("OPENCODE_CONFIG"):
+        files[_EXTRA] = table_in(user_path(launch.environment, extra))
     remembered = {name: table_in(users["state"] / name) for name in _REMEMBERED}
     logins = table_in(users["data"] / "auth.json")
     given = json.loads(launch.environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
@@ -59,6 +64,8 @@ def needs(launch: Launch) -> Needs:
         names += re.findall(r"\{env:(\w+)\}", json.dumps(own))
     variables = {f"XDG_{kind.upper()}_HOME": str(home.path) for kind in conversations.FOLDERS}
     variables |= {f"OPENCODE_DISABLE_{part}": "1" for part in ("AUTOUPDATE", "MODELS_FETCH")}
+    if extra:
+        variables["OPENCODE_CONFIG"] = str(home.path / "opencode" / _EXTRA)
     return home.needs(variables | {"OPENCODE_DB": conversations.DATABASE}, domains, names)
 
 

@@ -69,10 +69,12 @@ def test_no_link_or_pipe_that_a_sandbox_leaves_is_followed(tmp_path, monkeypatch
 
 def test_every_agents_login_is_hidden_wherever_it_lies_and_every_providers_key_is_a_login():
     moved = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "GEMINI_CLI_HOME")
-    environment = {name: f"/{name}" for name in (*moved, "XDG_DATA_HOME", "HOME")}
+    environment = {
+        name: f"/{name}" for name in (*moved, "XDG_DATA_HOME", "OPENCODE_CONFIG", "HOME")
+    }
     assert set(policy.secret_places(environment)) >= {
         *("/CLAUDE_CONFIG_DIR", "/CODEX_HOME", "/PI_CODING_AGENT_DIR", "/GEMINI_CLI_HOME/.gemini"),
-        *("/XDG_DATA_HOME/opencode", "/HOME/.gemini"),
+        *("/XDG_DATA_HOME/opencode", "/OPENCODE_CONFIG", "/HOME/.gemini"),
     }
     keys = [name for service in services.BY_PROVIDER.values() for name in service.variables]
     for name in (*keys, "GOOGLE_API_KEY"):
