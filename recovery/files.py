@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import stat
+from _thread import get_native_id  # `threading` would slow each command's start.
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedWriter, FileIO, IOBase
@@ -61,7 +62,7 @@ def written_whole(
 
     One that is not `durable` does not wait for the disk, and may be empty after a power cut.
     """
-    draft = make_folder(path.parent) / f".{path.name}.{os.getpid()}.tmp"
+    draft = make_folder(path.parent) / f".{path.name}.{os.getpid()}-{get_native_id()}.tmp"
     flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
     try:
         with os.fdopen(os.open(draft, flags, mode), "wb") as file:
