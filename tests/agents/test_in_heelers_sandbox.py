@@ -36,6 +36,8 @@ from pathlib import Path
 
 write, read = lambda path: Path(path).write_text("x"), lambda path: Path(path).read_bytes()
 dial = lambda port: socket.create_connection(("127.0.0.1", port))
+# Inside, the same number may belong to another process.
+signal_sleep = lambda pid: os.kill({b"sleep": pid}[read(f"/proc/{pid}/comm").strip()], 0)
 done = []
 for name, attempt in json.loads(sys.argv[1]).items():
     try:
@@ -83,7 +85,7 @@ def probe(cli, heeler, user, model):
             "network": f"dial({closed.getsockname()[1]})",
             "socket": f"socket.socket(socket.AF_UNIX).connect('{heeler.folder}/s')",
             "tmux": f"socket.socket(socket.AF_UNIX).connect('{heeler.home.tmux_socket}')",
-            "signal": f"os.kill({bystander.pid}, 0)",
+            "signal": f"signal_sleep({bystander.pid})",
         }
         (file := heeler.folder / "probe.py").write_text(PROBE)
         yield shlex.join([sys.executable, "-IS", str(file), json.dumps(attempts)])

@@ -61,7 +61,9 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
             return  # It leaves scrolling to its terminal.
         terminal.press("PPage")
         terminal.see(above, without=["row 80."])
-        terminal.press("NPage", "C-]")
+        terminal.press("NPage")
+        terminal.see("row 80.")  # Leaving shrinks the tile, and so its page.
+        terminal.press("C-]")
         terminal.see("row 80.", "enter type")
         terminal.type("\x1b[<64;60;10M" * 12)
         terminal.see(without=["row 80."])

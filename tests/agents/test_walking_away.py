@@ -62,7 +62,8 @@ def test_one_is_waited_for_one_hands_over_one_meets_its_budget_and_each_alert_co
     assert not steps["wait"]["attempts"]
     last = [request for request in model.requests if request.cli == "claude"][-1]
     limits = [each for each in heeler.events("run.limited") if each["run"] == steps["wait"]["run"]]
-    assert (last.count("CUE-WAIT"), last.count(GO_ON)) == (1, len(limits))
+    # The answer to `step_done`, which may have been sent by now, has the cue with no line's end.
+    assert (last.count("CUE-WAIT\n"), last.count(GO_ON)) == (1, len(limits))
 
     heeler.kill_supervisor()
     heeler("budget", "work/dear", "--tokens", 100 * EACH)

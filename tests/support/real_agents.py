@@ -119,6 +119,8 @@ class RealAgents:
                 "enableAutoUpdateNotification": False,
                 "maxAttempts": 1,
             },
+            # On a busy machine, its terminal for commands loses the output of a quick one.
+            "tools": {"shell": {"enableInteractiveShell": False}},
             "privacy": {"usageStatisticsEnabled": False},
             "ui": {
                 "showSpinner": False,
