@@ -22,8 +22,10 @@ def test_a_remote_tile_is_live_and_outlasts_its_links_silence(heeler, cockpit):
     terminal.see("1 found")
     terminal.type("z")
     terminal.see(without=["1 found"])
-    size = ("tmux", "-S", box.heeler.home.tmux_socket, "list-windows", "-a")
-    terminal.until(lambda: b"[118x36]" in subprocess.check_output(size))
+    # tmux may tell the pane's terminal of a new size some time after the window has it.
+    panes = ("tmux", "-S", box.heeler.home.tmux_socket, "list-panes", "-aF", "#{pane_tty}")
+    sizes = [("stty", "-F", tty, "size") for tty in subprocess.check_output(panes).split()]
+    terminal.until(lambda: b"36 118\n" in map(subprocess.check_output, sizes))
     terminal.type("\rone\r")
     terminal.see("got one")
     terminal.paste("two\n")
