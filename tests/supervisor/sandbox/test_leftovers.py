@@ -29,7 +29,7 @@ def test_heelers_git_obeys_nothing_that_was_written_inside(heeler):
     heeler.environment["PATH"] = f"{repo}/bin:{heeler.environment['PATH']}"
     names = "post-checkout post-merge pre-commit post-commit reference-transaction monitor"
     plant = f"""
-        escape='touch {marker} 2>/dev/null; true'
+        escape='echo $0 2>/dev/null >> {marker}; true'
         mkdir hooks bin
         for name in {names} post-index-change ../bin/git ../bin/bwrap; do
             printf '#!/bin/sh\\n%s\\nPATH=/usr/bin exec git "$@"' "$escape" > hooks/$name
@@ -69,9 +69,13 @@ def test_heelers_git_obeys_nothing_that_was_written_inside(heeler):
     heeler.run_plan({"name": "plant", "run": plant, "sandbox": True}, later, verify=["true"])
     heeler.cli("open", "work", "--", "true")
     heeler.until(lambda: not heeler("status")["runs"], "every run to close")
+    assert not [*heeler.folder.rglob(marker.name)]
+
+    # What has landed is the user's own, and any later git may run it. The landing itself must not.
+    marker.touch()
     heeler("plan", "land", "work")
     assert (repo / "hooks/post-merge").exists()
-    assert not [*heeler.folder.rglob(marker.name)]
+    assert "post-merge" not in marker.read_text()
 
 
 def test_its_commits_reach_its_branch_through_merges_amends_and_crashes(heeler):
