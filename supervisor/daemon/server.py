@@ -26,6 +26,7 @@ from ..api.mcp import relay
 from ..api.wire import LARGEST_UPLOAD, RESTARTING, SIGN_OF_LIFE, Failure, Peer, Reply, Request
 from ..display.output import printed
 from ..engine import Engine
+from ..system import commands
 from ..system.tmux import Tmux
 from . import callers, sandboxed_callers
 from .calls import Call
@@ -52,6 +53,7 @@ def serve(lock: int, listener: int) -> None:
 
 async def _serve(home: Home, lock: int, listener: socket.socket) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
+    commands.wait_without_threads()
     try:
         ownership = Ownership(home, lock)
         engine = Engine(home, open_store(home), Tmux(home.tmux_socket))

@@ -84,20 +84,22 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
 
 
 async def _checked_and_pinned(engine: Engine, git: Git, step: Step, workspace: Workspace) -> Step:
-    """Both at once, since its dependents are waiting. A refusal comes before any other fault."""
+    """With as few commands as will do, since its dependents are waiting."""
     repo, head = await _repository_of(git, step), await repository.tip(git)
     if not (repo and head and workspace.start):
         raise Refused("no_worktree", f"The step's worktree, {workspace.path}, is gone.")
-    refusal, pins = await asyncio.gather(
-        _check_worktree(git, step, workspace, head),
-        _pin(engine, git, step, _Tip(repo, head, merged=True)),
-        return_exceptions=True,
+    reason, made = await asyncio.gather(
+        worktrees.unsaved(git), own_work.only_made_here(git, workspace, _had(step, repo), head)
     )
-    if isinstance(refusal, BaseException):
-        raise refusal
-    if isinstance(pins, BaseException):
-        raise pins
-    return pins
+    if reason:
+        raise not_clean(reason)
+    owed = _had(step, step.repo)
+    in_doubt = not all(history.known_to_contain(head, commit) for commit in owed)
+    if in_doubt and (missing := await history.lacking(git, head, owed)):
+        raise _lost_blockers(missing)
+    if workspace.branch and not await worktrees.catch_up(git, workspace.branch, head):
+        raise _left_branch(workspace)
+    return await _pin(engine, git, step, _Tip(repo, head, merged=True), made)
 
 
 async def _checked_on_host(engine: Engine, step: Step, workspace: Workspace) -> Step:
@@ -113,17 +115,6 @@ async def _checked_on_host(engine: Engine, step: Step, workspace: Workspace) -> 
     if missing := await history.lacking(git, found.tip, _had(step, step.repo)):
         raise _lost_blockers(missing)
     return await _pin(engine, git, step, _Tip(step.repo, found.tip, merged=True))
-
-
-async def _check_worktree(git: Git, step: Step, workspace: Workspace, head: str) -> None:
-    owed = _had(step, step.repo)
-    reason, missing = await asyncio.gather(worktrees.unsaved(git), history.lacking(git, head, owed))
-    if reason:
-        raise not_clean(reason)
-    if missing:
-        raise _lost_blockers(missing)
-    if workspace.branch and not await worktrees.catch_up(git, workspace.branch, head):
-        raise _left_branch(workspace)
 
 
 def not_clean(reason: str) -> Refused:
@@ -201,15 +192,20 @@ def _had(step: Step, repo: str) -> list[str]:
     return [*filter(None, [start]), *step.received.get(repo, ())]
 
 
-async def _pin(engine: Engine, git: Git, step: Step, tip: _Tip) -> Step:
+async def _pin(
+    engine: Engine, git: Git, step: Step, tip: _Tip, made: list[str] | None = None
+) -> Step:
+    """`made` is its commits, if it is known to have taken no others in."""
     step, workspace = _unpinned(step), step.workspace
     repo, head, merged = tip
     commits: list[str] = []
     if workspace and head and (workspace.branch or head != workspace.start):
         passes = flow.outflow(step.received, repo, head, merged=merged)
         step = replace(step, commit=head, passes=passes)
+        if made is not None:
+            commits = made
         # Others commit in a claimant's own checkout too, so only a trailer counts there.
-        if workspace.branch or step.spec.kind != "text":
+        elif workspace.branch or step.spec.kind != "text":
             had = _had(step, repo)
             commits, took = await asyncio.gather(
                 history.made_since(git, had, head),

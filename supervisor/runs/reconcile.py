@@ -1,5 +1,6 @@
 """Reconciles one run: does whatever its record says is due."""
 
+import time
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 from ...recovery import reserve
 from ...recovery.database import insisting, insists
 from ...recovery.errors import explain, ran_out
+from ...recovery.journal import now
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Cause, Retained, Run, RunState
@@ -17,6 +19,7 @@ from . import archive, cleanup, openings, remote, signals, stop, transitions
 from .launch import explain_launcher_end, give_up, launch
 
 _SECONDS_TO_GIVE_WAY = 0.3
+_LULL_SECONDS, _SECONDS_TO_AWAIT_A_LULL = 0.15, 2
 
 
 async def reconcile(engine: Engine, run_id: str) -> None:
@@ -65,6 +68,7 @@ async def _reconcile(engine: Engine, run_id: str) -> None:
             await remote.let_go(engine, run)  # That wakes it again.
             return
         await _give_way(store, run)
+        await _await_lull(engine, run)
         if insists():
             reserve.draw(engine.home, 2)
         if run := store.unchanged(run):  # Or else that change has woken it again.
@@ -113,6 +117,26 @@ async def _give_way(store: Store, run: Run) -> None:
         )
 
     await store.within(_SECONDS_TO_GIVE_WAY, lambda: not starting())
+
+
+async def _await_lull(engine: Engine, run: Run) -> None:
+    """Removing a worktree takes as long as starting a step, and would slow a line of quick ones."""
+    store, deadline = engine.store, time.monotonic() + _SECONDS_TO_AWAIT_A_LULL
+    if not ((step := store.step_of(run)) and step.status.satisfied and run.worktree):
+        return
+    graph = store.graphs[step.plan]
+    if run.remote or run.cause is Cause.ASKED or not graph.dependents(step.name):
+        return
+
+    def due() -> bool:
+        return engine.shutting_down or graph.finished or not store.unchanged(run)
+
+    while not due():
+        starts = (each.created for each in store.open_runs.values() if each.plan == run.plan)
+        quiet = (now() - max(starts, default=run.created)).total_seconds()
+        if (seconds := min(_LULL_SECONDS - quiet, deadline - time.monotonic())) <= 0:
+            return
+        await store.within(seconds, due)
 
 
 async def _follow_branch(engine: Engine, run: Run) -> None:

@@ -1,8 +1,10 @@
 """Runs a command without a terminal, with a time-out, and without stalling anything else."""
 
 import asyncio
+import os
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -49,6 +51,16 @@ class _Collector(asyncio.SubprocessProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()
+
+
+def wait_without_threads() -> None:
+    """Python 3.11 starts a thread for each command, to wait for it. Later ones do as this does."""
+    if sys.platform == "linux" and sys.version_info < (3, 12):
+        with suppress(AttributeError, OSError):  # An older kernel has no such descriptors.
+            os.close(os.pidfd_open(os.getpid()))
+            watcher = asyncio.PidfdChildWatcher()
+            watcher.attach_loop(asyncio.get_running_loop())
+            asyncio.set_child_watcher(watcher)
 
 
 async def run(

@@ -31,6 +31,13 @@ async def follow_rename(git: Git, run: Run) -> Workspace:
     return run.workspace
 
 
+async def only_made_here(
+    git: Git, workspace: Workspace, had: Sequence[str], head: str
+) -> list[str] | None:
+    """Its commits since it `had` these, unless it has gained any in another way."""
+    return await history.only_made_in(git, [f"refs/heads/{workspace.branch}", "HEAD"], had, head)
+
+
 async def taken_in(
     repo: Git, workspace: Workspace, had: Sequence[str], head: str, bases: Sequence[str]
 ) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ _MAKES_A_COMMIT = re.compile(
     r"(commit|cherry-pick|revert|am)\b[^:]*: (?!fast-forward$)"
     r"|[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\): |[^:]*: Merge made by"
 )
+_NOT_OURS = ("--basic-regexp", f"--grep=^{OWN_MERGE} heeler/", "--invert-grep")
 
 _contained: deque[tuple[str, set[str]]] = deque(maxlen=64)
 
@@ -33,16 +34,35 @@ async def lacking(git: Git, head: str, commits: Sequence[str]) -> str | None:
 
 
 def known_to_contain(commit: str, other: str) -> bool:
-    """As `lacking` has lately found. A step's end asks that just before its dependents need it."""
+    """As was lately found. A step's end asks that just before its dependents need it."""
     return any(commit == head and other in commits for head, commits in _contained)
 
 
 async def made_since(git: Git, had: Sequence[str], head: str) -> list[str]:
     """Oldest first, without Heeler's own merges."""
-    not_ours = ("--basic-regexp", f"--grep=^{OWN_MERGE} heeler/", "--invert-grep")
     return await git.words(
-        "rev-list", "--reverse", "--topo-order", *not_ours, head, "--not", *had, "--"
+        "rev-list", "--reverse", "--topo-order", *_NOT_OURS, head, "--not", *had, "--"
     )
+
+
+async def only_made_in(
+    git: Git, refs: Sequence[str], had: Sequence[str], head: str
+) -> list[str] | None:
+    """`made_since`, if `head` has gained only commits that the reflogs of `refs` show being made.
+
+    That is the usual case. Nothing is then `taken_in`, and the same walk tells what it contains.
+    """
+    walk = ("rev-list", "--reverse", "--topo-order", "--parents", *_NOT_OURS)
+    done, own = await asyncio.gather(
+        git.attempt(*walk, head, "--not", *had, "--"), made_in(git, refs)
+    )
+    parents = {commit: rest for commit, *rest in map(str.split, done.out.decode().splitlines())}
+    roots = {head}.union(*parents.values()) - parents.keys()
+    if done.code or not (parents.keys() <= own and roots.issubset(had)):
+        return None
+    behind = {each for each in had for root in roots if known_to_contain(root, each)}
+    _contained.appendleft((head, roots | behind))
+    return list(parents)
 
 
 async def made_in(git: Git, refs: Sequence[str]) -> set[str]:
