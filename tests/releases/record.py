@@ -32,6 +32,9 @@ def fill(heeler):
     child = Puppet(heeler, lead("start", "--profile", "scout", "--name", "scout", "Look."))
     child.answer("Found it.")
     child.until(delivery="delivered")
+    heeler.agent("spender", "heeler report --tokens 1500 --usd 1.5; exec sleep 600")
+    costly = {"name": "costly", "prompt": "Spend.", "agent": "spender", "budget": {"usd": 1}}
+    heeler.run_plan(costly, name="capped", sandbox=True, code=None)
     heeler("shutdown")
 
 

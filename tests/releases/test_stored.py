@@ -32,6 +32,11 @@ def test_its_plans_runs_and_journal_are_all_there(heeler, puppets, dump):
     assert scout["owner"] == heeler("status", "lead")["conversation"]
     assert [m["run"] for m in heeler("search", "found it.", "--all")["matches"]] == [scout["id"]]
     assert len(heeler.events()) > events
+    if dump.stem != "0.1.0":
+        costly = by_name(heeler("plan", "status", "capped"))["costly"]
+        assert (costly["status"], costly["sandbox"]) == ("blocked", True)
+        assert heeler("usage")["total"]["usd"] == 1.5
+        assert "budget" in [alert["kind"] for alert in heeler("alerts")["alerts"]]
 
 
 def test_the_first_release_keeps_its_results_whole_and_its_journal_can_be_pruned(tmp_path):
