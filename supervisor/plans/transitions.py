@@ -66,8 +66,12 @@ def move(
 
 def begin(store: Store, step: Step, event: str, **detail: Any) -> None:
     """Store a step whose workspace has just taken in all that its blockers pass on."""
+    steps = store.graphs[step.plan].steps
+    reopened = {name for name in step.stale if name in steps and not steps[name].status.satisfied}
+    # A step that was handed back starts again without the newer work of a reopened blocker.
+    owed = {name: mark for name, mark in step.stale.items() if name in reopened}
     with store.transaction():
-        store.put_step(replace(step, stale={}, lacks_base=False), event, **detail)
+        store.put_step(replace(step, stale=owed, lacks_base=False), event, **detail)
         if step.stale:
             _carry_through(store, store.graphs[step.plan], step.name)
 

@@ -144,6 +144,22 @@ def test_steps_that_are_reopened_together_find_their_work_and_settle_their_confl
     assert git(heeler.repo, "show", f"{heeler.wait_plan()['b']['commit']}:a") == "settled"
 
 
+def test_a_step_that_is_handed_back_while_its_blocker_is_reopened_stays_stale(heeler, agents):
+    check, again = heeler.latch("check"), heeler.latch("again")
+    checked = agents.step("b", "a", verify=f"{check.script}; test -e mended", retries=1)
+    heeler("plan", "run", heeler.plan_file(agents.step("a"), checked))
+    check.reached()
+    agents.will("b", commits("mended"))
+    agents.reopen("a", f"{again.script}; {commits('a', 'newer')}")
+    again.reached()
+    check.open()
+    heeler.until(lambda: by_name(heeler("plan", "status", "work"))["b"]["status"] == "verified")
+    again.open()
+
+    assert heeler.wait_plan(code=None)["b"]["stale"] == ["a"]
+    assert git(heeler.repo, "show", f"{refresh(heeler)['b']['commit']}:a") == "newer"
+
+
 def test_a_request_outlasts_a_crash_a_pause_and_a_gate(heeler, agents):
     again, slow = heeler.latch("again"), heeler.latch("slow")
     heeler.start_plan(
