@@ -1,6 +1,7 @@
 """The errors that Heeler shows: what happened, what to do next, and an exit code."""
 
 import errno
+import os
 from enum import IntEnum
 
 FREE_SOME = "Free some space. `heeler gc --all` empties Heeler's trash."
@@ -69,6 +70,12 @@ class NeedsOperator(HeelerError):
 def ran_out(error: BaseException) -> bool:
     """Of space, of inodes or of quota."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def lacks_room(error: BaseException) -> bool:
+    """As `ran_out`, also where git or a host has put that into words."""
+    said = error.message if isinstance(error, HeelerError) else ""
+    return ran_out(error) or any(os.strerror(it) in said for it in (errno.ENOSPC, errno.EDQUOT))
 
 
 def explain(error: Exception) -> HeelerError:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from . import space
-from .errors import FREE_SOME, HeelerError, ran_out
+from .errors import FREE_SOME, HeelerError, lacks_room, ran_out
 from .passing import Passing
 
 Cause = Literal["locked", "full", "read_only", "io", "damaged"]
@@ -55,7 +55,7 @@ def is_damage(error: BaseException) -> bool:
 
 def passes(error: BaseException) -> bool:
     """Whatever failed with it should be tried again later, and not given up."""
-    return isinstance(error, Passing | Unwritable | space.LowSpace) or ran_out(error)
+    return isinstance(error, Passing | Unwritable | space.LowSpace) or lacks_room(error)
 
 
 def explained(error: sqlite3.Error | OSError, path: Path) -> HeelerError:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...recovery.errors import HeelerError, explain, ran_out
+from ...recovery.errors import HeelerError, explain, lacks_room
 from .. import text
 from ..config import Grants
 from ..engine import Engine
@@ -126,7 +126,7 @@ async def _attempt(
     except (HeelerError, OSError) as fault:
         if isinstance(fault, HostSilent):
             raise  # The command goes on there, and is asked for again.
-        if ran_out(fault):
+        if lacks_room(fault):
             raise  # That is no fault of the step's, and it is tried again.
         if not overtaken():
             error = explain(fault)

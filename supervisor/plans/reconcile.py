@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ...recovery.database import insisting
-from ...recovery.errors import HeelerError, explain
+from ...recovery.errors import HeelerError, explain, lacks_room
 from .. import text
 from ..engine import Engine
 from ..engine.store import Store
@@ -178,6 +178,8 @@ async def _judge(engine: Engine, step: Step, run: Run) -> None:
         except HeelerError as error:
             if engine.shutting_down and isinstance(error, interruptions.BrokenOff):
                 return  # The next supervisor judges it.
+            if lacks_room(error):
+                raise  # That is no fault of the script's, and it is judged again.
             reason = error.message
         else:
             if store.unchanged(step):
