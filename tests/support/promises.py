@@ -163,7 +163,8 @@ class Promises:
         """Only a worktree with uncommitted files may stay, and its run or step must say so."""
         kept = {run["worktree"] for run in runs.values() if run["retained"]}
         # A step that is dropped while its retry is being prepared has no open run to keep it.
-        said = {(e["plan"], e["step"]) for e in self._work.heeler.events("step.retained")}
+        events = self._work.insist("events")["events"]
+        said = {(e["plan"], e["step"]) for e in events if e["kind"] == "step.retained"}
         kept |= {s["worktree"] for s in self._work.steps() if (s["plan"], s["name"]) in said}
         found = [*self._work.heeler.home.trials.glob("*")]
         for name, machine in self._work.machines.items():
