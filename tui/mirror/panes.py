@@ -10,7 +10,7 @@ from ...supervisor.api.views import HostView
 from ...supervisor.model.hosts import LOCAL
 from . import commands
 from .commands import Frame, Pane
-from .polling import Poller
+from .polling import Input, Poller
 from .servers import Local, OnHost
 
 _SILENT = "tmux does not answer. `heeler doctor` names its process, and what to do."
@@ -69,7 +69,7 @@ class Mirror:
             poller.reclaim()
 
     def press(self, pane: Pane, sequence: str) -> bool:
-        """Returns False if it was dropped, because the pane's host does not answer."""
+        """Returns False if it was dropped, because the pane's tmux does not answer."""
         return self._send(pane, lambda deadline: [commands.press(pane, sequence, deadline)])
 
     def paste(self, pane: Pane, text: str) -> bool:
@@ -93,7 +93,7 @@ class Mirror:
                 running |= {each: tasks.create_task(each.run()) for each in wanted - running.keys()}
                 await self._changed.wait()
 
-    def _send(self, pane: Pane, request: Callable[[int | None], list[str]]) -> bool:
+    def _send(self, pane: Pane, request: Input) -> bool:
         return bool((poller := self._pollers.get(pane.host)) and poller.send(pane, request))
 
 

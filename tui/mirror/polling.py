@@ -21,6 +21,11 @@ _ON_THE_WAY, _WHILE_TYPING = 2, 32
 """How many looks at a host may be unanswered. One that follows a key must not wait for any."""
 _HANG_UP = 12
 """Seconds after which a silent connection to a host is given up for a new one."""
+_STALE = 15
+"""Seconds after which input that waits for a connection would only be a surprise."""
+
+Input = Callable[[int | None], list[str]]
+"""Makes the commands that type or paste, given their deadline."""
 
 
 def next_look(now: float, changed: float, typed: float, *, in_a_crowd: bool = False) -> float:
@@ -76,6 +81,8 @@ class Poller:
         self._unanswered = 0
         self._lost: float | None = None
         """Since when it has been wanted and has not answered, over any number of connections."""
+        self._held: list[tuple[float, Input]] = []
+        """What was typed while the connection was being made, and when."""
 
     @property
     def silent_for(self) -> float:
@@ -103,18 +110,16 @@ class Poller:
             watched.top = None if following else max(0, top + (lines or 0))
             self._look_again(watched)
 
-    def send(self, pane: Pane, request: Callable[[int | None], list[str]]) -> bool:
-        """Returns False if a host cannot take input now. `request` is given its deadline."""
-        control, deadline = self._control, None
-        if self._far:
-            if not (control and control.connected) or control.clock is None or self.silent_for:
-                return False
-            # A link that has just gone quiet may deliver it much later. All that is typed into
-            # one silence has one deadline, so that no command arrives without its beginning.
-            since = control.waiting_since or time.monotonic()
-            deadline = math.ceil(control.clock + since + STALLED) + 1
-        if control:
-            control.request(request(deadline))
+    def send(self, pane: Pane, request: Input) -> bool:
+        """Returns False if it was dropped, because the server does not answer."""
+        if self._far and self.silent_for:
+            return False
+        if control := self._ready():
+            self._type(control, control.waiting_since or time.monotonic(), request)
+        elif self._held_too_long():
+            return False
+        else:
+            self._held.append((time.monotonic(), request))
         if watched := self.watched.get(pane):
             watched.typed, watched.top = time.monotonic(), None
             self._look_again(watched, watched.typed + _AFTER_A_KEY[0])
@@ -142,6 +147,26 @@ class Poller:
             if not self._far:
                 self._lost = None  # Its panes have ended with it, which the supervisor tells.
             await asyncio.sleep(self.server.pause)
+
+    def _ready(self) -> Control | None:
+        """The connection, once it takes input. What has waited for that goes first."""
+        control = self._control
+        if not (control and control.connected) or (self._far and control.clock is None):
+            return None
+        if self._held and not self._held_too_long():
+            for _, request in self._held:
+                self._type(control, self._held[0][0], request)
+        self._held.clear()
+        return control
+
+    def _held_too_long(self) -> bool:
+        return bool(self._held) and time.monotonic() - self._held[0][0] > _STALE
+
+    def _type(self, control: Control, since: float, request: Input) -> None:
+        # A link that has just gone quiet may deliver it much later. All that is typed into one
+        # silence has one deadline, so that no command arrives without its beginning.
+        clock = control.clock if self._far else None
+        control.request(request(None if clock is None else math.ceil(clock + since + STALLED) + 1))
 
     def _look_again(self, watched: Watched, when: float = 0.0) -> None:
         watched.doubted = time.monotonic()
@@ -196,6 +221,7 @@ class Poller:
         if len(replies) != 2 * len(due):
             return
         self._lost = None
+        self._ready()
         changed: list[Pane] = []
         for at, look in enumerate(due):
             frame = commands.frame(look.pane, replies[2 * at], replies[2 * at + 1], look.back)

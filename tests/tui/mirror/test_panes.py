@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 import psutil
 import pytest
 
+from heeler.tui.mirror import polling
 from heeler.tui.mirror.commands import Pane
 from heeler.tui.mirror.control import Control
 from heeler.tui.mirror.panes import Mirror
@@ -128,6 +129,28 @@ def test_keys_arrive_byte_for_byte_and_arrows_follow_the_panes_mode(host, tmp_pa
             mirror.press(PANE, key)
 
     assert received(host, tmp_path, send) == "".join(keys) + "\x1bOA"
+
+
+@pytest.mark.parametrize("too_long", [False, True])
+def test_keys_typed_before_the_first_frame_wait_for_the_connection(
+    host, tmp_path, monkeypatch, too_long
+):
+    terminal = host(RECORD)
+    terminal.see("ready")
+    file = tmp_path / "received"
+
+    async def story():
+        async with mirroring(terminal.socket) as mirror:
+            assert mirror.press(PANE, "a") and mirror.paste(PANE, "b")
+            if too_long:
+                monkeypatch.setattr(polling, "_STALE", -1)
+            assert mirror.press(PANE, "c") != too_long
+            await showing(mirror, "ready")
+            assert mirror.press(PANE, "§")
+            await eventually(lambda: file.exists() and file.read_bytes().endswith("§".encode()))
+
+    asyncio.run(story())
+    assert file.read_text() == ("§" if too_long else "a\x1b[200~b\x1b[201~c§")
 
 
 def test_a_paste_arrives_whole_and_cannot_end_itself(host, tmp_path):
