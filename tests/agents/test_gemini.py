@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.model import Call, Fail, Hold, Say, Shell
-from support.real_agents import MODELS, enter, until_tools_connect
+from support.real_agents import MODELS, submit, until_tools_connect
 from support.repos import commit, git
 from support.terminal import Terminal
 
@@ -69,8 +69,7 @@ def test_one_that_the_user_starts_has_tools_and_is_told_to_collect(heeler, scrip
         until_tools_connect(heeler)
         terminal.see("1 MCP server")
         terminal.type("/workflow status work")
-        terminal.see("status work")
-        terminal.press(*enter("gemini"))
+        submit("gemini", terminal, model, "status work")
         terminal.see("I have it.")
 
     told, collected = (each.text for each in model.requests[-1].messages if each.role == "tool")

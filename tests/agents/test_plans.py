@@ -6,7 +6,7 @@ import pytest
 
 from support.heeler import statuses
 from support.model import Call, Hold, Say, Shell
-from support.real_agents import enter, escape
+from support.real_agents import escape, submit
 from support.repos import git
 from support.terminal import open_heeler
 
@@ -52,7 +52,7 @@ def test_a_scratch_step_raises_no_dialog_and_an_idle_agent_finishes_nothing(cli,
 
 
 @pytest.mark.thorough(but="codex")
-def test_without_a_task_waits_for_typing_and_is_usable_in_a_tile(cli, heeler, script):
+def test_without_a_task_waits_for_typing_and_is_usable_in_a_tile(cli, heeler, script, model):
     script.on("HELLO", Say("Good morning from the mock."))
     script.on("SLOW", Hold(Say("Too late.")))
     run = heeler.until_run(heeler("start", "--agent", cli), state="idle")
@@ -62,15 +62,13 @@ def test_without_a_task_waits_for_typing_and_is_usable_in_a_tile(cli, heeler, sc
         terminal.press("Enter")
         terminal.see("ctrl+]")
         terminal.type("HELLO 犬")
-        terminal.see("HELLO 犬")
-        terminal.press(*enter(cli))
+        submit(cli, terminal, model, "HELLO 犬")
         terminal.see("Good morning from the mock.")
         heeler.until_run(run, state="idle", turn=1)
         assert heeler("wait", run["id"])["result"] == "Good morning from the mock."
         assert "HELLO 犬" in Path(run["artifact"]).read_text()
         terminal.type("SLOW")
-        terminal.see("SLOW")
-        terminal.press(*enter(cli))
+        submit(cli, terminal, model, "SLOW")
         heeler.until_run(run, state="working", turn=2)
         escape(cli, terminal.press, terminal.see)
         heeler.until_run(run, outcome="aborted")

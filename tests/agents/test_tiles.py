@@ -1,11 +1,11 @@
 """A conversation with each real CLI, held by keyboard and mouse inside its tile."""
 
-from contextlib import suppress
+from functools import partial
 
 import pytest
 
 from support.model import Hold, Say
-from support.real_agents import enter, escape
+from support.real_agents import escape, submit
 from support.terminal import open_heeler
 
 pytestmark = pytest.mark.agents
@@ -21,16 +21,7 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
     run = heeler("start", "--agent", cli, "GREET", "--wait")
 
     with open_heeler(heeler) as terminal:
-
-        def submit(shown):
-            terminal.see(shown)
-            terminal.press(*enter(cli))
-            # Gemini CLI takes an Enter just after a paste for part of it.
-            if cli == "gemini":
-                with suppress(AssertionError):
-                    return model.wait_for(lambda request: shown in request.prompt, 5).prompt
-                terminal.press("Enter")
-            return model.wait_for(lambda request: shown in request.prompt).prompt
+        send = partial(submit, cli, terminal, model)
 
         def answered(text):
             terminal.see(text, "● result")
@@ -40,22 +31,22 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
         terminal.see("TYPING", "first line")
         terminal.press("S-Enter")
         terminal.type("second line")
-        assert "first line\nsecond line" in submit("second line")
+        assert "first line\nsecond line" in send("second line")
         answered("Two lines came.")
 
         terminal.paste("q $HOME 注文\npasted end")
-        assert "q $HOME 注文\npasted end" in submit("pasted end")
+        assert "q $HOME 注文\npasted end" in send("pasted end")
         answered("The paste came.")
 
         terminal.type("SLOW")
-        submit("SLOW")
+        send("SLOW")
         terminal.see("1 working")
         escape(cli, terminal.press, terminal.see)
         heeler.until_run(run, state="idle", outcome="aborted")
         slow.release()
 
         terminal.type("LONG")
-        submit("LONG")
+        send("LONG")
         answered("row 80.")
         if cli == "gemini":
             return  # It leaves scrolling to its terminal.

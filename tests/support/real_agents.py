@@ -5,6 +5,7 @@ import shutil
 import socket
 import tempfile
 import weakref
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -222,9 +223,28 @@ def prompted(cli, prompt):
     return [{"opencode": "--prompt", "gemini": "-i"}.get(cli, "--"), prompt]
 
 
-def enter(cli):
-    """The keys that submit. To Gemini CLI, an Enter just after a letter is part of a paste."""
-    return ["End", "Enter"] if cli == "gemini" else ["Enter"]
+def submit(cli, terminal, model, text):
+    """Submits what has been typed, which shows `text`, and returns the prompt that the model got.
+
+    To Gemini CLI, an Enter just after a letter or a paste is part of that paste, and one just after
+    a command may pick a completion that is out of date. With nothing typed, it does nothing.
+    """
+    terminal.see(text)
+    earlier = len(model.requests)
+
+    def prompt():
+        return next((each.prompt for each in model.requests[earlier:] if text in each.prompt), None)
+
+    if cli != "gemini":
+        terminal.press("Enter")
+        return terminal.until(prompt, f"a prompt with {text!r}")
+
+    def press(_):
+        terminal.press("End", "Enter")
+        with suppress(AssertionError):
+            until(prompt, timeout=2)
+
+    return terminal.until(prompt, f"a prompt with {text!r}", pause=press)
 
 
 def escape(cli, press, see):
