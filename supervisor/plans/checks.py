@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...recovery.errors import HeelerError, explain, lacks_room
+from ...recovery import faults
+from ...recovery.errors import HeelerError, explain
 from .. import text
 from ..config import Grants
 from ..engine import Engine
 from ..engine.store import Store
-from ..model.hosts import HostSilent
 from ..model.runs import Cause
 from ..model.steps import Evidence, Step, StepStatus
 from ..runs.confining import blockers_folders
@@ -124,10 +124,8 @@ async def _attempt(
     try:
         evidence = await engine.store.unless(overtaken, _evidence(engine, step, command))
     except (HeelerError, OSError) as fault:
-        if isinstance(fault, HostSilent):
-            raise  # The command goes on there, and is asked for again.
-        if lacks_room(fault):
-            raise  # That is no fault of the step's, and it is tried again.
+        if faults.passes(fault):
+            raise  # On a host the command goes on meanwhile, and asking again joins it.
         if not overtaken():
             error = explain(fault)
             raise CannotRun(error.code, error.message, error.next) from fault

@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ...recovery import faults
 from ...recovery.database import insisting
-from ...recovery.errors import HeelerError, explain, lacks_room
+from ...recovery.errors import HeelerError, explain
 from .. import text
 from ..engine import Engine
 from ..engine.store import Store
 from ..engine.time_limits import timed_out
-from ..model.hosts import HostSilent
 from ..model.runs import Cause, Outcome, Run, RunState
 from ..model.steps import BlockKind, Handoff, Step, StepStatus
 from ..runs import remote
@@ -173,12 +173,10 @@ async def _judge(engine: Engine, step: Step, run: Run) -> None:
         try:
             with interruptions.scope(lambda: store.runs[run.id].cause is Cause.ASKED):
                 checked = await finish.checked(engine, replace(step, handoff=handoff))
-        except HostSilent:
-            raise
         except HeelerError as error:
             if engine.shutting_down and isinstance(error, interruptions.BrokenOff):
                 return  # The next supervisor judges it.
-            if lacks_room(error):
+            if faults.passes(error):
                 raise  # That is no fault of the script's, and it is judged again.
             reason = error.message
         else:

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...recovery.errors import HeelerError, explain, ran_out
-from ...recovery.faults import Unwritable
+from ...recovery import faults
+from ...recovery.errors import HeelerError, explain
 from ...recovery.space import LowSpace
 from .. import environments, text
 from ..agents import catalog
 from ..engine import Engine
 from ..engine.time_limits import time_limit
-from ..model.hosts import HostSilent
 from ..model.runs import Cause, Run, RunState
 from ..model.steps import BlockKind, Commits, Evidence, Step, StepStatus
 from ..runs import archive
@@ -84,9 +83,11 @@ async def start(engine: Engine, step: Step) -> None:
         try:
             ready = await _make_ready(engine, step, received, limit.gives_way)
         except (HeelerError, OSError) as error:
-            if isinstance(error, Unwritable | HostSilent) or ran_out(error):
-                raise  # That is no fault of the step's, and it is tried again.
             failure = explain(error)
+            # A low disk puts it back in the queue, and its own commands may print anything.
+            settled = isinstance(error, LowSpace) or failure.code in ("set_up", "guard")
+            if faults.passes(error) and not settled:
+                raise
     if overtaken():
         return
     if limit.expired:
