@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .. import environments
 from ..engine import Engine
-from ..system import interruptions, processes
+from ..system import interruptions, process_trees, processes
 from ..system.git.command import PROGRAM
 
 _PATIENCE = 60
@@ -15,7 +15,7 @@ _PATIENCE = 60
 async def await_earlier_git(engine: Engine) -> None:
     """One in a worktree of Heeler's is soon ended, since that work is simply done again."""
     mark = str(engine.home.state)
-    found = await asyncio.to_thread(processes.leaders, "git", environments.MARK, mark)
+    found = await asyncio.to_thread(process_trees.leaders, "git", environments.MARK, mark)
     commands = {each: processes.command_line(each.pid) for each in found}
     # Its daemons, such as the file system monitor, never end.
     earlier = [each for each, words in commands.items() if PROGRAM[1] in words]
@@ -25,7 +25,7 @@ async def await_earlier_git(engine: Engine) -> None:
         for each in earlier:
             ours, ending = _in_ours(engine, commands[each]), engine.shutting_down
             if (overdue or ending) if ours else (overdue and ending):
-                await processes.end_group(each.pid)
+                await process_trees.end_group(each.pid)
         await asyncio.sleep(0.02)
     engine.git_is_ours.set()
 

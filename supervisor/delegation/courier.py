@@ -12,7 +12,7 @@ from ..model.deliveries import Delivery, DeliveryState
 from ..model.runs import Outcome, Run, RunState
 from ..model.signals import Result, Working
 from ..runs import signals
-from ..system.tmux import TmuxSilent
+from ..system.tmux_versions import TmuxSilent
 from . import envelope, limit_prompts, receipts, remote, transitions, typed_input
 from .presence import Presence, presence
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...recovery import faults
 from ...recovery.errors import HeelerError, explain
-from .. import text
+from .. import environments, text
 from ..config import Grants
 from ..engine import Engine
 from ..engine.store import Store
@@ -17,7 +17,7 @@ from ..model.runs import Cause
 from ..model.steps import Evidence, Step, StepStatus
 from ..runs.confining import blockers_folders
 from ..runs.environment import step_environment
-from ..system import processes
+from ..system import process_trees
 from ..system.git import repository
 from ..workspaces import confinement, remote, setup
 from ..workspaces.confinement import Confinement
@@ -140,7 +140,7 @@ async def _evidence(engine: Engine, step: Step, command: str) -> Evidence:
         return await remote.check(engine, step.workspace, job, command, variables)
     folder, tag = Path(step.workspace.path), f"{step.environment}-{step.slug}"
     # A supervisor that was killed leaves its command running.
-    await processes.end_family(tag, None)
+    await process_trees.end_family(tag, None)
     git = engine.git_as_kept(folder, step.environment)
     commit = None if step.workspace.kind == "scratch" else await repository.resolve(git)
     environment, confined = step_environment(engine, step), _confinement(engine, step)
@@ -177,14 +177,14 @@ async def execute(
             engine,
             command,
             folder,
-            {**environment, processes.TAG_VARIABLE: tag},
+            {**environment, environments.TAG_VARIABLE: tag},
             confined,
             timeout=limit,
             tail=_OUTPUT_KEPT,
         )
         seconds = round(time.monotonic() - began, 3)
     finally:
-        await processes.end_family(tag, None)
+        await process_trees.end_family(tag, None)
     output = done.out.decode(errors="replace")
     if done.timed_out:
         output += f"\n[stopped at the limit of {limit} s, limits.verify_seconds]"

@@ -14,7 +14,7 @@ from .. import environments
 from ..engine import Engine
 from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
-from ..system import gh, processes
+from ..system import gh, process_trees, processes
 from ..system.gh import Gh, GhError, LoggedOut, RateLimited
 from . import records, rounds, status
 from .github import GitHub
@@ -137,7 +137,7 @@ class PullRequests:
         """gh goes on when its supervisor is killed, and may be about to post a reply."""
         if not self._alone:
             mark, deadline = str(self._engine.home.state), time.monotonic() + gh.SECONDS
-            earlier = await asyncio.to_thread(processes.leaders, "gh", environments.MARK, mark)
+            earlier = await asyncio.to_thread(process_trees.leaders, "gh", environments.MARK, mark)
             while any(map(processes.alive, earlier)) and time.monotonic() < deadline:
                 await asyncio.sleep(0.1)
             self._alone = True

@@ -8,7 +8,6 @@ from .. import environments
 from ..engine import Engine
 from ..model.runs import Run, Workspace
 from ..model.steps import Step
-from ..system import processes
 from ..workspaces import provisions, search_paths
 
 
@@ -17,7 +16,7 @@ def run_environment(engine: Engine, run: Run) -> environments.Environment:
     workspace = (run.opening and not run.opening.ssh and run.opening.host) or run.workspace
     environment = workspace_environment(engine, run.environment, run.profile, workspace, step)
     environment |= run.guest.ties if run.guest else {}
-    return environment | {"HEELER_RUN": run.id, processes.TAG_VARIABLE: run.tag}
+    return environment | {"HEELER_RUN": run.id, environments.TAG_VARIABLE: run.tag}
 
 
 def step_environment(engine: Engine, step: Step) -> environments.Environment:

@@ -26,7 +26,8 @@ from ..model.hosts import HostSilent
 from ..model.runs import Cause, Pane, Process, Run, RunState
 from ..system import processes
 from ..system.git import repository
-from ..system.tmux import FoundPane, TmuxSilent
+from ..system.tmux import FoundPane
+from ..system.tmux_versions import TmuxSilent
 from ..workspaces import confinement, forks, preparation
 from . import affording, confining, launcher, openings, orders, remote, signals, transitions
 from .environment import lend_agent, run_environment, workspace_environment

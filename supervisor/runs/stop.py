@@ -14,7 +14,7 @@ from ...recovery.journal import now
 from ..agents import catalog
 from ..engine import Engine
 from ..model.runs import Cause, Outcome, Pane, Process, Run, RunState
-from ..system import processes
+from ..system import process_trees, processes
 from ..system.tmux import FoundPane
 from ..system.tmux_versions import Unreachable
 from . import confining, contacts, counting, launcher, orders, signals, transitions, usage_limits
@@ -47,11 +47,11 @@ async def end(engine: Engine, run: Run) -> None:
     if pane and run.exit_code is None:
         # Now, because a full-screen agent wipes its screen as it leaves.
         screen = await tmux.screen(pane)
-        await processes.end_family(run.tag, root, keep_root=True)
+        await process_trees.end_family(run.tag, root, keep_root=True)
         if insists():
             reserve.draw(home, 2)  # Only now, or the agent might have filled that room too.
         await _leaves(root, _SECONDS_FOR_A_LAST_WORD)
-    ending, shown = processes.end_family(run.tag, root), None
+    ending, shown = process_trees.end_family(run.tag, root), None
     if pane and gone:  # Its terminal has closed, so whatever is left can add nothing there.
         shown, survivors = await asyncio.gather(tmux.screen_and_printed(pane), ending)
     else:

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from . import interruptions, processes, unattended
+from . import interruptions, process_trees, processes, unattended
 from .interruptions import BrokenOff, Command
 
 _TICK, _SECONDS_TO_DIE = 0.5, 5
@@ -84,7 +84,7 @@ async def run(
     and is not hurried while it is at work.
     """
     interruptions.check()
-    with processes.marks_for(environment) as marks:
+    with process_trees.marks_for(environment) as marks:
         transport, collector = await asyncio.get_running_loop().subprocess_exec(
             lambda: _Collector(tail, into),
             *arguments,
@@ -105,7 +105,7 @@ async def run(
             await _follow(command, collector, timeout, idle, holds_locks)
         finally:
             if timed_out := not collector.exited.is_set():
-                await processes.end_group(command.pid, ask_first=holds_locks)
+                await process_trees.end_group(command.pid, ask_first=holds_locks)
                 # One that is stuck in the kernel, as on a disk that is gone, outlives even that.
                 await _within(_SECONDS_TO_DIE, collector.exited)
             # A background child may hold the pipes open for ever, so their end is not awaited long.

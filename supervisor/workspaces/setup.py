@@ -12,10 +12,10 @@ from msgspec import Struct, json
 from ...recovery import trash
 from ...recovery.errors import HeelerError
 from ...recovery.files import write_whole
-from .. import text
+from .. import environments, text
 from ..engine import Engine
 from ..model.runs import Workspace
-from ..system import processes
+from ..system import process_trees
 from ..system.git import hooks, repository, status
 from ..system.git.command import Git
 from . import confinement, copies, repo_config, search_paths
@@ -117,7 +117,7 @@ async def run_setup(
     if not (wanted := _wanted(engine, repo, workspace)):
         return
     # A supervisor that was killed leaves its command running.
-    await processes.end_family(_tag(git), None)
+    await process_trees.end_family(_tag(git), None)
     source = main_checkout(repo, workspace)
     environment = {**environment, "HEELER_REPO": str(source)}
     ours = {name: value for name, value in environment.items() if name in _REMEMBERED}
@@ -137,7 +137,7 @@ async def run_setup(
             raise HeelerError("set_up", "Its set-up was broken off.")
         note(*map(text.file_name, await status.ignored(git)))
     except (HeelerError, OSError):
-        await processes.end_family(_tag(git), None)
+        await process_trees.end_family(_tag(git), None)
         await run_teardown(engine, git.with_variables(**environment))
         await _take_back(git, await _loose(git) - before, keepsakes)
         raise
@@ -164,7 +164,7 @@ async def run_teardown(engine: Engine, git: Git) -> str | None:
         await _run(engine, git, "Tear-down", record.teardown, environment)
     except HeelerError as error:
         problem = error.message
-    await processes.end_family(_tag(git), None)
+    await process_trees.end_family(_tag(git), None)
     file.unlink(missing_ok=True)
     return problem
 
@@ -190,7 +190,7 @@ async def _run(
             engine,
             command,
             git.folder,
-            {**environment, "PWD": str(git.folder), processes.TAG_VARIABLE: _tag(git)},
+            {**environment, "PWD": str(git.folder), environments.TAG_VARIABLE: _tag(git)},
             confinement.of_folder(engine, git.folder),
             timeout=limit,
             tail=_OUTPUT_SHOWN,

@@ -19,7 +19,7 @@ from ...recovery.files import write_whole
 from .. import text
 from ..engine import Engine
 from ..model.runs import Workspace
-from ..system import processes
+from ..system import process_trees
 from ..system.git import worktrees
 from ..system.git.command import Git
 from . import ports, preparation, repo_config, setup
@@ -94,7 +94,7 @@ async def clear(engine: Engine) -> None:
 async def _remove(engine: Engine, folder: Path, environment: Mapping[str, str] | None) -> None:
     """What cannot be removed now is left to `clear`."""
     try:
-        await processes.end_family(_name(folder), None)
+        await process_trees.end_family(_name(folder), None)
         with suppress(HeelerError, OSError):
             if (file := folder / _REPOSITORY).exists():
                 repo = engine.git(os.fsdecode(file.read_bytes()), environment)

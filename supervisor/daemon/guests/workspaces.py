@@ -12,7 +12,7 @@ from ...api import guests, views
 from ...model.steps import Evidence
 from ...plans import checks
 from ...rehearsal.worktrees import Worktree
-from ...system import processes
+from ...system import process_trees
 from ...system.git import committing, history, hooks, repository, status, worktrees
 from ...workspaces import confinement, preparation, removal
 from ...workspaces.confinement import Confinement
@@ -101,7 +101,7 @@ async def check(call: Call, asked: guests.Check) -> Evidence:
 async def _check(site: Site, asked: guests.Check) -> Evidence:
     workspace, tag = site.workspace, f"check-{site.name}"
     # A supervisor that was killed leaves its command running.
-    await processes.end_family(tag, None)
+    await process_trees.end_family(tag, None)
     commit = await repository.resolve(site.git.at(site.folder)) if workspace.branch else None
     confined = Confinement(str(site.repo), workspace) if workspace.sandboxed else None
     evidence = await checks.execute(

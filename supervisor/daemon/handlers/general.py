@@ -16,7 +16,7 @@ from ...api import operations, views
 from ...engine import Engine
 from ...model.runs import Cause
 from ...runs import transitions
-from ...system import interruptions, processes
+from ...system import interruptions, process_trees, processes
 from ...version import VERSION
 from .. import lookup, storage
 from ..calls import Call
@@ -95,7 +95,9 @@ async def _end_unknown_runs(engine: Engine) -> None:
     """Those whose records were lost to damage. Their children would outlive tmux's hang-up."""
     known = {"", *(run.tag for run in engine.store.open_runs.values())}
     panes = [pane for pane in await engine.tmux.panes() if pane.tag not in known and not pane.dead]
-    await asyncio.gather(*(processes.end_family(p.tag, processes.identify(p.pid)) for p in panes))
+    await asyncio.gather(
+        *(process_trees.end_family(p.tag, processes.identify(p.pid)) for p in panes)
+    )
 
 
 async def _let_work_end(engine: Engine) -> None:

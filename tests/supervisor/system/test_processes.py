@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from heeler.supervisor import environments
-from heeler.supervisor.system import processes
+from heeler.supervisor.system import process_trees, processes
 from support.heeler import alive
 from support.waiting import until
 
@@ -187,7 +187,7 @@ def test_what_an_earlier_supervisor_started_is_no_part_of_the_pane_that_it_desce
         root = psutil.Process(pane.pid)
         until(lambda: [child.name() for child in root.children()] == ["sleep"] * 2, "both children")
         family = [
-            each.cmdline()[-1] for each in processes.family("x", processes.identify(pane.pid))
+            each.cmdline()[-1] for each in process_trees.family("x", processes.identify(pane.pid))
         ]
         heeler.kill_everything()
     assert family == [script, "999"]
