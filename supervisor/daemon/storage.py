@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ...recovery import backups, faults, notices, reserve, space
 from ...recovery.database import Database, insisting
 from ...recovery.home import Home
-from ..api import operations, tools
+from ..api import guests, operations, tools
 from ..api.declaration import Operation
 from ..engine import Engine
 from ..engine.store import Store
@@ -22,7 +22,7 @@ from ..residue import repair, restoring
 # These work whether or not the database can be written. The first are saved with the reserve.
 _STOPS_OR_FREES = (
     *(operations.Stop, operations.Shutdown, operations.StepCancel, operations.Recover),
-    *(operations.StopAll, operations.DiscardWork),
+    *(operations.StopAll, operations.StepStop, operations.DiscardWork, guests.Stop),
     *(operations.PlanPause, operations.PlanAbandon, operations.PlanRemove),
     *(operations.WorkflowAbandon, operations.Gc, operations.TrashRestore),
     *(tools.SubagentStop, tools.SubagentRecover, tools.AbandonWorkflow),
@@ -115,7 +115,7 @@ class Storage:
         self, operation: Operation[Any], act: Callable[[], Awaitable[Any]]
     ) -> Any:
         """A repeatable call may be a read, which must not wait. The others get only one try."""
-        if operation.repeatable or operation.internal:
+        if operation.repeatable or isinstance(operation, operations.Names):
             try:
                 return await act()
             except faults.Unwritable:

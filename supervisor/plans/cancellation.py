@@ -87,5 +87,6 @@ def abandon(store: Store, plan: Plan) -> None:
                     transitions.move(
                         store, step, StepStatus.DROPPED, reason="Its plan was abandoned."
                     )
-                if step.run and not (run := store.runs[step.run]).state.at_rest:
-                    run_transitions.stop(store, run, Cause.FINISHED)
+                for name in (step.run, step.review.run):
+                    if (run := store.runs.get(name or "")) and not run.state.at_rest:
+                        run_transitions.stop(store, run, Cause.FINISHED)

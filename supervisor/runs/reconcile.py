@@ -29,10 +29,17 @@ async def reconcile(engine: Engine, run_id: str) -> None:
 
 def is_urgent(engine: Engine, run: Run) -> bool:
     """Somebody wants it stopped, so that goes on even if it cannot be saved."""
-    step = engine.store.step_of(run)
-    dropped = step and step.status is StepStatus.DROPPED
-    asked = run.cause in (Cause.ASKED, Cause.SHUTDOWN) or dropped or engine.shutting_down
-    return run.state is RunState.STOPPING and bool(asked)
+    store = engine.store
+    if run.state is not RunState.STOPPING:
+        return False
+    step = store.step_served_by(run)
+    called_off = step and (
+        step.stopped or step.status is StepStatus.DROPPED or store.plans[step.plan].abandoned
+    )
+    # A host is not told why a guest is stopped.
+    by_its_home = run.guest and run.cause is Cause.FINISHED and store.database.trouble
+    asked = run.cause in (Cause.ASKED, Cause.SHUTDOWN) or engine.shutting_down
+    return bool(asked or called_off or by_its_home)
 
 
 async def _reconcile(engine: Engine, run_id: str) -> None:

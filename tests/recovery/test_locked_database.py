@@ -1,5 +1,6 @@
 """A database that cannot be written is still read, and a write is refused with the true cause."""
 
+import asyncio
 import sqlite3
 import subprocess
 import sys
@@ -10,9 +11,16 @@ import pytest
 
 from heeler.recovery import faults
 from heeler.recovery.database import Database, insisting
+from heeler.recovery.home import Home
 from heeler.recovery.journal import Journal
 from heeler.recovery.results import Results
-from support.heeler import alive
+from heeler.supervisor.api import tools
+from heeler.supervisor.daemon.storage import Storage, open_store
+from heeler.supervisor.engine import Engine
+from heeler.supervisor.system.tmux import Tmux
+from support.heeler import alive, by_name, statuses
+from support.hosts import Box
+from support.repos import commit_step
 from support.waiting import until
 
 _HOLD = """
@@ -53,6 +61,61 @@ def test_reads_answer_and_what_was_due_is_done_once_the_lock_goes(heeler):
     heeler.kill_supervisor()
     assert [run["state"] for run in heeler("status", "--all")["runs"]] == ["closed"] * 4
     assert not heeler("status", unread["id"])["unread"]
+
+
+def test_steps_are_stopped_with_their_reviewers(heeler, puppets):
+    heeler.start_plan(
+        {"name": "script", "run": "sleep 999"},
+        commit_step("stopped", review="scout"),
+        commit_step("abandoned", review="scout"),
+    )
+
+    def at_work(name, role):
+        run = heeler.until(lambda: heeler("step", "show", f"work/{name}")[role])
+        return heeler.until(lambda: heeler("status", run)["pid"])
+
+    pids = {name: at_work(name, "reviewer") for name in ("stopped", "abandoned")}
+    pids["script"] = at_work("script", "run")
+    with locked(heeler.home.database):
+        for name in ("script", "stopped"):
+            assert heeler("step", "stop", f"work/{name}")["status"] == "failed"
+            assert not alive(pids[name])
+        heeler("plan", "abandon", "work")
+        until(lambda: not alive(pids["abandoned"]), "the reviewer's end")
+
+    until(lambda: "locked" not in str(heeler("status")["warnings"]), "it to be saved")
+    heeler.kill_supervisor()
+    assert {*statuses(by_name(heeler("plan", "status", "work"))).values()} == {"dropped"}
+
+
+def test_a_run_is_stopped_on_a_host_that_cannot_write(heeler):
+    box, latch = Box(heeler), heeler.latch("there")
+    run = heeler.shell(f"echo so far; {latch.script}", "--host", "box")
+    latch.reached()
+    pid = box.heeler.until_run(run, state="working")["pid"]
+    with locked(box.heeler.home.database):
+        assert heeler("stop", run["id"])["state"] == "closed"
+        assert not alive(pid)
+    box.heeler.until_run(run, state="closed")
+
+
+def test_a_tool_waits_out_a_brief_lock(tmp_path):
+    home = Home.at(tmp_path)
+
+    async def story():
+        engine = Engine(home, open_store(home), Tmux(tmp_path / "unused"))
+        storage = Storage(engine)
+
+        async def act():
+            engine.store.note("begun")
+
+        with closing(engine.store), closing(sqlite3.connect(home.database)) as holder:
+            holder.execute("BEGIN IMMEDIATE")
+            asyncio.get_running_loop().call_soon(holder.rollback)
+            await storage.perform(tools.SubagentStart(profile="scout", task="Look."), act)
+            assert engine.store.journal.last().kind == "begun"
+
+    asyncio.run(story())
 
 
 def test_a_shutdown_that_cannot_be_saved_stops_all_and_says_so(heeler):
