@@ -16,6 +16,8 @@ from .interruptions import BrokenOff, Command
 _TICK, _SECONDS_TO_DIE = 0.5, 5
 # Each look goes through all the machine's processes.
 _LOOK_SECONDS = 2
+# All that a hook prints goes to the standard error of its git, and may have no end.
+_ERRORS_KEPT = 2**16
 
 
 class Completed(NamedTuple):
@@ -43,8 +45,8 @@ class _Collector(asyncio.SubprocessProtocol):
                 self.failure = error
             return
         self.output[fd] += data
-        if self._keep:
-            del self.output[fd][: -self._keep]
+        if keep := self._keep or (fd == 2 and _ERRORS_KEPT):
+            del self.output[fd][:-keep]
 
     def process_exited(self) -> None:
         self.exited.set()

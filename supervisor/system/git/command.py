@@ -11,12 +11,14 @@ from typing import IO, Protocol, Self
 from ....recovery import space
 from ....recovery.errors import BadInput, HeelerError
 from ... import peers
+from ...text import plain, tail
 from .. import commands
 
 # Long, because checking out a large repository through its hooks and filters takes minutes.
 _TIMEOUT = 600.0
 _AT_ONCE = 500
 _IN_MEMORY = 4 * 2**20
+_LONGEST_CAUSE = 8000
 # These ask no person and no server, so one that is idle waits for a filter or a hook that hangs.
 _NEVER_IDLE = {
     *("add", "cat-file", "check-attr", "check-ignore", "check-ref-format", "config", "diff"),
@@ -137,7 +139,7 @@ class Git:
             yield file
 
     def failure(self, arguments: Sequence[str], done: commands.Completed) -> GitError:
-        said = (done.err + done.out).decode(errors="replace").strip()
+        said = tail(plain((done.err + done.out).decode(errors="replace")).strip(), _LONGEST_CAUSE)
         cause = f"no end within {self.timeout:.0f} s" if done.timed_out else said
         return GitError("git", f"git {_verb(arguments)} failed: {cause or f'exit {done.code}'}")
 

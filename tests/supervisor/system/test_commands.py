@@ -10,7 +10,7 @@ from heeler.supervisor.system import commands, interruptions
 from heeler.supervisor.system.git.command import Git
 from heeler.supervisor.system.interruptions import BrokenOff
 from support.heeler import alive
-from support.repos import commit, git
+from support.repos import commit, git, hook
 from support.waiting import until
 
 
@@ -33,6 +33,17 @@ def test_git_is_ended_with_a_filter_that_hangs_and_leaves_no_lock(heeler, monkey
 
     assert not (heeler.repo / ".git/index.lock").exists()
     until(lambda: not alive(int(pid.read_text())), "the filter's end")
+
+
+def test_of_a_hook_that_floods_only_the_end_is_kept_and_that_is_text(heeler):
+    hook(heeler.repo, "post-checkout", r"seq 500000; printf '\033[31mNo key.\033[m'; exit 1")
+    repo, command = Git(heeler.repo, heeler.environment), ("hook", "run", "post-checkout")
+
+    done = asyncio.run(repo.attempt(*command))
+
+    assert len(done.err) < 2**17
+    said = repo.failure(command, done).message
+    assert said.endswith("\n500000\nNo key.") and len(said) < 2**14
 
 
 def test_only_a_hurried_scope_breaks_a_command_off_and_then_starts_no_more(monkeypatch):
