@@ -37,7 +37,8 @@ def _element(tag: str, attributes: Mapping[str, object], body: str) -> str:
 
 
 def message(engine: Engine, delivery: Delivery, longest: int | None) -> str:
-    most = min(longest or 2**31, engine.settings.limits.prompt_bytes) - _ROOM_FOR_THE_ENVELOPE
+    limit = min(longest or 2**31, engine.settings.limits.prompt_bytes)
+    most = max(limit - _ROOM_FOR_THE_ENVELOPE, limit // 2)
     if sent := engine.store.messages.get(delivery.message or ""):
         attributes = {"receipt": delivery.marker, "from": sent.sender, "summary": sent.summary}
         return _element("plan_message", attributes, _cut(sent.body, most, "Your inbox"))

@@ -19,6 +19,7 @@ def only_child(heeler):
 
 
 def test_a_result_is_archived_then_sent_with_where_the_work_is(heeler, lead, delegate):
+    heeler.configure("[limits]\nprompt_bytes = 3000")  # Less than is set aside for an envelope.
     child = delegate("worker")
     child.answer("Built.")
     run = child.until(delivery="delivered")
