@@ -4,6 +4,7 @@ import errno
 import os
 import re
 from collections.abc import Mapping, Set
+from contextlib import suppress
 
 from ..recovery.files import write_whole
 from ..recovery.home import Home
@@ -104,4 +105,6 @@ def forget_all_but(home: Home, needed: Set[str]) -> None:
 
 
 def forget(home: Home, key: str) -> None:
-    (home.environments / key).unlink(missing_ok=True)
+    """One that cannot be removed now must not keep a run from ending, and is tried again later."""
+    with suppress(OSError):
+        (home.environments / key).unlink()

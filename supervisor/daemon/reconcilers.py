@@ -265,12 +265,10 @@ class Reconcilers:
                 log.exception("the sweep failed")
             if time.monotonic() >= trash_is_due:
                 trash_is_due = time.monotonic() + _TRASH_SECONDS
-                emptying = (
-                    emptying
-                    if emptying and not emptying.done()
-                    else asyncio.create_task(discards.empty_trash(engine))
-                )
-                contacts.live_contacts(engine.home)
+                if not emptying or emptying.done():
+                    emptying = asyncio.create_task(discards.empty_trash(engine))
+                with suppress(OSError):
+                    contacts.live_contacts(engine.home)  # It removes the others.
                 self._sandbox_remains.wake("")
             await asyncio.sleep(_SWEEP_SECONDS)
 

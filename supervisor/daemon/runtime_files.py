@@ -18,6 +18,7 @@ from ..engine.store import Changes
 from .ownership import SECONDS_TO_BE_REMOVED, Ownership, identity
 
 _LOOK_SECONDS = 1.0
+_LONGEST_LOG = 5 * 2**20
 
 log = logging.getLogger(__name__)
 
@@ -115,6 +116,9 @@ class RuntimeFiles:
             listener = startup.listen(Home(home.state, home.config_file))
             self._socket = identity(home.socket)
             await serve_on(listener)
+        with suppress(OSError):  # A fault that lasts is logged each second.
+            if home.log.stat().st_size > _LONGEST_LOG:
+                home.log.replace(f"{home.log}.old")
         if not home.log.exists():
             with open_private(home.log) as file:
                 for stream in (1, 2):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from heeler.recovery import spool
 from support.heeler import alive, statuses
 from support.waiting import until
 
@@ -45,6 +46,22 @@ def test_runtime_files_come_back_and_the_work_goes_on(heeler):
     home.tmux_socket.unlink()
     heeler("shutdown")
     assert not alive(before["tmux_pid"])
+
+
+def test_files_that_cannot_be_removed_stop_nothing_and_the_log_is_bounded(heeler):
+    home = heeler.home
+    (home.environments / "stuck").mkdir(parents=True)
+    (home.contacts / "stuck.json").mkdir(parents=True)
+    home.log.write_text("An old fault.\n" * 500_000)
+
+    run = heeler.shell("exec cat", "--profile", "scout")
+    heeler.until_run(run, state="working")
+    spool.bell(home).unlink()
+
+    until(spool.bell(home).exists, "the sweep")
+    until(lambda: home.log.with_suffix(".log.old").exists() and home.log.exists(), "a new log")
+    assert "old fault" not in home.log.read_text()
+    assert heeler("stop", run["id"])["state"] == "closed"
 
 
 def test_the_next_supervisor_finds_a_tmux_without_its_socket_or_says_what_was_lost(heeler):
