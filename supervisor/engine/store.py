@@ -187,8 +187,8 @@ class Store(Records):
             self.put_run(self.runs[run.id], "run.budget", usd=budget.usd, tokens=budget.tokens)
 
     def touch(self, *runs: str) -> None:
-        """Tell the listeners of a change that is not stored."""
-        self._announce(Changes(runs=dict.fromkeys(runs)))
+        """Tell the listeners of a change that is not stored. A run may have been pruned since."""
+        self._announce(Changes(runs={run: None for run in runs if run in self.runs}))
 
     def show_clashes(self, changed: dict[str, tuple[Clash, ...]]) -> None:
         self.clashes = {name: its for name, its in (self.clashes | changed).items() if its}
