@@ -120,7 +120,7 @@ def tail(text: str, most: int) -> str:
 
 def only_styles(screen: str) -> str:
     """A capture from a stranger's tmux. It keeps its colours, and can do nothing else."""
-    parts = re.split(r"(\x1b\[[0-9;:]*m|[\x0e\x0f])", screen)
+    parts = re.split(r"(\x1b\[[0-9;:]*m)", re.sub(r"[\x0e\x0f]", "", screen))
     return "".join(part if at % 2 else plain(part) for at, part in enumerate(parts))
 
 
@@ -128,14 +128,6 @@ def without_styles(screen: str) -> str:
     """A tmux capture, less the colours, links and character-set shifts that `-e` adds."""
     bare = re.sub(r"\x1b\[[0-9;:]*m|\x1b\].*?(?:\x1b\\|\x07)|[\x0e\x0f]", "", screen)
     return "\n".join(line.rstrip() for line in bare.split("\n")).rstrip()
-
-
-def only_styled(screen: str) -> str:
-    """A capture from another machine, with its colours and nothing else that steers a terminal."""
-    parts = re.split(
-        r"(\x1b\[[0-9;:]*m)", re.sub(r"\x1b\].*?(?:\x1b\\|\x07)|[\x0e\x0f]", "", screen)
-    )
-    return "".join(part if at % 2 else printable(part) for at, part in enumerate(parts))
 
 
 def file_name(name: str) -> str:

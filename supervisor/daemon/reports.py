@@ -17,7 +17,7 @@ from ..model.allowances import Allowance
 from ..model.runs import Cause, Outcome, Pane, Process, Retained, Run, RunState
 from ..model.spending import Halt
 from ..runs import archive, cleanup, remote, signals, transitions
-from ..text import only_styled
+from ..text import only_styles
 from ..workspaces.remote import said
 
 _NO_PROCESS = Process(-1, -1)
@@ -32,7 +32,7 @@ def apply(engine: Engine, run: Run, report: Report, long_text: BinaryIO | None) 
         return
     if report.ended and report.screen is not None:
         with suppress(OSError):
-            screen = only_styled(report.screen[-_LONGEST_SCREEN:]).encode()
+            screen = only_styles(report.screen[-_LONGEST_SCREEN:]).encode()
             write_whole(archive.last_screen_file(engine.home, run), screen, durable=False)
     with store.transaction():
         run = _with_facts(store, run, report)

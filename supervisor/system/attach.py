@@ -15,7 +15,6 @@ SESSION = "heeler"
 TAG_OPTION = "@heeler_tag"
 ALIVE = "#{&&:#{pane_pid},#{==:#{pane_dead},0}}"
 """A format that says whether a pane takes input. Pasting into a dead one crashes tmux 3.3a."""
-_SSH_FAILED = 255
 # Leaves the other screen, shows the cursor, and ends reports of the mouse, focus, pastes and keys.
 _AS_BEFORE_TMUX = (
     b"\x1b[r\x1b[m\x1b[?1049l\x1b[?25h\x1b[?1;1000;1002;1003;1004;1006;2004l\x1b>\x1b[>4m"
@@ -38,11 +37,11 @@ def attach(socket: Path, window: str) -> int:
 
 def attach_over(route: "Ssh", socket: str, window: str) -> int:
     """The same for a window on a host. It also ends when the link does."""
-    from .ssh import environment
+    from .ssh import FAILED, environment
 
     command = route.command("tmux", *_arguments(socket, window), terminal=True)
     status = subprocess.run(command, env=environment(os.environ), check=False).returncode
-    if status == _SSH_FAILED:
+    if status == FAILED:
         os.write(1, _AS_BEFORE_TMUX)
         raise HostSilent(route.name, "the connection closed.", "Its run goes on there.")
     return status

@@ -17,9 +17,9 @@ CONNECT_SECONDS = 15
 FAILED = 255
 """ssh's own exit code. Any other is that of the command."""
 INSTALLED = '"${XDG_DATA_HOME:-$HOME/.local/share}/heeler/venv"'
+"""Where `heeler hosts install` puts Heeler, as `sh` on the host spells it."""
 PROGRAMS = f'{INSTALLED}/bin/heeler heeler "$HOME/.local/bin/heeler"'
 """Where a host's Heeler is looked for, in this order."""
-"""Where `heeler hosts install` puts Heeler, as `sh` on the host spells it."""
 
 # ssh keeps the first value that it is given, so `ssh_args` can change only the second list.
 _FIXED = ("BatchMode=yes", "ControlPersist=no", "RemoteCommand=none", "PermitLocalCommand=no")

@@ -75,9 +75,7 @@ async def peek(call: Call, asked: operations.Peek) -> AsyncIterator[views.Screen
     screen = None
     if run.remote and run.pane:
         asking = guests.Screen(run=run.id, history=asked.history)
-        screen = (shown := await remote.ask(engine, run.workspace, asking)) and text.only_styled(
-            shown
-        )
+        screen = await remote.ask(engine, run.workspace, asking)
     elif not run.ended and (pane := await engine.tmux.find(run.tag)):
         screen = await (engine.tmux.printed if asked.history else engine.tmux.screen)(pane)
     live = screen is not None
