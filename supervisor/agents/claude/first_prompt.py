@@ -11,7 +11,9 @@ from pathlib import Path
 
 from ....recovery.home import Home
 
-_SECONDS_TO_CONNECT, _SECONDS_TO_LOAD = 20, 0.3
+_SECONDS_TO_CONNECT = 20
+_SECONDS_TO_LOAD = 1
+"""From its request for the tools. Nothing tells when it has taken them in."""
 
 
 def _wait_for_tools(home: Home, run: str) -> None:
