@@ -69,8 +69,10 @@ def screen_of(heeler, run):
 
 
 def enter(heeler, run, text):
+    """It refuses a command until its screen knows that the last turn or compaction is over."""
     heeler.press(run, "-l", text)
     heeler.until_screen(run, f"› {text}")
+    until(lambda: "to interrupt" not in screen_of(heeler, run), "its screen to rest")
     heeler.press(run, "Enter")
 
 

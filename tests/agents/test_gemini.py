@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.model import Call, Fail, Hold, Say, Shell
-from support.real_agents import MODELS, submit, until_tools_connect
+from support.real_agents import MODELS, escape_in, submit, until_tools_connect
 from support.repos import commit, git
 from support.terminal import Terminal
 
@@ -35,7 +35,7 @@ def test_a_worker_is_trusted_obeys_no_project_settings_and_forgets_no_prompt(
 
     heeler("send", run["id"], "SLOW")
     assert "[]" in model.wait_for(lambda request: request.tool_result).tool_result
-    heeler.press(run, "Escape")
+    escape_in(heeler, run)
     heeler.until_run(run, state="idle", outcome="aborted")
     heeler("send", run["id"], "DECLINE")
     heeler.until_screen(run, "Allow once")

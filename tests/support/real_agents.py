@@ -248,9 +248,13 @@ def submit(cli, terminal, model, text):
 
 
 def escape(cli, press, see):
-    """Ends a turn from the keyboard. OpenCode wants the key twice, and not at once."""
+    """Ends a turn from the keyboard. OpenCode wants the key twice, and not at once.
+
+    A CLI may ask its model before its screen knows of the turn, and until then ignores the key.
+    """
+    signs = {"pi": "Working", "opencode": "esc interrupt", "gemini": "esc to cancel"}
+    see(signs.get(cli, "esc to interrupt"))
     if cli == "opencode":
-        see("esc interrupt")
         press("Escape")
         see("again to interrupt")
     press("Escape")
