@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import psutil
 import pytest
 
-from support.heeler import alive
+from support.heeler import alive, descendants
 from support.model import INPUT_TOKENS, OUTPUT_TOKENS, Call, Hold, Say, Shell
 from support.real_agents import MODELS
 from support.waiting import until
@@ -47,10 +46,7 @@ def test_a_lone_run_loses_its_command_and_keeps_its_pane(cli, heeler, script):
     script.on("there is room again", Say("Finished."))
     run = heeler("start", "--agent", cli, "--budget-tokens", 10 * EACH, "CUE-1")
     until(Path(run["worktree"], "begun").exists, "its command")
-    commands = until(
-        lambda: [p for p in psutil.Process(run["pid"]).children(True) if p.name() == "tail"],
-        "tail",
-    )
+    commands = until(lambda: descendants(run["pid"], "tail"), "tail")
     heeler.until(lambda: heeler("status", run["id"])["usage"], "a count within the turn")
 
     heeler("budget", run["id"], "--tokens", EACH)

@@ -35,6 +35,15 @@ def alive(pid):
     return False
 
 
+def descendants(pid, name):
+    """Those whose name begins so. The others may come and go meanwhile."""
+    found = []
+    for process in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            found += [process] * process.name().startswith(name)
+    return found
+
+
 def _send(processes, number):
     for process in processes:
         with suppress(psutil.Error):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from support.heeler import PROGRAM, Heeler, alive
+from support.heeler import PROGRAM, Heeler, alive, descendants
 from support.puppets import Puppet
 from support.waiting import until
 
@@ -103,8 +103,7 @@ class Box:
                 process = psutil.Process(pid := int(file.name))
                 # A pid may have been reused, but not by a process that is older than its file.
                 if process.create_time() <= file.stat().st_mtime + 1 and alive(pid):
-                    below = process.children(recursive=True)
-                    found += [process, *(p for p in below if p.name().startswith("sshd"))]
+                    found += [process, *descendants(pid, "sshd")]
         return found
 
     def cut(self):

@@ -3,6 +3,8 @@
 import itertools
 import json
 
+import psutil
+
 from heeler.supervisor.daemon.tool_server import awaited
 from support.waiting import until
 
@@ -10,6 +12,13 @@ from support.waiting import until
 def until_awaited(heeler, run):
     """Until the call that started this subagent has only its result left to wait for."""
     until(awaited(heeler.home, run).exists, f"a wait for {run}")
+
+
+def is_tool_server(process):
+    try:
+        return "heeler.supervisor.api.mcp" in process.cmdline()
+    except psutil.Error:
+        return False
 
 
 class Tools:

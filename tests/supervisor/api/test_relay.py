@@ -14,7 +14,7 @@ from heeler.supervisor.api.wire import Peer
 from heeler.supervisor.daemon import callers
 from support.heeler import alive
 from support.puppets import Puppet
-from support.tools import Tools, until_awaited
+from support.tools import Tools, is_tool_server, until_awaited
 from support.waiting import until
 
 SCOUT = {"profile": "scout", "task": "Look."}
@@ -22,14 +22,7 @@ SCOUT = {"profile": "scout", "task": "Look."}
 
 def tool_servers(heeler):
     children = psutil.Process(heeler("info")["supervisor_pid"]).children()
-    return [each for each in children if alive(each.pid) and _is_tool_server(each)]
-
-
-def _is_tool_server(process):
-    try:
-        return "heeler.supervisor.api.mcp" in process.cmdline()
-    except psutil.Error:
-        return False
+    return [each for each in children if alive(each.pid) and is_tool_server(each)]
 
 
 def waiting_call(heeler, tools):

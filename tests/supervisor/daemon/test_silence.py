@@ -15,8 +15,7 @@ from heeler.recovery.home import Home
 from heeler.supervisor import peers, startup
 from heeler.supervisor.agents.hooks import report
 from heeler.supervisor.api.wire import Reply, Request
-from support.heeler import alive
-from support.tools import Tools
+from support.tools import Tools, is_tool_server
 from support.waiting import until
 
 
@@ -109,10 +108,10 @@ def test_tools_that_wait_hold_up_no_other_and_name_a_frozen_supervisor(heeler, l
     pid = heeler("info", real=True)["supervisor_pid"]
     with Tools(heeler, lead.run) as tools, heeler.supervisor_frozen():
         calls = [tools.begin("subagent_status") for _ in range(8)]
+        [server] = filter(is_tool_server, psutil.Process(pid).children())
         with heeler.spawn("mcp") as newcomer:
             print('{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}', file=newcomer.stdin)
             newcomer.stdin.flush()
-            [server] = (each for each in psutil.Process(pid).children() if alive(each.pid))
             until(lambda: server.num_threads() > 8, "a thread for each")
             assert f"-CONT {pid}" in newcomer.stdout.readline()
         assert all(f"-CONT {pid}" in tools.finish(c, error=True)["error"]["next"] for c in calls)

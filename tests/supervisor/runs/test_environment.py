@@ -1,6 +1,7 @@
 """What a run gets from its caller and its machine, and what stays out of Heeler's files."""
 
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -31,9 +32,16 @@ def test_each_run_gets_its_own_callers_variables(heeler):
 def test_secrets_stay_in_one_private_file_and_only_while_they_are_needed(heeler):
     secret, home = "made-up-secret-1234", heeler.home
 
+    def those(paths, condition):
+        """A supervisor at work has drafts that come and go."""
+        for path in paths:
+            with suppress(FileNotFoundError):
+                if condition(path):
+                    yield path
+
     def holders():
         files = (file for file in home.state.rglob("*") if file.is_file())
-        return [file for file in files if secret.encode() in file.read_bytes()]
+        return [*those(files, lambda file: secret.encode() in file.read_bytes())]
 
     latch, check = heeler.latch("work"), f'test "${{#API_KEY}}" = {len(secret)}'
     plan = heeler.plan_file({"name": "a", "run": f"{check} && {latch.script}", "verify": check})
@@ -52,7 +60,7 @@ def test_secrets_stay_in_one_private_file_and_only_while_they_are_needed(heeler)
     paths = [home.state, *home.state.rglob("*"), home.sockets, *home.sockets.iterdir()]
     [checkout] = worktrees(heeler.repo)
     ours = [path for path in paths if not path.is_relative_to(checkout)]
-    assert [path for path in ours if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+    assert [*those(ours, lambda path: stat.S_IMODE(path.stat().st_mode) & 0o077)] == []
 
     latch.open()
     heeler.wait_plan()
