@@ -43,12 +43,19 @@ class Installation:
         subprocess.run(["tar", "-x", "-C", self._package], input=source, check=True)
 
     def of_this_checkout(self, version=VERSION):
-        """As an installer does, it takes the earlier files away."""
-        shutil.rmtree(self._package, ignore_errors=True)
+        """As an installer does, it takes the earlier files away.
+
+        They change all at once, or a cockpit or a bridge could start a supervisor on half a copy.
+        """
+        new, old = (self._package.with_name(name) for name in ("new", "old"))
         for name in FOLDERS:
-            shutil.copytree(ROOT / name, self._package / name)
-        file = self._package / "supervisor/version.py"
+            shutil.copytree(ROOT / name, new / name)
+        file = new / "supervisor/version.py"
         file.write_text(file.read_text().replace(f'"{VERSION}"', f'"{version}"'))
+        if self._package.exists():
+            self._package.rename(old)
+        new.rename(self._package)
+        shutil.rmtree(old, ignore_errors=True)
 
 
 @pytest.fixture
