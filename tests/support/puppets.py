@@ -26,7 +26,8 @@ def takes_messages(heeler, name, script):
 
 def install(heeler):
     heeler.configure('default_agent = "puppet"')
-    takes_messages(heeler, "puppet", '{ cat "$2"; echo; } >>"$1"; sleep 999')
+    # It reads its prompt first, since a puppet counts as started once its transcript exists.
+    takes_messages(heeler, "puppet", 'text=$(cat "$2"); printf "%s\\n" "$text" >>"$1"; sleep 999')
 
 
 class Puppet:

@@ -5,6 +5,7 @@ import os
 import random
 import signal
 from collections import Counter
+from itertools import chain
 
 from support.heeler import alive, by_name, statuses
 from support.repos import commits, files_on, hook
@@ -48,16 +49,17 @@ def test_a_killed_supervisor_is_replaced_and_no_step_runs_twice(heeler):
 def test_kills_after_any_event_run_no_step_twice(heeler):
     rng = random.Random(1)
     needs = {"a": [], "b": ["a"], "c": ["a"], "d": ["b", "c"], "e": ["d"]}
-    heeler.start_plan(
-        *(
-            {"name": name, "needs": blockers, "run": counted(heeler, name, "true"), "verify": "ls"}
-            for name, blockers in needs.items()
-        )
-    )
+    steps = [
+        {"name": name, "needs": blockers, "run": counted(heeler, name, "true"), "verify": "ls"}
+        for name, blockers in needs.items()
+    ]
+    heeler("info")
     with heeler.spawn("events", "--follow") as follower:
         try:
-            countdown = None
-            for event in map(json.loads, follower.stdout):
+            # A follower that began after the plan could find too little of it left to kill.
+            first, countdown = follower.stdout.readline(), None
+            heeler.start_plan(*steps)
+            for event in map(json.loads, chain([first], follower.stdout)):
                 if (event["kind"], event["step"]) == ("step.verified", "e"):
                     break
                 assert event["kind"] not in ("step.failed", "step.blocked"), event

@@ -58,7 +58,7 @@ def test_a_chat_gets_a_title_and_only_rename_changes_its_name(heeler, puppets):
     assert chat.status()["title"] is None
     for turn, prompt in enumerate(["\n Tidy the \x1b[31mcart\nand more", "Something else"], 1):
         heeler("send", chat.id, prompt)
-        chat.until(turn=turn)
+        chat.until(turn=turn, delivery="delivered")
         chat.answer()
     before = chat.status()
     assert (before["name"], before["title"]) == ("puppet", "Tidy the cart")
