@@ -19,7 +19,7 @@ from ...recovery.journal import now
 from ..engine import Engine
 from ..model.runs import Landing
 from ..model.steps import Evidence
-from ..system.git import hooks, repository
+from ..system.git import hooks, remotes, repository
 from ..system.git.command import Git, GitError
 from ..text import listed, one_line, plain
 from . import base, merge, pull_request_body, pull_requests, suites, verdict
@@ -84,8 +84,9 @@ class Lander:
                     await self._carry_out(move)
                 except HeelerError as error:
                     if done := [landing.repo for landing in self.landings]:
+                        so_far = f"It {'was pushed from' if self.pr else 'has landed in'}"
                         error.message = (
-                            f"It has landed in {listed(done)}. In {move.work.repo}: {error.message}"
+                            f"{so_far} {listed(done)}. In {move.work.repo}: {error.message}"
                         )
                     raise
 
@@ -159,6 +160,8 @@ class Lander:
         # A conflict with the base is for the pull request to show.
         start = old or await repository.fork_point(git, tip, owed.tips) or tip
         owed = await merge.due(git, work, start)
+        if self.squash and target.fetched:
+            owed = await merge.keeping_base(git, owed, target.fetched)
         try:
             new = await self._combine(work, owed)
         except merge.Conflict as conflict:
@@ -170,7 +173,8 @@ class Lander:
     async def _tested(self, move: _Move) -> _Move:
         # A branch may have been pushed without its pull request, whose body needs the evidence.
         unopened = move.target and not any(each.url for each in move.work.earlier)
-        if move.new == move.old and not unopened:
+        # One that is open may since have come to conflict with its base, or to fail with it.
+        if move.new == move.old and not (unopened or (move.target and self.mending)):
             return move if move.target else await self._tested_before(move)
         engine = self.engine
         testing = engine.track(engine.store.unless(lambda: engine.shutting_down, self._test(move)))
@@ -209,9 +213,9 @@ class Lander:
     async def _once_merged(self, move: _Move, target: Target) -> tuple[str, str]:
         """What the remote's base would hold with the pull request in it, and its tip now."""
         git, proposed = self._git(move.work), move.work._replace(commits=(move.new,))
-        tip = target.fetched or target.tip
+        tip, ref = target.fetched or target.tip, f"refs/heads/{target.branch}"
         with suppress(GitError):  # The push will say what is wrong, if that goes there too.
-            tip = await pull_requests.pushed(git, target.remote, target.branch) or tip
+            tip = await remotes.current_tip(git, target.remote, ref) or tip
         try:
             return await merge.draft(git, move.work, await merge.due(git, proposed, tip)), tip
         except merge.Conflict as conflict:

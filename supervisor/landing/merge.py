@@ -25,6 +25,8 @@ class Due(NamedTuple):
     tips: list[str]
     commits: list[str]
     """The tips and all that comes with them, oldest first."""
+    base: str | None = None
+    """A commit of another branch that the tips have merged, and that a squash must not hide."""
 
 
 class Obstacle(HeelerError):
@@ -60,6 +62,19 @@ async def due(git: Git, work: Work, onto: str) -> Due:
     return Due(onto, squashed, [tip for tip in tips if tip in commits], commits)
 
 
+async def keeping_base(git: Git, owed: Due, tip: str) -> Due:
+    """For a squash onto a pull request's branch, of work that may have merged the base's `tip`.
+
+    Without that for a parent, the base's changes would count as the branch's own, and a conflict
+    that was settled would still be there.
+    """
+    fork = await repository.fork_point(git, tip, owed.tips) if owed.tips else None
+    if not fork or await repository.contains(git, owed.onto, fork):
+        return owed
+    own = await history.missing(git, owed.tips, [owed.onto, *owed.squashed, fork])
+    return owed._replace(commits=own, base=fork) if own else owed
+
+
 async def _check_landed_before_pruning(git: Git, work: Work, commit: str, onto: str) -> None:
     """Once git has pruned a commit, only the squash that stood for it can show where it is."""
     squashes_of_it = [each.commit for each in work.earlier if commit in each.work]
@@ -82,14 +97,15 @@ async def combine(git: Git, work: Work, owed: Due, wording: Wording, *, squash: 
     if not squash and await _fast_forwards(git, owed):
         return tips[0]
     tree = await _merged_tree(git, work, owed)
-    if squash and tree == await trees.of(git, onto):
+    if squash and not owed.base and tree == await trees.of(git, onto):
         return onto
+    parents = [onto, *(filter(None, [owed.base]) if squash else tips)]
     own = [f"Land {work.title}", await description(git, work, owed)]
     message = await wording(
         plain("\n\n".join(filter(None, own))), await _trailers(git, work, owed) if squash else ""
     )
     try:
-        return await trees.commit(git, tree, [onto] if squash else [onto, *tips], message)
+        return await trees.commit(git, tree, parents, message)
     except GitError as error:
         raise GitError(
             "commit_failed",

@@ -80,14 +80,9 @@ async def unpushed(git: Git, target: Target, work: Work) -> str | None:
 
 async def pushed(git: Git, remote: str, branch: str) -> str | None:
     """The tip of the remote's branch, which others may have added to."""
-    ref = f"refs/heads/{branch}"
     if (url := await remotes.url(git, remote, push=True)) != await remotes.url(git, remote):
         remote = url
-    if not (listed := await git.words("ls-remote", "--", remote, ref)):
-        return None
-    if not await repository.resolve(git, listed[0]):
-        await git.raw(*remotes.FETCH, "--", remote, ref)
-    return listed[0]
+    return await remotes.current_tip(git, remote, f"refs/heads/{branch}")
 
 
 async def push(git: Git, remote: str, branch: str, head: str) -> None:

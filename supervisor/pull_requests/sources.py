@@ -80,11 +80,9 @@ async def _view(git: Git, kind: str, number: int, shape: type[_Shape]) -> _Shape
 
 async def fetch_head(git: Git, remote: str, number: int) -> str:
     """GitHub keeps it in the repository that it is for, even that of a fork or a deleted branch."""
-    ref = f"refs/pull/{number}/head"
-    if not (listed := await git.words("ls-remote", "--", remote, ref)):
+    if not (head := await remotes.current_tip(git, remote, f"refs/pull/{number}/head")):
         raise HeelerError("no_head", f"{remote} has no commits for pull request #{number}.")
-    await git.raw(*remotes.FETCH, "--", remote, ref)
-    return listed[0]
+    return head
 
 
 def for_the_agent(what: str, found: Issue) -> str:

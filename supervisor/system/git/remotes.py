@@ -54,6 +54,15 @@ async def url(git: Git, remote: str, *, push: bool = False) -> str:
     return done.out.decode(errors="replace").strip() or remote
 
 
+async def current_tip(git: Git, remote: str, ref: str) -> str | None:
+    """Where the remote has this ref now. That commit is fetched, unless it is here already."""
+    if not (listed := await git.words("ls-remote", "--", remote, ref)):
+        return None
+    if not await repository.resolve(git, listed[0]):
+        await git.raw(*FETCH, "--", remote, ref)
+    return listed[0]
+
+
 async def address(git: Git, remote: str, *, push: bool = False) -> Address | None:
     """None for a remote that is a path. `insteadOf` may spell an address out, or hide it."""
     written = await repository.settings(git, r"^remote\..*\.(url|pushurl)$")

@@ -1,5 +1,7 @@
 """A conflict or a failed check becomes a step, and the work lands once that is done."""
 
+import pytest
+
 from support.repos import commit, commit_step, commits, files_on, git
 
 NOT_BOTH = "! { test -e a && test -e b; } || { echo a and b disagree; false; }"
@@ -67,6 +69,23 @@ def test_a_lone_workers_mend_gets_a_plan_of_its_own(heeler):
     assert run["task"] in prompt.read_text()
     assert heeler("plan", "status", "mend-lone")["landings"]
     assert not heeler("land", "lone")["changed"]
+
+
+@pytest.mark.parametrize("squash", [(), ("--squash",)])
+def test_a_pull_request_is_mended_whenever_its_base_conflicts(heeler, remote, gh, squash):
+    mender(heeler, "echo $HEELER_STEP > a")
+    heeler.run_plan(commit_step("a"))
+    git(heeler.folder, "clone", remote, theirs := heeler.folder / "theirs")
+    # Work is pushed to a fork, whose `main` is not the base.
+    git(heeler.folder, "clone", "--bare", remote, fork := heeler.folder / "fork.git")
+    git(heeler.repo, "remote", "set-url", "--push", "origin", fork)
+    for mend in ("mend", "mend-2"):
+        base = commit(theirs, {"a": f"before {mend}\n", f"beside-{mend}": "x"})
+        git(theirs, "push")
+        landed = heeler("plan", "land", "work", "--pr", "--mend", "--agent", "mender", *squash)
+        head = landed["landings"][0]["commit"]
+        assert (git(fork, "show", f"{head}:a"), landed["warnings"]) == (mend, [])
+        assert git(fork, "diff", "--name-only", f"{base}...{head}") == "a"
 
 
 def test_a_workflow_can_be_mended(heeler):
