@@ -80,7 +80,10 @@ async def _receiver(pull: Pull, found: Feedback) -> str | None:
         if within_reach:
             return owner.id
     for step in mends.unfinished(engine.store, plan) if plan else ():
-        return step.address if step.mend else f"{step.plan}/{step.spec.needs[0]}"
+        its = step if step.mend else engine.store.step(f"{step.plan}/{step.spec.needs[0]}")
+        # With one in another repository, the feedback waits until that is over.
+        if its.repo == pull.record.repo:
+            return its.address
     return None
 
 

@@ -136,9 +136,20 @@ class Pull:
 
     @property
     def land_command(self) -> str:
-        owner = self.owner
-        what = f"plan land {shlex.quote(owner.name)}" if self.plan else f"land {self.run}"
-        return f"heeler {what} --pr --follow" + " --squash" * self.following.squash
+        """With the options that it was followed with, or it could open another pull request."""
+        owner, following = self.owner, self.following
+        base = owner.base if isinstance(owner, Plan) else owner.workspace.base
+        own = (each.following for each in reversed(owner.pull_requests) if each.repo == owner.repo)
+        into = next((each.into for each in own if each), base)
+        given = {
+            "--into": into if into != base else None,
+            "--profile": following.profile,
+            "--agent": following.agent,
+        }
+        options = [word for name, value in given.items() if value for word in (name, value)]
+        what = ["plan", "land", owner.name] if isinstance(owner, Plan) else ["land", owner.id]
+        squash = ["--squash"] * following.squash
+        return shlex.join(["heeler", *what, "--pr", "--follow", *squash, *options])
 
 
 def add_landing(store: Store, owner: Owner, landing: Landing) -> None:

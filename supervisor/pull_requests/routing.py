@@ -62,7 +62,7 @@ class Router:
         else:
             authors = (await self._changed()).get(thread.path or "", [])
         step = self._holding_all(authors)
-        return step.address if step and self.can_reopen(step) else None
+        return step.address if step and self._can_reopen(step) else None
 
     async def _author(self, place: Place) -> str | None:
         pull, record = self._pull, self._pull.record
@@ -97,7 +97,7 @@ class Router:
         top = [step, *subplans.goals_above(self._store, self._store.plans[step.plan])][-1]
         return top if top.plan == self._plan.name else None
 
-    def can_reopen(self, step: Step) -> bool:
+    def _can_reopen(self, step: Step) -> bool:
         engine = self._pull.engine
         if step.spec.kind not in ("prompt", "goal") or step.status is StepStatus.DROPPED:
             return False

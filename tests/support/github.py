@@ -21,8 +21,6 @@ PATIENCE = 150
 
 _PAGE = 3
 _REPOSITORY = {
-    "id": "R",
-    "name": "shop",
     "owner": {"login": "acme"},
     "viewerPermission": "WRITE",
     "defaultBranchRef": {"name": "main"},
@@ -36,11 +34,12 @@ def _page(nodes, cursor):
     return {"nodes": nodes[start : start + _PAGE], "pageInfo": more}
 
 
-class GitHub:
+class Repository:
     """It has room for one pull request. `me`, whom gh is logged in as, and `ann` may write."""
 
-    def __init__(self, heeler):
-        self.bare = heeler.folder / "shop.git"
+    def __init__(self, heeler, checkout, name):
+        self.name, self.url = name, f"https://github.com/acme/{name}/pull/1"
+        self.bare = heeler.folder / f"{name}.git"
         self.created, self.threads, self.requests = [], [], []
         self.state, self.decision, self.merge_commit = "OPEN", None, None
         self.checks, self.logs, self.reviews = {}, {}, []
@@ -51,28 +50,10 @@ class GitHub:
         self.limit_ends = 0
         self.after_reply = lambda: None
         self._ids = itertools.count(3_000_000_000)
-        self._folder = Path(tempfile.mkdtemp(prefix="gh-", dir="/tmp"))
-        self._server = ThreadingUnixStreamServer(str(self._folder / "api"), _Handler)
-        self._server.github, self._server.daemon_threads = self, True
-        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
-        self._connect(heeler)
-
-    def _connect(self, heeler):
-        git(heeler.folder, "clone", "--bare", heeler.repo, self.bare)
-        git(heeler.repo, "remote", "add", "origin", url := "https://github.com/acme/shop.git")
-        git(heeler.repo, "config", f"url.{self.bare}.insteadOf", url)
-        git(heeler.repo, "push", "--set-upstream", "origin", "main")
-        settings = f'version: "1"\nhttp_unix_socket: {self._folder / "api"}\n'
-        (self._folder / "config.yml").write_text(settings)
-        assert shutil.which("gh"), "These tests need gh."
-        (heeler.folder / "programs/gh").symlink_to(shutil.which("gh"))
-        heeler.environment |= {"GH_CONFIG_DIR": str(self._folder), "GH_TOKEN": TOKEN}
-        heeler.environment |= {"GH_TELEMETRY": "0", "DO_NOT_TRACK": "1"}
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
-        shutil.rmtree(self._folder)
+        git(heeler.folder, "clone", "--bare", checkout, self.bare)
+        git(checkout, "remote", "add", "origin", url := f"https://github.com/acme/{name}.git")
+        git(checkout, "config", f"url.{self.bare}.insteadOf", url)
+        git(checkout, "push", "--set-upstream", "origin", "main")
 
     @property
     def branch(self):
@@ -116,7 +97,7 @@ class GitHub:
             "name": name,
             "status": "COMPLETED" if conclusion else "IN_PROGRESS",
             "conclusion": conclusion,
-            "detailsUrl": f"https://github.com/acme/shop/actions/runs/7/job/{job}",
+            "detailsUrl": f"https://github.com/acme/{self.name}/actions/runs/7/job/{job}",
         }
 
     def until_asked(self, what="PullRequestByNumber", times=2):
@@ -137,15 +118,16 @@ class GitHub:
             return 200, {"errors": [limited]}
         if path == "/graphql":
             return 200, {"data": self._graphql(given["query"], given.get("variables", {}))}
-        return self._rest(path.removeprefix("/repos/acme/shop/"), given)
+        return self._rest(path.removeprefix(f"/repos/acme/{self.name}/"), given)
 
     def _graphql(self, query, variables):
+        repository = {**_REPOSITORY, "id": self.name, "name": self.name}
         if "createPullRequest" in query:
             self.created.append(variables["input"])
-            return {"createPullRequest": {"pullRequest": {"id": "P", "url": URL}}}
+            return {"createPullRequest": {"pullRequest": {"id": "P", "url": self.url}}}
         if "pullRequests(" in query:
             found = [self._pull_request()] if self.created and self.state == "OPEN" else []
-            return {"repository": {**_REPOSITORY, "pullRequests": {"nodes": found}}}
+            return {"repository": {**repository, "pullRequests": {"nodes": found}}}
         if "reviewThreads" in query:
             threads = [each | {"comments": _page(each["comments"], 0)} for each in self.threads]
             page = _page(threads, variables.get("endCursor"))
@@ -155,13 +137,13 @@ class GitHub:
             return {"node": {"comments": _page(thread["comments"], variables["endCursor"])}}
         if "pullRequest(" in query:
             return {"repository": {"pullRequest": self._pull_request()}}
-        return {"repository": _REPOSITORY}
+        return {"repository": repository}
 
     def _pull_request(self):
         head = self.reported_head or self.head
         rollup = {"contexts": {"nodes": list(self.checks.get(head, {}).values())}}
         return {
-            **{"id": "P", "number": 1, "url": URL, "state": self.state, "headRefOid": head},
+            **{"id": "P", "number": 1, "url": self.url, "state": self.state, "headRefOid": head},
             **{"baseRefName": "main", "headRefName": self.branch},
             "isDraft": self.created[0].get("draft", False),
             "mergeCommit": self.merge_commit and {"oid": self.merge_commit},
@@ -185,10 +167,37 @@ class GitHub:
         return 404, {"message": "Not Found"}
 
 
+class GitHub(Repository):
+    """The server, and `acme/shop` on it, which is the test's own repository."""
+
+    def __init__(self, heeler):
+        super().__init__(heeler, heeler.repo, "shop")
+        self.others = []
+        self._folder = Path(tempfile.mkdtemp(prefix="gh-", dir="/tmp"))
+        self._server = ThreadingUnixStreamServer(str(self._folder / "api"), _Handler)
+        self._server.github, self._server.daemon_threads = self, True
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+        settings = f'version: "1"\nhttp_unix_socket: {self._folder / "api"}\n'
+        (self._folder / "config.yml").write_text(settings)
+        assert shutil.which("gh"), "These tests need gh."
+        (heeler.folder / "programs/gh").symlink_to(shutil.which("gh"))
+        heeler.environment |= {"GH_CONFIG_DIR": str(self._folder), "GH_TOKEN": TOKEN}
+        heeler.environment |= {"GH_TELEMETRY": "0", "DO_NOT_TRACK": "1"}
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+        shutil.rmtree(self._folder)
+
+    def addressed(self, path, variables):
+        names = [*path.split("/"), *variables.values(), *variables.get("input", {}).values()]
+        return next((each for each in self.others if each.name in names), self)
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        github = self.server.github
         given = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        github = self.server.github.addressed(self.path, given.get("variables", {}))
         if github.outage == "offline":
             github.requests.append("offline")
             return
