@@ -67,13 +67,13 @@ async def of_run(store: Store, git: Git, run: Run) -> Range:
         return Range(here, (await trees.combined(here, [workspace.start, *took]))[0], None, authors)
     git = git if workspace.branch else here
     end = run.tip or await own_work.last_commit(git, run) or workspace.start
-    await _check_kept(git, run.id, [end])
+    await check_kept(git, run.id, [end])
     start, _ = await trees.combined(git, [workspace.start, *run.took])
     away = run.remote and workspace.branch and run.state is not RunState.CLOSED
     return Range(git, start, end, authors, away=workspace if away else None)
 
 
-async def _check_kept(git: Git, what: str, commits: Sequence[str]) -> None:
+async def check_kept(git: Git, what: str, commits: Sequence[str]) -> None:
     repository.check_there(git)
     if gone := {*commits} - {*await history.existing(git, commits)}:
         raise HeelerError(
@@ -106,7 +106,7 @@ async def of_step(store: Store, git: Git, step: Step) -> list[Range]:
     if flow.has_work(step) and not plan.lifecycle:
         if not (end := step.commit):
             return []
-        await _check_kept(git, step.address, [end])
+        await check_kept(git, step.address, [end])
         took = step.took
     else:
         if await repository.locate(here):
@@ -114,7 +114,7 @@ async def of_step(store: Store, git: Git, step: Step) -> list[Range]:
         elif not (end := workspace.branch and await repository.resolve(git, workspace.branch)):
             if not (end := step.spec.candidate_of and step.commit):
                 return []
-            await _check_kept(git, step.address, [end])
+            await check_kept(git, step.address, [end])
         took = await own_work.taken_in(git, workspace, had, end or "HEAD", store.bases(step))
     start, _, names = await markers.combined(git, [*had, *took], markers.names_of(graph.ordered()))
     away = step.host and not step.status.satisfied
@@ -140,7 +140,7 @@ async def _together(store: Store, git: Git, plan: Plan, work: Commits) -> list[R
         }
         if not (commits and any(bases)):
             continue
-        await _check_kept(git, plan.name, commits)
+        await check_kept(git, plan.name, commits)
         end, conflicts, names = await markers.combined(git, commits, markers.names_of(steps))
         if start := await repository.fork_point(git, end, [each for each in bases if each]):
             took = {commit for step in steps if step.repo == repo for commit in step.took}

@@ -10,10 +10,11 @@ from ..model.plans import Plan
 from ..model.runs import Run, RunState, Workspace
 from ..model.steps import Commits, Step
 from ..plans import flow, subplans
-from ..system.git import history, merging, repository, trees
+from ..system.git import merging, repository, trees
 from ..system.git.command import Git
 from ..text import listed
 from ..workspaces import own_work
+from .changes import check_kept
 
 
 class Folder(NamedTuple):
@@ -120,11 +121,7 @@ def _merge(
 
 async def conflicts(git: Git, merge: Merge) -> list[str]:
     """The files in which its commits conflict. This needs no worktree."""
-    repository.check_there(git := git.at(merge.repo))
-    if gone := {*merge.commits} - {*await history.existing(git, merge.commits)}:
-        raise HeelerError(
-            "work_gone", f"git no longer has its commits: {listed([each[:10] for each in gone])}."
-        )
+    await check_kept(git := git.at(merge.repo), "this work", merge.commits)
     ours, *others = await merging.independent(git, merge.commits)
     for theirs in others:
         if (merged := await trees.merge(git, ours, theirs)).conflicts is not None:

@@ -111,8 +111,9 @@ async def by_file(
     """The latest first. `paths` are files or folders, from the root of a repository."""
     store, home = engine.store, engine.home
     steps = store.all_steps()
+    lone = (run for run in store.runs.values() if not (run.step or run.successor))
     works = [
-        *(run for run in store.runs.values() if run.worktree and not (run.step or run.successor)),
+        *(run for run in lone if run.worktree or (run.writes and run.workspace.borrowed)),
         *(s for s in steps if s.spec.kind != "gate" and (s.commits or s.workspace)),
     ]
     works = sorted(filter(wanted, works), key=_began, reverse=True)
@@ -157,6 +158,8 @@ async def _changed(engine: Engine, git: Git, work: Run | Step) -> list[str]:
     """Its own changes, committed or not, without those of its blockers or its base."""
     if isinstance(work, Step) and flow.has_work(work):
         return await diffs.files_changed(git, await history.existing(git, work.commits))
+    if isinstance(work, Run) and not work.worktree:
+        return await _committed_in_place(git, work)
     workspace, loose = work.workspace, []
     if not (workspace and workspace.branch and workspace.start):
         return []
@@ -173,3 +176,11 @@ async def _changed(engine: Engine, git: Git, work: Run | Step) -> list[str]:
     took = await own_work.taken_in(git, workspace, had, tip, bases) if tip not in had else ()
     commits = await history.made_since(git, [*had, *took], tip)
     return sorted({*await diffs.files_changed(git, commits), *map(file_name, loose)})
+
+
+async def _committed_in_place(git: Git, run: Run) -> list[str]:
+    """In a folder of the user's, what is uncommitted or came after the run may be their own."""
+    tip = run.tip if run.state.at_rest else await own_work.last_commit(git, run)
+    if not (tip and (start := run.workspace.start)):
+        return []
+    return await diffs.files_changed(git, await history.made_since(git, [start, *run.took], tip))

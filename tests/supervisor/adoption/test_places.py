@@ -77,6 +77,8 @@ def test_a_run_in_the_users_worktree_leaves_it_as_it_is(heeler):
     assert (run["cwd"], run["branch"], run["worktree"]) == (str(own), "hotfix", None)
     heeler.until_run(run, state="closed")
     commit(own, {"the-users-own": ""})
+    [match] = heeler("search", "--file", ".")["matches"]
+    assert (match["run"], match["excerpt"]) == (run["id"], "new")
     heeler("land", run["id"])
     heeler.until_run(heeler("revive", run["id"]), state="closed")
     heeler("gc", "--branches", "--yes")
