@@ -84,6 +84,8 @@ class Provisions(Part, frozen=True, kw_only=True):
     identity: dict[str, str] = {}
     """`name` and `email`."""
     excludes: bytes = b""
+    submodules: dict[str, str] = {}
+    """By name, the whole address of each that has a relative one."""
     config: str = ""
     """A `.heeler.toml` that the operator has trusted."""
     files: dict[str, File] = {}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ...recovery.errors import Refused
 from ..api import guests
@@ -20,6 +20,7 @@ from ..system.git.command import Git
 from . import copies, repo_config, setup
 
 _MOST_COPIED = 32 * 2**20
+_LOGIN = r"(?i)^(https?://)[^/]*@"
 
 
 def variables(
@@ -70,12 +71,11 @@ async def gather(engine: Engine, git: Git, workspace: Workspace) -> guests.Provi
             key: (*getattr(engine.settings.sandbox, key), *its) for key, its in theirs.items()
         }
         config += ["[sandbox]", *(repo_config.line(key, its) for key, its in grants.items())]
-    identity, excludes = (
-        await _of_git(git.at(workspace.checkout or repo)) if workspace.branch else ({}, b"")
-    )
-    return guests.Provisions(
-        identity=identity, excludes=excludes, config="\n".join(config), files=files
-    )
+    given = guests.Provisions(config="\n".join(config), files=files)
+    if not workspace.branch:
+        return given
+    identity, excludes = await _of_git(git := git.at(workspace.checkout or repo))
+    return replace(given, identity=identity, excludes=excludes, submodules=await _submodules(git))
 
 
 def _checkouts(repo: str, workspace: Workspace) -> list[str]:
@@ -116,3 +116,17 @@ async def _of_git(git: Git) -> tuple[dict[str, str], bytes]:
         with suppress(OSError):
             excludes.append(file.read_bytes())
     return identity, b"\n".join(excludes)
+
+
+async def _submodules(git: Git) -> dict[str, str]:
+    """The addresses that are relative to the repository's remote, which a host's copy lacks."""
+    if not (file := git.folder / ".gitmodules").is_file():
+        return {}
+    urls = r"^submodule\..*\.url$"
+    written = await repository.settings(git, urls, file)
+    whole = await repository.settings(git, urls)
+    return {
+        key.removeprefix("submodule.").removesuffix(".url"): re.sub(_LOGIN, r"\1", whole[key])
+        for key, url in written.items()
+        if url.startswith(("./", "../")) and key in whole
+    }

@@ -7,7 +7,7 @@ import os
 import shutil
 from collections import defaultdict
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from ....recovery.files import make_folder, write_whole
@@ -93,9 +93,7 @@ class Site:
     def supply(self, given: guests.Provisions) -> None:
         """In a thread."""
         if self.place.branch:
-            quoted = {k: json.dumps(v, ensure_ascii=False) for k, v in given.identity.items()}
-            lines = (f"\t{key} = {quoted[key]}\n" for key in ("name", "email") if key in quoted)
-            _update(self.repo / _OURS, "".join(["[user]\n", *lines]).encode())
+            _update(self.repo / _OURS, _git_settings(given).encode())
             _update(self.repo / "info/exclude", given.excludes)
         for name, file in given.files.items():
             _update(self.checkout / name, file.data, file.mode)
@@ -109,6 +107,15 @@ class Site:
             wish = self.place.port if self.place.port and ports.is_free(self.place.port) else None
             wanted = Workspace(kind="scratch", path=str(self.folder), port=wish)
             _update(file, str(ports.assigned(self.engine.store, wanted, None).port).encode())
+
+
+def _git_settings(given: guests.Provisions) -> str:
+    quoted, lines = partial(json.dumps, ensure_ascii=False), ["[user]"]
+    for key in (each for each in ("name", "email") if each in given.identity):
+        lines += [f"\t{key} = {quoted(given.identity[key])}"]
+    for name, url in given.submodules.items():
+        lines += [f"[submodule {quoted(name)}]", f"\turl = {quoted(url)}"]
+    return "\n".join([*lines, ""])
 
 
 def _update(file: Path, data: bytes, mode: int = 0o600) -> None:

@@ -117,9 +117,10 @@ async def renamed(git: Git, branch: str) -> str | None:
     return found[0].rpartition("@{")[0].removeprefix("refs/heads/") if found else None
 
 
-async def settings(git: Git, pattern: str) -> dict[str, str]:
+async def settings(git: Git, pattern: str, file: Path | None = None) -> dict[str, str]:
     """The last value of each key that matches. git has all but a subsection in lower case."""
-    listing = (await git.attempt("config", "-z", "--get-regexp", pattern)).out
+    source = [f"--file={file}"] if file else []
+    listing = (await git.attempt("config", *source, "-z", "--get-regexp", pattern)).out
     entries = (os.fsdecode(entry).partition("\n") for entry in listing.split(b"\0") if entry)
     return {key: value for key, _, value in entries}
 

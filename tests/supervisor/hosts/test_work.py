@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 from support import workflows
 from support.heeler import by_name, statuses
 from support.hosts import Box, Guest, connect
-from support.repos import commit, files_on, git
+from support.repos import commit, files_on, git, make_repo
 from support.tools import Tools
 from support.waiting import until
 
@@ -181,6 +182,34 @@ def test_a_workflow_fans_out_a_candidate_is_kept_and_a_conflict_waits_on_the_hos
     heeler("pick", "pick/try-2")
     heeler("plan", "land", "pick")
     assert (heeler.repo / "g").read_text() == "try-2\n"
+
+
+def test_submodules_are_checked_out_on_a_host_and_keep_their_worktree_there(heeler):
+    box, repo = Box(heeler), heeler.repo
+    library = make_repo(heeler.folder / "library")
+    from_files = ("-c", "protocol.file.allow=always")
+    git(repo, "remote", "add", "origin", heeler.folder / "upstream")
+    git(repo, *from_files, "submodule", "add", library, "whole")
+    git(repo, *from_files, "submodule", "add", "../library", "beside it")
+    git(repo, "config", "-f", ".gitmodules", "submodule.private.url", "../private")
+    git(repo, "config", "submodule.private.url", "https://ann:secret@example.invalid/private")
+    fill = shlex.join(["git", *from_files, "submodule", "update", "--init"])
+    commit(repo, {".heeler.toml": f"[worktree]\nsetup = '{fill}'"})
+    heeler("trust")
+
+    script = f"cat whole/README.md beside*/README.md && {_commits('a')}"
+    [step] = heeler.run_plan({"name": "a", "run": script}, host="box").values()
+    assert (
+        git(step["worktree"], "config", "submodule.private.url")
+        == "https://example.invalid/private"
+    )
+    heeler("plan", "land", "work")
+    assert "a" in files_on(repo, "main")
+
+    [kept] = heeler.until_run(step["run"], state="retained")["retained"]
+    assert "it has submodules" in kept["reason"] and f"on {box.name}" in kept["reason"]
+    git(step["worktree"], *shlex.split(kept["reason"].split("`")[1])[1:])
+    assert heeler("stop", step["run"])["state"] == "closed"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="The sandbox needs Linux.")
