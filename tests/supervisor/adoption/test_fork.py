@@ -1,6 +1,10 @@
 """A fork has all of the original's work, and takes nothing from it."""
 
+import json
+import subprocess
 from pathlib import Path
+
+import pytest
 
 from support.repos import commit, git
 from support.tools import Tools
@@ -41,6 +45,22 @@ def test_a_fork_of_an_open_run_has_its_commits_and_files(heeler):
     assert (heeler.repo / "done").exists() and (heeler.repo / "later").exists()
     assert heeler("status", "cart")["state"] == "working" and state(old) == before
     assert heeler.error("fork", "nobody", code=2)["code"] == "unknown_run"
+
+
+def test_a_fork_waits_for_a_worktree_that_is_being_removed(heeler):
+    latch = heeler.latch("teardown")
+    half_gone = json.dumps(f"rm done; {latch.script}; git checkout -q done")
+    commit(heeler.repo, {".heeler.toml": f"[worktree]\nteardown = {half_gone}"})
+    heeler("trust")
+    original = heeler.shell("echo one > done && git add done && git commit -qm Done")
+    latch.reached()
+
+    forking = heeler.spawn("fork", original["id"], "cat done", "--wait", "--json")
+    with pytest.raises(subprocess.TimeoutExpired):
+        forking.wait(1)
+    latch.open()
+
+    assert json.loads(forking.communicate()[0])["result"] == "one"
 
 
 def test_a_closed_step_of_a_configured_agent_forks_into_a_new_conversation(heeler):
