@@ -16,7 +16,7 @@ from ..model import signals as model
 from ..model.allowances import Allowance
 from ..model.runs import Cause, Outcome, Pane, Process, Retained, Run, RunState
 from ..model.spending import Halt
-from ..runs import archive, cleanup, remote, signals, transitions
+from ..runs import archive, cleanup, remote, signals, transitions, usage_limits
 from ..text import only_styles
 from ..workspaces.remote import said
 
@@ -97,7 +97,10 @@ def _close_turn(
         signal = model.Result(text=result.text, outcome=result.outcome, **limit)
         signals.apply(store, run, signal, now(), long_text)
         return store.runs[run.id]
-    return transitions.close_turn(store, run, long_text or result.text, result.outcome)
+    run = transitions.close_turn(store, run, long_text or result.text, result.outcome)
+    if result.outcome is Outcome.OK:
+        usage_limits.after_success(store, run)
+    return store.runs[run.id]
 
 
 def _end(engine: Engine, run: Run, report: Report) -> None:

@@ -33,10 +33,10 @@ def worked(run: Run) -> float:
     return run.pane.age - run.waited if run.pane else 0
 
 
-def in_words(agent: str, limit: Limit) -> str:
-    when = zoned_time(limit.until, now())
+def in_words(agent: str, limit: Limit, host: str | None = None) -> str:
+    when, where = zoned_time(limit.until, now()), f" on {host}" if host else ""
     then = f", and is tried again at {when}" if limit.guessed else f" until {when}"
-    return f"`{agent}` is at its usage limit{then}."
+    return f"`{agent}` is at its usage limit{where}{then}."
 
 
 def after_turn(store: Store, was: Run, run: Run, result: Result, at: datetime) -> Run:
@@ -50,9 +50,10 @@ def after_turn(store: Store, was: Run, run: Run, result: Result, at: datetime) -
         limit = limit_at(at, result.resets, in_a_row, seconds)
         run = replace(run, limit=limit, limits_in_a_row=in_a_row)
         if run.plan and limit.until > now():
-            message = f"{in_words(run.agent, limit)} Its steps wait, or go to a fallback."
+            said = in_words(run.agent, limit, run.workspace.host)
+            message = f"{said} Its steps wait, or go to a fallback."
             look = shlex.join(["heeler", "plan", "status", run.plan])
-            announce(store, _cause(run.agent, limit), "limit", run, message, look)
+            announce(store, _cause(run, limit), "limit", run, message, look)
         event = None if standing else "run.limited"
         return store.put_run(run, event, until=limit.until, guessed=limit.guessed)
     if standing and result.outcome is not Outcome.OK:
@@ -62,8 +63,9 @@ def after_turn(store: Store, was: Run, run: Run, result: Result, at: datetime) -
     return store.put_run(replace(run, limits_in_a_row=0), None) if run.limits_in_a_row else run
 
 
-def _cause(agent: str, limit: Limit | None) -> str:
+def _cause(run: Run, limit: Limit | None) -> str:
     """One alert serves all the runs that meet the same limit, and all the tries of a back-off."""
+    agent = f"{run.agent} on {run.workspace.host}" if run.workspace.host else run.agent
     known = limit and not limit.guessed
     return f"{_RESET} {agent} {limit.until}" if limit and known else f"{_BACK_OFF} {agent}"
 
@@ -72,7 +74,7 @@ def after_success(store: Store, proof: Run) -> None:
     """A run that has ended cannot learn that its limit was raised. A later good turn shows it."""
     if proof.agent == "shell":  # Scripts share no allowance.
         return
-    withdraw(store, _cause(proof.agent, None))
+    withdraw(store, _cause(proof, None))
     ended = (each for each in store.limited_runs.values() if each.state.at_rest)
     alike = (each for each in ended if each.workspace.host == proof.workspace.host)
     for run in [each for each in alike if each.agent == proof.agent]:
@@ -89,10 +91,10 @@ class LimitClock:
 
     def look(self) -> None:
         store, since, self._looked = self._store, self._looked, now()
-        limits = [(run.agent, run.limit) for run in store.limited_runs.values() if run.limit]
+        limits = [(run, run.limit) for run in store.limited_runs.values() if run.limit]
         if any(since < limit.until <= self._looked for _, limit in limits):
             store.touch()
-        standing = {_cause(agent, limit) for agent, limit in limits if limit.until > self._looked}
+        standing = {_cause(run, limit) for run, limit in limits if limit.until > self._looked}
         for cause in [each.id for each in store.alerts.values() if self._may_be_over(each)]:
             if cause not in standing:
                 with suppress(Unwritable):

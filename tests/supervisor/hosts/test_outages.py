@@ -123,6 +123,23 @@ def test_a_usage_limit_holds_only_its_own_host_and_a_stop_waits_for_a_silent_one
     assert box.heeler("status", agent.id)["ended"]
 
 
+def test_each_machine_has_its_own_alert_for_a_back_off(heeler):
+    def limits():
+        found = (each for each in heeler("alerts")["alerts"] if each["kind"] == "limit")
+        return {each["title"]: "on box" in each["message"] for each in found}
+
+    Box(heeler)
+    heeler.agent("brief", 'grep -q Again "$1" || heeler report --state limited')
+    steps = ({"name": host, "host": host, "prompt": "Work."} for host in ("box", "local"))
+    heeler.start_plan(*steps, agent="brief")
+    until(lambda: limits() == {"work/box": True, "work/local": False}, limits)
+    for step in ("work/box", "work/local"):
+        heeler("step", "stop", step)  # Or its next try would raise the alert again.
+
+    heeler("start", "--agent", "brief", "--host", "box", "--wait", "Again.")
+    assert limits() == {"work/local": False}
+
+
 def test_a_check_is_broken_off_there_and_a_host_that_lost_its_state_is_used_again(heeler, puppets):
     box, check, pid = Box(heeler), heeler.latch("check"), heeler.folder / "pid"
     heeler.start_plan(
