@@ -33,6 +33,7 @@ from .handlers.steps import add_to_log
 from .routes import HANDLERS
 
 _LONGEST_RESULT = 2**30
+_ONLY_ITS_OWN = "A run on a host can only speak of its own step."
 _UPWARD = (None, messages.COORDINATOR)
 # A host that always has news must not take all of the supervisor's time.
 _SHORTEST_ROUND, _QUICK_ROUNDS = 0.05, 8
@@ -156,7 +157,7 @@ def _allowed(call: Call, run: Run, errand: Errand) -> Operation[Any]:
     """Each handler also refuses an agent a step that it does not hold."""
     own = call.store.step_served_by(run)
     if not (own and errand.command in guests.ERRANDS):
-        raise Refused("not_from_host", "A run on a host can only speak of its own step.")
+        raise Refused("not_from_host", _ONLY_ITS_OWN)
     kind = guests.ERRANDS[errand.command]
     call.check_allowed(kind)
     known = {field.encode_name for field in msgspec.structs.fields(kind)}
@@ -171,5 +172,5 @@ def _allowed(call: Call, run: Run, errand: Errand) -> Operation[Any]:
             step = lookup.step(call, named)
             if step.plan == own.plan and step.name in (own.name, *readable):
                 return operation
-        raise Refused("not_from_host", "A run on a host can only speak of its own step.")
+        raise Refused("not_from_host", _ONLY_ITS_OWN)
     return operation

@@ -2,20 +2,19 @@
 
 import asyncio
 import shlex
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ...recovery.errors import HeelerError, Refused
+from ...recovery.errors import Refused
 from ..engine import Engine
 from ..model.runs import Workspace
 from ..model.steps import Step, StepStatus
 from ..system.git import diffs, history, merging, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
-from ..workspaces import confinement, own_work, remote
+from ..workspaces import confinement, own_work, survey
 from . import flow, reminders, sandboxing, scopes, transitions
 
 _PINNED = ("commit", "commits", "took", "passes", "outside", "handoff", "evidence")
@@ -42,11 +41,8 @@ async def checked(engine: Engine, step: Step) -> Step:
         return step
     if step.sub_plan:
         step = await _with_sub_plan(engine, step, step.sub_plan)
-    if step.workspace and step.workspace.branch and step.host:
-        return await _checked_on_host(engine, step, step.workspace)
     if step.workspace and step.workspace.branch:
-        git = engine.git_as_kept(step.workspace.path, step.environment)
-        return await _checked_and_pinned(engine, git, step, step.workspace)
+        return await _checked_and_pinned(engine, step, step.workspace)
     return await pinned(engine, step)
 
 
@@ -83,38 +79,27 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
     return replace(step, received=flow.joined([step.received, work]))
 
 
-async def _checked_and_pinned(engine: Engine, git: Git, step: Step, workspace: Workspace) -> Step:
-    """With as few commands as will do, since its dependents are waiting."""
-    repo, head = await _repository_of(git, step), await repository.tip(git)
-    if not (repo and head and workspace.start):
+async def _checked_and_pinned(engine: Engine, step: Step, workspace: Workspace) -> Step:
+    repo, owed = engine.git_as_kept(step.repo, step.environment), step.foundation
+    if not (workspace.start and (found := await survey.take(engine, repo, workspace, owed))):
         raise Refused("no_worktree", f"The step's worktree, {workspace.path}, is gone.")
-    reason, made = await asyncio.gather(
-        worktrees.unsaved(git), own_work.only_made_here(git, workspace, _had(step, repo), head)
-    )
-    if reason:
-        raise not_clean(reason)
-    owed = _had(step, step.repo)
-    in_doubt = not all(history.known_to_contain(head, commit) for commit in owed)
-    if in_doubt and (missing := await history.lacking(git, head, owed)):
-        raise _lost_blockers(missing)
-    if workspace.branch and not await worktrees.catch_up(git, workspace.branch, head):
-        raise _left_branch(workspace)
-    return await _pin(engine, git, step, _Tip(repo, head, merged=True), made)
-
-
-async def _checked_on_host(engine: Engine, step: Step, workspace: Workspace) -> Step:
-    """Only the host can say that its worktree is clean. All else is judged by what came home."""
-    git = engine.git_as_kept(step.repo, step.environment)
-    found = await remote.bring(engine, git, workspace)
-    if not (found.present and found.tip and workspace.start):
-        raise Refused("no_worktree", f"The step's worktree on {workspace.host} is gone.")
     if found.unsaved:
         raise not_clean(found.unsaved)
+    in_doubt = not all(history.known_to_contain(found.head, commit) for commit in owed)
+    if in_doubt and (missing := await history.lacking(found.git, found.head, owed)):
+        raise Refused(
+            "lost_blockers",
+            f"HEAD does not contain {missing[:10]}, which the step builds on.",
+            f"Run `git merge {missing[:10]}`, and say done again.",
+        )
     if found.left_branch:
-        raise _left_branch(workspace)
-    if missing := await history.lacking(git, found.tip, _had(step, step.repo)):
-        raise _lost_blockers(missing)
-    return await _pin(engine, git, step, _Tip(step.repo, found.tip, merged=True))
+        raise Refused(
+            "left_branch",
+            f"HEAD lacks commits of the step's branch, {workspace.branch}.",
+            f"Run `git merge {workspace.branch}`, and say done again.",
+        )
+    tip = _Tip(found.repo, found.head, merged=True)
+    return await _pin(engine, found.git, step, tip, found.made)
 
 
 def not_clean(reason: str) -> Refused:
@@ -123,32 +108,6 @@ def not_clean(reason: str) -> Refused:
         f"The worktree is not clean: {reason}.",
         "Commit or remove that, and say done again.",
     )
-
-
-def _lost_blockers(missing: str) -> Refused:
-    return Refused(
-        "lost_blockers",
-        f"HEAD does not contain {missing[:10]}, which the step builds on.",
-        f"Run `git merge {missing[:10]}`, and say done again.",
-    )
-
-
-def _left_branch(workspace: Workspace) -> Refused:
-    return Refused(
-        "left_branch",
-        f"HEAD lacks commits of the step's branch, {workspace.branch}.",
-        f"Run `git merge {workspace.branch}`, and say done again.",
-    )
-
-
-async def _repository_of(git: Git, step: Step) -> str | None:
-    """Of the working tree whose root this folder is. As a rule, that takes no process to see."""
-    own = repository.git_folder_at(git.folder)
-    plain = own and not (own / "config.worktree").exists()
-    if plain and worktrees.is_worktree(git.at(step.repo), git.folder):
-        return step.repo
-    place = await repository.locate(git)
-    return place.repo if place and Path(place.checkout) == git.folder.resolve() else None
 
 
 async def pinned(engine: Engine, step: Step) -> Step:
@@ -160,11 +119,7 @@ async def pinned(engine: Engine, step: Step) -> Step:
     )
     if (workspace and workspace.kind == "scratch") or not (place := await repository.locate(git)):
         return _unpinned(step)
-    name = workspace and ("HEAD" if at_hand else workspace.branch)
-    if workspace and workspace.branch and workspace.host:
-        with suppress(HeelerError):  # Then it has only what had come home before.
-            name = (await remote.bring(engine, git, workspace)).tip or name
-    head = await repository.resolve(git, name) if name else None
+    head = await survey.latest(engine, git, workspace) if workspace else None
     on_branch = workspace and workspace.branch
     merged = head and on_branch and not await history.lacking(git, head, _had(step, place.repo))
     return await _pin(engine, git, step, _Tip(place.repo, head, bool(merged)))

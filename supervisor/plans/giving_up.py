@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...recovery.errors import BadInput
 from ..engine import Engine
 from ..model.steps import Review, Step, StepStatus
-from ..runs import hosts, remote
+from ..runs import giving_up, hosts
 from . import hosting, messages, places, retries, transitions
 
 
@@ -27,7 +27,7 @@ def give_up(engine: Engine, host: str, environment: Mapping[str, str]) -> GivenU
     with store.transaction():
         store.note("host.given_up", host=host)
         for run in runs:
-            remote.give_up(store, run)
+            giving_up.give_up(store, run)
         for step in map(store.step, every):
             if step.host == host:
                 retried += [step.address] * _displace(engine, step, host, environment)

@@ -20,8 +20,8 @@ from ..model.steps import BlockKind, Commits, Evidence, Step, StepStatus
 from ..runs import archive
 from ..runs import transitions as run_transitions
 from ..runs.environment import step_environment
-from ..system.git import repository, status
-from ..workspaces import confinement, preparation, provisions, remote
+from ..system.git import repository
+from ..workspaces import preparation, provisions, survey
 from ..workspaces.repo_config import Untrusted
 from . import (
     checks,
@@ -65,10 +65,8 @@ async def start(engine: Engine, step: Step) -> None:
         return
     graph = store.graphs[step.plan]
     if step.unattended and not (step.workspace and (step.workspace.branch or step.spec.verify)):
-        pins = await finish.refreshed(
-            engine, step := replace(step, received=flow.inflow(graph, step))
-        )
-        _check_again(engine, step, pins)
+        step = replace(step, received=flow.inflow(graph, step))
+        _check_again(engine, step, await finish.refreshed(engine, step))
         return
     step = places.assign(engine, step)
     received = flow.inflow(graph, step)
@@ -118,8 +116,8 @@ async def _make_ready(
     """Its checkout, its set-up and its guard are each broken off once `gives_way` holds."""
     assert step.workspace
     environment = environments.recall(engine.home, step.environment)
-    if step.spec.sandbox and not step.host:
-        await confinement.check_available(engine, environment)
+    if step.spec.sandbox:
+        await preparation.check_sandbox(engine, step.workspace, environment)
         places.check_not_led_astray(engine, step)
     nobody = step.holder or step.unattended
     choice = None if nobody else fallbacks.for_step(engine, step, hosting.machine(engine, step))
@@ -173,11 +171,7 @@ async def _check_unedited(engine: Engine, step: Step) -> None:
     """A worktree that was retained may have edits, and `verify` must see the commit alone."""
     if step.workspace and step.workspace.branch and step.spec.verify:
         git = engine.git_as_kept(step.repo, step.environment)
-        if step.host:
-            files = [*(await remote.bring(engine, git, step.workspace)).edited]
-        else:
-            files = await status.edited(git.at(step.workspace.path))
-        if files:
+        if files := await survey.edited(engine, git, step.workspace):
             raise _Edited(
                 "dirty_worktree",
                 f"It cannot be checked while these have uncommitted changes: {text.listed(files)}.",
@@ -274,11 +268,7 @@ def _launch(
             continues=earlier,
         )
         messages.mark(store, mail, read=False)
-        if (
-            step.host
-            and not step.run
-            and (said := provisions.withheld(engine, step.repo, run.workspace))
-        ):
+        if not step.run and (said := provisions.withheld(engine, step.repo, run.workspace)):
             step = transitions.logged(store, step, messages.HEELER, said)
         begun = replace(step, run=run.id, phase="running", resumes=False, nudges=0, heartbeat=None)
         own = choice.profile_name == (step.spec.profile or "worker")

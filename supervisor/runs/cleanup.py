@@ -14,12 +14,10 @@ from ...recovery.errors import HeelerError, explain, ran_out
 from ..agents import catalog
 from ..agents.adapter import conversation_folder
 from ..engine import Engine
-from ..model.hosts import HostSilent
 from ..model.runs import Cause, Outcome, Retained, Run, RunState
 from ..model.steps import Step, StepStatus
-from ..system.git import repository
 from ..system.git.command import Git
-from ..workspaces import own_work, preparation, remote, removal
+from ..workspaces import own_work, preparation, removal, survey
 from . import archive, openings, stop, transitions
 
 
@@ -140,13 +138,8 @@ async def _release(engine: Engine, git: Git, run: Run) -> str | None:
 async def _work(engine: Engine, git: Git, run: Run) -> dict[str, Any]:
     """What its record must say of its commits, once its worktree can no longer be asked."""
     store, step = engine.store, engine.store.step_of(run)
-    if run.remote:
-        tip, workspace = await _brought(engine, git, run, step), run.workspace
-    else:
-        tip, workspace = (
-            await own_work.last_commit(git, run),
-            await own_work.follow_rename(git, run),
-        )
+    pinned = bool(step and step.status.satisfied and step.commit)
+    tip, workspace = await survey.left_by(engine, git, run, pinned=pinned)
     took = run.took
     if step and workspace != run.workspace and run.workspace.branch and tip:
         # A step's branch keeps its name, by which its retry finds the work.
@@ -161,20 +154,6 @@ async def _work(engine: Engine, git: Git, run: Run) -> dict[str, Any]:
     return {"tip": tip or run.tip, "took": took, "workspace": workspace}
 
 
-async def _brought(engine: Engine, git: Git, run: Run, step: Step | None) -> str | None:
-    """Commits that cannot be fetched keep their worktree on the host, and releasing it says why."""
-    if not run.workspace.branch:
-        return None
-    if not (step and step.status.satisfied and step.commit):
-        try:
-            return (await remote.bring(engine, git, run.workspace)).tip
-        except HostSilent:
-            raise
-        except HeelerError:
-            pass
-    return await repository.tip(git, run.workspace.branch)
-
-
 def retain(engine: Engine, run: Run, kept: Retained) -> None:
     """Break off the clean-up. Stopping the run again takes it up."""
     run = engine.store.runs[run.id]
@@ -187,8 +166,10 @@ def _unfinished(engine: Engine, run: Run) -> bool:
     """Its conversation is all that is left of a turn. Only an explicit discard drops it."""
     if run.outcome is not Outcome.ABORTED or run.plan or run.successor or run.discarded:
         return False
-    if run.guest or (run.remote and run.remote.remembers):
-        return not run.guest
+    if run.guest:
+        return False
+    if run.remote and run.remote.remembers:
+        return True
     agent = catalog.agents(engine.settings).get(run.agent)
     # A configured agent may keep a history that Heeler knows nothing of.
     return bool(run.transcript or (agent and agent.reads_prose and not agent.announces_itself))

@@ -108,9 +108,8 @@ async def explain_launcher_end(engine: Engine, run: Run) -> None:
 def _error_in(screen: list[str]) -> str:
     """The line in which Python names an error, or else the last."""
     lines = [line.strip() for line in screen if line.strip()]
-    return "".join(([line for line in lines if re.match(r"[\w.]*Error: ", line)] or lines)[-1:])[
-        :300
-    ]
+    errors = [line for line in lines if re.match(r"[\w.]*Error: ", line)]
+    return (errors or lines or [""])[-1][:300]
 
 
 async def _made_ready(
@@ -173,8 +172,8 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
 
 async def _make_workspace(engine: Engine, run: Run) -> None:
     environment = environments.recall(engine.home, run.environment)
-    if run.sandbox and not run.remote:
-        await confinement.check_available(engine, environment)
+    if run.sandbox:
+        await preparation.check_sandbox(engine, run.workspace, environment)
     confinement.mark(engine, run.repo, run.workspace)
     if run.remote and run.reviews:
         return

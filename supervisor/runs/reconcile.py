@@ -15,7 +15,7 @@ from ..model.runs import Cause, Retained, Run, RunState
 from ..model.steps import StepStatus
 from ..system import interruptions
 from ..workspaces import own_work
-from . import archive, cleanup, openings, remote, signals, stop, transitions
+from . import archive, cleanup, giving_up, openings, remote, signals, stop, transitions
 from .launch import explain_launcher_end, give_up, launch
 
 _SECONDS_TO_GIVE_WAY = 0.3
@@ -61,15 +61,13 @@ async def _reconcile(engine: Engine, run_id: str) -> None:
             await store.unless(lambda: not store.runs[run_id].state.live, following)
     elif run.state in (RunState.STOPPING, RunState.LOST) and not run.ended:
         try:
-            await (remote.end if run.remote else stop.end)(engine, run)
+            await stop.end(engine, run)
         except stop.Survivors as error:
             if store.runs[run_id].state is RunState.STOPPING:
                 kept = Retained(kind="processes", path=None, reason=error.message)
                 cleanup.retain(engine, run, kept)
-    elif remote.awaits_salvage(run):
-        await remote.salvage(engine, run)
-    elif run.state is RunState.STOPPING and run.workspace.given_up:
-        await remote.clean_up_given_up(engine, run)
+    elif run.workspace.given_up:
+        await giving_up.advance(engine, run)
     elif run.state is RunState.STOPPING and not cleanup.still_checked(run, store.step_of(run)):
         if run.remote and not run.remote.collected:
             await remote.let_go(engine, run)  # That wakes it again.

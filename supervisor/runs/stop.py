@@ -17,7 +17,17 @@ from ..model.runs import Cause, Outcome, Pane, Process, Run, RunState
 from ..system import process_trees, processes
 from ..system.tmux import FoundPane
 from ..system.tmux_versions import Unreachable
-from . import confining, contacts, counting, launcher, orders, signals, transitions, usage_limits
+from . import (
+    confining,
+    contacts,
+    counting,
+    launcher,
+    orders,
+    remote,
+    signals,
+    transitions,
+    usage_limits,
+)
 from .archive import last_screen_file, write_artifact
 
 _SECONDS_TO_LEAVE, _SECONDS_FOR_A_LAST_WORD = 0.015, 3
@@ -30,6 +40,10 @@ class Survivors(HeelerError):
 
 
 async def end(engine: Engine, run: Run) -> None:
+    await (remote.end if run.remote else _end_here)(engine, run)
+
+
+async def _end_here(engine: Engine, run: Run) -> None:
     """Raises `TmuxSilent` or `Unreachable` before it has touched an agent that is still there."""
     home, store, tmux = engine.home, engine.store, engine.tmux
     folder = home.run_folder(run.id)

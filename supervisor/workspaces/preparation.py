@@ -47,6 +47,14 @@ def shortage(home: Home, repo: str) -> space.LowSpace | None:
     return space.shortage(home.state, home.worktrees, Path(repo))
 
 
+async def check_sandbox(
+    engine: Engine, workspace: Workspace, environment: Mapping[str, str]
+) -> None:
+    """Raises `Refused` if none can start here. A host checks its own as it prepares."""
+    if not workspace.host:
+        await confinement.check_available(engine, environment)
+
+
 async def prepare(
     engine: Engine,
     repo: str,

@@ -47,7 +47,8 @@ def wanted(engine: Engine, repo: str, workspace: Workspace) -> repo_config.Workt
 
 def withheld(engine: Engine, repo: str, workspace: Workspace) -> str | None:
     """A sentence for the operator, if the host goes without files that `copy` names."""
-    if _may_copy(engine, workspace) or not wanted(engine, repo, workspace).copy:
+    gets_them = not workspace.host or _may_copy(engine, workspace)
+    if gets_them or not wanted(engine, repo, workspace).copy:
         return None
     return (
         f"The `copy` files of {repo_config.NAME} stay here. To send them, set `copy = true` in "

@@ -2,7 +2,6 @@
 
 import hashlib
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -182,7 +181,7 @@ def _report(engine: Engine, run: Run, asked: guests.Follow) -> guests.Report:
         dialogs=run.dialogs,
         usage=run.usage,
         allowances=run.allowances,
-        remembers=bool(run.transcript and Path(run.transcript).is_file()),
+        remembers=archive.has_transcript(run),
         takes_messages=run.takes_messages,
         errands=run.guest.errands,
         receipts=tuple(

@@ -142,6 +142,9 @@ def test_an_agent_is_reviewed_reopened_and_refreshed_where_it_works(heeler, pupp
     reviewer("step", "verdict", "reject", "--note", "Make it 2.")
     reviewer.answer()
     author.hear("Make it 2.")
+    git(folder, "switch", "--detach", "HEAD^")
+    assert author("step", "done", code=3)["error"]["code"] == "left_branch"
+    git(folder, "switch", "-")
     author.finish(a="2")
     reviewer.hear("ready for your review again")
     heeler.until_run(reviewer.id, state="working")  # Or it would be given up for its silence.

@@ -77,6 +77,8 @@ def test_done_is_refused_until_the_worktree_is_clean_and_the_pane_outlives_it(he
         {"name": "next", "needs": "agent", "run": "cat loose"},
         {"name": "script", "run": "echo x >>README.md"},
         {"name": "rewind", "needs": "agent", "run": "git reset -q --hard HEAD^"},
+        {"name": "astray", "run": f"{commits('x')} && git switch -q --detach HEAD^"},
+        {"name": "ahead", "run": f"git switch -q --detach && {commits('y')}"},
     )
     heeler.until_step("work/next", status="done")
     assert "uncommitted changes: loose" in heeler.until_screen("work/agent", "exit 3")
@@ -87,6 +89,8 @@ def test_done_is_refused_until_the_worktree_is_clean_and_the_pane_outlives_it(he
     steps = heeler.wait_plan(code=1)
     assert "uncommitted changes: README.md" in steps["script"]["reason"]
     assert "HEAD does not contain" in steps["rewind"]["reason"]
+    assert "HEAD lacks commits of the step's branch" in steps["astray"]["reason"]
+    assert git(heeler.repo, "rev-parse", "heeler/work/ahead") == steps["ahead"]["commit"]
 
 
 def test_verify_keeps_evidence_while_dependents_wait(heeler):
