@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from heeler.supervisor.version import VERSION
-from support.heeler import alive, statuses
+from support.heeler import alive, freeze, statuses
 from support.hosts import Box
 from support.puppets import Puppet
 from support.repos import commits, files_on
@@ -176,7 +176,7 @@ def test_a_releases_launcher_brings_back_a_supervisor_of_this_code(heeler, relea
 def test_a_releases_supervisor_that_has_lost_its_lock_is_never_joined_by_another(heeler, release):
     run = heeler.shell("exec cat")
     released = heeler("info")["supervisor_pid"]
-    os.kill(released, signal.SIGSTOP)
+    freeze(released)
     heeler.home.lock.unlink()
     heeler.home.socket.unlink()
     release.of_this_checkout()

@@ -30,9 +30,17 @@ _RUNS_AND_STEPS, _JOURNAL = operations.Watch(everywhere=True), operations.Events
 
 
 def alive(pid):
+    """It shows as a zombie once its first thread has ended, but the last one closes its files."""
     with suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        process = psutil.Process(pid)
+        return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
     return False
+
+
+def freeze(pid):
+    """On another core, it runs on for a moment after the signal."""
+    (process := psutil.Process(pid)).suspend()
+    until(lambda: process.status() == psutil.STATUS_STOPPED, f"{pid} to stop")
 
 
 def descendants(pid, name):
@@ -271,7 +279,7 @@ class Heeler:
     def supervisor_frozen(self):
         """It takes requests, and answers them when the block ends."""
         pid = self("info")["supervisor_pid"]
-        os.kill(pid, signal.SIGSTOP)
+        freeze(pid)
         try:
             yield
         finally:

@@ -12,7 +12,7 @@ import pytest
 from heeler.supervisor import startup
 from heeler.supervisor.api.wire import Peer
 from heeler.supervisor.daemon import callers
-from support.heeler import alive
+from support.heeler import alive, freeze
 from support.puppets import Puppet
 from support.tools import Tools, is_tool_server, until_awaited
 from support.waiting import until
@@ -91,7 +91,7 @@ def test_a_call_is_made_again_only_if_it_cannot_have_been_done(heeler, tools):
     with heeler.supervisor_frozen():
         begun, harmless = tools.begin("plan_create", **plan), tools.begin("subagent_status")
         until(lambda: server.num_threads() > 2, "a thread for each call")
-        server.suspend()
+        freeze(server.pid)
         unread = tools.begin("plan_create", **plan | {"name": "other"})
         server.kill()
         until(lambda: not alive(server.pid), "the tool server's end")

@@ -16,7 +16,7 @@ import pytest
 
 from heeler.supervisor import environments
 from heeler.supervisor.system import process_trees, processes
-from support.heeler import alive
+from support.heeler import alive, freeze
 from support.waiting import until
 
 
@@ -99,7 +99,7 @@ def test_each_wait_names_a_frozen_tmux_and_nothing_is_reaped_or_lost_meanwhile(h
     ending = heeler.shell(f"{latch.script}; echo Printed")
     server = heeler("info")["tmux_pid"]
     latch.reached()
-    os.kill(server, signal.SIGSTOP)
+    freeze(server)
     latch.open()
     asked = [("stop", doomed["id"]), ("peek", other["id"]), ("wait", ending["id"])]
     asked += [("start", "--agent", "shell", "--name", "later", "true"), ("doctor",), ("shutdown",)]
