@@ -5,7 +5,6 @@ from typing import Any
 from msgspec import Struct
 
 from .runs import WorkspaceKind
-from .spending import Budget
 
 Item = dict[str, Any]
 
@@ -46,8 +45,6 @@ class Stage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     shape: Shape | None = None
     verify: tuple[str, ...] = ()
     retries: int = 0
-    budget: Budget | None = None
-    """For each of its steps."""
 
     def instance(self, index: int) -> str:
         return f"{self.id}-{index}"
@@ -62,7 +59,6 @@ class Template(Struct, frozen=True, kw_only=True):
     """By role."""
     stages: dict[str, Stage]
     """By id, with every blocker before its dependents."""
-    budget: Budget | None = None
 
     def fan_outs(self, source: str) -> list[Stage]:
         return [s for s in self.stages.values() if s.expand and s.expand.source == source]

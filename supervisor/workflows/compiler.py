@@ -86,7 +86,6 @@ def outline(snapshot: Snapshot, stage: Stage) -> StepSpec:
         dir=folder if stage.workspace == "dir" else None,
         project=folder if stage.workspace == "worktree" else None,
         retries=stage.retries,
-        budget=stage.budget,
     )
 
 

@@ -33,8 +33,7 @@ async def create(
     sandbox: bool,
 ) -> tuple[Plan, list[str]]:
     """The plan, and warnings."""
-    store, template = engine.store, snapshot.template
-    stages = list(template.stages.values())
+    store, stages = engine.store, list(snapshot.template.stages.values())
     steps = tuple(compiler.steps(snapshot, {}, stages, engine.settings.limits))
     outlines = tuple(compiler.outline(snapshot, stage) for stage in stages)
     projects = dict.fromkeys(each.project for each in outlines if each.project)
@@ -42,7 +41,7 @@ async def create(
     warnings = [w for each in checkouts if each.in_repository for w in await each.warnings()]
     # A plan has one base in its own repository, which must be that of the checkout it was given.
     origin = next((each for each in checkouts if each.repo == origin.repo), origin)
-    spec = PlanSpec(name=template.name, steps=outlines, sandbox=sandbox, budget=template.budget)
+    spec = PlanSpec(name=snapshot.template.name, steps=outlines, sandbox=sandbox)
     plan, sites = await creation.draft(engine, spec, origin, environment)
     snapshot = replace(snapshot, sites={project or "": site for project, site in sites.items()})
     plan = replace(plan, kind="workflow", workflow=snapshot, coordinator=coordinator)

@@ -7,11 +7,11 @@ from ..formats.fields import Fields
 from ..formats.keys import Count, Key, Keys, Nested, OneOf, Schema, Text, Texts, Word, without
 from ..model.runs import WorkspaceKind
 from ..model.workflows import Expand, Shape, Stage
-from ..plans.stepfile import BudgetKey, Name, Place
+from ..plans.stepfile import Name, Place
 from . import values
 from .interpolation import PARAMS
 
-_NOT_FOR_GATE = ("role", "verify", "retry", "expand_out", "budget")
+_NOT_FOR_GATE = ("role", "verify", "retry", "expand_out")
 _MOST_ITEMS = 50
 _TYPE_NAMES = list(dict.fromkeys(values.TYPES.values()))
 
@@ -70,7 +70,6 @@ class StageKeys(Keys):
     expand_out = Nested(_ListKeys, "The list it hands over.")
     verify = _Verify("Commands that Heeler runs once the step is done.")
     retry = _VerifyKeys.retry
-    budget = BudgetKey("What each of its steps may spend, as `usd`, `tokens` or both.")
 
     @classmethod
     def schema(cls) -> Schema:
@@ -112,7 +111,6 @@ def stage(fields: Fields) -> Stage:
         shape=shape,
         verify=verify,
         retries=retries,
-        budget=StageKeys.budget.read(fields),
     )
 
 

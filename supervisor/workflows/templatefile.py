@@ -44,7 +44,6 @@ class TemplateKeys(Keys):
         required=True,
         also={"minItems": 1},
     )
-    budget = planfile.PlanKeys.budget
     for_editors = Text("For your editor.", name="$schema")
 
 
@@ -83,7 +82,6 @@ class _Reader:
         description = TemplateKeys.description.read(top) or ""
         version = TemplateKeys.version.read(top) or ""
         name = " ".join(text.printable(TemplateKeys.name.read(top) or "").replace("/", "-").split())
-        budget = TemplateKeys.budget.read(top)
         self._read_stages()
         for each, fields in self._fields.items():
             self._check_links(self._stages[each], fields)
@@ -102,7 +100,6 @@ class _Reader:
             params=self._params,
             lanes=self._lanes,
             stages={each.name: self._stages[each.name] for each in blockers_first(outline)},
-            budget=budget,
         )
 
     def _read_stages(self) -> None:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.heeler import by_name, statuses
+from support.heeler import statuses
 from support.puppets import Puppet
 from support.repos import commit, commits, files_on, git, make_repo
 from support.workflows import (
@@ -43,12 +43,8 @@ def reopened(heeler, scan):
 
 def test_a_join_has_the_commits_of_every_instance_once_its_gate_is_approved(heeler):
     last = stage("last", "ok", workspace=ISOLATED)
-    fix = COMMITS | {"budget": {"tokens": 100}}
-    whole = template(source("scan", "a", "b"), fix, gate("ok", "fix"), last, budget={"usd": 2})
-    plan = start(heeler, whole, "--wait", code=5)
-    steps = by_name(plan)
+    steps = run(heeler, source("scan", "a", "b"), COMMITS, gate("ok", "fix"), last, code=5)
 
-    assert (plan["budget"]["usd"], steps["fix-1"]["budget"]["tokens"]) == (2, 100)
     assert steps["ok"]["needs"] == ["fix-0", "fix-1"]
     assert heeler("workflow", "status", "work")["awaiting_approval"] == ["work/ok"]
     heeler("workflow", "approve", "work/ok", "--board", "any")

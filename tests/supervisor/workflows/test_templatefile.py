@@ -80,8 +80,6 @@ def test_a_name_is_never_taken_for_a_number_or_a_truth_value(name):
         ("gate: human", "gate: robot", 13, "Unknown gate `robot`"),
         ("gate: human", "gate: human, role: doer", 13, "has no `role`"),
         ("gate: human", "gate: human, verify: make", 13, "has no `verify`"),
-        ("gate: human", "gate: human, budget: {usd: 1}", 13, "has no `budget`"),
-        ("name: mend", "budget: 5\nname: mend", 1, "such as `{usd: 5}`"),
         ("    role: doer", "    role: door", 8, "Did you mean `doer`?"),
         ("    role: doer", "    rol: doer", 8, "Did you mean `role`?"),
         ("scan.found", "scan", 9, "with a dot"),
