@@ -9,12 +9,20 @@ import pytest
 
 EXAMPLE = Path(__file__).parents[3] / "examples/plugin"
 BAD = """
+from dataclasses import dataclass
+
 from heeler.recovery.contacts import Contact
 from heeler.supervisor.agents.adapter import Agent, Invocation
 from heeler.supervisor.model.runs import Usage
 
+print("Loading.")
+
+@dataclass(frozen=True)
 class Late(Agent):
-    name, program, counts_late = "late", "sh", True
+    name, program, counts_late, interrupts = "late", "sh", True, True
+
+    async def interrupt(self, contact, press):
+        raise KeyError("socket")
 
     def invocation(self, launch):
         return Invocation(["sleep", "600"])
@@ -33,12 +41,25 @@ class Faulty(Agent):
 
     def conversations(self, environment, roots):
         yield 1 / 0
+
+class Careless(Agent):
+    name, program = "careless", "sh"
+
+    def invocation(self, launch):
+        return ["sleep", "600"]
+
+    def conversations(self, environment, roots):
+        pass
+
+class Dated(Careless):
+    name, oldest_version = "dated", "1.0"
 """
 REFUSED = {
     "absent": ("nowhere:Agent", "No module named 'nowhere'"),
     "quits": ("quits:Agent", "SystemExit"),
     "plain": ("os:getcwd", "not a subclass"),
     "misnamed": ("bad:Faulty", "must be `misnamed`"),
+    "dated": ("bad:Dated", "`oldest_version` must be"),
     "twin": ("bad:Faulty", "other and rotten each have"),
     "shell": ("bad:Faulty", "Heeler has an agent of that name"),
 }
@@ -57,7 +78,8 @@ def test_the_example_is_installed_and_runs_beside_bad_ones(heeler):
     (site / "bad.py").write_text(BAD)
     (site / "quits.py").write_text("raise SystemExit")
     declare(site, "rotten", {"faulty": "bad:Faulty"} | {k: v[0] for k, v in REFUSED.items()})
-    declare(site, "other", {"twin": "bad:Faulty", "late": "bad:Late"})
+    declare(site, "other", {"twin": "bad:Faulty", "late": "bad:Late", "careless": "bad:Careless"})
+    declare(site, "damaged", {"a line with no value\nnext": "os:getcwd"})
     heeler.environment["PYTHONPATH"] = str(site)
     heeler.expects_faults = True
     assert heeler("start", "--agent", "shell", "echo fine", "--wait")["result"].strip() == "fine"
@@ -72,13 +94,19 @@ def test_the_example_is_installed_and_runs_beside_bad_ones(heeler):
 
     late = heeler("start", "--agent", "late", "--profile", "lead", "x")["id"]
     heeler.until(lambda: heeler("usage")["total"]["tokens"] == 7)
-    assert heeler("stop", late)["usage"]["output_tokens"] == 7
+    heeler("budget", late, "--tokens", "5")
 
     error = heeler.error("start", "--agent", "absent", "x", code=2)
     assert error["code"] == "bad_plugin" and "of the package rotten" in error["message"]
     assert "KeyError('command')" in str(heeler("start", "--agent", "faulty", "x", code=None))
+    error = heeler.error("start", "--agent", "careless", "x", code=1)
+    assert "other gave a `list` from `invocation`" in error["message"]
     assert heeler("adopt")["conversations"] == []
     checks = {check["name"]: check for check in heeler("doctor", code=1)["checks"]}
     assert checks["parrot"]["ok"]
     for name, (_, why) in REFUSED.items():
         assert why in checks[f"plug-in {name}"]["detail"]
+
+    # It cannot be interrupted, so its budget has it stopped.
+    heeler.until(lambda: heeler("status", late)["state"] in ("closed", "retained"))
+    assert heeler("status", late)["usage"]["output_tokens"] == 7
