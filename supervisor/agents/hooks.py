@@ -41,28 +41,39 @@ def command(agent: str, *arguments: str) -> str:
 
 
 class Hook:
-    """For an agent's hook that is written in Python, and speaks for a run in signals."""
+    """For an agent's hook that is written in Python, and speaks in signals.
 
-    def __init__(self, run: str, conversation: str) -> None:
+    With no run, it speaks for a conversation that the user started.
+    """
+
+    def __init__(self, run: str | None, conversation: str) -> None:
         self._home = Home.locate()
         self._run = run
         self._conversation = conversation
+        # In a pane, this is the run's agent, which has hooks of its own, or one that it started.
+        self._foreign = not run and "HEELER_RUN" in os.environ
 
     def arrive(self, agent: str, pid: int, transcript: str | None, channel: dict[str, str]) -> None:
         """The conversation is open in this process, and past the start-up dialogs."""
         contact = (agent, self._conversation, pid, self._run, transcript, channel)
-        contacts.write(self._home, contacts.Contact(*contact))
+        if not self._foreign:
+            contacts.write(self._home, contacts.Contact(*contact))
         self.signal("ready", transcript=transcript)
 
-    def signal(self, name: str, **fields: object) -> None:
-        """One of `model.signals`, by its name in lower case."""
-        signal = {"signal": name, "conversation": self._conversation, **fields}
-        report(self._home, self._run, signal)
+    def signal(self, name: str, *, at: float | None = None, **fields: object) -> None:
+        """One of `model.signals`, by its name in lower case. `at` is its time, if not now."""
+        signal = {"signal": name, "conversation": self._conversation}
+        if self._run:
+            report(self._home, self._run, signal | fields, at)
+        elif not self._foreign and (self._home.artifacts / self._conversation).is_dir():
+            # What the user and their own agent say to each other is not Heeler's to keep.
+            kept = {key: fields[key] for key in fields.keys() & {"outcome"}}
+            report(self._home, self._conversation, signal | kept, at)
 
 
-def report(home: Home, run: str, signal: Mapping[str, object]) -> None:
+def report(home: Home, run: str, signal: Mapping[str, object], at: float | None = None) -> None:
     """Leave a signal, and see that there is a supervisor to read it."""
-    spool.post(home, run, signal)
+    spool.post(home, run, signal, at)
     wake(home)
 
 

@@ -111,3 +111,23 @@ def test_large_events_at_once_in_an_odd_place_with_no_path(heeler):
         (file := home.spool / f"r2.{pid}.hook").touch()
         os.utime(file, (1, 1))
     assert [file.name for file in spool.pending(home, "r2")] == ["r2.999.hook", "r2.1000.hook"]
+
+
+def test_a_hook_in_python_dates_its_signal_and_keeps_no_words_of_a_users_own(tmp_path, monkeypatch):
+    home = Home.at(tmp_path)
+    home.shutdown_marker.touch()
+    monkeypatch.setenv("HEELER_HOME", str(tmp_path))
+    monkeypatch.delenv("HEELER_RUN", raising=False)
+
+    hooks.Hook("r1", "its").signal("working", at=1e9)
+    (own := hooks.Hook(None, "talk")).arrive("mine", os.getpid(), None, {})
+    (home.artifacts / "talk").mkdir(parents=True)  # It has delegated.
+    own.signal("result", text="Private.", outcome="failed")
+    monkeypatch.setenv("HEELER_RUN", "r1")
+    hooks.Hook(None, "talk").signal("working")
+
+    dated, told = spool.pending(home)
+    assert spool.time_of(dated) == 1e9 and spool.run_of(told) == "talk"
+    assert contacts.read(contacts.path(home, "talk")).agent == "mine"
+    said = {"signal": "result", "conversation": "talk", "outcome": "failed"}
+    assert json.loads(told.read_text()) == said
