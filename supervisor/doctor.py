@@ -123,9 +123,8 @@ async def _sandbox(settings: config.Config) -> Check:
 def _default_agent(settings: config.Config) -> Check:
     """Plans of scripts need none, so having none is no fault."""
     name = catalog.default(settings, os.environ)
-    advice = (
-        None if name else "Install claude, codex, pi, opencode or gemini, or set default_agent."
-    )
+    *others, last = (agent.program for agent in catalog.CODING_AGENTS)
+    advice = None if name else f"Install {', '.join(others)} or {last}, or set default_agent."
     return Check(
         name="default agent", ok=True, detail=name or "None.", next=advice, absent=not name
     )

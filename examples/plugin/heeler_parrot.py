@@ -28,5 +28,8 @@ class Parrot(Agent):
         hook = hooks.script(self.name, launch.run.id)
         return Invocation([self.program, "-c", _PROGRAM, str(launch.prompt_file), *hook])
 
+    def from_sandbox(self, event: Event) -> Event:
+        return event  # `hear` takes no pid, path or conversation from it, which would need vetting.
+
     def hear(self, event: Event) -> Signal | None:
         return Ready() if event.data["event"] == "start" else Result(text=event.data["text"])

@@ -280,6 +280,9 @@ class Agent(ABC):
 
     def why_silent(self, launch: Launch) -> str | None:
         """What keeps it from signalling, as words to follow "because". Asked in a thread."""
+        own = type(self)
+        if launch.run.sandbox and own.hear != Agent.hear and own.from_sandbox == Agent.from_sandbox:
+            return "its adapter has no `from_sandbox`, and so takes no event from a sandbox"
         return None
 
     def rescue(self, transcript: Path, since: datetime) -> str | None:

@@ -18,10 +18,13 @@ _PAUSE = 0.1
 
 async def cause(engine: Engine, run: Run, screen: str, *, overdue: bool) -> str | None:
     """None while it may merely be slow."""
-    question = re.search(r"\w[^\n│?]*\w\?", screen)
-    if not (question or overdue):
+    task = engine.store.turn(run.id, 1).prompt if run.turn else ""
+    question = next((it for it in re.findall(r"\w[^\n│?]*\w\?", screen) if it not in task), None)
+    if not overdue and (not question or spool.pending(engine.home, run.id)):
         return None
     silent, doubts = f"{run.agent} has sent no signal", []
+    if any(engine.home.spool.glob(f"{run.id}.*.unreadable")):
+        return f"{silent}, because Heeler could not read its events; {engine.home.log} says why"
     with suppress(HeelerError, OSError):
         agent, environment = catalog.named(engine.settings, run.agent), run_environment(engine, run)
         profile = catalog.settings_for(engine.settings.profile(run.profile), run.agent)
@@ -31,7 +34,7 @@ async def cause(engine: Engine, run: Run, screen: str, *, overdue: bool) -> str 
         doubts += filter(None, [agent.silence])
         if not question and (doubt := await _untested(engine, run, agent, environment)):
             doubts = [f"Its version may be the cause: {doubt}"]
-    return question[0] if question else " ".join([f"{silent}; look at its pane.", *doubts])
+    return question or " ".join([f"{silent}; look at its pane.", *doubts])
 
 
 async def _untested(

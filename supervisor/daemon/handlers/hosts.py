@@ -127,9 +127,8 @@ async def describe(call: Call, asked: operations.DescribeHost) -> views.HostDesc
 
 async def _agent(call: Call, agent: Agent, brought: set[str]) -> views.Check:
     """For a login that is `absent`, `next` is just the command."""
-    oldest = agent.oldest_version or ()
-    found = await programs.check(agent.program, "--version", oldest, call.environment)
+    found = await programs.agent(agent, call.environment)
     if found.ok and (how := await logins.missing(agent.name, call.environment, brought)):
-        detail = f"{found.detail}, but no login was found."
+        detail = f"{found.detail.rstrip('.')}, but no login was found."
         return views.Check(name=agent.name, ok=False, detail=detail, next=how, absent=True)
     return found

@@ -1,11 +1,14 @@
-"""An agent that is too new gets a note, and one that stays silent an alert with the cause."""
+"""An agent that is too new or has no login gets a note, and a silent one an alert that says why."""
 
 import asyncio
 import os
+import shlex
+from types import SimpleNamespace
 
 import pytest
 
-from heeler.supervisor.agents import programs
+from heeler.supervisor.agents import hooks, logins, programs
+from heeler.supervisor.agents.adapter import Agent
 from heeler.supervisor.agents.catalog import CODING_AGENTS
 
 
@@ -26,11 +29,48 @@ def test_only_a_version_beyond_the_tested_one_gets_a_note(agent, tmp_path):
     assert agent.silence
 
 
+@pytest.mark.parametrize(
+    ("agent", "variables", "file"),
+    [
+        ("gemini", {}, ".gemini/oauth_creds.json"),
+        ("gemini", {}, ".gemini/gemini-credentials.json"),
+        ("gemini", {"GEMINI_CLI_HOME": "~/moved"}, "moved/.gemini/.env"),
+        ("opencode", {}, ".local/share/opencode/auth.json"),
+        ("opencode", {"XDG_DATA_HOME": "~/moved"}, "moved/opencode/auth.json"),
+        ("pi", {"PI_CODING_AGENT_DIR": "~/moved"}, "moved/auth.json"),
+    ],
+)
+def test_a_login_is_found_where_its_agent_keeps_it(agent, variables, file, tmp_path):
+    def missing():
+        return asyncio.run(logins.missing(agent, {"HOME": str(tmp_path), **variables}, set()))
+
+    assert missing()
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text("made up")
+    assert not missing()
+
+
+def test_an_adapter_that_takes_no_event_from_a_sandbox_says_so():
+    class Deaf(Agent):
+        invocation = hear = None
+
+    class Vetting(Deaf):
+        from_sandbox = None
+
+    def why(kind, sandbox):
+        return kind().why_silent(SimpleNamespace(run=SimpleNamespace(sandbox=sandbox)))
+
+    assert "`from_sandbox`" in why(Deaf, True)
+    assert not why(Deaf, False) and not why(Vetting, True)
+
+
 @pytest.mark.long
 def test_silence_is_put_down_to_a_setting_a_version_or_what_is_usual(heeler):
     folder = heeler.folder / "fakes"
     install(folder, "claude", "2.1.358", "echo Shall we begin?")
-    install(folder, "pi", "9.0.0")
+    install(folder, "pi", "9.0.0", "echo '> Why does it fail?'")
+    hook = shlex.join(hooks.script("opencode"))
+    install(folder, "opencode", "1.19.5", f"echo {{}} | {hook} $HEELER_RUN; echo Shall we?")
     install(folder, "gemini", "0.72.0")
     heeler.environment["PATH"] = f"{folder}:{heeler.environment['PATH']}"
     (settings := heeler.repo / ".claude/settings.json").parent.mkdir()
@@ -39,9 +79,11 @@ def test_silence_is_put_down_to_a_setting_a_version_or_what_is_usual(heeler):
         "claude": f"because disableAllHooks is set in {settings}",
         "pi": "9.0.0 is newer than",
         "gemini": "`tools.sandbox`",
+        "opencode": "could not read its events",
     }
 
-    runs = {heeler("start", "--agent", name, "--profile", "scout")["id"]: name for name in causes}
+    start = ("start", "--profile", "scout", "Why does it fail?", "--agent")
+    runs = {heeler(*start, name)["id"]: name for name in causes}
 
     for run, name in runs.items():
         heeler.until_run(run, state="blocked")

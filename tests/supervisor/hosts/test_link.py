@@ -113,6 +113,7 @@ def test_the_doctor_says_what_each_host_lacks(heeler):
     assert {"host box: git", "host box: tmux"} <= checks.keys()
     assert [name for name in checks if "no login" in checks[name]["detail"]] == ["host box: claude"]
     assert "claude auth login" in checks["host box: claude"]["next"]
+    assert "99.0.0 is newer than" in checks["host box: pi"]["detail"]
     assert f"`ssh -F {stranger.ssh_config} stranger`" in checks["host stranger"]["next"]
     assert stranger.known_hosts.read_text() == ""
     assert checks["host bare"]["next"] == "Run `heeler hosts install bare`."
