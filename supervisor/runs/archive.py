@@ -18,6 +18,11 @@ def artifact_path(home: Home, run: Run) -> Path:
     return artifacts.path(home, run.owner, run.id)
 
 
+def shown_artifacts(home: Home, parent_run: str) -> Path:
+    """What a sandboxed parent has in place of all artifacts. It goes with that sandbox."""
+    return home.live_sandboxes / parent_run / "artifacts"
+
+
 def locator_path(home: Home, run: Run) -> Path:
     return locators.path(home, run.owner, run.id)
 
@@ -75,9 +80,21 @@ def write_artifact(engine: Engine, run: Run, *, renamed: bool = False) -> Run:
         end = artifacts.append(file, run.archived_end, _sections(store, run, run.archived + 1))
     else:
         end = artifacts.write(file, top, _sections(store, run, 1))
+    if (parent := store.parents.get(run.owner)) and parent.run:
+        _show(file, shown_artifacts(engine.home, parent.run))
     archived = replace(run, archived=run.results, archived_end=end)
     event = "turn.archived" if run.archived < run.results else None
     return run if archived == run else store.put_run(archived, event, turn=run.results)
+
+
+def _show(artifact: Path, shown: Path) -> None:
+    """A running sandbox takes no new mount, so it gets a hard link."""
+    link = shown / artifact.parent.name / artifact.name
+    with suppress(OSError):  # Its parent has no sandbox.
+        link.parent.mkdir(mode=0o700, exist_ok=True)
+        if not (link.exists() and link.samefile(artifact)):
+            link.unlink(missing_ok=True)
+            link.hardlink_to(artifact)
 
 
 def _sections(store: Store, run: Run, first: int) -> Iterator[artifacts.Section]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...recovery.errors import BadInput, HeelerError
 from ...recovery.files import make_folder
+from ...recovery.home import Home
 from .. import environments
 from ..agents import hooks
 from ..agents.adapter import Agent, Invocation, Launch, conversation_folder, send_orders
@@ -15,8 +16,10 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Run
 from ..model.steps import Step
+from ..sandbox.orders import Mount
 from ..workspaces import confinement
 from ..workspaces.confinement import Confinement, Prepared
+from . import archive
 
 
 async def prepare(engine: Engine, agent: Agent, launch: Launch, given: Invocation) -> Prepared:
@@ -51,8 +54,17 @@ async def prepare(engine: Engine, agent: Agent, launch: Launch, given: Invocatio
         await confinement.prepare(engine, wanted, [], environment, reused=send_orders(home, run))
     # A hook then only writes in the spool, and the keeper wakes the supervisor.
     variables = {"HEELER_SPOOL": str(home.spool), hooks.IN_SANDBOX: "1", **needs.variables}
-    wanted = wanted._replace(signals=True, variables=variables, logins=needs.logins)
+    mounts = [_later_artifacts(home, run)] if run.is_parent else []
+    wanted = wanted._replace(signals=True, variables=variables, logins=needs.logins, mounts=mounts)
     return await confinement.prepare(engine, wanted, given.command, environment)
+
+
+def _later_artifacts(home: Home, run: Run) -> Mount:
+    """For the conversations whose ids are not known yet, as Codex's and OpenCode's first are."""
+    shown = archive.shown_artifacts(home, run.id)
+    make_folder(shown / run.conversation)  # The real folder of this one is mounted on it.
+    os.utime(shown.parent)  # Or one from an interrupted launch could be cleared away just now.
+    return Mount("read", os.path.realpath(home.artifacts), str(shown))
 
 
 def blockers_folders(store: Store, step: Step) -> tuple[str, ...]:

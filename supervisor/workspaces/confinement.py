@@ -38,6 +38,7 @@ class Confinement(NamedTuple):
     """It is a run's own process."""
     variables: Mapping[str, str] = {}
     logins: tuple[Login, ...] = ()
+    mounts: Sequence[Mount] = ()
 
 
 class Prepared(NamedTuple):
@@ -102,7 +103,7 @@ async def prepare(
         folder,
         writes=writes,
         grants=replace(grants, env=(), domains=()) if reused else grants,
-        mounts=mounts,
+        mounts=[*mounts, *wanted.mounts],
         needed=command if wanted.signals else (),
         repo=wanted.repo,
         run=environment.get("HEELER_RUN", ""),

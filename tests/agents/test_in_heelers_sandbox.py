@@ -174,6 +174,35 @@ def forgery(cli, conversation, transcript):
     return f"printf '{cli}\\0002\\000\\000\\000\\000%s' {given} > {draft}; mv {draft} {name}"
 
 
+@pytest.mark.thorough
+def test_a_lead_reads_its_own_subagents_artifacts_and_no_others(cli, heeler, script, model, user):
+    heeler.agent("child", "heeler report --result 'Under the mat.'; sleep 999")
+    (others := heeler.home.artifacts / "stranger/r1.md").parent.mkdir(parents=True)
+    others.write_text("Not for it.")
+    asks_nothing = {
+        "claude": ["--permission-mode", "default", "--allowedTools", "Bash"],
+        "codex": ["--ask-for-approval", "never"],
+        "gemini": ["--approval-mode", "yolo"],
+        "opencode": ["--auto"],
+    }
+    heeler.configure(f"[profiles.lead]\nargs = {json.dumps(asks_nothing.get(cli, []))}")
+    if cli == "opencode":  # Only the file that this variable names has its provider.
+        moved = (user.home / ".config/opencode/opencode.jsonc").rename(user.home / "extra.jsonc")
+        heeler.environment["OPENCODE_CONFIG"] = str(moved)
+    task = {"profile": "scout", "agent": "child", "task": "Find the key.", "wait": True}
+    script.on("DELEGATE", Call("subagent_start", task, server="heeler"), Say("Found."))
+    lead = heeler("start", "--agent", cli, "--profile", "lead", "--sandbox", "DELEGATE", "--wait")
+
+    [artifact] = (heeler.home.artifacts / lead["conversation"]).iterdir()
+    until(lambda: "Under the mat." in artifact.read_text(), "its result")
+    (heeler.folder / "look").write_text(f"cat {artifact} {others}; echo >> {artifact}")
+    script.on("READ", Shell(f"sh {heeler.folder}/look 2>&1"), Say("Read."))
+    heeler("send", lead["id"], "READ it", "--wait")
+
+    seen = results(model)[-1]
+    assert "Under the mat." in seen and "Read-only" in seen and "Not for it." not in seen
+
+
 def test_a_scout_writes_nothing_whatever_codexs_rules_allow(heeler, script, model, user):
     (rules := user.home / ".codex/rules").mkdir()
     (rules / "default.rules").write_text('prefix_rule(pattern=["touch"], decision="allow")\n')
