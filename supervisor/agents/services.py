@@ -41,8 +41,8 @@ BY_PROVIDER = {
 
 
 def vertex(region: str) -> Service:
-    host = f"{region}-aiplatform.googleapis.com".removeprefix("global-")
-    return Service(host, (), ("oauth2.googleapis.com",))
+    host = f"aiplatform.{region}.rep" if region in ("us", "eu") else f"{region}-aiplatform"
+    return Service(f"{host.removeprefix('global-')}.googleapis.com", (), ("oauth2.googleapis.com",))
 
 
 def domains(service: Service | None, *base_urls: object) -> Iterator[str]:

@@ -62,7 +62,7 @@ LOGIN_VARIABLES = (
     *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "OPENAI_*", "CODEX_API_KEY", "GEMINI_*"),
     *("GOOGLE_API_KEY", "OPENCODE_API_KEY", "OPENROUTER_API_KEY", "COPILOT_GITHUB_TOKEN"),
     *("CEREBRAS_API_KEY", "DEEPSEEK_API_KEY", "FIREWORKS_API_KEY", "GROQ_API_KEY"),
-    *("MISTRAL_API_KEY", "MOONSHOT_API_KEY", "XAI_API_KEY", "ZAI_API_KEY"),
+    *("MISTRAL_API_KEY", "MOONSHOT_API_KEY", "XAI_API_KEY", "ZAI_API_KEY", "OPENCODE_AUTH_CONTENT"),
 )
 """A profile sets these for its agent, and not for the checks that share its other variables."""
 

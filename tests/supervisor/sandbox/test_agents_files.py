@@ -77,5 +77,13 @@ def test_every_agents_login_is_hidden_wherever_it_lies_and_every_providers_key_i
         *("/XDG_DATA_HOME/opencode", "/OPENCODE_CONFIG", "/HOME/.gemini"),
     }
     keys = [name for service in services.BY_PROVIDER.values() for name in service.variables]
-    for name in (*keys, "GOOGLE_API_KEY"):
+    for name in (*keys, "GOOGLE_API_KEY", "OPENCODE_AUTH_CONTENT"):
         assert policy.matches(name, policy.LOGIN_VARIABLES), name
+
+
+def test_each_kind_of_region_of_vertex_has_its_host():
+    assert [services.vertex(each).domain for each in ("global", "eu", "us-east5")] == [
+        "aiplatform.googleapis.com",
+        "aiplatform.eu.rep.googleapis.com",
+        "us-east5-aiplatform.googleapis.com",
+    ]
