@@ -91,4 +91,5 @@ def test_a_model_that_it_does_not_know_fails_the_turn_with_the_cause(heeler):
         return heeler.cli("start", *words, "--json", code=None).stdout
 
     assert "PROVIDER/MODEL" in failure("sonnet")
-    assert "Model not found: anthropic/sonnet" in failure("anthropic/sonnet")
+    said = failure("anthropic/sonnet")
+    assert "Model not found: anthropic/sonnet" in said and "bunfs" not in said, "with no stack"

@@ -14,9 +14,9 @@ export class Confinement {
   #sandbox;
   #unasked;
 
-  /** Commands may write in `folders`, less what is `kept`. Those that `allow` lists run as they are. */
-  constructor(folders, allow = [], kept = [], scratch = temporaryFolder()) {
-    this.#sandbox = BOXED ? undefined : sandboxFor(folders, kept, scratch);
+  /** Commands may write in `folders`. Those that `allow` lists run as they are. */
+  constructor(folders, allow = [], scratch = temporaryFolder()) {
+    this.#sandbox = BOXED ? undefined : sandboxFor(folders, scratch);
     this.#unasked = this.#sandbox ? allow : [...COMMITTING, ...allow];
   }
 
@@ -60,10 +60,9 @@ function temporaryFolder() {
 }
 
 /** The words that go before a command, on a machine where bubblewrap works. */
-function sandboxFor(folders, kept, scratch) {
+function sandboxFor(folders, scratch) {
   const words = ["--ro-bind", "/", "/", "--dev", "/dev", "--unshare-net", "--cap-drop", "ALL"];
   words.push(...[scratch, ...folders].flatMap((each) => ["--bind-try", each, each]));
-  words.push(...kept.flatMap((each) => ["--ro-bind-try", each, each]));
   words.push("--setenv", "TMPDIR", scratch, "--");
   return spawnSync("bwrap", [...words, "true"]).status === 0 ? ["bwrap", ...words] : undefined;
 }

@@ -52,7 +52,7 @@ export class Worker {
   constructor(private settings: Settings) {
     this.folder = settings.confined!;
     const folders = [this.folder, ...(settings.writable ?? [])];
-    this.confinement = new Confinement(folders, settings.allow, [], settings.scratch);
+    this.confinement = new Confinement(folders, settings.allow, settings.scratch);
   }
 
   get instruction() {

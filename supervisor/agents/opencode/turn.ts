@@ -48,8 +48,9 @@ export class Turn {
   }
 }
 
+/** Less the stack that some come with, as when it has no login. */
 export function wordsOf({ name, data }: any): string {
-  return [data?.statusCode, data?.message ?? name].filter(Boolean).join(" ");
+  return [data?.statusCode, data?.message ?? name].filter(Boolean).join(" ").split(/\n {4}at /)[0];
 }
 
 function failure(error: any): object {
