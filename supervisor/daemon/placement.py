@@ -12,7 +12,7 @@ from ..agents.catalog import Choice
 from ..agents.conversations import user_path
 from ..api import operations
 from ..model.hosts import ANY, LOCAL
-from ..model.runs import Workspace
+from ..model.workspaces import Workspace
 from ..plans import sandboxing
 from ..pull_requests import sources
 from ..pull_requests.feedback import quoted

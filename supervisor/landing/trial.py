@@ -11,8 +11,8 @@ from weakref import WeakValueDictionary
 from ...recovery.errors import HeelerError
 from .. import environments, text
 from ..engine import Engine
-from ..model.runs import Workspace
 from ..model.steps import Evidence, StepStatus
+from ..model.workspaces import Workspace
 from ..plans import checks
 from ..runs.environment import tied
 from ..system.git import history, trees

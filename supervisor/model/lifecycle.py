@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 
 from msgspec import Struct, field
 
-from .runs import Workspace
+from .workspaces import Workspace
 
 Stage = Literal["define", "plan", "implement", "verify", "review", "deliver"]
 STAGES: tuple[Stage, ...] = get_args(Stage)

@@ -7,8 +7,9 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from .records import Record
-from .runs import Process, Workspace, WorkspaceKind
+from .runs import Process
 from .spending import Budget
+from .workspaces import Workspace, WorkspaceKind
 
 StepKind = Literal["prompt", "run", "goal", "gate", "text"]
 Phase = Literal["preparing", "running", "claimed", "verifying"]

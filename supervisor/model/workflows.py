@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from .runs import WorkspaceKind
+from .workspaces import WorkspaceKind
 
 Item = dict[str, Any]
 

@@ -6,8 +6,8 @@ from ...recovery.errors import Refused
 from ...recovery.journal import now
 from ..engine import Engine
 from ..engine.store import Store
-from ..model.runs import Workspace
 from ..model.steps import Holder, Step, StepStatus
+from ..model.workspaces import Workspace
 from ..system import processes
 from . import cancellation, gater, retries, subplans, transitions
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from ...recovery.errors import Refused
 from ..engine import Engine
-from ..model.runs import Workspace
 from ..model.steps import Step, StepStatus
+from ..model.workspaces import Workspace
 from ..system.git import diffs, history, merging, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed

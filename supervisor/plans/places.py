@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ...recovery.errors import Refused
 from ..engine import Engine
 from ..model.plans import Plan
-from ..model.runs import Workspace
 from ..model.steps import Step
+from ..model.workspaces import Workspace
 from ..workspaces import ports, preparation, remote
 from . import sandboxing
 

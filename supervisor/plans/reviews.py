@@ -15,8 +15,9 @@ from ..agents import catalog
 from ..engine import Engine
 from ..engine.store import Store
 from ..model.hosts import Machine
-from ..model.runs import Cause, Run, RunState, Workspace
+from ..model.runs import Cause, Run, RunState
 from ..model.steps import BlockKind, Evidence, Review, Step, StepStatus
+from ..model.workspaces import Workspace
 from ..runs import archive, remote
 from ..runs import transitions as run_transitions
 from ..runs.usage_limits import limited_agents

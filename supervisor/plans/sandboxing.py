@@ -8,8 +8,8 @@ from ..config import Config
 from ..engine.store import Store
 from ..model.graph import Graph, reach
 from ..model.plans import PlanSpec
-from ..model.runs import Workspace
 from ..model.steps import Step, StepSpec
+from ..model.workspaces import Workspace
 from ..text import listed
 
 

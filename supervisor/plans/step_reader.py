@@ -9,8 +9,8 @@ from ..config import Config
 from ..formats.fields import Fields
 from ..model.hosts import ANY, LOCAL
 from ..model.plans import Defaults
-from ..model.runs import WorkspaceKind
 from ..model.steps import FIRST, HUMAN, ROUNDS, StepKind, StepSpec
+from ..model.workspaces import WorkspaceKind
 from ..runs import hosts
 from . import hosting, scopes
 from .stepfile import KEYS, KINDS, LONGEST_NAME, NAME_RULE, NOT_FOR, ONLY_WITH, StepKeys

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from ..engine.store import Store
 from ..landing import landed
 from ..model.plans import Plan
-from ..model.runs import RunState, Workspace
+from ..model.runs import RunState
 from ..model.steps import Candidacies, Step, StepStatus
+from ..model.workspaces import Workspace
 from ..plans import flow, subplans
 
 _MOST_FINISHED = 64

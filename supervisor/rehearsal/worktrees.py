@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...recovery.errors import HeelerError
 from ..engine import Engine
-from ..model.runs import Workspace
+from ..model.workspaces import Workspace
 from ..system.git import repository, snapshots
 from ..system.git.command import Git
 from ..workspaces import remote

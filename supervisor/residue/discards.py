@@ -14,8 +14,8 @@ from ...recovery.errors import HeelerError
 from ...recovery.files import write_whole
 from ...recovery.home import Home
 from ..engine import Engine
-from ..model.runs import Workspace
 from ..model.steps import Step
+from ..model.workspaces import Workspace
 from ..system.git.command import Git
 
 

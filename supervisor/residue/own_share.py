@@ -11,8 +11,9 @@ from ..api import guest_trash
 from ..engine import Engine
 from ..engine.store import Store
 from ..landing.landed import pinned
-from ..model.runs import Landing, Run, RunState, Workspace
+from ..model.runs import Landing, Run, RunState
 from ..model.steps import Step, StepStatus
+from ..model.workspaces import Workspace
 from ..plans import flow, subplans
 from ..system.git import history, repository, status, worktrees
 from ..system.git.command import Git

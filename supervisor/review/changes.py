@@ -10,8 +10,9 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..model.plans import Plan
 from ..model.review import FileDiff
-from ..model.runs import Run, RunState, Workspace
+from ..model.runs import Run, RunState
 from ..model.steps import Commits, Step, StepStatus
+from ..model.workspaces import Workspace
 from ..plans import flow, subplans
 from ..system.git import diffs, history, repository, trees
 from ..system.git.command import Git

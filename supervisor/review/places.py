@@ -7,8 +7,9 @@ from typing import NamedTuple
 from ...recovery.errors import BadInput, HeelerError, Refused
 from ..engine.store import Store
 from ..model.plans import Plan
-from ..model.runs import Run, RunState, Workspace
+from ..model.runs import Run, RunState
 from ..model.steps import Commits, Step
+from ..model.workspaces import Workspace
 from ..plans import flow, subplans
 from ..system.git import merging, repository, trees
 from ..system.git.command import Git

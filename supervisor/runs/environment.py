@@ -6,8 +6,9 @@ from pathlib import Path
 
 from .. import environments
 from ..engine import Engine
-from ..model.runs import Run, Workspace
+from ..model.runs import Run
 from ..model.steps import Step
+from ..model.workspaces import Workspace
 from ..workspaces import provisions, search_paths
 
 

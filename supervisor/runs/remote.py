@@ -15,8 +15,9 @@ from ..api import guests
 from ..engine import Engine, budgets
 from ..engine.store import Store
 from ..model.guests import Duty
-from ..model.runs import Cause, Outcome, Run, RunState, Workspace
+from ..model.runs import Cause, Outcome, Run, RunState
 from ..model.spending import Budget
+from ..model.workspaces import Workspace
 from ..workspaces import remote
 from . import transitions
 from .environment import run_environment

@@ -13,18 +13,9 @@ from ...recovery.journal import now
 from ..agents.catalog import Choice
 from ..engine.store import Store
 from ..model.guests import Remote
-from ..model.runs import (
-    OPERATOR,
-    RUN_TRANSITIONS,
-    Cause,
-    Original,
-    Outcome,
-    Run,
-    RunState,
-    Turn,
-    Workspace,
-)
+from ..model.runs import OPERATOR, RUN_TRANSITIONS, Cause, Original, Outcome, Run, RunState, Turn
 from ..model.steps import Step
+from ..model.workspaces import Workspace
 from ..text import one_line
 from ..workspaces import ports
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from ..formats.fields import Fields
 from ..formats.keys import Count, Key, Keys, Nested, OneOf, Schema, Text, Texts, Word, without
-from ..model.runs import WorkspaceKind
 from ..model.workflows import Expand, Shape, Stage
+from ..model.workspaces import WorkspaceKind
 from ..plans.stepfile import Name, Place
 from . import values
 from .interpolation import PARAMS

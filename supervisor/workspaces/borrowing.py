@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...recovery.errors import BadInput, Refused
 from ..engine import Engine
-from ..model.runs import Workspace
+from ..model.workspaces import Workspace
 from ..system.git import remotes, repository, status, worktrees
 from ..system.git.command import Git
 from ..text import listed, nearest

@@ -14,7 +14,7 @@ from ...recovery.files import make_folder
 from ..config import Grants
 from ..engine import Engine
 from ..environments import TAG_VARIABLE, Environment
-from ..model.runs import Workspace
+from ..model.workspaces import Workspace
 from ..sandbox import availability, denials, policy
 from ..sandbox.orders import Login, Mount
 from ..sandbox.trees import Tree

@@ -2,7 +2,7 @@
 
 from ...recovery.errors import HeelerError
 from ..engine import Engine
-from ..model.runs import Copy, Workspace
+from ..model.workspaces import Copy, Workspace
 from ..system.git import repository, snapshots, status, trees
 from ..system.git.command import Git, GitError
 from . import remote

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..model.runs import Run, Workspace
+from ..model.runs import Run
+from ..model.workspaces import Workspace
 from ..system.git import history, repository
 from ..system.git.command import Git
 

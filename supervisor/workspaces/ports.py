@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..engine.store import Store
-from ..model.runs import Workspace
 from ..model.steps import Step, StepStatus
+from ..model.workspaces import Workspace
 
 # Below those that the system hands to outgoing connections, which could take one meanwhile.
 _PORTS = range(20_000, 30_000)

@@ -11,7 +11,8 @@ from ...recovery.files import make_folder
 from ...recovery.home import Home
 from .. import text
 from ..engine import Engine
-from ..model.runs import Run, Workspace
+from ..model.runs import Run
+from ..model.workspaces import Workspace
 from ..system.git import history, hooks, merging, repository, worktrees
 from ..system.git.command import Git, GitError
 from ..system.git.loose_trees import Moved

@@ -13,7 +13,7 @@ from ...recovery.errors import Refused
 from ..api import guests
 from ..engine import Engine
 from ..environments import Environment
-from ..model.runs import Workspace
+from ..model.workspaces import Workspace
 from ..sandbox import policy
 from ..system.git import repository
 from ..system.git.command import Git

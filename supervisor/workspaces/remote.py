@@ -24,8 +24,8 @@ from ..api.declaration import Answer, Operation
 from ..api.wire import RESTARTING
 from ..engine import Engine
 from ..model.hosts import HostSilent
-from ..model.runs import Workspace
 from ..model.steps import Evidence
+from ..model.workspaces import Workspace
 from ..system.git import repository
 from ..system.git.command import Git
 from . import provisions, transfers

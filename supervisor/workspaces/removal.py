@@ -9,7 +9,7 @@ from ...recovery import trash
 from ...recovery.errors import HeelerError, explain
 from ..engine import Engine
 from ..model.hosts import HostSilent
-from ..model.runs import Workspace
+from ..model.workspaces import Workspace
 from ..system.git import nested, status, worktrees
 from ..system.git.command import Git
 from . import remote, setup

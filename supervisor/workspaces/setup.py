@@ -14,7 +14,7 @@ from ...recovery.errors import HeelerError
 from ...recovery.files import write_whole
 from .. import environments, text
 from ..engine import Engine
-from ..model.runs import Workspace
+from ..model.workspaces import Workspace
 from ..system import process_trees
 from ..system.git import hooks, repository, status
 from ..system.git.command import Git

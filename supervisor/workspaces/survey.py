@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ...recovery.errors import HeelerError
 from ..engine import Engine
 from ..model.hosts import HostSilent
-from ..model.runs import Run, Workspace
+from ..model.runs import Run
+from ..model.workspaces import Workspace
 from ..system.git import repository, status, worktrees
 from ..system.git.command import Git
 from . import own_work, remote

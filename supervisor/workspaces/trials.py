@@ -18,7 +18,7 @@ from ...recovery.errors import HeelerError
 from ...recovery.files import write_whole
 from .. import text
 from ..engine import Engine
-from ..model.runs import Workspace
+from ..model.workspaces import Workspace
 from ..system import process_trees
 from ..system.git import worktrees
 from ..system.git.command import Git

@@ -13,7 +13,7 @@ from pathlib import Path
 from ....recovery.files import make_folder, write_whole
 from ... import environments
 from ...api import guests
-from ...model.runs import Workspace
+from ...model.workspaces import Workspace
 from ...runs.environment import tied
 from ...system.git.command import Git
 from ...workspaces import ports, repo_config

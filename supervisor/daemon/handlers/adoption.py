@@ -9,7 +9,8 @@ from ....recovery.errors import BadInput, Refused
 from ... import text
 from ...agents import catalog
 from ...api import operations, views
-from ...model.runs import Copy, Original, Run, RunState, Workspace
+from ...model.runs import Original, Run, RunState
+from ...model.workspaces import Copy, Workspace
 from ...runs import adoption, transitions
 from ...system.git import repository, status
 from ...system.git.command import Git

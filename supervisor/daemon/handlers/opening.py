@@ -11,7 +11,8 @@ from ... import environments, text
 from ...agents import catalog
 from ...api import operations, views
 from ...engine import waiting
-from ...model.runs import OPERATOR, Opening, Run, RunState, Workspace
+from ...model.runs import OPERATOR, Opening, Run, RunState
+from ...model.workspaces import Workspace
 from ...review import places
 from ...review.places import Folder, Merge
 from ...runs import cleanup, transitions

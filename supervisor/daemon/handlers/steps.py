@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from ....recovery.errors import BadInput, HeelerError, Refused
 from ...api import operations, tools, views
 from ...delegation import parents
-from ...model.runs import Cause, Workspace
+from ...model.runs import Cause
 from ...model.steps import Handoff, Holder, Step, StepStatus
+from ...model.workspaces import Workspace
 from ...plans import (
     cancellation,
     claims,
