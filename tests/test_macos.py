@@ -23,10 +23,10 @@ FORKED = 1_800_000_000.123456
 
 NO_SUBREAPER_OR_ENVIRONMENTS = """
 import psutil
-from heeler.supervisor.runs import orders
+from heeler.supervisor.runs import launcher_input
 
 psutil.Process.environ = lambda self: {}
-orders.CAN_ADOPT_ORPHANS = False
+launcher_input.CAN_ADOPT_ORPHANS = False
 """
 
 

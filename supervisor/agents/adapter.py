@@ -16,7 +16,7 @@ from ..config import Grants, Profile
 from ..model.permissions import Permission
 from ..model.runs import Original, Run, RunState, Usage
 from ..model.signals import Signal
-from ..sandbox.orders import Login
+from ..sandbox.keeper_input import Login
 from ..startup import python_module
 from ..system.git import repository
 from .conversations import Conversation

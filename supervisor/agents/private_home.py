@@ -17,7 +17,7 @@ from ...recovery.files import make_folder
 from ...recovery.home import Home
 from ..model.runs import Run
 from ..sandbox import untrusted
-from ..sandbox.orders import Login
+from ..sandbox.keeper_input import Login
 from .adapter import Launch, Needs, conversation_folder
 from .settings_files import unreadable
 

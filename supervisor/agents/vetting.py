@@ -11,7 +11,7 @@ from ...recovery import contacts
 from ...recovery.files import make_folder
 from ...recovery.home import Home
 from ..model.runs import Run
-from ..sandbox.orders import HOOK_DIGITS
+from ..sandbox.keeper_input import HOOK_DIGITS
 from . import private_home
 from .events import Event, NotYet
 

@@ -30,7 +30,7 @@ from ..system import commands
 from ..system.tmux import Tmux
 from . import callers, sandboxed_callers
 from .calls import Call
-from .guests import errands
+from .guests import calls_home
 from .ownership import Ownership
 from .reconcilers import Reconcilers
 from .routes import HANDLERS
@@ -189,7 +189,9 @@ class Server:
         if not call.caller.is_agent:
             self._reconcilers.alerts.notifier.meet_operator(operation, call.environment)
             self._engine.hosts.meet(call.environment)
-        handler = errands.carry if errands.is_one(call, operation) else HANDLERS[type(operation)]
+        handler = (
+            calls_home.carry if calls_home.is_one(call, operation) else HANDLERS[type(operation)]
+        )
         act = partial(handler, call, operation)
         answers = act() if isasyncgenfunction(act) else self._storage.perform(operation, act)
         answering = asyncio.create_task(_send(answers, writer, partial(_reply, request, operation)))

@@ -16,7 +16,7 @@ from ..engine import Engine
 from ..engine.store import Store
 from ..model.runs import Run
 from ..model.steps import Step
-from ..sandbox.orders import Mount
+from ..sandbox.keeper_input import Mount
 from ..workspaces import confinement
 from ..workspaces.confinement import Confinement, Prepared
 from . import archive

@@ -29,7 +29,7 @@ from ..system.git import repository
 from ..system.tmux import FoundPane
 from ..system.tmux_versions import TmuxSilent
 from ..workspaces import confinement, forks, preparation
-from . import affording, confining, launcher, openings, orders, remote, signals, transitions
+from . import affording, confining, launcher, launcher_input, openings, remote, signals, transitions
 from .environment import lend_agent, run_environment, workspace_environment
 
 _SECONDS_TO_NOTICE = 3
@@ -158,7 +158,7 @@ async def _open_pane(engine: Engine, run: Run) -> FoundPane | None:
     start = await confining.prepare(engine, agent, plan, invocation)
     if _is_stopped(engine.store, run):
         return None
-    command = orders.give(
+    command = launcher_input.give(
         engine.home,
         run.id,
         start.command,

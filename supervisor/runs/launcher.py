@@ -290,4 +290,4 @@ def main(state: str, run: str) -> None:
 
 if __name__ == "__main__":
     # Heeler 0.1.0's supervisor starts it so, until a command replaces that after an upgrade.
-    posix.execv(_WAKE[0], [*_WAKE[:3], "heeler.supervisor.runs.orders", *sys.argv[1:]])
+    posix.execv(_WAKE[0], [*_WAKE[:3], "heeler.supervisor.runs.launcher_input", *sys.argv[1:]])

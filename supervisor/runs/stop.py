@@ -22,7 +22,7 @@ from . import (
     contacts,
     counting,
     launcher,
-    orders,
+    launcher_input,
     remote,
     signals,
     transitions,
@@ -86,7 +86,7 @@ async def _end_here(engine: Engine, run: Run) -> None:
     if pane and not dead_pane:
         _settle_turn(engine, store.runs[run.id], printed)
         await tmux.close_pane(pane)
-    orders.withdraw(home, run.id)
+    launcher_input.withdraw(home, run.id)
     with store.transaction():
         if dead_pane or not pane:
             _settle_turn(engine, store.runs[run.id], printed)

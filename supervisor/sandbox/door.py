@@ -18,7 +18,7 @@ from ...recovery.files import make_folder
 from ...recovery.home import Home
 from .. import startup
 from . import connections
-from .orders import HOOK_DIGITS, Mount
+from .keeper_input import HOOK_DIGITS, Mount
 
 _NAME = b"\0heeler-sandbox/"
 _SECONDS_TO_START = 30

@@ -21,11 +21,11 @@ from typing import NamedTuple
 from ...recovery.files import make_folder
 from ...recovery.home import Home
 from ..environments import TAG_VARIABLE
-from . import connections, mounts, orders, proxy
+from . import connections, keeper_input, mounts, proxy
 from .door import Door
 from .inside import landlock_covers_sockets
+from .keeper_input import Mount, Orders
 from .logins import Loan
-from .orders import Mount, Orders
 
 NOT_STARTED = 125
 
@@ -130,7 +130,7 @@ def _say(line: str) -> None:
 
 
 def _main(file: str, *command: str) -> int:
-    home, wanted = Home.locate(), orders.take(Path(file))
+    home, wanted = Home.locate(), keeper_input.take(Path(file))
     name = wanted.run if wanted.run and wanted.signals else os.urandom(8).hex()
     folder = make_folder(home.live_sandboxes / name)
     # What is not locked was left by a keeper that was killed.

@@ -13,7 +13,7 @@ from threading import Lock
 from typing import Any
 
 from ...recovery.files import write_whole
-from .orders import Login
+from .keeper_input import Login
 from .untrusted import UntrustedFolder
 
 _TOKENS = re.compile(r"(access|refresh|id)(_token|Token)?|last_refresh|.*[eE]xpir.*")

@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from ...recovery.files import make_folder, write_whole
 from ..system.git import repository
 from ..system.git.command import Git, GitError
-from .orders import Mount
+from .keeper_input import Mount
 from .private_git import MERGE_FILES, UNFINISHED, Move, PrivateGit, Stamp, commit_ids, stamp
 
 Confined = Callable[[str, dict[str, str], Sequence[Mount], bytes, IO[bytes]], Awaitable[None]]

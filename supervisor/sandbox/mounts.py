@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from .orders import Mount
+from .keeper_input import Mount
 
 NAMESPACES = ("--unshare-all", "--unshare-user", "--die-with-parent", "--cap-drop", "ALL")
 SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")

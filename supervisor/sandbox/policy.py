@@ -14,8 +14,8 @@ from ...recovery.files import make_folder, write_whole
 from ...recovery.home import Home
 from ..config import Grants
 from ..startup import python_module
-from . import orders
-from .orders import Kind, Login, Mount, Orders
+from . import keeper_input
+from .keeper_input import Kind, Login, Mount, Orders
 
 # Whole folders where that can be: a file that is replaced loses what was mounted over it.
 _SECRETS = (
@@ -199,5 +199,5 @@ def keeper(
         logins=policy.logins,
     )
     file = reused or make_folder(home.live_sandboxes) / f"{secrets.token_hex(8)}.json"
-    write_whole(file, orders.encode(wanted), durable=False)
+    write_whole(file, keeper_input.encode(wanted), durable=False)
     return [*python_module("supervisor.sandbox.keeper"), str(file)]

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from ...recovery.files import make_folder
 from ..system.git import repository
-from .orders import Mount
+from .keeper_input import Mount
 from .untrusted import UntrustedFolder
 
 MERGE_FILES = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE")

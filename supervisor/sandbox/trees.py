@@ -31,8 +31,8 @@ from ..system.git import repository
 from ..system.git.command import Git, GitError
 from ..system.interruptions import BrokenOff
 from . import availability, policy
+from .keeper_input import Mount
 from .mirror import Mirror
-from .orders import Mount
 from .wary_git import WaryGit
 
 _SECONDS_TO_READ, _SECONDS_TO_RETRY, _SECONDS_TO_LOCK = 600, 2, 60

@@ -16,7 +16,7 @@ from ..engine import Engine
 from ..environments import TAG_VARIABLE, Environment
 from ..model.workspaces import Workspace
 from ..sandbox import availability, denials, policy
-from ..sandbox.orders import Login, Mount
+from ..sandbox.keeper_input import Login, Mount
 from ..sandbox.trees import Tree
 from ..system import commands, unattended
 from ..system.git import repository

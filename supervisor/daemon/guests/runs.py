@@ -19,7 +19,7 @@ from ...model.runs import Cause, Outcome, Run, RunState
 from ...runs import archive, transitions
 from ...spending import halts
 from ..calls import Call
-from . import errands
+from . import calls_home
 from .sites import Site
 
 _SECONDS_TO_END = 60
@@ -79,7 +79,7 @@ async def start(call: Call, asked: guests.Start) -> views.Acknowledged:
         run = replace(run, workspace=replace(run.workspace, port=workspace.port))
         store.put_run(run if run.first else replace(run, conversation=asked.conversation), None)
     engine.settings = settings
-    errands.expect(run.id)
+    calls_home.expect(run.id)
     return views.Acknowledged()
 
 
@@ -129,7 +129,7 @@ async def deliver(call: Call, asked: guests.Deliver) -> bool:
     with store.transaction():
         if asked.kind == "message":
             said = asked.sender, asked.summary, asked.body
-            errands.tell(store, run, *said, asked.delivery, wakes=asked.wakes)
+            calls_home.tell(store, run, *said, asked.delivery, wakes=asked.wakes)
         else:
             run = transitions.open_turn(store, run, asked.body)
             queued = Delivery(
@@ -141,7 +141,7 @@ async def deliver(call: Call, asked: guests.Deliver) -> bool:
 
 async def follow(call: Call, asked: guests.Follow) -> guests.Report:
     store = call.store
-    errands.settle(store, _guest(store, asked.run, asked.tag), asked)
+    calls_home.settle(store, _guest(store, asked.run, asked.tag), asked)
 
     def has_news() -> bool:
         run = store.runs[asked.run]
@@ -152,7 +152,7 @@ async def follow(call: Call, asked: guests.Follow) -> guests.Report:
         differs = _mark(store, run) != asked.seen or run.results > asked.results
         return differs and (asked.seen is None or not ending)
 
-    with errands.attended(store, asked.run):
+    with calls_home.attended(store, asked.run):
         await store.until(has_news)
     return _report(call.engine, store.runs[asked.run], asked)
 
@@ -219,6 +219,6 @@ def keep_within_budget(store: Store, run: Run) -> None:
         return
     used = (most.tokens, run.usage.tokens), (most.usd, run.usage.cost or 0)
     is_spent = any(limit is not None and spent >= limit for limit, spent in used)
-    if is_spent and run.turn_open and not errands.is_attended(run.id):
+    if is_spent and run.turn_open and not calls_home.is_attended(run.id):
         reason = "its budget was spent while its home could not be reached"
         transitions.stop(store, replace(run, reason=reason), Cause.FINISHED)

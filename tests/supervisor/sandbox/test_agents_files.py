@@ -9,8 +9,8 @@ import pytest
 from heeler.supervisor.agents import services
 from heeler.supervisor.agents.gemini.conversations import can_be_loaded
 from heeler.supervisor.sandbox import policy, untrusted
+from heeler.supervisor.sandbox.keeper_input import Login
 from heeler.supervisor.sandbox.logins import Loan
-from heeler.supervisor.sandbox.orders import Login
 
 
 def test_only_refreshed_tokens_of_its_own_login_pass_either_way(tmp_path):
