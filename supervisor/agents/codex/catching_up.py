@@ -46,7 +46,9 @@ async def missed_turns(
 def ends_itself(server: Server, turn: Message) -> bool:
     """Its end is still to be read as an event, which knows better than a list made meanwhile."""
     ended = (each["params"] for each in server.unread if each.get("method") == "turn/completed")
-    return turn["status"] == "inProgress" or turn["id"] in (each["turn"]["id"] for each in ended)
+    # For its first moment, a turn is listed as interrupted, but with no time for its end.
+    is_open = turn["status"] in ("inProgress", "interrupted") and not turn.get("completedAt")
+    return is_open or turn["id"] in (each["turn"]["id"] for each in ended)
 
 
 class _Counts(Struct, rename={"cached": "cached_input_tokens"}):
