@@ -42,7 +42,8 @@ def test_a_rate_limit_raises_an_alert_with_its_cause_and_starts_no_other_run(cli
 @pytest.mark.thorough(but="claude")
 def test_an_agent_that_it_starts_is_not_taken_for_it(cli, heeler, script, model):
     heeler("integrate", cli, "--yes")
-    inner = f"{cli} " + {"codex": "exec", "opencode": "run"}.get(cli, "-p")
+    headless = {"codex": "exec", "opencode": "run", "gemini": "--skip-trust -p"}
+    inner = f"{cli} {headless.get(cli, '-p')}"
     heeler.configure(f"[profiles.worker]\nallow = {json.dumps([inner])}")
     after = Hold(Say("The outer answer."))
     script.on("OUTER", Shell(f"{inner} INNER", escalate=True), after)
