@@ -12,13 +12,16 @@ from support.workflows import fan_out, gate, needs, source, start, template
 
 @pytest.mark.long
 def test_a_crash_leaves_no_missing_or_double_step(heeler):
+    # From the start, since the first step's launcher may be what brings a supervisor back.
+    (boundaries := heeler.folder / "boundaries").touch()
+    (none_yet := heeler.folder / "boundaries.only").write_text("^$")
+    heeler.environment["PYTHONPATH"] = str(Path(__file__).with_name("tripwire"))
     latch, scan = heeler.latch("scan"), source("scan", "a", "b", "c")
     scan["body"] = f"{scan['body']}; {latch.script}"
     start(heeler, template(scan, fan_out(body="echo ${it.name} >> log"), gate("ok", "fix")))
     latch.reached()
+    none_yet.unlink()
     heeler.kill_supervisor()
-    (boundaries := heeler.folder / "boundaries").touch()
-    heeler.environment["PYTHONPATH"] = str(Path(__file__).with_name("tripwire"))
     until(lambda: "error" not in heeler("info", code=None), "a supervisor", timeout=300)
     latch.open()
 
