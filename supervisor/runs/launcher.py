@@ -34,7 +34,8 @@ class _Launcher:
         self._run = run
         self._folder = f"{state}/runs/{run}"
         self._agent: int | None = None
-        self._hung_up = False
+        self._hung_up = 0
+        """When its terminal closed, in nanoseconds."""
         self._misses = 0
 
     def run(self) -> None:
@@ -55,8 +56,8 @@ class _Launcher:
             if self._is_stopping():
                 self._pass_on(signal.SIGKILL)
             ending = f'"code": {self._exit_code()}'
-        signal.alarm(0)
         if not self._hung_up:
+            signal.alarm(0)
             self._report_exit(ending, stopped=self._is_stopping())
         # Stay while the agent's children do, so that they can be found and ended.
         try:
@@ -103,10 +104,18 @@ class _Launcher:
 
     def _hang_up(self) -> None:
         if not self._hung_up:
-            self._hung_up = True
-            # Whoever ended tmux may be ending Heeler too, so this does not start a supervisor.
-            if self._post('{"signal": "hangup"}'):
-                self._ring()
+            self._hung_up = time.time_ns()
+            signal.alarm(0)
+            signal.signal(signal.SIGALRM, lambda *_: self._report_hang_up())
+            self._report_hang_up()
+
+    def _report_hang_up(self) -> None:
+        """Until there is room for that: while this process lives, nothing else would show it."""
+        # Whoever ended tmux may be ending Heeler too, so this does not start a supervisor.
+        if self._post('{"signal": "hangup"}', self._hung_up):
+            self._ring()
+        elif _exists(self._folder):
+            signal.alarm(1)
 
     def _report_exit(self, ending: str, *, stopped: bool) -> None:
         try:
@@ -116,7 +125,7 @@ class _Launcher:
             self._hang_up()
             return
         said = f'{{"signal": "exit", {ending}, "stopped": {str(stopped).lower()}}}'
-        if self._post(said, needed=not stopped) and not self._ring():
+        if self._post(said, time.time_ns(), needed=not stopped) and not self._ring():
             self._revive()
         try:
             # tmux may be frozen, and would drop the unread output of a pane that has ended.
@@ -125,9 +134,9 @@ class _Launcher:
         except OSError:
             pass
 
-    def _post(self, said: str, *, needed: bool = False) -> bool:
+    def _post(self, said: str, at: int, *, needed: bool = False) -> bool:
         """As `spool.post` does. What is `needed` waits for room, which a stop must not do."""
-        spool, name = f"{self._state}/spool", f"{self._run}.{time.time_ns():020}.{posix.getpid()}"
+        spool, name = f"{self._state}/spool", f"{self._run}.{at:020}.{posix.getpid()}"
         # Whoever removes the whole state folder does not want it back.
         while _exists(self._folder) or _exists(f"{self._state}/heeler.db"):
             try:

@@ -70,6 +70,21 @@ def a_hooks_event_waits_for_room_though_the_hook_is_given_up(heeler, ballast):
     heeler.until_run(run, result="Kept.")
 
 
+def the_end_of_tmux_is_noticed_though_the_agent_outlives_it(heeler, ballast):
+    ready, hung_up = heeler.folder / "ready", heeler.folder / "hung-up"
+    run = heeler.shell(f"trap 'touch {hung_up}' HUP; touch {ready}; while :; do sleep 0.1; done")
+    until(ready.exists, "its trap")
+    heeler.until_run(run, state="working")
+    ballast.fill()
+
+    heeler.kill_tmux()
+    until(hung_up.exists, "the hang-up")
+    ballast.remove()
+
+    heeler.until_run(run, state="lost")
+    assert not list(heeler.home.spool.glob(".*"))
+
+
 def all_can_be_stopped_read_and_freed(heeler, ballast):
     def exhaust():
         ballast.fill()
@@ -161,6 +176,7 @@ def work_is_reported_read_and_landed(heeler, ballast):
 STORIES = [
     a_result_that_comes_meanwhile_is_delivered_later,
     a_hooks_event_waits_for_room_though_the_hook_is_given_up,
+    the_end_of_tmux_is_noticed_though_the_agent_outlives_it,
     all_can_be_stopped_read_and_freed,
     work_is_reported_read_and_landed,
 ]
