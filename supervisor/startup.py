@@ -39,7 +39,8 @@ def listen(home: Home) -> socket.socket:
     home.socket.unlink(missing_ok=True)
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(home.socket))
-        home.socket.chmod(0o600)
+        with suppress(FileNotFoundError):  # It is made again, as at any later deletion.
+            home.socket.chmod(0o600)
         listener.listen(socket.SOMAXCONN)
         return listener.dup()
 

@@ -174,7 +174,8 @@ class TmuxServer:
             if SESSION not in sessions:
                 self._socket.parent.mkdir(mode=0o700, exist_ok=True)
                 await self._open_session()
-                self._socket.chmod(0o600)
+                with suppress(FileNotFoundError):  # The next command has it made again.
+                    self._socket.chmod(0o600)
             if SESSION not in sessions or not self.pid:
                 await self._ask_pid()
 

@@ -71,6 +71,24 @@ def test_a_lost_socket_is_asked_for_until_there_is_room_but_never_of_a_new_serve
         asyncio.run(story())
 
 
+def test_a_socket_that_is_deleted_as_its_server_starts_fails_no_run(heeler, monkeypatch):
+    monkeypatch.setenv("HEELER_HOME", str(heeler.home.state))
+    heeler.home.sockets.mkdir(parents=True, exist_ok=True)
+    tmux = Tmux(socket := heeler.home.tmux_socket)
+
+    async def open_and_delete(open_session=tmux._open_session):
+        await open_session()
+        socket.unlink()
+
+    async def story():
+        pane = await tmux.open_window("one", "tag", GREETER)
+        assert await tmux.find("tag") == pane and not socket.stat().st_mode & 0o007
+        await tmux.kill_server()
+
+    monkeypatch.setattr(tmux, "_open_session", open_and_delete)
+    asyncio.run(story())
+
+
 def test_a_pane_that_has_yet_to_become_its_program_is_no_server(tmp_path):
     forks = "import os; os.fork() or (os.setsid(), print(flush=True)); os.read(0, 1)"
     command = [sys.executable, "-c", forks, f"-S{tmp_path}", "new-session", "placeholder"]
