@@ -172,10 +172,11 @@ async def _check_unedited(engine: Engine, step: Step) -> None:
     if step.workspace and step.workspace.branch and step.spec.verify:
         git = engine.git_as_kept(step.repo, step.environment)
         if files := await survey.edited(engine, git, step.workspace):
+            run, path = engine.store.runs.get(step.run or ""), step.workspace.path
             raise _Edited(
                 "dirty_worktree",
                 f"It cannot be checked while these have uncommitted changes: {text.listed(files)}.",
-                f"Commit or undo them in {step.workspace.path}, then retry.",
+                f"Commit or undo them in {run.shown(path) if run else path}, then retry.",
             )
 
 

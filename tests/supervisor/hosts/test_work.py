@@ -166,6 +166,20 @@ def test_an_agent_is_reviewed_reopened_and_refreshed_where_it_works(heeler, pupp
     until(lambda: not Path(steps["b"]["worktree"]).exists(), "its worktree to go")
 
 
+def test_edits_that_block_a_refresh_are_named_by_their_folder_on_the_host(heeler):
+    Box(heeler)
+    heeler.agent("doer", f"{_commits('b')} && heeler step done")
+    edits = {"prompt": "Work.", "agent": "doer", "verify": "test -f more || echo y >b"}
+    heeler.run_plan({"name": "b", "host": "box"} | edits)
+    commit(heeler.repo, {"more": "x"})
+
+    blocked = by_name(heeler("plan", "refresh", "work", "--base", "--wait", code=5))["b"]
+    assert f"undo them in box:{blocked['worktree']}, then" in blocked["reason"]
+    heeler.cli("open", "work/b", "--", "git", "checkout", "b")
+    heeler("step", "retry", "work/b")
+    assert statuses(heeler.wait_plan()) == {"b": "verified"}
+
+
 def test_a_workflow_fans_out_a_candidate_is_kept_and_a_conflict_waits_on_the_host(heeler):
     Box(heeler)
     heeler.configure('[profiles.script]\nagent = "shell"\nhost = "box"')
