@@ -131,6 +131,9 @@ async def _hand_over(
     except (HeelerError, OSError) as error:
         transitions.move(store, delivery, DeliveryState.QUEUED, trouble=explain(error).message)
         return
+    except Exception as error:  # As a plug-in may raise. It is not known to be safe to send again.
+        transitions.trouble(store, delivery, f"its agent's adapter raised {error!r} as it was sent")
+        raise
     if not delivery.transcript:
         receipts.confirm(engine, delivery, delivery.sent or now())
         return

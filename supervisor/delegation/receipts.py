@@ -41,7 +41,7 @@ async def follow(engine: Engine, delivery: Delivery) -> None:
         confirm(engine, delivery, received)
     elif not delivery.transcript:
         why = "Heeler was interrupted while it sent this, and cannot tell whether it arrived"
-        transitions.trouble(store, delivery, why)
+        transitions.trouble(store, delivery, delivery.trouble or why)
     elif gone or (not delivery.handed and _quiet(receiver, delivery, asked) > _FLUSH_SECONDS):
         transitions.move(store, delivery, DeliveryState.QUEUED)
     elif _quiet(receiver, delivery, asked) > _OVERDUE_SECONDS:

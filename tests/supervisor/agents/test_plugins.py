@@ -33,6 +33,18 @@ class Late(Agent):
     def count(self, folder, transcript, *, final):
         return Usage(output_tokens=7)
 
+class Deaf(Agent):
+    name, program, has_channel = "deaf", "sh", True
+
+    def invocation(self, launch):
+        return Invocation(["sh", "-c", "heeler report --result Hello.; sleep 600"])
+
+    def contact(self, home, run):
+        return Contact("deaf", run.conversation, 1, run.id, None, {})
+
+    async def send(self, contact, text):
+        raise KeyError("inbox")
+
 class Faulty(Agent):
     name, program = "faulty", "sh"
 
@@ -79,6 +91,7 @@ def test_the_example_is_installed_and_runs_beside_bad_ones(heeler):
     (site / "quits.py").write_text("raise SystemExit")
     declare(site, "rotten", {"faulty": "bad:Faulty"} | {k: v[0] for k, v in REFUSED.items()})
     declare(site, "other", {"twin": "bad:Faulty", "late": "bad:Late", "careless": "bad:Careless"})
+    declare(site, "third", {"deaf": "bad:Deaf"})
     declare(site, "damaged", {"a line with no value\nnext": "os:getcwd"})
     heeler.environment["PYTHONPATH"] = str(site)
     heeler.expects_faults = True
@@ -95,6 +108,10 @@ def test_the_example_is_installed_and_runs_beside_bad_ones(heeler):
     late = heeler("start", "--agent", "late", "--profile", "lead", "x")["id"]
     heeler.until(lambda: heeler("usage")["total"]["tokens"] == 7)
     heeler("budget", late, "--tokens", "5")
+
+    deaf = heeler("start", "--agent", "deaf", "--profile", "lead", "x", "--wait")["id"]
+    heeler("send", deaf, "More.")
+    assert "KeyError('inbox')" in heeler.until(lambda: heeler("status", deaf)["trouble"])
 
     error = heeler.error("start", "--agent", "absent", "x", code=2)
     assert error["code"] == "bad_plugin" and "of the package rotten" in error["message"]
