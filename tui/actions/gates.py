@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...supervisor.api import operations
 from ...supervisor.api.declaration import Operation
 from ...supervisor.api.views import StepView
-from ..appearance.wording import listing, standing
+from ..appearance.wording import listing, standing, together
 from ..dialogs.dialog import Question
 from ..keymap import Action
 from ..screen import MainScreen
@@ -103,6 +103,8 @@ def _decide(
     lines = (gate.title or gate.text).strip().splitlines()[:6]
     if gate.needs:
         lines.append(f"It covers the work of {listing(gate.needs)}.")
+    if gate.together:
+        lines.append(together(gate.together))
     if dependents:
         lines.append(f"It holds back {listing(dependents)}.")
     screen.ask(Question(verb, gate.address, lines, note), decided)

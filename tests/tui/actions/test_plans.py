@@ -86,6 +86,15 @@ def test_a_landing_that_fails_offers_a_mend_and_lands_when_that_is_done(heeler, 
     terminal.see("Landed on main", "It is tested.")
 
 
+def test_the_question_at_a_gate_says_that_the_merged_work_fails(heeler, cockpit):
+    gate = {"name": "ok", "needs": ["a"], "gate": "human"}
+    heeler.run_plan(commit_step("a"), gate, verify="test ! -e a", code=5)
+    terminal = cockpit()
+    terminal.see("Waits for your approval. The merged work fails")
+    terminal.type("a")
+    terminal.see("Approve work/ok?", "│  The merged work fails: `test ! -e a` exited 1.")
+
+
 def test_stop_a_claimed_step_and_learn_what_frees_those_behind_a_dropped_one(heeler, cockpit):
     heeler.start_plan({"name": "a", "text": "Do it."}, commit_step("b", "a"), commit_step("c", "b"))
     heeler("step", "claim", "work/a", "--as", "me")
