@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from support.model import Hold, Say
-from support.real_agents import escape, submit
+from support.real_agents import busy_sign, escape, submit
 from support.terminal import open_heeler
 
 pytestmark = pytest.mark.agents
@@ -24,7 +24,8 @@ def test_a_conversation_with_lines_a_paste_esc_and_scrolling(cli, heeler, script
         send = partial(submit, cli, terminal, model)
 
         def answered(text):
-            terminal.see(text, "● result")
+            # The end of a turn changes the height of OpenCode's page.
+            terminal.see(text, "● result", without=[busy_sign(cli)])
 
         terminal.see("Good morning.", "enter type")
         terminal.type("\rfirst line")

@@ -247,13 +247,18 @@ def submit(cli, terminal, model, text):
     return terminal.until(prompt, f"a prompt with {text!r}", pause=press)
 
 
+def busy_sign(cli):
+    """What its screen shows during a turn. That comes and goes later than Heeler hears of it."""
+    signs = {"pi": "Working", "opencode": "esc interrupt", "gemini": "esc to cancel"}
+    return signs.get(cli, "esc to interrupt")
+
+
 def escape(cli, press, see):
     """Ends a turn from the keyboard. OpenCode wants the key twice, and not at once.
 
     A CLI may ask its model before its screen knows of the turn, and until then ignores the key.
     """
-    signs = {"pi": "Working", "opencode": "esc interrupt", "gemini": "esc to cancel"}
-    see(signs.get(cli, "esc to interrupt"))
+    see(busy_sign(cli))
     if cli == "opencode":
         press("Escape")
         see("again to interrupt")
