@@ -113,11 +113,17 @@ class _Trial:
     set_up_failure: Evidence | None = None
 
     async def run(self, suite: Suite) -> tuple[Evidence, ...]:
+        """A command that ran after another had changed tracked files runs again without that.
+
+        It needs both runs: `git diff --exit-code` is there to see a generator's changes, and a
+        test that needs a formatter's would fail on the base.
+        """
         found: list[Evidence] = []
-        begun = False
+        again: list[int] = []
+        begun = changed = False
         for at, command in enumerate(suite.commands):
             later = suite.commands[at + 1 :]
-            passed = self.recall(suite, command)
+            passed = None if changed else self.recall(suite, command)
             if passed and (not passed.left_files or all(self.recall(suite, c) for c in later)):
                 self.tell(f"✓ {_brief(command)} has passed on this tree already.")
                 found.append(passed.evidence)
@@ -127,12 +133,23 @@ class _Trial:
                 return (*found, self.set_up_failure)
             if not begun:
                 # Set-up, or another suite, may have changed a tracked file.
-                await self._git(workspace).raw("reset", "--quiet", "--hard", self.commit)
+                await self._reset(workspace)
                 begun = True
-            found.append(await self._execute(workspace, suite, command, last=not later))
+            again += [at] * changed
+            found.append(await self._execute(workspace, suite, at, counts=not changed))
             if failed(found):
-                break
+                return tuple(found)
+            changed = changed or bool(found[-1].changed)
+        for at in again:
+            self.tell("Undoing what the checks have changed in tracked files.")
+            await self._reset(workspace := await self._workspace())
+            found[at] = await self._execute(workspace, suite, at, counts=True)
+            if found[at].exit_code:
+                return tuple(found[: at + 1])
         return tuple(found)
+
+    async def _reset(self, workspace: Workspace) -> None:
+        await self._git(workspace).raw("reset", "--quiet", "--hard", self.commit)
 
     def _key(self, suite: Suite, command: str) -> str:
         work = self.bench.work
@@ -181,8 +198,10 @@ class _Trial:
         return self.workspace
 
     async def _execute(
-        self, workspace: Workspace, suite: Suite, command: str, *, last: bool
+        self, workspace: Workspace, suite: Suite, at: int, *, counts: bool
     ) -> Evidence:
+        """It `counts` if the tracked files are the commit's, and only then is its pass kept."""
+        command, last = suite.commands[at], at == len(suite.commands) - 1
         engine, folder = self.bench.engine, Path(workspace.path)
         self.tell(f"◐ {_brief(command)}" + (f" (of {suite.lender.name})" if suite.lender else ""))
         before = None if last else await asyncio.to_thread(_fingerprint, folder)
@@ -193,13 +212,15 @@ class _Trial:
         )
         if evidence.exit_code:
             self.tell(f"✗ {_brief(command)} exited {evidence.exit_code}.")
-        else:
-            self.tell(f"✓ {_brief(command)} passed in {evidence.seconds:.1f} s.")
+            return evidence
+        self.tell(f"✓ {_brief(command)} passed in {evidence.seconds:.1f} s.")
+        if counts:
+            evidence = await checks.with_changes(self._git(workspace), evidence)
             left_files = last or before != await asyncio.to_thread(_fingerprint, folder)
             key = self._key(suite, command)
             await asyncio.to_thread(passes.keep, engine.home, key, Pass(evidence, left_files))
-            # Whatever it has left is here now.
-            self.known[key] = Pass(evidence, left_files=False)
+            # Whatever it has left is here now, apart from changes that the next suite undoes.
+            self.known[key] = Pass(evidence, left_files=bool(evidence.changed))
         return evidence
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 from .. import text
 from ..model.steps import Evidence
+from ..plans import checks
 from ..system.git import history
 from . import culprits, trial
 from .culprits import Culprits
@@ -39,6 +40,7 @@ async def judge(bench: Bench, commit: str, suites: Sequence[Suite], tell: Tell) 
     for suite, found in zip(suites, await bench.run(commit, suites, tell), strict=False):
         if not trial.failed(found):
             evidence += [each for each in found if each not in evidence]
+            warnings += [checks.changes_left(each) for each in found if each.changed]
         elif (step := suite.lender) and await _fails_anyway(bench, suite, tell):
             warnings.append(
                 f"The checks of {step.address} tell nothing about the merged work. They fail on "
@@ -74,6 +76,7 @@ async def failure(bench: Bench, verdict: Verdict, commit: str, tip: str, tell: T
     lines = [
         f"{work.title} fails when it is merged with {work.into}: {trial.ending(last)}",
         *await _blame(bench, found),
+        *(checks.changes_left(each) for each in verdict.evidence if each.changed),
         *filter(None, [text.tail(last.output, _OUTPUT_SHOWN).rstrip()]),
     ]
     advice = (

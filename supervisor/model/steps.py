@@ -153,6 +153,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     output: str
     commit: str | None
     seconds: float
+    changed: tuple[str, ...] = ()
+    """The tracked files that differed from that commit once it had passed."""
 
 
 class Attempt(Struct, frozen=True, kw_only=True):
@@ -293,7 +295,7 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     handoff: Handoff | None = None
     evidence: tuple[Evidence, ...] = ()
     had_extras: bool = False
-    """Its `verify` ran among ignored files that a fresh worktree would lack."""
+    """Its `verify` ran among other files than a fresh worktree would have."""
     opened: datetime | None = None
     closed: datetime | None = None
 

@@ -18,12 +18,14 @@ from ..model.steps import Evidence, Step, StepStatus
 from ..runs.confining import blockers_folders
 from ..runs.environment import step_environment
 from ..system import process_trees
-from ..system.git import repository
+from ..system.git import repository, status
+from ..system.git.command import Git
 from ..workspaces import confinement, remote, setup
 from ..workspaces.confinement import Confinement
-from . import retries, sandboxing, transitions
+from . import messages, retries, sandboxing, transitions
 
 _OUTPUT_KEPT = 64 * 2**10
+_CHANGES_KEPT = 200
 
 
 class CannotRun(HeelerError):
@@ -53,7 +55,7 @@ async def run(
         if overtaken() or not (new := await _attempt(engine, step, command, overtaken)):
             return
         with store.transaction():
-            evidence = (*step.evidence, new)
+            evidence, extras = (*step.evidence, new), extras or bool(new.changed)
             step = replace(store.step(step.address), evidence=evidence, had_extras=extras)
             detail = {"command": command, "exit_code": new.exit_code, "commit": new.commit}
             step = store.put_step(step, "step.evidence", **detail)
@@ -82,13 +84,21 @@ async def _has_extras(engine: Engine, step: Step) -> bool:
         return False
     if step.host:
         return True  # What passes there says nothing of this machine, where a landing is checked.
+    git = engine.git_as_kept(step.workspace.path, step.environment)
     try:
-        return await setup.has_extras(engine.git_as_kept(step.workspace.path, step.environment))
+        if engine.sandboxes.holds(git.folder):  # Heeler's git looks for no edits in its submodules.
+            entries = await git.entries("ls-files", "--stage", "-z")
+            if any(entry.startswith("160000 ") for entry in entries):
+                return True
+        own = await repository.git_folder(git)
+        return (own / "info/sparse-checkout").exists() or await setup.has_extras(git)
     except (HeelerError, OSError):
         return True  # The first check will say what is wrong.
 
 
 def _judge(store: Store, step: Step, last: Evidence) -> None:
+    if last.changed and not any(each.changed for each in step.evidence[:-1]):
+        step = transitions.logged(store, step, messages.HEELER, changes_left(last))
     if not (reason := _fault(step, last)):
         if len(step.evidence) == len(step.spec.verify) and not step.reviewer_profile:
             transitions.move(store, step, StepStatus.VERIFIED)
@@ -144,7 +154,24 @@ async def _evidence(engine: Engine, step: Step, command: str) -> Evidence:
     git = engine.git_as_kept(folder, step.environment)
     commit = None if step.workspace.kind == "scratch" else await repository.resolve(git)
     environment, confined = step_environment(engine, step), _confinement(engine, step)
-    return await execute(engine, command, folder, environment, tag, commit, confined)
+    evidence = await execute(engine, command, folder, environment, tag, commit, confined)
+    pinned = step.phase == "verifying" and step.workspace.branch and commit == step.commit
+    return await with_changes(git, evidence) if pinned else evidence
+
+
+async def with_changes(git: Git, evidence: Evidence) -> Evidence:
+    """A formatter or a generator may pass by rewriting files, which the commit then lacks."""
+    if evidence.exit_code:
+        return evidence
+    names = (await status.edited(git))[:_CHANGES_KEPT]
+    return replace(evidence, changed=tuple(map(text.file_name, names)))
+
+
+def changes_left(evidence: Evidence) -> str:
+    return (
+        f"`{text.one_line(evidence.command)}` left changes that are in no commit: "
+        f"{text.listed([*evidence.changed])}."
+    )
 
 
 def _confinement(engine: Engine, step: Step) -> Confinement | None:

@@ -5,6 +5,7 @@ Nobody works in one, so it holds only what set-up and checks wrote, and goes wit
 
 import asyncio
 import os
+import re
 import secrets
 import shutil
 from collections.abc import AsyncIterator, Mapping
@@ -20,7 +21,7 @@ from .. import text
 from ..engine import Engine
 from ..model.workspaces import Workspace
 from ..system import process_trees
-from ..system.git import worktrees
+from ..system.git import repository, worktrees
 from ..system.git.command import Git
 from . import ports, preparation, repo_config, setup
 
@@ -35,6 +36,10 @@ def tag(workspace: Workspace) -> str:
 
 def _name(folder: Path) -> str:
     return f"trial-{folder.name}"
+
+
+def is_trial(branch: str) -> bool:
+    return bool(re.fullmatch(r"heeler/trial-[0-9a-f]{12}", branch))
 
 
 def _workspace(folder: Path, repo: str, checkout: str | None = None) -> Workspace:
@@ -60,10 +65,18 @@ async def worktree(
     try:
         write_whole(folder / _REPOSITORY, os.fsencode(repo))
         await preparation.prepare(engine, repo, workspace, [commit], environment)
+        await _check_out_everything(engine.git(workspace.path, environment))
         yield workspace
     finally:
         # Seen through, even if whoever waited for the trial has gone.
         await asyncio.shield(engine.track(_remove(engine, folder, environment)))
+
+
+async def _check_out_everything(git: Git) -> None:
+    """git gives a new worktree the patterns of the user's sparse checkout."""
+    if (patterns := await repository.git_folder(git) / "info/sparse-checkout").exists():
+        patterns.write_text("/*\n")
+        await worktrees.write_files(git, "HEAD")
 
 
 async def set_up(
