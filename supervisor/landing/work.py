@@ -12,9 +12,9 @@ from ..model.plans import Plan
 from ..model.runs import Landing, Run, RunState
 from ..model.steps import Commits, Step
 from ..plans import flow, subplans
-from ..system.git import committing, repository, worktrees
+from ..system.git import committing, history, repository, worktrees
 from ..system.git.command import Git
-from ..text import listed
+from ..text import listed, plural
 from ..workspaces import own_work, preparation, remote
 from . import approvals
 
@@ -240,9 +240,10 @@ async def of_run(
             f"Nothing has landed: the worktree and the branch of {run.id} are both gone.",
             "`git reflog` or `git fsck --lost-found` may still find its commits.",
         )
+    elsewhere = await _left_elsewhere(git, store.runs[run.id], head) if head else []
     # The user's own branch may hold work from before the run.
     if not head or (head == workspace.start and not workspace.borrowed):
-        return Choice([])
+        return Choice([], warnings=tuple(elsewhere))
     own = workspace.branch or preparation.branch_name("runs", run.origin)
     base, branch = into or workspace.base, own if workspace.proposed else f"{own}-pr"
     checkouts = tuple(filter(None, [run.workspace.checkout]))
@@ -252,7 +253,23 @@ async def of_run(
     commits = (head, *mended.get(run.repo, ()))
     work = Work(run.name, run.repo, base, commits, branch, steps, run.landings, checkouts, starts)
     work = work._replace(sandbox=run.sandbox or any(step.spec.sandbox for step in steps))
-    return Choice([work], warnings=tuple(warnings))
+    return Choice([work], warnings=(*elsewhere, *warnings))
+
+
+async def _left_elsewhere(git: Git, run: Run, head: str) -> list[str]:
+    """A warning if it has commits both on its branch and on another that its agent switched to."""
+    if not (branch := run.workspace.branch):
+        return []
+    on_branch = await repository.tip(git, branch)
+    other = run.tip if on_branch == head else on_branch
+    if not other or other == head or not await history.existing(git, [other]):
+        return []
+    if not (commits := await history.missing(git, [other], [head])):
+        return []
+    if not (holders := await repository.branches_containing(git, other)):
+        return []  # They were amended or rebased away.
+    count = plural(len(commits), "commit")
+    return [f"This leaves out {count} that {run.id} had on {listed(holders)}."]
 
 
 async def _mends_of(

@@ -12,7 +12,7 @@ from ..model.hosts import HostSilent
 from ..model.runs import Run
 from ..model.workspaces import Workspace
 from ..system.git import repository, status, worktrees
-from ..system.git.command import Git
+from ..system.git.command import Git, GitError
 from . import own_work, remote
 
 
@@ -85,7 +85,16 @@ async def left_by(
     """
     workspace = run.workspace
     if not workspace.host:
-        return await own_work.last_commit(repo, run), await own_work.follow_rename(repo, run)
+        tip, workspace = (
+            await own_work.last_commit(repo, run),
+            await own_work.follow_rename(repo, run),
+        )
+        alone = run.writes and not (run.plan or run.opening or workspace.borrowed)
+        if alone and tip and workspace.branch:
+            # Its agent may have gone on to a branch of its own making.
+            with suppress(GitError):
+                await worktrees.catch_up(repo, workspace.branch, tip)
+        return tip, workspace
     if workspace.branch and not pinned:
         try:
             return (await remote.bring(engine, repo, workspace)).tip, workspace

@@ -100,6 +100,12 @@ async def branches(git: Git, prefix: str) -> list[str]:
     return await git.words("for-each-ref", "--format=%(refname:strip=2)", f"refs/heads/{prefix}")
 
 
+async def branches_containing(git: Git, *commits: str) -> list[str]:
+    """Those that have any of them."""
+    wanted = (f"--contains={commit}" for commit in commits)
+    return await git.words("for-each-ref", "--format=%(refname:strip=2)", *wanted, "refs/heads")
+
+
 async def contains(git: Git, commit: str, ancestor: str) -> bool:
     return await git.succeeds("merge-base", "--is-ancestor", ancestor, commit)
 
