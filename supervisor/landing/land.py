@@ -22,7 +22,7 @@ from ..model.steps import Evidence
 from ..system.git import hooks, remotes, repository
 from ..system.git.command import Git, GitError
 from ..text import listed, one_line, plain
-from . import base, merge, pull_request_body, pull_requests, suites, verdict
+from . import base, merge, pull_request_body, pull_requests, suites, verdict, warnings
 from .approvals import gates_over, not_approved
 from .pull_requests import Options, Target
 from .trial import Bench, Tell
@@ -65,7 +65,8 @@ class Lander:
     mending: bool = False
     """A pull request's conflict with its base is raised, where otherwise it is left to show it."""
     tell: Tell = lambda _: None
-    evidence: list[Evidence] = field(default_factory=list)
+    evidence: dict[str, tuple[Evidence, ...]] = field(default_factory=dict)
+    """By repository, for the last tree that was tested."""
     landings: list[Landing] = field(default_factory=list)
     warnings: dict[str, None] = field(default_factory=dict)
     changed: bool = False
@@ -99,6 +100,10 @@ class Lander:
                 return True
         return False
 
+    def _warn(self, warning: str | None) -> None:
+        if warning:
+            self.warnings[warning] = None
+
     def _git(self, work: Work) -> Git:
         return self.engine.git(work.repo, self.environment)
 
@@ -125,18 +130,17 @@ class Lander:
             if self.squash or self.message:
                 advice = "Give one that it accepts with --message."
                 raise GitError("commit_failed", f"Nothing has landed: {refusal}", advice) from None
-            self.warnings[f"A merge was made, though {refusal}\n--message gives it another."] = None
+            self._warn(f"A merge was made, though {refusal}\n--message gives it another.")
             return message
 
     async def _combine(self, work: Work, owed: merge.Due) -> str:
         git, wording = self._git(work), partial(self._wording, work)
         new = await merge.combine(git, work, owed, wording, squash=self.squash)
         if self.message and new in owed.tips and not self.pr:
-            self.warnings["It was a fast-forward, which made no commit for the message."] = None
+            self._warn("It was a fast-forward, which made no commit for the message.")
         if not self.squash and owed.tips and (unsigned := await merge.unsigned_merges(git, owed)):
             names = listed([commit[:10] for commit in unsigned])
-            warning = f"These merges are unsigned, since signing failed for them: {names}."
-            self.warnings[warning] = None
+            self._warn(f"These merges are unsigned, since signing failed for them: {names}.")
         return new
 
     async def _work_out(self, work: Work) -> _Move:
@@ -149,10 +153,13 @@ class Lander:
         if gates := gates_over(self.engine.store, set(owed.commits)):
             if self.by_agent:
                 raise not_approved(gates)
-            self.warnings[f"This includes work that was not approved at {listed(gates)}."] = None
+            self._warn(f"This includes work that was not approved at {listed(gates)}.")
         if not target:
             await base.checkout(git, into, self._checkouts(work))
-            return _Move(work, into, tip, await self._combine(work, owed))
+            new = await self._combine(work, owed)
+            self._warn(await warnings.others_commits(git, work, owed))
+            self._warn(await warnings.submodules(git, tip, new))
+            return _Move(work, into, tip, new)
         overview = await merge.description(git, work, owed)
         old = await pull_requests.pushed(git, target.push_to, work.branch)
         if self.pr and self.pr.adding_to and not old:
@@ -166,8 +173,8 @@ class Lander:
             new = await self._combine(work, owed)
         except merge.Conflict as conflict:
             raise pull_requests.with_the_branch(conflict) if old else conflict from None
-        if warning := await pull_requests.unpushed(git, target, work):
-            self.warnings[warning] = None
+        self._warn(await pull_requests.unpushed(git, target, work))
+        self._warn(await warnings.submodules(git, start, new))
         return _Move(work, into, old, new, target, overview)
 
     async def _tested(self, move: _Move) -> _Move:
@@ -207,8 +214,8 @@ class Lander:
         if judged.failed:
             raise await verdict.failure(bench, judged, commit, tip, self.tell)
         self.warnings |= dict.fromkeys(judged.warnings)
-        self.evidence += judged.evidence
-        return tuple(judged.evidence)
+        self.evidence[move.work.repo] = judged.evidence
+        return judged.evidence
 
     async def _once_merged(self, move: _Move, target: Target) -> tuple[str, str]:
         """What the remote's base would hold with the pull request in it, and its tip now."""
@@ -221,7 +228,7 @@ class Lander:
         except merge.Conflict as conflict:
             if self.mending:
                 raise
-            self.warnings[f"It was tested without the base, since {conflict.cause}"] = None
+            self._warn(f"It was tested without the base, since {conflict.cause}")
             return move.new, await repository.fork_point(git, tip, [move.new]) or tip
 
     async def _carry_out(self, move: _Move) -> None:

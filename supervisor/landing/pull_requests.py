@@ -11,7 +11,7 @@ from ..system import commands, gh
 from ..system.git import history, remotes, repository
 from ..system.git.command import Git, GitError
 from ..text import listed, plural
-from . import base
+from . import base, warnings
 from .merge import Conflict
 from .work import Work
 
@@ -68,9 +68,7 @@ async def unpushed(git: Git, target: Target, work: Work) -> str | None:
     starts = await history.existing(git, [target.tip, *work.starts])
     due = await history.missing(git, await history.existing(git, work.commits), [target.fetched])
     theirs = {c for each in starts for c in await history.made_since(git, [target.fetched], each)}
-    # A base that was taken in after a squash holds the commits of the steps that had landed.
-    theirs -= {each for step in work.steps if step.spec.kind != "gate" for each in step.commits}
-    if commits := theirs.intersection(due):
+    if commits := theirs.intersection(due) - warnings.own_commits(work):
         return (
             f"The pull request also publishes {plural(len(commits), 'unpushed commit')} of yours, "
             f"which {target.remote}/{target.branch} lacks."

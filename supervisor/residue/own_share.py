@@ -18,7 +18,7 @@ from ..plans import flow, subplans
 from ..system.git import history, repository, status, worktrees
 from ..system.git.command import Git
 from ..text import listed, plural
-from ..workspaces import remote
+from ..workspaces import remote, trials
 
 
 class Owner(NamedTuple):
@@ -215,10 +215,8 @@ async def _holders(git: Git, branch: str, commits: list[str]) -> list[str]:
     """The other branches that build on these."""
     if not commits:
         return []
-    shape = ("--format=%(refname:strip=2)", f"--contains={commits[0]}", f"--contains={commits[-1]}")
-    return [
-        each for each in await git.words("for-each-ref", *shape, "refs/heads") if each != branch
-    ]
+    names = await repository.branches_containing(git, commits[0], commits[-1])
+    return [each for each in names if each != branch and not trials.is_trial(each)]
 
 
 def check_step(engine: Engine, step: Step, holders: list[str]) -> None:

@@ -60,9 +60,15 @@ async def land_run(call: Call, asked: operations.Land) -> views.Landed:
         raise BadInput("usage", "The message for --commit is empty.")
 
     async def attempt() -> views.Landed:
-        git = call.git(run.repo)
-        chosen = await work.of_run(call.engine, git, store.runs[run.id], asked.into, message)
-        return await _land(call, asked, store.runs[run.id], chosen, call.check_open)
+        def check() -> None:
+            call.check_open()
+            # Stopping it records the commit that is landing, and discarding it an earlier one.
+            if store.runs[run.id].tip not in (before.tip, *chosen.works[0].commits):
+                raise Refused("run_changed", f"{run.id} has changed meanwhile.", "Land again.")
+
+        before = store.runs[run.id]
+        chosen = await work.of_run(call.engine, call.git(run.repo), before, asked.into, message)
+        return await _land(call, asked, store.runs[run.id], chosen, check)
 
     return await _as_asked(call, asked, run, attempt)
 
@@ -153,7 +159,7 @@ async def _land(
         landings=tuple(landing.landings),
         changed=landing.changed,
         verdict=_verdict(landing.landings) if landing.changed else None,
-        evidence=tuple(landing.evidence),
+        evidence=tuple(each for found in landing.evidence.values() for each in found),
         left=chosen.left,
         warnings=(*chosen.warnings, *landing.warnings),
     )

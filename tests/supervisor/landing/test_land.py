@@ -56,6 +56,29 @@ def test_a_squash_names_its_steps_and_is_known_again_after_later_changes(heeler,
     assert git(repo, "rev-parse", "main") == later
 
 
+def test_a_worker_that_switched_branch_lands_whole_once_it_has_ended(heeler):
+    run = heeler.shell(f"{commits('a')}; git switch -qc next; {commits('b')}", "--wait")
+    heeler.until_run(run, state="closed")
+    assert heeler("land", run["id"])["warnings"] == []
+    assert files_on(heeler.repo, "main") >= {"a", "b"}
+
+    run = heeler.shell(f"{commits('c')}; git switch -qc apart HEAD^; {commits('d')}", "--wait")
+    heeler.until_run(run, state="closed")
+    [warning] = heeler("land", run["id"])["warnings"]
+    assert warning == f"This leaves out 1 commit that {run['id']} had on apart."
+
+
+def test_landing_warns_of_a_commit_that_the_base_has_lost_and_of_a_moved_submodule(heeler):
+    lost = commit(heeler.repo, {"secret": "x"}, "Add a secret")
+    link = f"git update-index --add --cacheinfo 160000,{lost},lib; mkdir lib; git commit -qm lib"
+    heeler.run_plan({"name": "a", "run": link})
+    git(heeler.repo, "reset", "--hard", "HEAD^")
+
+    built_on, submodule = heeler("plan", "land", "work", "--squash")["warnings"]
+    assert "1 commit that it was built on" in built_on and "(Add a secret)" in built_on
+    assert "points lib at another commit" in submodule
+
+
 def test_work_added_after_a_squash_lands_without_a_false_conflict(heeler):
     heeler.run_plan(commit_step("a"))
     heeler("plan", "land", "work", "--squash")

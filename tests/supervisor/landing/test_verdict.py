@@ -137,7 +137,8 @@ def test_landings_take_turns_and_a_base_that_moves_is_tested_again(heeler):
     commit(heeler.repo, {"mine": "x"})
     latch.open()
 
-    assert "main has moved meanwhile" in first.communicate()[1]
+    outcome, progress = first.communicate()
+    assert "main has moved meanwhile" in progress and "It passed 1 check " in outcome
     second.communicate()
     assert (first.returncode, second.returncode) == (0, 0)
     landed = git(heeler.repo, "log", "-2", "--first-parent", "--format=%T").split()
@@ -209,6 +210,45 @@ def test_a_pass_among_an_agents_ignored_files_does_not_vouch_for_the_tree(heeler
     check_landings(heeler, check, setup="mkdir node_modules; touch node_modules/x")
     heeler.run_plan(commit_step("b", verify=check), name="set-up")
     assert (heeler("plan", "land", "set-up")["verdict"], runs(checked)) == ("tested", 1)
+
+
+def test_no_check_passes_by_what_another_has_rewritten(heeler):
+    formats, passes = "echo good > a", "grep good a"
+    step = heeler.run_plan(commit_step("a", verify=[formats, passes]), verify=[formats, passes])[
+        "a"
+    ]
+    said = "`echo good > a` left changes that are in no commit: a."
+    assert said in str(heeler("step", "show", "work/a")["log"]) and step["status"] == "verified"
+    error = heeler.error("plan", "land", "work", code=1)
+    assert "`grep good a` exited 1" in error["message"] and said in error["message"]
+
+    run = heeler.shell(commits("a"), "--wait")["id"]
+    for checks in ([passes], [formats, "git diff --exit-code"]):
+        check_landings(heeler, *checks)
+        assert heeler.error("land", run, code=1)["code"] == "verify_failed"
+    check_landings(heeler, formats, "test -e a")
+    landed = heeler("land", run)
+    assert (landed["verdict"], landed["warnings"]) == ("tested", [said])
+
+
+def test_the_checks_see_what_a_sparse_checkout_leaves_out(heeler):
+    commit(heeler.repo, {"mine/file": "x", "theirs/file": "x"})
+    git(heeler.repo, "sparse-checkout", "set", "mine")
+    check = "! { test -e a && test -e theirs/file; }"
+    heeler.run_plan(commit_step("a", verify=check), verify=check)
+    assert heeler.error("plan", "land", "work", code=1)["code"] == "verify_failed"
+    assert not (heeler.repo / "theirs").exists()
+
+
+def test_a_run_that_is_discarded_during_its_checks_does_not_land(heeler):
+    check_landings(heeler, (latch := heeler.latch("check")).script)
+    run = heeler.shell(commits("a"), "--wait")["id"]
+    with heeler.spawn("land", run) as landing:
+        latch.reached()
+        assert heeler("discard", run, "--yes")["warnings"] == []
+        latch.open()
+        assert f"{run} has changed meanwhile" in landing.communicate()[1]
+    assert landing.returncode == 3 and "a" not in files_on(heeler.repo, "main")
 
 
 def test_work_with_no_checks_lands_though_the_set_up_has_changed(heeler):
