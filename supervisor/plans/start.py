@@ -20,7 +20,7 @@ from ..model.steps import BlockKind, Commits, Evidence, Step, StepStatus
 from ..runs import archive
 from ..runs import transitions as run_transitions
 from ..runs.environment import step_environment
-from ..system.git import repository
+from ..system.git import merging, repository
 from ..workspaces import preparation, provisions, survey
 from ..workspaces.repo_config import Untrusted
 from . import (
@@ -302,7 +302,9 @@ def _out_of_the_way(engine: Engine, step: Step, earlier: Run) -> bool:
 def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
     reason = error.in_full
     store, blocked = engine.store, StepStatus.BLOCKED
-    if isinstance(error, preparation.Conflict | Untrusted | _Edited):
+    # A host's errors come home with only their code.
+    in_the_way = error.code == merging.IN_THE_WAY
+    if in_the_way or isinstance(error, preparation.Conflict | Untrusted | _Edited):
         transitions.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)
     elif isinstance(error, fallbacks.Limited):
         transitions.requeue(store, step, reason=error.message)

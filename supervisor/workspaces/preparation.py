@@ -84,13 +84,13 @@ async def prepare(
         return None
     if workspace.branch:
         await engine.git_is_ours.wait()
-        tips = await merging.independent(git, commits)
+        tips, unused = await merging.independent(git, commits), not path.exists()
         if await _ensure_worktree(engine, git, workspace, tips[0]):
             del tips[0]
         await search_paths.lend_programs(engine.home, git.at(path))
         message = f"{history.OWN_MERGE} {workspace.branch}"
         if files := await merging.merge_all(
-            git.at(path), tips, message, conflicts_last=conflicts_last
+            git.at(path), tips, message, conflicts_last=conflicts_last, unused=unused
         ):
             raise Conflict(files, workspace.path, await repository.resolve(git.at(path)))
     elif not path.is_dir():

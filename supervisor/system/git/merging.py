@@ -1,14 +1,17 @@
 """Merges commits into a worktree, leaving a conflict there to be settled."""
 
 import asyncio
+import os
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ....recovery.files import lies_in
-from . import diffs, history, hooks, repository, status
+from ....recovery.errors import HeelerError
+from ....recovery.files import lies_in, write_whole
+from ...text import listed
+from . import diffs, history, hooks, repository, status, worktrees
 from .command import Git, in_batches
 
 # These merges are Heeler's bookkeeping, so the user's hooks, merge options and recorded
@@ -19,6 +22,9 @@ _PLAIN = (
 )
 SIGNING_SECONDS = 120.0
 """Long enough to type a passphrase or touch a key."""
+IN_THE_WAY = "edits_in_the_way"
+"""The code of the error for a merge that was not begun, since it could lose uncommitted work."""
+SUBMODULE = "160000"
 
 
 async def independent(git: Git, commits: Sequence[str]) -> list[str]:
@@ -33,11 +39,17 @@ async def independent(git: Git, commits: Sequence[str]) -> list[str]:
 
 
 async def merge_all(
-    git: Git, commits: Sequence[str], message: str, *, conflicts_last: bool = False
+    git: Git,
+    commits: Sequence[str],
+    message: str,
+    *,
+    conflicts_last: bool = False,
+    unused: bool = False,
 ) -> list[str]:
     """Make HEAD contain every commit, or return the files that conflict. Safe to repeat.
 
     With `conflicts_last`, whoever settles a conflict has all the commits that merge cleanly.
+    A worktree that is `unused` has only just been made, so nobody's edits are looked for in it.
     """
     queue = list(commits)
     for at, commit in enumerate(queue, 1):
@@ -51,18 +63,98 @@ async def merge_all(
         if may_wait and await _would_conflict(plain, commit):
             queue.append(commit)
             continue
-        merge = ("merge", "--ff", "--no-commit", "--no-log", "-m", message, commit)
-        async with status.ready_to_merge(plain, commit):
-            paths = await git.entries("diff-tree", "-r", "--name-only", "-z", "HEAD", commit)
-            before = await asyncio.to_thread(_stamps, git.folder, paths)
-            done = await plain.attempt(*merge)
-        if done.code:
-            if files := await _conflicted(git):
-                return files
-            await _take_back(plain, paths, before)
-            raise git.failure(merge, done)
+        if files := await _merge(plain, commit, message, unused=unused):
+            return files
         await _conclude(plain)
     return []
+
+
+async def _merge(git: Git, commit: str, message: str, *, unused: bool) -> list[str]:
+    """Up to its commit. Returns the files that conflict."""
+    tree, beside_edits = (commit, False) if unused else await _look_ahead(git, commit)
+    merge = ("merge", "--ff", "--no-commit", "--no-log", "-m", message, commit)
+    async with status.ready_to_merge(git, tree):
+        paths = await git.entries("diff-tree", "-r", "--name-only", "-z", "HEAD", tree)
+        before = await asyncio.to_thread(_stamps, git.folder, paths)
+        if beside_edits:
+            # A `git merge` that fails resets every file, and may not manage to bring edits back.
+            await git.attempt("update-index", "-q", "--refresh")
+            merge = ("read-tree", "-m", "-u", "--no-recurse-submodules", "HEAD", tree)
+        done = await git.attempt(*merge)
+    if done.code:
+        if files := await _conflicted(git):
+            return files
+        await _take_back(git, paths, before)
+        raise git.failure(["merge"], done)
+    if beside_edits:
+        own = await repository.git_folder(git)
+        write_whole(own / "MERGE_MSG", os.fsencode(f"{message}\n"), 0o644)
+        write_whole(own / "MERGE_HEAD", await git.raw("rev-parse", commit), 0o644)
+    return []
+
+
+async def _look_ahead(git: Git, commit: str) -> tuple[str, bool]:
+    """The merged tree, and whether a merge commit must be made beside uncommitted edits.
+
+    Raises if anything that is not committed is in the way.
+    """
+    merge = ("merge-tree", "--write-tree", "HEAD", commit)
+    if not (tried := await git.attempt(*merge)).out:
+        raise git.failure(["merge"], tried)
+    tree = tried.out.split()[0].decode()
+    listing = await git.entries("diff-tree", "-r", "-z", "--ignore-submodules=none", "HEAD", tree)
+    modes = (record.lstrip(":").split()[:2] for record in listing[::2])
+    written = dict(zip(listing[1::2], modes, strict=True))
+    edited, staged = await _edits(git)
+    files = (edited & written.keys()) | await _overwritten(git, written)
+    beside_edits = bool(edited) and not (
+        await repository.contains(git, commit, "HEAD")
+        or await repository.contains(git, "HEAD", commit)
+    )
+    if beside_edits:
+        # These would become part of the merge's commit, or be mixed up with its conflicts.
+        files |= edited if tried.code or await status.unfinished_operation(git) else staged
+    if files:
+        raise HeelerError(
+            IN_THE_WAY,
+            "Newer commits cannot be merged in while these have uncommitted changes: "
+            f"{listed(sorted(files))}.",
+            f"Commit, move or undo them in {git.folder}, then retry.",
+        )
+    return tree, beside_edits
+
+
+async def _edits(git: Git) -> tuple[set[str], set[str]]:
+    """The tracked files that hold uncommitted work, and those of them that are staged."""
+    cached = ("diff-index", "--cached", "--name-only", "--ignore-submodules=none", "-z")
+    staged, edited = {*await git.entries(*cached, "HEAD", "--")}, {*await status.edited(git)}
+    if hidden := await worktrees.hidden_from_status(git):
+        async with status.spare_index(git) as spare:
+            names = replace(spare, feed=os.fsencode("\0".join(hidden)))
+            for mark in ("--no-assume-unchanged", "--no-skip-worktree"):
+                await names.raw("update-index", mark, "-z", "--stdin")
+            edited |= {*await status.edited(spare)}
+    return staged | {path for path in edited if os.path.lexists(git.folder / path)}, staged
+
+
+async def _overwritten(git: Git, written: dict[str, list[str]]) -> set[str]:
+    """What git does not track where a merge puts a file. It would replace an ignored one."""
+    found, there = set[str](), set[str]()
+    for path, (was, mode) in written.items():
+        if mode in (SUBMODULE, "000000"):
+            continue
+        if was == SUBMODULE and any((git.folder / path).glob("*")):
+            found.add(path)
+        above = (each for each in Path(path).parents[:-1] if not _is_folder(git.folder / each))
+        there |= {str(each) for each in (path, *above) if lies_in(git.folder, each)}
+    for some in in_batches(sorted(there)):
+        others = ("--literal-pathspecs", "ls-files", "-z", "--others", "--")
+        found |= {*await git.entries(*others, *some)}
+    return found
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
 
 
 def _stamps(folder: Path, paths: Sequence[str]) -> dict[str, tuple[int, int]]:

@@ -1,5 +1,7 @@
 """Steps that are built on older work are brought up to date, and no gate opens on stale work."""
 
+from pathlib import Path
+
 import pytest
 
 from support import workflows
@@ -273,6 +275,22 @@ def test_edits_in_a_retained_worktree_block_the_refresh_and_a_retry_goes_on_with
 
     assert heeler.wait_plan()["b"]["handoff"]["summary"] == "Did b."
     assert agents.started() == ["a", "a", "b"]
+
+
+def test_an_edit_to_a_file_that_the_base_changes_is_kept_and_blocks_the_refresh(heeler, agents):
+    step = heeler.run_plan(agents.step("a", verify="touch built"))["a"]
+    heeler.until_run(step["run"], state="retained")
+    (file := Path(step["worktree"], "README.md")).write_text("Mine.\n")
+    commit(heeler.repo, {"README.md": "Newer.\n"})
+
+    blocked = refresh(heeler, "--base", code=5)["a"]
+
+    assert (blocked["block_kind"], file.read_text()) == ("needs_input", "Mine.\n")
+    assert f"README.md. Commit, move or undo them in {file.parent}," in blocked["reason"]
+    git(file.parent, "stash", "--include-untracked")
+    heeler("step", "retry", "work/a")
+    heeler.wait_plan()
+    assert file.read_text() == "Newer.\n"
 
 
 @pytest.mark.usefixtures("puppets")

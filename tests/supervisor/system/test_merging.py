@@ -1,0 +1,75 @@
+"""A merge into a worktree that has been used loses nothing that is uncommitted there."""
+
+import asyncio
+import os
+import subprocess
+
+import pytest
+
+from heeler.recovery.errors import HeelerError
+from heeler.supervisor.system.git import merging
+from heeler.supervisor.system.git.command import Git
+from support.repos import GIT_ENVIRONMENT, commit, git, make_repo
+
+ENVIRONMENT = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, **GIT_ENVIRONMENT}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    repo = make_repo(tmp_path / "shop")
+    commit(repo, {"z": "old\n", "notes": "old\n"})
+    git(repo, "switch", "-c", "theirs")
+    (repo / ".env").write_text("theirs\n")
+    git(repo, "add", "--force", ".env")
+    commit(repo, {"README.md": "theirs\n", "new/file": "theirs\n", "z": "theirs\n"})
+    git(repo, "switch", "main")
+    commit(repo, {"own": "ours\n"})
+    return repo
+
+
+def merge(repo):
+    return asyncio.run(merging.merge_all(Git(repo, ENVIRONMENT), ["theirs"], "Take theirs"))
+
+
+@pytest.mark.parametrize(
+    ("file", "then"),
+    [
+        ("README.md", "true"),
+        ("README.md", "git update-index --assume-unchanged README.md"),
+        ("own", "git add own"),
+        ("own", "echo clash > z; git commit -qm Clash z"),
+        ("new", "true"),
+        (".env", "true"),
+    ],
+    ids=["edited", "hidden", "staged", "beside a conflict", "untracked", "ignored"],
+)
+def test_work_that_is_in_the_way_is_named_and_left_as_it_is(repo, file, then):
+    (repo / file).write_text("mine\n")
+    subprocess.run(then, shell=True, cwd=repo, env=ENVIRONMENT, check=True)
+    before = git(repo, "status", "--porcelain=2", "--branch")
+
+    with pytest.raises(HeelerError, match=f"uncommitted changes: {file}.$"):
+        merge(repo)
+
+    assert (repo / file).read_text() == "mine\n"
+    assert git(repo, "status", "--porcelain=2", "--branch") == before
+
+
+def test_other_edits_outlast_a_merge_that_stops_half_way_and_stay_out_of_its_commit(repo):
+    """A filter that fails stands in for a disk that fills."""
+    (attributes := repo / ".git/info/attributes").write_text("z filter=room\nown filter=room\n")
+    for key, value in {"smudge": "false", "clean": "cat", "required": "true"}.items():
+        git(repo, "config", f"filter.room.{key}", value)
+    for name in ("notes", "own"):
+        (repo / name).write_text("mine\n")
+    parents = git(repo, "rev-parse", "main", "theirs").split()
+
+    with pytest.raises(HeelerError, match="git merge failed"):
+        merge(repo)
+    attributes.unlink()
+    assert merge(repo) == []
+
+    assert [(repo / name).read_text() for name in ("notes", "own")] == ["mine\n"] * 2
+    assert git(repo, "status", "--porcelain").split() == ["M", "notes", "M", "own"]
+    assert git(repo, "log", "-1", "--format=%P %s").split() == [*parents, "Take", "theirs"]
+    assert (repo / "z").read_text() == "theirs\n"
