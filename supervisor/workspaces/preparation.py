@@ -89,9 +89,14 @@ async def prepare(
             del tips[0]
         await search_paths.lend_programs(engine.home, git.at(path))
         message = f"{history.OWN_MERGE} {workspace.branch}"
-        if files := await merging.merge_all(
+        if not unused:
+            await setup.before_merge(git.at(path))
+        files = await merging.merge_all(
             git.at(path), tips, message, conflicts_last=conflicts_last, unused=unused
-        ):
+        )
+        if not unused:
+            await setup.after_merge(engine, git.at(path), repo, workspace)
+        if files:
             raise Conflict(files, workspace.path, await repository.resolve(git.at(path)))
     elif not path.is_dir():
         raise HeelerError("no_folder", f"{path} is not a folder.")
