@@ -22,12 +22,12 @@ from msgspec import Struct, json
 
 from ...recovery import trash
 from ...recovery.errors import HeelerError, explain
-from ...recovery.files import make_folder, write_whole
+from ...recovery.files import lies_in, make_folder, write_whole
 from ...recovery.home import Home
 from .. import environments
 from ..config import Grants
 from ..system import commands
-from ..system.git import repository
+from ..system.git import merging, repository
 from ..system.git.command import Git, GitError
 from ..system.interruptions import BrokenOff
 from . import availability, policy
@@ -273,8 +273,23 @@ class Trees:
         await self.settle(root)
         git = await self._wary.of(git, root, self.for_keeper(), writes=bool(tree and tree.heelers))
         done = await git.attempt(*arguments, into=into)
+        if done.code > 1 and arguments[0] == "add" and (left_out := await _unreadable(git, root)):
+            paths = () if "--" in arguments else ("--", ":/")
+            done = await git.attempt(*arguments, *paths, *left_out, into=into)
         await self.settle(root)
         return done
+
+
+async def _unreadable(git: Git, root: Path) -> list[str]:
+    """Pathspecs that leave out the submodules whose git folders only a sandbox can see.
+
+    `git add` stops at such a one, and has no option that keeps it out of submodules.
+    """
+    entries = await git.at(root).entries("ls-files", "--stage", "-z")
+    paths = (each.partition("\t")[2] for each in entries if each.startswith(merging.SUBMODULE))
+    filled = (path for path in paths if lies_in(root, f"{path}/.git"))
+    unseen = (path for path in filled if not repository.git_folder_at(root / path))
+    return [f":(top,exclude,literal){path}" for path in unseen]
 
 
 def _safe_root(tree: Tree, folder: Path) -> Path | None:

@@ -91,7 +91,8 @@ async def _unedited(git: Git, entries: list[str]) -> list[str]:
     if not (modified := {entry[3:] for entry in entries if entry.startswith(" M")}):
         return []
     git = git.at(await git.text("rev-parse", "--show-toplevel"))
-    listing, blobs = await git.entries("diff-files", "--raw", "--no-abbrev", "-z"), {}
+    comparing = ("diff-files", "--raw", "--no-abbrev", "--ignore-submodules=all", "-z")
+    listing, blobs = await git.entries(*comparing), {}
     for record, path in zip(listing[::2], listing[1::2], strict=True):
         was, mode, blob, *_ = record.lstrip(":").split()
         if path in modified and was == mode and mode.startswith("100"):
