@@ -13,7 +13,7 @@ from ...model.steps import Evidence
 from ...plans import checks
 from ...rehearsal.worktrees import Worktree
 from ...system import process_trees
-from ...system.git import committing, history, hooks, repository, status, worktrees
+from ...system.git import committing, history, hooks, repository, snapshots, status, worktrees
 from ...workspaces import confinement, preparation, removal
 from ...workspaces.confinement import Confinement
 from ..calls import Call
@@ -149,8 +149,12 @@ async def draft(call: Call, asked: guests.Draft) -> guests.Drafted:
         while True:
             if worktree.is_due():
                 await worktree.look(git)
-                if not (found := worktree.snapshot):
+                if not (worktree.snapshot or worktrees.is_worktree(site.git, site.folder)):
                     return guests.Drafted(repository=str(site.repo))
+                # A look keeps its failure to itself, and no draft would pass for no changes.
+                found = worktree.snapshot or await snapshots.take(
+                    git.at(site.folder), asked.place.branch, None
+                )
                 if seen is None and asked.since and found.content:
                     seen = await _content(site, asked.since)
                 if found.commit != asked.since and (not found.content or found.content != seen):
