@@ -1,12 +1,15 @@
 """The trash: a removed worktree's ignored files, such as `.env`, kept for a week."""
 
+import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePath
+from typing import Any
 
-from .files import lies_in, make_folder
+from .files import lies_in, make_folder, write_whole
 from .home import Home
 
 KEPT = timedelta(days=7)
@@ -47,6 +50,19 @@ def _folder_in(folder: Path, name: PurePath) -> Path:
 def folders(home: Home) -> list[Path]:
     """One for each run, named by its id."""
     return sorted(each for each in home.trash.glob("*") if each.is_dir() and not each.is_symlink())
+
+
+def notes(home: Home) -> list[Path]:
+    """One lies beside each folder of discarded work."""
+    return list(home.trash.glob("*.json"))
+
+
+def rewrite_notes(home: Home, change: Callable[[Any], Any]) -> None:
+    """Each keeps its time, which says in what order they come back."""
+    for file in notes(home):
+        with suppress(FileNotFoundError, ValueError):
+            if (changed := change(note := json.loads(file.read_bytes()))) != note:
+                write_whole(file, json.dumps(changed).encode(), at=file.stat().st_mtime)
 
 
 def files(folder: Path) -> list[str]:

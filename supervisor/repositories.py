@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from ..recovery import trash
 from ..recovery.errors import HeelerError
 from ..recovery.files import write_whole
 from .engine import Engine
@@ -117,6 +118,7 @@ class Repositories:
             changed = _with_path(plain, str(old), str(new))
             return None if changed == plain else msgspec.convert(changed, type(record))
 
+        trash.rewrite_notes(engine.home, lambda note: _with_path(note, str(old), str(new)))
         with store.transaction():
             store.note("repository.moved", was=was, repo=repo)
             for plan in filter(None, map(moved, list(store.plans.values()))):

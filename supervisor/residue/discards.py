@@ -72,7 +72,7 @@ def write(home: Home, note: Note) -> None:
 def notes(home: Home) -> dict[str, Note]:
     """By name, the oldest first."""
     found: list[tuple[float, Note]] = []
-    for file in home.trash.glob("*.json"):
+    for file in trash.notes(home):
         with suppress(OSError, DecodeError, UnicodeDecodeError):
             found.append((file.stat().st_mtime, json.decode(file.read_bytes(), type=Note)))
     return {note.name: note for _, note in sorted(found, key=lambda each: each[0])}

@@ -75,6 +75,22 @@ def test_neither_a_copy_nor_a_new_clone_is_taken_for_it(heeler):
     assert ((heeler.repo / "a").exists(), (copy / "a").exists()) == (True, False)
 
 
+def test_its_trash_follows_it(heeler):
+    first, second = (heeler.shell(f"{commits(name)}; touch loose", "--wait") for name in "ab")
+    for run in (first, second):
+        heeler.until_run(run, state="retained")
+        heeler("discard", run["id"], "--yes")
+    move(heeler, "store")
+
+    restored = heeler("trash", "restore", first["id"])
+    assert (restored["files"], "a" in files_on(heeler.repo, restored["branch"])) == (
+        ["loose"],
+        True,
+    )
+    heeler("gc", "--all")
+    assert git(heeler.repo, "for-each-ref", "refs/heeler/trash") == ""
+
+
 def linked_git_folder(folder):
     repo = folder / "shop"
     (repo / ".git").rename(repo / ".git.nosync")
