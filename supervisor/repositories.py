@@ -7,6 +7,7 @@ so without a command from there, only the very same file will do.
 
 import asyncio
 import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -19,16 +20,19 @@ from ..recovery import trash
 from ..recovery.errors import HeelerError
 from ..recovery.files import write_whole
 from .engine import Engine
-from .model.records import Record
 from .model.runs import Cause
 from .runs import archive, transitions
+from .sandbox import private_git
+from .sandbox.untrusted import UntrustedFolder
 from .system.git import repository, worktrees
 from .workspaces import repo_config
 
 _ID_FILE = "heeler-id"
 _SECONDS_TO_LOOK = 3
+_ITS_FILES = re.compile(r"^\tworktree = (.+)$", re.MULTILINE)
+"""The line of a submodule's settings that says where it is checked out."""
 
-_R = TypeVar("_R", bound=Record)
+_R = TypeVar("_R", bound=msgspec.Struct)
 
 
 class Repositories:
@@ -108,16 +112,24 @@ class Repositories:
         # What moved may be a folder above it, with checkouts or other projects in it.
         while old.name == new.name and _is_vacated(old.parent):
             old, new = old.parent, new.parent
-        git = engine.git(repo).with_settings("safe.bareRepository=all")
-        await worktrees.repair(git)
-        with suppress(HeelerError):
-            repo_config.keep_trust(engine.home, was, repo, str(new))
 
         def moved(record: _R) -> _R | None:
             plain = msgspec.to_builtins(record)
             changed = _with_path(plain, str(old), str(new))
             return None if changed == plain else msgspec.convert(changed, type(record))
 
+        # First, since git must be as wary in a folder that a sandbox wrote in as it was before.
+        for folder in {was, *(run.workspace.path for run in store.runs.values())}:
+            if (tree := engine.sandboxes.spelled_in(folder)) and (marked := moved(tree)):
+                engine.sandboxes.mark(marked)
+        git = engine.git(repo).with_settings("safe.bareRepository=all")
+        await worktrees.repair(git)
+        for root in await worktrees.folders(git):
+            if any(map(root.is_relative_to, (engine.home.state, engine.home.workspaces))):
+                with suppress(HeelerError, OSError):
+                    await self._reconnect(root, old, new)
+        with suppress(HeelerError):
+            repo_config.keep_trust(engine.home, was, repo, str(new))
         trash.rewrite_notes(engine.home, lambda note: _with_path(note, str(old), str(new)))
         with store.transaction():
             store.note("repository.moved", was=was, repo=repo)
@@ -137,12 +149,55 @@ class Repositories:
         self._searched.discard(was)
         self._note(repo)
 
+    async def _reconnect(self, root: Path, old: Path, new: Path) -> None:
+        """What git's own repair of a worktree leaves out: its submodules, and its sandbox."""
+        if not ((own := repository.git_folder_at(root)) and own.is_relative_to(new)):
+            return
+        was, sandboxes = old / own.relative_to(new), self._engine.sandboxes
+        await _reconnect_submodules(root, own, was, own)
+        if (tree := sandboxes.around(root)) and tree.own:
+            # This lays its private git folder out again, also under a command that is running.
+            mounts = await sandboxes.enter(tree, None)
+            for private in (mount.source for mount in mounts if mount.kind == "write"):
+                await _reconnect_submodules(root, Path(private), was, own)
+
     def _note(self, repo: str) -> None:
         ids = self._engine.repositories
         ids[repo], self._inodes[repo] = _id_at(Path(repo)), _inode_at(Path(repo))
         with suppress(OSError):
             known = {path: (name, self._inodes[path]) for path, name in ids.items()}
             write_whole(self._file, msgspec.json.encode(known))
+
+
+async def _reconnect_submodules(root: Path, holder: Path, was: Path, own: Path) -> None:
+    """Those of the worktree at `root`, whose git folder has moved from `was` to `own`.
+
+    `holder` is that folder, or a sandbox's stand-in for it. A sandbox may have written any file
+    in the worktree, so only the git folder's side is asked where a submodule is.
+    """
+    files, folders = UntrustedFolder(root), UntrustedFolder(holder)
+    for name in await asyncio.to_thread(list, _settings_of_submodules(holder)):
+        with suppress(OSError, ValueError):
+            if not (line := _ITS_FILES.search(settings := os.fsdecode(folders.read(name)))):
+                continue
+            before, now = (was / name).parent, (own / name).parent
+            place = Path(os.path.normpath(before / re.sub(r'\\(.)|"', r"\1", line[1])))
+            if root in place.parents and files.read(link := f"{place.relative_to(root)}/.git"):
+                files.write(link, os.fsencode(f"gitdir: {os.path.relpath(now, place)}\n"))
+                # Last, since a second attempt finds the submodule by this.
+                there = private_git.quoted(os.path.relpath(place, now))
+                settings = settings[: line.start(1)] + there + settings[line.end(1) :]
+                folders.write(name, os.fsencode(settings))
+
+
+def _settings_of_submodules(holder: Path) -> Iterator[str]:
+    """The names of their files in a git folder, at any depth."""
+    for parent, folders, files in os.walk(holder):
+        if parent == str(holder) or "HEAD" in files:
+            folders[:] = {"modules"} & {*folders}
+        if parent != str(holder):
+            found = {"config", "config.worktree"} & {*files}
+            yield from (str(Path(parent, name).relative_to(holder)) for name in found)
 
 
 def _is_in_place(repo: str, name: str | None) -> bool:

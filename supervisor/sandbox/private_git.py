@@ -29,6 +29,7 @@ UNFINISHED = {
 }
 
 _ID = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
+_ALTERNATES = "objects/info/alternates"
 _BORROWED = ("hooks", "info/exclude", "info/attributes", "git-crypt", "crypt")
 _BORROWED_FROM_OWN = ("info/sparse-checkout", "heeler-programs")
 # No key is in reach to sign with, and packing would only make more to bring out.
@@ -77,6 +78,11 @@ def commit_ids(text: str) -> list[str]:
     return [word for word in text.split() if re.fullmatch(_ID, word)]
 
 
+def quoted(path: Path | str) -> str:
+    """As a value in git's settings."""
+    return json.dumps(str(path), ensure_ascii=False)
+
+
 class PrivateGit:
     def __init__(self, folder: Path, own: Path) -> None:
         """`own` is the real git folder that it stands in for."""
@@ -100,26 +106,35 @@ class PrivateGit:
         return found
 
     def lay_out(self, *, sha256: bool) -> None:
-        """Make it, or mend what a command has broken."""
+        """Make it, or mend what a command or a move of the repository has broken."""
         files, shared = self.files, self._shared_inside
         make_folder(files.path).chmod(0o700)
         files.make_folder("refs/heads")
-        files.write("objects/info/alternates", bytes(shared / "objects") + b"\n")
+        objects, before = bytes(shared / "objects") + b"\n", files.read(_ALTERNATES)
+        if moved := before not in (b"", objects):
+            self._include_instead_of(Path(os.fsdecode(before).partition("\n")[0]).parent)
         links = {name: shared for name in _BORROWED if (self.shared / name).exists()}
         links |= {
             name: self._own_inside for name in _BORROWED_FROM_OWN if (self.own / name).exists()
         }
         for name, folder in links.items():
-            if not files.has(name):
+            if moved or not files.has(name):
                 files.link(name, folder / name)
+        files.write(_ALTERNATES, objects)  # Only now, since it shows that the rest is still to do.
         if (shallow := self.shared / "shallow").exists():
             files.write("shallow", shallow.read_bytes())
         if not files.has("config"):
             included = (shared / "config", self._own_inside / "config.worktree")
             lines = ["[core]", f"repositoryformatversion = {int(sha256)}"]
             lines += ["[extensions]", "objectformat = sha256"] * sha256 + ["[include]"]
-            lines += [f"path = {json.dumps(str(each), ensure_ascii=False)}" for each in included]
+            lines += [f"path = {quoted(each)}" for each in included]
             files.write("config", os.fsencode("\n".join(lines) + _SETTINGS))
+
+    def _include_instead_of(self, was: Path) -> None:
+        """The repository has moved. `was` is the sandbox's word, and only text to look for."""
+        old, new = (os.fsencode(quoted(each / "config")) for each in (was, self._shared_inside))
+        if old in (config := self.files.read("config")):
+            self.files.write("config", config.replace(old, new))
 
     def _text(self, name: str) -> str:
         return self.files.read(name).decode(errors="replace")

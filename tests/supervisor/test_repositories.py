@@ -1,12 +1,19 @@
 """Heeler follows a repository that moves, and copes with a git folder that lies elsewhere."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
+from heeler.supervisor.sandbox.trees import Trees
 from support.puppets import Puppet
-from support.repos import commit, commit_step, commits, files_on, git, worktrees
+from support.repos import commit, commit_step, commits, files_on, git, hook, make_repo, worktrees
+from support.waiting import until
+
+FILES = ("-c", "protocol.file.allow=always")
+CHECK_OUT = f"git {' '.join(FILES)} submodule update --quiet --init --recursive"
+sandboxes = pytest.mark.skipif(sys.platform != "linux", reason="The sandbox needs Linux.")
 
 
 def move(heeler, to):
@@ -89,6 +96,72 @@ def test_its_trash_follows_it(heeler):
     )
     heeler("gc", "--all")
     assert git(heeler.repo, "for-each-ref", "refs/heeler/trash") == ""
+
+
+def add_submodules(heeler):
+    """`lib`, which has `inner` in it."""
+    lib, inner = (make_repo(heeler.folder / name) for name in ("lib", "inner"))
+    for outer, added in ((lib, inner), (heeler.repo, lib)):
+        git(outer, *FILES, "submodule", "add", added)
+        git(outer, "commit", "-m", "Add a submodule")
+
+
+def test_the_submodules_of_a_worktree_follow_it(heeler):
+    add_submodules(heeler)
+    run = heeler.shell(f"{CHECK_OUT} && {commits('a')}", "--wait")
+    move(heeler, "far/away")
+
+    heeler("land", run["id"])
+    assert "a" in files_on(heeler.repo, "main")
+    inner = Path(run["worktree"], "lib/inner")
+    assert git(inner, "rev-parse", "--show-toplevel") == str(inner)
+
+
+@sandboxes
+def test_git_goes_on_working_in_a_sandbox(heeler):
+    add_submodules(heeler)
+    git(heeler.repo, "config", "shop.sign", "open")
+    hook(heeler.repo, "pre-commit", "touch hooked")
+    script = f"""
+        set -e; {CHECK_OUT}; touch ready; until test -e go; do sleep 0.02; done
+        {commits("a")}; rm ready go hooked
+        git config shop.sign; git -C lib/inner diff --exit-code
+    """
+    heeler.start_plan({"name": "a", "run": script}, sandbox=True)
+    worktree = Path(until(lambda: heeler("step", "show", "work/a")["worktree"]))
+    until((worktree / "ready").exists)
+    move(heeler, "far/away")
+
+    heeler("status")
+    (worktree / "go").touch()
+    assert "a" in files_on(heeler.repo, heeler.wait_plan()["a"]["commit"])
+
+
+@sandboxes
+def test_nothing_is_written_where_a_sandbox_points(heeler):
+    (outside := heeler.folder / "outside").mkdir()
+    (outside / ".git").write_text("mine")
+    script = f"""
+        all=$(git rev-parse --absolute-git-dir)/modules; ln -s {outside} link
+        claim() {{ mkdir -p $all/$1; git config -f $all/$1/config core.worktree $2; }}
+        claim a $PWD/link; claim b $PWD; claim c {outside}
+    """
+    run = heeler.shell(f"set -e; {script}", "--sandbox", "--wait")
+    assert run["outcome"] == "ok"
+    move(heeler, "store")
+
+    heeler("status")
+    assert (outside / ".git").read_text() == "mine"
+    assert "modules" not in Path(run["worktree"], ".git").read_text()
+
+
+@sandboxes
+def test_a_checkout_that_a_sandbox_wrote_in_stays_marked(heeler):
+    heeler.shell("git init --quiet theirs", "--sandbox", "--in", ".", "--wait")
+    move(heeler, "store")
+
+    heeler("status")
+    assert Trees(heeler.home, mirrors=False).holds(heeler.repo)
 
 
 def linked_git_folder(folder):
