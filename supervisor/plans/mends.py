@@ -11,9 +11,10 @@ from .. import text
 from ..agents import catalog
 from ..engine import Engine
 from ..engine.store import Store
+from ..model.hosts import Host, Machine
 from ..model.plans import Defaults, Plan, PlanSpec
 from ..model.steps import Step, StepSpec, StepStatus
-from . import creation, flow, prompts, subplans
+from . import creation, flow, hosting, prompts, subplans
 
 _RETRIES = 2
 _STEPS_SHOWN, _TASK_SHOWN = 12, 6000
@@ -64,14 +65,51 @@ def mender(
     choices = [asked, *([plan.defaults] if plan else []), *theirs]
     chosen = next((each for each in choices if each.profile or each.agent), Defaults())
     chosen = replace(chosen, profile=chosen.profile or "worker")
-    found = catalog.choose(engine.settings, environment, chosen.profile or "", chosen.agent, None)
-    if not found.agent.reads_prose:
-        raise BadInput(
-            "no_mender",
-            f"`{found.agent.name}` runs scripts, and a mend needs an agent that reads a task.",
-            "Name one with --agent.",
-        )
+    _first_able(engine, chosen, [None, *engine.settings.hosts], environment)
     return chosen
+
+
+def _first_able(
+    engine: Engine, who: Defaults, hosts: Sequence[str | None], environment: Mapping[str, str]
+) -> str | None:
+    """Of these machines. None is this one, which must be among them."""
+    faults: dict[str | None, BadInput] = {}
+    for host in dict.fromkeys(hosts):
+        machine: Machine = _as_last_seen(engine.store, host) if host else environment
+        try:
+            found = catalog.choose(engine.settings, machine, who.profile or "", who.agent, None)
+        except BadInput as fault:
+            faults[host] = fault
+            continue
+        if not found.agent.reads_prose:
+            raise BadInput(
+                "no_mender",
+                f"`{found.agent.name}` runs scripts, and a mend needs an agent that reads a task.",
+                "Name one with --agent.",
+            )
+        return host
+    raise faults[None]
+
+
+def _as_last_seen(store: Store, name: str) -> Host:
+    """One that has not answered this supervisor yet is known by the agents that have run there."""
+    if (host := store.hosts.get(name)) and host.version:
+        return host
+    agents = {run.agent for run in store.runs.values() if run.workspace.host == name}
+    return Host(name=name, agents=tuple(agents))
+
+
+def _hosts(engine: Engine, plan: Plan, mend: Mend, steps: Sequence[Step]) -> list[str | None]:
+    """Where it may work, the best first. No host gets it that has had none of the work."""
+    store = engine.store
+    lone = [run.workspace for run in store.runs.values() if run.origin == plan.mends]
+    involved = [*lone, *filter(None, (step.workspace for step in mend.involved))]
+    others = filter(None, (step.workspace for step in steps if step.repo == mend.repo))
+    used = (each.host for each in (*involved, *others) if each.branch and not each.given_up)
+    away = [host for host in used if host in engine.settings.hosts]
+    if involved and all(each.host for each in involved):
+        return [*(host for host in away if not store.silent_since(host)), None, *away]
+    return [None, *away]
 
 
 def add(
@@ -101,6 +139,12 @@ def add(
             model=who.model,
         )
     ]
+    # A profile's own `host` counts first, as it does for any step.
+    if hosting.why_local(engine.settings, specs[0]):
+        _first_able(engine, who, [None], environment)
+    elif not engine.settings.profile(who.profile or "worker").host:
+        host = _first_able(engine, who, _hosts(engine, plan, mend, steps), environment)
+        specs[0] = replace(specs[0], host=host)
     if any(step.spec.needs_a_person and step.status is not StepStatus.DROPPED for step in steps):
         gate = text.unique(f"approve-{name}", graph.steps.__contains__)
         specs.append(StepSpec(name=gate, kind="gate", needs=(name,)))
