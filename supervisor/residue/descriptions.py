@@ -85,6 +85,8 @@ def of_step(engine: Engine, step: Step, worktree: Path) -> Residue | None:
     if not (why := step.kept or (abandoned and "its plan was abandoned")):
         return None
     again = shlex.join(["heeler", "recover", step.address])
+    if run := engine.store.runs.get(step.run or ""):
+        worktree = Path(run.shown(str(worktree)))
     return Residue(
         run=step.address,
         kind=ResidueClass.RETAINED,
