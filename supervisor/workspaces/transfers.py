@@ -8,11 +8,13 @@ from dataclasses import replace
 
 from ..api import operations
 from ..engine import Engine
-from ..system.git import repository
+from ..system.git import history, repository, worktrees
 from ..system.git.command import Git
 
 _SECONDS = 3600.0
 _TRIES = 2
+_MOST_NAMED = 1000
+"""Of the commits in a reflog's entry. What builds on one of those counts as made there too."""
 # sshd allows ten sessions on a connection, and the cockpit and the operator need some too.
 _sessions: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(4))
 _pushing: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -70,9 +72,10 @@ async def _transfer(engine: Engine, git: Git, host: str, *arguments: str) -> Non
 
 async def is_as_brought(git: Git, branch: str, tip: str) -> bool:
     """Nobody has moved the branch since `keep` did."""
-    last = ("log", "--walk-reflogs", "--no-show-signature", "-1", "--format=%gs")
+    last = ("log", "--walk-reflogs", "--no-show-signature", "-1", "--format=%H %gs")
     said = (await git.attempt(*last, f"refs/heads/{branch}", "--")).out.decode(errors="replace")
-    return said.strip() in (f"branch: Reset to {tip}", f"branch: Created from {tip}")
+    by_earlier_versions = (f"branch: Reset to {tip}", f"branch: Created from {tip}")
+    return said.startswith(f"{tip} {history.BROUGHT}") or said.strip().endswith(by_earlier_versions)
 
 
 async def keep(git: Git, branch: str, old: str | None, tip: str) -> None:
@@ -82,6 +85,14 @@ async def keep(git: Git, branch: str, old: str | None, tip: str) -> None:
     rewritten = old and not await repository.contains(git, tip, old)
     if old and rewritten and not await is_as_brought(git, branch, old):
         await moving.raw(*force, f"heeler/rescued-{old[:10]}", old)
-    # git refuses a branch that the operator has checked out, whose files would no longer match.
-    if not await moving.succeeds(*force, branch, tip):
-        await moving.raw(*force, f"{branch}-from-host", tip)
+    aside = f"{branch}-from-host"
+    # Only now can its own commits be told from its base's, since landing puts them there too.
+    known = (f"--exclude={aside}", "--branches", "--remotes")
+    made, in_use = await asyncio.gather(
+        git.words("rev-list", "--reverse", "--topo-order", tip, "--not", *known, "--"),
+        worktrees.in_use(git),
+    )
+    move = ("update-ref", "-m", " ".join([history.BROUGHT, *made[:_MOST_NAMED]]))
+    # Where the operator has the branch checked out, its files would no longer match.
+    if branch in in_use or not await moving.succeeds(*move, f"refs/heads/{branch}", tip):
+        await moving.raw(*force, aside, tip)

@@ -11,6 +11,8 @@ from .command import Git
 TRAILER = "Heeler-Step"
 OWN_MERGE = "Merge blockers into"
 """How the subject of each of Heeler's own merges begins."""
+BROUGHT = "heeler: brought from a host:"
+"""How the reflog's entry for such a move begins. The commits that were made there follow."""
 LOG = ("log", "--no-show-signature", "--encoding=UTF-8")
 """With the same output, whatever the user has configured."""
 
@@ -67,14 +69,28 @@ async def only_made_in(
 
 async def made_in(git: Git, refs: Sequence[str]) -> set[str]:
     """The commits that these reflogs show being made, and not merely reached."""
+    return _made(await _reflogs(git, refs))
+
+
+async def _reflogs(git: Git, refs: Sequence[str]) -> list[tuple[str, str]]:
+    """Each entry's commit, and the action that led to it."""
     walk = (*LOG, "--walk-reflogs", "--ignore-missing", "--format=%H %gs", *refs, "--")
     lines = (await git.attempt(*walk)).out.decode(errors="replace").split("\n")
+    return [(commit, action) for commit, _, action in (line.partition(" ") for line in lines)]
+
+
+def _made(entries: Sequence[tuple[str, str]]) -> set[str]:
     return {
         commit
-        for commit, _, action in (line.partition(" ") for line in lines)
+        for commit, action in entries
         # A branch's own reflog has only the end of a rebase, which may have picked nothing.
         if _MAKES_A_COMMIT.match(action) or re.search(rf"\(finish\): \S+ onto (?!{commit})", action)
     }
+
+
+def _made_on_a_host(entries: Sequence[tuple[str, str]]) -> set[str]:
+    moves = (action for _, action in entries if action.startswith(BROUGHT))
+    return {commit for action in moves for commit in action.removeprefix(BROUGHT).split()}
 
 
 async def taken_in(
@@ -85,9 +101,10 @@ async def taken_in(
     Once some of its work has landed, a base has that too. The reflogs of `refs` tell it apart.
     """
     walk = ("rev-list", "--ignore-missing", "--reverse", "--topo-order")
-    listing, own = await asyncio.gather(
-        git.text(*walk, "--parents", *heads, "--not", *had, "--"), made_in(git, refs)
+    listing, entries = await asyncio.gather(
+        git.text(*walk, "--parents", *heads, "--not", *had, "--"), _reflogs(git, refs)
     )
+    own = _made(entries) | _made_on_a_host(entries)
     parents = {commit: rest for commit, *rest in map(str.split, listing.splitlines())}
     if parents.keys() <= own:
         return ()
