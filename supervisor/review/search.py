@@ -16,12 +16,13 @@ from ..engine import Engine, search_index
 from ..model.runs import Run, Turn
 from ..model.steps import Step
 from ..plans import flow
-from ..system.git import diffs, history, repository, status
+from ..system.git import diffs, history, repository, snapshots, status
 from ..system.git.command import Git
 from ..text import file_name, listed, one_line
-from ..workspaces import own_work
+from ..workspaces import own_work, remote
 
 _AT_ONCE = 4
+_SECONDS_FOR_A_HOST = 3
 
 
 class Found(NamedTuple):
@@ -125,9 +126,10 @@ async def by_file(
     async def files_of(work: Run | Step, key: str | None) -> list[str]:
         if key in known:
             return known[key]
+        draft = await _draft(engine, git.at(work.repo), work)
         async with room:
             with suppress(HeelerError, OSError):  # Its repository or its commits may be gone.
-                files = await _changed(engine, git.at(work.repo), work)
+                files = await _changed(engine, git.at(work.repo), work, draft)
                 fresh.update({key: files} if key else {})
                 return files
         return []
@@ -151,10 +153,29 @@ def _final_key(work: Run | Step) -> str | None:
     if isinstance(work, Step):
         return _digest(" ".join(work.commits)) if flow.has_work(work) else None
     over = work.state.at_rest and work.tip and not Path(work.workspace.path).exists()
-    return f"{work.workspace.start} {work.tip}" if over else None
+    return f"{work.workspace.start} {work.tip}" if over and not work.is_away else None
 
 
-async def _changed(engine: Engine, git: Git, work: Run | Step) -> list[str]:
+async def _draft(engine: Engine, git: Git, work: Run | Step) -> snapshots.Snapshot | None:
+    """Of its worktree on a host, if that answers soon."""
+    store, workspace = engine.store, work.workspace
+    run = work if isinstance(work, Run) else store.runs.get(work.run or "")
+    pinned = isinstance(work, Step) and flow.has_work(work)
+    if pinned or not (run and run.is_away and workspace and workspace.branch and workspace.host):
+        return None
+    if store.silent_since(workspace.host):
+        return None
+    with suppress(HeelerError, OSError, TimeoutError):
+        async with asyncio.timeout(_SECONDS_FOR_A_HOST):
+            found = await remote.draft(engine, git, workspace)
+        if found.commit and found.head:
+            return snapshots.Snapshot(found.commit, found.head)
+    return None
+
+
+async def _changed(
+    engine: Engine, git: Git, work: Run | Step, draft: snapshots.Snapshot | None
+) -> list[str]:
     """Its own changes, committed or not, without those of its blockers or its base."""
     if isinstance(work, Step) and flow.has_work(work):
         return await diffs.files_changed(git, await history.existing(git, work.commits))
@@ -171,6 +192,9 @@ async def _changed(engine: Engine, git: Git, work: Run | Step) -> list[str]:
         here = git.at(workspace.path)
         tip, loose = await repository.resolve(here), await status.edited(here)
         loose += await here.entries("ls-files", "-z", "--others", "--exclude-standard")
+    elif draft:
+        names = ("diff-tree", *diffs.PLAIN, "-r", "--name-only", "-z")
+        tip, loose = draft.head, await git.entries(*names, draft.head, draft.commit)
     if not (tip := tip or await repository.resolve(git, f"refs/heads/{workspace.branch}")):
         return []
     took = await own_work.taken_in(git, workspace, had, tip, bases) if tip not in had else ()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from support.hosts import Box, Guest
 from support.repos import commit, git
+from support.waiting import until
 
 
 def _changed(heeler, run):
@@ -49,3 +50,16 @@ def test_a_branch_that_is_checked_out_at_home_stays_where_it_is(heeler, puppets)
     git(heeler.repo, "switch", "main")
     heeler("land", "fix")
     assert heeler("blame", "first:1")["run"] == run["id"]
+
+
+def test_a_search_finds_what_has_not_come_home_unless_the_host_is_silent(heeler):
+    box = Box(heeler)
+    script = "echo 1 > first && git add first && git commit -qm First && echo 2 > loose"
+    run = heeler.shell(script, "--host", "box", "--profile", "worker")
+    there = heeler.until_run(run, state="retained")["cwd"]
+    # A search does not wait long for a host, which a busy machine may be too slow for.
+    until(lambda: _found(heeler, "loose") == [run["id"]], "the uncommitted file")
+    commit(there, {"later": "3\n"})
+    until(lambda: _found(heeler, "later") == [run["id"]], "the commit that is only there")
+    box.cut()
+    assert (_found(heeler, "first"), _found(heeler, "later")) == ([run["id"]], [])
