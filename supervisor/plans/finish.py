@@ -151,7 +151,7 @@ async def _pin(
     engine: Engine, git: Git, step: Step, tip: _Tip, made: list[str] | None = None
 ) -> Step:
     """`made` is its commits, if it is known to have taken no others in."""
-    step, workspace = _unpinned(step), step.workspace
+    step, workspace, earlier = _unpinned(step), step.workspace, step.commits
     repo, head, merged = tip
     commits: list[str] = []
     if workspace and head and (workspace.branch or head != workspace.start):
@@ -169,6 +169,11 @@ async def _pin(
             if took:
                 step = replace(step, took=took)
                 commits = await history.made_since(git, [*had, *took], head)
+        if workspace.branch:
+            # What it has landed comes back with its base, and is its own all the same.
+            now = {*commits}
+            hidden = [commit for commit in earlier if commit not in now]
+            commits = [*await history.still_in(git, head, hidden), *commits]
     if step.spec.kind == "text" and (named := (await history.by_trailer(git)).get(step.address)):
         commits = list(dict.fromkeys([*commits, *named]))
         tips = {repo: tuple(await merging.independent(git, named))}

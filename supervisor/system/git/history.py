@@ -153,6 +153,13 @@ async def existing(git: Git, commits: Sequence[str]) -> list[str]:
     return await git.words("rev-list", "--no-walk=unsorted", "--ignore-missing", *commits, "--")
 
 
+async def still_in(git: Git, head: str, commits: Sequence[str]) -> list[str]:
+    """Those of `commits` that `head` contains, in the same order."""
+    commits = await existing(git, commits)
+    gone = {*await missing(git, commits, [head])}
+    return [commit for commit in commits if commit not in gone]
+
+
 async def missing(git: Git, commits: Sequence[str], had: Sequence[str]) -> list[str]:
     """Those of `commits` and their ancestors that none of `had` contains, oldest first."""
     if not commits:

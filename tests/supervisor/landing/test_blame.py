@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.repos import commit, git
+from support.repos import commit, commit_step, commits, git
 
 FILE = 'src/caf\N{LATIN SMALL LETTER E WITH ACUTE} "1".txt'
 
@@ -93,6 +93,31 @@ def test_a_lone_workers_lines_are_its_own_from_before_it_commits(heeler):
     git(heeler.repo, "reflog", "expire", "--expire=now", "--all")
     git(heeler.repo, "gc", "--prune=now")
     assert heeler("blame", "x:1")["run"] == run["id"]
+
+
+def test_a_step_keeps_what_it_has_landed_when_that_comes_back_with_its_base(heeler):
+    task = heeler.folder / "task"
+    heeler.agent("doer", f"sh -e {task} && heeler step done --summary Done.")
+    task.write_text(commits("a"))
+    first = heeler.run_plan({"name": "a", "prompt": "Go.", "agent": "doer"}, commit_step("b", "a"))
+    heeler("plan", "land", "work")
+
+    def reopen(script):
+        task.write_text(script)
+        heeler("message", "send", "work/a", "Again.")
+        heeler.wait_plan(code=None)
+
+    reopen(commits("more"))
+    commit(heeler.repo, {"mine": "x"})
+    heeler("plan", "refresh", "work", "--base", "--wait")
+    heeler("plan", "land", "work", "--squash")
+
+    found = [heeler("blame", f"{name}:1")["step"] for name in ("a", "more", "b", "mine")]
+    assert found == ["work/a", "work/a", "work/b", None]
+    assert [each["step"] for each in heeler("search", "--file", "b")["matches"]] == ["work/b"]
+    assert heeler("step", "show", "work/b")["commits"] == first["b"]["commits"]
+    assert heeler("plan", "check", "work")["closed_without_commits"] == []
+    assert "work/b" not in git(heeler.repo, "log", "-1", "--format=%B")
 
 
 def test_a_squash_still_names_the_steps_of_a_pruned_plan(heeler, steps):
