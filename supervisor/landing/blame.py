@@ -145,9 +145,9 @@ class _Search(NamedTuple):
 
     async def _maker(self, commit: str, subject: str) -> Blame | None:
         claims: list[tuple[int, Step | None, Run | None]] = [
-            (len(step.commits), step, None)
+            (len(step.commits or step.wrote), step, None)
             for step in self.store.all_steps()
-            if commit in step.commits or _is_its_merge(step, self.repo, subject)
+            if commit in (step.commits or step.wrote) or _is_its_merge(step, self.repo, subject)
         ]
         later = await self._containing(commit)
         for author in self.authors:

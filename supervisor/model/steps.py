@@ -236,6 +236,8 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     """It was on one of those, and its workspace has yet to be given a place again."""
     commit: str | None = None
     commits: tuple[str, ...] = ()
+    wrote: tuple[str, ...] = ()
+    """Its `commits` when it was last pinned, which it remembers when it is done again."""
     received: Commits = {}
     """What its blockers were passing on when it last started."""
     absorbed: tuple[str, ...] = ()

@@ -17,7 +17,7 @@ from ..text import listed
 from ..workspaces import confinement, own_work, survey
 from . import flow, reminders, sandboxing, scopes, transitions
 
-_PINNED = ("commit", "commits", "took", "passes", "outside", "handoff", "evidence")
+_PINNED = ("commit", "commits", "wrote", "took", "passes", "outside", "handoff", "evidence")
 
 
 class _Tip(NamedTuple):
@@ -151,7 +151,7 @@ async def _pin(
     engine: Engine, git: Git, step: Step, tip: _Tip, made: list[str] | None = None
 ) -> Step:
     """`made` is its commits, if it is known to have taken no others in."""
-    step, workspace, earlier = _unpinned(step), step.workspace, step.commits
+    step, workspace, earlier = _unpinned(step), step.workspace, step.commits or step.wrote
     repo, head, merged = tip
     commits: list[str] = []
     if workspace and head and (workspace.branch or head != workspace.start):
@@ -183,7 +183,7 @@ async def _pin(
     if step.spec.touches and commits:
         changed = await diffs.files_changed(git, commits)
         step = replace(step, outside=tuple(scopes.outside(step.spec.touches, changed)[:200]))
-    return replace(step, commits=tuple(commits))
+    return replace(step, commits=tuple(commits), wrote=tuple(commits))
 
 
 def pins_of(step: Step) -> dict[str, Any]:

@@ -13,7 +13,8 @@ _MARKER = re.compile(r"^([-+ ](?:<{7,}|>{7,}) )([0-9a-f]{40,64})\b", re.MULTILIN
 
 def names_of(steps: Iterable[Step]) -> dict[str, str]:
     """By commit. A step that made none ends at its blocker's, which keeps that name."""
-    return {s.commit: s.name for s in steps if s.commit and s.commits and s.spec.kind != "gate"}
+    makers = [s for s in steps if s.commits and s.spec.kind != "gate"]
+    return {s.commit: s.name for s in reversed(makers) if s.commit}
 
 
 async def combined(

@@ -119,6 +119,10 @@ def test_a_step_keeps_what_it_has_landed_when_that_comes_back_with_its_base(heel
     assert heeler("plan", "check", "work")["closed_without_commits"] == []
     assert "work/b" not in git(heeler.repo, "log", "-1", "--format=%B")
 
+    forget_branches(heeler)
+    reopen(commits("last"))
+    assert heeler("blame", "a:1")["step"] == "work/a"
+
 
 def test_a_squash_still_names_the_steps_of_a_pruned_plan(heeler, steps):
     heeler("plan", "land", "work", "--squash")
