@@ -2,11 +2,10 @@
 
 from ..system.git import history
 from ..system.git.command import Git
+from ..system.git.merging import SUBMODULE
 from ..text import file_name, listed, one_line, plural
 from .merge import Due
 from .work import Work
-
-_SUBMODULE = "160000"
 
 
 async def others_commits(git: Git, work: Work, owed: Due) -> str | None:
@@ -30,9 +29,7 @@ def own_commits(work: Work) -> set[str]:
 async def submodules(git: Git, old: str, new: str) -> str | None:
     listing = await git.entries("diff-tree", "-r", "-z", "--ignore-submodules=none", old, new)
     changes = zip(listing[::2], listing[1::2], strict=True)
-    if not (
-        moved := [file_name(path) for modes, path in changes if modes.split()[1] == _SUBMODULE]
-    ):
+    if not (moved := [file_name(path) for modes, path in changes if modes.split()[1] == SUBMODULE]):
         return None
     return (
         f"The work points {listed(moved)} at another commit. Landing pushes no submodule, so if "

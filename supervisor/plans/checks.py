@@ -18,7 +18,7 @@ from ..model.steps import Evidence, Step, StepStatus
 from ..runs.confining import blockers_folders
 from ..runs.environment import step_environment
 from ..system import process_trees
-from ..system.git import repository, status
+from ..system.git import merging, repository, status
 from ..system.git.command import Git
 from ..workspaces import confinement, remote, setup
 from ..workspaces.confinement import Confinement
@@ -88,7 +88,7 @@ async def _has_extras(engine: Engine, step: Step) -> bool:
     try:
         if engine.sandboxes.holds(git.folder):  # Heeler's git looks for no edits in its submodules.
             entries = await git.entries("ls-files", "--stage", "-z")
-            if any(entry.startswith("160000 ") for entry in entries):
+            if any(entry.startswith(merging.SUBMODULE) for entry in entries):
                 return True
         own = await repository.git_folder(git)
         return (own / "info/sparse-checkout").exists() or await setup.has_extras(git)

@@ -21,7 +21,7 @@ from ..runs import archive
 from ..runs import transitions as run_transitions
 from ..runs.environment import step_environment
 from ..system.git import merging, repository
-from ..workspaces import preparation, provisions, setup, survey
+from ..workspaces import preparation, provisions, submodules, survey
 from ..workspaces.repo_config import Untrusted
 from . import (
     checks,
@@ -130,7 +130,7 @@ async def _make_ready(
         choice = fallbacks.for_step(engine, step, hosting.machine(engine, step))
     elif step.unattended:
         await _check_unedited(engine, step)
-    if choice or step.holder or step.spec.verify or setup.is_due_again(step.workspace):
+    if choice or step.holder or step.spec.verify or submodules.must_follow(step.workspace):
         variables = step_environment(engine, step)
         await preparation.set_up(engine, step.repo, step.workspace, variables, gives_way)
     pins = None
@@ -303,7 +303,7 @@ def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
     reason = error.in_full
     store, blocked = engine.store, StepStatus.BLOCKED
     # A host's errors come home with only their code.
-    in_the_way = error.code in (merging.IN_THE_WAY, setup.BEHIND)
+    in_the_way = error.code in (merging.IN_THE_WAY, submodules.BEHIND)
     if in_the_way or isinstance(error, preparation.Conflict | Untrusted | _Edited):
         transitions.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)
     elif isinstance(error, fallbacks.Limited):

@@ -17,7 +17,7 @@ from ..system.git import history, hooks, merging, repository, worktrees
 from ..system.git.command import Git, GitError
 from ..system.git.loose_trees import Moved
 from ..text import listed
-from . import confinement, prepared, remote, removal, repo_config, search_paths, setup
+from . import confinement, prepared, remote, removal, repo_config, search_paths, setup, submodules
 
 _CHECKED_OUT = "heeler-checked-out"
 
@@ -90,7 +90,7 @@ async def prepare(
         await search_paths.lend_programs(engine.home, git.at(path))
         message = f"{history.OWN_MERGE} {workspace.branch}"
         if not unused:
-            await setup.before_merge(git.at(path))
+            await submodules.before_merge(git.at(path))
         files = await merging.merge_all(
             git.at(path), tips, message, conflicts_last=conflicts_last, unused=unused
         )

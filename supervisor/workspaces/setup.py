@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import os
-import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,21 +11,17 @@ from msgspec import Struct, json
 
 from ...recovery import trash
 from ...recovery.errors import HeelerError
-from ...recovery.files import lies_in, write_whole
+from ...recovery.files import write_whole
 from .. import environments, text
 from ..engine import Engine
 from ..model.workspaces import Workspace
 from ..system import process_trees
-from ..system.git import hooks, merging, repository, status
+from ..system.git import hooks, repository, status
 from ..system.git.command import Git
-from . import confinement, copies, repo_config, search_paths
+from . import confinement, copies, repo_config, search_paths, submodules
 
 _OUTPUT_SHOWN = 4000
 _REMEMBERED = ("HEELER_REPO", "HEELER_PORT", "HEELER_PLAN", "HEELER_STEP")
-_MERGED_FROM = "heeler-merged-from"
-"""In a worktree's git folder: its commit before a merge, until its submodules have followed."""
-BEHIND = "submodules_behind"
-"""The code of the error for submodules that have not followed a merge."""
 
 
 class _Record(Struct, frozen=True, kw_only=True):
@@ -120,13 +115,13 @@ async def run_setup(
     One that is complete runs again only if a merge has moved a submodule since.
     """
     file, record = await _record(git)
-    moved = await _moved_submodules(git)
+    moved = await submodules.moved_by_a_merge(git)
     if record and record.complete and not moved:
         return
     if not (wanted := _wanted(engine, repo, workspace)):
         return
     # Set-up would leave behind a commit that somebody has checked out in one.
-    await _check_submodules(engine, git, moved, or_as_before=True)
+    await submodules.check(engine, git, moved, or_as_before=True)
     # A supervisor that was killed leaves its command running.
     await process_trees.end_family(_tag(git), None)
     source = main_checkout(repo, workspace)
@@ -156,89 +151,18 @@ async def run_setup(
         raise
     engine.store.note("worktree.set_up", path=str(git.folder))
     if moved:
-        await _finish_following(engine, git, moved)
-
-
-async def before_merge(git: Git) -> None:
-    """For a worktree that has been used, and so may have submodules checked out."""
-    file = await repository.git_folder(git) / _MERGED_FROM
-    if not file.exists() and (head := await repository.tip(git)):
-        write_whole(file, head.encode())
+        await submodules.finish_following(engine, git, moved)
 
 
 async def after_merge(engine: Engine, git: Git, repo: str, workspace: Workspace) -> None:
-    """A merge leaves submodules where they were, and `git add -A` would then undo their move.
+    """Set-up will see to the submodules that it has moved, or `git add -A` would undo that.
 
-    Set-up will see to those. Where there is none, this raises until somebody else has.
+    Where there is none, this raises until somebody else has.
     """
-    moved = await _moved_submodules(git)
+    moved = await submodules.moved_by_a_merge(git)
     wanted = _wanted(engine, repo, workspace) if moved and not workspace.foreign else None
     if not (wanted and wanted.setup):
-        await _finish_following(engine, git, moved)
-
-
-def is_due_again(workspace: Workspace) -> bool:
-    """A merge has moved a submodule of this worktree, which is not on a host."""
-    own = None if workspace.host else repository.git_folder_at(Path(workspace.path))
-    return bool(own and (own / _MERGED_FROM).exists())
-
-
-async def _moved_submodules(git: Git) -> dict[str, tuple[str, str]]:
-    """Each one's commit before the merge and after it, which is all zeros if it has none."""
-    if not (file := await repository.git_folder(git) / _MERGED_FROM).exists():
-        return {}
-    comparing = ("diff-index", "--cached", "--ignore-submodules=none", "--diff-filter=ADMT", "-z")
-    listing = await git.entries(*comparing, file.read_text(), "--")
-    records = (record.lstrip(":").split() for record in listing[::2])
-    return {
-        path: (old, new)
-        for path, (was, mode, old, new, _) in zip(listing[1::2], records, strict=True)
-        if merging.SUBMODULE in (was, mode)
-    }
-
-
-async def _finish_following(engine: Engine, git: Git, moved: dict[str, tuple[str, str]]) -> None:
-    await _check_submodules(engine, git, moved, or_as_before=False)
-    (await repository.git_folder(git) / _MERGED_FROM).unlink(missing_ok=True)
-
-
-async def _check_submodules(
-    engine: Engine, git: Git, moved: dict[str, tuple[str, str]], *, or_as_before: bool
-) -> None:
-    for path, (old, new) in moved.items():
-        if not lies_in(git.folder, f"{path}/.git"):
-            continue
-        name, folder = text.file_name(path), git.folder
-        if not new.strip("0"):
-            said = f"A merge has removed the submodule {name}, which is still checked out."
-            raise HeelerError(BEHIND, said, f"Move {name} out of {folder}, then retry.")
-        # The git folder of one that was checked out in a sandbox is only to be seen in there.
-        asking = shlex.join(["git", f"--git-dir={path}/.git", "rev-parse", "HEAD"])
-        done = await confinement.run_script(
-            engine,
-            asking,
-            folder,
-            git.vetted,
-            confinement.of_folder(engine, folder),
-            timeout=git.timeout,
-            tail=_OUTPUT_SHOWN,
-        )
-        said = done.out.decode(errors="replace").split()
-        if not (new in said or (or_as_before and old in said)):
-            raise HeelerError(
-                BEHIND,
-                f"A merge has moved the submodule {name} to {new[:10]}, but another commit is "
-                "checked out there.",
-                _how_to_follow(engine, folder, name, by_set_up=old in said),
-            )
-
-
-def _how_to_follow(engine: Engine, folder: Path, name: str, *, by_set_up: bool) -> str:
-    if not confinement.of_folder(engine, folder):
-        return f"Run `git submodule update --recursive` in {folder}, then retry."
-    if by_set_up:
-        return "Put `git submodule update --init` in `setup` in .heeler.toml, trust it, and retry."
-    return f"Move all that is in {name} out of {folder}, then retry."
+        await submodules.finish_following(engine, git, moved)
 
 
 async def has_extras(git: Git) -> bool:
