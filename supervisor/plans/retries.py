@@ -38,6 +38,8 @@ def retry(
         if goes_on
         else transitions.UNDONE | {"resumes": resumes, "fixes": 0, "rejections": 0}
     )
+    if step.refreshing and step.spec.kind == "run" and not (resumes or changes.get("by_hand")):
+        changes |= {"refreshing": True}  # It may still find that it has nothing new to commit.
     if not (resumes or goes_on):
         attempts = with_attempt(step, step.reason or f"It was {step.status}.")
         changes = {"attempts": attempts, "go_ahead": False} | changes

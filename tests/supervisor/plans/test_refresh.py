@@ -277,8 +277,10 @@ def test_edits_in_a_retained_worktree_block_the_refresh_and_a_retry_goes_on_with
     assert agents.started() == ["a", "a", "b"]
 
 
-def test_an_edit_to_a_file_that_the_base_changes_is_kept_and_blocks_the_refresh(heeler, agents):
-    step = heeler.run_plan(agents.step("a", verify="touch built"))["a"]
+@pytest.mark.parametrize("script", [False, True], ids=["agent", "script"])
+def test_an_edit_to_what_the_base_changes_is_kept_and_blocks_the_refresh(heeler, agents, script):
+    step = {"name": "a", "run": commits("a")} if script else agents.step("a")
+    step = heeler.run_plan(step | {"verify": "touch built"})["a"]
     heeler.until_run(step["run"], state="retained")
     (file := Path(step["worktree"], "README.md")).write_text("Mine.\n")
     commit(heeler.repo, {"README.md": "Newer.\n"})
