@@ -253,7 +253,7 @@ async def of_run(
     commits = (head, *mended.get(run.repo, ()))
     work = Work(run.name, run.repo, base, commits, branch, steps, run.landings, checkouts, starts)
     work = work._replace(sandbox=run.sandbox or any(step.spec.sandbox for step in steps))
-    return Choice([work], warnings=(*elsewhere, *warnings))
+    return Choice([work], warnings=(*warnings, *elsewhere))
 
 
 async def _left_elsewhere(git: Git, run: Run, head: str) -> list[str]:
@@ -266,7 +266,10 @@ async def _left_elsewhere(git: Git, run: Run, head: str) -> list[str]:
         return []
     if not (commits := await history.missing(git, [other], [head])):
         return []
-    if not (holders := await repository.branches_containing(git, other)):
+    names = await repository.branches_containing(git, other)
+    if not (
+        holders := [each for each in names if each == branch or not each.startswith("heeler/")]
+    ):
         return []  # They were amended or rebased away.
     count = plural(len(commits), "commit")
     return [f"This leaves out {count} that {run.id} had on {listed(holders)}."]

@@ -91,9 +91,7 @@ async def left_by(
         )
         alone = run.writes and not (run.plan or run.opening or workspace.borrowed)
         if alone and tip and workspace.branch:
-            # Its agent may have gone on to a branch of its own making.
-            with suppress(GitError):
-                await worktrees.catch_up(repo, workspace.branch, tip)
+            await _follow_switch(repo, workspace.branch, tip)
         return tip, workspace
     if workspace.branch and not pinned:
         try:
@@ -103,3 +101,11 @@ async def left_by(
         except HeelerError:
             pass
     return workspace.branch and await repository.tip(repo, workspace.branch), workspace
+
+
+async def _follow_switch(repo: Git, branch: str, tip: str) -> None:
+    """Its agent may have gone on to another branch. Commits on none keep its worktree instead."""
+    with suppress(GitError):
+        left = await repository.tip(repo, branch) != tip
+        if left and await repository.branches_containing(repo, tip):
+            await worktrees.catch_up(repo, branch, tip)
