@@ -154,6 +154,12 @@ class _Search(NamedTuple):
             likely = author.tip in later and later.isdisjoint(author.had)
             if likely and commit in (made := await self._made_by(author)):
                 claims.append((len(made), author.step, author.run))
+        claims += [
+            (len(landing.written), None, run)
+            for run in self.store.runs.values()
+            for landing in run.landings
+            if commit in landing.written
+        ]
         if not claims:
             return None
         # Whoever merged another's branch has those commits too, and more.

@@ -47,6 +47,7 @@ class _Move(NamedTuple):
     """A line for each step or commit, with which a pull request's body begins."""
     evidence: tuple[Evidence, ...] = ()
     """The checks that have vouched for it."""
+    written: tuple[str, ...] = ()
 
 
 @dataclass
@@ -154,12 +155,14 @@ class Lander:
             if self.by_agent:
                 raise not_approved(gates)
             self._warn(f"This includes work that was not approved at {listed(gates)}.")
+        theirs = await warnings.built_on(git, work, owed)
+        written = () if work.plan else tuple(each for each in owed.commits if each not in theirs)
         if not target:
             await base.checkout(git, into, self._checkouts(work))
             new = await self._combine(work, owed)
-            self._warn(await warnings.others_commits(git, work, owed))
+            self._warn(await warnings.others_commits(git, work, theirs))
             self._warn(await warnings.submodules(git, tip, new))
-            return _Move(work, into, tip, new)
+            return _Move(work, into, tip, new, written=written)
         overview = await merge.description(git, work, owed)
         old = await pull_requests.pushed(git, target.push_to, work.branch)
         if self.pr and self.pr.adding_to and not old:
@@ -175,7 +178,7 @@ class Lander:
             raise pull_requests.with_the_branch(conflict) if old else conflict from None
         self._warn(await pull_requests.unpushed(git, target, work))
         self._warn(await warnings.submodules(git, start, new))
-        return _Move(work, into, old, new, target, overview)
+        return _Move(work, into, old, new, target, overview, written=written)
 
     async def _tested(self, move: _Move) -> _Move:
         # A branch may have been pushed without its pull request, whose body needs the evidence.
@@ -287,6 +290,7 @@ class Lander:
             time=now(),
             url=url,
             tested=tested,
+            written=move.written,
         )
         self.landings.append(landing)
         known = ((each.into, each.work, each.url) for each in work.earlier)

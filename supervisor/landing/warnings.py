@@ -8,11 +8,15 @@ from .merge import Due
 from .work import Work
 
 
-async def others_commits(git: Git, work: Work, owed: Due) -> str | None:
-    """As when the user has taken a commit off the base, or rewritten it, since the work began."""
+async def built_on(git: Git, work: Work, owed: Due) -> list[str]:
+    """Others' commits among those that are due, as when the user has since rewritten the base."""
     starts = await history.existing(git, work.starts)
     theirs = {*await history.missing(git, starts, [owed.onto])} - own_commits(work)
-    if not (commits := [each for each in owed.commits if each in theirs]):
+    return [each for each in owed.commits if each in theirs]
+
+
+async def others_commits(git: Git, work: Work, commits: list[str]) -> str | None:
+    if not commits:
         return None
     newest = await git.text(*history.LOG, "-1", "--format=%h (%s)", commits[-1], "--")
     return (

@@ -114,6 +114,8 @@ class Landing(Struct, frozen=True, kw_only=True):
     """Checks passed on the very tree that the base got."""
     merged: bool = False
     """It stands for the merge of that pull request, and `commit` is what the forge made of it."""
+    written: tuple[str, ...] = ()
+    """A single run's own commits among those, which stay its own when it takes its base in."""
 
 
 class Usage(Struct, frozen=True, kw_only=True):

@@ -199,6 +199,8 @@ async def _changed(
         return []
     took = await own_work.taken_in(git, workspace, had, tip, bases) if tip not in had else ()
     commits = await history.made_since(git, [*had, *took], tip)
+    if isinstance(work, Run):
+        commits += await history.existing(git, [c for each in work.landings for c in each.written])
     return sorted({*await diffs.files_changed(git, commits), *map(file_name, loose)})
 
 

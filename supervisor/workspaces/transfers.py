@@ -14,7 +14,7 @@ from ..system.git.command import Git
 _SECONDS = 3600.0
 _TRIES = 2
 _MOST_NAMED = 1000
-"""Of the commits in a reflog's entry. What builds on one of those counts as made there too."""
+"""Of the commits in a reflog's entry. Any others count as the base's once they have landed."""
 # sshd allows ten sessions on a connection, and the cockpit and the operator need some too.
 _sessions: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(4))
 _pushing: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)

@@ -99,6 +99,7 @@ async def taken_in(
     """The latest commits of these bases that `heads` have gained, as by a rebase, merge or pull.
 
     Once some of its work has landed, a base has that too. The reflogs of `refs` tell it apart.
+    If the base has gone on from there, what is taken in contains that landed work.
     """
     walk = ("rev-list", "--ignore-missing", "--reverse", "--topo-order")
     listing, entries = await asyncio.gather(
@@ -110,9 +111,6 @@ async def taken_in(
         return ()
     tips = await _tips(git, bases)
     own.update(await git.words(*walk, *heads, "--not", *had, *tips, "--"))
-    for commit, before in parents.items():
-        if not own.isdisjoint(before):
-            own.add(commit)
     gained = [commit for commit in parents if commit not in own]
     earlier = {parent for commit in gained for parent in parents[commit]}
     return tuple(commit for commit in gained if commit not in earlier)

@@ -37,6 +37,25 @@ def test_a_runs_diff_has_only_its_own_before_and_after_landing(heeler, puppets, 
 
 
 @pytest.mark.parametrize("way", WAYS[:2], ids=" ".join)
+def test_a_run_that_has_landed_does_not_own_what_the_base_gained_since(heeler, puppets, way):
+    worker = Puppet.start(heeler)
+    commit(worktree := worker.run["worktree"], {"first": "x"})
+    worker.answer()
+    heeler("land", worker.id)
+    commit(heeler.repo, {"others.txt": "x"})
+    commit(worktree, {"second": "x"})
+    git(worktree, *way)
+    assert diffed(heeler, worker.id) == ["second"]
+
+    heeler("land", worker.id)
+    heeler("stop", worker.id)
+    for name, author in {"first": worker.id, "second": worker.id, "others.txt": None}.items():
+        assert heeler("blame", f"{name}:1")["run"] == author
+        found = [each["run"] for each in heeler("search", "--file", name)["matches"]]
+        assert found == [author] * bool(author)
+
+
+@pytest.mark.parametrize("way", WAYS[:2], ids=" ".join)
 def test_a_steps_commits_scope_and_review_have_only_its_own(heeler, puppets, way):
     gate = {"name": "ok", "needs": "a", "gate": "human"}
     heeler.start_plan({"name": "a", "prompt": "Go.", "touches": "own"}, gate)
