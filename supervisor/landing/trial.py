@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -66,7 +66,7 @@ class Bench:
         tree = await trees.of(self.git, commit)
         known = await self._passed_in_steps(tree, suites)
         trial = _Trial(self, commit, tree, known, AsyncExitStack(), lambda _: None)
-        found = [trial.recall(suite, command) for suite in suites for command in suite.commands]
+        found = [trial.spared(suite, at) for suite in suites for at in range(len(suite.commands))]
         return tuple(each.evidence for each in found if each) if all(found) else ()
 
     async def _passed_in_steps(self, tree: str, suites: Sequence[Suite]) -> dict[str, Pass]:
@@ -111,52 +111,58 @@ class _Trial:
     tell: Tell
     workspace: Workspace | None = None
     set_up_failure: Evidence | None = None
+    ran: set[str] = field(default_factory=set)
+    """The keys of the commands whose files are in that worktree."""
 
     async def run(self, suite: Suite) -> tuple[Evidence, ...]:
-        """A command that ran after another had changed tracked files runs again without that.
+        """If a command changes tracked files, those after it must pass with and without that.
 
-        It needs both runs: `git diff --exit-code` is there to see a generator's changes, and a
-        test that needs a formatter's would fail on the base.
+        `git diff --exit-code` is there to see a generator's changes, and a test that needs a
+        formatter's would fail on the base.
         """
+        found = await self._in_order(suite, undoing=False)
+        if failed(found) or not any(each.changed for each in found[:-1]):
+            return found
+        self.tell("Checking again without what the checks have changed in tracked files.")
+        await self.stack.aclose()  # What was built from those changes must go too.
+        self.workspace, self.ran = None, set()
+        return await self._in_order(suite, undoing=True)
+
+    async def _in_order(self, suite: Suite, *, undoing: bool) -> tuple[Evidence, ...]:
         found: list[Evidence] = []
-        again: list[int] = []
-        begun = changed = False
+        must_reset, changed = True, False
         for at, command in enumerate(suite.commands):
-            later = suite.commands[at + 1 :]
-            passed = None if changed else self.recall(suite, command)
-            if passed and (not passed.left_files or all(self.recall(suite, c) for c in later)):
+            if not changed and (passed := self.spared(suite, at)):
                 self.tell(f"✓ {_brief(command)} has passed on this tree already.")
                 found.append(passed.evidence)
                 continue
             workspace = await self._workspace()
             if self.set_up_failure:
                 return (*found, self.set_up_failure)
-            if not begun:
+            if must_reset:
                 # Set-up, or another suite, may have changed a tracked file.
-                await self._reset(workspace)
-                begun = True
-            again += [at] * changed
-            found.append(await self._execute(workspace, suite, at, counts=not changed))
-            if failed(found):
-                return tuple(found)
-            changed = changed or bool(found[-1].changed)
-        for at in again:
-            self.tell("Undoing what the checks have changed in tracked files.")
-            await self._reset(workspace := await self._workspace())
-            found[at] = await self._execute(workspace, suite, at, counts=True)
-            if found[at].exit_code:
-                return tuple(found[: at + 1])
+                await self._git(workspace).raw("reset", "--quiet", "--hard", self.commit)
+            found.append(evidence := await self._execute(workspace, suite, at, counts=not changed))
+            if evidence.exit_code:
+                break
+            must_reset = undoing and bool(evidence.changed)
+            changed = not undoing and (changed or bool(evidence.changed))
         return tuple(found)
 
-    async def _reset(self, workspace: Workspace) -> None:
-        await self._git(workspace).raw("reset", "--quiet", "--hard", self.commit)
+    def spared(self, suite: Suite, at: int) -> Pass | None:
+        """A command's earlier pass, unless those after it need what it writes."""
+        command, *later = suite.commands[at:]
+        if not (passed := self._recall(suite, command)) or (later and passed.evidence.changed):
+            return None
+        needed = passed.left_files and self._key(suite, command) not in self.ran
+        return None if needed and not all(self._recall(suite, each) for each in later) else passed
 
     def _key(self, suite: Suite, command: str) -> str:
         work = self.bench.work
         run_for = suite.lender.address if suite.lender else work.title
         return passes.key(work.repo, self.tree, command, run_for)
 
-    def recall(self, suite: Suite, command: str) -> Pass | None:
+    def _recall(self, suite: Suite, command: str) -> Pass | None:
         key = self._key(suite, command)
         return self.known.get(key) or passes.recall(self.bench.engine.home, key)
 
@@ -218,9 +224,9 @@ class _Trial:
             evidence = await checks.with_changes(self._git(workspace), evidence)
             left_files = last or before != await asyncio.to_thread(_fingerprint, folder)
             key = self._key(suite, command)
-            await asyncio.to_thread(passes.keep, engine.home, key, Pass(evidence, left_files))
-            # Whatever it has left is here now, apart from changes that the next suite undoes.
-            self.known[key] = Pass(evidence, left_files=bool(evidence.changed))
+            self.known[key] = Pass(evidence, left_files)
+            self.ran.add(key)
+            await asyncio.to_thread(passes.keep, engine.home, key, self.known[key])
         return evidence
 
 
@@ -236,5 +242,5 @@ def _fingerprint(folder: Path) -> int:
         for path in (Path(parent, name) for name in (*folders, *files)):
             with suppress(OSError):
                 found = path.lstat()
-                total += hash((path, found.st_mtime_ns, found.st_size))
+                total += hash((path, found.st_mtime_ns, found.st_size, found.st_mode))
     return total

@@ -160,10 +160,13 @@ async def _evidence(engine: Engine, step: Step, command: str) -> Evidence:
 
 
 async def with_changes(git: Git, evidence: Evidence) -> Evidence:
-    """A formatter or a generator may pass by rewriting files, which the commit then lacks."""
+    """A formatter or a generator may pass by rewriting files, which the commit then lacks.
+
+    Making a script executable before running it changes nothing that is tested.
+    """
     if evidence.exit_code:
         return evidence
-    names = (await status.edited(git))[:_CHANGES_KEPT]
+    names = (await status.edited(git.with_settings("core.fileMode=false")))[:_CHANGES_KEPT]
     return replace(evidence, changed=tuple(map(text.file_name, names)))
 
 

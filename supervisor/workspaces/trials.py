@@ -76,7 +76,7 @@ async def _check_out_everything(git: Git) -> None:
     """git gives a new worktree the patterns of the user's sparse checkout."""
     if (patterns := await repository.git_folder(git) / "info/sparse-checkout").exists():
         patterns.write_text("/*\n")
-        await worktrees.write_files(git, "HEAD")
+        await worktrees.check_out(git)
 
 
 async def set_up(

@@ -223,17 +223,19 @@ def test_no_check_passes_by_what_another_has_rewritten(heeler):
     assert "`grep good a` exited 1" in error["message"] and said in error["message"]
 
     run = heeler.shell(commits("a"), "--wait")["id"]
-    for checks in ([passes], [formats, "git diff --exit-code"]):
+    same, builds = "git diff --exit-code", "mkdir node_modules && cp a node_modules/a"
+    cached = [formats, f"{builds}; true", "grep good node_modules/a"]
+    for checks in ([same, passes], [formats, same], cached):
         check_landings(heeler, *checks)
         assert heeler.error("land", run, code=1)["code"] == "verify_failed"
-    check_landings(heeler, formats, "test -e a")
+    check_landings(heeler, formats, builds, "chmod +x README.md", "test -x README.md")
     landed = heeler("land", run)
     assert (landed["verdict"], landed["warnings"]) == ("tested", [said])
 
 
 def test_the_checks_see_what_a_sparse_checkout_leaves_out(heeler):
     commit(heeler.repo, {"mine/file": "x", "theirs/file": "x"})
-    git(heeler.repo, "sparse-checkout", "set", "mine")
+    git(heeler.repo, "sparse-checkout", "set", "--sparse-index", "mine")
     check = "! { test -e a && test -e theirs/file; }"
     heeler.run_plan(commit_step("a", verify=check), verify=check)
     assert heeler.error("plan", "land", "work", code=1)["code"] == "verify_failed"
