@@ -14,7 +14,7 @@ from ..model.workspaces import Workspace
 from ..system.git import diffs, history, merging, repository, worktrees
 from ..system.git.command import Git
 from ..text import listed
-from ..workspaces import confinement, own_work, survey
+from ..workspaces import confinement, own_work, submodules, survey
 from . import flow, reminders, sandboxing, scopes, transitions
 
 _PINNED = ("commit", "commits", "wrote", "took", "passes", "outside", "handoff", "evidence")
@@ -68,6 +68,7 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
         git = engine.git_as_kept(workspace.path, step.environment)
         if not await worktrees.unsaved(git):
             tips = await merging.independent(git, work.get(step.repo, ()))
+            await submodules.before_merge(git)
             if files := await merging.merge_all(
                 git, tips, f"{history.OWN_MERGE} {workspace.branch}"
             ):
@@ -76,6 +77,7 @@ async def _with_sub_plan(engine: Engine, step: Step, name: str) -> Step:
                     f"The work of `{name}` conflicts in {listed(files, 50)}.",
                     f"Settle the merge in {workspace.path}, commit, and say done again.",
                 )
+        await submodules.finish_following(engine, git, await submodules.moved_by_a_merge(git))
     return replace(step, received=flow.joined([step.received, work]))
 
 

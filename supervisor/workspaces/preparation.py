@@ -97,7 +97,10 @@ async def prepare(
         if not unused:
             await setup.after_merge(engine, git.at(path), repo, workspace)
         if files:
-            raise Conflict(files, workspace.path, await repository.resolve(git.at(path)))
+            conflict = Conflict(files, workspace.path, await repository.resolve(git.at(path)))
+            if submodules.must_follow(workspace):
+                conflict.next = f"{submodules.BEFORE_ADDING} {conflict.next}"
+            raise conflict
     elif not path.is_dir():
         raise HeelerError("no_folder", f"{path} is not a folder.")
     return await repository.tip(git.at(path))

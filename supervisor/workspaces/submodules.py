@@ -17,6 +17,7 @@ _MERGED_FROM = "heeler-merged-from"
 """In a worktree's git folder: its commit before a merge, until its submodules have followed."""
 BEHIND = "submodules_behind"
 """The code of the error for submodules that have not followed a merge."""
+BEFORE_ADDING = "The merge moves a submodule, so run `git submodule update` before any `git add`."
 
 Moves = dict[str, tuple[str, str]]
 """By path, the commit before the merge and after it, which is all zeros if there is none."""
@@ -36,15 +37,19 @@ def must_follow(workspace: Workspace) -> bool:
 
 
 async def moved_by_a_merge(git: Git) -> Moves:
+    """Only those that are checked out. Of the others, `git add` records nothing."""
     if not (file := await repository.git_folder(git) / _MERGED_FROM).exists():
         return {}
-    comparing = ("diff-index", "--cached", "--ignore-submodules=none", "--diff-filter=ADMT", "-z")
-    listing = await git.entries(*comparing, file.read_text(), "--")
+    how = ("--ignore-submodules=none", "--diff-filter=ADMT", "-z", file.read_text())
+    if file.with_name("MERGE_HEAD").exists():
+        listing = await git.entries("diff-index", "--cached", *how, "--")
+    else:  # What is staged is then somebody's own work.
+        listing = await git.entries("diff-tree", "-r", *how, "HEAD", "--")
     records = (record.lstrip(":").split() for record in listing[::2])
     return {
         path: (old, new)
         for path, (was, mode, old, new, _) in zip(listing[1::2], records, strict=True)
-        if merging.SUBMODULE in (was, mode)
+        if merging.SUBMODULE in (was, mode) and lies_in(git.folder, f"{path}/.git")
     }
 
 
@@ -55,8 +60,6 @@ async def finish_following(engine: Engine, git: Git, moved: Moves) -> None:
 
 async def check(engine: Engine, git: Git, moved: Moves, *, or_as_before: bool) -> None:
     for path, (old, new) in moved.items():
-        if not lies_in(git.folder, f"{path}/.git"):
-            continue
         name, folder = text.file_name(path), git.folder
         if not new.strip("0"):
             said = f"A merge has removed the submodule {name}, which is still checked out."
