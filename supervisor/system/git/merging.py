@@ -106,6 +106,9 @@ async def _look_ahead(git: Git, commit: str) -> tuple[str, bool]:
     modes = (record.lstrip(":").split()[:2] for record in listing[::2])
     written = dict(zip(listing[1::2], modes, strict=True))
     edited, staged = await _edits(git)
+    is_merged = ("diff-index", "--cached", "--quiet", "--ignore-submodules=none", tree, "--")
+    if staged and not tried.code and await git.succeeds(*is_merged):
+        return tree, True  # A supervisor was killed after the files were written.
     files = (edited & written.keys()) | await _overwritten(git, written)
     beside_edits = bool(edited) and not (
         await repository.contains(git, commit, "HEAD")

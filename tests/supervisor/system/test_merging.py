@@ -73,3 +73,13 @@ def test_other_edits_outlast_a_merge_that_stops_half_way_and_stay_out_of_its_com
     assert git(repo, "status", "--porcelain").split() == ["M", "notes", "M", "own"]
     assert git(repo, "log", "-1", "--format=%P %s").split() == [*parents, "Take", "theirs"]
     assert (repo / "z").read_text() == "theirs\n"
+
+
+def test_a_merge_beside_edits_that_was_cut_off_after_its_files_is_finished(repo):
+    (repo / "notes").write_text("mine\n")
+    tree = git(repo, "merge-tree", "--write-tree", "HEAD", "theirs")
+    git(repo, "read-tree", "-m", "-u", "HEAD", tree)
+
+    assert merge(repo) == []
+    assert git(repo, "status", "--porcelain").split() == ["M", "notes"]
+    assert git(repo, "rev-parse", "HEAD^2") == git(repo, "rev-parse", "theirs")
