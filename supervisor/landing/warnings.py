@@ -11,12 +11,13 @@ from .work import Work
 async def built_on(git: Git, work: Work, owed: Due) -> list[str]:
     """Others' commits among those that are due, as when the user has since rewritten the base."""
     starts = await history.existing(git, work.starts)
-    theirs = {*await history.missing(git, starts, [owed.onto])} - own_commits(work)
+    theirs = {c for each in starts for c in await history.made_since(git, [owed.onto], each)}
+    theirs -= own_commits(work)
     return [each for each in owed.commits if each in theirs]
 
 
 async def others_commits(git: Git, work: Work, commits: list[str]) -> str | None:
-    if not commits:
+    if not commits or work.borrowed:
         return None
     newest = await git.text(*history.LOG, "-1", "--format=%h (%s)", commits[-1], "--")
     return (

@@ -42,6 +42,8 @@ class Work(NamedTuple):
     """By address, the steps that are part of it, each after those that it directly builds on."""
     sandbox: bool = False
     """Some of it was made in a sandbox."""
+    borrowed: bool = False
+    """It is on a branch or in a folder that the user named, all of which is meant to land."""
 
 
 class Choice(NamedTuple):
@@ -247,12 +249,15 @@ async def of_run(
     own = workspace.branch or preparation.branch_name("runs", run.origin)
     base, branch = into or workspace.base, own if workspace.proposed else f"{own}-pr"
     checkouts = tuple(filter(None, [run.workspace.checkout]))
-    starts = tuple(filter(None, [run.workspace.start, *run.took]))
+    had, bases = [*filter(None, [workspace.start])], [*filter(None, [workspace.base])]
+    took = await own_work.taken_in(git, workspace, had, head, bases) if present or away else ()
+    starts = (*had, *(took or store.runs[run.id].took))
     steps, warnings = await _mends_of(store, git, run, head, base)
     mended = flow.joined(step.passes for step in steps if flow.has_work(step))
     commits = (head, *mended.get(run.repo, ()))
     work = Work(run.name, run.repo, base, commits, branch, steps, run.landings, checkouts, starts)
-    work = work._replace(sandbox=run.sandbox or any(step.spec.sandbox for step in steps))
+    sandbox = run.sandbox or any(step.spec.sandbox for step in steps)
+    work = work._replace(sandbox=sandbox, borrowed=workspace.borrowed)
     return Choice([work], warnings=(*warnings, *elsewhere))
 
 

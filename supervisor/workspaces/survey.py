@@ -11,7 +11,7 @@ from ..engine import Engine
 from ..model.hosts import HostSilent
 from ..model.runs import Run
 from ..model.workspaces import Workspace
-from ..system.git import repository, status, worktrees
+from ..system.git import history, repository, status, worktrees
 from ..system.git.command import Git, GitError
 from . import own_work, remote
 
@@ -91,7 +91,7 @@ async def left_by(
         )
         alone = run.writes and not (run.plan or run.opening or workspace.borrowed)
         if alone and tip and workspace.branch:
-            await _follow_switch(repo, workspace.branch, tip)
+            await _follow_switch(repo, workspace.path, workspace.branch, tip)
         return tip, workspace
     if workspace.branch and not pinned:
         try:
@@ -103,9 +103,14 @@ async def left_by(
     return workspace.branch and await repository.tip(repo, workspace.branch), workspace
 
 
-async def _follow_switch(repo: Git, branch: str, tip: str) -> None:
-    """Its agent may have gone on to another branch. Commits on none keep its worktree instead."""
+async def _follow_switch(repo: Git, path: str, branch: str, tip: str) -> None:
+    """Its agent may have gone on committing on another branch, and not merely looked at one.
+
+    Commits that are on no branch keep its worktree instead.
+    """
     with suppress(GitError):
-        left = await repository.tip(repo, branch) != tip
-        if left and await repository.branches_containing(repo, tip):
+        if await repository.tip(repo, branch) == tip:
+            return
+        made = await history.made_in(repo.at(path), ["HEAD"])
+        if tip in made and await repository.branches_containing(repo, tip):
             await worktrees.catch_up(repo, branch, tip)

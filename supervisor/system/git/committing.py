@@ -2,6 +2,7 @@
 
 from ....recovery.errors import Refused
 from ....recovery.files import lies_in
+from ...text import listed
 from . import status
 from .command import Git, GitError, in_batches
 
@@ -12,6 +13,13 @@ async def commit_everything(git: Git, message: str) -> None:
         raise Refused("dirty_worktree", f"A {operation} is unfinished in {git.folder}.")
     if not (names := await status.uncommitted(git)):
         return
+    untracked = await git.entries("ls-files", "-z", "--others", "--exclude-standard")
+    if nested := [name for name in untracked if name.endswith("/")]:
+        raise Refused(
+            "dirty_worktree",
+            f"git would commit no file of a repository inside the worktree: {listed(nested)}.",
+            f"Move its .git out of {git.folder} to land its files, or add it as a submodule.",
+        )
     staged = await git.text("write-tree")
     try:
         await git.raw("add", "--update")

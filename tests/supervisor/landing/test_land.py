@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support.puppets import Puppet
 from support.repos import commit, commit_step, commits, files_on, git, hook, make_repo
 from support.waiting import until
 
@@ -66,6 +67,26 @@ def test_a_worker_that_switched_branch_lands_whole_once_it_has_ended(heeler):
     heeler.until_run(run, state="closed")
     [warning] = heeler("land", run["id"])["warnings"]
     assert warning == f"This leaves out 1 commit that {run['id']} had on apart."
+
+    run = heeler.until_run(heeler.shell("git switch -q apart"), state="closed")
+    assert not heeler("land", run["id"])["changed"]
+
+
+def test_a_repository_inside_a_worktree_is_not_committed_as_a_link(heeler):
+    script = f"mkdir new; git init -q new/app; cd new/app; {commits('a')}"
+    run = heeler.until_run(heeler.shell(script), state="retained")
+    assert "new/app/" in heeler.error("land", run["id"], "--commit", "App", code=3)["message"]
+
+
+def test_what_an_open_run_has_pulled_is_not_its_own_once_it_has_landed(heeler, remote, puppets):
+    git(heeler.repo, "push", "origin", f"{commit(heeler.repo, {'theirs': 'x'})}:main")
+    git(heeler.repo, "reset", "--hard", "HEAD^")
+    worker = Puppet.start(heeler)
+    commit(worker.run["worktree"], {"a": "x"})
+    git(worker.run["worktree"], "pull", "--rebase", "origin", "main")
+    worker.answer()
+    heeler("land", worker.id)
+    assert [heeler("blame", f"{name}:1")["run"] for name in ("a", "theirs")] == [worker.id, None]
 
 
 def test_landing_warns_of_a_commit_that_the_base_has_lost_and_of_a_moved_submodule(heeler):
