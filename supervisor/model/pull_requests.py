@@ -39,7 +39,7 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
     to: str
     """A step's address, or a run's id."""
     had: str | None = None
-    """The commit at which that work ended before."""
+    """The commit at which that work ended before, and for a goal those of its sub-plan too."""
     thread: str | None = None
     comment: int | None = None
     """The thread's first, by which GitHub takes a reply."""
@@ -62,6 +62,8 @@ class Following(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """This round's work could not land, and has gone back once for that."""
     refused: str | None = None
     """Stands for the work that could not land, which is not tried again."""
+    outdated: tuple[str, ...] | None = None
+    """The threads that were outdated before a push, until all that came meanwhile is handed on."""
 
     @property
     def in_hand(self) -> bool:

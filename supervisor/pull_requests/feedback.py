@@ -60,9 +60,15 @@ def message(url: str, feedback: Sequence[Feedback]) -> str:
     return "\n\n".join([_OPENING.format(url=url), *parts, _CLOSING])
 
 
+def _is_obsolete(pull: Pull, thread: Thread) -> bool:
+    """Heeler's own push outdates threads too: those it answers, and those begun as it tested."""
+    before = pull.following.outdated
+    ours = thread.id in pull.record.answered or (before is not None and thread.id not in before)
+    return bool(thread.is_outdated) and not ours
+
+
 def _new_comments(pull: Pull, thread: Thread, seen: set[str]) -> list[Comment]:
-    # Heeler's own push outdates a thread, in which the reviewer may have more to say.
-    if thread.is_resolved or (thread.is_outdated and thread.id not in pull.record.answered):
+    if thread.is_resolved or _is_obsolete(pull, thread):
         return []
     return [
         each

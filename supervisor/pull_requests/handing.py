@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...recovery.artifacts import fenced
-from ...recovery.errors import BadInput, Refused
+from ...recovery.errors import BadInput, HeelerError, Refused
 from ...recovery.journal import now
 from ..agents import catalog
 from ..delegation import follow_ups
@@ -26,10 +26,11 @@ from ..system.git import repository
 from . import feedback
 from .feedback import Feedback
 from .records import Pull
-from .routing import Router
+from .routing import Router, last_commits
 
 _STOP_SECONDS = 60
 _TASK_SHOWN = 8000
+_WAITS = "Feedback on the pull request waits."
 _PURPOSE = mends.Purpose(
     "Answer feedback on the pull request",
     "Work that was finished is now in a pull request, and your worktree has it. Make the smallest "
@@ -105,6 +106,8 @@ def _record(pull: Pull, share: Sequence[Feedback], to: str, had: str | None) -> 
     ]
     new += [Request(mark="", to=to)] * any(not each.thread for each in share)
     keys, rounds = [key for each in share for key in each.keys], record.rounds
+    if "/" not in to:
+        end_wait(pull)
     pull.change(
         "handed_on",
         {"to": to, "feedback": keys},
@@ -121,7 +124,7 @@ def _to_a_step(pull: Pull, step: Step, share: Sequence[Feedback]) -> None:
     # One that is at work might say done without having read it.
     if step.phase in ("running", "verifying") or step.status is StepStatus.DROPPED:
         return
-    _record(pull, share, step.address, next(reversed(step.commits), None))
+    _record(pull, share, step.address, last_commits(store, step))
     if retries.needs_reopening(step):
         retries.reopen(engine, step, pull.environment)
     body = feedback.message(pull.record.url, share)
@@ -161,6 +164,18 @@ def _leave(pull: Pull, share: Sequence[Feedback], why: str) -> None:
     pull.get_stuck(why, seen=(*pull.record.seen, *(key for each in share for key in each.keys)))
 
 
+def _wait_for_budget(pull: Pull, share: Sequence[Feedback], spent: HeelerError) -> None:
+    """The feedback stays new, so the first look after the budget is raised hands it on."""
+    why = f"{_WAITS} {spent.in_full}"
+    pull.alert(f"budget {share[0].keys[0]}", why, stuck=why)
+
+
+def end_wait(pull: Pull) -> None:
+    """No feedback waits for the worker's budget any more."""
+    if (pull.record.stuck or "").startswith(_WAITS):
+        pull.change("changed", stuck=None)
+
+
 async def _to_the_worker(pull: Pull, share: Sequence[Feedback]) -> None:
     engine, store = pull.engine, pull.engine.store
     words = feedback.message(pull.record.url, share)
@@ -170,6 +185,9 @@ async def _to_the_worker(pull: Pull, share: Sequence[Feedback]) -> None:
         try:
             run = await follow_ups.accept(engine, run.id, words)
         except Refused as refusal:
+            if refusal.code == "over_budget":
+                _wait_for_budget(pull, share, refusal)
+                return
             if refusal.code in ("turn_open", "undelivered"):
                 return
             # It takes no message, or none so long, but it does take a prompt.
@@ -186,7 +204,10 @@ async def _to_the_worker(pull: Pull, share: Sequence[Feedback]) -> None:
     try:
         revival.check(engine, _worker(pull), pull.environment)
     except (BadInput, Refused) as error:
-        _leave(pull, share, f"The feedback cannot reach its agent: {error.in_full}")
+        if error.code == "over_budget":
+            _wait_for_budget(pull, share, error)
+        else:
+            _leave(pull, share, f"The feedback cannot reach its agent: {error.in_full}")
         return
     with store.transaction():
         _record(pull, share, run.id, had)

@@ -16,6 +16,7 @@ from ..model.steps import StepStatus
 from . import records
 from .feedback import signature
 from .records import Owner, Pull
+from .routing import last_commits
 
 _HEADS_REMEMBERED = 4
 
@@ -105,7 +106,7 @@ def _reply(pull: Pull, request: Request, landed: Work, landing: Landing) -> str 
     safe = pull_request_body.publisher(engine, pull.environment, landed, run)
     step = engine.store.find_step(request.to)
     if step and step.status is not StepStatus.DROPPED:
-        author, ends_at = step, next(reversed(step.commits), None)
+        author, ends_at = step, last_commits(engine.store, step)
     elif run and "/" not in request.to:
         author, ends_at = run, landed.commits[0]
     else:

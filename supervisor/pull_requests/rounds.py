@@ -32,12 +32,23 @@ async def advance(pull: Pull, github: GitHub, status: Status) -> None:
     if not (pull.is_followed and pull.at_rest):
         return
     # Also just before a push, which would outdate a comment that came during the round.
-    found = await feedback.of_reviews(pull, github, status, await github.threads())
+    threads = await github.threads()
+    found = await feedback.of_reviews(pull, github, status, threads)
     found += await feedback.of_checks(pull, github, status)
     if found:
         await handing.hand_on(pull, found)
-    elif pull.following.in_hand:
+        return
+    handing.end_wait(pull)
+    _note_outdated(pull, threads)
+    if pull.following.in_hand:
         await _deliver(pull, github)
+
+
+def _note_outdated(pull: Pull, threads: Sequence[Thread]) -> None:
+    """Before a push, so that the next look can tell which threads that has outdated."""
+    due = pull.following.in_hand and pull.finished
+    outdated = tuple(each.id for each in threads if each.is_outdated) if due else None
+    pull.change("changed", following=replace(pull.following, outdated=outdated))
 
 
 async def _deliver(pull: Pull, github: GitHub) -> None:

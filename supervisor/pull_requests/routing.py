@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from ...recovery.errors import BadInput, Refused
+from ..engine.store import Store
 from ..landing import blame
 from ..model.plans import Plan
 from ..model.steps import Step, StepStatus
@@ -38,6 +39,20 @@ def places(log: str, files: Collection[str]) -> list[Place]:
         if path and (line or re.search(r"[./]", written.rstrip("."))):
             found[Place(path, int(line) if line else None)] = None
     return list(found)
+
+
+def _contributors(store: Store, plan: str) -> Iterator[Step]:
+    """Those of its sub-plans too. A gate's `commits` are only the ones that it passes on."""
+    for step in store.graphs[plan].ordered():
+        if step.spec.kind != "gate" and step.status is not StepStatus.DROPPED:
+            yield step
+            yield from _contributors(store, step.sub_plan) if step.sub_plan else ()
+
+
+def last_commits(store: Store, step: Step) -> str | None:
+    """Differs once the step or its sub-plan has committed more, but not for a refresh's merge."""
+    steps = (step, *(_contributors(store, step.sub_plan) if step.sub_plan else ()))
+    return " ".join(last for each in steps for last in (each.commits or each.wrote)[-1:]) or None
 
 
 class Router:
@@ -76,11 +91,10 @@ class Router:
         git, repo = self._pull.git, self._pull.record.repo
         found: dict[str, list[str]] = defaultdict(list)
         listing = (*history.LOG, *diffs.PLAIN, "--no-walk", "--ignore-missing", "--format=")
-        for plan in subplans.family(self._store, self._plan):
-            for step in self._store.graphs[plan.name].ordered():
-                for some in in_batches(step.commits if step.repo == repo else ()):
-                    for path in await git.entries(*listing, "--name-only", "-z", *some, "--"):
-                        found[path].append(step.address)
+        for step in list(_contributors(self._store, self._plan.name)):
+            for some in in_batches(step.commits if step.repo == repo else ()):
+                for path in await git.entries(*listing, "--name-only", "-z", *some, "--"):
+                    found[path].append(step.address)
         return found
 
     def _holding_all(self, addresses: Iterable[str | None]) -> Step | None:
