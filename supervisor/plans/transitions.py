@@ -95,8 +95,9 @@ def _meaning(step: Step) -> tuple[bool, bool, bool, str | None]:
 
 
 def _is_out(step: Step) -> bool:
-    """A candidate that is stuck. One that a shutdown or a lost pane cut short has not lost."""
-    return bool(step.spec.candidate_of) and step.status.mendable and not step.interrupted
+    """A stuck candidate. One that a shutdown, a lost pane or a budget cut short has not lost."""
+    cut_short = step.interrupted or step.over_budget
+    return bool(step.spec.candidate_of) and step.status.mendable and not cut_short
 
 
 def _carry_through(store: Store, graph: Graph, name: str) -> None:

@@ -91,6 +91,19 @@ def test_a_judge_sleeps_past_its_reset_goes_on_once_and_then_meets_the_budget(he
     heeler.until_step("work/try", picked="try-2")
 
 
+def test_a_candidate_that_a_budget_has_stopped_has_not_lost(heeler):
+    rivals = {"name": "try", "prompt": "Try.", "candidates": 2, "pick": "scout"}
+    heeler.start_plan(rivals, budget={"tokens": 100})
+    quick, slow = (Puppet.of(heeler, f"work/try-{number}") for number in "12")
+    quick.finish(f="1")
+    slow("report", "--tokens", 100)
+    heeler.until_step("work/try-2", status="blocked")
+    assert heeler("step", "show", "work/try")["status"] == "waiting"
+
+    heeler("budget", "work", "--tokens", 1000)
+    Puppet.of(heeler, "work/try-2", after=slow)
+
+
 def test_a_workflow_is_under_its_own_budget_and_that_of_the_lead_that_started_it(heeler):
     lead = Puppet.start(heeler, "--profile", "lead", "--budget-tokens", 1000)
     source = workflows.template({"id": "a", "body": "Do a."})
