@@ -252,6 +252,8 @@ class Step(Record, frozen=True, kw_only=True, omit_defaults=True):
     """Its plan has taken in a later base since it started."""
     refreshing: bool = False
     """It was done, and is being brought up to date."""
+    awaits_agent: bool = False
+    """A usage limit put it back in the queue. For a refresh, that means that it has a conflict."""
     looks: tuple[Commits, ...] = ()
     """For a gate, what had reached it at the operator's last two looks that differed."""
     outside: tuple[str, ...] = ()

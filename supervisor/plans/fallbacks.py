@@ -101,7 +101,8 @@ class Obstacles:
 
     def of(self, step: Step, host: str | None = None) -> str | None:
         """`host` is where it would start."""
-        if not self._any or step.spec.kind not in ("prompt", "goal") or step.unattended:
+        needs_nobody = step.unattended and not step.awaits_agent
+        if not self._any or step.spec.kind not in ("prompt", "goal") or needs_nobody:
             return None
         kind = (step.environment, step.spec.profile, step.spec.agent, step.run, host)
         if kind not in self._known:

@@ -1,5 +1,6 @@
 """Reminds an agent that is idle or silent and has not said done, and then raises an alert."""
 
+import shlex
 import time
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from ..engine.store import Store
 from ..model.deliveries import MARKER
 from ..model.runs import Outcome, Run, RunState
 from ..model.steps import Step, StepStatus
+from ..text import listed
 from . import messages, subplans
 
 # A script may report its result a moment before it says done.
@@ -35,11 +37,29 @@ def awaits_go_ahead(step: Step) -> bool:
     return step.spec.checkin and not step.go_ahead
 
 
+def _unclaimed(store: Store, goal: Step) -> list[str]:
+    """The `text` steps that its sub-plan waits for. They start nobody, and raise no alert."""
+    if not goal.sub_plan or subplans.paused(store, store.plans[goal.sub_plan]):
+        return []
+    ready = store.graphs[goal.sub_plan].having(StepStatus.READY)
+    return [each.address for each in ready if each.spec.kind == "text" and not each.refreshing]
+
+
+def _paused_below(store: Store, goal: Step) -> bool:
+    """The pause may be the operator's, which a reminder would invite its agent to undo."""
+    if not goal.sub_plan or subplans.paused(store, store.plans[goal.plan]):
+        return False
+    below = store.plans[goal.sub_plan]
+    return below.paused and not (
+        store.graphs[below.name].finished or subplans.is_busy(store, below)
+    )
+
+
 def _excused(store: Store, step: Step, run: Run) -> bool:
     """It waits for its sub-plan or subagents, or the operator is talking to it."""
     if step.sub_plan:
         graph = store.graphs[step.sub_plan]
-        stuck = graph.count(StepStatus.FAILED, StepStatus.BLOCKED)
+        stuck = graph.count(StepStatus.FAILED, StepStatus.BLOCKED) or _unclaimed(store, step)
         if subplans.is_busy(store, store.plans[step.sub_plan]) or not (graph.finished or stuck):
             return True
     if any(each.turn_open for each in store.owned_by(run.conversation, open_only=True)):
@@ -105,6 +125,8 @@ def _remind(store: Store, step: Step) -> None:
         f"Your turn has ended, but the step {step.address} is still open, and later steps wait for "
         "it. Go on with it, or say that it is done, failed or blocked, as your first prompt tells."
     )
+    if unclaimed := _unclaimed(store, step):
+        body += f" Its sub-plan waits for somebody to claim {listed(unclaimed, 20)}."
     summary = "You have not said that your step is done."
     told = messages.post(
         store, step.plan, messages.HEELER, step.address, body, about=step.address, summary=summary
@@ -128,6 +150,9 @@ def alert(store: Store, step: Step) -> str | None:
     if awaits_go_ahead(step):
         alone = messages.reaches_operator(store, messages.coordinator_of(store.plans[step.plan]))
         return "It waits for your go-ahead: send it a message." if alone else None
+    if step.sub_plan and _paused_below(store, step):
+        resume = shlex.join(["heeler", "plan", "resume", step.sub_plan])
+        return f"Its agent is idle, and its sub-plan is paused. To go on: {resume}"
     if step.nudges > 1 and not _excused(store, step, run):
         if run.outcome is Outcome.FAILED:
             cause = " ".join(store.results.get(run.id, run.turn).head(2000).split())

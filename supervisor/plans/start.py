@@ -307,7 +307,7 @@ def _give_up(engine: Engine, step: Step, error: HeelerError) -> None:
     if in_the_way or isinstance(error, preparation.Conflict | Untrusted | _Edited):
         transitions.move(store, step, blocked, block_kind=BlockKind.NEEDS_INPUT, reason=reason)
     elif isinstance(error, fallbacks.Limited):
-        transitions.requeue(store, step, reason=error.message)
+        transitions.requeue(store, step, reason=error.message, awaits_agent=True)
     elif isinstance(error, LowSpace):
         transitions.requeue(store, step, reason=gater.waits_for_room(error))
     elif isinstance(error, _GuardFailed):

@@ -179,7 +179,7 @@ def _put(store: Store, step: Step, status: StepStatus, **changes: Any) -> Step:
     reset |= {"interrupted": False, "silent": False, "closed": now() if over else None}
     reset |= {"over_budget": None}
     reset |= {"prepared_in": 0, "blocked_by": None, "stopped": False, "carries_on": False}
-    reset |= {"paused_at": None}
+    reset |= {"paused_at": None, "awaits_agent": False}
     reset |= {"refreshing": False} if status.satisfied else {}
     moved = replace(step, status=status, **reset | changes)
     detail = {"reason": moved.reason, "held_by": moved.held_by, "commit": moved.commit}
