@@ -15,7 +15,7 @@ from ..engine import Engine
 from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
 from ..system import gh, process_trees, processes
-from ..system.gh import Gh, GhError, LoggedOut, RateLimited
+from ..system.gh import Denied, Gh, GhError, LoggedOut, RateLimited
 from . import records, rounds, status
 from .github import GitHub
 from .records import Gone, Owner, Pull
@@ -155,10 +155,12 @@ class PullRequests:
 
     def _show(self, pull: Pull, error: GhError) -> None:
         why = pull.without_secrets(error.in_full)
-        if isinstance(error, LoggedOut) and not pull.record.logged_out:
-            pull.alert(f"login {len(pull.record.told)}", why, trouble=why, logged_out=True)
         # An error's details, such as a port, may differ each time, and are no news.
-        elif why.partition(":")[0] != (pull.record.trouble or "").partition(":")[0]:
+        is_new = why.partition(":")[0] != (pull.record.trouble or "").partition(":")[0]
+        # A login that has lost its access needs the operator as much as one that has ended.
+        if isinstance(error, LoggedOut | Denied) and (is_new or not pull.record.logged_out):
+            pull.alert(f"login {len(pull.record.told)}", why, trouble=why, logged_out=True)
+        elif is_new:
             pull.change("trouble", {"cause": why}, trouble=why, logged_out=False)
 
 
