@@ -14,11 +14,14 @@ from ..model.allowances import zoned_time
 from ..model.hosts import give_up
 from ..model.permissions import Permission
 from ..model.plans import PlanState, Together
+from ..model.pull_requests import PullState
 from ..model.runs import Outcome, RunState
 from ..model.steps import StepStatus
 from ..text import because, listed, plural, tail
 
 _LONGEST_RESULT = 280
+_ASKS = "It asks: "
+"""Begins a step's question. Its other alerts only say what its run's state has led to."""
 
 
 class Cause(NamedTuple):
@@ -29,15 +32,24 @@ class Cause(NamedTuple):
     next: str | None
     news: bool = False
     permission: Permission | None = None
+    apart: bool = False
+    lapsed: bool = False
 
 
-def of_run(run: RunView, at: datetime, dialogs: int = 0) -> list[Alert]:
-    """For a run that has not been revived, tried again or replaced."""
+def of_run(run: RunView, at: datetime, dialogs: int = 0, origin: str | None = None) -> list[Alert]:
+    """For a run that has not been revived, tried again or replaced.
+
+    Its pull request outlasts it, so that alert is named for `origin`, its conversation's first run.
+    """
     if run.plan and run.step:
         title, about = f"{run.plan}/{run.step}", {"plan": run.plan, "step": run.step}
     else:
         title, about = run.label, {}
-    return _alerts(_of_run(run, dialogs), run.id, title, at, repo=run.repo, run=run.id, **about)
+    about |= {"repo": run.repo, "run": run.id}
+    return [
+        *_alerts(_of_pull_request(run.pull_request), origin or run.id, title, at, **about),
+        *_alerts(_of_run(run, dialogs), run.id, title, at, **about),
+    ]
 
 
 def of_step(step: StepView, at: datetime) -> list[Alert]:
@@ -45,9 +57,12 @@ def of_step(step: StepView, at: datetime) -> list[Alert]:
     return _alerts(_of_step(step), step.address, step.address, at, **about)
 
 
-def of_plan(plan: PlanView, steps: int, at: datetime) -> list[Alert]:
-    """Its view need not list its steps, of which it has that many."""
-    causes = _of_plan(plan, steps)
+def of_plan(plan: PlanView, steps: int, at: datetime, *, went_on: bool = False) -> list[Alert]:
+    """Its view need not list its steps, of which it has that many.
+
+    `went_on` says that it has done more since it last landed, which is for the operator to land.
+    """
+    causes = _of_plan(plan, steps, landed=bool(plan.landings) and not went_on)
     return _alerts(causes, f"{plan.name}/", plan.name, at, repo=plan.repo, plan=plan.name)
 
 
@@ -72,6 +87,8 @@ def _alerts(
             next=cause.next,
             news=cause.news,
             permission=cause.permission,
+            apart=cause.apart,
+            lapsed=cause.lapsed,
             raised=at,
             **about,
         )
@@ -80,7 +97,6 @@ def _alerts(
 
 
 def _of_run(run: RunView, dialogs: int) -> Iterator[Cause]:
-    yield from _of_pull_request(run.pull_request)
     if run.over_budget:
         if not run.plan:  # Or its step says so.
             name = f"budget {run.turn}"
@@ -114,10 +130,12 @@ def _of_step(step: StepView) -> Iterator[Cause]:
         yield _approval(step)
     elif step.alert:
         answer = _do("message", "send", step.address, "TEXT")
-        yield Cause(f"asks {_digest(step.alert)}", "question", step.alert, answer)
-    elif step.over_budget and step.status is StepStatus.BLOCKED:
-        name = f"budget {step.run}"
-        yield Cause(name, "budget", because("Blocked", step.reason), step.over_budget.next)
+        name = f"asks {_digest(step.alert)}"
+        yield Cause(name, "question", step.alert, answer, apart=step.alert.startswith(_ASKS))
+    elif step.over_budget:
+        blocked = step.status is StepStatus.BLOCKED
+        message = because("Blocked", step.reason) if blocked else step.reason or ""
+        yield Cause(f"budget {step.run}", "budget", message, step.over_budget.next, apart=True)
     elif step.status.mendable:
         name = f"{step.status} {step.run} {len(step.attempts)} {step.block_kind}"
         message = because(step.status.capitalize(), step.reason)
@@ -126,10 +144,10 @@ def _of_step(step: StepView) -> Iterator[Cause]:
         yield Cause("stale", "failure", step.reason or "", _do("plan", "refresh", step.plan))
 
 
-def _of_plan(plan: PlanView, steps: int) -> Iterator[Cause]:
+def _of_plan(plan: PlanView, steps: int, *, landed: bool) -> Iterator[Cause]:
     yield from _of_pull_request(plan.pull_request)
     if plan.state is PlanState.DONE and steps and not (plan.coordinator or plan.goal):
-        if plan.landings or (plan.together and plan.together.state == "testing"):
+        if landed or (plan.together and plan.together.state == "testing"):
             return
         fails = bool(plan.together and plan.together.state == "failed")
         message = f"Done: {plural(steps, 'step')}.{_tested(plan.together)}"
@@ -138,9 +156,11 @@ def _of_plan(plan: PlanView, steps: int) -> Iterator[Cause]:
 
 
 def _of_pull_request(pull: PullRequestView | None) -> Iterator[Cause]:
-    if pull and pull.alert:
+    """A check that is run again may fail again, and that is no new alert."""
+    if pull and (pull.alert or (pull.alerts and pull.state is PullState.OPEN)):
         name, look = f"pull request {pull.alerts}", shlex.join(["gh", "pr", "view", pull.url])
-        yield Cause(name, "failure", pull.alert, look, news=True)
+        message = pull.alert or ""
+        yield Cause(name, "failure", message, look, news=True, apart=True, lapsed=not message)
 
 
 def _approval(gate: StepView) -> Cause:

@@ -13,13 +13,18 @@ from ...recovery.errors import HeelerError
 from ...recovery.journal import now
 from ..alerts import causes
 from ..alerts.notifier import Notifier
-from ..engine import Engine
+from ..engine import Engine, budgets
+from ..engine.budgets import Standing
 from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
 from ..model.alerts import MOST_UNREAD, Alert, shown
+from ..model.plans import Plan
 from ..model.runs import OPERATOR, Run, RunState
+from ..model.spending import Payer
 from ..model.steps import Step, StepStatus
+from ..plans import flow
 from ..runs import hosts, transitions
+from ..spending import warnings
 from .affected import affected
 from .plan_views import plan_view, step_view
 from .run_views import run_view
@@ -142,8 +147,11 @@ class Alerts:
             self._changed()
         self._unread, at = Changes(), now()
         runs, steps = affected(store, changes)
+        # The alert of a pull request passes to the run that revives its worker.
+        known = {each.id: each for run in runs for each in self._standing.get(("run", run.id), ())}
         for run in runs:
-            self._take(("run", run.id), self._of_run(run, at))
+            found = [_marked_as(each, known.get(each.id)) for each in self._of_run(run, at)]
+            self._take(("run", run.id), found)
         if changes.parents:  # A step's question is for the operator once its coordinator has gone.
             working = (
                 s for graph in store.graphs.values() for s in graph.having(StepStatus.WORKING)
@@ -156,10 +164,8 @@ class Alerts:
                 graph.steps.values() if only is None else map(graph.steps.__getitem__, only)
             ):
                 self._take(("step", step.address), self._of_step(step, at))
-            plan = store.plans[name]
-            due = graph.finished or plan.pull_requests
-            found = causes.of_plan(plan_view(store, plan, ()), len(graph.steps), at) if due else []
-            self._take(("plan", name), found)
+            self._take(("plan", name), self._of_plan(store.plans[name], at))
+            self._take(("queue", name), self._of_queue(name, at))
         if changes.hosts or any(host.silent_since for host in store.hosts.values()):
             self._look_at_hosts()
         if runs or steps or changes.plans or changes.pruned:
@@ -190,19 +196,41 @@ class Alerts:
         mail = self._store.awaiting or run.pull_requests
         if (busy and not mail) or self._is_superseded(run):
             return []
-        return causes.of_run(run_view(self._engine, run), at, run.dialogs)
+        found = causes.of_run(run_view(self._engine, run), at, run.dialogs, run.origin)
+        return _under(budgets.holding_run(self._store, run), found) if run.halt else found
 
     def _of_step(self, step: Step, at: datetime) -> list[Alert]:
         open_gate = step.spec.kind == "gate" and step.status.unstarted
         if not (open_gate or step.status.mendable or step.status is StepStatus.WORKING):
             return []
-        return causes.of_step(step_view(self._store, step, frozenset()), at)
+        return self._found_in(step, at)
+
+    def _found_in(self, step: Step, at: datetime) -> list[Alert]:
+        found = causes.of_step(step_view(self._store, step, frozenset()), at)
+        return _under(budgets.holding_step(self._store, step), found) if step.over_budget else found
+
+    def _of_queue(self, plan: str, at: datetime) -> list[Alert]:
+        """One ready step speaks for all that its budget holds, unless a blocked one does."""
+        graph, first = self._store.graphs[plan], dict[Payer, Step]()
+        for step in (*graph.having(StepStatus.BLOCKED), *graph.having(StepStatus.READY)):
+            if step.over_budget and (spent := budgets.holding_step(self._store, step)):
+                first.setdefault(spent.payer, step)
+        ready = (step for step in first.values() if step.status is StepStatus.READY)
+        return [each for step in ready for each in self._found_in(step, at)]
+
+    def _of_plan(self, plan: Plan, at: datetime) -> list[Alert]:
+        graph = self._store.graphs[plan.name]
+        if not (graph.finished or plan.pull_requests):
+            return []
+        went_on = graph.finished and _went_on(plan, graph.steps.values())
+        view = plan_view(self._store, plan, ())
+        return causes.of_plan(view, len(graph.steps), at, went_on=went_on)
 
     def _is_superseded(self, run: Run) -> bool:
         """Or about to be: what a run has left is no residue while its step goes on."""
         if not (step := self._store.step_of(run)):
             return bool(run.successor)
-        goes_on = step.status.unstarted or step.status is StepStatus.WORKING
+        goes_on = step.status.unstarted or step.status is StepStatus.WORKING or step.over_budget
         replaced = run.successor or step.run != run.id or step.spec.kind == "text"
         return bool(replaced or (run.state.at_rest and goes_on))
 
@@ -263,18 +291,36 @@ class Alerts:
             return
         ripe = now() - timedelta(seconds=_SECONDS_TO_SETTLE / 2)
         visible = self.current()
-        untold = [each for each in self._all() if not each.told]
+        untold = [each for each in self._all() if not (each.told or each.lapsed)]
         due = {each.id: each for each in untold if not ripe < each.raised <= now()}
         if len(due) < len(untold):
             self._teller.wake("")
+        told, news = {each.cause for each in self._all() if each.told}, dict[str, Alert]()
+        for alert in (each for each in visible if each.id in due and each.cause not in told):
+            news.setdefault(alert.cause, alert)
         with self._store.transaction():
             self._save()
             for alert in due.values():
                 self._store.put_alert(replace(alert, told=True))
+            for alert in news.values():
+                warnings.note_told(self._store, alert)
         self._revise(lambda alert: self._store.alerts.get(alert.id))
-        if news := [each for each in visible if each.id in due]:
+        if news:
             notify = self.notifier.settings()
-            self.notifier.send(notify, [each for each in news if each.kind not in notify.quiet])
+            self.notifier.send(notify, [a for a in news.values() if a.kind not in notify.quiet])
+
+
+def _under(spent: Standing | None, alerts: list[Alert]) -> list[Alert]:
+    budget = spent and warnings.cause_of(spent, spent=True)
+    return [replace(each, budget=budget) if each.kind == "budget" else each for each in alerts]
+
+
+def _went_on(plan: Plan, steps: Iterable[Step]) -> bool:
+    """A step has finished since it last landed, and Heeler will not land that by itself."""
+    if not plan.landings or plan.mends or any(each.following for each in plan.pull_requests):
+        return False
+    landed = max(each.time for each in plan.landings)
+    return any(step.closed and step.closed > landed and flow.has_work(step) for step in steps)
 
 
 def _marked_as(alert: Alert, earlier: Alert | None) -> Alert:

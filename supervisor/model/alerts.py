@@ -33,11 +33,22 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """It is over once it has been seen. Any other lasts as long as its cause."""
     announced: bool = False
     """It tells of an event. Any other follows from how its subject stands."""
+    apart: bool = False
+    """It is neither a cause nor a consequence of its subject's other alerts."""
+    lapsed: bool = False
+    """Its cause has gone but may return. It is kept for its marks, and is not shown."""
+    budget: str | None = None
+    """Names the spent budget that it comes from, and is the id of that budget's announcement."""
     seen: bool = False
     told: bool = False
     """It has been handed to the receivers, or passed over. This is stored before it is sent."""
     printed: str | None = None
     """The id of its request for permission, once a command has shown that to the operator."""
+
+    @property
+    def cause(self) -> str:
+        """Of the alerts that have the same, only one is sent."""
+        return self.budget or self.id
 
     @property
     def subject(self) -> tuple[str | None, ...]:
@@ -46,10 +57,10 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def shown(alerts: Iterable[Alert]) -> list[Alert]:
-    """The most urgent first. Of those that follow from how a subject stands, only that one."""
+    """The most urgent first. It speaks for those of its subject that tell of the same matter."""
     found: dict[object, Alert] = {}
     for alert in sorted(alerts, key=lambda each: (KINDS.index(each.kind), each.raised)):
-        if not alert.seen:
-            stands_alone = alert.announced or not any(alert.subject)
+        if not (alert.seen or alert.lapsed):
+            stands_alone = alert.announced or alert.apart or not any(alert.subject)
             found.setdefault(alert.id if stands_alone else alert.subject, alert)
     return list(found.values())

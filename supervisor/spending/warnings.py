@@ -1,6 +1,6 @@
 """Announces a budget that is nearly spent, and one that is spent without having stopped anything.
 
-A step or a run that a budget has stopped has an alert of its own, for as long as that lasts.
+Work that a budget holds back has an alert of its own, for as long as that lasts.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from ..engine.announcements import announce, withdraw
 from ..engine.budgets import Standing
 from ..engine.ledger import midnight
 from ..engine.store import Store
+from ..model.alerts import Alert
 from ..model.spending import Payer
 from ..model.steps import StepStatus
 from ..plans import budgets as step_budgets
@@ -21,7 +22,7 @@ _NEARLY = 0.8 - 1e-9
 _PREFIX = "budget: "
 
 
-def _cause(standing: Standing, *, spent: bool) -> str:
+def cause_of(standing: Standing, *, spent: bool) -> str:
     payer, budget = standing.payer, standing.budget
     when = midnight().date() if payer.kind == "day" else payer.created
     return f"{_PREFIX}{payer.kind} {payer.name} {when} {budget.usd} {budget.tokens} {spent}"
@@ -31,14 +32,24 @@ def announce_due(store: Store) -> None:
     active = (run for run in store.open_runs.values() if run.usage and not run.state.at_rest)
     payers = dict.fromkeys(chain.from_iterable(map(store.ledger.payers_of_run, active)))
     for each in budgets.standings(store, payers) if payers else ():
-        cause = _cause(each, spent=each.used >= 1)
-        if each.used >= 1 and (early := store.alerts.get(_cause(each, spent=False))) and early.told:
+        cause = cause_of(each, spent=each.used >= 1)
+        if (
+            each.used >= 1
+            and (early := store.alerts.get(cause_of(each, spent=False)))
+            and early.told
+        ):
             withdraw(store, early.id)
         if each.used < _NEARLY or cause in store.alerts:
             continue
         if each.used < 1 or not any(each.payer in its for its in _of_stopped(store)):
             about = budgets.record_of(store, each.payer)
             announce(store, cause, "budget", about, each.reason, each.next)
+
+
+def note_told(store: Store, alert: Alert) -> None:
+    """It stands for its budget's announcement, so that work which is held later sends no other."""
+    if alert.budget and alert.budget not in store.alerts:
+        store.put_alert(replace(alert, id=alert.budget, announced=True, seen=True, told=True))
 
 
 def _of_stopped(store: Store) -> Iterator[tuple[Payer, ...]]:
@@ -69,6 +80,6 @@ def _withdraw_outdated(store: Store) -> None:
         return
     payers = {payer for account in store.ledger.accounts.values() for payer in account.payers}
     for each in budgets.standings(store, payers):
-        announced -= {_cause(each, spent=False), _cause(each, spent=True)}
+        announced -= {cause_of(each, spent=False), cause_of(each, spent=True)}
     for cause in announced:
         withdraw(store, cause)
