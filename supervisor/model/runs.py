@@ -242,7 +242,7 @@ class Run(Record, frozen=True, kw_only=True, omit_defaults=True):
     went_on: float = 0
     """When the last such wait ended, on the monotonic clock."""
     resumed_turn: int = 0
-    """The latest turn that followed a reset, which no person need have asked for."""
+    """The latest turn that ended a wait at a limit. It goes on with the task, whoever began it."""
     transcript: str | None = None
     adopted: bool = False
     """The user began its conversation outside Heeler."""

@@ -133,8 +133,7 @@ def move(store: Store, run: Run, state: RunState, **changes: Any) -> Run:
 
 def open_turn(store: Store, run: Run, prompt: str) -> Run:
     if run.limit:
-        resumed = run.turn + 1 if run.limit.until <= now() else run.resumed_turn
-        run = replace(run.after_waiting(), limit=None, resumed_turn=resumed)
+        run = replace(run.after_waiting(), limit=None, resumed_turn=run.turn + 1)
     run = replace(
         run, turn=run.turn + 1, outcome=None, title=title_of(store, run) or _title(prompt)
     )

@@ -95,6 +95,16 @@ def test_an_agent_that_goes_on_by_itself_is_not_told_to_and_is_still_reminded(he
     assert len(agent.messages()) == 1
 
 
+def test_an_agent_that_the_operator_has_go_on_early_is_still_reminded(heeler):
+    heeler.start_plan({"name": "a", "prompt": "Do a."})
+    meet_limit(agent := Puppet.of(heeler, "work/a"), 3600)
+    heeler("send", agent.id, "Go on.")
+    agent.hear("Go on.")
+    agent.until(state="working", limited_until=None)
+    agent.answer()
+    agent.hear("You have not said")
+
+
 def test_an_agent_that_exits_at_its_limit_is_started_again_on_its_files(heeler):
     script = """
         if [ -e draft ]; then
