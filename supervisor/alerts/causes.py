@@ -16,12 +16,10 @@ from ..model.permissions import Permission
 from ..model.plans import PlanState, Together
 from ..model.pull_requests import PullState
 from ..model.runs import Outcome, RunState
-from ..model.steps import StepStatus
+from ..model.steps import ASKS, StepStatus
 from ..text import because, listed, plural, tail
 
 _LONGEST_RESULT = 280
-_ASKS = "It asks: "
-"""Begins a step's question. Its other alerts only say what its run's state has led to."""
 
 
 class Cause(NamedTuple):
@@ -131,7 +129,7 @@ def _of_step(step: StepView) -> Iterator[Cause]:
     elif step.alert:
         answer = _do("message", "send", step.address, "TEXT")
         name = f"asks {_digest(step.alert)}"
-        yield Cause(name, "question", step.alert, answer, apart=step.alert.startswith(_ASKS))
+        yield Cause(name, "question", step.alert, answer, apart=step.alert.startswith(ASKS))
     elif step.over_budget:
         blocked = step.status is StepStatus.BLOCKED
         message = because("Blocked", step.reason) if blocked else step.reason or ""

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from msgspec.structs import replace
 
@@ -13,21 +13,16 @@ from ...recovery.errors import HeelerError
 from ...recovery.journal import now
 from ..alerts import causes
 from ..alerts.notifier import Notifier
-from ..engine import Engine, budgets
-from ..engine.budgets import Standing
+from ..engine import Engine
 from ..engine.reconciler import Reconciler
 from ..engine.store import Changes
 from ..model.alerts import MOST_UNREAD, Alert, shown
-from ..model.plans import Plan
-from ..model.runs import OPERATOR, Run, RunState
-from ..model.spending import Payer
-from ..model.steps import Step, StepStatus
-from ..plans import flow
+from ..model.runs import OPERATOR, RunState
+from ..model.steps import StepStatus
 from ..runs import hosts, transitions
 from ..spending import warnings
+from . import standing_alerts
 from .affected import affected
-from .plan_views import plan_view, step_view
-from .run_views import run_view
 
 _SECONDS_TO_SETTLE = 0.5
 """What is over by then, such as a result that its caller was waiting for, is never sent."""
@@ -150,22 +145,22 @@ class Alerts:
         # The alert of a pull request passes to the run that revives its worker.
         known = {each.id: each for run in runs for each in self._standing.get(("run", run.id), ())}
         for run in runs:
-            found = [_marked_as(each, known.get(each.id)) for each in self._of_run(run, at)]
-            self._take(("run", run.id), found)
+            found = standing_alerts.of_run(self._engine, run, at)
+            self._take(("run", run.id), [_marked_as(each, known.get(each.id)) for each in found])
         if changes.parents:  # A step's question is for the operator once its coordinator has gone.
             working = (
                 s for graph in store.graphs.values() for s in graph.having(StepStatus.WORKING)
             )
             for step in working:
-                self._take(("step", step.address), self._of_step(step, at))
+                self._take(("step", step.address), standing_alerts.of_step(store, step, at))
         for name, only in steps.items():
             graph = store.graphs[name]
             for step in (
                 graph.steps.values() if only is None else map(graph.steps.__getitem__, only)
             ):
-                self._take(("step", step.address), self._of_step(step, at))
-            self._take(("plan", name), self._of_plan(store.plans[name], at))
-            self._take(("queue", name), self._of_queue(name, at))
+                self._take(("step", step.address), standing_alerts.of_step(store, step, at))
+            self._take(("plan", name), standing_alerts.of_plan(store, store.plans[name], at))
+            self._take(("queue", name), standing_alerts.of_queue(store, name, at))
         if changes.hosts or any(host.silent_since for host in store.hosts.values()):
             self._look_at_hosts()
         if runs or steps or changes.plans or changes.pruned:
@@ -191,56 +186,13 @@ class Alerts:
             loop = asyncio.get_running_loop()
             self._host_timer = loop.call_later(min(waits), self._look_at_hosts)
 
-    def _of_run(self, run: Run, at: datetime) -> list[Alert]:
-        busy = run.state in (RunState.STARTING, RunState.WORKING)
-        mail = self._store.awaiting or run.pull_requests
-        if (busy and not mail) or self._is_superseded(run):
-            return []
-        found = causes.of_run(run_view(self._engine, run), at, run.dialogs, run.origin)
-        return _under(budgets.holding_run(self._store, run), found) if run.halt else found
-
-    def _of_step(self, step: Step, at: datetime) -> list[Alert]:
-        open_gate = step.spec.kind == "gate" and step.status.unstarted
-        if not (open_gate or step.status.mendable or step.status is StepStatus.WORKING):
-            return []
-        return self._found_in(step, at)
-
-    def _found_in(self, step: Step, at: datetime) -> list[Alert]:
-        found = causes.of_step(step_view(self._store, step, frozenset()), at)
-        return _under(budgets.holding_step(self._store, step), found) if step.over_budget else found
-
-    def _of_queue(self, plan: str, at: datetime) -> list[Alert]:
-        """One ready step speaks for all that its budget holds, unless a blocked one does."""
-        graph, first = self._store.graphs[plan], dict[Payer, Step]()
-        for step in (*graph.having(StepStatus.BLOCKED), *graph.having(StepStatus.READY)):
-            if step.over_budget and (spent := budgets.holding_step(self._store, step)):
-                first.setdefault(spent.payer, step)
-        ready = (step for step in first.values() if step.status is StepStatus.READY)
-        return [each for step in ready for each in self._found_in(step, at)]
-
-    def _of_plan(self, plan: Plan, at: datetime) -> list[Alert]:
-        graph = self._store.graphs[plan.name]
-        if not (graph.finished or plan.pull_requests):
-            return []
-        went_on = graph.finished and _went_on(plan, graph.steps.values())
-        view = plan_view(self._store, plan, ())
-        return causes.of_plan(view, len(graph.steps), at, went_on=went_on)
-
-    def _is_superseded(self, run: Run) -> bool:
-        """Or about to be: what a run has left is no residue while its step goes on."""
-        if not (step := self._store.step_of(run)):
-            return bool(run.successor)
-        goes_on = step.status.unstarted or step.status is StepStatus.WORKING or step.over_budget
-        replaced = run.successor or step.run != run.id or step.spec.kind == "text"
-        return bool(replaced or (run.state.at_rest and goes_on))
-
     def _drop_outdated(self) -> None:
         """Those whose subject has gone or been replaced, and the oldest of many unread results."""
         store = self._store
         unread: dict[str, list[_Source]] = defaultdict(list)
         for source, (alert, *_) in list(self._standing.items()):
             run = store.runs.get(source[1]) if source[0] == "run" else None
-            if not self._has_subject(alert) or (run and self._is_superseded(run)):
+            if not self._has_subject(alert) or (run and standing_alerts.is_superseded(store, run)):
                 self._take(source, [])
             elif run and run.state is RunState.CLOSED and alert.kind == "unread":
                 unread[run.repo].append(source)
@@ -308,19 +260,6 @@ class Alerts:
         if news:
             notify = self.notifier.settings()
             self.notifier.send(notify, [a for a in news.values() if a.kind not in notify.quiet])
-
-
-def _under(spent: Standing | None, alerts: list[Alert]) -> list[Alert]:
-    budget = spent and warnings.cause_of(spent, spent=True)
-    return [replace(each, budget=budget) if each.kind == "budget" else each for each in alerts]
-
-
-def _went_on(plan: Plan, steps: Iterable[Step]) -> bool:
-    """A step has finished since it last landed, and Heeler will not land that by itself."""
-    if not plan.landings or plan.mends or any(each.following for each in plan.pull_requests):
-        return False
-    landed = max(each.time for each in plan.landings)
-    return any(step.closed and step.closed > landed and flow.has_work(step) for step in steps)
 
 
 def _marked_as(alert: Alert, earlier: Alert | None) -> Alert:

@@ -20,6 +20,8 @@ Commits = dict[str, tuple[str, ...]]
 
 HUMAN, FIRST = "human", "first"
 ROUNDS = 3
+ASKS = "It asks: "
+"""Begins a step's question. Its other alerts only say what its run's state has led to."""
 
 
 Candidacies = frozenset[tuple[str, str]]

@@ -9,7 +9,7 @@ from ...recovery.journal import now
 from ..engine.store import Store
 from ..model.deliveries import MARKER
 from ..model.runs import Outcome, Run, RunState
-from ..model.steps import Step, StepStatus
+from ..model.steps import ASKS, Step, StepStatus
 from ..text import listed
 from . import messages, subplans
 
@@ -141,7 +141,7 @@ def alert(store: Store, step: Step) -> str | None:
     for message in reversed(store.about(step.address)):
         asks = message.sender == step.address and not message.read
         if asks and messages.reaches_operator(store, message.to):
-            return f"It asks: {message.summary}"
+            return f"{ASKS}{message.summary}"
     if step.silent:
         return _silence(step)
     run = store.runs[step.run] if step.run else None
