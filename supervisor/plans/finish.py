@@ -100,6 +100,12 @@ async def _checked_and_pinned(engine: Engine, step: Step, workspace: Workspace) 
             f"HEAD lacks commits of the step's branch, {workspace.branch}.",
             f"Run `git merge {workspace.branch}`, and say done again.",
         )
+    if step.mend and (files := await merging.still_marked(found.git, found.head, owed)):
+        raise Refused(
+            "conflict",
+            f"Conflict markers are committed in {listed(files, 50)}.",
+            "Settle those conflicts, commit, and say done again.",
+        )
     tip = _Tip(found.repo, found.head, merged=True)
     return await _pin(engine, found.git, step, tip, found.made)
 

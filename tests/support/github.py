@@ -224,6 +224,9 @@ cat "$1" >>"$PROMPTS/$name" && echo "--- end of $HEELER_RUN" >>"$PROMPTS/$name"
 if grep -q 'Change nothing' "$1"; then :; else
     grep -q 'Break it' "$1" && [ "$name" != mend ] && touch broken
     [ "$name" = mend ] && rm -f broken
+    for file in $(git diff --name-only --diff-filter=U); do
+        both_sides=$(grep -v '^[<=>]' "$file"); echo "$both_sides" >"$file"
+    done
     echo "$name $HEELER_RUN" >>"$name.txt" && git add -A && git commit -qm "Work on $name"
 fi
 echo "Wrote $PWD/$name.txt"

@@ -38,6 +38,16 @@ async def independent(git: Git, commits: Sequence[str]) -> list[str]:
     return [commit for commit in unique if commit in tips]
 
 
+async def still_marked(git: Git, head: str, merged: Sequence[str]) -> list[str]:
+    """The files that have the conflict markers of a merge of these commits, which name them."""
+    marker = f"^>{{7,}} ({'|'.join(merged)})"
+    search = ("grep", "-IlzE", "--full-name", "--no-color", "--no-recurse-submodules")
+    done = await git.attempt(*search, marker, head, "--", ":/")
+    if done.code > 1:
+        raise git.failure(search, done)
+    return [name.removeprefix(f"{head}:") for name in os.fsdecode(done.out).split("\0") if name]
+
+
 async def merge_all(
     git: Git,
     commits: Sequence[str],

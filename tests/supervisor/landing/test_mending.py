@@ -60,6 +60,20 @@ def test_a_conflict_is_settled_in_the_merge_and_waits_at_a_gate_of_its_own(heele
     assert (heeler.repo / "a").read_text() == "both\n"
 
 
+def test_a_mend_that_commits_its_conflict_markers_lands_nothing(heeler):
+    mender(heeler, "true", "idler")
+    mender(heeler, "echo both > a")
+    heeler.run_plan(commit_step("a"))
+    example = "<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> topic\n"
+    base = commit(heeler.repo, {"a": "mine\n", "how-to-merge.txt": example})
+    mend = ("plan", "land", "work", "--mend", "--agent")
+    assert heeler.error(*mend, "idler", code=1)["code"] == "mend_failed"
+    assert "Conflict markers are committed in a." in heeler("result", "work/mend")["result"]
+    assert git(heeler.repo, "rev-parse", "main") == base
+    heeler(*mend, "mender")
+    assert (heeler.repo / "a").read_text() == "both\n"
+
+
 def test_a_lone_workers_mend_gets_a_plan_of_its_own(heeler):
     prompt = mender(heeler, "echo both > a")
     run = heeler.shell(commits("a"), "--wait", "--name", "lone")
