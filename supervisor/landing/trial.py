@@ -154,8 +154,12 @@ class _Trial:
         command, *later = suite.commands[at:]
         if not (passed := self._recall(suite, command)) or (later and passed.evidence.changed):
             return None
-        needed = passed.left_files and self._key(suite, command) not in self.ran
-        return None if needed and not all(self._recall(suite, each) for each in later) else passed
+        missing = passed.left_files and self._key(suite, command) not in self.ran
+        return None if missing and self._any_runs(suite, later) else passed
+
+    def _any_runs(self, suite: Suite, last_ones: Sequence[str]) -> bool:
+        found = [self._recall(suite, each) for each in last_ones]
+        return not all(found) or any(each and each.evidence.changed for each in found[:-1])
 
     def _key(self, suite: Suite, command: str) -> str:
         work = self.bench.work

@@ -233,6 +233,15 @@ def test_no_check_passes_by_what_another_has_rewritten(heeler):
     assert (landed["verdict"], landed["warnings"]) == ("tested", [said])
 
 
+def test_a_build_runs_again_for_the_test_that_follows_a_formatter(heeler):
+    commit(heeler.repo, {".gitignore": "built\n", "source": "raw\n"})
+    heeler.run_plan(commit_step("a"), verify=["touch built", "echo tidy > source", "test -e built"])
+    heeler.until(
+        lambda: (heeler("plan", "status", "work")["together"] or {}).get("state") == "passed"
+    )
+    assert heeler("plan", "land", "work")["verdict"] == "tested"
+
+
 def test_the_checks_see_what_a_sparse_checkout_leaves_out(heeler):
     commit(heeler.repo, {"mine/file": "x", "theirs/file": "x"})
     git(heeler.repo, "sparse-checkout", "set", "--sparse-index", "mine")
