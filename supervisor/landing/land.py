@@ -177,7 +177,8 @@ class Lander:
         except merge.Conflict as conflict:
             raise pull_requests.with_the_branch(conflict) if old else conflict from None
         self._warn(await pull_requests.unpushed(git, target, work))
-        self._warn(await warnings.submodules(git, start, new))
+        forked = await repository.fork_point(git, tip, [new]) if old else start
+        self._warn(await warnings.submodules(git, forked or tip, new))
         return _Move(work, into, old, new, target, overview, written=written)
 
     async def _tested(self, move: _Move) -> _Move:

@@ -102,6 +102,8 @@ def of_commits(
     def work(repo: str, pinned: tuple[str, ...]) -> Work:
         own = [step for step in steps if step.repo == repo]
         checkouts = [plan.checkout] * (repo == plan.repo) + [step.spec.project for step in own]
+        # A sub-plan begins at its goal's commits, which are the plan's own work.
+        begun = [step.base for step in own if step.plan == plan.name or repo != plan.repo]
         return Work(
             title=plan.name,
             repo=repo,
@@ -112,7 +114,7 @@ def of_commits(
             steps=steps,
             earlier=_landings(plan, repo),
             checkouts=tuple(dict.fromkeys(filter(None, checkouts))),
-            starts=tuple({*filter(None, (each for s in own for each in (s.base, *s.took)))}),
+            starts=tuple({*filter(None, begun), *(each for step in own for each in step.took)}),
             plan=plan.name,
             sandbox=plan.sandbox or any(step.spec.sandbox for step in steps),
             verify=plan.verify if repo in checked else (),

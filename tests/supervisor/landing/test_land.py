@@ -100,6 +100,13 @@ def test_landing_warns_of_a_commit_that_the_base_has_lost_and_of_a_moved_submodu
     assert "points lib at another commit" in submodule
 
 
+def test_a_goals_commit_before_its_sub_plan_is_not_called_somebody_elses(heeler):
+    parts = heeler.plan_file(commit_step("p"), name="parts").rename(heeler.folder / "parts.json")
+    heeler.agent("lead", f"{commits('outline')}; heeler plan run {parts} --wait; heeler step done")
+    heeler.run_plan({"name": "team", "goal": "Build it.", "agent": "lead"})
+    assert heeler("plan", "land", "work")["warnings"] == []
+
+
 def test_work_added_after_a_squash_lands_without_a_false_conflict(heeler):
     heeler.run_plan(commit_step("a"))
     heeler("plan", "land", "work", "--squash")
