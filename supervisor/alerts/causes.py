@@ -149,7 +149,9 @@ def _of_plan(plan: PlanView, steps: int, *, landed: bool) -> Iterator[Cause]:
             return
         fails = bool(plan.together and plan.together.state == "failed")
         message = f"Done: {plural(steps, 'step')}.{_tested(plan.together)}"
-        kind, landing = "failure" if fails else "unread", _do("plan", "land", plan.name)
+        proposed = plan.pull_request and plan.pull_request.state is PullState.OPEN
+        landing = _do("plan", "land", plan.name, *(["--pr"] if proposed else []))
+        kind = "failure" if fails else "unread"
         yield Cause(f"done {steps} {kind}", kind, message, landing, news=True)
 
 

@@ -1,6 +1,5 @@
 """Finds the alerts that follow from how a run, a step or a plan stands now."""
 
-from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -51,7 +50,7 @@ def of_plan(store: Store, plan: Plan, at: datetime) -> list[Alert]:
     graph = store.graphs[plan.name]
     if not (graph.finished or plan.pull_requests):
         return []
-    went_on = graph.finished and _went_on(plan, graph.steps.values())
+    went_on = graph.finished and _went_on(store, plan)
     return causes.of_plan(plan_view(store, plan, ()), len(graph.steps), at, went_on=went_on)
 
 
@@ -74,9 +73,12 @@ def _under(spent: Standing | None, alerts: list[Alert]) -> list[Alert]:
     return [replace(each, budget=budget) if each.kind == "budget" else each for each in alerts]
 
 
-def _went_on(plan: Plan, steps: Iterable[Step]) -> bool:
-    """A step has finished since it last landed, and Heeler will not land that by itself."""
+def _went_on(store: Store, plan: Plan) -> bool:
+    """It has finished more work since it last landed, which Heeler will not land by itself."""
     if not plan.landings or plan.mends or any(each.following for each in plan.pull_requests):
         return False
-    landed = max(each.time for each in plan.landings)
-    return any(step.closed and step.closed > landed and flow.has_work(step) for step in steps)
+    graph, landed = store.graphs[plan.name], max(each.time for each in plan.landings)
+    if not any(step.closed and step.closed > landed for step in graph.steps.values()):
+        return False
+    sent = {commit for each in plan.landings for commit in each.work}
+    return any({*commits} - sent for commits in flow.finished_work(graph).values())

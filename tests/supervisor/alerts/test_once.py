@@ -55,6 +55,9 @@ def test_a_plan_that_goes_on_after_landing_has_news_again(heeler):
     heeler.run_plan(commit_step("a"))
     heeler("plan", "land", "work")
     assert titles(heeler, "unread") == []
+    heeler("plan", "add", "work", heeler.plan_file({"name": "idle", "needs": ["a"], "run": ":"}))
+    heeler.wait_plan()
+    assert titles(heeler, "unread") == []
     heeler("plan", "add", "work", heeler.plan_file(commit_step("b")))
     heeler.wait_plan()
     assert titles(heeler, "unread") == ["work"]

@@ -167,3 +167,18 @@ def test_a_branch_that_was_deleted_on_the_remote_gets_a_new_pull_request(heeler,
     gh.unlink()
     assert heeler("plan", "land", "work", "--pr")["changed"]
     assert options(gh)["--head"] == pushed(remote)
+
+
+def test_more_work_is_offered_to_the_pull_request_and_the_bases_submodule_is_no_warning(
+    heeler, remote, gh
+):
+    heeler.run_plan(commit_step("a"))
+    heeler("plan", "land", "work", "--pr")
+    (heeler.repo / "lib").mkdir()
+    git(heeler.repo, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
+    git(heeler.repo, "commit", "-m", "Add lib")
+    git(heeler.repo, "push", "origin", "main")
+    heeler("plan", "refresh", "work", "--base", "--wait")
+    offers = [each["next"] for each in heeler("alerts")["alerts"] if each["kind"] == "unread"]
+    assert offers == ["heeler plan land work --pr"]
+    assert heeler("plan", "land", "work", "--pr")["warnings"] == []
