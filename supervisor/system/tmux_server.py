@@ -57,8 +57,12 @@ class TmuxServer:
         if doubtful and (found := await asyncio.to_thread(tmux_versions.mismatch, self._socket)):
             if not found.program:
                 raise found.error
-            self._mismatch = found
-            out, errors = await self._reach(found.program, words)
+            self._mismatch, program = found, found.program
+            out, errors = await self._reach(program, words)
+        # A server that makes its socket again hangs up on all who were queued at the old one.
+        for _ in range(_TRIES):
+            if errors and errors[0].startswith(_HUNG_UP):
+                out, errors = await self._reach(program, words)
         if errors:
             kind = NoServer if errors[0].startswith(_NO_SERVER) else HeelerError
             raise kind("tmux", f"tmux {words[0]}: {' '.join(errors)}")

@@ -1,6 +1,8 @@
 """A command meant for a pane that is gone reaches no other, and a lost socket comes back."""
 
 import asyncio
+import os
+import signal
 import subprocess
 import sys
 
@@ -69,6 +71,33 @@ def test_a_lost_socket_is_asked_for_until_there_is_room_but_never_of_a_new_serve
         patch.setattr(psutil.Process, "send_signal", refused_once)
         patch.setattr(tmux, "_command", looked_at_meanwhile)
         asyncio.run(story())
+
+
+def test_commands_that_queued_at_a_lost_socket_still_find_the_panes(heeler, monkeypatch):
+    monkeypatch.setenv("HEELER_HOME", str(heeler.home.state))
+    heeler.home.sockets.mkdir(parents=True, exist_ok=True)
+    tmux = Tmux(socket := heeler.home.tmux_socket)
+
+    def waiting():
+        facts = (each.info for each in psutil.process_iter(["ppid", "cmdline", "status"]))
+        ours = (each for each in facts if each["ppid"] == os.getpid())
+        asleep = (each["cmdline"] for each in ours if each["status"] == psutil.STATUS_SLEEPING)
+        return [words for words in asleep if "list-panes" in (words or ())]
+
+    async def story():
+        pane = await tmux.open_window("one", "tag", GREETER)
+        (server := psutil.Process(tmux.pid)).suspend()
+        try:
+            finding = asyncio.gather(*(tmux.find("tag") for _ in range(4)))
+            await asyncio.to_thread(until, lambda: len(waiting()) == 4, "four clients")
+            socket.unlink()
+            server.send_signal(signal.SIGUSR1)
+        finally:
+            server.resume()
+        assert [each and each.id for each in await finding] == [pane.id] * 4
+        await tmux.kill_server()
+
+    asyncio.run(story())
 
 
 def test_a_socket_that_is_deleted_as_its_server_starts_fails_no_run(heeler, monkeypatch):
