@@ -204,7 +204,7 @@ def _conflict(work: Work, owed: Due, tip: str, files: list[str]) -> Conflict:
 
 async def unsigned_merges(git: Git, owed: Due) -> list[str]:
     """Heeler's own, where the user signs commits and the key could not be used at the time."""
-    if not await trees.signs(git):
+    if not await merging.signs(git):
         return []
     ours = ("--merges", "--basic-regexp", f"--grep=^{history.OWN_MERGE} heeler/")
     merges = await git.words("rev-list", *ours, *owed.tips, "--not", owed.onto, *owed.squashed)

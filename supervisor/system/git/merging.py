@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ....recovery.errors import HeelerError
-from ....recovery.files import lies_in, write_whole
+from ....recovery.files import lies_in
 from ...text import listed
 from . import diffs, history, hooks, repository, status, worktrees
 from .command import Git, in_batches
@@ -20,6 +20,7 @@ _PLAIN = (
     *("merge.verifySignatures=false", "merge.autoStash=false", "pull.twohead=ort"),
     *("rerere.enabled=false", "gc.auto=0", "maintenance.auto=false"),
 )
+_STAGED = ("diff-index", "--cached", "--name-only", "--ignore-submodules=none", "-z")
 SIGNING_SECONDS = 120.0
 """Long enough to type a passphrase or touch a key."""
 IN_THE_WAY = "edits_in_the_way"
@@ -82,25 +83,30 @@ async def merge_all(
 async def _merge(git: Git, commit: str, message: str, *, unused: bool) -> list[str]:
     """Up to its commit. Returns the files that conflict."""
     tree, beside_edits = (commit, False) if unused else await _look_ahead(git, commit)
-    merge = ("merge", "--ff", "--no-commit", "--no-log", "-m", message, commit)
+    if beside_edits:
+        # A true merge refuses staged work, and if it fails it resets every file and may not manage
+        # to bring edits back. A fast-forward does neither.
+        commit = await _merge_commit(git, tree, commit, message)
     async with status.ready_to_merge(git, tree):
         paths = await git.entries("diff-tree", "-r", "--name-only", "-z", "HEAD", tree)
         before = await asyncio.to_thread(_stamps, git.folder, paths)
-        if beside_edits:
-            # A `git merge` that fails resets every file, and may not manage to bring edits back.
-            await git.attempt("update-index", "-q", "--refresh")
-            merge = ("read-tree", "-m", "-u", "--no-recurse-submodules", "HEAD", tree)
-        done = await git.attempt(*merge)
+        done = await git.attempt("merge", "--ff", "--no-commit", "--no-log", "-m", message, commit)
     if done.code:
         if files := await _conflicted(git):
             return files
         await _take_back(git, paths, before)
         raise git.failure(["merge"], done)
-    if beside_edits:
-        own = await repository.git_folder(git)
-        write_whole(own / "MERGE_MSG", os.fsencode(f"{message}\n"), 0o644)
-        write_whole(own / "MERGE_HEAD", await git.raw("rev-parse", commit), 0o644)
     return []
+
+
+async def _merge_commit(git: Git, tree: str, theirs: str, message: str) -> str:
+    """It is on no branch yet, and is signed like one that `_conclude` makes."""
+    make = ("commit-tree", "-p", "HEAD", "-p", theirs, "-m", message, tree)
+    if await signs(git):
+        signed = await replace(git, timeout=SIGNING_SECONDS).attempt(*make, "--gpg-sign")
+        if not signed.code:
+            return signed.out.decode().strip()
+    return await git.text(*make, "--no-gpg-sign")
 
 
 async def _look_ahead(git: Git, commit: str) -> tuple[str, bool]:
@@ -116,17 +122,17 @@ async def _look_ahead(git: Git, commit: str) -> tuple[str, bool]:
     modes = (record.lstrip(":").split()[:2] for record in listing[::2])
     written = dict(zip(listing[1::2], modes, strict=True))
     edited, staged = await _edits(git)
-    is_merged = ("diff-index", "--cached", "--quiet", "--ignore-submodules=none", tree, "--")
-    if staged and not tried.code and await git.succeeds(*is_merged):
-        return tree, True  # A supervisor was killed after the files were written.
-    files = (edited & written.keys()) | await _overwritten(git, written)
+    files = edited & written.keys()
+    if files & staged and not tried.code:
+        # A merge that was killed after it wrote the index has left these as they are to be.
+        files -= staged - {*await git.entries(*_STAGED, tree, "--")}
+    files |= await _overwritten(git, written)
     beside_edits = bool(edited) and not (
         await repository.contains(git, commit, "HEAD")
         or await repository.contains(git, "HEAD", commit)
     )
-    if beside_edits:
-        # These would become part of the merge's commit, or be mixed up with its conflicts.
-        files |= edited if tried.code or await status.unfinished_operation(git) else staged
+    if beside_edits and (tried.code or await status.unfinished_operation(git)):
+        files |= edited  # They would be mixed up with the conflicts.
     if files:
         raise HeelerError(
             IN_THE_WAY,
@@ -139,8 +145,7 @@ async def _look_ahead(git: Git, commit: str) -> tuple[str, bool]:
 
 async def _edits(git: Git) -> tuple[set[str], set[str]]:
     """The tracked files that hold uncommitted work, and those of them that are staged."""
-    cached = ("diff-index", "--cached", "--name-only", "--ignore-submodules=none", "-z")
-    staged, edited = {*await git.entries(*cached, "HEAD", "--")}, {*await status.edited(git)}
+    staged, edited = {*await git.entries(*_STAGED, "HEAD", "--")}, {*await status.edited(git)}
     if hidden := await worktrees.hidden_from_status(git):
         async with status.spare_index(git) as spare:
             names = replace(spare, feed=os.fsencode("\0".join(hidden)))
@@ -216,6 +221,10 @@ async def _conclude(git: Git) -> list[str]:
 
 async def _conflicted(git: Git) -> list[str]:
     return await git.entries("diff", *diffs.PLAIN, "--name-only", "--diff-filter=U", "-z")
+
+
+async def signs(git: Git) -> bool:
+    return await git.text("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
 
 
 async def with_identity(git: Git) -> Git:

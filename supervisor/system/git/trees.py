@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ....recovery import space
 from .command import Git
-from .merging import SIGNING_SECONDS, independent, with_identity
+from .merging import SIGNING_SECONDS, independent, signs, with_identity
 
 
 class Merged(NamedTuple):
@@ -45,10 +45,6 @@ async def combined(git: Git, commits: Sequence[str]) -> tuple[str, list[str]]:
         ours = await draft(git, merged.tree, [ours, theirs])
         conflicts += merged.conflicts or ()
     return ours, list(dict.fromkeys(conflicts))
-
-
-async def signs(git: Git) -> bool:
-    return await git.text("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
 
 
 async def commit(git: Git, tree: str, parents: Sequence[str], message: str) -> str:

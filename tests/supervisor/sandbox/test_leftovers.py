@@ -237,3 +237,15 @@ def test_a_submodule_and_a_merge_driver_work_and_stay_inside(heeler):
     git(repo, *shlex.split(kept["reason"].split("`")[1])[1:])
     assert heeler("stop", done["run"])["state"] == "closed"
     assert not (heeler.folder / "escaped").exists()
+
+
+def test_a_retry_takes_newer_work_in_beside_what_was_left_staged(heeler):
+    stages = f"{commits('own')}; echo x > staged; git add staged; false"
+    script = f"if test -e newer; then git commit -qm Staged; else {stages}; fi"
+    heeler.run_plan({"name": "a", "run": script, "sandbox": True}, code=1)
+    base = commit(heeler.repo, {"newer": "x"})
+    heeler("plan", "refresh", "work", "--base")
+    heeler("step", "retry", "work/a")
+    heeler.wait_plan()
+    assert git(heeler.repo, "rev-parse", "heeler/work/a^^2") == base
+    assert git(heeler.repo, "show", "--format=", "--name-only", "heeler/work/a") == "staged"

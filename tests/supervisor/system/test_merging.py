@@ -36,7 +36,7 @@ def merge(repo):
     [
         ("README.md", "true"),
         ("README.md", "git update-index --assume-unchanged README.md"),
-        ("own", "git add own"),
+        ("README.md", "git add README.md"),
         ("own", "echo clash > z; git commit -qm Clash z"),
         ("new", "true"),
         (".env", "true"),
@@ -75,8 +75,23 @@ def test_other_edits_outlast_a_merge_that_stops_half_way_and_stay_out_of_its_com
     assert (repo / "z").read_text() == "theirs\n"
 
 
+def test_staged_work_stays_staged_and_a_key_that_is_locked_holds_nothing_up(repo):
+    git(repo, "config", "commit.gpgSign", "true")
+    git(repo, "config", "gpg.program", "false")
+    for name in ("added", "own"):
+        (repo / name).write_text("staged\n")
+    git(repo, "add", "added", "own")
+    (repo / "own").write_text("edited since\n")
+
+    assert merge(repo) == []
+    assert git(repo, "status", "--porcelain").split() == ["A", "added", "MM", "own"]
+    assert (git(repo, "show", ":own"), git(repo, "show", "HEAD:own")) == ("staged", "ours")
+    assert git(repo, "rev-parse", "HEAD^2") == git(repo, "rev-parse", "theirs")
+
+
 def test_a_merge_beside_edits_that_was_cut_off_after_its_files_is_finished(repo):
     (repo / "notes").write_text("mine\n")
+    git(repo, "add", "notes")
     tree = git(repo, "merge-tree", "--write-tree", "HEAD", "theirs")
     git(repo, "read-tree", "-m", "-u", "HEAD", tree)
 
