@@ -75,7 +75,18 @@ class Promises:
                 assert killed or self._is_refresh(earlier, later), f"it ran twice: {earlier}"
             for earlier, later in itertools.pairwise(its):
                 again = earlier["reviews"] and later["reviews"]
-                assert not again or self._was_killed(earlier, later), f"read twice: {earlier}"
+                if again and not self._was_killed(earlier, later):
+                    assert self._was_overtaken(earlier), f"read twice: {earlier}"
+
+    def _was_overtaken(self, reviewer):
+        """Its author said done again while it read, as one does who got no answer at first."""
+        story = [
+            event["detail"].get("reviewer") or event["kind"]
+            for event in self._work.insist("events")["events"]
+            if f"{event['plan']}/{event['step']}" == reviewer["reviews"]
+            if event["kind"] in ("step.verifying", "step.reviewing", "step.verdict")
+        ]
+        return (reviewer["id"], "step.verifying") in itertools.pairwise(story)
 
     def _was_killed(self, run, later):
         start, end = (datetime.fromisoformat(r["created"]).timestamp() for r in (run, later))
@@ -160,16 +171,23 @@ class Promises:
             assert set(step["commits"]) <= accepted or not step["review"], step
 
     def _left_over(self, runs):
-        """Only a worktree with uncommitted files may stay, and its run or step must say so."""
+        """Only a worktree with unsaved work may stay, and its run or step must say so."""
         kept = {run["worktree"] for run in runs.values() if run["retained"]}
         # A step that is dropped while its retry is being prepared has no open run to keep it.
         events = self._work.insist("events")["events"]
         said = {(e["plan"], e["step"]) for e in events if e["kind"] == "step.retained"}
         kept |= {s["worktree"] for s in self._work.steps() if (s["plan"], s["name"]) in said}
+        # On a full disk, git may log a commit and then fail to move the branch to it.
+        stranded = {
+            run["worktree"]
+            for run in runs.values()
+            if self._work.full_disks
+            if any("no branch holds" in each["reason"] for each in run["retained"])
+        }
         found = [*self._work.heeler.home.trials.glob("*")]
         for name, machine in self._work.machines.items():
             for repo in [machine.repo, *machine.home.guests.glob("*/*.git")]:
-                there = worktrees(repo)
+                there = [each for each in worktrees(repo) if each not in stranded]
                 found += [w for w in there if w not in kept or not git(w, "status", "--porcelain")]
             found += machine.tmux("list-panes", "-a", "-F", "#{@heeler_tag}").split()
             found += _tagged_processes(machine)
