@@ -48,7 +48,7 @@ class Ownership:
     def __init__(self, home: Home, lock: int) -> None:
         """Waits for every earlier supervisor to end, and raises if one does not."""
         self._home = home
-        self._lock = lock
+        self._lock, self._locked_again = lock, False
         self._folder = os.open(home.state, os.O_RDONLY)
         self._database: Database | None = None
         self._connection: sqlite3.Connection | None = None
@@ -84,7 +84,12 @@ class Ownership:
                 if not _locked(file.fileno()):
                     return False
                 os.dup2(file.fileno(), self._lock, inheritable=False)
+                self._locked_again = True
         return True
+
+    def has_first_lock(self) -> bool:
+        """Otherwise another caller may have made a lock and a socket, to start a supervisor."""
+        return not self._locked_again and identity(self._home.lock) == identity(self._lock)
 
     def check(self) -> None:
         """Before each write. It ends the process rather than let one go astray."""

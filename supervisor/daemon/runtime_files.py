@@ -69,6 +69,8 @@ class RuntimeFiles:
         self._ownership = ownership
         self._command = home.bin / "heeler"
         self._socket = identity(home.socket)
+        if not ownership.has_first_lock():
+            self._socket = None  # That file may be another's, on which nobody listens.
         self._copies = [_Copy(home.environments), _Copy(home.contacts)]
         # On a full disk it must still start, to show what there is and to empty the trash.
         with suppress(OSError):

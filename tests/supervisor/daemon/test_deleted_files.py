@@ -2,10 +2,12 @@
 
 import fcntl
 import shutil
+import subprocess
 
 import pytest
 
 from heeler.recovery import spool
+from heeler.supervisor import startup
 from support.heeler import alive, statuses
 from support.waiting import until
 
@@ -46,6 +48,21 @@ def test_runtime_files_come_back_and_the_work_goes_on(heeler):
     home.tmux_socket.unlink()
     heeler("shutdown")
     assert not alive(before["tmux_pid"])
+
+
+def test_a_supervisor_replaces_the_socket_that_another_caller_made_while_it_loaded(heeler):
+    home = heeler.home
+    heeler("info")
+    heeler.kill_supervisor()
+    with home.lock.open() as lock, startup.listen(home) as listener:
+        home.lock.unlink()
+        home.lock.touch()
+        startup.listen(home).close()
+        handed = (lock.fileno(), listener.fileno())
+        command = [*startup.python_module("supervisor.daemon"), *map(str, handed)]
+        subprocess.run(command, env=heeler.environment, cwd="/", pass_fds=handed, check=True)
+    until(lambda: startup.connect(home), "a socket that somebody listens on").close()
+    assert heeler.shell("echo Back", "--wait")["result"] == "Back"
 
 
 def test_files_that_cannot_be_removed_stop_nothing_and_the_log_is_bounded(heeler):
