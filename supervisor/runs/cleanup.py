@@ -16,6 +16,7 @@ from ..agents.adapter import conversation_folder
 from ..engine import Engine
 from ..model.runs import Cause, Outcome, Retained, Run, RunState
 from ..model.steps import Step, StepStatus
+from ..system.git import repository
 from ..system.git.command import Git
 from ..workspaces import own_work, preparation, removal, survey
 from . import archive, openings, stop, transitions
@@ -94,6 +95,8 @@ async def clean_up(engine: Engine, run: Run) -> None:
         next_command = f"Commit or move what you want to keep, then: heeler stop {run.id}"
     elif run.worktree and not (_may_have_written(run) or run.plan or run.opening):
         await preparation.drop_unused_branch(git, run.workspace)
+    elif await _came_out_late(git, run, work.get("tip")):
+        work |= await _work(engine, git, run)
     if not store.unchanged(run):
         return  # The operator may have asked meanwhile, which allows more. That wakes it again.
     run = store.runs[run.id]
@@ -126,6 +129,12 @@ async def clean_up(engine: Engine, run: Run) -> None:
 
 def _may_have_written(run: Run) -> bool:
     return run.writes and not (run.remote and not run.remote.sent and not run.first)
+
+
+async def _came_out_late(git: Git, run: Run, tip: str | None) -> bool:
+    """Its sandbox's last commits reached its branch only as its worktree was released."""
+    branch = run.workspace.branch if run.sandbox and not run.remote else None
+    return bool(branch and await repository.tip(git, branch) not in (None, tip))
 
 
 async def _release(engine: Engine, git: Git, run: Run) -> str | None:

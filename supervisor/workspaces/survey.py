@@ -45,6 +45,9 @@ async def take(
     unsaved, made = await asyncio.gather(
         worktrees.unsaved(git), own_work.only_made_here(git, workspace, had, head)
     )
+    # A sandbox's commits may have come out only now, as when its disk was full a moment ago.
+    if git.guard and (now := await repository.tip(git)) and now != head:
+        head, made = now, None
     left = not (unsaved or await worktrees.catch_up(git, workspace.branch, head))
     return Survey(git, its, head, unsaved, left, made if its == str(repo.folder) else None)
 

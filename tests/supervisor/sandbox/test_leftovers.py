@@ -7,6 +7,8 @@ import shutil
 import signal
 from pathlib import Path
 
+import pytest
+
 from heeler.recovery import trash
 from support.repos import commit, commits, files_on, git, hook, make_repo, worktrees
 from support.waiting import until
@@ -249,3 +251,25 @@ def test_a_retry_takes_newer_work_in_beside_what_was_left_staged(heeler):
     heeler.wait_plan()
     assert git(heeler.repo, "rev-parse", "heeler/work/a^^2") == base
     assert git(heeler.repo, "show", "--format=", "--name-only", "heeler/work/a") == "staged"
+
+
+@pytest.mark.parametrize("step", [True, False], ids=["step", "lone"])
+def test_a_commit_that_could_not_come_out_a_moment_ago_is_its_work_at_the_end(heeler, step):
+    script = f"{pause(heeler, 'begin')}; {commits('a')}; {pause(heeler, 'end')}"
+    if step:
+        heeler.start_plan({"name": "a", "run": script}, sandbox=True)
+        run = heeler.until(lambda: heeler("step", "show", "work/a")["run"])
+    else:
+        run = heeler.shell(script, "--sandbox")["id"]
+    heeler.until_screen(run, "at-begin")
+    (lock := heeler.repo / f".git/refs/heads/{heeler('status', run)['branch']}.lock").touch()
+    (heeler.folder / "begin").touch()
+    heeler.until_screen(run, "at-end")
+    heeler("diff", run)
+    lock.unlink()
+    (heeler.folder / "end").touch()
+
+    heeler.until(lambda: heeler("status", run)["state"] in ("closed", "retained"))
+    assert "+++ b/a" in heeler.cli("diff", run).stdout
+    heeler(*(("plan", "land", "work") if step else ("land", run)))
+    assert "a" in files_on(heeler.repo, "main")
