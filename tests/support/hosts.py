@@ -17,6 +17,15 @@ from support.puppets import Puppet
 from support.waiting import until
 
 _SLOW_PIPE = Path(__file__).with_name("slow_pipe.py")
+_ADOPTER = Path(__file__).with_name("adopter.py")
+
+
+def apart_from(home):
+    """A `shell` for a host whose processes must outlast any pane that has led to their start."""
+    if sys.platform != "linux":
+        return ""  # No other system hands orphans to a launcher.
+    mark = f"HEELER_SUPERVISOR={home.home.state}"
+    return shlex.join(["env", mark, sys.executable, "-IS", str(_ADOPTER)])
 
 
 class Box:

@@ -11,7 +11,7 @@ from collections import defaultdict
 from heeler.supervisor.api import operations
 from support import workers
 from support.changes import Changes
-from support.hosts import Box
+from support.hosts import Box, apart_from
 from support.promises import Promises
 from support.puppets import takes_messages
 from support.repos import commit, git
@@ -57,7 +57,8 @@ class Workload:
             print(f"{time.time():.3f} {line}", file=file)
 
     def add_host(self, name):
-        self.machines[name] = Box(self.heeler, name, env=["PAUSE"]).heeler
+        box = Box(self.heeler, name, env=["PAUSE"], shell=apart_from(self.heeler))
+        self.machines[name] = box.heeler
 
     def add_plan(self, name, steps, pause=0, lands=False):
         """`steps` maps a name to its blockers, its kind, which is one of these, and other keys."""
