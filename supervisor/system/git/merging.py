@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ....recovery.errors import HeelerError
-from ....recovery.files import lies_in
+from ....recovery.files import lies_in, write_whole
 from ...text import listed
 from . import diffs, history, hooks, repository, status, worktrees
 from .command import Git, in_batches
@@ -21,6 +21,8 @@ _PLAIN = (
     *("rerere.enabled=false", "gc.auto=0", "maintenance.auto=false"),
 )
 _STAGED = ("diff-index", "--cached", "--name-only", "--ignore-submodules=none", "-z")
+_BEGUN = "heeler-merging"
+"""In the git folder, while files are being written. It names the commit."""
 SIGNING_SECONDS = 120.0
 """Long enough to type a passphrase or touch a key."""
 IN_THE_WAY = "edits_in_the_way"
@@ -68,6 +70,7 @@ async def merge_all(
             continue
         unhooked = (await hooks.Settings.read(git)).switched_off(git)
         plain = await with_identity(unhooked.with_settings(*_PLAIN))
+        await _quit_if_unmerged(plain)
         if files := await _conclude(plain):
             return files
         may_wait = conflicts_last and at <= len(commits) and queue[at:]
@@ -82,7 +85,10 @@ async def merge_all(
 
 async def _merge(git: Git, commit: str, message: str, *, unused: bool) -> list[str]:
     """Up to its commit. Returns the files that conflict."""
-    tree, beside_edits = (commit, False) if unused else await _look_ahead(git, commit)
+    begun = await repository.git_folder(git) / _BEGUN
+    cut_off = begun.exists() and begun.read_text() == commit
+    tree, beside_edits = (commit, False) if unused else await _look_ahead(git, commit, cut_off)
+    write_whole(begun, commit.encode(), durable=False)
     if beside_edits:
         # A true merge refuses staged work, and if it fails it resets every file and may not manage
         # to bring edits back. A fast-forward does neither.
@@ -91,12 +97,27 @@ async def _merge(git: Git, commit: str, message: str, *, unused: bool) -> list[s
         paths = await git.entries("diff-tree", "-r", "--name-only", "-z", "HEAD", tree)
         before = await asyncio.to_thread(_stamps, git.folder, paths)
         done = await git.attempt("merge", "--ff", "--no-commit", "--no-log", "-m", message, commit)
-    if done.code:
-        if files := await _conflicted(git):
-            return files
+    files = await _conflicted(git) if done.code else []
+    if done.code and not files:
         await _take_back(git, paths, before)
+        await _quit_if_unmerged(git)
+        begun.unlink(missing_ok=True)
         raise git.failure(["merge"], done)
-    return []
+    begun.unlink()
+    return files
+
+
+async def _quit_if_unmerged(git: Git) -> None:
+    """A merge that cannot write the index is left under way, with nothing of the other side in it.
+
+    Committing that would drop their work. So one that was not seen to succeed is begun again.
+    """
+    own = await repository.git_folder(git)
+    if (own / _BEGUN).exists() and (own / "MERGE_HEAD").exists():
+        if await _conflicted(git):
+            (own / _BEGUN).unlink()
+        else:
+            await git.raw("merge", "--quit")
 
 
 async def _merge_commit(git: Git, tree: str, theirs: str, message: str) -> str:
@@ -109,10 +130,11 @@ async def _merge_commit(git: Git, tree: str, theirs: str, message: str) -> str:
     return await git.text(*make, "--no-gpg-sign")
 
 
-async def _look_ahead(git: Git, commit: str) -> tuple[str, bool]:
+async def _look_ahead(git: Git, commit: str, cut_off: bool) -> tuple[str, bool]:
     """The merged tree, and whether a merge commit must be made beside uncommitted edits.
 
-    Raises if anything that is not committed is in the way.
+    Raises if anything that is not committed is in the way. If this merge was `cut_off` before,
+    what it had begun to write is not.
     """
     merge = ("merge-tree", "--write-tree", "HEAD", commit)
     if not (tried := await git.attempt(*merge)).out:
@@ -127,6 +149,10 @@ async def _look_ahead(git: Git, commit: str) -> tuple[str, bool]:
         # A merge that was killed after it wrote the index has left these as they are to be.
         files -= staged - {*await git.entries(*_STAGED, tree, "--")}
     files |= await _overwritten(git, written)
+    for path in files - staged if cut_off else ():
+        if await _is_half_written(git, tree, path):
+            (git.folder / path).unlink()
+            files, edited = files - {path}, edited - {path}
     beside_edits = bool(edited) and not (
         await repository.contains(git, commit, "HEAD")
         or await repository.contains(git, "HEAD", commit)
@@ -141,6 +167,15 @@ async def _look_ahead(git: Git, commit: str) -> tuple[str, bool]:
             f"Commit, move or undo them in {git.folder}, then retry.",
         )
     return tree, beside_edits
+
+
+async def _is_half_written(git: Git, tree: str, path: str) -> bool:
+    """It holds only the beginning of what the tree has there, if anything."""
+    file = git.folder / path
+    if not lies_in(git.folder, path) or file.is_symlink() or not file.is_file():
+        return False
+    whole = await git.attempt("cat-file", "--filters", f"{tree}:{path}")
+    return not whole.code and whole.out.startswith(await asyncio.to_thread(file.read_bytes))
 
 
 async def _edits(git: Git) -> tuple[set[str], set[str]]:

@@ -98,3 +98,43 @@ def test_a_merge_beside_edits_that_was_cut_off_after_its_files_is_finished(repo)
     assert merge(repo) == []
     assert git(repo, "status", "--porcelain").split() == ["M", "notes"]
     assert git(repo, "rev-parse", "HEAD^2") == git(repo, "rev-parse", "theirs")
+
+
+def test_what_a_merge_had_half_written_when_it_was_killed_is_not_in_the_way(repo, monkeypatch):
+    async def killed(*_):
+        raise asyncio.CancelledError
+
+    with monkeypatch.context() as patch, pytest.raises(asyncio.CancelledError):
+        patch.setattr(merging, "_take_back", killed)
+        (lock := repo / ".git/index.lock").touch()
+        merge(repo)
+    lock.unlink()
+    (repo / "new").mkdir()
+    for name, text in {"new/file": "", "z": "the", "README.md": "mine\n"}.items():
+        (repo / name).write_text(text)
+
+    with pytest.raises(HeelerError, match=r"uncommitted changes: README.md.$"):
+        merge(repo)
+    git(repo, "checkout", "README.md")
+    assert merge(repo) == []
+    assert [(repo / name).read_text() for name in ("new/file", "z")] == ["theirs\n"] * 2
+
+
+def test_a_merge_that_found_the_index_locked_drops_nobodys_work(repo):
+    (lock := repo / ".git/index.lock").touch()
+    with pytest.raises(HeelerError, match="git merge failed"):
+        merge(repo)
+    assert not (repo / ".git/MERGE_HEAD").exists()
+    lock.unlink()
+
+    assert merge(repo) == []
+    assert git(repo, "show", "HEAD:z") == "theirs"
+
+
+def test_a_merge_that_was_cut_off_before_its_commit_is_finished(repo):
+    git(repo, "merge", "--no-commit", "theirs")
+    (repo / ".git/heeler-merging").write_text("theirs")
+
+    assert merge(repo) == []
+    assert (git(repo, "status", "--porcelain"), git(repo, "show", "HEAD:z")) == ("", "theirs")
+    assert git(repo, "rev-parse", "HEAD^2") == git(repo, "rev-parse", "theirs")
