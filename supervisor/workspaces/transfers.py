@@ -82,16 +82,16 @@ async def keep(git: Git, branch: str, old: str | None, tip: str) -> None:
     """Move a branch to what was fetched. Commits that were made on it here get one of their own."""
     moving = git.with_settings("core.logAllRefUpdates=true", "core.fsync=reference")
     force = ("branch", "--force", "--no-track")
-    rewritten = old and not await repository.contains(git, tip, old)
-    if old and rewritten and not await is_as_brought(git, branch, old):
-        await moving.raw(*force, f"heeler/rescued-{old[:10]}", old)
     aside = f"{branch}-from-host"
     # Only now can its own commits be told from its base's, since landing puts them there too.
     known = (f"--exclude={aside}", "--branches", "--remotes")
-    made, in_use = await asyncio.gather(
+    made, in_use, builds_on_old = await asyncio.gather(
         git.words("rev-list", "--reverse", "--topo-order", tip, "--not", *known, "--"),
         worktrees.in_use(git),
+        repository.contains(git, tip, old or tip),
     )
+    if old and not builds_on_old and not await is_as_brought(git, branch, old):
+        await moving.raw(*force, f"heeler/rescued-{old[:10]}", old)
     move = ("update-ref", "-m", " ".join([history.BROUGHT, *made[:_MOST_NAMED]]))
     # Where the operator has the branch checked out, its files would no longer match.
     if branch in in_use or not await moving.succeeds(*move, f"refs/heads/{branch}", tip):
