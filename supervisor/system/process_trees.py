@@ -149,7 +149,7 @@ async def end_family(tag: str, root: Process | None, *, keep_root: bool = False)
                 marks.path(home, TAG_VARIABLE, tag).unlink()
         if not targets or waited > _PATIENCE:
             return sorted(process.pid for process in targets)
-        for process in targets:
+        for process in _parents_first(targets):
             if waited > _GRACE or not others:
                 _send(process, signal.SIGKILL)
             elif process not in asked:
@@ -159,6 +159,22 @@ async def end_family(tag: str, root: Process | None, *, keep_root: bool = False)
             await asyncio.sleep(0.005)
             if not any(map(_running, targets)):
                 break
+
+
+def _parents_first(members: set[psutil.Process]) -> list[psutil.Process]:
+    """A shell that saw its child end first would report that, and go on with its script."""
+    parents: dict[int, int] = {}
+    for process in members:
+        with suppress(psutil.Error):
+            parents[process.pid] = process.ppid()
+
+    def depth(process: psutil.Process) -> int:
+        line = [process.pid]
+        while (parent := parents.get(line[-1])) and parent not in line:
+            line.append(parent)
+        return len(line)
+
+    return sorted(members, key=depth)
 
 
 def _running(process: psutil.Process) -> bool:

@@ -1,5 +1,6 @@
 """All of a run's processes end with it, and nobody else's."""
 
+import asyncio
 import json
 import os
 import shlex
@@ -191,3 +192,20 @@ def test_what_an_earlier_supervisor_started_is_no_part_of_the_pane_that_it_desce
         ]
         heeler.kill_everything()
     assert family == [script, "999"]
+
+
+def test_a_shell_is_asked_to_end_before_the_command_that_it_waits_for(monkeypatch):
+    script, asked = "sh -c 'sleep 99; :' & " * 4 + "wait", []
+
+    def send(process, *signals, really=process_trees._send):
+        asked.append(process.pid)
+        really(process, *signals)
+
+    monkeypatch.setattr(process_trees, "_send", send)
+    with subprocess.Popen(["sh", "-c", script]) as top:
+        below = psutil.Process(top.pid).children
+        until(lambda: len(below(recursive=True)) == 8, "four shells and their commands")
+        pairs = [(shell.pid, shell.children()[0].pid) for shell in below()]
+        root = processes.identify(top.pid)
+        assert asyncio.run(process_trees.end_family(os.urandom(8).hex(), root)) == []
+    assert all(asked.index(shell) < asked.index(command) for shell, command in pairs)
