@@ -202,7 +202,7 @@ def test_a_shell_is_asked_to_end_before_the_command_that_it_waits_for(monkeypatc
         really(process, *signals)
 
     monkeypatch.setattr(process_trees, "_send", send)
-    with subprocess.Popen(["sh", "-c", script]) as top:
+    with subprocess.Popen(["sh", "-c", script], start_new_session=True) as top:
         below = psutil.Process(top.pid).children
         until(lambda: len(below(recursive=True)) == 8, "four shells and their commands")
         pairs = [(shell.pid, shell.children()[0].pid) for shell in below()]
